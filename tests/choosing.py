@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import tack
+
 BACKENDS = ("cpu", "opencl", "cuda", "hip", "level_zero", "metal")
 
 _LIBRARIES = ("algorithms", "arrays", "dataset", "io", "rendering")
@@ -26,6 +28,14 @@ def pytest_addoption(parser):
         default=",".join(BACKENDS),
         help="the backends whose tests run. One that is named alone runs the whole suite.",
     )
+    parser.addoption("--ids", choices=("i32", "i64"), default="i32", help="meshes' narrowest ids")
+
+
+@pytest.fixture(autouse=True)
+def _id_width(request, monkeypatch):
+    """Wide ids let small meshes run the code that very large ones do."""
+    if request.config.getoption("ids") == "i64":
+        monkeypatch.setattr("tack.dataset.topology.ids.narrowest", tack.i64)
 
 
 def chosen_backends(config):

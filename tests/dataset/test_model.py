@@ -72,17 +72,11 @@ def test_integrals_are_exact_for_linear_fields(backend):
         (lambda: td.uniform_grid((2, 2), spacing=(1, 0)), "must not be zero"),
         (lambda: td.uniform_grid((2, 2), origin=np.nan), "finite"),
         (lambda: td.uniform_grid((2, 2), direction=np.ones((3, 3))), "independent"),
-        (lambda: td.UnstructuredTopology([5, 5], [0, 3, 5], range(5)), "cell 1 is a triangle"),
-        (
-            lambda: td.UnstructuredTopology([5, 99], [0, 3, 6], range(6)),
-            "cell 1 has the type code 99",
-        ),
-        (lambda: td.UnstructuredTopology([5], [0, 3], [0.0, 1.0, 2.0]), "connectivity must be int"),
         (
             lambda: td.DataSet(square().topology, SQUARE[:3]),
             r"cell 1 has the point ids \[0, 2, 3\]",
         ),
-        (lambda: td.DataSet(square().topology, np.zeros((4, 2))), r"\(n, 3\)"),
+        (lambda: td.DataSet(square().topology, np.zeros((4, 4))), r"\(n, 3\)"),
         (lambda: square(u=np.zeros(3)), "neither the points nor the cells"),
     ],
 )
@@ -92,6 +86,13 @@ def test_bad_input_names_its_cause(build, message):
 
 
 def test_values_that_fit_both_points_and_cells_are_ambiguous():
-    cloud = td.DataSet(td.UnstructuredTopology([1, 1], [0, 1, 2], [0, 1]), SQUARE[:2])
+    ring = td.DataSet(td.UnstructuredTopology([3, 3], [0, 2, 4], [0, 1, 1, 0]), SQUARE[:2])
     with pytest.raises(ValueError, match="on the points or on the cells"):
-        cloud.fields["u"] = [1.0, 2.0]
+        ring.fields["u"] = [1.0, 2.0]
+
+
+def test_positions_may_lack_z_or_have_a_grid_s_axes(backend):
+    y, x = np.mgrid[:2, :3].astype("f4")
+    grid = td.DataSet(td.StructuredTopology((3, 2)), np.stack([x, y + x * x], axis=-1))
+    assert grid.positions()[-2:].tolist() == [[1, 2, 0], [2, 5, 0]]
+    assert td.integrate(grid) == pytest.approx(2)

@@ -54,7 +54,7 @@ class Contour:
     def apply(self, data: DataSet) -> DataSet:
         from tack.dataset import contour
 
-        surface = contour(data, self.field, self.level)
+        surface: DataSet = contour(data, self.field, self.level)
         if not surface.num_cells:
             warnings.warn(
                 f"the surface at {self.level} is empty: "

@@ -9,9 +9,9 @@ import numpy.typing as npt
 from tack.arrays.array import Array
 from tack.arrays.creation import array
 from tack.arrays.sharing import from_dlpack
-from tack.interop.notices import warn
 from tack.lang.errors import UnsupportedError
 from tack.lang.types import DTypeLike, f32, f64, scalar_type
+from tack.notices import warn
 from tack.runtime.devices import Device, backend_of
 
 

@@ -11,8 +11,8 @@ import numpy.typing as npt
 from tack.dataset import H1, Constant, DataSet, Field, uniform_grid
 from tack.dataset.fields.spaces import Space
 from tack.extras import require
-from tack.interop.notices import warn
 from tack.interop.placement import Placement
+from tack.notices import warn
 
 __all__: list[str] = []
 

@@ -14,9 +14,9 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from tack.interop.notices import warn
 from tack.io.ascii_values import line_at, skip_values
 from tack.io.errors import BadFileError
+from tack.notices import warn
 
 _WORD = re.compile(rb"\s*+(\S{1,1024})")
 _REST_OF_LINE = re.compile(rb"[^\n]*+\n")

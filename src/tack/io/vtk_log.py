@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from tack.extras import require
-from tack.interop.notices import warn
 from tack.interop.vtk import text_of
 from tack.io.errors import BadFileError
+from tack.notices import warn
 
 _LOCK = threading.RLock()
 """VTK has one log for the whole process."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -120,6 +120,10 @@ class TensorType:
     @property
     def itemsize(self) -> int:
         return self.size * self.scalar.itemsize
+
+    if TYPE_CHECKING:
+        # A kernel makes a value of the type by calling it.
+        def __call__(self, *components: Any) -> Any: ...
 
     def __repr__(self) -> str:
         if len(set(self.shape)) == 1 and 2 <= self.shape[0] <= 4:

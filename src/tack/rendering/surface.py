@@ -7,8 +7,8 @@ from typing import Any
 
 import tack
 from tack.dataset import Constant, DataSet, Field, StructuredTopology
-from tack.dataset.shapes import PIXEL, TRIANGLE, VOXEL
-from tack.dataset.topology.base import id_type
+from tack.dataset.shapes import TRIANGLE
+from tack.dataset.topology.ids import id_type
 from tack.lang.types import i32, i64
 
 
@@ -38,7 +38,7 @@ def surface_of(data: DataSet) -> Surface:
         return Surface(positions, tack.empty(0, i32, device=data.device))
     if topology.shape is TRIANGLE:
         return Surface(positions, topology.connectivity)
-    if isinstance(topology, StructuredTopology) and topology.shape in (PIXEL, VOXEL):
+    if isinstance(topology, StructuredTopology) and topology.dimension > 1:
         return _outside_of(topology, positions)
     raise ValueError(
         "render draws triangle surfaces and grids of two or three dimensions, "

@@ -1,53 +1,184 @@
-"""Moving fields to a filter's output. A filter only says where its points and cells came from."""
+"""Moving fields, sets and ghost flags to a filter's output."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any
 
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
+from tack.dataset.core import part_maps
 from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.members import unknown
+from tack.dataset.core.origins import Origins, PointOrigins, Relation
 from tack.dataset.fields.field import Field
-from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.fields.sets import Set, flagged
+from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
+from tack.dataset.topology.base import Equals, Topology
+from tack.dataset.topology.lists import Lists, Packed
+from tack.dataset.views.mesh import Mesh
+from tack.lang.decorators import device_class, func
+from tack.lang.types import f32
+from tack.notices import warn
 from tack.runtime.kernel import kernel
 
 
-class Origins(NamedTuple):
-    """
-    Attributes:
-        ends: For each new point, the two input points that it lies between.
-        weights: How far it is from the first to the second. At 1 it is the second.
-        cells: For each new cell, the input cell that it is part of.
-    """
+class Cargo:
+    """What a filter's `fields=` chooses. Make it before any long work, since it may raise."""
 
-    ends: Array
-    weights: Array
-    cells: Array
+    def __init__(self, data: DataSet, names: str | Iterable[str] | None) -> None:
+        if names is None:
+            names = [*data.fields, *data.sets]
+        names = [names] if isinstance(names, str) else list(names)
+        for name in names:
+            if name not in data.fields and name not in data.sets:
+                raise unknown("field", name, [*data.fields, *data.sets])
+        self.data = data
+        self.fields = {name: data.fields[name] for name in names if name in data.fields}
+        self.sets = {name: data.sets[name] for name in names if name in data.sets}
+
+    def onto(
+        self,
+        topology: Topology,
+        origins: Origins,
+        positions: Any = None,
+        ready: dict[Field, Any] | None = None,
+    ) -> DataSet:
+        """The output, with all that can be carried. A warning names the rest.
+
+        Args:
+            positions: The new points', if the filter has them. Otherwise they are carried too.
+            ready: For fields that the filter knows better, their values at the new points.
+        """
+        data, ready = self.data, ready or {}
+        count = data.num_points if origins.points is None else len(origins.points)
+        mover = _Mover(data._mesh, Mesh(topology, positions, count), origins)
+        output = DataSet(topology, mover.field(data.geometry) if positions is None else positions)
+        mover.new, lost = output._mesh, []
+        for name, field in self.fields.items():
+            moved = Field(H1(output), ready[field]) if field in ready else mover.field(field)
+            lost += [name] if moved is None else []
+            output.fields.update({} if moved is None else {name: moved})
+        for name, chosen in self.sets.items():
+            members = mover.set(chosen)
+            lost += [name] if members is None else []
+            output.sets.update({} if members is None else {name: members})
+        if data.ghosts.points is not None:
+            output.ghosts.points = mover.on_points(data.ghosts.points)
+        if data.ghosts.cells is not None:
+            output.ghosts.cells = mover.on_cells(data.ghosts.cells)
+        if lost:
+            warn(f"the output lacks the faces or edges of {', '.join(map(repr, lost))}, left out")
+        return output._named_as(data)
 
 
-def chosen_fields(data: DataSet, names: str | Iterable[str] | None) -> dict[str, Field]:
-    """What a filter's `fields=` selects. Call it before any long work, since it may raise."""
-    wanted = data.fields if names is None else [names] if isinstance(names, str) else names
-    return {name: data.fields[name] for name in wanted}
+class _Mover:
+    def __init__(self, old: Mesh, new: Mesh, origins: Origins) -> None:
+        self.old, self.new, self.origins = old, new, origins
+        self._maps: dict[tuple[Any, ...], Array] = {}
+
+    def field(self, field: Field) -> Field | None:
+        space, values, origins = field.space, field.values, self.origins
+        if isinstance(space, Constant):
+            return Field(Constant(self.new), self.on_cells(values))
+        if isinstance(space, H1 | L2) and not self._keeps_nodes(space):
+            return Field(type(space)(self.new), self._on_corners(space, values))
+        if (target := self._target(space)) is None:
+            return None
+        if space._kind not in self._maps:
+            self._maps[space._kind] = part_maps.sources(space, target, origins)
+        out = part_maps.moved(values, self._maps[space._kind], getattr(space, "oriented", False))
+        if isinstance(space, H1):
+            out[: self.new.num_points] = self.on_points(values[: self.old.num_points])
+        return Field(target, out)
+
+    def set(self, chosen: Set) -> Set | None:
+        if chosen.on == "points":
+            # A new point is a member if all those that it is a blend of are.
+            mask = Equals(self.on_points(chosen._mask().astype(f32)), 1)
+            return Set._trusted(self.new, "points", flagged(mask))
+        space = Constant(self.old) if chosen.on == "cells" else Values(self.old, "faces")
+        if (field := self.field(Field(space, chosen._mask()))) is None:
+            return None
+        return Set._trusted(self.new, field.space.entities, flagged(field.values))
+
+    def on_points(self, values: Any) -> Any:
+        if (points := self.origins.points) is None:
+            return values
+        out = empty(len(points), values.dtype, device=values.device)
+        _blend(points, _AtPoints(values), out)
+        return out
+
+    def on_cells(self, values: Any) -> Any:
+        return values if self.origins.cells is None else take(values, self.origins.cells)
+
+    def _keeps_nodes(self, space: H1 | L2) -> bool:
+        """Whether the values are found again cell by cell, and not blended from the corners'."""
+        relation = self.origins.relation
+        if space.order == 1:
+            return isinstance(space, L2) and relation is Relation.WHOLE
+        return relation is not Relation.CUT and all(s.is_fixed for s in self.new.topology.shapes)
+
+    def _on_corners(self, space: H1 | L2, values: Any) -> Any:
+        if isinstance(space, H1):
+            return self.on_points(values if space.order == 1 else values[: self.old.num_points])
+        corners = self.new.topology.cell_points
+        out = empty(len(corners.values), values.dtype, device=values.device)
+        source = _AtCorners(values, space.cell_dofs(), self.old.topology.cell_points)
+        _blend_in_cells(corners, self.origins.cells, self.origins.points, source, out)
+        return out
+
+    def _target(self, space: Space) -> Space | None:
+        """The output's space with the same nodes, faces or edges, if it has one."""
+        relation, entities = self.origins.relation, space.entities
+        if relation is Relation.CUT:
+            return None
+        if isinstance(space, H1 | L2) or entities == "edges":
+            return space._on(self.new)
+        if entities == "faces" and self.origins.sides is not None:
+            return Constant(self.new)
+        old, new = self.old.topology, self.new.topology
+        if new.num_cells and old.dimension != new.dimension:
+            return None
+        return space._on(self.new) if entities == "faces" or relation is Relation.WHOLE else None
 
 
-def carry(field: Field, origins: Origins, output: DataSet) -> Field:
-    """A field of the input, on the output."""
-    if isinstance(field.space, Constant):
-        return Field(Constant(output), take(field.values, origins.cells))
-    values = empty(output.num_points, field.values.dtype, device=output.device)
-    _interpolate(field.values, origins.ends, origins.weights, values)
-    return Field(H1(output), values)
+@device_class
+class _AtPoints:
+    def __init__(self, values: Any) -> None:
+        self.values, self.dtype = values, values.dtype
+
+    @func
+    def __call__(self, point: int, _: Any) -> Any:
+        return self.values[point]
+
+
+@device_class
+class _AtCorners:
+    """A discontinuous field at the points of one cell."""
+
+    def __init__(self, values: Any, dofs: Lists, corners: Lists) -> None:
+        self.values, self.dtype, self.dofs, self.corners = values, values.dtype, dofs, corners
+
+    @func
+    def __call__(self, point: int, cell: int) -> Any:
+        return self.values[self.dofs.item(cell, max(self.corners.find(cell, point), 0))]
 
 
 @kernel
-def _interpolate(values: Array, ends: Array, weights: Array, out: Array) -> None:
-    for i in range(len(out)):
-        a, b, t = values[ends[i][0]], values[ends[i][1]], weights[i]
-        if out.dtype.scalar.is_float:
-            out[i] = b if t == 1 else a + t * (b - a)
-        else:
-            # Integers are labels as often as amounts, and the mean of two labels means nothing.
-            out[i] = a if t < 0.5 else b
+def _blend(points: PointOrigins, source: _AtPoints, out: Array) -> None:
+    for p in range(len(out)):
+        out[p] = points.blend(p, source, None)
+
+
+@kernel(lanes=1)
+def _blend_in_cells(
+    corners: Packed, parents: Any, points: PointOrigins | None, source: _AtCorners, out: Array
+) -> None:
+    for c in range(len(corners)):
+        parent = c if parents is None else parents[c]
+        for j in range(corners.count(c)):
+            p = corners.item(c, j)
+            value = source(p, parent) if points is None else points.blend(p, source, parent)
+            out[corners.start(c) + j] = value

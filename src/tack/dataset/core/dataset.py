@@ -1,9 +1,10 @@
-"""`DataSet`: a topology, its points' positions, and named fields."""
+"""`DataSet`: a topology, its points' positions, and named fields and sets."""
 
 from __future__ import annotations
 
+import html
 import math
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,18 @@ import numpy.typing as npt
 
 from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
-from tack.arrays.creation import array
-from tack.dataset.fields.field import Field, as_elements
-from tack.dataset.fields.spaces import H1, Constant, Mesh
+from tack.arrays.creation import empty
+from tack.dataset.core.ghosts import Ghosts
+from tack.dataset.core.members import Fields, Sets
+from tack.dataset.fields.field import Field, as_elements, moved
+from tack.dataset.fields.sets import Set
+from tack.dataset.fields.spaces import H1
 from tack.dataset.shapes import TRIANGLE
 from tack.dataset.topology.base import Topology
+from tack.dataset.views.mesh import Mesh
 from tack.lang.tensors import vec3
-from tack.runtime.devices import Device
+from tack.lang.types import f32, f64
+from tack.runtime.devices import Device, backend_of
 from tack.runtime.kernel import kernel
 
 
@@ -25,11 +31,14 @@ class DataSet:
     """A mesh with fields. Filters never change one: they make another.
 
     Args:
-        geometry: The points' positions, as `(n, 3)` or a vector field. A Tack array is shared.
+        geometry: The points' positions, or a vector field in `H1`, which may be quadratic. Missing
+            y and z are zero. A Tack array of three components is shared.
         fields: By name: a `Field`, or bare values for each point or for each cell.
+        sets: By name: a `Set`.
 
     Attributes:
-        fields: Maps names to `Field`s. Assign to it to add one.
+        fields, sets: Map names to `Field`s and `Set`s. Assign to them to add one.
+        ghosts: The flags on copies of other pieces' points and cells.
         metadata: Values that belong to the whole dataset.
 
     >>> import tack.dataset as td
@@ -40,15 +49,20 @@ class DataSet:
     """
 
     def __init__(
-        self, topology: Topology, geometry: Any, fields: Mapping[str, Any] | None = None
+        self,
+        topology: Topology,
+        geometry: Any,
+        fields: Mapping[str, Any] | None = None,
+        sets: Mapping[str, Set] | None = None,
     ) -> None:
         if not isinstance(topology, Topology):
             raise TypeError(f"topology must be a topology, not {type(topology).__name__}")
-        points = _as_points(geometry, topology.device)
-        topology.check_points(len(points))
-        self._mesh = Mesh(topology, points)
-        self._fields = Fields(self._mesh)
+        self._mesh = _placed(topology, geometry)
+        topology._check_points(self.num_points)
+        self._fields, self._sets = Fields(self._mesh), Sets(self._mesh)
+        self._ghosts = Ghosts(self._mesh)
         self._fields.update(fields or {})
+        self._sets.update(sets or {})
         self.metadata: dict[str, Any] = {}
         self.name = ""
 
@@ -58,16 +72,33 @@ class DataSet:
 
     @property
     def geometry(self) -> Field:
-        """The points' positions, as a field of three-component vectors."""
-        return Field(H1(self), self._mesh.points)
+        """The positions, as a field of three-component vectors. Assigning to it moves the mesh."""
+        return Field(H1(self, self._mesh.order), self._mesh.nodes)
+
+    @geometry.setter
+    def geometry(self, geometry: Any) -> None:
+        placed = _placed(self.topology, geometry)
+        if placed.num_points != self.num_points:
+            raise ValueError(
+                f"geometry has {placed.num_points:,} points, and the mesh {self.num_points:,}"
+            )
+        self._mesh.nodes, self._mesh.order = placed.nodes, placed.order
 
     @property
     def fields(self) -> Fields:
         return self._fields
 
     @property
+    def sets(self) -> Sets:
+        return self._sets
+
+    @property
+    def ghosts(self) -> Ghosts:
+        return self._ghosts
+
+    @property
     def num_points(self) -> int:
-        return len(self._mesh.points)
+        return self._mesh.num_points
 
     @property
     def num_cells(self) -> int:
@@ -79,17 +110,17 @@ class DataSet:
 
     @property
     def bounds(self) -> npt.NDArray[np.float64]:
-        """The lower and the upper corner of the box around the points, or NaN if there are none."""
-        points = self._mesh.points
-        if isinstance(points, UniformCoordinates) and len(points):
-            reach = np.array(points.steps, float) * (np.array(points.dims) - 1)
+        """The lower and the upper corner of the box around the nodes, or NaN if there are none."""
+        nodes = self._mesh.nodes
+        if isinstance(nodes, UniformCoordinates) and len(nodes):
+            reach = np.array(nodes.steps, float) * (np.array(nodes.dims) - 1)
             spans = [np.minimum(reach, 0).sum(axis=1), np.maximum(reach, 0).sum(axis=1)]
-            return np.array(np.add(points.origin, spans), float)
-        return np.array(_extremes(points), float)
+            return np.array(np.add(nodes.origin, spans), float)
+        return np.array(_extremes(nodes), float)
 
     def positions(self) -> npt.NDArray[Any]:
         """The points, as `(n, 3)` on the host."""
-        return self.geometry.numpy()
+        return np.asarray(self._mesh.points)
 
     def triangles(self) -> npt.NDArray[Any]:
         """A triangle surface's point ids, as `(m, 3)` on the host."""
@@ -97,75 +128,60 @@ class DataSet:
             raise ValueError(f"this dataset has {self._cells()} cells, not triangles")
         return np.asarray(self.topology.connectivity).reshape(-1, 3)
 
+    def to_device(self, device: str | Device) -> DataSet:
+        """This dataset if it is there, or a copy. With no f64 there, it narrows and warns."""
+        place = backend_of(device).device
+        if place == self.device:
+            return self
+        mesh = self._mesh
+        nodes = moved("the geometry", mesh.nodes, place)
+        copy = DataSet._of(Mesh(self.topology.to_device(place), nodes, mesh.num_points, mesh.order))
+        for name, field in self.fields.items():
+            copy.fields[name] = Field(field.space._on(copy), moved(repr(name), field.values, place))
+        for name, chosen in self.sets.items():
+            copy.sets[name] = Set._trusted(copy._mesh, chosen.on, chosen.ids.to_device(place))
+        for on in ("points", "cells"):
+            if (flags := getattr(self.ghosts, on)) is not None:
+                setattr(copy.ghosts, on, flags.to_device(place))
+        return copy._named_as(self)
+
+    def __copy__(self) -> DataSet:
+        """Another dataset over the same arrays, whose geometry and members can be set apart."""
+        copy = DataSet(self.topology, self.geometry, self.fields, self.sets)
+        copy.ghosts.points, copy.ghosts.cells = self.ghosts.points, self.ghosts.cells
+        return copy._named_as(self)
+
     def __repr__(self) -> str:
+        return "\n".join([self._summary(), *(f"  {n}: {what}" for n, what in self._contents())])
+
+    def _repr_html_(self) -> str:
+        return html_table(self._summary(), self._contents())
+
+    @classmethod
+    def _of(cls, mesh: Mesh) -> DataSet:
+        return cls(mesh.topology, Field(H1(mesh, mesh.order), mesh.nodes))
+
+    def _named_as(self, other: DataSet) -> DataSet:
+        self.name, self.metadata = other.name, dict(other.metadata)
+        return self
+
+    def _summary(self) -> str:
         name = f" {self.name!r}" if self.name else ""
         size = f"{self.num_points:,} points and {self.num_cells:,} {self._cells()} cells"
-        fields = (f"  {n}: {f.values.dtype} on {f.space.entities}" for n, f in self.fields.items())
-        return "\n".join([f"DataSet{name} of {size} on {self.device}", *fields])
+        return f"DataSet{name} of {size} on {self.device}"
+
+    def _contents(self) -> list[tuple[str, str]]:
+        fields = [(n, f"{f.values.dtype} on {f.space.entities}") for n, f in self.fields.items()]
+        return fields + [(name, f"a set of {len(s):,} {s.on}") for name, s in self.sets.items()]
 
     def _cells(self) -> str:
-        return str(self.topology.shape or "mixed")
+        shape = self.topology.shape or "mixed"
+        return f"quadratic {shape}" if self._mesh.order == 2 else str(shape)
 
 
-class Fields(MutableMapping[str, Field]):
-    """A dataset's fields by name. Each is checked to belong to its mesh."""
-
-    def __init__(self, mesh: Mesh) -> None:
-        self._mesh = mesh
-        self._by_name: dict[str, Field] = {}
-
-    def __getitem__(self, name: str) -> Field:
-        if name not in self._by_name:
-            known = ", ".join(map(repr, self._by_name)) or "none"
-            raise KeyError(f"there is no field {name!r}: the fields are {known}")
-        return self._by_name[name]
-
-    def __setitem__(self, name: str, field: Any) -> None:
-        if not isinstance(name, str):
-            raise TypeError(f"a field's name is text, not {name!r}")
-        self._by_name[name] = (
-            self.resolve(field) if isinstance(field, Field) else self._bare(name, field)
-        )
-
-    def __delitem__(self, name: str) -> None:
-        self[name]
-        del self._by_name[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._by_name)
-
-    def __len__(self) -> int:
-        return len(self._by_name)
-
-    def __repr__(self) -> str:
-        return repr(self._by_name)
-
-    def resolve(self, field: str | Field) -> Field:
-        """A filter's `field` argument: a name, or a field on the same cells and points."""
-        if isinstance(field, str):
-            return self[field]
-        if not isinstance(field, Field):
-            raise TypeError(f"field must be a name or a Field, not {type(field).__name__}")
-        space = field.space
-        if space.topology is not self._mesh.topology or space.size != type(space)(self).size:
-            raise ValueError("the field belongs to another mesh: use Field(space, field.values)")
-        return field
-
-    def _bare(self, name: str, values: Any) -> Field:
-        fitting, errors = [], []
-        for space in (H1(self), Constant(self)):
-            try:
-                fitting.append(Field(space, values))
-            except ValueError as error:
-                errors.append(str(error))
-        if not fitting:
-            raise ValueError(f"{name!r} fits neither the points nor the cells: {errors[0]}")
-        if len(fitting) == 2 and fitting[0].space.size:
-            raise ValueError(
-                f"{name!r} could be on the points or on the cells: "
-                "pass Field(H1(data), values) or Field(Constant(data), values)"
-            )
-        return fitting[0]
+def html_table(caption: str, rows: list[tuple[str, str]]) -> str:
+    cells = (f"<tr><th>{html.escape(a)}</th><td>{html.escape(b)}</td></tr>" for a, b in rows)
+    return f"<p><b>{html.escape(caption)}</b></p><table>{''.join(cells)}</table>"
 
 
 def check_dataset(data: object) -> None:
@@ -173,12 +189,41 @@ def check_dataset(data: object) -> None:
         raise TypeError(f"data must be a DataSet, not {type(data).__name__}")
 
 
-def _as_points(geometry: Any, device: Device) -> Any:
-    values = geometry.values if isinstance(geometry, Field) else geometry
-    points = as_elements(values, len(values), (), device)
-    if points is None or points.dtype.shape != (3,):
-        raise ValueError(f"geometry must have the shape (n, 3), not {tuple(np.shape(values))}")
-    return points if points.dtype.scalar.is_float else array(points, vec3())
+def _placed(topology: Topology, geometry: Any) -> Mesh:
+    if not isinstance(geometry, Field):
+        nodes = _as_positions(geometry, topology)
+        return Mesh(topology, nodes, len(nodes))
+    space = geometry.space
+    if not isinstance(space, H1):
+        raise ValueError(f"geometry must be continuous, but is in {space!r}: project() it to H1")
+    if space.order == 2 and space.topology is not topology:
+        raise ValueError("the quadratic geometry belongs to another mesh")
+    nodes = _as_positions(geometry.values, topology)
+    return Mesh(topology, nodes, space._mesh.num_points, space.order)
+
+
+def _as_positions(values: Any, topology: Topology) -> Any:
+    given = tuple(np.shape(values))
+    # A grid's positions may come with the grid's axes first.
+    grid = given[:-1] if len(given) > 2 else ()
+    points = as_elements(values, math.prod(grid or given[:1]), grid, topology.device)
+    if points is None or not given or points.dtype.shape not in ((), (2,), (3,)):
+        raise ValueError(f"geometry must have the shape (n, 3) or (n, 2), not {given}")
+    scalar = points.dtype.scalar
+    if points.dtype.shape == (3,) and scalar.is_float:
+        return points
+    if not scalar.is_float:
+        scalar = f64 if scalar.bits == 64 and backend_of(points.device).supports_f64 else f32
+    padded = empty(len(points), vec3(scalar), device=topology.device)
+    _pad(points, padded)
+    return padded
+
+
+@kernel
+def _pad(points: Array, out: Array) -> None:
+    for i in range(len(out)):
+        given = points[i] if len(points.dtype.shape) else [points[i]]
+        out[i] = [given[axis] if axis < len(given) else 0 for axis in range(3)]
 
 
 @kernel

@@ -1,16 +1,24 @@
-"""Constructors of grids."""
+"""Constructors of grids and point clouds."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from tack.arrays import UniformCoordinates
+from tack.arrays import CartesianProduct, CountingArray, UniformCoordinates
+from tack.arrays.array import Array
+from tack.arrays.computed import ComputedArray
+from tack.arrays.creation import array
 from tack.dataset.core.dataset import DataSet
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.spaces import H1
+from tack.dataset.shapes import VERTEX
+from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.structured import StructuredTopology
+from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.lang.types import DTypeLike, ScalarType, f32, f64, scalar_type
 from tack.runtime.devices import Device, backend_of
 
@@ -22,6 +30,7 @@ def uniform_grid(
     direction: npt.ArrayLike | None = None,
     *,
     dtype: DTypeLike | None = None,
+    id_dtype: DTypeLike | None = None,
     device: str | Device | None = None,
 ) -> DataSet:
     """A grid of evenly spaced points, which stores neither them nor its cells.
@@ -37,7 +46,7 @@ def uniform_grid(
     >>> td.uniform_grid((3, 2), origin=(1, 0), spacing=0.5).bounds.tolist()
     [[1.0, 0.0, 0.0], [2.0, 0.5, 0.0]]
     """
-    topology = StructuredTopology(dims, device=device)
+    topology = StructuredTopology(dims, id_dtype=id_dtype, device=device)
     start, steps = (
         _triple("origin", origin, 0.0, len(dims)),
         _triple("spacing", spacing, 1.0, len(dims)),
@@ -56,7 +65,84 @@ def uniform_grid(
     points = UniformCoordinates(
         topology.point_dims, start, steps, type, direction=axes, device=device
     )
-    return DataSet(topology, points)
+    is_mirrored = np.linalg.slogdet(axes * np.where(steps < 0, -1, 1)).sign < 0
+    return DataSet(
+        topology._variant(topology.device, is_aligned=True, is_mirrored=is_mirrored), points
+    )
+
+
+def rectilinear_grid(
+    x: Any,
+    y: Any = (0.0,),
+    z: Any = (0.0,),
+    *,
+    dtype: DTypeLike | None = None,
+    id_dtype: DTypeLike | None = None,
+    device: str | Device | None = None,
+) -> DataSet:
+    """A grid with these coordinates along each axis, which is all that it stores.
+
+    Args:
+        dtype: The positions' type. By default f64 if an array of coordinates has it, and else f32.
+
+    >>> import tack.dataset as td
+    >>> td.rectilinear_grid([0, 1, 4], [0, 2]).positions()[-1].tolist()
+    [4.0, 2.0, 0.0]
+    """
+    given = {"x": x, "y": y, "z": z}
+    place = backend_of(device or _device_of(x, y, z))
+    is_wide = any(getattr(axis, "dtype", None) in (f64, np.float64) for axis in given.values())
+    type = (f64 if is_wide and place.supports_f64 else f32) if dtype is None else scalar_type(dtype)
+    if not type.is_float:
+        raise ValueError(f"dtype must be f32 or f64, not {type}")
+    axes, falling = [], 0
+    for name, axis in given.items():
+        host = np.atleast_1d(np.asarray(axis, type.dtype))
+        steps = np.diff(host)
+        if (
+            host.ndim != 1
+            or not np.isfinite(host).all()
+            or not ((steps >= 0).all() or (steps <= 0).all())
+        ):
+            raise ValueError(
+                f"{name} must be finite numbers that only rise or only fall, not {host}"
+            )
+        falling += bool((steps < 0).any())
+        is_usable = isinstance(axis, Array | ComputedArray) and (axis.dtype, axis.device) == (
+            type,
+            place.device,
+        )
+        axes.append(axis if is_usable else array(host, device=place.device))
+    grid = StructuredTopology([len(axis) for axis in axes], id_dtype=id_dtype, device=place.device)
+    aligned = grid._variant(place.device, is_aligned=True, is_mirrored=falling % 2 == 1)
+    return DataSet(aligned, CartesianProduct(*axes))
+
+
+def point_cloud(
+    positions: Any,
+    fields: Mapping[str, Any] | None = None,
+    *,
+    id_dtype: DTypeLike | None = None,
+    device: str | Device | None = None,
+) -> DataSet:
+    """One vertex for each point. Bare values in `fields` are on the points.
+
+    >>> import tack.dataset as td
+    >>> td.point_cloud([[0, 0, 0], [1, 2, 3]], {"mass": [2.0, 5.0]})
+    DataSet of 2 points and 2 vertex cells on cpu
+      mass: f32 on points
+    """
+    positions = positions.values if isinstance(positions, Field) else positions
+    count, place = len(positions), device or _device_of(positions)
+    ids = CountingArray(count, dtype=id_type(count, id_dtype), device=place)
+    cloud = DataSet(UnstructuredTopology._of_shape(VERTEX, ids, count), positions)
+    for name, values in (fields or {}).items():
+        cloud.fields[name] = Field(H1(cloud), values)
+    return cloud
+
+
+def _device_of(*given: Any) -> Device | None:
+    return next((each.device for each in given if isinstance(each, Array | ComputedArray)), None)
 
 
 def _triple(name: str, given: npt.ArrayLike, padding: float, axes: int) -> npt.NDArray[np.float64]:

@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import array
-from tack.dataset.fields.spaces import H1, Space
+from tack.dataset.fields.spaces import Constant, Space
 from tack.dataset.topology.structured import StructuredTopology
-from tack.lang.types import TensorType
-from tack.runtime.devices import Device
+from tack.dataset.views.launch import Viewed
+from tack.lang.types import TensorType, f32, f64, shaped
+from tack.notices import warn
+from tack.runtime.devices import Device, backend_of
 
 
-class Field:
+class Field(Viewed):
     """Numbers, vectors or matrices on a mesh.
 
     `values` is `(n,)`, `(n, k)` or `(n, rows, columns)`. On a grid its first axes may instead be
@@ -55,6 +58,24 @@ class Field:
     def __repr__(self) -> str:
         return f"Field({self.values.dtype} on {self._space!r})"
 
+    def _view(self, entities: Any) -> Any:
+        return self._space._view(self._values, entities)
+
+
+def moved(name: str, values: Any, device: Device) -> Any:
+    """Values on another device, as f32 if it has no f64."""
+    if values.dtype.scalar is not f64 or backend_of(device).supports_f64:
+        return values.to_device(device)
+    warn(f"the device {device} has no f64, so {name} is narrowed to f32")
+    if isinstance(values, UniformCoordinates):
+        return UniformCoordinates(
+            values.dims, values.origin, dtype=f32, direction=values.steps, device=device
+        )
+    if isinstance(values, CartesianProduct):
+        axes = (values.x, values.y, values.z)
+        return CartesianProduct(*(array(axis, f32).to_device(device) for axis in axes))
+    return array(values, shaped(values.dtype.shape, f32)).to_device(device)
+
 
 def as_elements(values: Any, count: int, grid: tuple[int, ...], device: Device) -> Any:
     """`values` as a device's array of `count` elements, or None if their shape does not fit."""
@@ -80,7 +101,7 @@ def as_elements(values: Any, count: int, grid: tuple[int, ...], device: Device) 
 def _grid_shape(space: Space) -> tuple[int, ...]:
     """The shape that a NumPy array of a grid's values has: slowest axis first."""
     grid = space.topology
-    if not isinstance(grid, StructuredTopology):
+    if not isinstance(grid, StructuredTopology) or space.entities not in ("points", "cells"):
         return ()
-    dims = grid.point_dims if isinstance(space, H1) else grid.cell_dims
+    dims = grid.cell_dims if isinstance(space, Constant) else grid.point_dims
     return tuple(n for n, points in zip(dims, grid.point_dims, strict=True) if points != 1)[::-1]

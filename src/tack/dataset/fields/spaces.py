@@ -1,23 +1,27 @@
-"""Spaces: how many values a field has, and where each one sits."""
+"""Spaces: how many values a field has, where each one sits, and which belong to each cell."""
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 import numpy.typing as npt
 
+from tack.arrays import CountingArray
 from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack.dataset.fields import sampling
 from tack.dataset.topology.base import Topology
-from tack.runtime.kernel import kernel
-
-
-class Mesh(NamedTuple):
-    """Cells and their points' positions: all that a space needs of a dataset."""
-
-    topology: Topology
-    points: Any
+from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.lists import Lists, even_lists, ranges
+from tack.dataset.topology.nodes import check_fixed
+from tack.dataset.topology.parts import parts_of
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.entities import Cornered, Entities, FaceView
+from tack.dataset.views.fields import CellsOnFaces, ConstantOnCells, NodalOnCells, PointsOnParts
+from tack.dataset.views.launch import Viewed
+from tack.dataset.views.mesh import Mesh
+from tack.dataset.views.nodal import FieldView
+from tack.lang.types import ElementType
 
 
 class HasMesh(Protocol):
@@ -25,19 +29,32 @@ class HasMesh(Protocol):
     def _mesh(self) -> Mesh: ...
 
 
+def mesh_of(data: HasMesh | Mesh, user: str) -> Mesh:
+    mesh = getattr(data, "_mesh", data)
+    if not isinstance(mesh, Mesh):
+        raise TypeError(f"{user} takes a DataSet, not {type(data).__name__}")
+    return mesh
+
+
 class Space:
-    """
+    """Given a `PartitionedDataSet`, a space's class makes one for each piece.
+
     Attributes:
         size: The number of values in a field of this space.
+        entities: What the values sit on, in words.
     """
 
-    entities: ClassVar[str]
+    entities: str
     size: int
+    _options: tuple[Any, ...] = ()
 
-    def __init__(self, data: HasMesh) -> None:
-        if not hasattr(data, "_mesh"):
-            raise TypeError(f"{type(self).__name__} takes a DataSet, not {type(data).__name__}")
-        self._mesh = data._mesh
+    def __new__(cls, data: Any = None, *args: Any, **options: Any) -> Any:
+        if hasattr(data, "_each"):
+            return data._each(lambda piece: cls(piece, *args, **options))
+        return super().__new__(cls)
+
+    def __init__(self, data: HasMesh | Mesh) -> None:
+        self._mesh = mesh_of(data, type(self).__name__)
 
     @property
     def topology(self) -> Topology:
@@ -45,45 +62,181 @@ class Space:
 
     def positions(self) -> npt.NDArray[Any]:
         """Where each value sits, as `(size, 3)`, so that a field can be filled from NumPy."""
+        return np.asarray(self._positions())
+
+    def cell_dofs(self) -> Lists:
+        """The places among a field's values of those that each cell has, in VTK's node order."""
         raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Space):
+            return NotImplemented
+        return self._kind == other._kind and self._mesh.is_like(other._mesh)
+
+    def __hash__(self) -> int:
+        return hash((self._kind, self.topology))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.size:,} {self.entities})"
 
+    @property
+    def _kind(self) -> tuple[Any, ...]:
+        """What tells it from the other spaces of a mesh."""
+        return type(self), *self._options
 
-class H1(Space):
-    """Continuous fields: one value for each point, linear along each edge."""
+    def _on(self, data: HasMesh | Mesh) -> Self:
+        """The same kind of space on another mesh."""
+        return type(self)(data, *self._options)
 
-    entities = "points"
+    def _positions(self) -> Any:
+        geometry = sampling.Geometry(self._mesh)
+        return self._sample(geometry, self._mesh.nodes.dtype)
 
-    def __init__(self, data: HasMesh) -> None:
+    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+        """A field that has a basis, where this space's values sit."""
+        raise NotImplementedError
+
+    def _view(self, values: Any, entities: Entities) -> Any:
+        """A field's values, for a kernel that visits these entities."""
+        return FieldView(values)
+
+
+class _Lagrange(Space):
+    def __init__(self, data: HasMesh | Mesh, order: int = 1) -> None:
         super().__init__(data)
-        self.size = len(self._mesh.points)
+        if order not in (1, 2):
+            raise ValueError(f"order must be 1 or 2, not {order!r}")
+        if order == 2:
+            check_fixed(self.topology)
+        self.order, self._options = int(order), (int(order),)
 
-    def positions(self) -> npt.NDArray[Any]:
-        return np.asarray(self._mesh.points)
+    def _sample_in_cells(self, source: Viewed, dtype: ElementType) -> Array:
+        sites = "nodes" if self.order == 2 else "corners"
+        return sampling.in_cells(self._mesh, source, dtype, sites, self.cell_dofs().offsets)
+
+    def _view(self, values: Any, entities: Entities) -> Any:
+        if isinstance(entities, CellView):
+            return NodalOnCells(values, self.cell_dofs(), self.order, entities, self._mesh)
+        return super()._view(values, entities)
+
+
+class H1(_Lagrange):
+    """Continuous fields: one value for each point.
+
+    With `order=2` they are quadratic. The points' values come first, then one for each edge, for
+    each four-sided face or flat cell, and for each hexahedron's interior.
+
+    >>> import tack.dataset as td
+    >>> td.H1(td.uniform_grid((2, 2)), order=2)
+    H1(9 quadratic nodes)
+    """
+
+    def __init__(self, data: HasMesh | Mesh, order: int = 1) -> None:
+        super().__init__(data, order)
+        points = self._mesh.num_points
+        self.size = points if order == 1 else self.topology._nodes(points).size
+        self.entities = "points" if order == 1 else "quadratic nodes"
+
+    def cell_dofs(self) -> Lists:
+        return self._mesh.cell_nodes(self.order)
+
+    def _positions(self) -> Any:
+        mesh = self._mesh
+        if self.order <= mesh.order:
+            return mesh.points if self.order == 1 else mesh.nodes
+        positions = super()._positions()
+        positions[: mesh.num_points] = mesh.points
+        return positions
+
+    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+        return sampling.shared(self._sample_in_cells(source, dtype), self.cell_dofs(), self.size)
+
+    def _view(self, values: Any, entities: Entities) -> Any:
+        if isinstance(entities, Cornered) and not isinstance(entities, CellView):
+            return PointsOnParts(values, entities)
+        return super()._view(values, entities)
+
+
+class L2(_Lagrange):
+    """Discontinuous fields: cell `c` has the values from `offsets[c]` up to `offsets[c + 1]`.
+
+    They sit at its corners, or with `order=2` at its quadratic nodes.
+
+    >>> import tack.dataset as td
+    >>> td.L2(td.uniform_grid((3, 2))).offsets.numpy().tolist()
+    [0, 4, 8]
+    """
+
+    def __init__(self, data: HasMesh | Mesh, order: int = 1) -> None:
+        super().__init__(data, order)
+        topology = self.topology
+        if order == 1:
+            self.offsets, self.size = topology.offsets, len(topology.connectivity)
+        else:
+            self.offsets, self.size = parts_of(topology, "nodes").offsets()
+        self.entities = "cells' own corners" if order == 1 else "cells' own quadratic nodes"
+
+    def cell_dofs(self) -> Lists:
+        return ranges(self.offsets, self.size)
+
+    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+        return self._sample_in_cells(source, dtype)
+
+    def _view(self, values: Any, entities: Entities) -> Any:
+        if isinstance(entities, FaceView):
+            return CellsOnFaces(values, self.cell_dofs(), entities)
+        return super()._view(values, entities)
 
 
 class Constant(Space):
-    """One value for each cell."""
+    """One value for each cell, which sits at its centroid."""
 
     entities = "cells"
 
-    def __init__(self, data: HasMesh) -> None:
+    def __init__(self, data: HasMesh | Mesh) -> None:
         super().__init__(data)
         self.size = self.topology.num_cells
 
-    def positions(self) -> npt.NDArray[Any]:
-        topology, points = self._mesh
-        centres = empty(self.size, points.dtype, device=topology.device)
-        _mean_of_corners(topology.offsets, topology.connectivity, points, centres)
-        return centres.numpy()
+    def cell_dofs(self) -> Lists:
+        ids = CountingArray(self.size, dtype=id_type(self.size), device=self.topology.device)
+        return even_lists(ids, 1)
+
+    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+        return sampling.in_cells(self._mesh, source, dtype, "mean", self.cell_dofs().offsets)
+
+    def _view(self, values: Any, entities: Entities) -> Any:
+        if isinstance(entities, CellView):
+            return ConstantOnCells(values, entities)
+        if isinstance(entities, FaceView):
+            return CellsOnFaces(values, None, entities)
+        return super()._view(values, entities)
 
 
-@kernel
-def _mean_of_corners(offsets: Array, connectivity: Array, points: Array, out: Array) -> None:
-    for c in range(len(out)):
-        total = points[connectivity[offsets[c]]]
-        for k in range(offsets[c] + 1, offsets[c + 1]):
-            total += points[connectivity[k]]
-        out[c] = total / (offsets[c + 1] - offsets[c])
+class Values(Space):
+    """One value in the middle of each of the "faces" or "edges", with no basis.
+
+    Oriented values, such as fluxes, are measured out of a face's side 0, or from an edge's lower
+    point to its higher. They change sign where a filter turns the face or the edge around.
+    """
+
+    def __init__(self, data: HasMesh | Mesh, on: str, oriented: bool = False) -> None:
+        super().__init__(data)
+        if on not in ("faces", "edges"):
+            raise ValueError(
+                f"on must be 'faces' or 'edges', not {on!r}: points have H1, and cells Constant"
+            )
+        self.on, self.oriented = self._options = on, bool(oriented)
+        self.entities, self.size = on, self._mesh.count(on)
+
+    def cell_dofs(self) -> Lists:
+        return self._parts.of_cells  # type: ignore[no-any-return]
+
+    @property
+    def _parts(self) -> Any:
+        """The points of each face or edge."""
+        return self.topology._faces if self.on == "faces" else self.topology._edges
+
+    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+        dofs = self.cell_dofs().packed()
+        seen = sampling.in_cells(self._mesh, source, dtype, self.on, dofs.offsets)
+        return sampling.shared(seen, dofs, self.size)

@@ -9,23 +9,25 @@ from typing import Any
 import numpy as np
 
 from tack.arrays import UniformCoordinates
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty, full
-from tack.dataset.core.carry import carry, chosen_fields
-from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.arrays.creation import concat, full
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.origins import Between, Origins, Relation
+from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
-from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.fields.projection import projected
+from tack.dataset.fields.spaces import H1
 from tack.dataset.ops.cut import join
 from tack.dataset.ops.flying_edges import cut_grid
 from tack.dataset.ops.level import Level
-from tack.dataset.shapes import TRIANGLE, VOXEL
+from tack.dataset.shapes import TRIANGLE
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.unstructured import UnstructuredTopology
-from tack.lang.intrinsics import ndindex
-from tack.lang.types import DTypeLike, ScalarType, f32
-from tack.runtime.kernel import kernel
+from tack.lang.types import DTypeLike
 
 
+@on_pieces(DataSet)
 def contour(
     data: DataSet,
     field: str | Field,
@@ -51,39 +53,27 @@ def contour(
     DataSet of 8 points and 4 triangle cells on cpu
       z: f32 on points
     """
-    check_dataset(data)
-    source, carried, levels = (
-        data.fields.resolve(field),
-        chosen_fields(data, fields),
-        _levels(values),
-    )
+    source, cargo, levels = data.fields.resolve(field), Cargo(data, fields), _levels(values)
     grid, points = _volume(data)
-    scalars = _point_scalars(grid, source, field)
+    scalars = _point_scalars(source, field)
 
     # With no level at all, one that nothing crosses gives the empty arrays their types.
     cuts = [
         cut_grid(grid, points, scalars, Level(level, scalars.dtype.scalar), id_dtype)
         for level in levels or [-math.inf]
     ]
-    positions, triangles, origins = join(cuts, id_dtype)
+    positions, triangles, ends, weights, cells = join(cuts, id_dtype)
     connectivity = triangles.view(triangles.dtype.scalar).reshape(-1)
-    surface = DataSet(
-        UnstructuredTopology._trusted(TRIANGLE, connectivity, len(positions)), positions
+    at_levels = [
+        full(len(cut.positions), level, float_type(scalars.dtype), device=data.device)
+        for cut, level in zip(cuts, levels or [0], strict=True)
+    ]
+    return cargo.onto(
+        UnstructuredTopology._of_shape(TRIANGLE, connectivity, len(positions)),
+        Origins(Between(ends, weights), cells, Relation.CUT),
+        positions,
+        {source: at_levels[0] if len(cuts) == 1 else concat(at_levels)},
     )
-    for name, each in carried.items():
-        if each is source:
-            type = _float_type(scalars)
-            parts = [
-                full(len(cut.positions), level, type, device=data.device)
-                for cut, level in zip(cuts, levels or [0], strict=True)
-            ]
-            surface.fields[name] = Field(
-                H1(surface), parts[0] if len(parts) == 1 else concat(parts)
-            )
-        else:
-            surface.fields[name] = carry(each, origins, surface)
-    surface.name, surface.metadata = data.name, dict(data.metadata)
-    return surface
 
 
 def _levels(values: Any) -> list[float]:
@@ -99,34 +89,13 @@ def _volume(data: DataSet) -> tuple[StructuredTopology, UniformCoordinates]:
     grid, points = data.topology, data.geometry.values
     if not isinstance(grid, StructuredTopology) or not isinstance(points, UniformCoordinates):
         raise ValueError("contour needs a uniform grid, such as uniform_grid() or image data gives")
-    if grid.shape is not VOXEL:
+    if grid.dimension < 3:
         raise ValueError(f"contour needs at least 2 points along x, y and z, not {grid.point_dims}")
     return grid, points
 
 
-def _point_scalars(grid: StructuredTopology, source: Field, given: str | Field) -> Array:
-    values: Array = source.values
-    if values.dtype.shape:
+def _point_scalars(source: Field, given: str | Field) -> Any:
+    if source.values.dtype.shape:
         name = f"the field {given!r}" if isinstance(given, str) else "this field"
-        raise ValueError(f"contour needs a scalar field, but {name} holds {values.dtype}")
-    if not isinstance(source.space, Constant):
-        return values
-    averaged = empty(grid.point_dims[::-1], _float_type(values), device=grid.device)
-    _average_to_points(values, averaged)
-    return averaged.reshape(-1)
-
-
-def _float_type(values: Array) -> ScalarType:
-    return values.dtype.scalar if values.dtype.scalar.is_float else f32
-
-
-@kernel
-def _average_to_points(cells: Array, out: Array) -> None:
-    nz, ny, nx = out.shape
-    for k, j, i in ndindex(nz, ny, nx):
-        total, count = out.dtype.scalar(0), 0
-        for z, y, x in ndindex((k - 1, k + 1), (j - 1, j + 1), (i - 1, i + 1)):
-            if 0 <= x < nx - 1 and 0 <= y < ny - 1 and 0 <= z < nz - 1:
-                total += cells[x + (nx - 1) * (y + (ny - 1) * z)]
-                count += 1
-        out[k, j, i] = total / count
+        raise ValueError(f"contour needs a scalar field, but {name} holds {source.values.dtype}")
+    return projected(source, H1(source.space._mesh)).values

@@ -1,4 +1,4 @@
-"""Areas, volumes, and integrals of fields."""
+"""Lengths, areas, volumes, and integrals of fields."""
 
 from __future__ import annotations
 
@@ -7,76 +7,112 @@ from typing import Any
 
 import numpy as np
 
-from tack.arrays import ConstantArray, UniformCoordinates
+from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
-from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.lifting import AnyDataSet, of_all
 from tack.dataset.fields.field import Field
-from tack.dataset.fields.spaces import H1
-from tack.dataset.shapes import TRIANGLE
+from tack.dataset.fields.sets import Set
+from tack.dataset.fields.spaces import H1, L2, Constant
+from tack.dataset.ops.reducing import added, counted, plain
+from tack.dataset.ops.take import take_faces
 from tack.dataset.topology.structured import StructuredTopology
-from tack.lang.decorators import func
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.launch import launch
 from tack.lang.intrinsics import ndindex
-from tack.lang.types import f32
 from tack.runtime.kernel import kernel
 
 
-def integrate(data: DataSet, field: str | Field | None = None) -> Any:
-    """The integral of a field over a triangle surface or a uniform grid.
+def integrate(
+    data: AnyDataSet, field: str | Field | None = None, *, where: str | Set | None = None
+) -> Any:
+    """The integral of a field over the cells of the highest dimension, or with none their measure.
 
-    It is exact for the field as the cells interpolate it, and a tuple for a vector field. With no
-    field it is the length, area or volume of the cells.
+    The quadrature is exact for the field's order. A vector field gives a tuple. Ghost cells are
+    left out, and a NaN in any other makes the result NaN.
+
+    Args:
+        where: A set of cells or of faces to integrate over.
 
     >>> import tack.dataset as td
-    >>> round(td.integrate(td.contour(td.wavelet(20), "RTData", 157)), -2)
-    8600.0
+    >>> box = td.uniform_grid((3, 3, 3))
+    >>> td.integrate(box), td.integrate(box, where=td.boundary(box))
+    (8.0, 24.0)
     """
-    check_dataset(data)
+    terms = [term for piece in of_all(_terms, data, field, where) for term in piece]
+    highest = max((dimension for dimension, _ in terms), default=0)
+    return plain(added([total for dimension, total in terms if dimension == highest] or [0.0]))
+
+
+def _terms(
+    data: DataSet, field: str | Field | None, where: str | Set | None
+) -> list[tuple[int, Any]]:
+    """Parts of the integral, each with the dimension of the cells that it is over."""
     source = None if field is None else data.fields.resolve(field)
-    values = source.values if source else ConstantArray(data.num_cells, 1, f32, device=data.device)
-    on_points = source is not None and isinstance(source.space, H1)
-    topology, points = data.topology, data.geometry.values
-    if topology.shape is TRIANGLE or not data.num_cells:
-        mean = _mean_of_corners if on_points else _cell_value
-        return _over_triangles(topology.connectivity, points, values, mean)
-    if not isinstance(topology, StructuredTopology) or not isinstance(points, UniformCoordinates):
-        raise ValueError(f"integrate needs a triangle surface or a uniform grid, not {topology}")
-    axes = np.array(points.steps, float)[:, np.array(topology.point_dims) > 1]
+    chosen = None if where is None else data.sets.resolve(where)
+    if chosen is not None and chosen.on == "points":
+        raise ValueError("a set of points has nothing to integrate over: use statistics()")
+    if chosen is not None and chosen.on == "faces":
+        named = DataSet(data.topology, data.geometry, {} if source is None else {"field": source})
+        named.ghosts.cells = data.ghosts.cells
+        faces = take_faces(Cargo(named, None), chosen.ids)
+        return _terms(
+            faces, None if source is None else _with_basis(faces.fields.get("field")), None
+        )
+    if source is not None:
+        source = _with_basis(source)
+
+    topology, points, ids = data.topology, data._mesh.nodes, counted(data, Constant(data), chosen)
+    nothing = (0, np.zeros(source.values.dtype.shape if source else ()))
+    is_uniform = isinstance(topology, StructuredTopology) and isinstance(points, UniformCoordinates)
+    if is_uniform and ids is None and (source is None or source.space._kind in _ON_GRID):
+        return (
+            [nothing, (topology.dimension, _over_uniform_grid(data, source))]
+            if data.num_cells
+            else [nothing]
+        )
+    lowest = topology.dimension if chosen is None else 0
+    return [nothing] + [
+        (dimension, total)
+        for dimension in range(lowest, topology.dimension + 1)
+        for total in launch(_integral, data._mesh, "cells", source, ids=ids, dimension=dimension)
+    ]
+
+
+_ON_GRID = ((H1, 1), (Constant,))
+
+
+def _with_basis(field: Field | None) -> Field:
+    if field is None or not isinstance(field.space, H1 | L2 | Constant):
+        raise ValueError(
+            "integrate needs a field on points or cells, or one on faces with a set of faces as "
+            "`where`: project() it first"
+        )
+    return field
+
+
+def _over_uniform_grid(data: DataSet, field: Field | None) -> Any:
+    grid: Any = data.topology
+    axes = np.array(data._mesh.nodes.steps, float)[:, np.array(grid.point_dims) > 1]
     cell_measure = abs(math.prod(np.linalg.qr(axes).R.diagonal().tolist())) if axes.size else 0.0
-    if source is None:
+    if field is None:
         return cell_measure * data.num_cells
-    total = _over_grid(values, topology.point_dims if on_points else topology.cell_dims, on_points)
-    return _scaled(total, cell_measure)
-
-
-def _scaled(total: Any, factor: float) -> Any:
-    return tuple(_scaled(x, factor) for x in total) if isinstance(total, tuple) else total * factor
-
-
-@func
-def _mean_of_corners(values: Array, cell: int, corners: Any) -> Any:
-    return sum(float(values[point]) for point in corners) / 3
-
-
-@func
-def _cell_value(values: Array, cell: int, corners: Any) -> Any:
-    return values[cell]
+    on_points = isinstance(field.space, H1)
+    total = _trapezoids(field.values, grid.point_dims if on_points else grid.cell_dims, on_points)
+    return np.multiply(total, cell_measure)
 
 
 @kernel
-def _over_triangles(connectivity: Array, points: Array, values: Array, mean: Any) -> Any:
+def _integral(cells: CellView, u: Any) -> Any:
     total = 0.0
-    for t in range(len(connectivity) // 3):
-        a, b, c = corners = [connectivity[3 * t + k] for k in range(3)]
-        normal = (points[b] - points[a]).cross(points[c] - points[a])
-        # Squaring an area could leave the range of f32 where the area itself does not.
-        largest = abs(normal).max()
-        area = 0.0 if largest == 0 else 0.5 * largest * (normal / largest).norm()
-        total += area * mean(values, t, corners)
+    for c in cells:
+        total += cells.measure(c) if u is None else u.integral(c)
     return total
 
 
 @kernel
-def _over_grid(values: Array, dims: tuple[int, int, int], on_points: bool) -> Any:
+def _trapezoids(values: Array, dims: tuple[int, int, int], on_points: bool) -> Any:
     """The sum of cell values, or of point values by the trapezoid rule."""
     nx, ny, nz = dims
     total = 0.0

@@ -9,8 +9,7 @@ from tack.algorithms import exclusive_scan
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty, full, zeros
-from tack.dataset.core.carry import Origins
-from tack.dataset.topology.base import id_type
+from tack.dataset.topology.ids import id_type
 from tack.lang.decorators import func
 from tack.lang.intrinsics import atomic_cas, atomic_min
 from tack.lang.tensors import vec3
@@ -19,11 +18,17 @@ from tack.runtime.kernel import kernel
 
 
 class Cut(NamedTuple):
-    """A point that falls on a point of the input has that point at both of its `origins.ends`."""
+    """
+    Attributes:
+        ends, weights: As in `Between`. A point that falls on one of the input has it at both ends.
+        cells: Each triangle's parent.
+    """
 
     positions: Array
     triangles: Array
-    origins: Origins
+    ends: Array
+    weights: Array
+    cells: Array
 
 
 def tidy(cut: Cut, keep: Array, ties: int) -> Cut:
@@ -34,15 +39,14 @@ def tidy(cut: Cut, keep: Array, ties: int) -> Cut:
     ids, device, count = cut.triangles.dtype.scalar, keep.device, len(cut.positions)
     table = full(1 << (2 * ties).bit_length(), -1, id_type(count, None), device=device)
     used = zeros(count, u8, device=device)
-    _enter_coincident(cut.origins.ends, table)
-    _weld(cut.origins.ends, table, cut.triangles, keep, used)
+    _enter_coincident(cut.ends, table)
+    _weld(cut.ends, table, cut.triangles, keep, used)
     new_ids, points = _number(used, ids)
     _, cells = _number(keep, ids)
     triangles = empty(len(cells), cut.triangles.dtype, device=device)
     _renumber(cut.triangles, cells, new_ids, triangles)
-    ends, weights, parents = cut.origins
-    origins = Origins(take(ends, points), take(weights, points), take(parents, cells))
-    return Cut(take(cut.positions, points), triangles, origins)
+    positions, ends, weights = (take(x, points) for x in (cut.positions, cut.ends, cut.weights))
+    return Cut(positions, triangles, ends, weights, take(cut.cells, cells))
 
 
 def join(cuts: Sequence[Cut], id_dtype: DTypeLike | None) -> Cut:
@@ -57,8 +61,8 @@ def join(cuts: Sequence[Cut], id_dtype: DTypeLike | None) -> Cut:
         _shift(cut.triangles, points_before, triangles[triangles_before:])
         points_before += len(cut.positions)
         triangles_before += len(cut.triangles)
-    origins = Origins(*map(concat, zip(*(cut.origins for cut in cuts), strict=True)))
-    return Cut(concat([cut.positions for cut in cuts]), triangles, origins)
+    positions, _, ends, weights, cells = zip(*cuts, strict=True)
+    return Cut(concat(positions), triangles, concat(ends), concat(weights), concat(cells))
 
 
 def _number(flags: Array, ids: Any) -> tuple[Array, Array]:

@@ -19,13 +19,12 @@ from tack.algorithms import exclusive_scan
 from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
 from tack.arrays.creation import array, empty, ones
-from tack.dataset.core.carry import Origins
 from tack.dataset.ops.bits import count_bits, under_lowest_bit
 from tack.dataset.ops.cut import Cut, tidy
 from tack.dataset.ops.level import Level
 from tack.dataset.shapes import VOXEL
 from tack.dataset.shapes.cutting import contour_table
-from tack.dataset.topology.base import id_type
+from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
@@ -63,13 +62,11 @@ def cut_grid(
     cut = Cut(
         positions=empty(num_points, points.dtype, device=device),
         triangles=empty(num_triangles, vec3(ids), device=device),
-        origins=Origins(
-            ends=empty(num_points, vec2(input_ids), device=device),
-            weights=empty(num_points, precision, device=device),
-            cells=empty(num_triangles, input_ids, device=device),
-        ),
+        ends=empty(num_points, vec2(input_ids), device=device),
+        weights=empty(num_points, precision, device=device),
+        cells=empty(num_triangles, input_ids, device=device),
     )
-    ends, weights, cells = cut.origins
+    _, _, ends, weights, cells = cut
     ties = _write_points(signs, first_points, values, level, points, cut.positions, ends, weights)
     is_mirrored = np.linalg.slogdet(np.array(points.steps, float)).sign < 0
     _write_triangles(signs, table, first_points, first_triangles, is_mirrored, cut.triangles, cells)

@@ -1,5 +1,37 @@
 """Reference cells, each described once, and the tables that are derived from them."""
 
-from tack.dataset.shapes.reference import LINE, PIXEL, SHAPES, TRIANGLE, VERTEX, VOXEL, Shape
+from tack.dataset.shapes.reference import (
+    HEXAHEDRON,
+    LINE,
+    PIXEL,
+    POLYGON,
+    POLYHEDRON,
+    POLYLINE,
+    PYRAMID,
+    QUAD,
+    SHAPES,
+    TETRAHEDRON,
+    TRIANGLE,
+    VERTEX,
+    VOXEL,
+    WEDGE,
+    Shape,
+)
 
-__all__ = ["LINE", "PIXEL", "SHAPES", "TRIANGLE", "VERTEX", "VOXEL", "Shape"]
+__all__ = [
+    "HEXAHEDRON",
+    "LINE",
+    "PIXEL",
+    "POLYGON",
+    "POLYHEDRON",
+    "POLYLINE",
+    "PYRAMID",
+    "QUAD",
+    "SHAPES",
+    "TETRAHEDRON",
+    "TRIANGLE",
+    "VERTEX",
+    "VOXEL",
+    "WEDGE",
+    "Shape",
+]

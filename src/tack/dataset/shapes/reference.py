@@ -1,58 +1,165 @@
-"""The reference cells, with VTK's type codes and corner order."""
+"""The reference cells, with VTK's type codes, corner order and parametric coordinates.
+
+A shape is its corners and its faces. Its edges, its quadratic nodes and its bases follow from them.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
+
+Part: TypeAlias = tuple[int, ...]
+"""A face, an edge or another part of a cell, as the numbers of its corners."""
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
     """
     Attributes:
-        corners: Each corner's parametric coordinates.
-        faces: A solid's faces, each wound anticlockwise as seen from outside. A flat shape is
-            its own one face.
+        corners: Each corner's parametric coordinates. Empty if the number of corners varies.
+        faces: What bounds the cell: a solid's polygons, each anticlockwise as seen from outside,
+            a flat shape's sides in turn, and a line's ends.
+        apex: The corner into which a cube's top collapses, for the pyramid.
     """
 
     name: str
     code: int
-    corners: tuple[tuple[int, ...], ...]
-    faces: tuple[tuple[int, ...], ...] = ()
+    dimension: int
+    corners: tuple[tuple[int, ...], ...] = ()
+    faces: tuple[Part, ...] = ()
+    apex: int | None = None
 
     @property
-    def dimension(self) -> int:
-        return len(self.corners[0])
+    def is_fixed(self) -> bool:
+        return bool(self.corners)
+
+    @property
+    def whole(self) -> Part:
+        """All the corners, and those of a flat shape in turn around it."""
+        if self.dimension == 2:
+            return tuple(first for first, _ in self.faces)
+        return tuple(range(len(self.corners)))
 
     @cached_property
-    def edges(self) -> tuple[tuple[int, int], ...]:
-        """The sides of the faces, each from its lower corner to its higher, in sorted order."""
-        sides = {(min(side), max(side)) for face in self.faces for side in sides_of(face)}
-        return tuple(sorted(sides))
+    def edges(self) -> tuple[Part, ...]:
+        """Each from its lower corner: around the base, around the top, and then the rising ones."""
+        if self.dimension < 3:
+            sides = self.faces if self.dimension == 2 else [(0, 1)] * self.dimension
+            return tuple(tuple(sorted(side)) for side in sides)
+
+        def place(edge: Part) -> tuple[bool, int, Part]:
+            a, b = edge
+            rises = self.corners[a][2] != self.corners[b][2]
+            return rises, a if rises or b == a + 1 else b, edge
+
+        edges = {tuple(sorted(side)) for face in self.faces for side in sides_of(face)}
+        return tuple(sorted(edges, key=place))
+
+    @cached_property
+    def quads(self) -> tuple[Part, ...]:
+        """The four-sided faces of a solid, or a four-sided flat shape itself."""
+        polygons = self.faces if self.dimension == 3 else [self.whole]
+        return tuple(polygon for polygon in polygons if len(polygon) == 4)
+
+    @property
+    def interiors(self) -> tuple[Part, ...]:
+        """The cell itself, if it is a cube, which alone has a quadratic node inside."""
+        return (self.whole,) if len(self.corners) == 8 else ()
+
+    @property
+    def vertices(self) -> tuple[Part, ...]:
+        return tuple((corner,) for corner in range(len(self.corners)))
+
+    @property
+    def nodes(self) -> tuple[Part, ...]:
+        """The parts that have a quadratic node in their middle, in VTK's order."""
+        return self.vertices + self.edges + self.quads + self.interiors
+
+    def middle(self, part: Part) -> tuple[float, ...]:
+        """The parametric point that a linear cell maps to the mean of these corners."""
+        # An apex has no place of its own along the axes that collapse into it.
+        placed = [corner for corner in part if corner != self.apex] or part
+        return tuple(
+            _mean([self.corners[corner][axis] for corner in (placed if axis < 2 else part)])
+            for axis in range(self.dimension)
+        )
+
+    @cached_property
+    def mirror(self) -> Part:
+        """The order of the corners that turns a solid inside out."""
+        return tuple(self.corners.index((y, x, z)) for x, y, z in self.corners)
 
     def __repr__(self) -> str:
         return self.name
 
+    def __reduce__(self) -> str:
+        return self.name.upper()
 
-def sides_of(face: tuple[int, ...]) -> list[tuple[int, int]]:
-    """Each corner of a face with the next."""
+
+def sides_of(face: Part) -> list[tuple[int, int]]:
+    """Each corner of a polygon with the next."""
     return list(zip(face, face[1:] + face[:1], strict=True))
 
 
-def _box_corners(dimension: int) -> tuple[tuple[int, ...], ...]:
-    """A corner's number has its coordinates as bits, x lowest."""
-    return tuple(tuple(c >> axis & 1 for axis in range(dimension)) for c in range(1 << dimension))
+def _mean(numbers: Sequence[int]) -> float:
+    return sum(numbers) / len(numbers)
 
 
-VERTEX = Shape("vertex", 1, _box_corners(0))
-LINE = Shape("line", 3, _box_corners(1))
-TRIANGLE = Shape("triangle", 5, ((0, 0), (1, 0), (0, 1)), faces=((0, 1, 2),))
-PIXEL = Shape("pixel", 8, _box_corners(2), faces=((0, 1, 3, 2),))
+def _layer(flat: Shape, z: int) -> tuple[tuple[int, ...], ...]:
+    return tuple((x, y, z) for x, y in flat.corners)
+
+
+VERTEX = Shape("vertex", 1, 0, ((),))
+LINE = Shape("line", 3, 1, ((0,), (1,)), faces=((0,), (1,)))
+TRIANGLE = Shape("triangle", 5, 2, ((0, 0), (1, 0), (0, 1)), tuple(sides_of((0, 1, 2))))
+PIXEL = Shape("pixel", 8, 2, ((0, 0), (1, 0), (0, 1), (1, 1)), tuple(sides_of((0, 1, 3, 2))))
+QUAD = Shape("quad", 9, 2, ((0, 0), (1, 0), (1, 1), (0, 1)), tuple(sides_of((0, 1, 2, 3))))
+TETRAHEDRON = Shape(
+    "tetrahedron",
+    10,
+    3,
+    (*_layer(TRIANGLE, 0), (0, 0, 1)),
+    faces=((0, 1, 3), (1, 2, 3), (2, 0, 3), (0, 2, 1)),
+)
 VOXEL = Shape(
     "voxel",
     11,
-    _box_corners(3),
+    3,
+    _layer(PIXEL, 0) + _layer(PIXEL, 1),
     faces=((0, 4, 6, 2), (1, 3, 7, 5), (0, 1, 5, 4), (2, 6, 7, 3), (0, 2, 3, 1), (4, 5, 7, 6)),
 )
+HEXAHEDRON = Shape(
+    "hexahedron",
+    12,
+    3,
+    _layer(QUAD, 0) + _layer(QUAD, 1),
+    faces=((0, 4, 7, 3), (1, 2, 6, 5), (0, 1, 5, 4), (3, 7, 6, 2), (0, 3, 2, 1), (4, 5, 6, 7)),
+)
+WEDGE = Shape(
+    "wedge",
+    13,
+    3,
+    _layer(TRIANGLE, 0) + _layer(TRIANGLE, 1),
+    faces=((0, 2, 1), (3, 4, 5), (0, 1, 4, 3), (1, 2, 5, 4), (2, 0, 3, 5)),
+)
+PYRAMID = Shape(
+    "pyramid",
+    14,
+    3,
+    (*_layer(QUAD, 0), (0, 0, 1)),
+    faces=((0, 3, 2, 1), (0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)),
+    apex=4,
+)
+POLYLINE = Shape("polyline", 4, 1)
+POLYGON = Shape("polygon", 7, 2)
+POLYHEDRON = Shape("polyhedron", 42, 3)
 
-SHAPES = {shape.code: shape for shape in (VERTEX, LINE, TRIANGLE, PIXEL, VOXEL)}
+SHAPES = {
+    shape.code: shape
+    for shape in (
+        *(VERTEX, LINE, POLYLINE, TRIANGLE, POLYGON, PIXEL, QUAD),
+        *(TETRAHEDRON, VOXEL, HEXAHEDRON, WEDGE, PYRAMID, POLYHEDRON),
+    )
+}

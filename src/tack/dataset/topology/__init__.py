@@ -1,1 +1,1 @@
-"""Which points make up each cell."""
+"""Which points make up each cell, and the faces, edges and links that follow from that."""

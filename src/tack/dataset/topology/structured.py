@@ -5,24 +5,50 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Self
 
-from tack.arrays.computed import ComputedArray
-from tack.dataset.shapes import LINE, PIXEL, VERTEX, VOXEL
-from tack.dataset.topology.base import Topology, id_type
-from tack.lang.decorators import func
-from tack.runtime.devices import Device
+from tack.dataset.shapes import HEXAHEDRON, LINE, PIXEL, QUAD, VERTEX, VOXEL
+from tack.dataset.topology.base import Topology
+from tack.dataset.topology.faces import Faces
+from tack.dataset.topology.grid_lists import (
+    FaceNumbers,
+    GridCellFaces,
+    GridCorners,
+    GridLinks,
+    GridSides,
+    Lattice,
+)
+from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.parts import parts_of
+from tack.lang.types import DTypeLike, i64
+from tack.runtime.devices import Device, backend_of
 
 
 class StructuredTopology(Topology):
-    """A grid of one to three dimensions, with x fastest.
+    """A grid of one to three dimensions, with x fastest. Its cells are lines, quads or hexahedra.
+
+    As in VTK, those of a uniform or rectilinear grid are pixels or voxels instead.
 
     Attributes:
         point_dims: The number of points along x, y and z, padded with ones.
         cell_dims: The number of cells along each. An axis with one point counts as one.
+
+    >>> import tack.dataset as td
+    >>> td.StructuredTopology((3, 2)).cell_points.numpy().tolist()
+    [[0, 1, 4, 3], [1, 2, 5, 4]]
     """
 
-    def __init__(self, point_dims: Sequence[int], *, device: str | Device | None = None) -> None:
+    cell_points: GridCorners
+
+    def __init__(
+        self,
+        point_dims: Sequence[int],
+        *,
+        id_dtype: DTypeLike | None = None,
+        device: str | Device | None = None,
+    ) -> None:
         try:
             dims = tuple(map(operator.index, point_dims))
         except TypeError:
@@ -32,40 +58,62 @@ class StructuredTopology(Topology):
         self.point_dims = dims + (1,) * (3 - len(dims))
         self.cell_dims = tuple(n - 1 if n > 1 else n for n in self.point_dims)
         self.num_points = math.prod(dims)
-        corners = _GridCorners(self, device)
-        self._set_one_shape((VERTEX, LINE, PIXEL, VOXEL)[sum(n > 1 for n in dims)], corners)
+        self._lay_out(id_dtype, device, is_aligned=False, is_mirrored=False)
+
+    def _lay_out(
+        self,
+        id_dtype: DTypeLike | None,
+        device: str | Device | None,
+        *,
+        is_aligned: bool,
+        is_mirrored: bool,
+    ) -> None:
+        """Aligned cells are pixels or voxels. Mirrored ones suit left-handed axes."""
+        shapes = (VERTEX, LINE, PIXEL, VOXEL) if is_aligned else (VERTEX, LINE, QUAD, HEXAHEDRON)
+        shape = shapes[sum(n > 1 for n in self.point_dims)]
+        self._is_aligned, self._is_mirrored = is_aligned, is_mirrored and shape.dimension == 3
+        corners = [shape.corners[c] for c in shape.mirror] if self._is_mirrored else shape.corners
+        self._lattice = Lattice(self.point_dims, corners)
+        ids = id_type(self.num_points, id_dtype)
+        self._set_one_shape(shape, GridCorners(self._lattice, ids, backend_of(device).device))
+
+    def _variant(
+        self, device: str | Device, *, is_mirrored: bool, is_aligned: bool | None = None
+    ) -> Self:
+        is_aligned = self._is_aligned if is_aligned is None else is_aligned
+        grid = type(self)(self.point_dims, device=device)
+        grid._lay_out(self.id_dtype, device, is_aligned=is_aligned, is_mirrored=is_mirrored)
+        return grid
 
     @property
     def strides(self) -> tuple[int, int, int]:
         """How far apart the ids of neighbouring points are, along each axis."""
         return 1, self.point_dims[0], self.point_dims[0] * self.point_dims[1]
 
-    def check_points(self, count: int) -> None:
+    @cached_property
+    def point_cells(self) -> Lists:
+        return GridLinks(self.cell_points, self.num_points, self.id_dtype)
+
+    def to_device(self, device: str | Device) -> Self:
+        if backend_of(device).device == self.device:
+            return self
+        return self._variant(device, is_mirrored=self._is_mirrored)
+
+    def _check_points(self, count: int) -> None:
         if count != self.num_points:
             raise ValueError(
                 f"a grid of {self.point_dims} has {self.num_points} points, not {count}"
             )
 
+    @cached_property
+    def _faces(self) -> Faces:
+        parts, corners = parts_of(self, "faces"), self.cell_points
+        if not (self.num_cells and self.dimension):
+            return Faces.matched(parts, self.num_points)
+        numbers = FaceNumbers(self._lattice, self.shapes[0].faces)
+        ids = i64 if self.id_dtype is i64 else id_type(numbers.size)
+        of_cells, sides = GridCellFaces(corners, numbers, ids), GridSides(corners, numbers)
+        return Faces(parts, of_cells, sides, numbers.shift)
+
     def __repr__(self) -> str:
         return f"StructuredTopology({self.point_dims})"
-
-
-class _GridCorners(ComputedArray):
-    """A grid's connectivity."""
-
-    def __init__(self, grid: StructuredTopology, device: str | Device | None) -> None:
-        steps = [0]
-        for points, stride in zip(grid.point_dims, grid.strides, strict=True):
-            steps += [step + stride for step in steps] if points > 1 else []
-        self.steps = tuple(steps)
-        self.cell_dims, self.strides = grid.cell_dims, grid.strides
-        size = math.prod(grid.cell_dims) * len(self.steps)
-        super().__init__(size, id_type(grid.num_points), device)
-
-    @func
-    def element(self, index: int) -> Any:
-        cell, corner = index // len(self.steps), index % len(self.steps)
-        row = cell // self.cell_dims[0]
-        i, j, k = cell % self.cell_dims[0], row % self.cell_dims[1], row // self.cell_dims[1]
-        first = i + j * self.strides[1] + k * self.strides[2]
-        return self.dtype.scalar(first + self.steps[corner])

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,117 +12,172 @@ import numpy as np
 from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import array
-from tack.dataset.shapes import SHAPES, Shape
-from tack.dataset.topology.base import Topology, id_type
-from tack.lang.constants import constant
-from tack.lang.types import i32, i64, u8
-from tack.runtime.devices import Device, backend_of
-from tack.runtime.kernel import kernel
-
-_CORNER_COUNTS = constant(
-    tuple(len(SHAPES[code].corners) if code in SHAPES else -1 for code in range(max(SHAPES) + 1))
+from tack.arrays.reductions import extent
+from tack.dataset.shapes import POLYHEDRON, Shape
+from tack.dataset.topology import checks
+from tack.dataset.topology.base import Topology
+from tack.dataset.topology.ids import as_ids
+from tack.dataset.topology.lists import Packed, even_lists
+from tack.dataset.topology.parts import ListedParts
+from tack.dataset.topology.polyhedra import (
+    Polyhedra,
+    checked_faces,
+    edges_of,
+    from_nested,
+    with_point_ids,
 )
+from tack.lang.types import DTypeLike, u8
+from tack.runtime.devices import Device, backend_of
 
 
 class UnstructuredTopology(Topology):
-    """Cells of VTK's types, with their corners in VTK's order.
+    """Cells of VTK's types, freely mixed, with their corners in VTK's order.
 
     Cell `c` has the points `connectivity[offsets[c]:offsets[c + 1]]`. Tack arrays are shared, and
     anything else is copied. The cells are checked, and an error names the first bad one.
+
+    Args:
+        polyhedra: The polyhedra's faces: a `Polyhedra`, or a list of faces for each in turn.
+            A cell's faces may be wound either way, and are made to agree with its first.
+        id_dtype: i32 or i64. By default a Tack array's own, or else i32 if that is wide enough.
+
+    >>> import tack.dataset as td
+    >>> cells = td.UnstructuredTopology([5, 9], [0, 3, 7], [0, 1, 2, 1, 3, 4, 2])
+    >>> cells.face_points[1].tolist(), cells.face_cells[1].tolist()
+    ([1, 2], [0, 1])
     """
 
     def __init__(
-        self, types: Any, offsets: Any, connectivity: Any, *, device: str | Device | None = None
+        self,
+        types: Any,
+        offsets: Any,
+        connectivity: Any,
+        *,
+        polyhedra: Polyhedra | Sequence[Any] | None = None,
+        id_dtype: DTypeLike | None = None,
+        device: str | Device | None = None,
     ) -> None:
-        given = {"types": types, "offsets": offsets, "connectivity": connectivity}
-        placed = [x.device for x in given.values() if isinstance(x, Array | ComputedArray)]
-        self.device = backend_of(device or next(iter(placed), None)).device
-        types, self.offsets, self.connectivity = (self._integers(*item) for item in given.items())
-        if len(self.offsets) != len(types) + 1:
-            raise ValueError(
-                f"offsets needs one entry more than the {len(types)} cells, not {len(self.offsets)}"
-            )
-        if (ends := (self.offsets[0], self.offsets[-1])) != (0, len(self.connectivity)):
-            raise ValueError(
-                f"offsets must run from 0 to the {len(self.connectivity)} ids, not {ends}"
-            )
-        bad, lowest, highest = _survey(types, self.offsets)
-        if bad < len(types):
-            raise ValueError(_complaint(bad, types[bad], self.offsets[bad + 1] - self.offsets[bad]))
-        self.types = types if types.dtype is u8 else array(types, u8)
-        self.shape = SHAPES[lowest] if lowest == highest else None
-        self._checked_for: int | None = None
+        given = (types, offsets, connectivity)
+        placed = [x.device for x in given if isinstance(x, Array | ComputedArray)]
+        place = backend_of(device or next(iter(placed), None)).device
+        types = _type_codes(types, place)
+        offsets = as_ids("offsets", offsets, place)
+        connectivity = as_ids("connectivity", connectivity, place, id_dtype)
+        checks.check_offsets("offsets", offsets, len(types), len(connectivity), "cell")
+        shapes = checks.checked_shapes(types, offsets)
+        self._assemble(
+            shapes,
+            types.astype(u8) if types.dtype is not u8 else types,
+            Packed(offsets, connectivity),
+        )
+
+        lowest, highest = extent(connectivity) if len(connectivity) else (0, -1)
+        if lowest < 0:
+            checks.check_ids(self.cell_points, None)
+        self.num_points = self._fewest_points = highest + 1
+
+        if polyhedra is not None or POLYHEDRON in shapes:
+            if not isinstance(polyhedra, Polyhedra):
+                polyhedra = from_nested(() if polyhedra is None else polyhedra, types)
+            faces = checked_faces(polyhedra, self.types, self.cell_points)
+            self._shells = faces if POLYHEDRON in shapes else None
 
     @classmethod
-    def _trusted(cls, shape: Shape, connectivity: Array, num_points: int) -> Self:
-        """A filter's output: cells of one shape, whose ids need no checking."""
+    def from_cell_faces(
+        cls,
+        cells: Sequence[Sequence[Sequence[int]]],
+        *,
+        id_dtype: DTypeLike | None = None,
+        device: str | Device | None = None,
+    ) -> Self:
+        """Polyhedra, each given as a list of faces, and each face as its points in turn.
+
+        >>> import tack.dataset as td
+        >>> td.from_cell_faces([[[0, 2, 1], [0, 1, 3], [1, 2, 3], [2, 0, 3]]])
+        UnstructuredTopology(1 polyhedron cells)
+        """
+        types = np.full(len(cells), POLYHEDRON.code, np.uint8)
+        polyhedra = from_nested(cells, types)
+        points = [dict.fromkeys(itertools.chain.from_iterable(cell)) for cell in cells]
+        offsets, ids = (
+            np.cumsum([0, *map(len, points)]),
+            list(itertools.chain.from_iterable(points)),
+        )
+        return cls(types, offsets, ids, polyhedra=polyhedra, id_dtype=id_dtype, device=device)
+
+    @classmethod
+    def _trusted(
+        cls,
+        types: Any,
+        cells: Packed,
+        num_points: int,
+        shells: tuple[Any, Packed] | None = None,
+    ) -> Self:
+        """A filter's output, which needs no checking.
+
+        Args:
+            types: The cells' codes, or their one `Shape`.
+            shells: Where each cell's faces start, and the faces' corners, if any is a polyhedron.
+        """
         topology = cls.__new__(cls)
-        topology._set_one_shape(shape, connectivity)
-        topology._checked_for = num_points
+        shapes = (types,) if isinstance(types, Shape) else checks.shapes_in(types)
+        topology._assemble(shapes, types, cells)
+        topology.num_points = topology._fewest_points = num_points
+        if shells and POLYHEDRON in shapes:
+            topology._shells = ListedParts(topology.cell_points, *shells)
         return topology
 
-    def check_points(self, count: int) -> None:
-        if count != self._checked_for:
-            bad = _first_with_bad_id(self.offsets, self.connectivity, count)
-            if bad < self.num_cells:
-                ids = [
-                    self.connectivity[k] for k in range(self.offsets[bad], self.offsets[bad + 1])
-                ]
-                raise ValueError(
-                    f"cell {bad} has the point ids {ids}, but there are {count} points"
-                )
-            self._checked_for = count
+    @classmethod
+    def _of_shape(cls, shape: Shape, connectivity: Any, num_points: int) -> Self:
+        """The same, for cells of one fixed shape."""
+        return cls._trusted(shape, even_lists(connectivity, len(shape.corners)), num_points)
+
+    def _assemble(self, shapes: tuple[Shape, ...], types: Any, cells: Packed) -> None:
+        if len(shapes) != 1:
+            self.shapes, self.types, self.cell_points = shapes, types, cells
+        else:
+            width = len(shapes[0].corners)
+            self._set_one_shape(shapes[0], even_lists(cells.values, width) if width else cells)
+
+    @property
+    def polyhedra(self) -> Polyhedra | None:
+        """The polyhedra's faces, or None if there are none."""
+        return None if self._shells is None else with_point_ids(self._shells)
+
+    def to_device(self, device: str | Device) -> Self:
+        if backend_of(device).device == self.device:
+            return self
+
+        def moved(lists: Packed) -> Packed:
+            return Packed(lists.offsets.to_device(device), lists.values.to_device(device))
+
+        faces = self._shells
+        shells = None if faces is None else (faces.starts.to_device(device), moved(faces.corners))
+        types = self.shape or self.types.to_device(device)
+        return self._trusted(types, moved(self.cell_points), self._fewest_points, shells)
+
+    def _check_points(self, count: int) -> None:
+        if count < self._fewest_points:
+            checks.check_ids(self.cell_points, count)
+        if count > self.num_points:
+            self.num_points = count
+            vars(self).pop("point_cells", None)
+
+    def _polyhedron_parts(self, kind: str) -> ListedParts:
+        assert self._shells
+        return self._shells if kind == "faces" else self._polyhedron_edges
+
+    @cached_property
+    def _polyhedron_edges(self) -> ListedParts:
+        return edges_of(self._polyhedron_parts("faces"))
 
     def __repr__(self) -> str:
-        return f"UnstructuredTopology({self.num_cells:,} cells, {self.shape or 'mixed'})"
-
-    def _integers(self, name: str, values: Any) -> Any:
-        is_on_device = isinstance(values, Array | ComputedArray)
-        values = (
-            values if is_on_device else np.asarray(values, None if np.size(values) else np.int32)
-        )
-        kind = np.dtype(values.dtype.scalar.dtype if is_on_device else values.dtype).kind
-        if values.ndim != 1 or values.dtype.shape or kind not in "iu":
-            raise ValueError(
-                f"{name} must be integers in one dimension, not {values.shape} of {values.dtype}"
-            )
-        if (
-            is_on_device
-            and values.device == self.device
-            and (name == "types" or values.dtype in (i32, i64))
-        ):
-            return values
-        largest = max(int(values.max()), -int(values.min())) if len(values) else 0
-        return array(values, id_type(largest), device=self.device)
+        return f"UnstructuredTopology({self.num_cells:,} {self.shape or 'mixed'} cells)"
 
 
-def _complaint(cell: int, code: int, corners: int) -> str:
-    if code not in SHAPES:
-        known = ", ".join(f"{shape.code} ({shape})" for shape in SHAPES.values())
-        return f"cell {cell} has the type code {code}, but the supported codes are {known}"
-    needed = len(SHAPES[code].corners)
-    return f"cell {cell} is a {SHAPES[code]}, with {needed} corners, but offsets gives it {corners}"
-
-
-@kernel
-def _survey(types: Array, offsets: Array) -> tuple[int, int, int]:
-    """The first cell whose type or size is wrong, and the range of the type codes."""
-    bad, lowest, highest = len(types), 255, 0
-    for c in range(len(types)):
-        code = i64(types[c])
-        corners = _CORNER_COUNTS[code] if 0 <= code < len(_CORNER_COUNTS) else -1
-        if corners < 0 or i64(offsets[c + 1]) - offsets[c] != corners:
-            bad = min(bad, c)
-        lowest = min(lowest, code)
-        highest = max(highest, code)
-    return bad, lowest, highest
-
-
-@kernel
-def _first_with_bad_id(offsets: Array, connectivity: Array, num_points: int) -> int:
-    bad = len(offsets) - 1
-    for c in range(len(offsets) - 1):
-        for k in range(offsets[c], offsets[c + 1]):
-            if not 0 <= connectivity[k] < num_points:
-                bad = min(bad, c)
-    return bad
+def _type_codes(types: Any, device: Device) -> Any:
+    """Bytes as they are, and wider integers as ids, so that no wrong code wraps to a right one."""
+    if getattr(types, "ndim", 0) != 1 or types.dtype not in (u8, np.uint8):
+        return as_ids("types", types, device)
+    is_placed = isinstance(types, Array | ComputedArray)
+    return types.to_device(device) if is_placed else array(types, device=device)

@@ -1,4 +1,4 @@
-"""Warnings about what was left out of a dataset, or changed on its way in."""
+"""Warnings about what was left out of a dataset, or changed in it."""
 
 import inspect
 import warnings

@@ -1,0 +1,66 @@
+"""Running a user's kernel over a mesh."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.lifting import AnyDataSet, of_each
+from tack.dataset.core.members import unknown
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.sets import Set
+from tack.dataset.views.launch import DOMAINS, launch
+
+
+def for_each(
+    kernel: Callable[..., Any],
+    data: AnyDataSet,
+    domain: str | Set,
+    *args: Any,
+    dimension: int | None = None,
+) -> list[Any]:
+    """Run a kernel over "cells", "faces", "edges", "points", or a set.
+
+    The kernel gets a view first, and loops over it. Each `Field` among `args` comes as a view too.
+    Cells take one launch for each shape, in which the shape's counts are constants.
+
+    Args:
+        dimension: Visit only the cells that have this one.
+
+    Returns:
+        What each launch returned, such as its part of a sum.
+
+    >>> import tack.dataset as td
+    >>> @tack.kernel
+    ... def count_corners(cells):
+    ...     total = 0
+    ...     for c in cells:
+    ...         total += cells.num_points(c)
+    ...     return total
+    >>> sum(td.for_each(count_corners, td.uniform_grid((3, 3)), "cells"))
+    16
+    """
+    if not getattr(kernel, "__tack_kernel__", False):
+        raise TypeError(f"for_each takes a @tack.kernel first, not {kernel!r}")
+    pieces = of_each(_on_piece, data, kernel, domain, *args, dimension=dimension)
+    return [result for results in pieces for result in results]
+
+
+def _on_piece(
+    data: DataSet, kernel: Callable[..., Any], domain: str | Set, *args: Any, dimension: int | None
+) -> list[Any]:
+    ids = None
+    if domain not in DOMAINS:
+        if isinstance(domain, str) and domain not in data.sets:
+            raise unknown("domain", domain, [*DOMAINS, *data.sets])
+        chosen = data.sets.resolve(domain)
+        domain, ids = chosen.on, chosen.ids
+    assert isinstance(domain, str)
+    return launch(kernel, data._mesh, domain, *_checked(args, data), ids=ids, dimension=dimension)
+
+
+def _checked(argument: Any, data: DataSet) -> Any:
+    if type(argument) is tuple:
+        return tuple(_checked(item, data) for item in argument)
+    return data.fields.resolve(argument) if isinstance(argument, Field) else argument

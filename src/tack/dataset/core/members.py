@@ -1,0 +1,106 @@
+"""A dataset's fields and sets by name. Each is checked to belong to its mesh."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, MutableMapping
+from typing import Any, ClassVar, TypeVar
+
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.sets import Set
+from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.views.mesh import Mesh
+
+T = TypeVar("T")
+
+
+def unknown(noun: str, name: object, names: Iterable[str]) -> KeyError:
+    known = ", ".join(map(repr, names)) or "none"
+    return KeyError(f"there is no {noun} {name!r}: the {noun}s are {known}")
+
+
+class _Members(MutableMapping[str, T]):
+    noun: ClassVar[str]
+
+    def __init__(self, mesh: Mesh) -> None:
+        self._mesh = mesh
+        self._by_name: dict[str, T] = {}
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self._by_name:
+            raise unknown(self.noun, name, self)
+        return self._by_name[name]
+
+    def __setitem__(self, name: str, member: Any) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"a {self.noun}'s name is text, not {name!r}")
+        self._by_name[name] = self._adopt(name, member)
+
+    def __delitem__(self, name: str) -> None:
+        self[name]
+        del self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    def __repr__(self) -> str:
+        return repr(self._by_name)
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self)
+
+    def _adopt(self, name: str, member: Any) -> T:
+        raise NotImplementedError
+
+
+class Fields(_Members[Field]):
+    noun = "field"
+
+    def resolve(self, field: str | Field) -> Field:
+        """A filter's `field` argument: a name, or a field on the same cells and points."""
+        if isinstance(field, str):
+            return self[field]
+        if not isinstance(field, Field):
+            raise TypeError(f"field must be a name or a Field, not {type(field).__name__}")
+        if field.space._mesh is self._mesh:
+            return field
+        if not field.space._mesh.is_like(self._mesh):
+            raise ValueError("the field belongs to another mesh: use Field(space, field.values)")
+        return Field(field.space._on(self._mesh), field.values)
+
+    def _adopt(self, name: str, member: Any) -> Field:
+        if isinstance(member, Field):
+            return self.resolve(member)
+        fitting, errors = [], []
+        for space in (H1(self._mesh), Constant(self._mesh)):
+            try:
+                fitting.append(Field(space, member))
+            except ValueError as error:
+                errors.append(str(error))
+        if not fitting:
+            raise ValueError(f"{name!r} fits neither the points nor the cells: {errors[0]}")
+        if len(fitting) == 2 and fitting[0].space.size and self._mesh.topology.dimension:
+            raise ValueError(
+                f"{name!r} could be on the points or on the cells: "
+                "pass Field(H1(data), values) or Field(Constant(data), values)"
+            )
+        return fitting[0]
+
+
+class Sets(_Members[Set]):
+    noun = "set"
+
+    def resolve(self, chosen: str | Set) -> Set:
+        """A name, or a set of the same cells and points."""
+        if isinstance(chosen, str):
+            return self[chosen]
+        if not isinstance(chosen, Set):
+            raise TypeError(f"a set is a name or a Set(data, on, ids), not {type(chosen).__name__}")
+        if not chosen._mesh.is_like(self._mesh):
+            raise ValueError("the set belongs to another mesh: use Set(data, on, ids)")
+        return Set._trusted(self._mesh, chosen.on, chosen.ids)
+
+    def _adopt(self, name: str, member: Any) -> Set:
+        return self.resolve(member)

@@ -1,0 +1,104 @@
+"""Finding an output's nodes, faces and edges among those of the cells that it was taken from."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty, full
+from tack.dataset.core.origins import Origins, Relation
+from tack.dataset.fields.spaces import Constant, Space, Values
+from tack.dataset.topology.faces import Faces
+from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.parts import Parts, parts_of
+from tack.lang.decorators import device_class, func
+from tack.lang.intrinsics import atomic_max
+from tack.runtime.kernel import kernel
+
+
+def sources(old: Space, new: Space, origins: Origins) -> Array:
+    """For each new value, twice the place of the old one, plus 1 if it has turned around, or -1."""
+    out = full(new.size, -1, id_type(2 * old.size), device=new.topology.device)
+    if isinstance(new, Constant):
+        _of_sides(old.topology._faces, origins.cells, origins.sides, out)
+    else:
+        _of_parts(_Dofs(old), _Dofs(new), origins.cells, _renaming(origins), origins.relation, out)
+    return out
+
+
+def moved(values: Any, sources: Array, is_oriented: bool) -> Array:
+    out = empty(len(sources), values.dtype, device=sources.device)
+    _move(values, sources, is_oriented, out)
+    return out
+
+
+def _renaming(origins: Origins) -> Any:
+    return getattr(origins.points, "ids", None)
+
+
+@device_class
+class _Dofs:
+    """A space's values in each cell, and the parts that they sit on."""
+
+    def __init__(self, space: Space) -> None:
+        topology, kind = space.topology, space.on if isinstance(space, Values) else "nodes"
+        self.lists: Lists = space.cell_dofs()
+        self.parts: Parts = parts_of(topology, kind)
+        self.faces = topology._faces if kind == "faces" else None
+        self.kind = kind
+
+    @func
+    def find(self, c: int, signature: Any) -> int:
+        for n in range(self.parts.count(c)):
+            if self.parts.signature(c, n)[1] == signature:
+                return n
+        return -1
+
+    @func
+    def goes_along(self, c: int, n: int) -> Any:
+        """Whether a cell's own copy of a face or an edge points the way that the mesh's does."""
+        if self.faces is not None:
+            return self.faces.side_of(c, n) == 0
+        return self.kind != "edges" or self.parts.point(c, n, 0) < self.parts.point(c, n, 1)
+
+
+@kernel(lanes=1)
+def _of_parts(
+    old: _Dofs, new: _Dofs, parents: Any, renamed: Any, relation: Relation, out: Array
+) -> None:
+    for c in range(len(new.lists)):
+        parent = c if parents is None else parents[c]
+        for n in range(new.lists.count(c)):
+            m = (
+                n
+                if relation is Relation.WHOLE
+                else old.find(parent, new.parts.signature(c, n, renamed)[1])
+            )
+            if m < 0 or min(new.lists.item(c, n), old.lists.item(parent, m)) < 0:
+                continue
+            is_turned = new.goes_along(c, n) != old.goes_along(parent, m)
+            if new.kind == "edges" and relation is not Relation.WHOLE:
+                start = new.parts.point(c, n, 0)
+                start = start if renamed is None else renamed[start]
+                is_turned ^= start != old.parts.point(parent, m, 0)
+            # Where merged cells disagree, the same one wins on every run.
+            atomic_max(out, new.lists.item(c, n), 2 * old.lists.item(parent, m) + is_turned)
+
+
+@kernel(lanes=1)
+def _of_sides(faces: Faces, cells: Array, sides: Array, out: Array) -> None:
+    for i in range(len(out)):
+        c, k = cells[i], sides[i]
+        out[i] = 2 * faces.of_cells.item(c, k) + (faces.side_of(c, k) != 0)
+
+
+@kernel
+def _move(values: Array, sources: Array, is_oriented: bool, out: Array) -> None:
+    for i in range(len(out)):
+        if sources[i] < 0:
+            out[i] = out.dtype(math.nan if out.dtype.scalar.is_float else 0)
+        else:
+            value = values[sources[i] >> 1]
+            out[i] = -value if is_oriented and sources[i] & 1 else value

@@ -1,0 +1,68 @@
+"""Evaluating a field cell by cell, where another space's values sit."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.fields.averaging import mean_over
+from tack.dataset.topology.links import transposed
+from tack.dataset.topology.lists import Lists, even_lists
+from tack.dataset.topology.parts import parts_of
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.fields import NodalOnCells
+from tack.dataset.views.launch import PerShape, Viewed, launch
+from tack.dataset.views.mesh import Mesh
+from tack.lang.types import ElementType
+from tack.runtime.kernel import kernel
+
+
+class Geometry(Viewed):
+    """The positions, as a field on the cells."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.mesh = mesh
+
+    def _view(self, entities: CellView) -> Any:
+        mesh = self.mesh
+        return NodalOnCells(mesh.nodes, mesh.cell_nodes(mesh.order), mesh.order, entities, mesh)
+
+
+def in_cells(mesh: Mesh, source: Viewed, dtype: ElementType, sites: str, offsets: Any) -> Array:
+    """What each cell sees, from its place in `offsets` on.
+
+    `sites` is "mean", "corners", or a kind of part whose middles are wanted.
+    """
+    out = empty(offsets[-1], dtype, device=mesh.topology.device)
+    if sites in ("mean", "corners"):
+        launch(_means if sites == "mean" else _corners, mesh, "cells", source, offsets, out)
+    else:
+        parts = PerShape(lambda shape: parts_of(mesh.topology, sites, shape))
+        launch(_middles, mesh, "cells", source, parts, offsets, out)
+    return out
+
+
+def shared(seen: Array, dofs: Lists, size: int) -> Array:
+    """For each value that cells share, the mean of what they see there."""
+    return mean_over(transposed(even_lists(dofs.values, 1), size), seen)
+
+
+@kernel
+def _means(cells: CellView, u: Any, offsets: Array, out: Array) -> None:
+    for c in cells:
+        out[c] = u.mean(c)
+
+
+@kernel(lanes=1)
+def _corners(cells: CellView, u: Any, offsets: Array, out: Array) -> None:
+    for c in cells:
+        for j in range(cells.num_points(c)):
+            out[offsets[c] + j] = u.corner_value(c, j)
+
+
+@kernel(lanes=1)
+def _middles(cells: CellView, u: Any, parts: Any, offsets: Array, out: Array) -> None:
+    for c in cells:
+        for k in range(parts.count(c)):
+            out[offsets[c] + k] = u.part_value(c, parts, k)

@@ -1,0 +1,117 @@
+"""Named choices of points, cells or faces."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+import numpy.typing as npt
+
+from tack.algorithms import nonzero
+from tack.arrays.array import Array
+from tack.arrays.base import BaseArray
+from tack.arrays.creation import array, zeros
+from tack.arrays.reductions import extent
+from tack.dataset.fields.spaces import HasMesh, mesh_of
+from tack.dataset.topology.ids import as_ids, id_type
+from tack.dataset.topology.lists import Lists
+from tack.dataset.views.mesh import Mesh
+from tack.lang.types import u8
+from tack.runtime.kernel import kernel
+
+
+class Set:
+    """Some of a mesh's "points", "cells" or "faces".
+
+    Args:
+        ids: Their ids, in any order, or a truth value for each of the mesh's.
+
+    Attributes:
+        ids: An array on the mesh's device: in rising order, each once.
+
+    >>> import tack.dataset as td
+    >>> td.Set(td.uniform_grid((4, 2)), "cells", [2, 0, 2]).numpy().tolist()
+    [0, 2]
+    """
+
+    def __init__(self, data: HasMesh | Mesh, on: str, ids: Any) -> None:
+        mesh = mesh_of(data, "Set")
+        if on not in ("points", "cells", "faces"):
+            raise ValueError(f"on must be 'points', 'cells' or 'faces', not {on!r}")
+        self._mesh, self.on = mesh, on
+        self.ids = flagged(_as_mask(ids, mesh.count(on), on, mesh))
+
+    @classmethod
+    def _trusted(cls, mesh: Mesh, on: str, ids: Array) -> Self:
+        chosen = cls.__new__(cls)
+        chosen._mesh, chosen.on, chosen.ids = mesh, on, ids
+        return chosen
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def numpy(self) -> npt.NDArray[Any]:
+        """A copy of the ids on the host."""
+        return self.ids.numpy()
+
+    def __array__(
+        self, dtype: npt.DTypeLike | None = None, copy: bool | None = None
+    ) -> npt.NDArray[Any]:
+        return np.asarray(self.ids, dtype)
+
+    def __repr__(self) -> str:
+        return f"Set({len(self):,} {self.on})"
+
+    def _mask(self) -> Array:
+        return mask_of(self.ids, self._mesh.count(self.on))
+
+
+def flagged(mask: Any) -> Array:
+    return nonzero(mask, dtype=id_type(len(mask)))
+
+
+def mask_of(ids: Any, count: int) -> Array:
+    mask = zeros(count, u8, device=ids.device)
+    _mark(ids, mask)
+    return mask
+
+
+def mask_of_rows(lists: Lists, rows: Any, count: int) -> Array:
+    """1 for each id under `count` that is in these rows, or with None in any."""
+    mask = zeros(count, u8, device=lists.device)
+    _mark_rows(lists, rows, mask)
+    return mask
+
+
+def _as_mask(ids: Any, count: int, on: str, mesh: Mesh) -> Any:
+    device = mesh.topology.device
+    ids = (
+        ids
+        if isinstance(ids, BaseArray)
+        else np.asarray(list(ids) if isinstance(ids, set) else ids)
+    )
+    # A Tack array has no type for truth values but bytes.
+    if ids.dtype is u8 or (isinstance(ids, np.ndarray) and ids.dtype == bool):
+        if ids.shape != (count,):
+            raise ValueError(f"a mask needs a value for each of {count:,} {on}, not {ids.shape}")
+        return array(ids, device=device)
+    ids = as_ids("ids", ids, device)
+    for extreme in extent(ids) if len(ids) else ():
+        if not 0 <= extreme < count:
+            raise ValueError(f"ids holds {extreme:,}, but the mesh has {count:,} {on}")
+    return mask_of(ids, count)
+
+
+@kernel(lanes=1)
+def _mark(ids: Array, mask: Array) -> None:
+    for i in range(len(ids)):
+        mask[ids[i]] = 1
+
+
+@kernel(lanes=1)
+def _mark_rows(lists: Lists, rows: Array | None, mask: Array) -> None:
+    for i in range(len(lists if rows is None else rows)):
+        row = i if rows is None else rows[i]
+        for j in range(lists.count(row)):
+            if lists.item(row, j) >= 0:
+                mask[lists.item(row, j)] = 1

@@ -1,0 +1,132 @@
+"""The space of what the two sides of each face see."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty, zeros
+from tack.dataset.fields.averaging import float_type
+from tack.dataset.fields.spaces import HasMesh, Space
+from tack.dataset.topology.ids import new_counts, to_offsets
+from tack.dataset.topology.lists import Lists, Packed
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.entities import Entities, FaceView
+from tack.dataset.views.fields import TracesOnFaces
+from tack.dataset.views.launch import Viewed, launch, needs
+from tack.dataset.views.mesh import Mesh
+from tack.lang.types import ElementType, i32
+from tack.runtime.kernel import kernel
+
+
+class SideTraces(Space):
+    """What each side of a face sees at the face's corners.
+
+    Face `f` has the values from `offsets[f]` up to `offsets[f + 1]`: side 0's, and then side 1's,
+    each in the order of `face_points[f]`. Side 1 has NaN unless exactly two cells meet.
+
+    >>> import tack.dataset as td
+    >>> td.SideTraces(td.uniform_grid((2, 2))).offsets.numpy().tolist()
+    [0, 4, 8, 12, 16]
+    """
+
+    entities = "sides' corners"
+
+    def __init__(self, data: HasMesh | Mesh) -> None:
+        super().__init__(data)
+        counts = new_counts(self.topology.num_faces, self.topology.device)
+        launch(_count_in_faces, self._mesh, "faces", counts)
+        self.offsets, self.size = to_offsets(counts)
+
+    def cell_dofs(self) -> Lists:
+        """A cell's own side of each of its faces, corner by corner, or -1 if it has none."""
+        counts = new_counts(self.topology.num_cells, self.topology.device)
+        launch(_count_in_cells, self._mesh, "cells", counts)
+        offsets, total = to_offsets(counts)
+        dofs = Packed(offsets, empty(total, self.offsets.dtype, device=offsets.device))
+        launch(_list_dofs, self._mesh, "cells", self.offsets, dofs)
+        return dofs
+
+    def _positions(self) -> Any:
+        out = empty(self.size, self._mesh.nodes.dtype, device=self.topology.device)
+        launch(_place, self._mesh, "faces", self.offsets, out)
+        return out
+
+    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+        out = empty(self.size, dtype, device=self.topology.device)
+        launch(_trace, self._mesh, "faces", source, self.offsets, out)
+        return out
+
+    def _at_corners(self, values: Any) -> Array:
+        """As values in `L2`: at each corner of a cell, the mean over its faces there."""
+        size, device = len(self.topology.connectivity), self.topology.device
+        out, counts = (zeros(size, t, device=device) for t in (float_type(values.dtype), i32))
+        launch(_gather, self._mesh, "cells", values, self.cell_dofs(), counts, out)
+        return out
+
+    def _view(self, values: Any, entities: Entities) -> Any:
+        if isinstance(entities, FaceView):
+            return TracesOnFaces(values, self.offsets)
+        return super()._view(values, entities)
+
+
+@kernel
+def _count_in_faces(faces: FaceView, counts: Array) -> None:
+    for f in faces:
+        counts[f] = 2 * faces.num_points(f)
+
+
+@kernel(lanes=1)
+def _count_in_cells(cells: CellView, counts: Array) -> None:
+    for c in cells:
+        count = 0
+        for k in range(cells.num_faces(c)):
+            count += cells.face_size(c, k)
+        counts[c] = count
+
+
+@needs("faces")
+@kernel(lanes=1)
+def _list_dofs(cells: Any, offsets: Array, dofs: Packed) -> None:
+    for c in cells:
+        place = dofs.start(c)
+        for k in range(cells.num_faces(c)):
+            f, side = cells.face_id(c, k), cells.face_side(c, k)
+            start = offsets[f] + side * cells.faces.count(f)
+            has_side = side == 0 or cells.faces.sides.count(f) == 2
+            for j in range(cells.face_size(c, k)):
+                corner = cells.faces.find(f, cells.face_parts.point(c, k, j)) if side else j
+                dofs.flat[place] = start + corner if has_side else -1
+                place += 1
+
+
+@kernel(lanes=1)
+def _place(faces: FaceView, offsets: Array, out: Array) -> None:
+    for f in faces:
+        count = faces.num_points(f)
+        for j in range(count):
+            out[offsets[f] + j] = out[offsets[f] + count + j] = faces.corner_position(f, j)
+
+
+@kernel(lanes=1)
+def _trace(faces: FaceView, u: Any, offsets: Array, out: Array) -> None:
+    for f in faces:
+        count, is_inner = faces.num_points(f), faces.num_sides(f) == 2
+        for j in range(count):
+            out[offsets[f] + j] = u.side_value(f, 0, j)
+            out[offsets[f] + count + j] = u.side_value(f, 1, j) if is_inner else out.dtype(math.nan)
+
+
+@kernel(lanes=1)
+def _gather(cells: Any, values: Array, dofs: Packed, counts: Array, out: Array) -> None:
+    for c in cells:
+        place, start = dofs.start(c), cells.points.start(c)
+        for k in range(cells.num_faces(c)):
+            for j in range(cells.face_size(c, k)):
+                if dofs.flat[place] >= 0:
+                    out[start + cells.face_corner(c, k, j)] += values[dofs.flat[place]]
+                    counts[start + cells.face_corner(c, k, j)] += 1
+                place += 1
+        for corner in range(start, start + cells.num_points(c)):
+            out[corner] /= counts[corner]

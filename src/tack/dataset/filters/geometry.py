@@ -1,0 +1,82 @@
+"""The sizes, centres and normals of cells and faces."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.for_each import for_each
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.spaces import Constant, Values
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.launch import needs
+from tack.dataset.views.vectors import length, unit
+from tack.runtime.kernel import kernel
+
+
+class CellGeometry(NamedTuple):
+    measure: Field
+    centroid: Field
+
+
+class FaceGeometry(NamedTuple):
+    normal: Field
+    area: Field
+
+
+@on_pieces(CellGeometry)
+def cell_geometry(data: DataSet) -> CellGeometry:
+    """Each cell's length, area or volume, which is never negative, and its centre of mass.
+
+    >>> import tack.dataset as td
+    >>> measure, centroid = td.cell_geometry(td.rectilinear_grid([0, 1, 3], [0, 2]))
+    >>> measure.numpy().tolist(), centroid.numpy()[1].round(5).tolist()
+    ([2.0, 4.0], [2.0, 1.0, 0.0])
+    """
+    space, type = Constant(data), data.geometry.values.dtype
+    measures, centroids = (empty(space.size, t, device=data.device) for t in (type.scalar, type))
+    for_each(_of_cells, data, "cells", measures, centroids)
+    return CellGeometry(Field(space, measures), Field(space, centroids))
+
+
+@on_pieces(FaceGeometry)
+def face_geometry(data: DataSet) -> FaceGeometry:
+    """Each face's unit normal, which leaves side 0, and its area.
+
+    Their product is the integral of the normal, so a cell's sum to zero, and a warped face's area
+    is that of its shadow along the normal. A flat cell's faces are its sides, with their lengths.
+    A face with no area has a normal of zero.
+
+    >>> import tack.dataset as td
+    >>> normal, area = td.face_geometry(td.uniform_grid((2, 2), spacing=(2, 3)))
+    >>> normal.numpy()[1].tolist(), area.numpy().tolist()
+    ([1.0, 0.0, 0.0], [3.0, 3.0, 2.0, 2.0])
+    """
+    type, count = data.geometry.values.dtype, data.topology.num_faces
+    normals, areas = (empty(count, t, device=data.device) for t in (type, type.scalar))
+    for_each(_of_faces, data, "cells", normals, areas, dimension=data.topology.dimension or -1)
+    return FaceGeometry(
+        Field(Values(data, "faces", oriented=True), normals), Field(Values(data, "faces"), areas)
+    )
+
+
+@kernel
+def _of_cells(cells: CellView, measures: Array, centroids: Array) -> None:
+    for c in cells:
+        measure, centroids[c] = cells.moments(c, cells.geometry)
+        measures[c] = abs(measure)
+
+
+@needs("faces")
+@kernel(lanes=1)
+def _of_faces(cells: CellView, normals: Array, areas: Array) -> None:
+    for c in cells:
+        outward = -1 if cells.dimension == 3 and cells.signed_measure(c) < 0 else 1
+        for k in range(cells.num_faces(c)):
+            if cells.face_side(c, k) == 0:
+                f, vector = cells.face_id(c, k), cells.face_vector(c, k)
+                areas[f] = area = length(vector)
+                normals[f] = vector if area == 0 else outward * unit(vector)

@@ -1,0 +1,92 @@
+"""Turning inside-out cells the right way."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import array, zeros
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.for_each import for_each
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.origins import Origins, Relation
+from tack.dataset.fields.sets import Set, flagged
+from tack.dataset.topology.base import Topology
+from tack.dataset.topology.lists import Packed
+from tack.dataset.topology.polyhedra import reverse_row
+from tack.dataset.topology.structured import StructuredTopology
+from tack.dataset.topology.unstructured import UnstructuredTopology
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.launch import PerShape
+from tack.lang.types import i64, u8
+from tack.runtime.kernel import kernel
+
+
+@on_pieces(DataSet)
+def orient(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
+    """The same mesh, with each solid that was inside out rewound so that its faces point outward.
+
+    Points and cells keep their numbers. A grid stays a grid unless only some of its cells turn.
+
+    >>> import tack.dataset as td
+    >>> corners = [[0, 0, 0], [0, 1, 0], [1, 0, 0], [0, 0, 1]]
+    >>> mirrored = td.DataSet(td.UnstructuredTopology([10], [0, 4], [0, 1, 2, 3]), corners)
+    >>> td.orient(mirrored).topology.connectivity.numpy().tolist()
+    [0, 2, 1, 3]
+    """
+    return rewound(Cargo(data, fields))[0]
+
+
+def rewound(cargo: Cargo) -> tuple[DataSet, int]:
+    """What `orient` gives, and the number of cells that it turned."""
+    data, topology = cargo.data, cargo.data.topology
+    is_inverted = zeros(data.num_cells, u8, device=data.device)
+    counts = for_each(_find_inverted, data, "cells", is_inverted, dimension=3)
+    inverted, upright = (sum(count[k] for count in counts) for k in range(2))
+    if not inverted:
+        same = copy.copy(data)
+        for members, chosen in ((same.fields, cargo.fields), (same.sets, cargo.sets)):
+            for name in members.keys() - chosen:
+                del members[name]
+        return same, 0
+    if isinstance(topology, StructuredTopology) and not upright:
+        turned: Topology = topology._variant(data.device, is_mirrored=not topology._is_mirrored)
+    else:
+        turned = _turned(data, Set._trusted(data._mesh, "cells", flagged(is_inverted)))
+    return cargo.onto(turned, Origins(None, None, Relation.REARRANGED)), inverted
+
+
+def _turned(data: DataSet, chosen: Set) -> UnstructuredTopology:
+    topology = data.topology
+    shells: Any = topology._shells
+    cells = Packed(topology.offsets, array(topology.connectivity))
+    faces: Any = shells and Packed(shells.corners.offsets, array(shells.corners.values))
+    mirror = PerShape(lambda shape: shape.mirror if shape.is_fixed else None)
+    for_each(_turn, data, chosen, mirror, cells, faces)
+    types, turned = topology.shape or topology.types, shells and (shells.starts, faces)
+    return UnstructuredTopology._trusted(types, cells, data.num_points, turned)
+
+
+@kernel
+def _find_inverted(cells: CellView, is_inverted: Array) -> tuple[Any, Any]:
+    inverted = upright = i64(0)
+    for c in cells:
+        volume = cells.signed_measure(c)
+        is_inverted[c] = volume < 0
+        inverted += volume < 0
+        upright += volume > 0
+    return inverted, upright
+
+
+@kernel(lanes=1)
+def _turn(cells: Any, mirror: Any, corners: Packed, faces: Packed) -> None:
+    for c in cells:
+        if cells.is_fixed:
+            for j, other in enumerate(mirror):
+                corners.flat[corners.start(c) + j] = cells.point_id(c, other)
+        else:
+            for k in range(cells.num_faces(c)):
+                reverse_row(faces, cells.face_parts.starts[c] + k)

@@ -1,0 +1,74 @@
+"""The type of ids, and turning counts into offsets."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tack.algorithms import exclusive_scan
+from tack.arrays import Components, Transform
+from tack.arrays.array import Array
+from tack.arrays.computed import ComputedArray
+from tack.arrays.creation import array, empty
+from tack.lang.decorators import func
+from tack.lang.types import DTypeLike, ScalarType, i32, i64, scalar_type
+from tack.runtime.devices import Device
+
+narrowest = i32
+"""The tests widen this, to run on small meshes the code that large ones run."""
+
+
+def id_type(count: int, asked: DTypeLike | None = None) -> ScalarType:
+    """The type of ids that go up to `count`: i32 unless that is too narrow, or i64 is asked for."""
+    if asked is None:
+        return narrowest if narrowest.holds(count) else i64
+    type = scalar_type(asked)
+    if type not in (i32, i64) or not type.holds(count):
+        raise ValueError(f"id_dtype must be i32 or i64, and hold {count:,}, but is {type}")
+    return type
+
+
+def new_counts(rows: int, device: Device) -> Array:
+    """Room for a count for each row, and then a zero, for `to_offsets`."""
+    counts = empty(rows + 1, id_type(rows), device=device)
+    counts[rows:].fill(0)
+    return counts
+
+
+def to_offsets(counts: Array) -> tuple[Array, int]:
+    """Where each row starts and the last ends, in the counts' place if they fit, and the total."""
+    offsets, total = exclusive_scan(counts, out=counts)
+    if not offsets.dtype.scalar.holds(total):
+        offsets = _unwrapped(offsets)
+    return offsets, total
+
+
+def _unwrapped(offsets: Array) -> Array:
+    """The differences of a scan that has wrapped are still the counts."""
+    counts = Transform(Components(offsets[:-1], offsets[1:]), _difference)
+    wide = empty(len(offsets), i64, device=offsets.device)
+    wide[-1] = exclusive_scan(counts, out=wide[:-1])[1]
+    return wide
+
+
+@func
+def _difference(ends: Any) -> Any:
+    return ends[1] - ends[0]
+
+
+def as_ids(name: str, values: Any, device: Device, asked: DTypeLike | None = None) -> Any:
+    """A user's integers on a device. An array that is there already, as ids, is shared."""
+    is_placed = isinstance(values, Array | ComputedArray)
+    if not is_placed:
+        values = np.asarray(values, None if np.size(values) else np.int32)
+    kind = np.dtype(values.dtype.scalar.dtype if is_placed else values.dtype).kind
+    if values.ndim != 1 or values.dtype.shape or kind not in "iu":
+        raise ValueError(
+            f"{name} must be integers in one dimension, not {values.shape} of {values.dtype}"
+        )
+    usable = (i32, i64) if asked is None else (id_type(0, asked),)
+    if is_placed and values.device == device and values.dtype in usable:
+        return values
+    largest = max(int(values.max()), -int(values.min())) if len(values) else 0
+    return array(values, id_type(largest, asked), device=device)

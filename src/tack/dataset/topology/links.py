@@ -1,0 +1,79 @@
+"""Turning lists around: from the points of each cell to the cells at each point."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty, zeros
+from tack.dataset.topology.ids import id_type, to_offsets
+from tack.dataset.topology.lists import Lists, Packed
+from tack.dataset.topology.matching import side_code
+from tack.lang.decorators import func
+from tack.lang.intrinsics import atomic_add
+from tack.runtime.kernel import kernel
+
+
+def transposed(lists: Lists, count: int, shift: int = 0) -> Packed:
+    """For each id under `count`, the rows that have it, in rising order.
+
+    With a `shift` it gives `side_code(row, place)` instead, so the place in the row is known too.
+    """
+    # Counted one place along, so that filling moves each row's start to where it belongs.
+    ends = zeros(count + 1, id_type(len(lists) << shift), device=lists.device)
+    _count(lists, ends[1:])
+    starts, total = to_offsets(ends[1:])
+    if starts.dtype is not ends.dtype:
+        ends = zeros(count + 1, starts.dtype, device=lists.device)
+        ends[1:] = starts
+    rows = empty(total, id_type(len(lists) << shift), device=lists.device)
+    _fill(lists, shift, ends[1:], rows)
+    _sort_each(ends, rows)
+    return Packed(ends, rows)
+
+
+@kernel(lanes=1)
+def _count(lists: Lists, counts: Array) -> None:
+    for i in range(len(lists)):
+        for j in range(lists.count(i)):
+            atomic_add(counts, lists.item(i, j), 1)
+
+
+@kernel(lanes=1)
+def _fill(lists: Lists, shift: int, cursors: Array, rows: Array) -> None:
+    for i in range(len(lists)):
+        for j in range(lists.count(i)):
+            rows[atomic_add(cursors, lists.item(i, j), 1)] = side_code(i, j if shift else 0, shift)
+
+
+@kernel(lanes=1)
+def _sort_each(offsets: Array, values: Array) -> None:
+    """Threads fill a row in any order, though a CPU's leave most rows sorted."""
+    for i in range(len(offsets) - 1):
+        start, count = offsets[i], offsets[i + 1] - offsets[i]
+        is_sorted = True
+        for k in range(start + 1, start + count):
+            is_sorted &= values[k - 1] <= values[k]
+        if not is_sorted:
+            _heap_sort(values, start, count)
+
+
+@func
+def _heap_sort(values: Array, start: Any, count: Any) -> None:
+    for root in reversed(range(count // 2)):
+        _sift(values, start, root, count)
+    for last in reversed(range(1, count)):
+        values[start], values[start + last] = values[start + last], values[start]
+        _sift(values, start, 0, last)
+
+
+@func
+def _sift(values: Array, start: Any, root: Any, count: Any) -> None:
+    value = values[start + root]
+    while 2 * root + 1 < count:
+        child = 2 * root + 1
+        child += child + 1 < count and values[start + child] < values[start + child + 1]
+        if values[start + child] <= value:
+            break
+        values[start + root], root = values[start + child], child
+    values[start + root] = value

@@ -1,0 +1,218 @@
+"""A list of ids for each cell, face or point, however it is stored or computed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from tack.arrays import CountingArray
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.arrays.inputs import position
+from tack.dataset.topology.ids import id_type, new_counts, to_offsets
+from tack.lang.decorators import device_class, func
+from tack.lang.tensors import vec
+from tack.lang.types import ScalarType, i64
+from tack.runtime.devices import Device
+from tack.runtime.kernel import kernel
+
+
+@device_class
+class Lists:
+    """Rows of ids whose lengths may differ.
+
+    Kernels use `len`, `count(i)` and `item(i, j)`. On the host, indexing and iteration give rows
+    as NumPy arrays, and `numpy()` gives a table that is padded with -1.
+
+    Attributes:
+        offsets: Where each row starts in `values`, and then where the last ends.
+        values: All the rows, one after another.
+    """
+
+    dtype: ScalarType
+    device: Device
+
+    @func
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    @func
+    def count(self, i: int) -> int:
+        raise NotImplementedError
+
+    @func
+    def item(self, i: int, j: int) -> Any:
+        raise NotImplementedError
+
+    @func
+    def row(self, i: int, count: int) -> Any:
+        """The first few items as a vector. `count` is a constant."""
+        return [self.item(i, j) for j in range(count)]
+
+    @func
+    def find(self, i: int, value: int) -> int:
+        """The first place in a row that has this value, or -1."""
+        for j in range(self.count(i)):
+            if self.item(i, j) == value:
+                return j
+        return -1
+
+    @property
+    def offsets(self) -> Any:
+        counts = new_counts(len(self), self.device)
+        _count(self, counts)
+        return to_offsets(counts)[0]
+
+    @property
+    def values(self) -> Any:
+        return self.packed().values
+
+    def packed(self) -> Packed:
+        offsets = self.offsets
+        values = empty(offsets[-1], self.dtype, device=self.device)
+        _pack(self, offsets, values)
+        return Packed(offsets, values)
+
+    def numpy(self) -> npt.NDArray[Any]:
+        packed = self.packed()
+        counts = np.diff(packed.offsets)
+        table = np.full((len(counts), counts.max(initial=0)), -1, self.dtype.dtype)
+        table[np.arange(table.shape[1]) < counts[:, None]] = packed.values.numpy()
+        return table
+
+    def __array__(
+        self, dtype: npt.DTypeLike | None = None, copy: bool | None = None
+    ) -> npt.NDArray[Any]:
+        return np.asarray(self.numpy(), dtype)
+
+    def __getitem__(self, index: int) -> npt.NDArray[Any]:
+        i = position(index, 0, (len(self),))
+        row = empty(_count_one(self, i), self.dtype, device=self.device)
+        _read_row(self, i, row)
+        return row.numpy()
+
+    def __iter__(self) -> Iterator[npt.NDArray[Any]]:
+        packed = self.packed()
+        return iter(np.split(packed.values.numpy(), packed.offsets.numpy()[1:])[:-1])
+
+    def __repr__(self) -> str:
+        return f"Lists({len(self):,} rows of {self.dtype})"
+
+
+class Packed(Lists):
+    def __init__(self, offsets: Any, values: Any) -> None:
+        self.starts, self.flat = offsets, values
+        self.dtype, self.device = values.dtype, values.device
+
+    @func
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @func
+    def start(self, i: int) -> int:
+        """How many items come before a row."""
+        return i64(self.starts[i])  # type: ignore[no-any-return]
+
+    @func
+    def count(self, i: int) -> int:
+        return i64(self.starts[i + 1] - self.starts[i])  # type: ignore[no-any-return]
+
+    @func
+    def item(self, i: int, j: int) -> Any:
+        return self.flat[self.start(i) + j]
+
+    @property
+    def offsets(self) -> Any:
+        return self.starts
+
+    @property
+    def values(self) -> Any:
+        return self.flat
+
+    def packed(self) -> Packed:
+        return self
+
+
+class Table(Packed):
+    """Stored rows of one length, which kernels know as a constant."""
+
+    def __init__(self, values: Array, width: int) -> None:
+        super().__init__(even_offsets(len(values) // width, width, values), values)
+        self.rows = values.reshape(len(values) // width, width).view(vec(width, values.dtype))
+
+    @func
+    def start(self, i: int) -> int:
+        return i64(i) * self.count(i)  # type: ignore[no-any-return]
+
+    @func
+    def count(self, i: int) -> int:
+        return self.rows.dtype.shape[0]
+
+    @func
+    def row(self, i: int, count: int) -> Any:
+        whole = self.rows[i]
+        return [whole[j] for j in range(count)]
+
+
+class Chosen(Lists):
+    """Some rows of other lists."""
+
+    def __init__(self, lists: Lists, ids: Any) -> None:
+        self.lists, self.ids, self.dtype, self.device = lists, ids, lists.dtype, lists.device
+
+    @func
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @func
+    def count(self, i: int) -> int:
+        return self.lists.count(self.ids[i])
+
+    @func
+    def item(self, i: int, j: int) -> Any:
+        return self.lists.item(self.ids[i], j)
+
+
+def even_offsets(rows: int, width: int, values: Any) -> CountingArray:
+    type = i64 if values.dtype is i64 else id_type(rows * width)
+    return CountingArray(rows + 1, 0, width, type, device=values.device)
+
+
+def even_lists(values: Any, width: int) -> Packed:
+    if isinstance(values, Array):
+        return Table(values, width)
+    return Packed(even_offsets(len(values) // width, width, values), values)
+
+
+def ranges(offsets: Any, total: int) -> Packed:
+    """Rows of consecutive ids, such as those of values that each cell has to itself."""
+    return Packed(offsets, CountingArray(total, dtype=offsets.dtype, device=offsets.device))
+
+
+@kernel
+def _count(lists: Lists, counts: Array) -> None:
+    for i in range(len(lists)):
+        counts[i] = lists.count(i)
+
+
+@kernel
+def _pack(lists: Lists, offsets: Array, values: Array) -> None:
+    for i in range(len(lists)):
+        for j in range(lists.count(i)):
+            values[offsets[i] + j] = lists.item(i, j)
+
+
+@kernel
+def _count_one(lists: Lists, i: int) -> int:
+    for _ in range(0):
+        pass
+    return lists.count(i)
+
+
+@kernel
+def _read_row(lists: Lists, i: int, row: Array) -> None:
+    for j in range(len(row)):
+        row[j] = lists.item(i, j)

@@ -1,0 +1,137 @@
+"""Numbering the faces or edges that cells share.
+
+Each cell's own copy of a part is a *side*. Sides are put in buckets by their lowest point, and each
+bucket is a small hash table in which equal sides meet. So the work is linear however many cells
+share a point, and stays as local in memory as the mesh's numbering is. Parts are numbered in the
+order in which the cells first have them, on every device and for any number of threads.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from tack.arrays.array import Array
+from tack.arrays.creation import full, zeros
+from tack.dataset.topology.ids import id_type, new_counts, to_offsets
+from tack.dataset.topology.lists import Packed
+from tack.dataset.topology.parts import Parts
+from tack.lang.decorators import func
+from tack.lang.intrinsics import atomic_add, atomic_cas, atomic_max, atomic_min
+from tack.lang.tensors import vec2
+from tack.lang.types import i64, u64
+from tack.runtime.kernel import kernel
+
+
+class Matching(NamedTuple):
+    """
+    Attributes:
+        of_cells: Each cell's parts, by their numbers.
+        sides: Each part's first and last side, as `side_code` writes them, or its one side and -1.
+        shift: What `side_code` needs.
+        is_crowded: Whether any part has more than two sides.
+    """
+
+    of_cells: Packed
+    sides: Array
+    shift: int
+    is_crowded: bool
+
+
+@func
+def side_code(c: int, k: int, shift: int) -> Any:
+    """Part `k` of cell `c` as one number."""
+    return i64(c) << (shift & 63) | k
+
+
+@func
+def split_code(code: Any, shift: int) -> tuple[Any, Any]:
+    cell = i64(code) >> (shift & 63)
+    return cell, code - (cell << (shift & 63))
+
+
+def shift_for(most: int) -> int:
+    return max(most - 1, 0).bit_length()
+
+
+def match(parts: Parts, num_points: int) -> Matching:
+    cells, device, shift = len(parts.points), parts.points.device, shift_for(parts.most())
+    codes = id_type(cells << shift)
+    # Each side's entry is first its slot in the table, and in the end its part's number.
+    entries = parts.new_lists(i64 if parts.points.dtype is i64 else codes)
+
+    buckets = zeros(num_points + 1, codes, device=device)
+    _count_buckets(parts, buckets)
+    buckets, total = to_offsets(buckets)
+    table = full(total, -1, codes, device=device)
+    _enter(parts, shift, buckets, table, entries)
+
+    firsts = new_counts(cells, device)
+    _find_firsts(shift, table, entries, firsts)
+    firsts, count = to_offsets(firsts)
+    sides = full((count, 2), -1, codes, device=device)
+    _number_firsts(shift, firsts, table, entries, sides)
+    extra = _number_the_rest(shift, table, entries, sides)
+    return Matching(entries, sides.view(vec2(codes)), shift, extra > 0)
+
+
+@kernel(lanes=1)
+def _count_buckets(parts: Parts, buckets: Array) -> None:
+    for c in range(len(parts.points)):
+        for k in range(parts.count(c)):
+            atomic_add(buckets, parts.signature(c, k)[0], 1)
+
+
+@kernel(lanes=1)
+def _enter(parts: Parts, shift: int, buckets: Array, table: Array, entries: Packed) -> None:
+    """Leave the lowest of equal sides in one slot, and tell each side which slot that is."""
+    for c in range(len(entries)):
+        for k in range(parts.count(c)):
+            side, (lowest, key) = side_code(c, k, shift), parts.signature(c, k)
+            start, stop = i64(buckets[lowest]), i64(buckets[lowest + 1])
+            slot = start + i64((key >> 32) * u64(stop - start) >> 32)
+            while True:
+                held = atomic_cas(table, slot, -1, side)
+                if held == -1 or parts.signature(*split_code(held, shift))[1] == key:
+                    break
+                slot = slot + 1 if slot + 1 < stop else start
+            if held > side:
+                atomic_min(table, slot, side)
+            entries.flat[entries.start(c) + k] = slot
+
+
+@kernel(lanes=1)
+def _find_firsts(shift: int, table: Array, entries: Packed, counts: Array) -> None:
+    """Count the parts that each cell is the first to have, and complement those entries."""
+    for c in range(len(entries)):
+        count = 0
+        for k in range(entries.count(c)):
+            slot = entries.item(c, k)
+            is_first = table[slot] == side_code(c, k, shift)
+            entries.flat[entries.start(c) + k] = ~slot if is_first else slot
+            count += is_first
+        counts[c] = count
+
+
+@kernel(lanes=1)
+def _number_firsts(shift: int, firsts: Array, table: Array, entries: Packed, sides: Array) -> None:
+    for c in range(len(entries)):
+        number = firsts[c]
+        for k in range(entries.count(c)):
+            if entries.item(c, k) < 0:
+                table[~entries.item(c, k)] = number
+                sides[number, 0] = side_code(c, k, shift)
+                number += 1
+
+
+@kernel(lanes=1)
+def _number_the_rest(shift: int, table: Array, entries: Packed, sides: Array) -> int:
+    """Give the number of sides that are neither first nor second."""
+    extra = i64(0)
+    for c in range(len(entries)):
+        for k in range(entries.count(c)):
+            slot = entries.item(c, k)
+            number = table[~slot if slot < 0 else slot]
+            entries.flat[entries.start(c) + k] = number
+            if slot >= 0:
+                extra += atomic_max(sides, (number, 1), side_code(c, k, shift)) != -1
+    return int(extra)

@@ -1,0 +1,228 @@
+"""Polyhedra's faces: checking them, winding them alike, and finding their edges.
+
+They are kept as the numbers of their cell's corners, as a fixed shape's are, so they hold whatever
+the points are renumbered to.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.shapes import POLYHEDRON
+from tack.dataset.topology.checks import check_offsets
+from tack.dataset.topology.ids import as_ids, new_counts, to_offsets
+from tack.dataset.topology.lists import Packed, Table
+from tack.dataset.topology.parts import ListedParts, scrambled
+from tack.lang.constants import constant
+from tack.lang.decorators import func
+from tack.lang.types import i64, u16, u64
+from tack.runtime.kernel import kernel
+
+MOST_CORNERS = constant(60_000)
+"""Of one polyhedron, over all its faces. Winding them takes the square of this."""
+
+_CODE = constant(POLYHEDRON.code)
+_FAULTS = (
+    "is not a polyhedron, but has faces in `polyhedra`",
+    "is a polyhedron, but has no faces in `polyhedra`",
+    f"is a polyhedron with over {MOST_CORNERS:,} corners in its faces, which is the limit",
+    "is a polyhedron with a face of fewer than 3 points",
+    "is a polyhedron with a face whose points are not all among its own",
+    "is an open polyhedron: an edge of one of its faces belongs to no other",
+    "is a polyhedron whose faces cannot all be wound the same way",
+)
+_KINDS = constant(8)
+_MISWOUND = constant(len(_FAULTS))
+
+
+class Polyhedra(NamedTuple):
+    """The faces of a mesh's polyhedra. A face that two share is listed by each.
+
+    Attributes:
+        cell_offsets: Cell `c` has the faces from `cell_offsets[c]` up to `cell_offsets[c + 1]`.
+            Cells of other shapes have none.
+        face_offsets: Where each face's points start in `face_points`, and where the last ends.
+        face_points: Point ids, in turn around each face.
+    """
+
+    cell_offsets: Any
+    face_offsets: Any
+    face_points: Any
+
+
+def from_nested(cells: Sequence[Any], types: Any) -> Polyhedra:
+    """From a list of faces for each polyhedron, in the order of the cells."""
+    is_polyhedron = np.asarray(types) == POLYHEDRON.code
+    if len(cells) != is_polyhedron.sum():
+        raise ValueError(
+            f"polyhedra has the faces of {len(cells)} cells, "
+            f"but {is_polyhedron.sum()} cells are polyhedra"
+        )
+    counts = np.zeros(len(is_polyhedron) + 1, int)
+    try:
+        counts[1:][is_polyhedron] = [len(cell) for cell in cells]
+        faces = [face for cell in cells for face in cell]
+        face_offsets = np.cumsum([0, *map(len, faces)])
+    except TypeError:
+        raise TypeError("each polyhedron is a list of faces, and each face a list of ids") from None
+    return Polyhedra(counts.cumsum(), face_offsets, list(itertools.chain.from_iterable(faces)))
+
+
+def checked_faces(given: Polyhedra, types: Any, points: Packed) -> ListedParts:
+    """Closed polyhedra, each with all its faces wound as its first is."""
+    cells, device = len(types), points.device
+    starts, offsets, ids = (as_ids(*named, device) for named in given._asdict().items())
+    check_offsets("face_offsets", offsets, max(len(offsets) - 1, 0), len(ids), "face")
+    check_offsets("cell_offsets", starts, cells, len(offsets) - 1, "cell")
+    faces = ListedParts(points, starts, Packed(offsets, empty(len(ids), u16, device=device)))
+    fault, miswound = _localize(types, faces, ids)
+    if miswound and fault == cells * _KINDS:
+        fault = _rewind(faces, empty(len(offsets) - 1, u16, device=device))
+    if fault < cells * _KINDS:
+        raise ValueError(f"cell {fault // _KINDS} {_FAULTS[fault % _KINDS]}")
+    return faces
+
+
+def with_point_ids(faces: ListedParts) -> Polyhedra:
+    ids = empty(len(faces.corners.values), faces.points.dtype, device=faces.points.device)
+    _globalize(faces, ids)
+    return Polyhedra(faces.starts, faces.corners.offsets, ids)
+
+
+def edges_of(faces: ListedParts) -> ListedParts:
+    """The faces have each edge once in each direction, so the rising ones are all of them."""
+    counts = new_counts(len(faces.points), faces.points.device)
+    _list_edges(faces, counts, None)
+    starts, total = to_offsets(counts)
+    corners = empty(2 * total, u16, device=faces.points.device)
+    _list_edges(faces, starts, corners)
+    return ListedParts(faces.points, starts, Table(corners, 2))
+
+
+@func
+def side_of(faces: ListedParts, c: int, k: int, j: int) -> tuple[Any, Any]:
+    """The corners at the ends of side `j` of a face."""
+    return faces.corner(c, k, j), faces.corner(c, k, j + 1 if j + 1 < faces.size(c, k) else 0)
+
+
+@kernel(lanes=1)
+def _localize(types: Array, faces: ListedParts, ids: Array) -> tuple[int, int]:
+    """Fill in the corners. Give the first cell with a fault and which, and the miswound's count."""
+    first, miswound = len(types) * _KINDS, 0
+    for c in range(len(types)):
+        fault = _localize_cell(types[c] == _CODE, faces, c, ids)
+        miswound += fault == _MISWOUND
+        if 0 <= fault < _MISWOUND:
+            first = min(first, c * _KINDS + fault)
+    return first, miswound
+
+
+@func
+def _localize_cell(is_polyhedron: bool, faces: ListedParts, c: int, ids: Array) -> int:
+    """The place in `_FAULTS` of what is wrong, or `_MISWOUND`, or -1."""
+    count, corners = faces.count(c), faces.corners
+    if not (is_polyhedron and count):
+        return 1 if is_polyhedron else 0 if count else -1
+    start, stop = corners.start(faces.starts[c]), corners.start(faces.starts[c + 1])
+    if max(stop - start, faces.points.count(c)) > MOST_CORNERS:
+        return 2
+    for k in range(count):
+        if faces.size(c, k) < 3:
+            return 3
+    for place in range(start, stop):
+        corners.flat[place] = corner = faces.points.find(c, ids[place])
+        if corner < 0:
+            return 4
+    is_open, is_miswound = _judge(faces, c)
+    return 5 if is_open else _MISWOUND if is_miswound else -1
+
+
+@func
+def _judge(faces: ListedParts, c: int) -> tuple[Any, Any]:
+    """In a closed cell the edges' hashes cancel in pairs, and with their signs if it is wound."""
+    unpaired = unbalanced = u64(0)
+    for k in range(faces.count(c)):
+        for j in range(faces.size(c, k)):
+            a, b = side_of(faces, c, k, j)
+            key = scrambled(min(a, b) << 16 | max(a, b)) if a != b else 0
+            unpaired ^= key
+            unbalanced += key if a < b else -key
+    return unpaired != 0, unbalanced != 0
+
+
+@kernel(lanes=1)
+def _rewind(faces: ListedParts, queues: Array) -> int:
+    first = len(faces.points) * _KINDS
+    for c in range(len(faces.points)):
+        if _judge(faces, c)[1]:
+            _wind_alike(faces, c, queues)
+            if _judge(faces, c)[1]:
+                first = min(first, c * _KINDS + _MISWOUND - 1)
+    return first
+
+
+@func
+def _wind_alike(faces: ListedParts, c: int, queues: Array) -> None:
+    """Spread the first face's winding across edges. The queue holds the settled faces first."""
+    start, count, settled = faces.starts[c], faces.count(c), i64(0)
+    for k in range(count):
+        queues[start + k] = k
+    for head in range(count):
+        settled = max(settled, head + 1)
+        for place in range(settled, count):
+            other = queues[start + place]
+            direction = _shared_direction(faces, c, queues[start + head], other)
+            if direction > 0:
+                reverse_row(faces.corners, start + other)
+            if direction:
+                queues[start + place], queues[start + settled] = queues[start + settled], other
+                settled += 1
+
+
+@func
+def _shared_direction(faces: ListedParts, c: int, one: int, other: int) -> int:
+    """1 if two faces run the same way along an edge, -1 if opposite ways, and 0 if along none."""
+    for i in range(faces.size(c, one)):
+        a, b = side_of(faces, c, one, i)
+        for j in range(faces.size(c, other) if a != b else 0):
+            side = side_of(faces, c, other, j)
+            if side == (a, b) or side == (b, a):
+                return 1 if side[0] == a else -1
+    return 0
+
+
+@func
+def reverse_row(lists: Packed, i: int) -> None:
+    """Turn a polygon around, keeping its first corner."""
+    start, count, flat = lists.start(i), lists.count(i), lists.flat
+    for j in range(1, (count + 1) // 2):
+        flat[start + j], flat[start + count - j] = flat[start + count - j], flat[start + j]
+
+
+@kernel(lanes=1)
+def _globalize(faces: ListedParts, ids: Array) -> None:
+    for c in range(len(faces.points)):
+        corners = faces.corners
+        for place in range(corners.start(faces.starts[c]), corners.start(faces.starts[c + 1])):
+            ids[place] = faces.points.item(c, corners.flat[place])
+
+
+@kernel(lanes=1)
+def _list_edges(faces: ListedParts, starts: Array, corners: Array | None) -> None:
+    """With no `corners`, only count them, into `starts`."""
+    for c in range(len(faces.points)):
+        count = i64(0)
+        for k in range(faces.count(c)):
+            for j in range(faces.size(c, k)):
+                a, b = side_of(faces, c, k, j)
+                if corners is not None and a < b:
+                    corners[2 * (starts[c] + count)], corners[2 * (starts[c] + count) + 1] = a, b
+                count += a < b
+        if corners is None:
+            starts[c] = count

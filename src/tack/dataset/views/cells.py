@@ -1,0 +1,147 @@
+"""What the view of every shape's cells offers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, ClassVar
+
+from tack.dataset.shapes import Shape
+from tack.dataset.topology.parts import Parts, parts_of
+from tack.dataset.views.entities import NEEDS_EDGES, NEEDS_FACES, Cornered, derived
+from tack.dataset.views.mesh import Mesh
+from tack.dataset.views.nodal import Nodal, geometry_of
+from tack.dataset.views.vectors import length, unit
+from tack.lang.decorators import func
+from tack.lang.intrinsics import require
+
+
+class CellView(Cornered):
+    """Cells of one shape.
+
+    Attributes:
+        code, dimension, is_fixed: The shape's, as constants.
+    """
+
+    SHAPE: ClassVar[Shape]
+    code: ClassVar[int]
+    dimension: ClassVar[int]
+    is_fixed: ClassVar[bool]
+
+    def __init__(self, mesh: Mesh, ids: Any, needs: Collection[str]) -> None:
+        topology, shape = mesh.topology, self.SHAPE
+        super().__init__(mesh, topology.cell_points, ids)
+        self.geometry = geometry_of(mesh, shape)
+        self.face_parts = parts_of(topology, "faces", shape)
+        self.faces = topology._faces if "faces" in needs else None
+        self.edge_parts = parts_of(topology, "edges", shape) if "edges" in needs else None
+        self.edges = topology._edges if "edges" in needs else None
+
+    @func
+    def num_faces(self, c: int) -> int:
+        """Only the cells of the mesh's highest dimension have any."""
+        return self.face_parts.count(c)
+
+    @func
+    def face_size(self, c: int, k: int) -> int:
+        return self.face_parts.size(c, k)
+
+    @func
+    def face_corner(self, c: int, k: int, j: int) -> int:
+        """Which of the cell's corners is corner `j` of its face `k`."""
+        return self.face_parts.corner(c, k, j)
+
+    @func
+    def face_id(self, c: int, k: int) -> Any:
+        return derived(self.faces, NEEDS_FACES).of_cells.item(c, k)
+
+    @func
+    def face_side(self, c: int, k: int) -> Any:
+        """The side of its face `k` that the cell is on. The face's normal leaves side 0."""
+        return derived(self.faces, NEEDS_FACES).side_of(c, k)
+
+    @func
+    def num_edges(self, c: int) -> Any:
+        return derived(self.edge_parts, NEEDS_EDGES).count(c)
+
+    @func
+    def edge_corner(self, c: int, k: int, j: int) -> Any:
+        return derived(self.edge_parts, NEEDS_EDGES).corner(c, k, j)
+
+    @func
+    def edge_id(self, c: int, k: int) -> Any:
+        return derived(self.edges, NEEDS_EDGES).of_cells.item(c, k)
+
+    @func
+    def measure(self, c: int) -> Any:
+        """Its length, area or volume."""
+        return abs(self.signed_measure(c))
+
+    @func
+    def signed_measure(self, c: int) -> Any:
+        """The same, but negative for a solid that is inside out."""
+        return self.moments(c, self.geometry)[0]
+
+    @func
+    def centroid(self, c: int) -> Any:
+        return self.moments(c, self.geometry)[1]
+
+    @func
+    def face_vector(self, c: int, k: int) -> Any:
+        """A face's area times its normal, which points outward unless the cell is inside out."""
+        size, rise = self.face_size(c, k), self.geometry.rise
+        start = rise(c, self.face_corner(c, k, 0))
+        if self.dimension == 3:
+            total, previous = start * 0, start * 0
+            for j in range(1, size):
+                corner = rise(c, self.face_corner(c, k, j)) - start
+                total, previous = total + previous.cross(corner), corner
+            return total / 2
+        if self.dimension == 2:
+            side = rise(c, self.face_corner(c, k, 1)) - start
+            size = length(side)
+            return side if size == 0 else size * unit(side.cross(self.normal(c)))
+        return unit(start - rise(c, self.num_points(c) - 2 if k else 1))
+
+    @func
+    def position(self, c: int, pc: Any = None) -> Any:
+        """At parametric coordinates, or by default in the middle."""
+        return self.interpolate(c, self.geometry, pc)
+
+    @func
+    def jacobian(self, c: int, pc: Any = None) -> Any:
+        check_middle(0)
+
+    @func
+    def normal(self, c: int) -> Any:
+        """A flat cell's, by the order of its corners."""
+        require(False, "only a cell of two dimensions has a normal")
+
+    # What a field's view asks of the cells that it is on.
+
+    @func
+    def moments(self, c: int, u: Nodal) -> tuple[Any, Any]:
+        """The signed measure, and the mean of a field over the cell."""
+        raise NotImplementedError
+
+    @func
+    def interpolate(self, c: int, u: Nodal, pc: Any) -> Any:
+        check_middle(pc)
+        return u.first(c) + u.mean_rise(c)
+
+    @func
+    def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
+        raise NotImplementedError
+
+    @func
+    def part_value(self, c: int, u: Nodal, parts: Parts, k: int) -> Any:
+        """In the middle of a face, an edge or another part."""
+        return u.first(c) + u.part_rise(c, parts, k)
+
+
+@func
+def check_middle(pc: Any) -> None:
+    require(
+        pc is None,
+        "polylines, polygons and polyhedra have no parametric coordinates: "
+        "use them only under `if cells.is_fixed`",
+    )

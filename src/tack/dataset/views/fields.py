@@ -1,0 +1,119 @@
+"""What a field with a basis offers beside the cells or the faces that a kernel visits."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.parts import Parts
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.entities import Cornered, FaceView
+from tack.dataset.views.mesh import Mesh
+from tack.dataset.views.nodal import FieldView, Nodal
+from tack.dataset.views.vectors import outer
+from tack.lang.decorators import func
+
+
+class NodalOnCells(Nodal):
+    """Without `pc`, a value or a gradient is that in the cell's middle."""
+
+    def __init__(self, values: Any, dofs: Lists, order: int, cells: CellView, mesh: Mesh) -> None:
+        super().__init__(values, dofs, order, cells.SHAPE, mesh)
+        self.cells = cells
+
+    @func
+    def value(self, c: int, pc: Any = None) -> Any:
+        return self.cells.interpolate(c, self, pc)
+
+    @func
+    def gradient(self, c: int, pc: Any = None) -> Any:
+        """For a vector field, `[i, j]` is ∂uᵢ/∂xⱼ."""
+        return self.cells.differentiate(c, self, pc)
+
+    @func
+    def mean(self, c: int) -> Any:
+        return self.cells.moments(c, self)[1]
+
+    @func
+    def integral(self, c: int) -> Any:
+        measure, mean = self.cells.moments(c, self)
+        return abs(measure) * mean
+
+    @func
+    def part_value(self, c: int, parts: Parts, k: int) -> Any:
+        return self.cells.part_value(c, self, parts, k)
+
+
+class ConstantOnCells(FieldView):
+    def __init__(self, values: Any, cells: CellView) -> None:
+        super().__init__(values)
+        self.cells = cells
+
+    @func
+    def corner_value(self, c: int, j: int) -> Any:
+        return self.values[c]
+
+    @func
+    def value(self, c: int, pc: Any = None) -> Any:
+        return float(self.values[c])
+
+    @func
+    def gradient(self, c: int, pc: Any = None) -> Any:
+        return outer(self.value(c) - self.value(c), self.cells.nodes.dtype(0))
+
+    @func
+    def mean(self, c: int) -> Any:
+        return self.value(c)
+
+    @func
+    def integral(self, c: int) -> Any:
+        return self.cells.measure(c) * self.value(c)
+
+    @func
+    def part_value(self, c: int, parts: Parts, k: int) -> Any:
+        return self.value(c)
+
+
+class PointsOnParts(FieldView):
+    """A continuous field, beside faces or edges."""
+
+    def __init__(self, values: Any, parts: Cornered) -> None:
+        super().__init__(values)
+        self.points = parts.points
+
+    @func
+    def corner_value(self, part: int, j: int) -> Any:
+        return self.values[self.points.item(part, j)]
+
+    @func
+    def side_value(self, f: int, s: int, j: int) -> Any:
+        return self.corner_value(f, j)
+
+
+class CellsOnFaces(FieldView):
+    """A field that jumps between cells. With no `dofs`, it has one value for each."""
+
+    def __init__(self, values: Any, dofs: Lists | None, faces: FaceView) -> None:
+        super().__init__(values)
+        self.dofs, self.faces = dofs, faces.points
+
+    @func
+    def side_value(self, f: int, s: int, j: int) -> Any:
+        """What the cell on side `s`, which must exist, has at the face's corner `j`."""
+        c = self.faces.side(f, s)[0]
+        if self.dofs is None:
+            return self.values[c]
+        return self.values[
+            self.dofs.item(c, self.faces.parts.points.find(c, self.faces.item(f, j)))
+        ]
+
+
+class TracesOnFaces(FieldView):
+    def __init__(self, values: Any, offsets: Any) -> None:
+        super().__init__(values)
+        self.offsets = offsets
+
+    @func
+    def side_value(self, f: int, s: int, j: int) -> Any:
+        start = self.offsets[f]
+        return self.values[start + s * ((self.offsets[f + 1] - start) // 2) + j]

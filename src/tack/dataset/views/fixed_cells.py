@@ -1,0 +1,149 @@
+"""Cells of a fixed shape, which a basis maps from their reference cell."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection
+from typing import Any, ClassVar
+
+from tack.dataset.shapes import Shape
+from tack.dataset.shapes.basis import weighted_sum
+from tack.dataset.shapes.quadrature import rule_for
+from tack.dataset.shapes.tables import with_tables
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.mesh import Mesh
+from tack.dataset.views.nodal import Nodal
+from tack.dataset.views.vectors import duals, frame, length, outer, unit
+from tack.lang.decorators import func
+from tack.lang.intrinsics import require
+
+
+class FixedCells(CellView):
+    """
+    Attributes:
+        MIDDLE: The parametric middle of the cell.
+        BETWEEN: That of the corners `a` and `b`, in the row `a * CORNERS + b`.
+    """
+
+    is_fixed = True
+    CORNERS: ClassVar[int]
+    MIDDLE: ClassVar[Any]
+    BETWEEN: ClassVar[Any]
+    HAS_APEX: ClassVar[bool]
+
+    def __init__(self, mesh: Mesh, ids: Any, needs: Collection[str]) -> None:
+        super().__init__(mesh, ids, needs)
+        self.rule = rule_for(self.SHAPE, mesh.order, 0)
+
+    @func
+    def num_points(self, entity: int) -> int:
+        return self.CORNERS
+
+    @func
+    def jacobian(self, c: int, pc: Any = None) -> Any:
+        """`[i, j]` is ∂xᵢ/∂pcⱼ. Unit normals fill the columns that a flat cell or a line lacks."""
+        if self.dimension == 0:
+            return self.geometry.dtype.scalar([[i == j for j in range(3)] for i in range(3)])
+        axes = frame(self._tangents(c, pc))
+        return [[axis[i] for axis in axes] for i in range(3)]
+
+    @func
+    def normal(self, c: int) -> Any:
+        require(self.dimension == 2, "only a cell of two dimensions has a normal")
+        return frame(self._tangents(c, None))[2]
+
+    @func
+    def signed_measure(self, c: int) -> Any:
+        rises, total = self.geometry.rises(c), 0.0
+        for q in range(len(self.rule.WEIGHTS)):
+            total += self.rule.WEIGHTS[q] * self._density(rises, self.rule.POINTS[q])
+        return total
+
+    @func
+    def face_vector(self, c: int, k: int) -> Any:
+        geometry = self.geometry
+        if geometry.basis.ORDER == 2 and self.dimension == 1:
+            return unit(self._tangents(c, (float(k),))[0]) * (2 * k - 1)
+        total = super().face_vector(c, k)
+        if geometry.basis.ORDER == 2 and self.dimension == 3:
+            # A face's vector depends on its rim alone, and a parabola bounds 4/3 of its triangle.
+            rises, a = geometry.rises(c), self.face_corner(c, k, self.face_size(c, k) - 1)
+            for j in range(self.face_size(c, k)):
+                b = self.face_corner(c, k, j)
+                middle = geometry.basis.value(rises, self.BETWEEN[a * self.CORNERS + b])
+                total += (geometry.rise(c, b) - middle).cross(geometry.rise(c, a) - middle) * 2 / 3
+                a = b
+        return total
+
+    @func
+    def moments(self, c: int, u: Nodal) -> tuple[Any, Any]:
+        rises, rule = self.geometry.rises(c), u.rule
+        weights: Any = [0.0 for _ in range(u.basis.COUNT)]
+        measure = 0.0
+        for q in range(len(rule.WEIGHTS)):
+            part = rule.WEIGHTS[q] * self._density(rises, rule.POINTS[q])
+            weights += part * [weight for weight in u.basis.WEIGHTS.at(rule.POINTS[q])]  # noqa: C416
+            measure += part
+        if measure == 0:
+            return measure, self.interpolate(c, u, None)
+        return measure, u.first(c) + weighted_sum(zip(weights / measure, u.rises(c), strict=True))
+
+    @func
+    def interpolate(self, c: int, u: Nodal, pc: Any) -> Any:
+        return u.basis.value(u.node_values(c), self.MIDDLE if pc is None else pc)
+
+    @func
+    def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
+        if self.dimension == 0:
+            return outer(u.rise(c, 0), self.geometry.rise(c, 0))
+        place = self.MIDDLE if pc is None else pc
+        if self.HAS_APEX:
+            # The map collapses at the apex, but the gradient has a limit there.
+            place = place[0], place[1], min(place[2], 1 - 2**-16)
+        slopes, axes = (
+            u.basis.derivatives(u.rises(c), place),
+            duals(frame(self._tangents(c, place))),
+        )
+        return sum(outer(slope, axes[axis]) for axis, slope in enumerate(slopes))
+
+    @func
+    def part_value(self, c: int, u: Nodal, parts: Any, k: int) -> Any:
+        if u.basis.ORDER == 1:
+            return super().part_value(c, u, parts, k)
+        return self.interpolate(c, u, parts.MIDDLES[k])
+
+    @func
+    def _tangents(self, c: int, pc: Any) -> Any:
+        place = self.MIDDLE if pc is None else pc
+        return self.geometry.basis.derivatives(self.geometry.rises(c), place)
+
+    @func
+    def _density(self, rises: Any, pc: Any) -> Any:
+        """The measure for each unit of the reference cell's. It is negative where that folds."""
+        tangents = self.geometry.basis.derivatives(rises, pc)
+        if self.dimension == 3:
+            return tangents[0].cross(tangents[1]).dot(tangents[2])
+        if self.dimension == 2:
+            a, b = self.geometry.basis.derivatives(rises, self.MIDDLE)
+            normal = tangents[0].cross(tangents[1])
+            return -length(normal) if normal.dot(a.cross(b)) < 0 else length(normal)
+        return length(tangents[0]) if self.dimension == 1 else rises[0].x
+
+
+@functools.cache
+def fixed_view(shape: Shape) -> type[FixedCells]:
+    def middle(*part: int) -> tuple[float, ...]:
+        return (*shape.middle(part), 0.0, 0.0, 0.0)[:3]
+
+    corners = range(len(shape.corners))
+    return with_tables(
+        FixedCells,
+        shape.name,
+        SHAPE=shape,
+        code=shape.code,
+        dimension=shape.dimension,
+        CORNERS=len(corners),
+        MIDDLE=middle(*corners),
+        BETWEEN=[middle(a, b) for a in corners for b in corners],
+        HAS_APEX=shape.apex is not None,
+    )

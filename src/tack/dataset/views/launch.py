@@ -1,0 +1,111 @@
+"""Running a kernel over a mesh: once for each shape of cell, with views for its arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from tack.algorithms import compress
+from tack.algorithms.selection import take
+from tack.dataset.shapes import Shape
+from tack.dataset.topology.base import Equals, Topology
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.entities import NEEDS, EdgeView, Entities, FaceView, PointView
+from tack.dataset.views.fixed_cells import fixed_view
+from tack.dataset.views.loose_cells import Polygons, Polyhedra, Polylines
+from tack.dataset.views.mesh import Mesh
+from tack.lang.errors import CompileError
+
+K = TypeVar("K", bound=Callable[..., Any])
+
+_VIEWS = {"points": PointView, "edges": EdgeView, "faces": FaceView}
+_LOOSE_VIEWS: dict[Shape, type[CellView]] = {v.SHAPE: v for v in (Polylines, Polygons, Polyhedra)}
+DOMAINS = ("cells", "faces", "edges", "points")
+
+_needs_of: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
+
+
+class Viewed:
+    """An argument that a kernel gets in a form that suits what it visits."""
+
+    def _view(self, entities: Any) -> Any:
+        raise NotImplementedError
+
+
+class PerShape(Viewed):
+    """An argument that is made for each shape, such as a table."""
+
+    def __init__(self, make: Callable[[Shape], Any]) -> None:
+        self.make = make
+
+    def _view(self, entities: CellView) -> Any:
+        return self.make(entities.SHAPE)
+
+
+def needs(*parts: str) -> Callable[[K], K]:
+    """Say that a kernel uses "faces", "edges" or "links", which saves a first try at compiling."""
+
+    def declare(kernel: K) -> K:
+        _needs_of[kernel] = set(parts)
+        return kernel
+
+    return declare
+
+
+def launch(
+    kernel: Callable[..., Any],
+    mesh: Mesh,
+    domain: str,
+    *args: Any,
+    ids: Any = None,
+    dimension: int | None = None,
+) -> list[Any]:
+    """What each launch returns. `ids` and `dimension` choose among the entities."""
+    if domain != "cells":
+        return [_run(kernel, _VIEWS[domain], mesh, ids, args)]
+    return [
+        _run(kernel, view_of(shape), mesh, cells, args)
+        for shape, cells in _groups(mesh.topology, ids)
+        if dimension in (None, shape.dimension)
+    ]
+
+
+def view_of(shape: Shape) -> type[CellView]:
+    return fixed_view(shape) if shape.is_fixed else _LOOSE_VIEWS[shape]
+
+
+def _groups(topology: Topology, ids: Any) -> Iterator[tuple[Shape, Any]]:
+    if ids is None:
+        yield from topology._groups.items() if topology.num_cells else ()
+    elif topology.shape:
+        yield topology.shape, ids
+    else:
+        types = take(topology.types, ids)
+        for shape in topology.shapes:
+            if len(chosen := compress(Equals(types, shape.code), ids)):
+                yield shape, chosen
+
+
+def _run(
+    kernel: Callable[..., Any],
+    view: Callable[[Mesh, Any, Collection[str]], Entities],
+    mesh: Mesh,
+    ids: Any,
+    args: tuple[Any, ...],
+) -> Any:
+    known = _needs_of.setdefault(getattr(kernel, "__func__", kernel), set())
+    while True:
+        entities = view(mesh, ids, known)
+        try:
+            return kernel(entities, *_viewed(args, entities))
+        except CompileError as error:
+            if (need := NEEDS.get(error.message)) is None or need in known:
+                raise
+            known.add(need)
+
+
+def _viewed(argument: Any, entities: Entities) -> Any:
+    if type(argument) is tuple:
+        return tuple(_viewed(item, entities) for item in argument)
+    return argument._view(entities) if isinstance(argument, Viewed) else argument

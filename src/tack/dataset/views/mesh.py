@@ -1,0 +1,41 @@
+"""Cells and where they are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from tack.dataset.topology.base import Topology
+from tack.dataset.topology.lists import Packed
+
+
+@dataclass(eq=False)
+class Mesh:
+    """What a dataset shares with its spaces, so that they follow when its geometry is replaced.
+
+    Attributes:
+        nodes: The positions of the points, and for `order` 2 then those of the other nodes.
+    """
+
+    topology: Topology
+    nodes: Any
+    num_points: int
+    order: int = 1
+
+    @property
+    def points(self) -> Any:
+        return self.nodes if self.order == 1 else self.nodes[: self.num_points]
+
+    def cell_nodes(self, order: int) -> Packed:
+        if order == 1:
+            return self.topology.cell_points
+        return self.topology._nodes(self.num_points).of_cells
+
+    def count(self, entities: str) -> int:
+        """How many "points", "cells", "faces" or "edges" there are."""
+        count: int = getattr(self if entities == "points" else self.topology, f"num_{entities}")
+        return count
+
+    def is_like(self, other: Mesh) -> bool:
+        """Whether the two number everything alike, wherever their points are."""
+        return self.topology is other.topology and self.num_points == other.num_points

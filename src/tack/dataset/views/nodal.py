@@ -1,0 +1,122 @@
+"""Reading a field's values, or the geometry's, cell by cell."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tack.arrays import UniformCoordinates
+from tack.dataset.shapes import Shape
+from tack.dataset.shapes.basis import basis_of
+from tack.dataset.shapes.quadrature import rule_for
+from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.parts import Parts
+from tack.dataset.topology.structured import StructuredTopology
+from tack.dataset.views.mesh import Mesh
+from tack.lang.decorators import device_class, func
+
+
+@device_class
+class FieldView:
+    """Any field: its values, by their place in its space."""
+
+    def __init__(self, values: Any) -> None:
+        self.values, self.dtype = values, values.dtype
+
+    @func
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @func
+    def at(self, index: int) -> Any:
+        return self.values[index]
+
+    @func
+    def __getitem__(self, index: int) -> Any:
+        return self.values[index]
+
+    @func
+    def __setitem__(self, index: int, value: Any) -> None:
+        self.values[index] = value
+
+
+class Nodal(FieldView):
+    """Values at the nodes of cells of one shape. A *rise* is a value less that at corner 0.
+
+    Working with rises keeps a large common part, such as a distant origin, from costing digits.
+    """
+
+    def __init__(self, values: Any, dofs: Lists, order: int, shape: Shape, mesh: Mesh) -> None:
+        super().__init__(values)
+        self.dofs = dofs
+        self.basis: Any = basis_of(shape, order) if shape.is_fixed else None
+        self.rule: Any = rule_for(shape, mesh.order, order) if shape.is_fixed else None
+
+    @func
+    def corner_value(self, c: int, j: int) -> Any:
+        return self.values[self.dofs.item(c, j)]
+
+    @func
+    def node_values(self, c: int) -> Any:
+        """A fixed shape's, as a tuple of floats."""
+        return tuple(float(self.values[dof]) for dof in self.dofs.row(c, self.basis.COUNT))
+
+    @func
+    def rises(self, c: int) -> Any:
+        values = self.node_values(c)
+        return tuple(value - values[0] for value in values)
+
+    @func
+    def first(self, c: int) -> Any:
+        return float(self.corner_value(c, 0))
+
+    @func
+    def rise(self, c: int, j: int) -> Any:
+        return float(self.corner_value(c, j)) - self.first(c)
+
+    @func
+    def mean_rise(self, c: int) -> Any:
+        """Over the corners of a cell whose shape is not fixed."""
+        total = self.rise(c, 0)
+        for j in range(1, self.dofs.count(c)):
+            total += self.rise(c, j)
+        return total / self.dofs.count(c)
+
+    @func
+    def part_rise(self, c: int, parts: Parts, k: int) -> Any:
+        """The mean over the corners of a face or an edge."""
+        total = self.rise(c, parts.corner(c, k, 0))
+        for j in range(1, parts.size(c, k)):
+            total += self.rise(c, parts.corner(c, k, j))
+        return total / parts.size(c, k)
+
+
+class _UniformGeometry(Nodal):
+    """Every cell has the same rises, which are then as exact as the spacing is."""
+
+    def __init__(self, mesh: Mesh, grid: StructuredTopology, shape: Shape) -> None:
+        super().__init__(mesh.nodes, grid.cell_points, 1, shape, mesh)
+        steps = np.array(mesh.nodes.steps)[:, np.array(grid.point_dims) != 1]
+        corners = np.array(grid._lattice.corners, steps.dtype)[:, : steps.shape[1]]
+        self.steps = tuple(map(tuple, corners @ steps.T))
+
+    @func
+    def rises(self, c: int) -> Any:
+        return tuple(step for step in self.steps)
+
+    @func
+    def rise(self, c: int, j: int) -> Any:
+        return self.steps[j]
+
+    @func
+    def node_values(self, c: int) -> Any:
+        return tuple(self.first(c) + step for step in self.steps)
+
+
+def geometry_of(mesh: Mesh, shape: Shape) -> Nodal:
+    grid, nodes = mesh.topology, mesh.nodes
+    is_uniform = isinstance(nodes, UniformCoordinates)
+    if is_uniform and isinstance(grid, StructuredTopology) and grid.point_dims == nodes.dims:
+        return _UniformGeometry(mesh, grid, shape)
+    return Nodal(nodes, mesh.cell_nodes(mesh.order), mesh.order, shape, mesh)
