@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import numpy.typing as npt
 
 from tack.arrays.array import Array
@@ -33,6 +34,7 @@ class Placement:
 
     def adopt(self, name: str, values: npt.NDArray[Any]) -> Array:
         """Host values on the device. They are shared if they need be neither moved nor changed."""
+        values = plain(values)
         given = scalar_type(values.dtype)
         wanted = (self.dtype or given) if given.is_float else given
         if wanted is f64 and not self._has_f64:
@@ -41,3 +43,10 @@ class Placement:
         if wanted is given:
             return from_dlpack(values).to_device(self.device)
         return array(values, wanted, device=self.device)
+
+
+def plain(values: npt.NDArray[Any]) -> npt.NDArray[Any]:
+    """Contiguous, in this machine's byte order, and of a type that Tack has."""
+    kind, size = values.dtype.kind, values.dtype.itemsize
+    type = "u1" if kind == "b" else f"f{min(max(size, 4), 8)}" if kind == "f" else f"{kind}{size}"
+    return np.require(values, type, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])

@@ -1,0 +1,109 @@
+"""Arrays on points and on cells as a dataset's fields, sets and ghost flags."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from tack.dataset import H1, Constant, DataSet, Field
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.members import unknown
+from tack.dataset.filters.orient import rewound
+from tack.interop import masks
+from tack.interop.placement import Placement
+from tack.interop.ragged import HostArray
+from tack.notices import warn
+
+GHOSTS = "vtkGhostType"
+
+
+class Arrays(NamedTuple):
+    """Named arrays with a row for each of `rows` points or cells.
+
+    Attributes:
+        arrange: From an array to the values of a field in `space`.
+    """
+
+    by_name: Mapping[str, HostArray]
+    space: H1 | Constant
+    rows: int
+    arrange: Callable[[HostArray], HostArray] = np.asarray
+
+    @property
+    def on(self) -> str:
+        return "cells" if isinstance(self.space, Constant) else "points"
+
+    def values(self, name: str) -> HostArray:
+        given = self.by_name[name]
+        if (count := len(given)) != self.rows:
+            raise ValueError(f"the array {name!r} has {count:,} values for {self.rows:,} {self.on}")
+        return self.arrange(given)
+
+    def is_field(self, name: str) -> bool:
+        return name != GHOSTS and not masks.is_mask(name, self.by_name[name], self.on)
+
+
+def attach(
+    data: DataSet,
+    points: Arrays,
+    cells: Arrays,
+    placement: Placement,
+    fields: Collection[str] | None,
+) -> None:
+    """Give a dataset its ghost flags, its sets, and all its fields or those named."""
+    on_points, on_cells = ([*filter(each.is_field, each.by_name)] for each in (points, cells))
+    found = {name: (points, name) for name in on_points}
+    found |= {name: (cells, given) for given, name in _apart(on_points, on_cells).items()}
+    for name in fields or ():
+        if name not in found:
+            raise unknown("field", name, found)
+    for name in found if fields is None else fields:
+        arrays, given = found[name]
+        if (kind := arrays.by_name[given].dtype.kind) in "biuf":
+            data.fields[name] = Field(arrays.space, placement.adopt(name, arrays.values(given)))
+        else:
+            held = "complex numbers" if kind == "c" else "text"
+            warn(f"the array {name!r} holds {held}, so it is left out")
+
+    for arrays in (points, cells):
+        for name in (name for name in arrays.by_name if not arrays.is_field(name)):
+            values = arrays.values(name)[: data._mesh.count(arrays.on)]
+            if name == GHOSTS:
+                flags = values.astype(np.uint8, copy=False)
+                setattr(data.ghosts, arrays.on, placement.adopt(name, flags))
+            else:
+                masks.add_set(data, name, values, arrays.on)
+
+
+def upright(data: DataSet) -> DataSet:
+    """With its inside-out cells rewound, and one warning of them."""
+    turned, count = rewound(Cargo(data, None))
+    if count:
+        warn(f"{count:,} cells were inside out, and are rewound")
+    return turned
+
+
+def restored(on_points: Collection[str], on_cells: Collection[str]) -> list[str]:
+    """The arrays' names from which these cell fields would get theirs."""
+    names = list(on_cells)
+    for index, name in enumerate(on_cells):
+        while name.endswith("_cells"):
+            name = name.removesuffix("_cells")
+            tried = [*names[:index], name, *names[index + 1 :]]
+            if name in on_points and [*_apart(on_points, tried).values()] == list(on_cells):
+                names = tried
+    return names
+
+
+def _apart(on_points: Iterable[str], on_cells: Collection[str]) -> dict[str, str]:
+    """For each cell array, a field's name that no other array has or gets."""
+    taken, names = set(on_points), {}
+    for given in on_cells:
+        name = given
+        while name in taken or (name != given and name in on_cells):
+            name += "_cells"
+        taken.add(name)
+        names[given] = name
+    return names

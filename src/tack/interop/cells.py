@@ -1,0 +1,132 @@
+"""A dataset from NumPy arrays in VTK's type codes and node order. It needs no VTK."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tack.dataset import H1, Constant, DataSet, Field, Polyhedra, Set, UnstructuredTopology
+from tack.interop.attributes import Arrays, attach, upright
+from tack.interop.kinds import Cells, Straightened, straightened
+from tack.interop.placement import Placement
+from tack.interop.ragged import HostArray
+from tack.interop.raising import Raising
+from tack.interop.sides import Sides, set_of_sides
+
+__all__: list[str] = []
+
+
+@dataclass
+class HostMesh:
+    """A mesh as files have it: cells list all their nodes, corners or not.
+
+    Attributes:
+        points: Each node's position, in one to three dimensions.
+        point_arrays, cell_arrays: A row for each node or cell. Text is named in a warning.
+        node_sets, cell_sets: Their members' ids.
+        side_sets: Faces, each given by its nodes.
+    """
+
+    points: HostArray
+    types: HostArray
+    offsets: HostArray
+    connectivity: HostArray
+    polyhedra: Polyhedra | None = None
+    point_arrays: Mapping[str, HostArray] = field(default_factory=dict)
+    cell_arrays: Mapping[str, HostArray] = field(default_factory=dict)
+    node_sets: Mapping[str, HostArray] = field(default_factory=dict)
+    cell_sets: Mapping[str, HostArray] = field(default_factory=dict)
+    side_sets: Mapping[str, Sides] = field(default_factory=dict)
+
+
+def to_dataset(
+    mesh: HostMesh, placement: Placement, fields: Collection[str] | None = None
+) -> DataSet:
+    """The mesh with all its fields or those named. What needs no change is shared on the CPU."""
+    count = len(mesh.points)
+    given = Cells(mesh.types, mesh.offsets, mesh.connectivity, mesh.polyhedra)
+    plain = straightened(given, count)
+    point_ids = _point_ids(plain.points, count)
+    topology = _topology(plain.cells, point_ids, placement, is_given=plain.cells is given)
+
+    arrange: Any = _taking(plain.points)
+    data = DataSet(topology, placement.adopt("the geometry", arrange(mesh.points)))
+    space = H1(data, order=2 if plain.curved else 1)
+    if plain.curved:
+        points = np.arange(count) if plain.points is None else plain.points
+        arrange = Raising(space, points, plain.curved)
+        nodes = mesh.points if mesh.points.dtype.kind == "f" else mesh.points.astype(float)
+        data.geometry = Field(space, placement.adopt("the geometry", arrange(nodes)))
+
+    on_points = Arrays(mesh.point_arrays, space, count, arrange)
+    on_cells = Arrays(mesh.cell_arrays, Constant(data), len(mesh.types), _taking(plain.parents))
+    attach(data, on_points, on_cells, placement, fields)
+    _add_sets(data, mesh, plain, point_ids)
+    return upright(data)
+
+
+def _taking(ids: HostArray | None) -> Any:
+    return np.asarray if ids is None else lambda values: values[ids]
+
+
+def _point_ids(points: HostArray | None, count: int) -> HostArray | None:
+    """For each node its point, or -1 if it is no corner."""
+    if points is None:
+        return None
+    ids = np.full(count, -1)
+    ids[points] = np.arange(len(points))
+    return ids
+
+
+def _topology(
+    cells: Cells, point_ids: HostArray | None, placement: Placement, *, is_given: bool
+) -> UnstructuredTopology:
+    """Ids that are `is_given` keep their width, to be shared. New ones are as narrow as can be."""
+    types, offsets, connectivity, polyhedra = cells
+    if point_ids is not None:
+        connectivity = point_ids[connectivity]
+        if polyhedra:
+            # An id out of range must stay one that no cell has.
+            known = np.append(point_ids, -1)
+            ids = np.clip(polyhedra.face_points, -1, len(point_ids))
+            polyhedra = polyhedra._replace(face_points=known[ids])
+    lists: list[Any] = [types, offsets, connectivity]
+    if is_given and len(connectivity):
+        lists = [placement.adopt("the cells", each) for each in lists]
+    return UnstructuredTopology(*lists, polyhedra=polyhedra, device=placement.device)
+
+
+def _add_sets(
+    data: DataSet, mesh: HostMesh, plain: Straightened, point_ids: HostArray | None
+) -> None:
+    """A set whose name is taken gets that of its members too, as in `inlet_points`."""
+
+    def add(name: str, chosen: Set) -> None:
+        while name in data.sets:
+            name += f"_{chosen.on}"
+        data.sets[name] = chosen
+
+    for name, sides in mesh.side_sets.items():
+        nodes = _in_range(name, sides.nodes, len(mesh.points), "nodes")
+        corners = nodes if point_ids is None else point_ids[nodes]
+        add(name, set_of_sides(data, name, sides._replace(nodes=corners)))
+    for on, sets, count, kept in (
+        ("cells", mesh.cell_sets, len(mesh.types), plain.parents),
+        ("points", mesh.node_sets, len(mesh.points), plain.points),
+    ):
+        for name, ids in sets.items():
+            is_member = np.zeros(count, bool)
+            is_member[_in_range(name, ids, count, on)] = True
+            add(name, Set(data, on, _taking(kept)(is_member)))
+
+
+def _in_range(name: str, given: HostArray, count: int, entities: str) -> HostArray:
+    ids = np.asarray(given, np.int64)
+    if (is_bad := (ids < 0) | (ids >= count)).any():
+        raise ValueError(
+            f"the set {name!r} has {ids[is_bad][0]:,}, but there are {count:,} {entities}"
+        )
+    return ids

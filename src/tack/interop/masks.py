@@ -1,0 +1,50 @@
+"""Sets as ordinary arrays of bytes, for formats that have no sets.
+
+`set:NAME`, on points or on cells, is 1 for each member. `faces:NAME`, on cells, has bit `k` set
+where a cell's face `k` is a member, with a further component for each eight faces. Unlike lists of
+ids, these stay true when another program takes some of the cells.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tack.dataset import DataSet, Set, Values
+from tack.interop.ragged import HostArray
+
+_MEMBERS, _FACES = "set:", "faces:"
+
+
+def is_mask(name: str, values: HostArray, on: str) -> bool:
+    if values.dtype != np.uint8:
+        return False
+    if name.startswith(_MEMBERS):
+        return values.ndim == 1 and values.max(initial=0) <= 1
+    return on == "cells" and name.startswith(_FACES)
+
+
+def add_set(data: DataSet, name: str, mask: HostArray, on: str) -> None:
+    if name.startswith(_MEMBERS):
+        chosen = Set(data, on, mask > 0)
+    else:
+        faces = _faces_of_cells(data)
+        rows = mask if mask.ndim == 2 else mask[:, None]
+        bits = np.unpackbits(rows, axis=1, count=faces.shape[1], bitorder="little")
+        chosen = Set(data, "faces", faces[(bits > 0) & (faces >= 0)])
+    data.sets[name.partition(":")[2]] = chosen
+
+
+def mask_of(data: DataSet, name: str) -> tuple[str, HostArray]:
+    """The name and the values of a set's array."""
+    chosen = data.sets[name]
+    mask = chosen._mask().numpy()
+    if chosen.on != "faces":
+        return _MEMBERS + name, mask
+    # The -1 that pads the table finds the appended zero.
+    bits = np.append(mask, np.uint8(0))[_faces_of_cells(data)]
+    packed = np.packbits(bits, axis=1, bitorder="little")
+    return _FACES + name, packed if packed.shape[1] > 1 else packed.sum(axis=1, dtype=np.uint8)
+
+
+def _faces_of_cells(data: DataSet) -> HostArray:
+    return Values(data, "faces").cell_dofs().numpy()

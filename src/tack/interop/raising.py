@@ -1,0 +1,93 @@
+"""Values at a file's nodes as those of `H1(order=2)`, which has nodes that its cells may lack.
+
+Linear and serendipity cells have no hierarchical mode on the edges, faces and interiors where they
+have no node. That fixes the value there from those on the part's boundary (Gordon and Hall's
+blending), so the complete cell has the same polynomial.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tack.dataset import H1
+from tack.dataset.shapes import QUAD, Shape
+from tack.dataset.shapes.reference import Part
+from tack.interop.kinds import Curved
+from tack.interop.ragged import HostArray, table_of
+from tack.notices import warn
+
+
+class _Blend(NamedTuple):
+    """Each of the `targets` is a weighted sum over a row of `terms`, which starts with a corner."""
+
+    targets: HostArray
+    terms: HostArray
+    weights: list[float]
+
+
+class Raising:
+    """Call it with a value for each given node. `points` are the given nodes that are points."""
+
+    def __init__(self, space: H1, points: HostArray, curved: Iterable[Curved]) -> None:
+        dofs = space.cell_dofs()
+        self._offsets, self._dofs = np.asarray(dofs.offsets), np.asarray(dofs.values)
+        self._sources = np.full(space.size, -1)
+        self._sources[: len(points)] = points
+        self._take_nodes([*curved])
+        self._blends = [*self._blend_the_rest(space)] if (self._sources < 0).any() else []
+
+    def __call__(self, given: HostArray) -> HostArray:
+        values: HostArray = given[self._sources]
+        for targets, terms, weights in self._blends:
+            total = first = values[terms[:, 0]]
+            # Integers are labels as often as amounts, so they take a corner's value.
+            if values.dtype.kind == "f":
+                with np.errstate(invalid="ignore", over="ignore"):
+                    for column, weight in zip(terms.T[1:], weights[1:], strict=True):
+                        total = total + weight * (values[column].astype(float) - first)
+            values[targets] = total
+        return values
+
+    def _take_nodes(self, curved: list[Curved]) -> None:
+        taken = []
+        for shape, cells, nodes in curved:
+            # The quad of six nodes has them on two opposite sides.
+            is_sparse = shape is QUAD and nodes.shape[1] == 6
+            columns = [0, 1, 2, 3, 4, 6] if is_sparse else slice(nodes.shape[1])
+            dofs = self._dofs_of(shape, cells)[:, columns]
+            self._sources[dofs] = nodes
+            taken.append((dofs, nodes))
+        lost = np.concatenate([nodes[self._sources[dofs] != nodes] for dofs, nodes in taken])
+        if len(lost) and (count := len(np.setdiff1d(lost, self._sources))):
+            warn(f"{count:,} nodes are on an edge or a face that has another, and are left out")
+
+    def _blend_the_rest(self, space: H1) -> Iterator[_Blend]:
+        """Edges come before the faces that need them, and faces before interiors."""
+        types, is_known = np.asarray(space.topology.types), self._sources >= 0
+        tables = {
+            shape: self._dofs_of(shape, np.flatnonzero(types == shape.code))
+            for shape in space.topology.shapes
+        }
+        parts = [(shape, n, part) for shape in tables for n, part in enumerate(shape.nodes)]
+        for shape, n, part in sorted(parts, key=lambda each: len(each[2])):
+            if len(rows := np.flatnonzero(~is_known[tables[shape][:, n]])):
+                targets, weights = tables[shape][rows, n], blending_weights(shape, part)
+                is_known[targets] = True
+                yield _Blend(
+                    targets, tables[shape][rows[:, None], list(weights)], [*weights.values()]
+                )
+
+    def _dofs_of(self, shape: Shape, cells: HostArray) -> HostArray:
+        return table_of(self._offsets, self._dofs, cells, len(shape.nodes))
+
+
+def blending_weights(shape: Shape, part: Part) -> dict[int, float]:
+    """For each node on a part's boundary: 1/2 one dimension down, -1/4 two down, 1/8 three down."""
+    return {
+        n: -((-0.5) ** (len(part).bit_length() - len(other).bit_length()))
+        for n, other in enumerate(shape.nodes)
+        if set(other) < set(part)
+    }

@@ -1,0 +1,71 @@
+"""Sets of faces, from formats that give each face as its points."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from tack.arrays.array import Array
+from tack.arrays.creation import array, full
+from tack.dataset import DataSet, Set
+from tack.dataset.topology.faces import Faces
+from tack.dataset.topology.lists import Lists, Packed
+from tack.lang.decorators import func
+from tack.lang.types import i64
+from tack.notices import warn
+from tack.runtime.kernel import kernel
+
+
+class Sides(NamedTuple):
+    """Some faces of a mesh: face `i` has the nodes `nodes[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: npt.NDArray[Any]
+    nodes: npt.NDArray[Any]
+
+
+def set_of_sides(data: DataSet, name: str, sides: Sides) -> Set:
+    """The faces that have these points. Nodes under 0 are no corners, and are passed over.
+
+    The top or bottom of a shell is the cell itself, so a set of only such sides is one of cells.
+    """
+    count, topology, device = len(sides.offsets) - 1, data.topology, data.device
+    if not count:
+        return Set(data, "faces", np.empty(0, np.int64))
+    is_corner = sides.nodes >= 0
+    offsets = np.append(0, is_corner.cumsum())[sides.offsets]
+    corners = Packed(*(array(x, i64, device=device) for x in (offsets, sides.nodes[is_corner])))
+    faces, cells = (full(count, -1, i64, device=device) for _ in range(2))
+    _find(corners, topology.point_cells, topology.cell_points, topology._faces, faces, cells)
+
+    on, ids = ("cells", cells.numpy()) if cells.min() >= 0 else ("faces", faces.numpy())
+    if missing := np.count_nonzero(ids < 0):
+        warn(f"{missing:,} of the {count:,} sides in {name!r} are not faces, and are left out")
+    return Set(data, on, ids[ids >= 0])
+
+
+@kernel(lanes=1)
+def _find(
+    sides: Packed, links: Lists, points: Lists, faces: Faces, face_ids: Array, cell_ids: Array
+) -> None:
+    for s in range(len(sides)):
+        if sides.count(s):
+            first = sides.item(s, 0)
+            for link in range(links.count(first)):
+                c = links.item(first, link)
+                if _has_all(sides, s, points, c) and _has_all(points, c, sides, s):
+                    cell_ids[s] = c
+                for k in range(faces.of_cells.count(c)):
+                    f = faces.of_cells.item(c, k)
+                    if _has_all(sides, s, faces, f) and _has_all(faces, f, sides, s):
+                        face_ids[s] = f
+
+
+@func
+def _has_all(lists: Lists, i: Any, others: Lists, j: Any) -> bool:
+    """Whether one list has every item of another."""
+    for k in range(others.count(j)):  # noqa: SIM110
+        if lists.find(i, others.item(j, k)) < 0:
+            return False
+    return True

@@ -1,0 +1,95 @@
+"""VTK's arrays as Tack's and NumPy's, and back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tack.arrays.array import Array
+from tack.dataset import Field
+from tack.extras import require
+from tack.interop.placement import Placement, plain
+from tack.interop.ragged import HostArray
+from tack.lang.tensors import vec
+from tack.lang.types import DTypeLike
+from tack.runtime.devices import Device
+
+
+def vtk_to_array(
+    array: Any, *, dtype: DTypeLike | None = None, device: str | Device | None = None
+) -> Array:
+    """A `vtkDataArray` as an array of numbers, or of vectors if it has several components.
+
+    On the CPU the memory is shared and kept alive, so the VTK array must not be resized meanwhile.
+
+    Args:
+        dtype: `tack.f32` or `tack.f64`, if floats are to have that type.
+    """
+    if not (hasattr(array, "IsA") and array.IsA("vtkDataArray")):
+        raise TypeError(f"array must be a vtkDataArray, not {type(array).__name__}")
+    name = text_of(array.GetName() or "the array")
+    values = Placement(dtype, device).adopt(name, numbers_of(array))
+    return values.view(vec(values.shape[1], values.dtype)) if values.ndim == 2 else values
+
+
+def array_to_vtk(array: Any, *, name: str | None = None) -> Any:
+    """A Tack array or a field's values as a `vtkDataArray`, with a tuple for each element.
+
+    A matrix's components are in rows. The memory of a stored array on the CPU is shared.
+    """
+    values = on_host(array)
+    if isinstance(array, Array) and array.dtype.shape:
+        values = values.reshape(array.size, *array.dtype.shape)
+    return vtk_of(values, name)
+
+
+def on_host(values: Any) -> HostArray:
+    """With no copy where they are stored there already, and may be written."""
+    values = values.values if isinstance(values, Field) else values
+    if isinstance(values, Array) and values.device == Device("cpu", 0) and values.writable:
+        return np.from_dlpack(values)
+    return np.asarray(values)
+
+
+def vtk_of(values: HostArray, name: str | None = None) -> Any:
+    """An array over these values, which it keeps alive. All axes but the first are components."""
+    values = np.atleast_1d(values)
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"VTK's arrays hold integers or floats, not {values.dtype}")
+    rows = values.reshape(len(values), math.prod(values.shape[1:]))
+    array = _support().numpy_to_vtk(plain(rows))
+    array.SetName(name)
+    return array
+
+
+def numbers_of(array: Any) -> HostArray:
+    """An array's values as `(n,)` or `(n, components)`. Bits become bytes."""
+    is_bits = array.IsA("vtkBitArray")
+    if is_bits or not array.HasStandardMemoryLayout():
+        type = vtk_module("CommonCore").VTK_UNSIGNED_CHAR if is_bits else array.GetDataType()
+        given, array = array, array.CreateDataArray(type)
+        array.DeepCopy(given)
+    return np.asarray(_support().vtk_to_numpy(array))
+
+
+def named_arrays(collection: Any) -> Iterator[tuple[str, Any]]:
+    for index in range(collection.GetNumberOfArrays()):
+        array = collection.GetAbstractArray(index)
+        yield text_of(array.GetName() or f"unnamed_{index}"), array
+
+
+def text_of(text: str | bytes) -> str:
+    """VTK gives bytes where its text is not UTF-8."""
+    return text if isinstance(text, str) else text.decode(errors="backslashreplace")
+
+
+def vtk_module(name: str) -> Any:
+    """Such as "CommonCore". Importing all of VTK takes several times as long."""
+    return require(f"vtkmodules.vtk{name}", "vis")
+
+
+def _support() -> Any:
+    return require("vtkmodules.util.numpy_support", "vis")
