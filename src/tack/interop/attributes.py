@@ -8,9 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tack.dataset import H1, Constant, DataSet, Field
-from tack.dataset.core.carry import Cargo
 from tack.dataset.core.members import unknown
-from tack.dataset.filters.orient import rewound
 from tack.interop import masks
 from tack.interop.placement import Placement
 from tack.interop.ragged import HostArray
@@ -75,14 +73,6 @@ def attach(
                 setattr(data.ghosts, arrays.on, placement.adopt(name, flags))
             else:
                 masks.add_set(data, name, values, arrays.on)
-
-
-def upright(data: DataSet) -> DataSet:
-    """With its inside-out cells rewound, and one warning of them."""
-    turned, count = rewound(Cargo(data, None))
-    if count:
-        warn(f"{count:,} cells were inside out, and are rewound")
-    return turned
 
 
 def restored(on_points: Collection[str], on_cells: Collection[str]) -> list[str]:

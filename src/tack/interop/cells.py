@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import H1, Constant, DataSet, Field, Polyhedra, Set, UnstructuredTopology
-from tack.interop.attributes import Arrays, attach, upright
+from tack.interop.attributes import Arrays, attach
 from tack.interop.kinds import Cells, Straightened, straightened
 from tack.interop.placement import Placement
 from tack.interop.ragged import HostArray
 from tack.interop.raising import Raising
 from tack.interop.sides import Sides, set_of_sides
+from tack.interop.winding import upright
 
 __all__: list[str] = []
 

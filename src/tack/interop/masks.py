@@ -9,42 +9,46 @@ from __future__ import annotations
 
 import numpy as np
 
-from tack.dataset import DataSet, Set, Values
+from tack.dataset import DataSet, Set, StructuredTopology, Values
 from tack.interop.ragged import HostArray
 
-_MEMBERS, _FACES = "set:", "faces:"
+MEMBERS, _FACES = "set:", "faces:"
 
 
 def is_mask(name: str, values: HostArray, on: str) -> bool:
     if values.dtype != np.uint8:
         return False
-    if name.startswith(_MEMBERS):
+    if name.startswith(MEMBERS):
         return values.ndim == 1 and values.max(initial=0) <= 1
     return on == "cells" and name.startswith(_FACES)
 
 
 def add_set(data: DataSet, name: str, mask: HostArray, on: str) -> None:
-    if name.startswith(_MEMBERS):
+    if name.startswith(MEMBERS):
         chosen = Set(data, on, mask > 0)
     else:
-        faces = _faces_of_cells(data)
+        faces = _faces_of_cells(data, is_grid=True)
         rows = mask if mask.ndim == 2 else mask[:, None]
         bits = np.unpackbits(rows, axis=1, count=faces.shape[1], bitorder="little")
         chosen = Set(data, "faces", faces[(bits > 0) & (faces >= 0)])
     data.sets[name.partition(":")[2]] = chosen
 
 
-def mask_of(data: DataSet, name: str) -> tuple[str, HostArray]:
-    """The name and the values of a set's array."""
+def mask_of(data: DataSet, name: str, *, is_grid: bool) -> tuple[str, HostArray]:
+    """The name and the values of a set's array, for a mesh that is stored as a grid or as cells."""
     chosen = data.sets[name]
     mask = chosen._mask().numpy()
     if chosen.on != "faces":
-        return _MEMBERS + name, mask
+        return MEMBERS + name, mask
     # The -1 that pads the table finds the appended zero.
-    bits = np.append(mask, np.uint8(0))[_faces_of_cells(data)]
+    bits = np.append(mask, np.uint8(0))[_faces_of_cells(data, is_grid=is_grid)]
     packed = np.packbits(bits, axis=1, bitorder="little")
     return _FACES + name, packed if packed.shape[1] > 1 else packed.sum(axis=1, dtype=np.uint8)
 
 
-def _faces_of_cells(data: DataSet) -> HostArray:
-    return Values(data, "faces").cell_dofs().numpy()
+def _faces_of_cells(data: DataSet, *, is_grid: bool) -> HostArray:
+    """A stored grid's faces go by its axes, also where Tack's cells swap x and y to be upright."""
+    faces, topology = Values(data, "faces").cell_dofs().numpy(), data.topology
+    if is_grid and isinstance(topology, StructuredTopology) and topology._is_mirrored:
+        return faces[:, [2, 3, 0, 1, 4, 5]] if len(faces) else faces
+    return faces

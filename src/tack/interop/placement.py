@@ -10,6 +10,7 @@ import numpy.typing as npt
 from tack.arrays.array import Array
 from tack.arrays.creation import array
 from tack.arrays.sharing import from_dlpack
+from tack.dataset import Field
 from tack.lang.errors import UnsupportedError
 from tack.lang.types import DTypeLike, f32, f64, scalar_type
 from tack.notices import warn
@@ -43,6 +44,14 @@ class Placement:
         if wanted is given:
             return from_dlpack(values).to_device(self.device)
         return array(values, wanted, device=self.device)
+
+
+def on_host(values: Any) -> npt.NDArray[Any]:
+    """An array's or a field's values, with no copy if they are on the CPU and may be written."""
+    values = values.values if isinstance(values, Field) else values
+    if isinstance(values, Array) and values.device == Device("cpu") and values.writable:
+        return np.from_dlpack(values)
+    return np.asarray(values)
 
 
 def plain(values: npt.NDArray[Any]) -> npt.NDArray[Any]:

@@ -1,4 +1,4 @@
-"""Values at a file's nodes as those of `H1(order=2)`, which has nodes that its cells may lack.
+"""Values at a file's nodes as those of a space of order 2, whose nodes its cells may lack.
 
 Linear and serendipity cells have no hierarchical mode on the edges, faces and interiors where they
 have no node. That fixes the value there from those on the part's boundary (Gordon and Hall's
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tack.dataset import H1
+from tack.dataset import H1, L2
 from tack.dataset.shapes import QUAD, Shape
 from tack.dataset.shapes.reference import Part
 from tack.interop.kinds import Curved
@@ -31,7 +31,7 @@ class _Blend(NamedTuple):
 class Raising:
     """Call it with a value for each given node. `points` are the given nodes that are points."""
 
-    def __init__(self, space: H1, points: HostArray, curved: Iterable[Curved]) -> None:
+    def __init__(self, space: H1 | L2, points: HostArray, curved: Iterable[Curved]) -> None:
         dofs = space.cell_dofs()
         self._offsets, self._dofs = np.asarray(dofs.offsets), np.asarray(dofs.values)
         self._sources = np.full(space.size, -1)
@@ -52,7 +52,7 @@ class Raising:
         return values
 
     def _take_nodes(self, curved: list[Curved]) -> None:
-        taken = []
+        taken, lost = [], [np.empty(0, int)]
         for shape, cells, nodes in curved:
             # The quad of six nodes has them on two opposite sides.
             is_sparse = shape is QUAD and nodes.shape[1] == 6
@@ -60,11 +60,11 @@ class Raising:
             dofs = self._dofs_of(shape, cells)[:, columns]
             self._sources[dofs] = nodes
             taken.append((dofs, nodes))
-        lost = np.concatenate([nodes[self._sources[dofs] != nodes] for dofs, nodes in taken])
-        if len(lost) and (count := len(np.setdiff1d(lost, self._sources))):
+        lost += [nodes[self._sources[dofs] != nodes] for dofs, nodes in taken]
+        if any(map(len, lost)) and (count := len(np.setdiff1d(np.hstack(lost), self._sources))):
             warn(f"{count:,} nodes are on an edge or a face that has another, and are left out")
 
-    def _blend_the_rest(self, space: H1) -> Iterator[_Blend]:
+    def _blend_the_rest(self, space: H1 | L2) -> Iterator[_Blend]:
         """Edges come before the faces that need them, and faces before interiors."""
         types, is_known = np.asarray(space.topology.types), self._sources >= 0
         tables = {

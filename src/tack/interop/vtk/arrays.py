@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from tack.arrays.array import Array
-from tack.dataset import Field
 from tack.extras import require
-from tack.interop.placement import Placement, plain
+from tack.interop.placement import Placement, on_host, plain
 from tack.interop.ragged import HostArray
 from tack.lang.tensors import vec
 from tack.lang.types import DTypeLike
@@ -38,20 +37,13 @@ def vtk_to_array(
 def array_to_vtk(array: Any, *, name: str | None = None) -> Any:
     """A Tack array or a field's values as a `vtkDataArray`, with a tuple for each element.
 
-    A matrix's components are in rows. The memory of a stored array on the CPU is shared.
+    A matrix's components are in rows, and an `(n, k)` array of numbers has `n` tuples.
+    The memory of a stored array on the CPU is shared.
     """
     values = on_host(array)
     if isinstance(array, Array) and array.dtype.shape:
         values = values.reshape(array.size, *array.dtype.shape)
     return vtk_of(values, name)
-
-
-def on_host(values: Any) -> HostArray:
-    """With no copy where they are stored there already, and may be written."""
-    values = values.values if isinstance(values, Field) else values
-    if isinstance(values, Array) and values.device == Device("cpu", 0) and values.writable:
-        return np.from_dlpack(values)
-    return np.asarray(values)
 
 
 def vtk_of(values: HostArray, name: str | None = None) -> Any:

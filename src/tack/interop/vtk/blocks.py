@@ -3,10 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tack.interop.vtk.arrays import text_of
+from tack.interop.vtk.arrays import text_of, vtk_module
+from tack.interop.vtk.metadata import add_metadata
+
+PIECE_OF = "piece_of"
+"""The field data that names a leaf's block, where the leaf's own name cannot."""
+
+
+def tree_of(meshes: Sequence[Any], names: Sequence[str]) -> Any:
+    """A flat `vtkMultiBlockDataSet`, which is the one kind of tree that all programs take."""
+    tree = vtk_module("CommonDataModel").vtkMultiBlockDataSet()
+    for index, (mesh, name, label) in enumerate(zip(meshes, names, distinct(names), strict=True)):
+        if label != name:
+            add_metadata(mesh, {PIECE_OF: name})
+        tree.SetBlock(index, mesh)
+        tree.GetMetaData(index).Set(tree.NAME(), label)
+    return tree
 
 
 def leaves_of(tree: Any, path: str = "") -> Iterator[tuple[str, Any]]:
@@ -24,12 +39,18 @@ def leaves_of(tree: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _blocks(tree: Any) -> Iterator[tuple[str, Any]]:
-    """A block whose name is empty or shared gets its index too, so that blocks stay apart."""
     if tree.IsA("vtkMultiBlockDataSet"):
         blocks = [*map(tree.GetBlock, range(tree.GetNumberOfBlocks()))]
     else:
         blocks = [*map(tree.GetPartitionedDataSet, range(tree.GetNumberOfPartitionedDataSets()))]
     names = [text_of(tree.GetMetaData(i).Get(tree.NAME()) or "") for i in range(len(blocks))]
+    return zip(distinct(names), blocks, strict=True)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Blocks' names, with its index added to each that is empty or shared."""
     counts = Counter(names)
-    for index, (name, block) in enumerate(zip(names, blocks, strict=True)):
-        yield name if name and counts[name] == 1 else f"{name} {index}".lstrip(), block
+    return [
+        name if name and counts[name] == 1 else f"{name} {index}".lstrip()
+        for index, name in enumerate(names)
+    ]

@@ -19,29 +19,18 @@ from tack.dataset import (
     uniform_grid,
 )
 from tack.dataset.core.members import unknown
-from tack.interop import kinds
-from tack.interop.attributes import Arrays, attach, upright
+from tack.interop.attributes import Arrays, attach
 from tack.interop.cells import HostMesh, to_dataset
 from tack.interop.kinds import Cells
 from tack.interop.placement import Placement
 from tack.interop.ragged import HostArray, offsets_of, take_rows
 from tack.interop.vtk.arrays import named_arrays, numbers_of
-from tack.interop.vtk.blocks import leaves_of
+from tack.interop.vtk.blocks import PIECE_OF, leaves_of
 from tack.interop.vtk.metadata import metadata_of
+from tack.interop.vtk.polydata import LISTS, types_by_size
+from tack.interop.winding import upright
 from tack.lang.types import DTypeLike
 from tack.runtime.devices import Device
-
-_BY_SIZE = {
-    "Verts": (kinds.EMPTY, shapes.VERTEX.code, kinds.POLY_VERTEX),
-    "Lines": (kinds.EMPTY, *(s.code for s in (shapes.VERTEX, shapes.LINE, shapes.POLYLINE))),
-    "Polys": (
-        kinds.EMPTY,
-        *(s.code for s in (shapes.VERTEX, shapes.LINE, shapes.TRIANGLE, shapes.QUAD)),
-        shapes.POLYGON.code,
-    ),
-    "Strips": (kinds.STRIP,),
-}
-"""For each of a `vtkPolyData`'s lists, a cell's type by its size. The last serves all larger."""
 
 
 def vtk_to_dataset(
@@ -69,7 +58,7 @@ def vtk_to_dataset(
     pieces = []
     for name, leaf in leaves_of(source):
         pieces.append(convert(leaf, placement))
-        pieces[-1].name = name
+        pieces[-1].name = str(pieces[-1].metadata.pop(PIECE_OF, name))
     whole = PartitionedDataSet(pieces)
     whole.metadata = metadata_of(source)
     if names is not None:
@@ -165,11 +154,9 @@ def _of_shape(shape: shapes.Shape, offsets: HostArray, ids: HostArray) -> Cells:
 
 def _poly_cells(source: Any) -> Cells:
     groups = []
-    for name, codes in _BY_SIZE.items():
+    for name in LISTS:
         offsets, ids = _lists(getattr(source, f"Get{name}")())
-        groups.append(
-            Cells(np.array(codes, np.uint8).take(np.diff(offsets), mode="clip"), offsets, ids)
-        )
+        groups.append(Cells(types_by_size(name, np.diff(offsets)), offsets, ids))
     if len(filled := [group for group in groups if len(group.types)]) == 1:
         return filled[0]
     return Cells(

@@ -2,13 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
-from tack.interop.vtk.arrays import named_arrays, numbers_of, text_of
+import numpy as np
+
+from tack.interop.vtk.arrays import named_arrays, numbers_of, text_of, vtk_module, vtk_of
+from tack.notices import warn
 
 
 def metadata_of(source: Any) -> dict[str, Any]:
     return {name: _value(array) for name, array in named_arrays(source.GetFieldData())}
+
+
+def add_metadata(target: Any, metadata: Mapping[str, Any]) -> None:
+    for name, value in metadata.items():
+        if (array := _array(value)) is None:
+            warn(f"the metadata {name!r} is neither text nor a table of numbers, and is left out")
+        else:
+            array.SetName(str(name))
+            target.GetFieldData().AddArray(array)
+
+
+def _array(value: Any) -> Any:
+    try:
+        values = np.array(value)
+    except ValueError:
+        return None
+    if values.dtype.kind in "biuf":
+        return vtk_of(values) if all(values.shape[1:]) else None
+    if values.dtype.kind != "U":
+        return None
+    texts = vtk_module("CommonCore").vtkStringArray()
+    for text in values.ravel().tolist():
+        texts.InsertNextValue(text)
+    return texts
 
 
 def _value(array: Any) -> Any:

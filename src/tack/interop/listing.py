@@ -1,0 +1,185 @@
+"""A dataset as NumPy arrays in VTK's type codes and node order: the reverse of `cells`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tack.dataset import H1, L2, Constant, DataSet, Field, Polyhedra, shapes
+from tack.dataset.shapes.basis import node_coordinates
+from tack.interop import masks
+from tack.interop.attributes import GHOSTS, restored
+from tack.interop.cells import HostMesh
+from tack.interop.kinds import Cells, Curved
+from tack.interop.placement import on_host
+from tack.interop.ragged import HostArray, offsets_of, runs, table_of
+from tack.interop.raising import Raising, blending_weights
+from tack.notices import warn
+
+_QUADRATIC_CODES = {
+    shapes.VERTEX: shapes.VERTEX.code,
+    shapes.LINE: 21,
+    shapes.TRIANGLE: 22,
+    shapes.QUAD: 28,
+    shapes.TETRAHEDRON: 24,
+    shapes.HEXAHEDRON: 29,
+    shapes.WEDGE: 32,
+    shapes.PYRAMID: 27,
+}
+_UNALIGNED = {shapes.PIXEL: shapes.QUAD, shapes.VOXEL: shapes.HEXAHEDRON}
+
+
+def node_space(data: DataSet) -> H1 | L2:
+    """The smallest space that holds the geometry and every field with values at nodes."""
+    spaces = [
+        f.space for f in (data.geometry, *data.fields.values()) if isinstance(f.space, H1 | L2)
+    ]
+    kind = L2 if any(isinstance(space, L2) for space in spaces) else H1
+    return kind(data, order=max(space.order for space in spaces))
+
+
+def listed(data: DataSet, space: H1 | L2) -> HostMesh:
+    """The mesh with a node for each value of `space`. What needs no change is shared on the CPU."""
+    at_nodes = _AtNodes(space)
+    points = at_nodes(data.geometry)
+    mesh = HostMesh(points, *_cells(data, space, points), *_arrays(data, at_nodes, is_grid=False))
+    if space.order == 2 and shapes.PYRAMID in data.topology.shapes:
+        _drop_bases(mesh)
+    return mesh
+
+
+def grid_arrays(data: DataSet) -> tuple[dict[str, HostArray], dict[str, HostArray]]:
+    """The arrays on the points and on the cells, for a format that stores a grid as such."""
+    return _arrays(data, _AtNodes(H1(data)), is_grid=True)
+
+
+class _AtNodes:
+    """Call it with a field for its values in a space, of their own type."""
+
+    def __init__(self, space: H1 | L2) -> None:
+        self.space = space
+        self._arrangements: dict[Any, Callable[[HostArray], HostArray]] = {}
+
+    def __call__(self, field: Field) -> HostArray:
+        source: Any = field.space
+        if source not in self._arrangements:
+            self._arrangements[source] = self._arrangement_from(source)
+        return self._arrangements[source](on_host(field))
+
+    def holds(self, field: Field) -> bool:
+        return isinstance(field.space, H1 | type(self.space))
+
+    def _arrangement_from(self, source: H1 | L2) -> Callable[[HostArray], HostArray]:
+        target = self.space
+        if source == target or (isinstance(target, H1) and source.order > target.order):
+            return lambda values: values[: target.size]
+        dofs = source.cell_dofs()
+        offsets, ids = on_host(dofs.offsets), on_host(dofs.values)
+        if source.order >= target.order:
+            # Each cell has the target's nodes first.
+            ids = ids[runs(offsets[:-1], np.diff(on_host(target.cell_dofs().offsets)))]
+            return lambda values: values[ids]
+        types, corners = on_host(source.topology.types), []
+        for shape in source.topology.shapes:
+            cells = np.flatnonzero(types == shape.code)
+            corners.append(Curved(shape, cells, table_of(offsets, ids, cells, len(shape.corners))))
+        return Raising(target, np.arange(source.size if isinstance(target, H1) else 0), corners)
+
+
+def _arrays(
+    data: DataSet, at_nodes: _AtNodes, *, is_grid: bool
+) -> tuple[dict[str, HostArray], dict[str, HostArray]]:
+    on_nodes = {name: at_nodes(f) for name, f in data.fields.items() if at_nodes.holds(f)}
+    of_cells = {name: f for name, f in data.fields.items() if isinstance(f.space, Constant)}
+    on_cells = dict(zip(restored(on_nodes, of_cells), map(on_host, of_cells.values()), strict=True))
+    for name, field in data.fields.items():
+        if name not in on_nodes and name not in of_cells:
+            warn(f"the format has no values on {field.space.entities}, so {name!r} is left out")
+        elif isinstance(field.space, H1 | L2) and field.space.order > at_nodes.space.order:
+            warn(f"the format has no quadratic cells, so {name!r} keeps only its corners' values")
+    if data._mesh.order > at_nodes.space.order:
+        warn("the format has no quadratic cells, so the cells are straightened")
+
+    for name, chosen in data.sets.items():
+        if chosen.on == "points":
+            # A node between corners is a member if all of those are.
+            blend = at_nodes(Field(H1(data), chosen._mask().astype(np.float32)))
+            on_nodes[masks.MEMBERS + name] = (blend == 1).view(np.uint8)
+        else:
+            on_cells.update([masks.mask_of(data, name, is_grid=is_grid)])
+    if data.ghosts.points is not None:
+        on_nodes[GHOSTS] = at_nodes(Field(H1(data), data.ghosts.points))
+    if data.ghosts.cells is not None:
+        on_cells[GHOSTS] = on_host(data.ghosts.cells)
+    return on_nodes, on_cells
+
+
+def _cells(data: DataSet, space: H1 | L2, points: HostArray) -> Cells:
+    topology, dofs = data.topology, space.cell_dofs()
+    types, offsets, nodes = map(on_host, (topology.types, dofs.offsets, dofs.values))
+    for shape in _UNALIGNED.keys() & topology.shapes:
+        cells = np.flatnonzero(types == shape.code)
+        if space.order == 1:
+            corners = table_of(offsets, nodes, cells, len(shape.corners))
+            cells = cells[~_is_aligned(points, corners)]
+        if len(cells):
+            order = _node_order(shape, space.order)
+            types, nodes, starts = types.copy(), nodes.copy(), offsets[cells, None]
+            types[cells] = _UNALIGNED[shape].code
+            nodes[starts + np.arange(len(order))] = nodes[starts + order]
+    if space.order == 2:
+        codes = np.zeros(256, np.uint8)
+        codes[[shape.code for shape in _QUADRATIC_CODES]] = [*_QUADRATIC_CODES.values()]
+        types = codes[types]
+    if (shells := topology._shells) is None:
+        return Cells(types, offsets, nodes)
+    starts, faces, corners = map(
+        on_host, (shells.starts, shells.corners.offsets, shells.corners.values)
+    )
+    places = np.repeat(offsets[:-1], np.diff(faces[starts])) + corners
+    return Cells(types, offsets, nodes, Polyhedra(starts, faces, nodes[places]))
+
+
+def _is_aligned(points: HostArray, corners: HostArray) -> HostArray:
+    """VTK takes a pixel's or a voxel's sides to run forward along the axes, in their order."""
+    lower, upper = points[corners[:, 0]], points[corners[:, -1]]
+    is_extended = upper > lower
+    is_aligned: HostArray = 1 << is_extended.sum(axis=1) == corners.shape[1]
+    bits = np.where(is_extended, 1 << is_extended.cumsum(axis=1, dtype=np.uint8) >> 1, 0)
+    for corner, column in enumerate(corners.T):
+        is_aligned &= (points[column] == np.where(bits & corner, upper, lower)).all(axis=1)
+    return is_aligned
+
+
+def _node_order(shape: shapes.Shape, order: int) -> list[int]:
+    """Where a pixel or a voxel has each node of a quad or a hexahedron."""
+    own = node_coordinates(shape, order).tolist()
+    return [own.index(node) for node in node_coordinates(_UNALIGNED[shape], order).tolist()]
+
+
+def _drop_bases(mesh: HostMesh) -> None:
+    """VTK's quadratic pyramid has no node in its base. A warning says where that matters."""
+    pyramid = shapes.PYRAMID
+    is_pyramid = mesh.types == _QUADRATIC_CODES[pyramid]
+    nodes = table_of(
+        mesh.offsets, mesh.connectivity, np.flatnonzero(is_pyramid), len(pyramid.nodes)
+    )
+    mesh.connectivity = np.delete(mesh.connectivity, mesh.offsets[1:][is_pyramid] - 1)
+    mesh.offsets = offsets_of(np.diff(mesh.offsets) - is_pyramid)
+    is_kept = np.ones(len(mesh.points), bool)
+    is_kept[nodes[:, -1]] = False
+    is_kept[mesh.connectivity] = True
+
+    nodes, weights = nodes[~is_kept[nodes[:, -1]]], blending_weights(pyramid, pyramid.nodes[-1])
+    named = {repr(name): values for name, values in mesh.point_arrays.items()}
+    for name, values in {"the geometry": mesh.points, **named}.items():
+        if values.dtype.kind == "f":
+            blend = sum(weight * values[nodes[:, n]].astype(float) for n, weight in weights.items())
+            rounding = 16 * np.finfo(values.dtype).eps * abs(values[nodes]).max(axis=1)
+            if (abs(blend - values[nodes[:, -1]]) > rounding).any():
+                warn(f"VTK's pyramids have no node in their base, so {name} loses its values there")
+    mesh.connectivity = (is_kept.cumsum() - 1)[mesh.connectivity]
+    mesh.points = mesh.points[is_kept]
+    mesh.point_arrays = {name: values[is_kept] for name, values in mesh.point_arrays.items()}

@@ -1,0 +1,21 @@
+"""The four lists in which a `vtkPolyData` keeps its cells, with no types."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tack.dataset.shapes import LINE, POLYGON, POLYLINE, QUAD, TRIANGLE, VERTEX
+from tack.interop.kinds import EMPTY, POLY_VERTEX, STRIP
+from tack.interop.ragged import HostArray
+
+LISTS = {
+    "Verts": (EMPTY, VERTEX.code, POLY_VERTEX),
+    "Lines": (EMPTY, VERTEX.code, LINE.code, POLYLINE.code),
+    "Polys": (EMPTY, VERTEX.code, LINE.code, TRIANGLE.code, QUAD.code, POLYGON.code),
+    "Strips": (STRIP,),
+}
+"""In the order of the dimensions: a cell's type by its size. The last serves all larger."""
+
+
+def types_by_size(name: str, sizes: HostArray) -> HostArray:
+    return np.array(LISTS[name], np.uint8).take(sizes, mode="clip")
