@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from benchmarks import algorithms, meters, problems
+from benchmarks import algorithms, meters, problems, reading
 from benchmarks.harness import Case, Entry
 from benchmarks.problems import Problem
 from tack.codegen.llvm.target import host
@@ -71,6 +71,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("footprint", "Idle time and memory", _footprint()),
         Group("algorithms", "Algorithms, 16M", _algorithms(), True),
         Group("growth", "Algorithms' time and memory", _growth()),
+        Group("reading", "Reading a million cells", reading.cases()),
         Group("filters", "Filters and pictures", _filters(cached), True),
     ]
 

@@ -9,9 +9,9 @@ import os
 import pytest
 
 OPTIONAL_MODULES = (
-    *("PIL", "matplotlib", "vtkmodules"),
+    *("PIL", "matplotlib", "meshio", "mfem", "vtkmodules"),
     *("cuda", "pyopencl", "rocm"),
-    *("ipykernel", "jupyter_client", "mpmath", "mypy"),
+    *("h5py", "ipykernel", "jupyter_client", "mpmath", "mypy", "netCDF4"),
 )
 
 

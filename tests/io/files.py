@@ -1,10 +1,18 @@
-"""Small files of image data, written by VTK or typed here."""
+"""Small files of image data, written by VTK or typed here, and ways to read files."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkIOLegacy import vtkStructuredPointsWriter
 from vtkmodules.vtkIOXML import vtkXMLImageDataWriter
+
+import tack.dataset as td
+from tack import io
 
 ENCODINGS = {
     "ascii.vtk": ["SetFileTypeToASCII"],
@@ -86,3 +94,42 @@ def typed(folder, suffix, old="", new=""):
     path = folder / f"typed{suffix}"
     path.write_bytes(TYPED[suffix].replace(old, new).encode())
     return path
+
+
+def cause(path, **options):
+    """Why a file is refused."""
+    with pytest.raises(io.ReadError) as caught:
+        io.read(path, **options)
+    message = str(caught.value)
+    assert message.startswith(f"cannot read {path}: ") and "\n" not in message
+    return message.removeprefix(f"cannot read {path}: ")
+
+
+def pieces_of(data):
+    return list(data) if isinstance(data, td.PartitionedDataSet) else [data]
+
+
+def edit(path, old, new):
+    content = path.read_bytes()
+    assert old in content
+    path.write_bytes(content.replace(old, new))
+    return path
+
+
+def on_ranks(size, path, **options):
+    """A finished future of `read` for each rank. The ranks are threads."""
+    barrier, posted = threading.Barrier(size, timeout=60), [None] * size
+
+    def run(rank):
+        def allgather(value):
+            posted[rank] = value
+            barrier.wait()
+            values = list(posted)
+            barrier.wait()
+            return values
+
+        comm = SimpleNamespace(Get_rank=lambda: rank, Get_size=lambda: size, allgather=allgather)
+        return io.read(path, comm=comm, **options)
+
+    with ThreadPoolExecutor(size) as pool:
+        return [pool.submit(run, rank) for rank in range(size)]

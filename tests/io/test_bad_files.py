@@ -10,21 +10,13 @@ import pytest
 from vtkmodules.vtkCommonCore import vtkLogger, vtkObject, vtkOutputWindow
 
 from tack import io
-from tests.io.files import ENCODINGS, LEGACY, XML, image, typed, write
+from tests.io.files import ENCODINGS, LEGACY, XML, cause, image, typed, write
 
 
 @pytest.fixture(autouse=True)
 def _vtk_is_silent(capfd):
     yield
     assert capfd.readouterr() == ("", "")
-
-
-def cause(path):
-    with pytest.raises(io.ReadError) as caught:
-        io.read(path)
-    message = str(caught.value)
-    assert message.startswith(f"cannot read {path}: ") and "\n" not in message
-    return message.removeprefix(f"cannot read {path}: ")
 
 
 @pytest.mark.quick
@@ -36,7 +28,7 @@ def test_paths_that_are_no_data_file(tmp_path):
     for name, content, expected in [
         ("empty.vtk", "", "it is empty"),
         ("empty.vti", "", "it is empty"),
-        ("table.csv", "1,2", "its suffix is .csv, and Tack reads image data from .vti and .vtk"),
+        ("table.csv", "1,2", "its suffix is .csv, and Tack reads .avs .bdf"),
         ("bare", LEGACY, "it has no suffix"),
         ("xml.vtk", XML, "does not start with '# vtk DataFile Version'"),
         ("legacy.vti", LEGACY, "does not start with <VTKFile"),
@@ -61,28 +53,6 @@ def test_a_file_cut_at_any_byte(tmp_path, encoding):
 
 def test_a_cut_between_legacy_arrays_is_noticed_when_one_is_announced(tmp_path):
     assert "cut short" in cause(typed(tmp_path, ".vtk", "4.5\n", "4.5\nCELL_DATA 1\n"))
-
-
-@pytest.mark.parametrize("name", ["ironProt.vtk", "vase.vti"])
-@pytest.mark.parametrize("fraction", [0.0005, 0.6, 0.9999])
-def test_real_files_cut_short(tmp_path, sample, name, fraction):
-    whole = sample(name).read_bytes()
-    (tmp_path / name).write_bytes(whole[: int(len(whole) * fraction)])
-    assert "cut short" in cause(tmp_path / name)
-
-
-def test_most_of_a_surface_file(tmp_path, sample):
-    whole = sample("brainImageSmooth.vtk").read_bytes()
-    (tmp_path / "brain.vtk").write_bytes(whole[: len(whole) * 6 // 10])
-    assert "it holds POLYDATA" in cause(tmp_path / "brain.vtk")
-
-
-def test_other_kinds_of_dataset_are_named(tmp_path, sample):
-    assert "it holds STRUCTURED_GRID" in cause(sample("office.binary.vtk"))
-    assert "it holds UNSTRUCTURED_GRID" in cause(sample("CylinderLinear.vtk"))
-    assert "its suffix is .vtu" in cause(sample("elements.vtu"))
-    (tmp_path / "renamed.vti").write_bytes(sample("elements.vtu").read_bytes())
-    assert "it holds UnstructuredGrid" in cause(tmp_path / "renamed.vti")
 
 
 @pytest.mark.parametrize(
@@ -136,6 +106,17 @@ def test_a_grid_larger_than_its_arrays(tmp_path, encoding, side):
         content.replace(b"_DATA 8", b"_DATA %d" % side**3).replace(b"a 1 8", b"a 1 27")
     )
     assert re.search("cut short|should have [0-9,]+ values", cause(path))
+
+
+@pytest.mark.parametrize("word", ["2,5", "2.5-100", "2.5D+01", "2.52.5", "2.5 2.5"])
+def test_a_bad_word_among_very_many(tmp_path, word):
+    words = [f"{number:.3e}" for number in np.linspace(-1, 1, 90_000)]
+    header = LEGACY.partition("1.5 2.5")[0].replace("2 2 1", "300 300 1").replace("A 4", "A 90000")
+    (path := tmp_path / "a.vtk").write_text(header + "\n".join(words) + "\n")
+    np.testing.assert_allclose(io.read(path).fields["heat"].numpy(), np.float32(words))
+    words[40_000] = word
+    path.write_text(header + "\n".join(words) + "\n")
+    assert ("line 90,010" if " " in word else f"{word!r} on line 40,011") in cause(path)
 
 
 def test_damage_inside_compressed_data(tmp_path, sample):

@@ -140,6 +140,7 @@ def test_metadata_bits_and_text(tmp_path, encoding):
     assert data.metadata.pop("steps").tolist() == [3, 4]
     assert data.metadata == {
         "TimeValue": 0.25,
+        "time": 0.25,
         "solver": "Navier–Stokes 2",
         "notes": ["one", "two"],
     }

@@ -59,10 +59,11 @@ def render(
       tack render head.vti --contour density=500 -o skin.png
     """
     from tack import io, rendering
+    from tack.dataset import merge_pieces
 
     with tack.device(device), Progress(len(steps) + 2) as progress:
         progress.step(f"Reading {Path(file).name}")
-        data = apply_in_order(io.read(file), steps, progress)
+        data = apply_in_order(merge_pieces(io.read(file)), steps, progress)
         progress.step("Drawing")
         camera = _camera(data, view, size) if view else None
         rendering.render(data, color=color, size=size, camera=camera).save(output)

@@ -1,5 +1,11 @@
 """Why a file could not be read."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class ReadError(OSError):
     """A file is missing, damaged or of a kind that Tack does not read.
@@ -13,4 +19,35 @@ class MissingFileError(ReadError, FileNotFoundError):
 
 
 class BadFileError(Exception):
-    """A cause alone, raised by a format's reader. `read` adds the path."""
+    """A cause alone, raised by a format's reader. `naming` adds the path."""
+
+
+class NoSuchStepError(IndexError, ValueError):
+    """A file has fewer time steps. Handlers of either base catch it."""
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Say where a fault arose, in a file that is made of others."""
+    try:
+        yield
+    except (BadFileError, OSError) as fault:
+        raise BadFileError(f"in {place}: {_cause(fault)}" if place else _cause(fault)) from None
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Raise a fault in a file as the public error."""
+    try:
+        yield
+    except (BadFileError, OSError) as fault:
+        error = MissingFileError if isinstance(fault, FileNotFoundError) else ReadError
+        raise error(f"cannot read {path}: {_cause(fault)}") from None
+    except MemoryError:
+        raise ReadError(f"cannot read {path}: it claims more memory than there is") from None
+
+
+def _cause(fault: Exception) -> str:
+    if isinstance(fault, FileNotFoundError):
+        return "there is no such file"
+    return getattr(fault, "strerror", None) or str(fault)

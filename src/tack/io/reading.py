@@ -1,35 +1,40 @@
-"""`read`, and the table of formats that it chooses from."""
+"""`read` and `times`."""
 
 from __future__ import annotations
 
-import mmap
+import operator
 import os
-from collections.abc import Callable, Collection, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tack.dataset import DataSet
+import numpy as np
+
+from tack.dataset import DataSet, PartitionedDataSet
+from tack.dataset.core.members import unknown
 from tack.interop.placement import Placement
-from tack.interop.vtk import convert
-from tack.io import vtk_legacy, vtk_xml
-from tack.io.errors import BadFileError, MissingFileError, ReadError
+from tack.io import formats
+from tack.io.assembly import datasets_in
+from tack.io.errors import naming
+from tack.io.isolation import isolated
+from tack.io.parts import Request
 from tack.lang.types import DTypeLike
 from tack.runtime.devices import Device
-
-Loader = Callable[[Path, mmap.mmap, Collection[str] | None], Any]
-"""From a file's path, its bytes and the fields that are wanted to a VTK dataset."""
-
-_LOADERS: dict[str, Loader] = {".vti": vtk_xml.load, ".vtk": vtk_legacy.load}
 
 
 def read(
     path: str | os.PathLike[str],
     *,
+    step: int = 0,
     fields: str | Iterable[str] | None = None,
     dtype: DTypeLike | None = None,
     device: str | Device | None = None,
-) -> DataSet:
-    """The dataset in a file: image data, in VTK's legacy `.vtk` or XML `.vti` format.
+    comm: Any = None,
+    isolate: bool = False,
+) -> DataSet | PartitionedDataSet:
+    """The mesh in a file as a `DataSet`, or its several pieces or blocks as a `PartitionedDataSet`.
 
     Arrays on points become `H1` fields and arrays on cells `Constant` fields, with their own
     types. Where both have one name, the cell field is `NAME_cells`. Values of the whole dataset go
@@ -37,47 +42,86 @@ def read(
 
     Args:
         path: The file, whose suffix gives its format.
+        step: An index into `times(path)`. That time becomes `metadata["time"]`.
         fields: The names of the fields to keep. By default, all.
         dtype: `tack.f32` or `tack.f64`, for the geometry and every float field.
         device: Where the dataset is to live. By default, on the default device.
+        comm: An mpi4py communicator, all of whose ranks make this call. Each reads its own pieces
+            and gets a `PartitionedDataSet`, or all raise the same error.
+        isolate: Read in a child process with limited memory and time, so that a damaged file
+            cannot crash this one.
 
     Raises:
         ReadError: The file is missing, cut short, damaged or of another kind.
         KeyError: It has no field of a name in `fields`.
+        IndexError: It has no such step.
     """
     path, placement = Path(path).expanduser(), Placement(dtype, device)
-    if fields is not None:
-        fields = [fields] if isinstance(fields, str) else list(fields)
+    names = None if fields is None else (fields,) if isinstance(fields, str) else tuple(fields)
+    rank, size = (0, 1) if comm is None else (comm.Get_rank(), comm.Get_size())
+    request = Request(operator.index(step), names, rank, size, is_wary=isolate)
+    load = partial(_load_in_child if isolate else datasets_in, path, placement)
+
+    pieces, found = _on_every_rank(comm, path, partial(load, request))
+    if missing := [name for name in names or () if name not in found.fields]:
+        with warnings.catch_warnings(action="ignore"):
+            _, found = _on_every_rank(comm, path, partial(load, request._replace(fields=None)))
+        raise unknown("field", missing[0], found.fields)
+    if comm is None and len(pieces) == 1:
+        pieces[0].name = path.stem
+        return pieces[0]
+    whole = PartitionedDataSet(pieces, comm=comm)
+    whole.name, whole.metadata = path.stem, found.metadata
+    return whole
+
+
+def times(path: str | os.PathLike[str]) -> list[float]:
+    """The time of each step in a file. It is empty if the file gives no time.
+
+    Raises:
+        ReadError: As for `read`.
+    """
+    path = Path(path).expanduser()
+    with naming(path):
+        return formats.of(path).times(path)
+
+
+class _Summary(NamedTuple):
+    """The fields that any piece has, and the metadata on which all agree."""
+
+    fields: list[str]
+    metadata: dict[str, Any]
+
+    @staticmethod
+    def of(members: Sequence[Any]) -> _Summary:
+        """Of pieces, or of other summaries."""
+        fields = dict.fromkeys(name for each in members for name in each.fields)
+        metadata = {
+            name: value
+            for name, value in (members[0].metadata if members else {}).items()
+            if all(np.array_equal(each.metadata.get(name), value) for each in members[1:])
+        }
+        return _Summary(list(fields), metadata)
+
+
+def _on_every_rank(
+    comm: Any, path: Path, load: Callable[[], list[DataSet]]
+) -> tuple[list[DataSet], _Summary]:
+    """This rank's pieces, and a summary of all. An error is raised on all, so that none waits."""
+    report: Exception | _Summary | None
     try:
-        data = _convert(_load(path, fields), fields, placement)
-    except BadFileError as fault:
-        raise ReadError(f"cannot read {path}: {fault}") from None
-    except FileNotFoundError:
-        raise MissingFileError(f"cannot read {path}: there is no such file") from None
-    except OSError as error:
-        raise ReadError(f"cannot read {path}: {error.strerror or error}") from error
-    data.name = path.stem
-    return data
+        with naming(path):
+            pieces = load()
+        report = _Summary.of(pieces) if pieces else None
+    except Exception as error:
+        report = error
+    reports = [report] if comm is None else comm.allgather(report)
+    for each in reports:
+        if isinstance(each, Exception):
+            raise each
+    return pieces, _Summary.of([each for each in reports if each is not None])
 
 
-def _load(path: Path, fields: Collection[str] | None) -> Any:
-    size = path.stat().st_size
-    if not path.is_file():
-        raise BadFileError("it is a folder" if path.is_dir() else "it is not a regular file")
-    if not (loader := _LOADERS.get(path.suffix.lower())):
-        given = f"its suffix is {path.suffix}" if path.suffix else "it has no suffix"
-        raise BadFileError(
-            f"{given}, and Tack reads image data from {' and '.join(_LOADERS)} files"
-        )
-    if not size:
-        raise BadFileError("it is empty")
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return loader(path, content, fields)
-
-
-def _convert(source: Any, fields: Collection[str] | None, placement: Placement) -> DataSet:
-    """What the dataset layer refuses, such as a spacing of zero, is the file's fault."""
-    try:
-        return convert(source, placement, fields)
-    except ValueError as error:
-        raise BadFileError(error) from error
+def _load_in_child(path: Path, placement: Placement, request: Request) -> list[DataSet]:
+    pieces = isolated(datasets_in, path, Placement(placement.dtype, "cpu"), request)
+    return [piece.to_device(placement.device) for piece in pieces]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import locale
 import re
 import threading
 from collections.abc import Iterator
@@ -17,13 +18,20 @@ _LOCK = threading.RLock()
 """VTK has one log for the whole process."""
 
 _PREAMBLE = re.compile(
-    r"^(?:ERROR|(?:Generic )?Warning): In .*, line \d+\n(?:\w+ \(\w+\): )?", re.M
+    r"^(ERROR|Warning|Generic Warning): In .*, line \d+\n(?:\w+ \(\w+\): )?", re.M
 )
-_FILE_NAME = re.compile(r"\s+for file: .*")
+_AFTERTHOUGHT = re.compile(r" for (?:file|request): .*")
 
 _HARMLESS = ("Reading file version", "Not all meta data", "Error reading InformationKey")
-_WORTH_A_WARNING = ("No spacing read", "No origin read", "Another ")
-"""What VTK says of files that are whole. Anything else that it logs is a fault."""
+"""What VTK says of files that are whole."""
+
+_MISSING_DATA = re.compile(
+    r"error|fail|missing|premature|unexpected|mismatch|invalid|unsupported|\bEOF\b"
+    r"|can ?not|can't|could ?n[o']t|unable|no (?:points|data|. coord)"
+    r"|boundaryField not found",
+    re.I,
+)
+"""How VTK's warnings say that part of a file was not read."""
 
 
 @contextmanager
@@ -31,14 +39,16 @@ def raising_logged_errors() -> Iterator[None]:
     """Keep VTK quiet in a block, and afterwards raise the first fault that it logged there."""
     core = require("vtkmodules.vtkCommonCore", "vis")
     window = core.vtkStringOutputWindow()
-    with _LOCK, _logging_to(window, core):
+    with _LOCK, _logging_to(window, core), _decimal_points():
         yield
-    for entry in _PREAMBLE.split(text_of(window.GetOutput())):
-        message = _FILE_NAME.sub("", " ".join(entry.split()))
-        if message.startswith(_WORTH_A_WARNING):
-            warn(f"VTK says: {message}")
-        elif message and not message.startswith(_HARMLESS):
-            raise BadFileError(f"VTK says: {message.partition(' for request: ')[0]}")
+    _, *entries = _PREAMBLE.split(text_of(window.GetOutput()))
+    for level, entry in zip(entries[::2], entries[1::2], strict=True):
+        message = _AFTERTHOUGHT.sub("", " ".join(entry.split()))
+        if message.startswith(_HARMLESS):
+            continue
+        if level == "ERROR" or _MISSING_DATA.search(message):
+            raise BadFileError(f"VTK says: {message}")
+        warn(f"VTK says: {message}")
 
 
 @contextmanager
@@ -56,3 +66,17 @@ def _logging_to(window: Any, core: Any) -> Iterator[None]:
         core.vtkLogger.SetStderrVerbosity(outer_verbosity)
         core.vtkObject.SetGlobalWarningDisplay(outer_display)
         core.vtkOutputWindow.SetInstance(outer_window)
+
+
+@contextmanager
+def _decimal_points() -> Iterator[None]:
+    """Some readers parse numbers in the program's locale, where 1.5 may be 1."""
+    if locale.localeconv()["decimal_point"] == ".":
+        yield
+        return
+    outer = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, "C")
+    try:
+        yield
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, outer)

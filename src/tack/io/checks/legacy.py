@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from tack.io.ascii_values import line_at, skip_values
+from tack.io.checks.ascii_values import judge_last_number, line_at, skip_values
 from tack.io.errors import BadFileError
 from tack.notices import warn
 
@@ -40,53 +40,129 @@ _COMPONENTS = {
 }
 """The attributes that are declared by a name and a type alone."""
 
+_AXES = ("X_COORDINATES", "Y_COORDINATES", "Z_COORDINATES")
+_CELL_LISTS = ("CELLS", "VERTICES", "LINES", "POLYGONS", "TRIANGLE_STRIPS")
+_SYNONYMS = {"EXTENT": "DIMENSIONS", "ASPECT_RATIO": "SPACING"}
+_KEYWORDS = {
+    "STRUCTURED_POINTS": ("DIMENSIONS", "ORIGIN", "SPACING"),
+    "RECTILINEAR_GRID": ("DIMENSIONS", *_AXES),
+    "STRUCTURED_GRID": ("DIMENSIONS", "POINTS"),
+    "UNSTRUCTURED_GRID": ("POINTS", "CELLS", "CELL_TYPES"),
+    "POLYDATA": ("POINTS", *_CELL_LISTS[1:]),
+}
+"""What describes the mesh, for each kind of dataset."""
+
 
 class Declarations:
-    """A cursor over a legacy file. Making one reads the header, from the offset `start`.
+    """A cursor over a legacy file. Making one reads the header.
 
     Attributes:
         kind: The word after DATASET, in upper case.
     """
 
-    def __init__(self, content: mmap.mmap, start: int) -> None:
-        self._content, self._at = content, start
+    def __init__(self, content: mmap.mmap, checks_each_cell: bool) -> None:
+        self._content, self._at, self._checks_each_cell = content, 0, checks_each_cell
         self._place = "its header"
         self._section = "FIELD"
         self._arrays: set[tuple[str, str]] = set()
-        self._line()
+        self._counts: dict[str, int] = {}
+        self._dims: list[int] = []
+        version = re.search(rb"\d+", self._line())
+        self._version = int(version[0]) if version else 0
         self._line()
         self._binary = self._expect("ASCII", "BINARY") == "BINARY"
         self._expect("DATASET")
-        self.kind = self._word().upper()
-        self._line()
+        self.kind = self._expect(*_KEYWORDS)
 
-    def check_image(self) -> None:
-        """Walk the rest of a file of STRUCTURED_POINTS."""
-        dims = self._grid()
-        cells = math.prod(max(n - 1, 1) for n in dims) if all(dims) else 0
-        self._attributes({"POINT_DATA": math.prod(dims), "CELL_DATA": cells})
+    def check(self) -> None:
+        """Walk the rest of the file."""
+        self._structure()
+        points, cells = self._counts.get("POINTS", 0), self._cells()
+        if "DIMENSIONS" in _KEYWORDS[self.kind]:
+            points = math.prod(self._dims)
+            cells = math.prod(max(n - 1, 1) for n in self._dims) if points else 0
+            needed = {"POINTS": points, **dict(zip(_AXES, self._dims, strict=True))}
+        else:
+            needed = {"CELL_TYPES": cells}
+        for keyword, count in needed.items():
+            if (given := self._counts.get(keyword, count)) != count:
+                raise BadFileError(f"{keyword} is {given:,}, but its grid has {count:,}")
+        self._attributes({"POINT_DATA": points, "CELL_DATA": cells})
 
-    def _grid(self) -> list[int]:
-        dims, placed = None, set()
+    def _structure(self) -> None:
+        """Walk up to the arrays on points and cells, and note the size of each section."""
         while self._peek() not in ("", "POINT_DATA", "CELL_DATA"):
-            match keyword := self._word().upper():
-                case "DIMENSIONS":
-                    dims = [self._count() for _ in range(3)]
-                case "EXTENT":
-                    limits = [(self._integer(), self._integer()) for _ in range(3)]
-                    dims = [max(last - first + 1, 0) for first, last in limits]
-                case "ORIGIN" | "SPACING" | "ASPECT_RATIO":
-                    self._skip_words(3, "float", keyword)
-                    placed.add(keyword)
-                case "FIELD":
-                    self._field()
-                case _:
-                    raise self._unexpected(keyword, "a keyword")
-        if not self._peek() and (dims is None or len(placed) < 2 or self._at == len(self._content)):
-            raise self._cut_short()
-        if dims is None:
-            raise BadFileError("it has no DIMENSIONS")
-        return dims
+            keyword = _SYNONYMS.get(word := self._word().upper(), word)
+            if keyword == "FIELD":
+                self._field()
+            elif keyword in _KEYWORDS[self.kind]:
+                self._place = word
+                self._counts[keyword] = self._part_of_structure(word)
+            else:
+                raise self._unexpected(word, "a keyword")
+        missing = [keyword for keyword in _KEYWORDS[self.kind] if keyword not in self._counts]
+        if self.kind == "POLYDATA":
+            missing = [keyword for keyword in missing if keyword not in _CELL_LISTS]
+        elif missing == ["CELLS", "CELL_TYPES"] or not self._counts.get("CELLS", 1):
+            missing = []
+        if not self._peek():
+            if missing or (self._at == len(self._content) and self.kind == "STRUCTURED_POINTS"):
+                raise self._cut_short()
+            if self._counts.get("POINTS") and not (self._dims or self._cells()):
+                warn("the file ends after its points, with no cells, so it may be cut short")
+        if needed := [keyword for keyword in missing if keyword not in ("ORIGIN", "SPACING")]:
+            raise BadFileError(f"it has no {needed[0]}")
+
+    def _part_of_structure(self, keyword: str) -> int:
+        if keyword in _CELL_LISTS:
+            return self._cell_list()
+        if keyword == "DIMENSIONS":
+            self._dims = [self._count() for _ in range(3)]
+        elif keyword == "EXTENT":
+            limits = [(self._integer(), self._integer()) for _ in range(3)]
+            self._dims = [max(last - first + 1, 0) for first, last in limits]
+        elif keyword in ("ORIGIN", "SPACING", "ASPECT_RATIO"):
+            self._skip_words(3, "float", keyword)
+        else:
+            count, components = self._count(), 3 if keyword == "POINTS" else 1
+            self._values(count * components, "int" if keyword == "CELL_TYPES" else self._type())
+            self._metadata(components)
+            return count
+        return 3
+
+    def _cell_list(self) -> int:
+        """Before version 5, each cell is its number of points and then their ids."""
+        count, size = self._count(), self._count()
+        if self._version < 5:
+            if size < count:
+                raise BadFileError(f"{self._place} has {count:,} cells in only {size:,} numbers")
+            start = self._at
+            self._values(size, "int")
+            if self._checks_each_cell and count:
+                self._check_each_cell(self._content[start : self._at], count, size)
+            return count
+        if count:
+            for keyword, length in (("OFFSETS", count), ("CONNECTIVITY", size)):
+                self._expect(keyword)
+                self._values(length, self._type())
+                self._metadata(1)
+        return max(count - 1, 0)
+
+    def _check_each_cell(self, stored: bytes, count: int, size: int) -> None:
+        """VTK follows a cell's number of points past the end of the list."""
+        if self._binary:
+            numbers = np.frombuffer(stored[-4 * size :], ">i4").astype(np.int64).data
+        else:
+            numbers = np.fromstring(stored, np.int64, sep=" ").data
+        at = 0
+        for cell in range(count):
+            if at == size or not 0 <= numbers[at] < size - at:
+                claim = "nothing left" if at == size else f"{numbers[at]:,} points"
+                raise BadFileError(f"cell {cell:,} has {claim}, and {self._place} {size:,} numbers")
+            at += 1 + numbers[at]
+
+    def _cells(self) -> int:
+        return sum(self._counts.get(keyword, 0) for keyword in _CELL_LISTS)
 
     def _attributes(self, sizes: dict[str, int]) -> None:
         """Walk the sections of point and cell arrays, whose lengths must be `sizes`."""
@@ -139,11 +215,12 @@ class Declarations:
         if (self._section, name) in self._arrays:
             warn(f"two arrays in {self._section} are named {name!r}, and only the last is read")
         self._arrays.add((self._section, name))
-        if self._peek() == "METADATA":
-            self._metadata(components)
+        self._metadata(components)
 
     def _metadata(self, components: int) -> None:
         """Component names and the like, up to an empty line or the end."""
+        if self._peek() != "METADATA":
+            return
         self._word()
         self._line()
         while line := self._line().strip():
@@ -166,19 +243,7 @@ class Declarations:
             start = self._at
             self._skip_words(count, _kind(type), self._place)
             if self._at == len(self._content):
-                self._judge_last_number(self._content[max(start, self._at - 256) :].split())
-
-    def _judge_last_number(self, numbers: list[bytes]) -> None:
-        """With no line break after it, the last number may have lost digits: nothing can tell."""
-        if not numbers:
-            return
-        doubt = (
-            f"the last number of {self._place}, {numbers[-1].decode(errors='replace')}, has no "
-            "line break after it, so it may be cut short. If it is whole, add one"
-        )
-        if len(numbers[-1]) < min(map(len, numbers[1:-1]), default=0):
-            raise BadFileError(doubt)
-        warn(doubt)
+                judge_last_number(self._content, start, self._place)
 
     def _skip_bytes(self, count: int) -> None:
         if count > (left := len(self._content) - self._at):

@@ -1,0 +1,167 @@
+"""MFEM's meshes and grid functions as a dataset. It needs the `mfem` extra.
+
+MFEM evaluates each function at the nodes of Tack's space, so its own bases and orderings, of which
+it has many, never matter here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from tack.dataset import H1, L2, Constant, DataSet, Field, UnstructuredTopology, shapes
+from tack.dataset.core.carry import Cargo
+from tack.dataset.filters.orient import rewound
+from tack.extras import require
+from tack.interop.placement import Placement
+from tack.interop.sides import Sides, set_of_sides
+from tack.lang.types import DTypeLike
+from tack.notices import warn
+from tack.runtime.devices import Device
+
+__all__ = ["mfem_to_dataset"]
+
+Values = npt.NDArray[Any]
+
+_SHAPES = (
+    *(shapes.VERTEX, shapes.LINE, shapes.TRIANGLE, shapes.QUAD),
+    *(shapes.TETRAHEDRON, shapes.HEXAHEDRON, shapes.WEDGE, shapes.PYRAMID),
+)
+"""By MFEM's number for each. Its reference cells have the same corners, in the same order."""
+
+
+def mfem_to_dataset(
+    mesh: Any,
+    fields: Mapping[str, Any] | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    device: str | Device | None = None,
+) -> DataSet:
+    """A copy of an MFEM mesh, with grid functions on it by their names.
+
+    Continuous functions become `H1` fields, and all others `L2` or `Constant` ones. Functions and
+    curved geometry of an order over 2 are interpolated at order 2, with a warning. The elements'
+    attributes are the field `attribute`, and each boundary attribute is a set such as `boundary_1`.
+    """
+    return convert(mesh, Placement(dtype, device), fields)
+
+
+def convert(mesh: Any, placement: Placement, fields: Mapping[str, Any] | None = None) -> DataSet:
+    elements = _Elements(mesh)
+    cells = _lists([mesh.GetElementVertices(e) for e in range(mesh.GetNE())])
+    nodes, count = mesh.GetNodes(), mesh.GetNV()
+    # A periodic mesh joins vertices that are in different places.
+    is_torn = nodes is not None and not _is_continuous(nodes)
+    if is_torn:
+        count, cells = len(cells.nodes), cells._replace(nodes=np.arange(len(cells.nodes)))
+    positions = np.zeros((count, 3))
+    if nodes is not None:
+        positions[cells.nodes] = _in_space(elements.values(nodes, 1))
+    elif count:
+        positions = _in_space(np.array(mesh.GetVertexArray()))
+    codes = np.array([shape.code for shape in _SHAPES], np.uint8)[elements.kinds]
+    topology = UnstructuredTopology(codes, *cells, device=placement.device)
+    data = DataSet(topology, placement.adopt("the geometry", positions))
+    if nodes is not None and _order(nodes, "the geometry") == 2:
+        values = _in_space(elements.values(nodes, 2))
+        data = DataSet(topology, _field(H1(data, order=2), "the geometry", values, placement))
+
+    attributes = np.array(mesh.GetAttributeArray(), np.int32)
+    data.fields["attribute"] = Field(Constant(data), placement.adopt("attribute", attributes))
+    for name, function in (fields or {}).items():
+        order = _order(_checked(function, name, mesh), repr(name))
+        kind = H1 if _is_continuous(function) else L2
+        space = kind(data, order=order) if order else Constant(data)
+        values = elements.values(function, order)
+        data.fields[name] = _field(
+            space, name, values[:, 0] if values.shape[1] == 1 else values, placement
+        )
+    for attribute, sides in _boundary(mesh, cells if is_torn else None).items():
+        data.sets[f"boundary_{attribute}"] = set_of_sides(data, f"boundary_{attribute}", sides)
+    data, count = rewound(Cargo(data, None))
+    if count:
+        warn(f"{count:,} cells were inside out, and are rewound")
+    return data
+
+
+class _Elements:
+    def __init__(self, mesh: Any) -> None:
+        self._mesh, self._mfem = mesh, require("mfem.ser", "mfem")
+        self.kinds = [mesh.GetElementBaseGeometry(e) for e in range(mesh.GetNE())]
+
+    def values(self, function: Any, order: int) -> Values:
+        """A row for each node of each element in turn."""
+        rules = {kind: self._nodes(_SHAPES[kind], order) for kind in set(self.kinds)}
+        matrix, rows = self._mfem.DenseMatrix(), [np.empty((0, function.VectorDim()))]
+        for element, kind in enumerate(self.kinds):
+            transformation = self._mesh.GetElementTransformation(element)
+            function.GetVectorValues(transformation, rules[kind], matrix)
+            rows.append(matrix.GetDataArray().T.copy())
+        return np.concatenate(rows)
+
+    def _nodes(self, shape: shapes.Shape, order: int) -> Any:
+        parts = [[shape.whole], shape.vertices, shape.nodes][order]
+        places = _in_space(
+            np.array([np.mean([shape.corners[c] for c in p], axis=0) for p in parts])
+        )
+        rule = self._mfem.IntegrationRule(len(places))
+        for index, place in enumerate(places.tolist()):
+            rule.IntPoint(index).Set3(*place)
+        return rule
+
+
+def _checked(function: Any, name: str, mesh: Any) -> Any:
+    if not hasattr(function, "FESpace"):
+        raise TypeError(f"the field {name!r} is a {type(function).__name__}, not a GridFunction")
+    space = function.FESpace()
+    if space.GetMesh().this != mesh.this:
+        raise ValueError(f"the field {name!r} is on another mesh")
+    if (space.GetElementToDofTable().Size(), function.Size()) != (mesh.GetNE(), space.GetVSize()):
+        raise ValueError(f"the field {name!r} was not updated after its mesh changed")
+    return function
+
+
+def _is_continuous(function: Any) -> bool:
+    collection = function.FESpace().FEColl()
+    return bool(collection.GetContType() == collection.CONTINUOUS)
+
+
+def _order(function: Any, owner: str) -> int:
+    order: int = function.FESpace().GetMaxElementOrder()
+    if function.FESpace().GetNURBSext() is not None:
+        warn(f"{owner} is a spline, and is interpolated at order 2")
+        return 2
+    if order > 2:
+        warn(f"{owner} has order {order}, and is interpolated at order 2")
+    return min(order, 2)
+
+
+def _field(space: Any, name: str, of_cells: Values, placement: Placement) -> Field:
+    values = np.zeros((space.size, *of_cells.shape[1:]))
+    values[space.cell_dofs().values.numpy()] = of_cells
+    return Field(space, placement.adopt(name, values))
+
+
+def _boundary(mesh: Any, torn: Sides | None) -> dict[int, Sides]:
+    """The boundary elements of each attribute."""
+    found: dict[int, list[list[int]]] = {}
+    for side in range(mesh.GetNBE()):
+        corners = mesh.GetBdrElementVertices(side)
+        if torn:
+            element = mesh.GetBdrElementAdjacentElement(side)[0]
+            own = mesh.GetElementVertices(element)
+            corners = [torn.offsets[element] + own.index(corner) for corner in corners]
+        found.setdefault(mesh.GetBdrAttribute(side), []).append(corners)
+    return {attribute: _lists(found[attribute]) for attribute in sorted(found)}
+
+
+def _lists(rows: list[list[int]]) -> Sides:
+    offsets = np.cumsum([0, *map(len, rows)])
+    return Sides(offsets, np.array([item for row in rows for item in row], np.int64))
+
+
+def _in_space(positions: Values) -> Values:
+    return np.pad(positions, [(0, 0), (0, 3 - positions.shape[1])])

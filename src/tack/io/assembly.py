@@ -1,0 +1,66 @@
+"""From the parts that a format's reader gives to datasets, with their sets."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from tack.dataset import DataSet, Set
+from tack.interop import vtk
+from tack.interop.placement import Placement
+from tack.interop.sides import set_of_sides
+from tack.interop.vtk.arrays import vtk_of
+from tack.io import formats
+from tack.io.errors import BadFileError, within
+from tack.io.parts import Part, Request
+from tack.io.vtk_readers import drop_unwanted
+
+_NODE_NUMBERS = "node numbers in the file"
+
+
+def datasets_in(path: Path, placement: Placement, request: Request) -> list[DataSet]:
+    """This rank's pieces of a file, each with those of the wanted fields that it has."""
+    pieces = []
+    for part in formats.of(path).load(path, request):
+        if part.convert is vtk.convert:
+            drop_unwanted(request, part.mesh)
+        with within(part.source):
+            data = _dataset(part, placement)
+        data.name = part.name or path.stem
+        if part.time is not None:
+            data.metadata["time"] = part.time
+        if request.fields is not None:
+            wanted = {name: data.fields[name] for name in request.fields if name in data.fields}
+            data.fields.clear()
+            data.fields.update(wanted)
+        pieces.append(data)
+    return pieces
+
+
+def _dataset(part: Part, placement: Placement) -> DataSet:
+    """What the dataset layer refuses, such as an id out of range, is the file's fault."""
+    has_sets = part.node_sets or part.side_sets
+    if has_sets:
+        nodes = np.arange(part.mesh.GetNumberOfPoints())
+        part.mesh.GetPointData().AddArray(vtk_of(nodes, _NODE_NUMBERS))
+    try:
+        data = part.convert(part.mesh, placement)
+    except ValueError as error:
+        raise BadFileError(error) from error
+    if has_sets:
+        # Only the corners of quadratic cells become points.
+        points = np.full(len(nodes), -1)
+        points[data.fields.pop(_NODE_NUMBERS).numpy()[: data.num_points]] = range(data.num_points)
+        _add_sets(data, part, points)
+    return data
+
+
+def _add_sets(data: DataSet, part: Part, points: np.ndarray) -> None:
+    for name, sides in part.side_sets.items():
+        data.sets[name] = set_of_sides(data, name, sides._replace(nodes=points[sides.nodes]))
+    for name, nodes in part.node_sets.items():
+        ids = points[nodes]
+        data.sets[f"{name}_points" if name in data.sets else name] = Set(
+            data, "points", ids[ids >= 0]
+        )

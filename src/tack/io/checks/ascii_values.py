@@ -1,0 +1,101 @@
+"""Checking values that are stored as text.
+
+VTK's readers take whatever number a word starts with, so Fortran's `1.0-100` is two values to them,
+and they wrap an integer that its type does not hold. Here values are only recognized and counted.
+"""
+
+from __future__ import annotations
+
+import mmap
+import re
+
+import numpy as np
+
+from tack.io.errors import BadFileError
+from tack.notices import warn
+
+_MOST_VALUES = 4_000_000_000
+"""A pattern can be repeated little more often than this."""
+
+FLOAT = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf(?:inity)?+))"
+_SPELLINGS = {
+    "float": (FLOAT, "a number such as 1.5e-3"),
+    "signed": (rb"[-+]?+\d++", "a whole number"),
+    "unsigned": (rb"\+?+\d++", "a whole number from 0"),
+    "byte": (rb"\+?+0*(?:1?\d?\d|2[0-4]\d|25[0-5])", "a whole number from 0 to 255"),
+    "any": (rb"\S++", "a word"),
+}
+_MARKS = {"float": b"+-.eE", "signed": b"-", "unsigned": b""}
+"""What plain values have but digits."""
+
+_CHUNK = 1 << 17
+
+
+def skip_values(
+    content: mmap.mmap, start: int, stop: int, count: int | None, kind: str, owner: str
+) -> int:
+    """Where `count` values end, or else all before `stop`.
+
+    `kind` is a key of `_SPELLINGS`, and `owner` is for messages.
+    """
+    spelling, description = _SPELLINGS[kind]
+    if count and count > _MOST_VALUES:
+        raise BadFileError(
+            f"{owner} has {count:,} values as text, and the limit is {_MOST_VALUES:,}"
+        )
+    start, skipped = _skip_plain_values(content, start, stop, count, kind)
+    value = rb"(?:\s*+%b(?!\S))" % spelling
+    repeats = rb"*+\s*+\Z" if count is None else rb"{%d}+" % (count - skipped)
+    if run := re.compile(value + repeats).match(content, start, stop):
+        return run.end()
+    fault = re.compile(value + rb"*+\s*+(\S{1,40})").match(content, start, stop)
+    if not fault or fault.end() == len(content):
+        raise BadFileError(f"it is cut short: {owner} has fewer than its {count:,} values")
+    values = f"{count:,} values" if count else "values"
+    raise BadFileError(
+        f"it has {fault[1].decode(errors='replace')!r} on line {line_at(content, fault.end()):,}, "
+        f"among the {values} of {owner}, where it should have {description}"
+    )
+
+
+def _skip_plain_values(
+    content: mmap.mmap, start: int, stop: int, count: int | None, kind: str
+) -> tuple[int, int]:
+    """Pass over whole chunks, far faster than a pattern can, until one has anything unusual.
+
+    Gives where that is, and how many values came before.
+    """
+    skipped = 0
+    while kind in _MARKS and start + _CHUNK < stop and (count is None or count - skipped > 1000):
+        chunk = b" " + content[start : start + _CHUNK].rstrip(b"0123456789+-.eE")
+        marks, codes = chunk.translate(None, b"0123456789"), np.frombuffer(chunk, np.uint8)
+        is_space = codes <= ord(" ")
+        values = int(np.count_nonzero(is_space[:-1] > is_space[1:]))
+        signs = np.flatnonzero((codes == ord("-")) | (codes == ord("+")))
+        if (
+            marks.translate(None, b" \t\r\n" + _MARKS[kind])
+            or b".." in marks
+            or not (is_space[signs - 1] | (codes[signs - 1] | 32 == ord("e"))).all()
+            or not 0 < values <= (_MOST_VALUES if count is None else count - skipped - 1)
+        ):
+            break
+        start, skipped = start + len(chunk) - 1, skipped + values
+    return start, skipped
+
+
+def judge_last_number(content: mmap.mmap, start: int, owner: str) -> None:
+    """With no line break after it, a file's last number may have lost digits: nothing can tell."""
+    if not (numbers := content[max(start, len(content) - 256) :].split()):
+        return
+    doubt = (
+        f"the last number of {owner}, {numbers[-1].decode(errors='replace')}, has no "
+        "line break after it, so it may be cut short. If it is whole, add one"
+    )
+    whole = numbers[start < len(content) - 256 : -1]
+    if len(numbers[-1]) < min(map(len, whole), default=0):
+        raise BadFileError(doubt)
+    warn(doubt)
+
+
+def line_at(content: mmap.mmap, offset: int) -> int:
+    return content[:offset].count(b"\n") + 1

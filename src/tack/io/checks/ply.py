@@ -1,0 +1,135 @@
+"""Checking that a PLY file holds the elements that its header declares.
+
+VTK's reader fills in whatever is missing with zeros, and says nothing.
+"""
+
+from __future__ import annotations
+
+import mmap
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tack.io.checks.ascii_values import judge_last_number, line_at, skip_values
+from tack.io.errors import BadFileError
+
+_END_OF_HEADER = re.compile(rb"^end_header[ \t]*\r?\n", re.M)
+_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
+_TYPES = {
+    "char": "i1",
+    "short": "i2",
+    "int": "i4",
+    "float": "f4",
+    "double": "f8",
+    "uchar": "u1",
+    "ushort": "u2",
+    "uint": "u4",
+}
+_TYPES |= {np.dtype(code).name: code for code in _TYPES.values()}
+
+
+class Property(NamedTuple):
+    """One value, or a list of them after its length."""
+
+    name: str
+    type: np.dtype[Any]
+    length_type: np.dtype[Any] | None
+
+
+class Element(NamedTuple):
+    name: str
+    number: int
+    properties: list[Property]
+
+    def __str__(self) -> str:
+        return f"its {self.number:,} elements named {self.name!r}"
+
+
+def check_ply(content: mmap.mmap) -> list[Element]:
+    """Gives what the header declares."""
+    if content[:3] != b"ply":
+        raise BadFileError("it does not start with 'ply', as a .ply file does")
+    if not (end := _END_OF_HEADER.search(content)):
+        raise BadFileError("it is cut short: it has no end_header")
+    order, elements = _declarations(content[: end.start()].decode(errors="replace"))
+    at = end.end()
+    for element in elements:
+        at = (_skip_binary if order else _skip_text)(content, at, element)
+    if not order and at == len(content) > end.end():
+        judge_last_number(content, end.end(), "the file")
+    return elements
+
+
+def _declarations(header: str) -> tuple[str, list[Element]]:
+    order, elements = "", list[Element]()
+    for number, line in enumerate(header.splitlines(), 1):
+        try:
+            match line.split():
+                case ["format", encoding, *_]:
+                    order = _ORDERS[encoding]
+                case ["element", name, count]:
+                    elements.append(Element(name, int(np.uint64(count)), []))
+                case ["property", "list", length, type, name]:
+                    types = [np.dtype(order + _TYPES[each]) for each in (type, length)]
+                    elements[-1].properties.append(Property(name, types[0], types[1]))
+                case ["property", type, name]:
+                    elements[-1].properties.append(Property(name, np.dtype(_TYPES[type]), None))
+                case ["element" | "property", *_]:
+                    raise ValueError
+        except (LookupError, ValueError, OverflowError):
+            raise BadFileError(f"its header has {line[:60]!r} on line {number}") from None
+    return order, elements
+
+
+def _skip_text(content: mmap.mmap, at: int, element: Element) -> int:
+    if not any(each.length_type for each in element.properties):
+        count = element.number * len(element.properties)
+        return skip_values(content, at, len(content), count, "float", str(element))
+    content.seek(at)
+    for _ in range(element.number):
+        while (line := content.readline()).isspace():
+            pass
+        words, needed = line.split(), 0
+        for each in element.properties:
+            is_length = each.length_type and needed < len(words) and words[needed].isdigit()
+            needed += 1 + (int(words[needed]) if is_length else 0)
+        if len(words) < needed:
+            if content.tell() == len(content):
+                raise BadFileError(f"it is cut short, among {element}")
+            number = line_at(content, content.tell() - 1)
+            raise BadFileError(f"line {number:,} has {len(words)} values, and needs {needed:,}")
+    return content.tell() - (content[content.tell() - 1] == ord("\n"))
+
+
+def _skip_binary(content: mmap.mmap, at: int, element: Element) -> int:
+    if not element.number:
+        return at
+    # In most files all of an element's lists are as long as the first's.
+    size, lengths = _layout(content, at, element)
+    if at + element.number * size <= len(content) and all(
+        np.ptp(np.ndarray(element.number, type, content, start, (size,))) == 0
+        for start, type in lengths
+    ):
+        return at + element.number * size
+    if not lengths:
+        raise BadFileError(f"it is cut short, among {element}")
+    for _ in range(element.number):
+        at += _layout(content, at, element)[0]
+    return at
+
+
+def _layout(content: mmap.mmap, start: int, element: Element) -> tuple[int, list[tuple[int, Any]]]:
+    """The size of one element, and the place and type of each of its lists' lengths."""
+    at, lengths = start, []
+    for _, type, length_type in element.properties:
+        count = 1
+        if length_type:
+            lengths.append((at, length_type))
+            stored = content[at : at + length_type.itemsize]
+            count = int.from_bytes(stored, "big" if length_type.str[0] == ">" else "little")
+            at += length_type.itemsize
+        at += count * type.itemsize
+    if at > len(content):
+        raise BadFileError(f"it is cut short, among {element}")
+    return at - start, lengths

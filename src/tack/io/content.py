@@ -1,0 +1,48 @@
+"""A file's bytes, for the checks that come before its reader."""
+
+from __future__ import annotations
+
+import mmap
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tack.io.errors import BadFileError
+
+BYTE_ORDER_MARK = re.compile(rb"\xef\xbb\xbf")
+_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
+"""Editors put a byte-order mark first, and scripts an empty line."""
+
+
+@contextmanager
+def mapped(path: Path) -> Iterator[mmap.mmap]:
+    """Only the pages that are looked at are read."""
+    if not path.stat().st_size:
+        raise BadFileError("it is empty")
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        yield content
+
+
+@contextmanager
+def starting_plainly(path: Path, preamble: re.Pattern[bytes] = _PREAMBLE) -> Iterator[Path]:
+    """The file, or a copy that lacks what comes before its first word, which readers trip over."""
+    with path.open("rb") as file:
+        if not (match := preamble.match(file.read(1024))) or not match.end():
+            yield path
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            with Path(folder, path.name).open("wb") as copy:
+                file.seek(match.end())
+                shutil.copyfileobj(file, copy)
+            yield Path(folder, path.name)
+
+
+def check_length(content: mmap.mmap, needed: int, owner: str) -> None:
+    """Refuse a file that ends before the offset `needed`."""
+    if len(content) < needed:
+        raise BadFileError(
+            f"it is cut short: it has {len(content):,} bytes, and needs {needed:,} for {owner}"
+        )

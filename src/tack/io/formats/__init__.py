@@ -1,0 +1,60 @@
+"""The formats that Tack reads, by their suffixes."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from tack.io.errors import BadFileError
+from tack.io.formats import (
+    cgns,
+    ensight,
+    exodus,
+    hdf,
+    indexes,
+    legacy,
+    meshio,
+    mfem,
+    openfoam,
+    surfaces,
+    xml,
+)
+from tack.io.parts import Format
+
+_INDEX = Format(indexes.load, indexes.times, has_other_files=True)
+_FORMATS = {
+    suffix: format
+    for suffixes, format in {
+        " ".join(meshio.READERS): Format(meshio.load, meshio.times),
+        ".xdmf .xmf .ele .node .inp": Format(meshio.load, meshio.times, has_other_files=True),
+        ".mesh": Format(mfem.load, meshio.times),
+        ".vtk": Format(legacy.load, legacy.times),
+        ".vti .vtr .vts .vtu .vtp": Format(xml.load, xml.times),
+        ".pvti .pvtr .pvts .pvtu .pvtp .vtm .vtmb .vtpd .vtpc .pvd": _INDEX,
+        ".vtkhdf .hdf .hdf5 .h5": Format(hdf.load, hdf.times, has_other_files=True),
+        ".e .ex2 .exii .exo .g .gen": Format(exodus.load, exodus.times),
+        ".cgns": Format(cgns.load, cgns.times),
+        ".case .encas": Format(ensight.load, ensight.times, has_other_files=True),
+        ".foam .openfoam": Format(openfoam.load, openfoam.times, has_other_files=True),
+        ".stl": Format.of_one_mesh(surfaces.load_stl),
+        ".ply": Format.of_one_mesh(surfaces.load_ply),
+        ".obj": Format.of_one_mesh(surfaces.load_obj),
+    }.items()
+    for suffix in suffixes.split()
+}
+
+_NUMBERED = re.compile(r"(\.(?:e|ex2|exo|g))(?:-s\.?\d+)?(?:\.\d+\.\d+)?$")
+"""Exodus numbers its restarts and its processors' files after the suffix."""
+
+
+def of(path: Path) -> Format:
+    """The format of a file, which must exist."""
+    path.stat()
+    if not path.is_file():
+        raise BadFileError("it is a folder" if path.is_dir() else "it is not a regular file")
+    name = _NUMBERED.sub(r"\1", path.name.lower())
+    # OpenFOAM's file is often called just ".foam".
+    if not (format := _FORMATS.get(".foam" if name == ".foam" else Path(name).suffix)):
+        given = f"its suffix is {path.suffix}" if path.suffix else "it has no suffix"
+        raise BadFileError(f"{given}, and Tack reads {' '.join(sorted(_FORMATS))}")
+    return format

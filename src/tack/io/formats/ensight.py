@@ -1,0 +1,137 @@
+"""EnSight cases. Each part is a block.
+
+VTK reads the case. Its text is looked at here only to find the files of one step, and check them.
+"""
+
+from __future__ import annotations
+
+import bisect
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tack.io.checks.ensight import Geometry, can_check
+from tack.io.content import mapped
+from tack.io.errors import BadFileError, within
+from tack.io.parts import Part, Request
+from tack.io.vtk_readers import output_of, parts_of, times_of, vtk
+
+_ENTRY = re.compile(r"^[ \t]*([a-z][a-z ]*):(.*(?:\n[ \t]*[-+.\d].*)*)", re.M)
+"""A keyword and its value, which numbers on further lines continue."""
+
+_STRAY_LINE = re.compile(
+    r"^[ \t]*+(?!(?:FORMAT|GEOMETRY|VARIABLE|TIME|FILE|MATERIAL|BLOCK_CONTINUATION|SCRIPTS)\s*$)"
+    r"[A-Za-z][^:\n]*$",
+    re.M,
+)
+_WORD = re.compile(r'"[^"]*"|\S+')
+_VARIABLE = re.compile(r"(scalar|vector|tensor symm|tensor asym) per (node|element)")
+_COMPONENTS = {"scalar": 1, "vector": 3, "tensor symm": 6, "tensor asym": 9}
+
+
+def load(path: Path, request: Request) -> Sequence[Part]:
+    case = _Case(path)
+    reader = _open(path, case)
+    time = request.time_among(times_of(reader))
+    case.check_variables(time or 0)
+    if not case.is_gold:
+        return request.share(list(parts_of(output_of(reader, time), time)))
+    parts = reader.GetPartSelection()
+    own = request.share(range(parts.GetNumberOfArrays()))
+    for index in range(parts.GetNumberOfArrays()):
+        parts.SetArraySetting(parts.GetArrayName(index), index in own)
+    return list(parts_of(output_of(reader, time), time)) if own else []
+
+
+def times(path: Path) -> list[float]:
+    return times_of(_open(path, _Case(path)))
+
+
+def _open(path: Path, case: _Case) -> Any:
+    case.geometry_at(-np.inf)  # The reader looks through the first for the names of its parts.
+    kind = "EnSightGoldCombined" if case.is_gold else "GenericEnSight"
+    reader = vtk(f"IOEnSight.vtk{kind}Reader")
+    reader.SetCaseFileName(os.fsencode(path.absolute()))
+    return reader
+
+
+class _Case:
+    def __init__(self, path: Path) -> None:
+        self._folder = path.parent
+        self._files: list[tuple[str, str, str]] = []
+        self._geometries: dict[str, Geometry | None] = {}
+        self._time_sets: dict[str, dict[str, list[str]]] = {}
+        self.is_gold, self._has_elements, time_set = False, True, dict[str, list[str]]()
+        text = os.fsdecode(path.read_bytes())
+        if stray := _STRAY_LINE.search(text):  # VTK would read it for ever.
+            raise BadFileError(f"it is cut short or damaged, at {stray[0].strip()[:40]!r}")
+        for keyword, value in _ENTRY.findall(text):
+            if not (words := _WORD.findall(value)):
+                raise BadFileError(f"it has nothing after '{keyword}:'")
+            if keyword == "type":
+                self.is_gold = "gold" in value.lower()
+            elif keyword == "model" or _VARIABLE.fullmatch(keyword):
+                self._add_file(keyword, words)
+            elif keyword == "time set":
+                time_set = self._time_sets[words[0]] = {}
+            else:
+                time_set[keyword] = words
+        if not any(keyword == "model" for keyword, _, _ in self._files):
+            raise BadFileError("it has no 'model:' line, as an EnSight case does")
+        for _, number, name in self._files:
+            if number and "time values" not in self._time_sets.get(number, {}):
+                raise BadFileError(f"it has no time values for the time set {number} of {name}")
+        for steps in self._time_sets.values():
+            count, held = steps.get("number of steps", [""])[0], len(steps.get("time values", ()))
+            if count.isdecimal() and held < int(count):
+                raise BadFileError(f"it is cut short: it has {held} times for {count} steps")
+
+    def _add_file(self, keyword: str, words: list[str]) -> None:
+        """The words are a time set and a file set, if any, a variable's name, and the file's."""
+        if "change_coords_only" in words:
+            words = words[: words.index("change_coords_only")]
+            self._has_elements = False  # Later steps have none, and cannot be checked.
+        if len(words) < 1 + (keyword != "model"):
+            raise BadFileError(f"it has no file's name after '{keyword}:'")
+        has_time_set = words[0].isdecimal() and len(words) > 1 + (keyword != "model")
+        self._files.append((keyword, words[0] if has_time_set else "", words[-1].strip('"')))
+
+    def geometry_at(self, time: float) -> Geometry | None:
+        """Its sizes, if they can be checked."""
+        time_set, pattern = next(file[1:] for file in self._files if file[0] == "model")
+        if (name := self._name_at(pattern, time_set, time)) not in self._geometries:
+            with within(name), mapped(self._folder / name) as content:
+                is_known = self.is_gold and self._has_elements and can_check(content)
+                self._geometries[name] = Geometry(content) if is_known else None
+        return self._geometries[name]
+
+    def check_variables(self, time: float) -> None:
+        geometry = self.geometry_at(time)
+        for keyword, time_set, pattern in self._files:
+            if kind := _VARIABLE.fullmatch(keyword):
+                name = self._name_at(pattern, time_set, time)
+                with within(name), mapped(self._folder / name) as content:
+                    if geometry and can_check(content):
+                        geometry.check_variable(content, _COMPONENTS[kind[1]], kind[2] == "node")
+
+    def _name_at(self, pattern: str, time_set: str, time: float) -> str:
+        """A run of asterisks stands for the number of the last step that is not after `time`."""
+        if "*" not in pattern:
+            return pattern
+        try:
+            steps = self._time_sets[time_set or next(iter(self._time_sets), "")]
+            # One of VTK's readers keeps times as f32.
+            times = [np.float32(each) for each in steps["time values"]]
+            step = max(bisect.bisect(times, np.float32(time)) - 1, 0)
+            if "filename numbers" in steps:
+                number = int(steps["filename numbers"][step])
+            else:
+                number = int(steps["filename start number"][0])
+                number += step * int(steps["filename increment"][0])
+        except (LookupError, ValueError):
+            raise BadFileError(f"its TIME section does not give the numbers in {pattern}") from None
+        return re.sub(r"\*+", lambda stars: str(number).zfill(len(stars[0])), pattern)

@@ -1,0 +1,31 @@
+"""VTKHDF files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tack.io.checks.containers import check_container
+from tack.io.errors import BadFileError
+from tack.io.parts import Part, Request
+from tack.io.vtk_readers import output_of, parts_of, reader_of, select, times_of
+
+
+def load(path: Path, request: Request) -> Sequence[Part]:
+    reader = _open(path)
+    time = request.time_among(times_of(reader))
+    select(request, reader)
+    if reader.GetOutputDataObject(0).IsA("vtkPartitionedDataSet"):
+        return list(parts_of(output_of(reader, time, request.rank, request.size), time))
+    return request.share(list(parts_of(output_of(reader, time), time)))
+
+
+def times(path: Path) -> list[float]:
+    return times_of(_open(path))
+
+
+def _open(path: Path) -> Any:
+    if check_container(path) != "HDF5":
+        raise BadFileError("it is not an HDF5 file, as a VTKHDF file is")
+    return reader_of(path, "IOHDF.vtkHDFReader")

@@ -1,0 +1,185 @@
+"""VTK's XML files that list others: the pieces of a mesh, a tree of blocks, or a series in time.
+
+Each file that one lists is loaded by itself, so it is checked like any other, and a rank opens only
+its own. VTK's readers of these lists pass over missing files, and drop blocks whose indices repeat.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from tack.interop.attributes import GHOSTS
+from tack.interop.vtk.arrays import vtk_of
+from tack.io import formats
+from tack.io.checks.xml import extent_in, kind_of
+from tack.io.content import mapped
+from tack.io.errors import BadFileError, within
+from tack.io.extents import Boxes, cells_of, cover, overlaps
+from tack.io.parts import Part, Request
+from tack.io.vtk_readers import distinct, inherit, joined, output_of, vtk
+
+_PIECES = ("Piece", "Partitions", "vtkMultiPieceDataSet", "vtkPartitionedDataSet")
+"""The elements whose children are pieces of one mesh."""
+
+_BLOCKS = ("Block", "vtkMultiBlockDataSet", "vtkPartitionedDataSetCollection")
+_DUPLICATE_CELL = 1
+
+
+class _Entry(NamedTuple):
+    """A file that a list names, perhaps through other lists, and what those say of it.
+
+    Attributes:
+        values: The whole-dataset values of each list.
+        repeated: For a piece of a grid, its cells that earlier pieces have too.
+    """
+
+    path: Path
+    name: str = ""
+    values: tuple[Any, ...] = ()
+    repeated: Boxes | None = None
+
+
+def load(path: Path, request: Request) -> list[Part]:
+    index = _Index(path)
+    time = request.time_among(index.times())
+    entries = list(index.entries(time))
+    parts, whole = [], request._replace(step=0, rank=0, size=1)
+    for entry in request.share(entries):
+        with within(index.describe(entry.path)):
+            for part in formats.of(entry.path).load(entry.path, whole):
+                if not hasattr(part.mesh, "GetFieldData"):
+                    raise BadFileError("it is not in one of VTK's formats")
+                part.name, part.source = joined(entry.name, part.name), index.describe(entry.path)
+                part.time = part.time if time is None else time
+                for values in entry.values:
+                    inherit(part.mesh, values)
+                if entry.repeated is not None and len(entry.repeated):
+                    _flag_as_ghosts(part.mesh, entry.repeated)
+                parts.append(part)
+    return parts
+
+
+def times(path: Path) -> list[float]:
+    return _Index(path).times()
+
+
+class _Index:
+    """One list, which `outer` are the lists that led to."""
+
+    def __init__(self, path: Path, outer: tuple[Path, ...] = ()) -> None:
+        if path.resolve() in outer:
+            raise BadFileError("it lists itself")
+        self._folder, self._chain = path.parent, (*outer, path.resolve())
+        with mapped(path) as content:
+            kind = kind_of(content)
+            try:
+                self._root = ElementTree.fromstring(content[:])
+            except (ElementTree.ParseError, LookupError, ValueError) as error:
+                raise BadFileError(f"its XML is damaged: {error}") from None
+        if (body := self._root.find(kind)) is None:
+            raise BadFileError(f"it has no <{kind}>")
+        if not (kind.startswith("P") or kind in ("Collection", *_PIECES, *_BLOCKS)):
+            raise BadFileError(f"it holds {kind}, and should list pieces, blocks or steps")
+        self._body, self._values = body, self._own_values()
+
+    def times(self) -> list[float]:
+        if self._body.tag == "Collection":
+            return sorted({_time(step) for step in self._body if "timestep" in step.attrib})
+        if (time := self._values.GetArray("TimeValue")) is not None:
+            return [time.GetTuple1(i) for i in range(time.GetNumberOfTuples())]
+        return []
+
+    def entries(self, time: float | None) -> Iterator[_Entry]:
+        """The files of meshes, each of which exists."""
+        for listed in self._listed(time):
+            with within(self.describe(listed.path)):
+                if formats.of(listed.path).load is load:
+                    inner = _Index(listed.path, self._chain)
+                    found = list(inner.entries(Request().time_among(inner.times())))
+                else:
+                    found = [listed._replace(name="")]
+            for entry in found:
+                name = joined(listed.name, entry.name)
+                yield entry._replace(name=name, values=(*entry.values, self._values))
+
+    def describe(self, path: Path) -> str:
+        return str(path.relative_to(self._folder) if path.is_relative_to(self._folder) else path)
+
+    def _listed(self, time: float | None) -> Iterator[_Entry]:
+        if self._body.tag == "Collection":
+            for step in self._body.iter("DataSet"):
+                if "timestep" not in step.attrib or _time(step) == time:
+                    yield _Entry(
+                        self._path(step, "file"), step.get("name") or step.get("group", "")
+                    )
+        elif self._body.tag.startswith("P"):
+            pieces = self._body.findall("Piece")
+            for piece, repeated in zip(pieces, _repeated_cells(self._body, pieces), strict=True):
+                yield _Entry(self._path(piece, "Source"), repeated=repeated)
+        else:
+            for leaf, name in _leaves(self._body, ""):
+                yield _Entry(self._path(leaf, "file"), name)
+
+    def _path(self, element: Element, attribute: str) -> Path:
+        if not (file := element.get(attribute)):
+            raise BadFileError(f"it has a <{element.tag}> with no {attribute}")
+        return self._folder / file.replace("\\", "/")  # It may have been written on Windows.
+
+    def _own_values(self) -> Any:
+        """The list's <FieldData>, which VTK reads as that of a mesh with no pieces."""
+        root = Element("VTKFile", self._root.attrib, type="PolyData")
+        sections = self._root.findall("FieldData") + self._root.findall("*/FieldData")
+        if not sections:
+            return vtk("CommonDataModel.vtkFieldData")
+        mesh = ElementTree.SubElement(root, "PolyData")
+        mesh.extend([sections[0], Element("Piece", NumberOfPoints="0")])
+        reader = vtk("IOXML.vtkXMLPolyDataReader")
+        reader.ReadFromInputStringOn()
+        reader.SetInputString(ElementTree.tostring(root, "unicode"))
+        return output_of(reader).GetFieldData()
+
+
+def _leaves(element: Element, path: str) -> Iterator[tuple[Element, str]]:
+    """The files in a tree of blocks. A <DataSet> with no file is an empty block."""
+    if element.get("file"):
+        yield element, path
+    children = [child for child in element if child.tag in ("DataSet", *_PIECES, *_BLOCKS)]
+    names = distinct([child.get("name", "") for child in children])
+    for child, name in zip(children, names, strict=True):
+        yield from _leaves(child, path if element.tag in _PIECES else joined(path, name))
+
+
+def _repeated_cells(mesh: Element, pieces: list[Element]) -> list[Boxes | None]:
+    """For each piece of a grid, the cells that earlier ones have. Together they must have all."""
+    if mesh.tag in ("PUnstructuredGrid", "PPolyData"):
+        return [None] * len(pieces)
+    whole = cells_of(extent_in(mesh.get("WholeExtent", ""), "WholeExtent"))
+    extents = [extent_in(piece.get("Extent", ""), "Extent") for piece in pieces]
+    boxes = cells_of(np.reshape(extents, (-1, 3, 2)))
+    if not cover(boxes, whole):
+        raise BadFileError("its pieces leave a gap in its WholeExtent: a <Piece> is missing")
+    return [overlaps(box, boxes[:index]) for index, box in enumerate(boxes)]
+
+
+def _flag_as_ghosts(grid: Any, boxes: Boxes) -> None:
+    """So that a cell counts once, also where the writer did not say which piece owns it."""
+    if not grid.GetCellData().HasArray(GHOSTS):
+        flags = np.zeros(np.ptp(cells_of(np.reshape(grid.GetExtent(), (3, 2))), axis=1), np.uint8)
+        for box in boxes:
+            flags[tuple(slice(*limits) for limits in box)] = _DUPLICATE_CELL
+        grid.GetCellData().AddArray(vtk_of(flags.ravel("F"), GHOSTS))
+
+
+def _time(step: Element) -> float:
+    try:
+        return float(step.attrib["timestep"])
+    except ValueError:
+        raise BadFileError(
+            f'it has timestep="{step.get("timestep")}", which should be a number such as 1.5e-3'
+        ) from None

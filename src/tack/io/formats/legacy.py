@@ -1,0 +1,59 @@
+"""Legacy `.vtk` files. They have no index, so every array is read."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from tack.io.checks.legacy import Declarations
+from tack.io.content import mapped, starting_plainly
+from tack.io.errors import BadFileError
+from tack.io.parts import Part, Request
+from tack.io.vtk_readers import output_of, reader_of
+
+_LONE_RETURN = re.compile(rb"[^\r\n]*+\r++[^\n]")
+
+_READERS = {
+    "STRUCTURED_POINTS": "IOLegacy.vtkStructuredPointsReader",
+    "RECTILINEAR_GRID": "IOLegacy.vtkRectilinearGridReader",
+    "STRUCTURED_GRID": "IOLegacy.vtkStructuredGridReader",
+    "UNSTRUCTURED_GRID": "IOLegacy.vtkUnstructuredGridReader",
+    "POLYDATA": "IOLegacy.vtkPolyDataReader",
+}
+_ATTRIBUTES = ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoords", "Fields")
+_TIME_NAMES = ("TimeValue", "TIME")
+"""As ParaView and VisIt name the time among a dataset's own values."""
+
+
+def load(path: Path, request: Request) -> list[Part]:
+    request.time_among([])
+    meshes = [_mesh(path, request.is_wary) for _ in request.share([path])]
+    return [Part(mesh, time=_time(mesh)) for mesh in meshes]
+
+
+def times(path: Path) -> list[float]:
+    return [] if (time := _time(_mesh(path))) is None else [time]
+
+
+def _mesh(given: Path, is_wary: bool = False) -> Any:
+    with starting_plainly(given) as path, mapped(path) as content:
+        if content[:22] != b"# vtk DataFile Version":
+            raise BadFileError(
+                "it does not start with '# vtk DataFile Version', as a .vtk file does"
+            )
+        if _LONE_RETURN.match(content):
+            raise BadFileError("its lines end in CR alone: save it with LF or CRLF")
+        declarations = Declarations(content, is_wary)
+        declarations.check()
+        reader = reader_of(path, _READERS[declarations.kind])
+        for attribute in _ATTRIBUTES:
+            getattr(reader, f"ReadAll{attribute}On")()
+        return output_of(reader)
+
+
+def _time(mesh: Any) -> float | None:
+    for array in map(mesh.GetFieldData().GetArray, _TIME_NAMES):
+        if array is not None and array.GetNumberOfValues() == 1:
+            return float(array.GetTuple1(0))
+    return None

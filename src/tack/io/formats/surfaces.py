@@ -1,0 +1,99 @@
+"""The formats of surfaces: STL, PLY and OBJ."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tack.interop.vtk.arrays import numbers_of, vtk_of
+from tack.io.checks.ascii_values import FLOAT, skip_values
+from tack.io.checks.ply import check_ply
+from tack.io.content import BYTE_ORDER_MARK, check_length, mapped, starting_plainly
+from tack.io.errors import BadFileError, within
+from tack.io.vtk_readers import output_of, reader_of, vtk
+from tack.notices import warn
+
+_STL_TEXT = re.compile(rb"\s*solid[^\n]*\n\s*(?:facet|endsolid|color)", re.I)
+_STL_END = re.compile(rb"endsolid[^\n]*\s*\Z", re.I)
+_MISSPELLED_VERTEX = re.compile(rb"\n[ \t]*+vertex(?!(?:\s++%b(?!\S)){3})" % FLOAT)
+"""VTK would read 0,5 as 0."""
+
+_COLORS = {"red", "green", "blue", "alpha"}
+_READ_FROM_PLY = {
+    "vertex": {"x", "y", "z", "nx", "ny", "nz", "u", "v", "s", "t", "texture_u", "texture_v"}
+    | _COLORS
+    | {f"diffuse_{color}" for color in _COLORS},
+    "face": {"vertex_indices", "vertex_index", "intensity", "texcoord"} | _COLORS,
+}
+"""The properties that VTK's reader knows."""
+
+
+def load_stl(given: Path) -> Any:
+    with starting_plainly(given, BYTE_ORDER_MARK) as path, mapped(path) as content:
+        if not _STL_TEXT.match(content):
+            count = int.from_bytes(content[80:84], "little")
+            check_length(content, 84 + 50 * count, f"its header and {count:,} triangles")
+        elif not _STL_END.search(content, max(len(content) - 1024, 0)):
+            raise BadFileError("it is cut short: it does not end with endsolid")
+        elif vertex := _MISSPELLED_VERTEX.search(content):
+            skip_values(content, vertex.end(), len(content), 3, "float", "a vertex")
+        return output_of(reader_of(path, "IOGeometry.vtkSTLReader"))
+
+
+def load_ply(given: Path) -> Any:
+    with starting_plainly(given) as path, mapped(path) as content:
+        elements = check_ply(content)
+        mesh = output_of(reader_of(path, "IOPLY.vtkPLYReader"))
+    unknown = [
+        f"{element.name}.{each.name}"
+        for element in elements
+        for each in element.properties
+        if element.number and each.name not in _READ_FROM_PLY.get(element.name, ())
+    ]
+    if unknown:
+        warn(f"VTK's reader leaves out these properties: {', '.join(unknown)}")
+    return _with_cells(mesh)
+
+
+def load_obj(given: Path) -> Any:
+    """The format has no counts and no end mark. What shows a cut is vertices that no face has."""
+    with starting_plainly(given, BYTE_ORDER_MARK) as path, mapped(path) as content:
+        is_in_mid_line = content[-1:] != b"\n"
+        with within("a file that seems cut short" if is_in_mid_line else ""):
+            mesh = output_of(reader_of(path, "IOGeometry.vtkOBJReader"))
+        if not mesh.GetNumberOfPoints():
+            raise BadFileError("it has no vertices, so it seems cut short")
+        unused, lines = _unused_points(mesh), content[-256:].split(b"\n")
+    faces = [line.strip() for line in lines if line.startswith(b"f")]
+    ends_in_a_face = lines[-1].startswith(b"f")
+    is_short = ends_in_a_face and len(faces[-1]) < min(map(len, faces[:-1]), default=0)
+    if is_in_mid_line and (unused or is_short):
+        sign = f"{unused:,} of its vertices are in no face" if unused else "its last face is short"
+        raise BadFileError(
+            f"it seems cut short: {sign}, and it ends with no line break. If it is whole, add one"
+        )
+    if unused:
+        warn(f"{unused:,} of the file's vertices are in no face, so it may be cut short")
+    elif ends_in_a_face:
+        warn("the last face has no line break after it, so it may be cut short")
+    return _with_cells(mesh)
+
+
+def _unused_points(mesh: Any) -> int:
+    unused = np.ones(mesh.GetNumberOfPoints(), bool)
+    for cells in (mesh.GetVerts(), mesh.GetLines(), mesh.GetPolys()):
+        unused[numbers_of(cells.GetConnectivityArray()).clip(0, len(unused) - 1)] = False
+    return int(np.count_nonzero(unused))
+
+
+def _with_cells(mesh: Any) -> Any:
+    """A file with no faces is a point cloud."""
+    if not mesh.GetNumberOfCells():
+        vertices, ids = vtk("CommonDataModel.vtkCellArray"), np.arange(mesh.GetNumberOfPoints())
+        vertices.SetData(1, vtk_of(ids))
+        mesh.SetVerts(vertices)
+        mesh.GetCellData().Initialize()
+    return mesh

@@ -1,0 +1,52 @@
+"""VTK's XML files of one mesh: `.vti`, `.vtr`, `.vts`, `.vtu` and `.vtp`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from tack.io.checks.xml import check_mesh, check_names, kind_of
+from tack.io.content import mapped
+from tack.io.errors import BadFileError
+from tack.io.extents import Extent
+from tack.io.parts import Part, Request
+from tack.io.vtk_log import raising_logged_errors
+from tack.io.vtk_readers import reader_of, select, times_of
+
+_KINDS = ("ImageData", "RectilinearGrid", "StructuredGrid", "UnstructuredGrid", "PolyData")
+
+
+def load(path: Path, request: Request) -> list[Part]:
+    if not request.share([path]):
+        request.time_among(times(path))
+        return []
+    reader, extent = _open(path)
+    time = request.time_among(times_of(reader))
+    select(request, reader)
+    with raising_logged_errors():
+        if extent is not None:
+            reader.UpdateTimeStep(time or 0, 0, 1, 0, extent.ravel().tolist())
+        else:
+            reader.UpdateTimeStep(time or 0)
+    mesh = reader.GetOutput()
+    if not mesh.GetNumberOfCells():
+        mesh.GetCellData().SetNumberOfTuples(0)  # The reader leaves -1.
+    return [Part(mesh, time=time)]
+
+
+def times(path: Path) -> list[float]:
+    return times_of(_open(path)[0])
+
+
+def _open(path: Path) -> tuple[Any, Extent | None]:
+    """A reader that has parsed the tags, and for a grid the extent to ask it for."""
+    with mapped(path) as content:
+        if (kind := kind_of(content)) not in _KINDS:
+            raise BadFileError(f"it holds {kind}, and should hold one of {', '.join(_KINDS)}")
+        reader = reader_of(path, f"IOXML.vtkXML{kind}Reader")
+        with raising_logged_errors():
+            reader.UpdateInformation()
+            if (parser := reader.GetXMLParser()) and (root := parser.GetRootElement()):
+                check_names(root)
+        mesh = root.FindNestedElementWithName(kind)
+        return reader, check_mesh(mesh, content, parser.GetAppendedDataPosition())

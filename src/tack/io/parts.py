@@ -1,0 +1,96 @@
+"""What a format's loader is asked for, and what it gives."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+from tack.dataset import DataSet
+from tack.interop import masks, vtk
+from tack.interop.attributes import GHOSTS
+from tack.interop.placement import Placement
+from tack.interop.sides import Sides
+from tack.io.errors import NoSuchStepError
+
+T = TypeVar("T")
+
+
+class Request(NamedTuple):
+    """A time step, the fields that must be loaded if not all, and this process among others.
+
+    Attributes:
+        is_wary: Whether to make also the checks that take as long as the reading.
+    """
+
+    step: int = 0
+    fields: tuple[str, ...] | None = None
+    rank: int = 0
+    size: int = 1
+    is_wary: bool = False
+
+    def time_among(self, times: Sequence[float]) -> float | None:
+        """The time of the step. A file with no times has one step."""
+        count = len(times) or 1
+        if not -count <= self.step < count:
+            steps = f"steps are 0 to {count - 1}" if count > 1 else "only step is 0"
+            raise NoSuchStepError(f"there is no step {self.step}: the file's {steps}")
+        return times[self.step] if times else None
+
+    def wants(self, array: str) -> bool:
+        """Whether an array is a wanted field, bears on the name of one, or may be no field."""
+        if (
+            self.fields is None
+            or array == GHOSTS
+            or masks.is_mask(array, np.empty(0, "u1"), "cells")
+        ):
+            return True
+        return any(re.fullmatch(re.escape(array) + "(?:_cells)*", name) for name in self.fields)
+
+    def share(self, pieces: Sequence[T]) -> Sequence[T]:
+        """This rank's run of the pieces. Rank 0 has the first."""
+        first, stop = (-(-len(pieces) * rank // self.size) for rank in (self.rank, self.rank + 1))
+        return pieces[first:stop]
+
+
+@dataclass
+class Part:
+    """One mesh of a file, as its reader gave it.
+
+    Attributes:
+        name: Of its block, or empty if the file is all one block.
+        source: For messages, the file that it came from, if another lists that.
+        node_sets: The nodes of each named set of them.
+        convert: Makes a dataset of `mesh`.
+    """
+
+    mesh: Any
+    name: str = ""
+    time: float | None = None
+    source: str = ""
+    node_sets: dict[str, npt.NDArray[Any]] = field(default_factory=dict)
+    side_sets: dict[str, Sides] = field(default_factory=dict)
+    convert: Callable[[Any, Placement], DataSet] = vtk.convert
+
+
+class Format(NamedTuple):
+    """How to load this rank's parts of a file, and to list its times."""
+
+    load: Callable[[Path, Request], Sequence[Part]]
+    times: Callable[[Path], list[float]]
+    has_other_files: bool = False
+
+    @staticmethod
+    def of_one_mesh(load: Callable[[Path], Any]) -> Format:
+        """A format that has neither pieces nor times."""
+
+        def load_parts(path: Path, request: Request) -> list[Part]:
+            request.time_among([])
+            return [Part(load(path)) for _ in request.share([path])]
+
+        return Format(load_parts, lambda path: [])

@@ -1,0 +1,91 @@
+"""Driving VTK's readers, and taking apart the trees of blocks that some of them give."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from tack.interop.vtk.arrays import text_of, vtk_module
+from tack.interop.vtk.blocks import leaves_of
+from tack.io.errors import BadFileError
+from tack.io.parts import Part, Request
+from tack.io.vtk_log import raising_logged_errors
+
+
+def vtk(name: str) -> Any:
+    """A new object of a class, such as `IOPLY.vtkPLYReader`. Only its own module is imported."""
+    module, _, kind = name.partition(".")
+    return getattr(vtk_module(module), kind)()
+
+
+def reader_of(path: Path, name: str) -> Any:
+    reader = vtk(name)
+    reader.SetFileName(os.fsencode(path))
+    return reader
+
+
+def times_of(reader: Any) -> list[float]:
+    """Have a reader look through its file, and give the times that it found."""
+    with raising_logged_errors():
+        reader.UpdateInformation()
+    key = reader.GetExecutive().TIME_STEPS()
+    return list(reader.GetOutputInformation(0).Get(key) or ())
+
+
+def output_of(reader: Any, time: float | None = None, rank: int = 0, size: int = 1) -> Any:
+    """Run a reader, for one time step and one rank's pieces."""
+    with raising_logged_errors():
+        if time is None:
+            succeeded = reader.UpdatePiece(rank, size, 0)
+        else:
+            succeeded = reader.UpdateTimeStep(time, rank, size)
+    if not succeeded:
+        raise BadFileError("VTK's reader failed, and gave no reason")
+    return reader.GetOutputDataObject(0)
+
+
+def select(request: Request, reader: Any) -> None:
+    """Have a reader load only the arrays that are wanted."""
+    for selection in (reader.GetPointDataArraySelection(), reader.GetCellDataArraySelection()):
+        for name in map(selection.GetArrayName, range(selection.GetNumberOfArrays())):
+            selection.SetArraySetting(name, request.wants(text_of(name)))
+
+
+def drop_unwanted(request: Request, mesh: Any) -> None:
+    """The same after the fact, for readers that load everything."""
+    for arrays in (mesh.GetPointData(), mesh.GetCellData()):
+        for index in reversed(range(arrays.GetNumberOfArrays())):
+            if (name := arrays.GetArrayName(index)) and not request.wants(text_of(name)):
+                arrays.RemoveArray(index)
+
+
+def parts_of(output: Any, time: float | None) -> Iterator[Part]:
+    """The meshes in a reader's output, named by their blocks, with the whole's values."""
+    for name, mesh in leaves_of(output):
+        if not mesh.IsA("vtkDataSet"):
+            raise BadFileError(f"it holds a {mesh.GetClassName()}, which Tack does not read")
+        inherit(mesh, output.GetFieldData())
+        yield Part(mesh, name, time)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Blocks' names, with its index added to each that is empty or shared."""
+    counts = Counter(names)
+    return [
+        name if name and counts[name] == 1 else f"{name} {index}".lstrip()
+        for index, name in enumerate(names)
+    ]
+
+
+def joined(*names: str) -> str:
+    return "/".join(filter(None, names))
+
+
+def inherit(mesh: Any, values: Any) -> None:
+    """Give a mesh those whole-dataset values that it has none of its own for."""
+    for index in range(values.GetNumberOfArrays()):
+        if not mesh.GetFieldData().HasArray(values.GetArrayName(index)):
+            mesh.GetFieldData().AddArray(values.GetAbstractArray(index))
