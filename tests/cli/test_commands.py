@@ -179,7 +179,7 @@ def test_a_folder_that_may_not_be_written(tack, monkeypatch):
 
 
 def test_interrupting_leaves_no_traceback(tack, monkeypatch):
-    def interrupted(path):
+    def interrupted(path, **options):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(io, "read", interrupted)

@@ -50,12 +50,12 @@ def test_a_grid_s_face_set_is_in_vtk_s_numbering_even_if_it_is_left_handed():
     assert grid.GetCell(0).GetFace(face).GetBounds()[:2] == (1, 1)
 
 
-def test_mixed_cells_on_every_device(backend):
+def test_mixed_cells_from_and_to_a_gpu(gpu_backend):
     data = furnished(meshes.solids(2, (meshes.HEXAHEDRON, meshes.POLYHEDRON)))
     grid = dataset_to_vtk(data)
     np.testing.assert_allclose(np.delete(sizes_of(grid), 1), 1 / 8)
     back = vtk_to_dataset(grid)
-    assert back.device == backend.device
+    assert back.device == gpu_backend.device
     assert_equal(back, data)
 
 

@@ -117,7 +117,12 @@ def edit(path, old, new):
 
 
 def on_ranks(size, path, **options):
-    """A finished future of `read` for each rank. The ranks are threads."""
+    """A finished future of `read` for each rank."""
+    return as_ranks(size, lambda comm: io.read(path, comm=comm, **options))
+
+
+def as_ranks(size, work):
+    """A finished future of `work(comm)` for each rank. The ranks are threads."""
     barrier, posted = threading.Barrier(size, timeout=60), [None] * size
 
     def run(rank):
@@ -128,8 +133,12 @@ def on_ranks(size, path, **options):
             barrier.wait()
             return values
 
-        comm = SimpleNamespace(Get_rank=lambda: rank, Get_size=lambda: size, allgather=allgather)
-        return io.read(path, comm=comm, **options)
+        def gather(value, root):
+            values = allgather(value)
+            return values if rank == root else None
+
+        place = {"Get_rank": lambda: rank, "Get_size": lambda: size}
+        return work(SimpleNamespace(**place, allgather=allgather, gather=gather))
 
     with ThreadPoolExecutor(size) as pool:
         return [pool.submit(run, rank) for rank in range(size)]

@@ -1,9 +1,7 @@
 """Files of cells: as people save them, and with what they declare changed."""
 
-import locale
 import re
 import struct
-import subprocess
 import warnings
 
 import meshio
@@ -14,7 +12,6 @@ import tack.dataset as td
 from tack import io
 from tests.io.files import cause
 from tests.io.typed import SQUARE, TEXTS, square
-from tests.skipping import lacking
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -44,24 +41,9 @@ def test_as_people_save_them(tmp_path, suffix, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_locale_with_decimal_commas(tmp_path, monkeypatch):
-    (tmp_path / "commas.txt").write_text(
-        'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
-    )
-    monkeypatch.setenv("LOCPATH", str(tmp_path))
-    outer = locale.setlocale(locale.LC_NUMERIC)
-    try:
-        command = ["localedef", "-c", "-i", tmp_path / "commas.txt", tmp_path / "commas"]
-        subprocess.run(command, capture_output=True, check=False)
-        locale.setlocale(locale.LC_NUMERIC, "commas")
-    except (OSError, locale.Error):
-        lacking("localedef cannot make a locale")
-    try:
-        for suffix in TEXTS:
-            assert is_the_square(io.read(square(tmp_path, suffix))), suffix
-        assert locale.str(1.5) == "1,5"
-    finally:
-        locale.setlocale(locale.LC_NUMERIC, outer)
+def test_a_locale_with_decimal_commas(tmp_path, decimal_commas):
+    for suffix in TEXTS:
+        assert is_the_square(io.read(square(tmp_path, suffix))), suffix
 
 
 @pytest.mark.parametrize("suffix", TEXTS)

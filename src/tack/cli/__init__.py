@@ -7,19 +7,21 @@ from collections.abc import Sequence
 
 import click
 
+from tack.cli.convert import convert
 from tack.cli.demo import demo
+from tack.cli.info import info
 from tack.cli.messages import run
 from tack.cli.render import render
 from tack.cli.system import cache, devices
 
 
 @click.group(
-    commands=[cache, demo, devices, render],
+    commands=[cache, convert, demo, devices, info, render],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="tack-compute")
 def _tack() -> None:
-    """Turn scientific data into pictures, with compiled kernels and no display."""
+    """Inspect, convert and draw scientific data, with compiled kernels and no display."""
 
 
 def execute(arguments: Sequence[str] | None = None) -> int:

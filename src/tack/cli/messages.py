@@ -1,4 +1,4 @@
-"""What the commands say on standard error: mistakes, warnings and progress."""
+"""What the commands say of their work: mistakes, warnings, progress and what they wrote."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import click
 
@@ -41,6 +42,11 @@ def run(command: Callable[[], object]) -> int:
     for warning in caught:
         _say("warning", str(warning.message))
     return 0
+
+
+def report_written(path: Path, data: Any) -> None:
+    size = f"{data.num_points:,} points and {data.num_cells:,} cells"
+    click.echo(f"Wrote {click.format_filename(path)}: {size}")
 
 
 def _describe(error: Exception) -> str:

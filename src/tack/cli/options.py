@@ -26,12 +26,24 @@ _AXES = {
 
 
 def picture_path(text: str) -> Path:
+    path = _output_path(text)
+    if path.suffix.lower() != ".png":
+        raise ValueError(f"pictures are saved as PNG, so {text!r} must end in .png")
+    return path
+
+
+def dataset_path(text: str) -> Path:
+    from tack.io.writing import saver_of
+
+    saver_of(path := _output_path(text))
+    return path
+
+
+def _output_path(text: str) -> Path:
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for an unknown user)
     folder = path.resolve().parent
     if path.is_dir():
         raise ValueError(f"{text} is a folder")
-    if path.suffix.lower() != ".png":
-        raise ValueError(f"pictures are saved as PNG, so {text!r} must end in .png")
     if not folder.is_dir():
         raise ValueError(f"there is no folder {folder}")
     for place in (folder, path):
@@ -80,6 +92,14 @@ size_option = click.option(
     show_default=True,
     metavar="WIDTHxHEIGHT",
     help="The picture's size in pixels.",
+)
+
+step_option = click.option(
+    "--step",
+    type=int,
+    default=0,
+    metavar="N",
+    help="Which time step to read, from 0. The last is -1.",
 )
 
 device_option = click.option(

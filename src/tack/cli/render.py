@@ -12,7 +12,7 @@ import numpy as np
 import tack
 from tack.cli import options
 from tack.cli.filters import Step, apply_in_order, contour_option
-from tack.cli.messages import Progress
+from tack.cli.messages import Progress, report_written
 
 if TYPE_CHECKING:
     from tack.dataset import DataSet
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     metavar="AXIS|AZIMUTH,ELEVATION",
     help="Where the camera is: on x, y, z, -x, -y or -z, or at two angles in degrees.",
 )
+@options.step_option
 @options.device_option
 def render(
     file: str,
@@ -50,6 +51,7 @@ def render(
     color: str | None,
     size: tuple[int, int],
     view: tuple[float, float] | None,
+    step: int,
     device: tack.Device,
 ) -> None:
     """Draw the data in FILE, or a surface through it.
@@ -63,14 +65,11 @@ def render(
 
     with tack.device(device), Progress(len(steps) + 2) as progress:
         progress.step(f"Reading {Path(file).name}")
-        data = apply_in_order(merge_pieces(io.read(file)), steps, progress)
+        data = apply_in_order(merge_pieces(io.read(file, step=step)), steps, progress)
         progress.step("Drawing")
         camera = _camera(data, view, size) if view else None
         rendering.render(data, color=color, size=size, camera=camera).save(output)
-    click.echo(
-        f"Wrote {click.format_filename(output)}: "
-        f"{data.num_points:,} points and {data.num_cells:,} cells"
-    )
+    report_written(output, data)
 
 
 def _camera(data: DataSet, view: tuple[float, float], size: tuple[int, int]) -> Camera:

@@ -1,6 +1,7 @@
-"""Reading datasets from files. It needs the `vis` extra."""
+"""Reading datasets from files, and writing them. It needs the `vis` extra."""
 
 from tack.io.errors import ReadError
 from tack.io.reading import read, times
+from tack.io.writing import write
 
-__all__ = ["ReadError", "read", "times"]
+__all__ = ["ReadError", "read", "times", "write"]

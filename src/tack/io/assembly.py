@@ -11,6 +11,7 @@ from tack.interop import vtk
 from tack.interop.placement import Placement
 from tack.interop.sides import set_of_sides
 from tack.interop.vtk.arrays import vtk_of
+from tack.interop.vtk.blocks import PIECE_OF
 from tack.io import formats
 from tack.io.errors import BadFileError, within
 from tack.io.parts import Part, Request
@@ -27,7 +28,7 @@ def datasets_in(path: Path, placement: Placement, request: Request) -> list[Data
             drop_unwanted(request, part.mesh)
         with within(part.source):
             data = _dataset(part, placement)
-        data.name = part.name or path.stem
+        data.name = str(data.metadata.pop(PIECE_OF, part.name)) or path.stem
         if part.time is not None:
             data.metadata["time"] = part.time
         if request.fields is not None:

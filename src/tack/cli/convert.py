@@ -1,0 +1,40 @@
+"""`tack convert`: from a file, through filters, to another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+import tack
+from tack.cli import options
+from tack.cli.filters import Step, apply_in_order, contour_option
+from tack.cli.messages import Progress, report_written
+
+
+@click.command()
+@click.argument("file")
+@click.argument("out", type=options.dataset_path)
+@contour_option
+@options.step_option
+@options.device_option
+def convert(file: str, out: Path, steps: Sequence[Step], step: int, device: tack.Device) -> None:
+    """Write the data in FILE to OUT, in the format that its suffix names.
+
+    \b
+    Examples:
+      tack convert reactor.ex2 reactor.vtu --step -1
+      tack convert head.vti skin.stl --contour density=500
+    """
+    from tack import io
+    from tack.dataset import merge_pieces
+
+    with tack.device(device), Progress(len(steps) + 2) as progress:
+        progress.step(f"Reading {Path(file).name}")
+        data = io.read(file, step=step)
+        if steps:
+            data = apply_in_order(merge_pieces(data), steps, progress)
+        progress.step(f"Writing {out.name}")
+        io.write(out, data)
+    report_written(out, data)

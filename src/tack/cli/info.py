@@ -1,0 +1,149 @@
+"""`tack info`: what a file holds."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import click
+import numpy as np
+
+import tack
+from tack.cli import options
+from tack.cli.messages import Progress
+
+if TYPE_CHECKING:
+    from tack.dataset import DataSet, PartitionedDataSet
+
+Rows: TypeAlias = Iterator[tuple[str, ...]]
+
+_WIDEST_VALUE = 60
+
+
+@click.command()
+@click.argument("file")
+@options.step_option
+@options.device_option
+def info(file: str, step: int, device: tack.Device) -> None:
+    """Describe the mesh in FILE, with its fields' ranges, its sets and its time steps."""
+    from tack import io
+    from tack.dataset import DataSet, PartitionedDataSet
+
+    with tack.device(device), Progress(2) as progress:
+        progress.step(f"Reading {Path(file).name}")
+        data, times = io.read(file, step=step), io.times(file)
+        whole = PartitionedDataSet([data]) if isinstance(data, DataSet) else data
+        progress.step("Finding the ranges")
+        sections: dict[str, list[tuple[str, ...]]] = {
+            click.format_filename(file): [*_mesh(whole), *_steps(times, step)],
+            "Blocks": [*_blocks(whole)],
+            "Fields": [*_fields(whole)],
+            "Sets": [*_sets(whole)],
+            "Metadata": [(name, _value(value)) for name, value in data.metadata.items()],
+        }
+    for title, rows in sections.items():
+        if rows:
+            click.echo("\n".join([title, *_table(rows)]))
+
+
+def _mesh(data: PartitionedDataSet) -> Rows:
+    if len(data) != 1:
+        yield "Pieces", f"{len(data):,}"
+    elif dims := getattr(data[0].topology, "point_dims", None):
+        kinds = {"UniformCoordinates": "uniform", "CartesianProduct": "rectilinear"}
+        kind = kinds.get(type(data[0].geometry.values).__name__, "curvilinear")
+        yield "Grid", f"{kind}, {' × '.join(map(str, dims))} points"
+    ghosts = sum(piece.num_points for piece in data) - data.num_points
+    yield "Points", f"{data.num_points:,}" + _besides(ghosts)
+    shapes = sum(map(_shapes, data), Counter[str]())
+    listed = ", ".join(
+        f"{n:,} {shape}" if len(shapes) > 1 else shape for shape, n in shapes.items()
+    )
+    ghosts = sum(piece.num_cells for piece in data) - data.num_cells
+    yield "Cells", f"{data.num_cells:,}" + (f" ({listed})" if listed else "") + _besides(ghosts)
+    if data.num_points:
+        limits = zip("xyz", *data.bounds, strict=True)
+        yield "Bounds", ", ".join(f"{axis} {_range(low, high)}" for axis, low, high in limits)
+
+
+def _besides(ghosts: int) -> str:
+    return f", and {ghosts:,} ghost or hidden" if ghosts else ""
+
+
+def _shapes(piece: DataSet) -> Counter[str]:
+    """How many of the cells that it owns have each shape."""
+    prefix = "quadratic " if piece._mesh.order == 2 else ""
+    if piece.topology.shape:
+        return Counter({f"{prefix}{piece.topology.shape}": piece.ghosts._num_owned("cells")})
+    types, owned = piece.topology.types.numpy(), piece.ghosts._owned("cells")
+    counts = np.bincount(types if owned is None else types[owned.numpy()], minlength=256)
+    return Counter({f"{prefix}{shape}": int(counts[shape.code]) for shape in piece.topology.shapes})
+
+
+def _steps(times: Sequence[float], step: int) -> Rows:
+    if len(times) > 1:
+        yield "Steps", f"{len(times):,}, at times {_range(times[0], times[-1])}"
+        yield "Shown", f"step {step % len(times)}, at time {_number(times[step])}"
+
+
+def _blocks(data: PartitionedDataSet) -> Rows:
+    cells: Counter[str] = Counter()
+    for piece in data:
+        cells[piece.name] += piece.ghosts._num_owned("cells")
+    return ((name, f"{count:,} cells") for name, count in cells.items() if len(cells) > 1)
+
+
+def _fields(data: PartitionedDataSet) -> Rows:
+    """A field has a row for each type and place that it has among the pieces."""
+    from tack.dataset import PartitionedDataSet, statistics
+
+    holders = defaultdict(list)
+    for piece in data:
+        for name, field in piece.fields.items():
+            holders[name, str(field.values.dtype), field.space.entities].append(piece)
+    for (name, type, place), pieces in holders.items():
+        found = statistics(PartitionedDataSet(pieces), name)
+        # The components share a range, in Python's numbers, which keep large integers whole.
+        counts, lows, highs = (np.array(each, object) for each in (found.n, found.min, found.max))
+        has_any = counts > 0
+        notes = [_range(min(lows[has_any]), max(highs[has_any])) if has_any.any() else "no values"]
+        if nans := np.sum(found.nans):
+            notes.append(f"{nans:,} NaN")
+        if len(pieces) < len(data):
+            notes.append(f"in {len(pieces):,} of the pieces")
+        yield name, type, f"on {place}", ", ".join(notes)
+
+
+def _sets(data: PartitionedDataSet) -> Rows:
+    sizes: Counter[tuple[str, str]] = Counter()
+    for piece in data:
+        sizes.update({(name, chosen.on): len(chosen) for name, chosen in piece.sets.items()})
+    return ((name, f"{size:,} {on}") for (name, on), size in sizes.items())
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"{' × '.join(f'{n:,}' for n in value.shape)} of {value.dtype}"
+    text = " ".join(str(", ".join(value) if isinstance(value, list) else value).split())
+    return text if len(text) <= _WIDEST_VALUE else f"{text[: _WIDEST_VALUE - 3]}..."
+
+
+def _range(low: float, high: float) -> str:
+    """With as many digits as tell the ends apart."""
+    for digits in range(6, 18):
+        if (ends := (_number(low, digits), _number(high, digits)))[0] != ends[1]:
+            return " to ".join(ends)
+    return _number(low)
+
+
+def _number(value: float, digits: int = 6) -> str:
+    return str(value) if isinstance(value, int) else f"{value + 0.0:.{digits}g}"
+
+
+def _table(rows: Iterable[tuple[str, ...]]) -> Iterator[str]:
+    """A file's control characters are spelled out, so that they cannot drive the terminal."""
+    cells = [[text if text.isprintable() else repr(text) for text in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ("  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in cells)

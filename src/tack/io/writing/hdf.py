@@ -1,0 +1,80 @@
+"""VTKHDF files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tack.dataset import DataSet, PartitionedDataSet
+from tack.dataset.shapes import POLYHEDRON
+from tack.interop.vtk import exporting
+from tack.interop.vtk.arrays import vtk_module
+from tack.interop.vtk.blocks import distinct, tree_of
+from tack.io.writing.alike import make_alike
+from tack.io.writing.vtk_writers import TIME, pieces_of, quoted, rename, run, writer_of
+from tack.notices import warn
+
+_LONGEST_CHUNK = 25_000
+
+
+def save(path: Path, data: PartitionedDataSet) -> None:
+    pieces = pieces_of(data)
+    if len(pieces) == 1 and not pieces[0].num_points:  # An empty grid would be unreadable.
+        whole = _renamed(exporting.unstructured_grid(pieces[0]))
+    elif len(pieces) == 1:
+        if exporting.is_plain_grid(pieces[0]):
+            _warn_of_metadata("a grid", pieces[0].metadata)
+        whole = _renamed(exporting.dataset_to_vtk(pieces[0]))
+    elif _are_partitions(pieces):
+        whole = _partitions(pieces, {*data.metadata, *([TIME] if "time" in data.metadata else [])})
+    else:
+        whole = _blocks(pieces)
+    writer = writer_of("IOHDF.vtkHDFWriter")
+    # Every array takes at least one chunk.
+    writer.SetChunkSize(min(max(piece.num_points for piece in pieces) + 1, _LONGEST_CHUNK))
+    writer.SetCompressionLevel(1)
+    run(writer, whole, path)
+
+
+def _are_partitions(pieces: Sequence[DataSet]) -> bool:
+    """VTK's writer spoils partitions that are grids, or of which only some have polyhedra."""
+    kinds = {(piece.name, POLYHEDRON in piece.topology.shapes) for piece in pieces}
+    return len(kinds) == 1 and not any(map(exporting.is_plain_grid, pieces))
+
+
+def _partitions(pieces: Sequence[DataSet], shared: set[str]) -> Any:
+    """They share their arrays, so the first piece's field data becomes the whole's."""
+    _warn_of_metadata("a piece", {name for piece in pieces for name in piece.metadata} - shared)
+    for piece in pieces:
+        kept = shared if piece is pieces[0] else ()
+        piece.metadata = {name: value for name, value in piece.metadata.items() if name in kept}
+    meshes = [_renamed(exporting.unstructured_grid(piece)) for piece in pieces]
+    make_alike(meshes)
+    whole = vtk_module("CommonDataModel").vtkPartitionedDataSet()
+    for index, mesh in enumerate(meshes):
+        whole.SetPartition(index, mesh)
+    return whole
+
+
+def _blocks(pieces: Sequence[DataSet]) -> Any:
+    _warn_of_metadata("blocks", {name for piece in pieces for name in piece.metadata})
+    names = distinct([_legal(piece.name) for piece in pieces])
+    if changed := {p.name for p, name in zip(pieces, names, strict=True) if p.name != name}:
+        warn(f"each piece is written as a block, under another name for these: {quoted(changed)}")
+    return tree_of([_renamed(exporting.dataset_to_vtk(piece)) for piece in pieces], names)
+
+
+def _warn_of_metadata(owner: str, names: Any) -> None:
+    if lost := set(names) - ({TIME} if "time" in names else set()):
+        warn(f"VTK keeps no metadata of {owner} in this format, so this is lost: {quoted(lost)}")
+
+
+def _renamed(mesh: Any) -> Any:
+    rename(mesh, _legal)
+    return mesh
+
+
+def _legal(name: str) -> str:
+    return re.sub("[./]", "_", name)

@@ -1,0 +1,100 @@
+"""What the formats share: the pieces to write, and driving VTK's writers."""
+
+from __future__ import annotations
+
+import copy
+import numbers
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from tack.dataset import DataSet, PartitionedDataSet, merge_pieces
+from tack.interop.vtk.arrays import named_arrays, vtk_module
+from tack.io.errors import BadFileError
+from tack.io.vtk_log import raising_logged_errors
+from tack.notices import warn
+
+TIME = "TimeValue"
+"""Where VTK's readers look for a file's time."""
+
+_PROBE_BYTES = 1 << 16
+"""More than the room that a file's last block may have left."""
+
+
+def pieces_of(data: PartitionedDataSet) -> list[DataSet]:
+    """Each with the whole's metadata too. There is at least one."""
+    return [_with_metadata(piece, data) for piece in data.pieces or [merge_pieces(data)]]
+
+
+def one_mesh(data: PartitionedDataSet) -> DataSet:
+    if len(data) == 1:
+        return pieces_of(data)[0]
+    warn_of_blocks(data)
+    merged = merge_pieces(data)
+    merged.metadata = {}
+    if own := {name for piece in data for name in piece.metadata} - data.metadata.keys():
+        warn(f"the format has one mesh, so the pieces' own metadata is left out: {quoted(own)}")
+    return _with_metadata(merged, data)
+
+
+def warn_of_blocks(data: PartitionedDataSet) -> None:
+    if len(names := {piece.name for piece in data}) > 1:
+        warn(f"the format has no blocks, so the names of these are left out: {quoted(names)}")
+
+
+def quoted(names: Any, most: int = 12) -> str:
+    listed = sorted(map(repr, names))
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest
+
+
+def _with_metadata(piece: DataSet, whole: PartitionedDataSet) -> DataSet:
+    piece = copy.copy(piece)
+    piece.metadata = piece.metadata | whole.metadata
+    if isinstance(time := piece.metadata.get("time"), numbers.Real):
+        piece.metadata[TIME] = float(time)
+    return piece
+
+
+def collections_of(mesh: Any) -> Iterator[Any]:
+    yield from (mesh.GetPointData(), mesh.GetCellData(), mesh.GetFieldData())
+
+
+def rename(mesh: Any, legal: Callable[[str], str]) -> None:
+    """Give arrays names that a format can hold, no two alike, with a warning of each change."""
+    for collection in collections_of(mesh):
+        arrays = [array for _, array in named_arrays(collection)]
+        taken = {array.GetName() for array in arrays}
+        for array in arrays:
+            if (name := legal(given := array.GetName() or "") or "unnamed") != given:
+                while name in taken:
+                    name += "_"
+                taken.add(name)
+                array.SetName(name)
+                warn(f"the format cannot hold the name {given!r}, so it is written as {name!r}")
+
+
+def writer_of(name: str) -> Any:
+    """A new object of a class such as `IOPLY.vtkPLYWriter`."""
+    module, _, kind = name.partition(".")
+    return getattr(vtk_module(module), kind)()
+
+
+def run(writer: Any, mesh: Any, path: Path) -> None:
+    writer.SetInputData(mesh)
+    writer.SetFileName(os.fsencode(path))
+    with raising_logged_errors():
+        succeeded = writer.Write()
+    if not succeeded or writer.GetErrorCode():
+        cause = vtk_module("CommonMisc").vtkErrorCode.GetStringFromErrorCode(writer.GetErrorCode())
+        raise BadFileError(f"VTK's writer failed, and says {cause}")
+    _check_room(path)
+
+
+def _check_room(path: Path) -> None:
+    """Some writers do not notice a full disk. What shows it is that the file cannot grow."""
+    size = path.stat().st_size
+    with path.open("ab") as file:
+        file.write(os.urandom(_PROBE_BYTES))
+    os.truncate(path, size)

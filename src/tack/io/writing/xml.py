@@ -1,0 +1,85 @@
+"""VTK's XML files of one mesh: `.vti`, `.vtr`, `.vts`, `.vtu` and `.vtp`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.sax.saxutils import escape
+
+from tack.dataset import DataSet, PartitionedDataSet, StructuredTopology
+from tack.interop.vtk import exporting
+from tack.interop.vtk.arrays import named_arrays
+from tack.io.writing.vtk_writers import collections_of, one_mesh, rename, run, writer_of
+
+
+class Kind(NamedTuple):
+    """
+    Attributes:
+        name: Of VTK's class, and of the file's element.
+        holds: In words, the meshes that it `takes`.
+    """
+
+    name: str
+    export: Callable[[DataSet], Any]
+    holds: str = ""
+    takes: Callable[[DataSet], bool] = lambda _: True
+
+
+KINDS = {
+    ".vti": Kind("ImageData", exporting.image_data, "uniform grids", exporting.is_uniform),
+    ".vtr": Kind(
+        "RectilinearGrid",
+        exporting.rectilinear_grid,
+        "grids along the axes",
+        lambda data: exporting.axes_of(data) is not None,
+    ),
+    ".vts": Kind(
+        "StructuredGrid",
+        exporting.structured_grid,
+        "grids",
+        lambda data: isinstance(data.topology, StructuredTopology),
+    ),
+    ".vtu": Kind("UnstructuredGrid", exporting.unstructured_grid),
+    ".vtp": Kind(
+        "PolyData",
+        exporting.poly_data,
+        "vertices, lines and polygons",
+        lambda data: not data.num_cells or any(s.dimension < 3 for s in data.topology.shapes),
+    ),
+}
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
+
+
+def save(path: Path, data: PartitionedDataSet) -> None:
+    save_mesh(path, exported(one_mesh(data), path.suffix.lower(), ".vtu"))
+
+
+def exported(data: DataSet, suffix: str, remedy: str) -> Any:
+    if not (kind := KINDS[suffix]).takes(data):
+        raise ValueError(f"the format holds only {kind.holds}: write {remedy} instead")
+    return kind.export(data)
+
+
+def suffix_of(mesh: Any) -> str:
+    return next(suffix for suffix, kind in KINDS.items() if mesh.IsA(f"vtk{kind.name}"))
+
+
+def legal(text: str) -> str:
+    return _NOT_IN_XML.sub("_", text)
+
+
+def save_mesh(path: Path, mesh: Any) -> None:
+    rename(mesh, legal)
+    # VTK's writer puts names into its tags as they are.
+    for collection in collections_of(mesh):
+        for name, array in named_arrays(collection):
+            array.SetName(escape(name, _ENTITIES))
+    writer = writer_of(f"IOXML.vtkXML{KINDS[suffix_of(mesh)].name}Writer")
+    writer.SetHeaderTypeToUInt64()
+    writer.EncodeAppendedDataOff()
+    writer.SetCompressionLevel(1)
+    run(writer, mesh, path)

@@ -1,0 +1,105 @@
+"""`tack info` and `tack convert`, and choosing a time step."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tack.dataset as td
+from tack import io
+from tests.cli.test_commands import listing, tack  # noqa: F401 (it is a fixture)
+from tests.dataset import meshes
+
+# ruff: noqa: F811
+
+
+@pytest.fixture
+def series(tack):
+    """`run.pvd`, in whose three steps a plate's `u` is the step's number."""
+    entries = ""
+    for step, time in enumerate((0, 0.5, 2)):
+        data = td.uniform_grid((2, 2 + step))
+        data.fields["u"] = np.full(data.num_points, step, "f4")
+        io.write(f"{step}.vti", data)
+        entries += f'<DataSet timestep="{time}" file="{step}.vti"/>'
+    text = f'<VTKFile type="Collection"><Collection>{entries}</Collection></VTKFile>'
+    Path("run.pvd").write_text(text, encoding="utf-8")
+
+
+def test_info_of_a_grid(tack):
+    result = tack("info ball.vti")
+    assert (result.status, result.err) == (0, "")
+    assert result.out.splitlines() == [
+        "ball.vti",
+        "  Grid    uniform, 12 × 12 × 12 points",
+        "  Points  1,728",
+        "  Cells   1,331 (voxel)",
+        "  Bounds  x 0 to 11, y 0 to 11, z 0 to 11",
+        "Fields",
+        f"  distance  f32  on points  0 to {108**0.5:.6g}",
+        "  x         f32  on points  0 to 11",
+        f"  a=b c     f32  on points  0 to {108**0.5:.6g}",
+        "  holed     f32  on points  0.1 to 1.1, 144 NaN",
+    ]
+
+
+def test_info_of_blocks(tack):
+    cells = [(5, [0, 1, 2]), (9, [0, 1, 2, 3]), (5, [0, 2, 3])]
+    mixed, grid = meshes.dataset(np.eye(4, 3), cells), td.uniform_grid((3, 2))
+    mixed.name, grid.name, mixed.ghosts.cells = "shell", "plate", [0, 0, 1]
+    grid.fields["id\nnext"] = np.int64([2**60, 2**60 + 1])
+    grid.sets["ends"] = td.Set(grid, "points", [0, 5])
+    data = td.PartitionedDataSet([mixed, grid])
+    data.metadata.update(title="long " * 20, table=np.eye(2))
+    io.write("a.vtm", data)
+    assert [" ".join(line.split()) for line in tack("info a.vtm").out.splitlines()] == [
+        *("a.vtm", "Pieces 2", "Points 10"),
+        "Cells 4 (1 triangle, 1 quad, 2 pixel), and 1 ghost or hidden",
+        "Bounds x 0 to 2, y 0 to 1, z 0 to 1",
+        *("Blocks", "shell 2 cells", "plate 2 cells", "Fields"),
+        f"'id\\nnext' i64 on cells {2**60} to {2**60 + 1}, in 1 of the pieces",
+        *("Sets", "ends 2 points"),
+        *("Metadata", f"title {'long ' * 11}lo...", "table 2 × 2 of float64"),
+    ]
+
+
+def test_each_command_takes_a_step(tack, series):
+    described = " ".join(tack("info run.pvd --step -1").out.split())
+    assert "Steps 3, at times 0 to 2 Shown step 2, at time 2" in described
+    assert tack("convert run.pvd a.vtu --step 1").out == "Wrote a.vtu: 6 points and 2 cells\n"
+    data = io.read("a.vtu")
+    assert (data.fields["u"].numpy().tolist(), io.times("a.vtu")) == ([1] * 6, [0.5])
+    assert "8 points" in tack("render run.pvd -o a.png --step 2 --size 40x30").out
+    result = tack("info run.pvd --step 3")
+    assert (result.status, result.err.count("\n")) == (1, 1) and "steps are 0 to 2" in result.err
+
+
+def test_convert_through_a_filter_names_what_is_lost(tack):
+    result = tack("convert ball.vti --contour distance=3.5", "Bille é.STL")
+    assert result.err.startswith("tack: warning: the format has no place for the fields 'a=b c'")
+    radii = np.linalg.norm(io.read("Bille é.STL").positions() - 5, axis=1)
+    assert result.status == 0 and len(radii) > 100 and abs(radii - 3.5).max() < 0.05
+
+
+def test_a_file_may_be_converted_onto_itself(tack):
+    before = io.read("ball.vti").fields["holed"].numpy()
+    assert tack("convert ball.vti ball.vti").status == 0
+    np.testing.assert_array_equal(io.read("ball.vti").fields["holed"], before)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "expected"),
+    [
+        ("info none.vtu", 1, "none.vtu: there is no such file"),
+        ("info ball.vti --step last", 2, "'last' is not a valid integer"),
+        ("convert ball.vti", 2, "Missing argument 'OUT'"),
+        ("convert none.vtu a.obj", 2, "its suffix is .obj, and Tack writes .vti"),
+        ("convert none.vtu no/a.vtu", 2, "there is no folder"),
+        ("convert ball.vti a.stl", 1, "cannot write a.stl: the format holds surfaces"),
+        ("convert ball.vti a.vtu --contour y=1", 1, "there is no field 'y'"),
+    ],
+)
+def test_a_mistake_is_one_line_and_changes_no_file(tack, line, status, expected):
+    result = tack(line)
+    assert (result.status, result.out, result.err.count("\n")) == (status, "", 1)
+    assert expected in result.err and listing() == ["ball.vti"]
