@@ -184,7 +184,6 @@ def test_bad_arguments_say_what_is_wrong():
         ((data, "RTData", "1"), TypeError, "values must be a number"),
         ((data, "RTData", np.nan), ValueError, "finite"),
         ((data, flat.fields["u"], 1), ValueError, "another mesh"),
-        ((flat, "u", 1), ValueError, "at least 2 points"),
         ((np.zeros((3, 3, 3)), "u", 1), TypeError, "DataSet"),
     ]:
         with pytest.raises(error, match=message):

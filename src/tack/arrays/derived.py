@@ -34,11 +34,19 @@ class CartesianProduct(ComputedArray):
         size = len(self.x) * len(self.y) * len(self.z)
         super().__init__(size, _vector_of(axes, dtype), self.x.device)
 
+    @property
+    def dims(self) -> tuple[int, int, int]:
+        return len(self.x), len(self.y), len(self.z)
+
+    @func
+    def at(self, ijk: Any) -> Any:
+        """The position at grid indices."""
+        cast = self.dtype.scalar
+        return vec3(cast(self.x[ijk[0]]), cast(self.y[ijk[1]]), cast(self.z[ijk[2]]))
+
     @func
     def element(self, index: int) -> Any:
-        i, j, k = grid_indices(index, len(self.x), len(self.y))
-        cast = self.dtype.scalar
-        return vec3(cast(self.x[i]), cast(self.y[j]), cast(self.z[k]))
+        return self.at(grid_indices(index, len(self.x), len(self.y)))
 
 
 class Components(ComputedArray):

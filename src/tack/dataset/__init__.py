@@ -17,12 +17,43 @@ from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant, Values
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.filters.boundary import boundary
+from tack.dataset.filters.clip import clip
+from tack.dataset.filters.components import connected_components
+from tack.dataset.filters.compute import (
+    as_tensor,
+    component,
+    composite,
+    compute,
+    cross,
+    dot,
+    magnitude,
+)
 from tack.dataset.filters.contour import contour
+from tack.dataset.filters.deform import shrink, transform, warp
+from tack.dataset.filters.extent import extract_extent
+from tack.dataset.filters.finite_volume import jump, net_flux, upwind_flux
+from tack.dataset.filters.flux import flux
 from tack.dataset.filters.geometry import cell_geometry, face_geometry
+from tack.dataset.filters.glyphs import glyphs
+from tack.dataset.filters.gradients import flow_quantities, gradients
+from tack.dataset.filters.histogram import histogram
 from tack.dataset.filters.integrate import integrate
+from tack.dataset.filters.merge_points import merge_points
+from tack.dataset.filters.normals import surface_normals
 from tack.dataset.filters.orient import orient
 from tack.dataset.filters.project import interpolate, project
+from tack.dataset.filters.quality import cell_quality
+from tack.dataset.filters.selections import (
+    extract_cells,
+    extract_geometry,
+    extract_points,
+    threshold,
+)
+from tack.dataset.filters.slice import slice, slice_plane
 from tack.dataset.filters.statistics import statistics
+from tack.dataset.filters.subdivide import as_polyhedra, refine, tetrahedralize, triangulate
+from tack.dataset.filters.surface import extract_edges, extract_surface, feature_edges
+from tack.dataset.filters.tubes import tubes
 from tack.dataset.pieces.merge import merge_pieces
 from tack.dataset.topology.polyhedra import Polyhedra
 from tack.dataset.topology.structured import StructuredTopology
@@ -47,21 +78,59 @@ __all__ = [
     "StructuredTopology",
     "UnstructuredTopology",
     "Values",
+    "as_polyhedra",
+    "as_tensor",
     "boundary",
     "cell_geometry",
+    "cell_quality",
+    "clip",
+    "component",
+    "composite",
+    "compute",
+    "connected_components",
     "contour",
+    "cross",
+    "dot",
+    "extract_cells",
+    "extract_edges",
+    "extract_extent",
+    "extract_geometry",
+    "extract_points",
+    "extract_surface",
     "face_geometry",
+    "feature_edges",
+    "flow_quantities",
+    "flux",
     "for_each",
     "from_cell_faces",
+    "glyphs",
+    "gradients",
+    "histogram",
     "integrate",
     "interpolate",
+    "jump",
+    "magnitude",
     "merge_pieces",
+    "merge_points",
+    "net_flux",
     "orient",
     "point_cloud",
     "project",
     "rectilinear_grid",
+    "refine",
+    "shrink",
+    "slice",
+    "slice_plane",
     "statistics",
+    "surface_normals",
     "tangle",
+    "tetrahedralize",
+    "threshold",
+    "transform",
+    "triangulate",
+    "tubes",
     "uniform_grid",
+    "upwind_flux",
+    "warp",
     "wavelet",
 ]

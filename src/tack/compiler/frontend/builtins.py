@@ -34,6 +34,7 @@ from tack.compiler.frontend.values import (
 )
 from tack.lang import intrinsics
 from tack.lang import tensors as constructors
+from tack.lang.decorators import is_device_class
 from tack.lang.types import ScalarType, TensorType, f32, i32
 
 # Conversions
@@ -243,6 +244,8 @@ def _super(cx: Context) -> Super:
 @implements(isinstance)
 def _isinstance(cx: Context, value: Any, classes: Any, /) -> bool:
     options = classes if isinstance(classes, tuple) else (classes,)
+    if isinstance(value, ArrayRef) and all(map(is_device_class, options)):
+        return False
     if not isinstance(value, Instance) or not all(isinstance(option, type) for option in options):
         raise Refusal("isinstance only tests the class of a device-class object")
     return issubclass(value.cls, options)

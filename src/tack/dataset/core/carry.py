@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from tack.algorithms.selection import take
@@ -38,26 +39,30 @@ class Cargo:
         self.fields = {name: data.fields[name] for name in names if name in data.fields}
         self.sets = {name: data.sets[name] for name in names if name in data.sets}
 
-    def onto(
-        self,
-        topology: Topology,
-        origins: Origins,
-        positions: Any = None,
-        ready: dict[Field, Any] | None = None,
-    ) -> DataSet:
+    def gathered(self) -> DataSet:
+        """The dataset with nothing else on it."""
+        data = DataSet(self.data.topology, self.data.geometry, self.fields, self.sets)
+        data.ghosts.points, data.ghosts.cells = self.data.ghosts.points, self.data.ghosts.cells
+        return data._named_as(self.data)
+
+    def without(self, names: Collection[str]) -> Cargo:
+        cargo = copy.copy(self)
+        cargo.fields = {name: field for name, field in self.fields.items() if name not in names}
+        return cargo
+
+    def onto(self, topology: Topology, origins: Origins, positions: Any = None) -> DataSet:
         """The output, with all that can be carried. A warning names the rest.
 
         Args:
             positions: The new points', if the filter has them. Otherwise they are carried too.
-            ready: For fields that the filter knows better, their values at the new points.
         """
-        data, ready = self.data, ready or {}
+        data = self.data
         count = data.num_points if origins.points is None else len(origins.points)
         mover = _Mover(data._mesh, Mesh(topology, positions, count), origins)
         output = DataSet(topology, mover.field(data.geometry) if positions is None else positions)
         mover.new, lost = output._mesh, []
         for name, field in self.fields.items():
-            moved = Field(H1(output), ready[field]) if field in ready else mover.field(field)
+            moved = mover.field(field)
             lost += [name] if moved is None else []
             output.fields.update({} if moved is None else {name: moved})
         for name, chosen in self.sets.items():
@@ -66,22 +71,34 @@ class Cargo:
             output.sets.update({} if members is None else {name: members})
         if data.ghosts.points is not None:
             output.ghosts.points = mover.on_points(data.ghosts.points)
-        if data.ghosts.cells is not None:
+        if data.ghosts.cells is not None and mover.has_parents:
             output.ghosts.cells = mover.on_cells(data.ghosts.cells)
         if lost:
-            warn(f"the output lacks the faces or edges of {', '.join(map(repr, lost))}, left out")
+            warn(f"left out, since the output has no place for them: {', '.join(map(repr, lost))}")
         return output._named_as(data)
+
+
+def blended(values: Any, points: PointOrigins) -> Array:
+    """Values on the input's points, at new ones."""
+    out = empty(len(points), values.dtype, device=values.device)
+    _blend(points, _AtPoints(values), out)
+    return out
 
 
 class _Mover:
     def __init__(self, old: Mesh, new: Mesh, origins: Origins) -> None:
         self.old, self.new, self.origins = old, new, origins
+        self.has_parents = origins.relation is not Relation.SAMPLED or origins.cells is not None
         self._maps: dict[tuple[Any, ...], Array] = {}
 
     def field(self, field: Field) -> Field | None:
         space, values, origins = field.space, field.values, self.origins
         if isinstance(space, Constant):
-            return Field(Constant(self.new), self.on_cells(values))
+            return Field(Constant(self.new), self.on_cells(values)) if self.has_parents else None
+        if origins.relation is Relation.SAMPLED and not isinstance(space, H1):
+            return None
+        if origins.resample and getattr(space, "order", 1) == 2:
+            return origins.resample(field, self.new)
         if isinstance(space, H1 | L2) and not self._keeps_nodes(space):
             return Field(type(space)(self.new), self._on_corners(space, values))
         if (target := self._target(space)) is None:
@@ -98,17 +115,17 @@ class _Mover:
             # A new point is a member if all those that it is a blend of are.
             mask = Equals(self.on_points(chosen._mask().astype(f32)), 1)
             return Set._trusted(self.new, "points", flagged(mask))
+        if chosen.on == "faces" and self.origins.relation is Relation.CUT:
+            old, new = self.old.topology._faces, self.new.topology._faces
+            within = part_maps.faces_within(old, chosen._mask(), new, self.origins)
+            return Set._trusted(self.new, "faces", flagged(within))
         space = Constant(self.old) if chosen.on == "cells" else Values(self.old, "faces")
         if (field := self.field(Field(space, chosen._mask()))) is None:
             return None
         return Set._trusted(self.new, field.space.entities, flagged(field.values))
 
     def on_points(self, values: Any) -> Any:
-        if (points := self.origins.points) is None:
-            return values
-        out = empty(len(points), values.dtype, device=values.device)
-        _blend(points, _AtPoints(values), out)
-        return out
+        return values if self.origins.points is None else blended(values, self.origins.points)
 
     def on_cells(self, values: Any) -> Any:
         return values if self.origins.cells is None else take(values, self.origins.cells)
@@ -118,7 +135,8 @@ class _Mover:
         relation = self.origins.relation
         if space.order == 1:
             return isinstance(space, L2) and relation is Relation.WHOLE
-        return relation is not Relation.CUT and all(s.is_fixed for s in self.new.topology.shapes)
+        is_same = relation in (Relation.WHOLE, Relation.REARRANGED)
+        return is_same and all(s.is_fixed for s in self.new.topology.shapes)
 
     def _on_corners(self, space: H1 | L2, values: Any) -> Any:
         if isinstance(space, H1):
@@ -166,7 +184,7 @@ class _AtCorners:
         return self.values[self.dofs.item(cell, max(self.corners.find(cell, point), 0))]
 
 
-@kernel
+@kernel(lanes=1)
 def _blend(points: PointOrigins, source: _AtPoints, out: Array) -> None:
     for p in range(len(out)):
         out[p] = points.blend(p, source, None)

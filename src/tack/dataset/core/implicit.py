@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack.arrays import UniformCoordinates
+from tack.dataset.core.dataset import DataSet
 from tack.dataset.views.vectors import length
 from tack.lang.decorators import device_class, func
 
@@ -32,6 +34,28 @@ class Plane:
     @func
     def value(self, p: Any) -> Any:
         return (p - self.origin).dot(self.normal)
+
+
+def suited(function: Any, data: DataSet) -> Any:
+    """A function to cut a mesh by. A plane takes in the points that only rounding keeps off it."""
+    if type(function) is not Plane:
+        return function
+    nodes = data._mesh.nodes
+    # A uniform grid's points carry the rounding of its origin.
+    start = np.abs(nodes.origin) if isinstance(nodes, UniformCoordinates) else np.zeros(3)
+    return _ThickPlane(function, start, float(np.finfo(nodes.dtype.scalar.dtype).eps))
+
+
+@device_class
+class _ThickPlane:
+    def __init__(self, plane: Plane, start: Any, rounding: float) -> None:
+        self.plane, self.weights = plane, tuple((rounding * np.abs(plane.normal)).tolist())
+        self.least = float(np.dot(self.weights, start + np.abs(plane.origin)))
+
+    @func
+    def value(self, p: Any) -> Any:
+        distance = self.plane.value(p)
+        return 0.0 if abs(distance) <= self.least + abs(p).dot(self.weights) else distance
 
 
 @device_class

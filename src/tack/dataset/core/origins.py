@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tack.arrays.array import Array
+from tack.dataset.fields.field import Field
+from tack.dataset.topology.lists import Lists
+from tack.dataset.views.mesh import Mesh
 from tack.lang.decorators import device_class, func
+from tack.lang.types import i64
 
 
 @device_class
@@ -34,6 +39,63 @@ class Taken(PointOrigins):
     @func
     def blend(self, p: int, source: Any, context: Any) -> Any:
         return source(self.ids[p], context)
+
+
+class Subset(PointOrigins):
+    """Some of another's points."""
+
+    def __init__(self, points: PointOrigins, ids: Any) -> None:
+        self.points, self.chosen = points, ids
+
+    @func
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @func
+    def blend(self, p: int, source: Any, context: Any) -> Any:
+        return self.points.blend(self.chosen[p], source, context)
+
+
+class Extended(PointOrigins):
+    """The input's `count` points, and then new ones."""
+
+    def __init__(self, count: int, extra: PointOrigins) -> None:
+        self.count, self.extra = count, extra
+
+    @func
+    def __len__(self) -> int:
+        return self.count + len(self.extra)
+
+    @func
+    def blend(self, p: int, source: Any, context: Any) -> Any:
+        if p < self.count:
+            return source(p, context)
+        return source.dtype.scalar(self.extra.blend(p - self.count, source, context))
+
+
+class Means(PointOrigins):
+    """The mean of each row of some lists of points, one after another. Integers take the first."""
+
+    def __init__(self, *lists: Lists) -> None:
+        self.lists = lists
+
+    @func
+    def __len__(self) -> int:
+        return sum(len(rows) for rows in self.lists)
+
+    @func
+    def blend(self, p: int, source: Any, context: Any) -> Any:
+        row, mean = i64(p), source.dtype(0)
+        for rows in self.lists:
+            if 0 <= row < len(rows):
+                mean = first = source(rows.item(row, 0), context)
+                if source.dtype.scalar.is_float:
+                    total = source.dtype(0)
+                    for j in range(1, rows.count(row)):
+                        total += source(rows.item(row, j), context) - first
+                    mean = first + total / rows.count(row)
+            row -= len(rows)
+        return mean
 
 
 class Between(PointOrigins):
@@ -69,6 +131,7 @@ class Relation(enum.Enum):
     WHOLE = "the same cell, with its corners in the same order"
     REARRANGED = "the same cell in another order or form, or one of its faces or edges"
     CUT = "any other part of it"
+    SAMPLED = "something that stands for it, or for points alone if there are no parents"
 
 
 class Origins(NamedTuple):
@@ -76,10 +139,12 @@ class Origins(NamedTuple):
     Attributes:
         points: None if they are the input's own.
         cells: Each new cell's parent, or None if that is the cell of the same number.
-        sides: If the new cells are faces, which of its parent's each one is.
+        sides: If the new cells are faces, which of its parent's each one is, or -1 for none.
+        resample: Gives a quadratic field on the new mesh, if its corners' values would not do.
     """
 
     points: PointOrigins | None
     cells: Any
     relation: Relation
     sides: Any = None
+    resample: Callable[[Field, Mesh], Field] | None = None

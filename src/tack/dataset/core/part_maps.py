@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from tack.arrays.array import Array
-from tack.arrays.creation import empty, full
+from tack.arrays.creation import empty, full, zeros
 from tack.dataset.core.origins import Origins, Relation
 from tack.dataset.fields.spaces import Constant, Space, Values
 from tack.dataset.topology.faces import Faces
@@ -15,6 +15,7 @@ from tack.dataset.topology.lists import Lists
 from tack.dataset.topology.parts import Parts, parts_of
 from tack.lang.decorators import device_class, func
 from tack.lang.intrinsics import atomic_max
+from tack.lang.types import f32, u8
 from tack.runtime.kernel import kernel
 
 
@@ -25,6 +26,13 @@ def sources(old: Space, new: Space, origins: Origins) -> Array:
         _of_sides(old.topology._faces, origins.cells, origins.sides, out)
     else:
         _of_parts(_Dofs(old), _Dofs(new), origins.cells, _renaming(origins), origins.relation, out)
+    return out
+
+
+def faces_within(old: Faces, is_member: Array, new: Faces, origins: Origins) -> Array:
+    """1 for each new face that lies in an old one that is a member."""
+    out = zeros(len(new), u8, device=new.device)
+    _within(old, is_member, new, origins.cells, origins.points, _InFace(old.parts), out)
     return out
 
 
@@ -87,11 +95,50 @@ def _of_parts(
             atomic_max(out, new.lists.item(c, n), 2 * old.lists.item(parent, m) + is_turned)
 
 
+@device_class
+class _InFace:
+    """A field that is 1 on the points of a cell's face, and 0 on others."""
+
+    dtype = f32
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+
+    @func
+    def __call__(self, point: int, side: Any) -> Any:
+        (c, k), found = side, f32(0)
+        for j in range(self.parts.size(c, k)):
+            found = f32(1) if self.parts.point(c, k, j) == point else found
+        return found
+
+
+@kernel(lanes=1)
+def _within(
+    old: Faces, is_member: Array, new: Faces, parents: Any, points: Any, source: _InFace, out: Array
+) -> None:
+    for c in range(len(new.of_cells)):
+        parent = c if parents is None else parents[c]
+        for k in range(old.parts.count(parent)):
+            for n in range(new.parts.count(c) if is_member[old.of_cells.item(parent, k)] else 0):
+                least = f32(1)
+                for j in range(new.parts.size(c, n)):
+                    p = new.parts.point(c, n, j)
+                    share = (
+                        source(p, (parent, k))
+                        if points is None
+                        else points.blend(p, source, (parent, k))
+                    )
+                    least = min(least, f32(share))
+                if least == 1:
+                    out[new.of_cells.item(c, n)] = 1
+
+
 @kernel(lanes=1)
 def _of_sides(faces: Faces, cells: Array, sides: Array, out: Array) -> None:
     for i in range(len(out)):
         c, k = cells[i], sides[i]
-        out[i] = 2 * faces.of_cells.item(c, k) + (faces.side_of(c, k) != 0)
+        if k >= 0:
+            out[i] = 2 * faces.of_cells.item(c, k) + (faces.side_of(c, k) != 0)
 
 
 @kernel

@@ -79,7 +79,7 @@ def mask_of(ids: Any, count: int) -> Array:
 def mask_of_rows(lists: Lists, rows: Any, count: int) -> Array:
     """1 for each id under `count` that is in these rows, or with None in any."""
     mask = zeros(count, u8, device=lists.device)
-    _mark_rows(lists, rows, mask)
+    mark_rows(lists, rows, mask)
     return mask
 
 
@@ -109,7 +109,7 @@ def _mark(ids: Array, mask: Array) -> None:
 
 
 @kernel(lanes=1)
-def _mark_rows(lists: Lists, rows: Array | None, mask: Array) -> None:
+def mark_rows(lists: Lists, rows: Array | None, mask: Array) -> None:
     for i in range(len(lists if rows is None else rows)):
         row = i if rows is None else rows[i]
         for j in range(lists.count(row)):

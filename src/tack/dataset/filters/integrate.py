@@ -15,7 +15,7 @@ from tack.dataset.core.lifting import AnyDataSet, of_all
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant
-from tack.dataset.ops.reducing import added, counted, plain
+from tack.dataset.ops.reducing import counted, total_of_highest
 from tack.dataset.ops.take import take_faces
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.cells import CellView
@@ -40,9 +40,7 @@ def integrate(
     >>> td.integrate(box), td.integrate(box, where=td.boundary(box))
     (8.0, 24.0)
     """
-    terms = [term for piece in of_all(_terms, data, field, where) for term in piece]
-    highest = max((dimension for dimension, _ in terms), default=0)
-    return plain(added([total for dimension, total in terms if dimension == highest] or [0.0]))
+    return total_of_highest(of_all(_terms, data, field, where))
 
 
 def _terms(

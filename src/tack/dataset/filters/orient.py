@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable
 from typing import Any
 
@@ -47,11 +46,7 @@ def rewound(cargo: Cargo) -> tuple[DataSet, int]:
     counts = for_each(_find_inverted, data, "cells", is_inverted, dimension=3)
     inverted, upright = (sum(count[k] for count in counts) for k in range(2))
     if not inverted:
-        same = copy.copy(data)
-        for members, chosen in ((same.fields, cargo.fields), (same.sets, cargo.sets)):
-            for name in members.keys() - chosen:
-                del members[name]
-        return same, 0
+        return cargo.gathered(), 0
     if isinstance(topology, StructuredTopology) and not upright:
         turned: Topology = topology._variant(data.device, is_mirrored=not topology._is_mirrored)
     else:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays import Transform
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.lifting import on_pieces
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import Space
+from tack.dataset.ops.functions import sampled
 
 
 @on_pieces(Field)
@@ -41,8 +41,7 @@ def interpolate(data: DataSet, func: Any, space: Space) -> Field:
     >>> td.interpolate(line, square, td.H1(line, order=2)).numpy().tolist()
     [0.0, 1.0, 0.25]
     """
-    space = _own(data, space)
-    return Field(space, Transform(space._positions(), getattr(func, "value", func)).copy())
+    return sampled(func, _own(data, space))
 
 
 def _own(data: DataSet, space: Space) -> Space:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from tack.arrays import ConstantArray
+from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import empty, full
 from tack.dataset.core.dataset import DataSet
@@ -17,12 +15,12 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.sets import Set, flagged
 from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
+from tack.dataset.ops.assemble import Block, firsts, stacked
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ids import id_type
-from tack.dataset.topology.lists import Lists, Packed, even_lists
-from tack.dataset.topology.unstructured import UnstructuredTopology
+from tack.dataset.topology.lists import Lists
 from tack.dataset.views.mesh import Mesh
-from tack.lang.types import ElementType, i64, scalar_type, shaped, u8, u16
+from tack.lang.types import ElementType, i64, scalar_type, shaped
 from tack.notices import warn
 from tack.runtime.kernel import kernel
 
@@ -59,8 +57,8 @@ def _mask(chosen: Set) -> Field:
 class _Joiner:
     def __init__(self, meshes: Sequence[Mesh]) -> None:
         self.meshes = meshes
-        self.first_points = _firsts([mesh.num_points for mesh in meshes])
-        self.first_cells = _firsts([mesh.topology.num_cells for mesh in meshes])
+        self.first_points = firsts([mesh.num_points for mesh in meshes])
+        self.first_cells = firsts([mesh.topology.num_cells for mesh in meshes])
         topology = _topology([mesh.topology for mesh in meshes], self.first_points)
         self.mesh = Mesh(topology, None, self.first_points[-1])
 
@@ -119,52 +117,13 @@ class _Joiner:
         return type(first.space)(self.mesh, order), dtype
 
 
-def _firsts(counts: Sequence[int]) -> list[int]:
-    return list(itertools.accumulate(counts, initial=0))
-
-
-def _topology(parts: Sequence[Topology], first_points: Sequence[int]) -> UnstructuredTopology:
-    device, count = parts[0].device, first_points[-1]
+def _topology(parts: Sequence[Topology], first_points: Sequence[int]) -> Topology:
+    count, device = first_points[-1], parts[0].device
     ids = i64 if any(part.id_dtype is i64 for part in parts) else id_type(count)
-    connectivity = _stacked([part.connectivity for part in parts], first_points, ids)
-    shapes = {shape for part in parts if part.num_cells for shape in part.shapes}
-    if len(shapes) == 1 and (shape := shapes.pop()).is_fixed:
-        return UnstructuredTopology._trusted(
-            shape, even_lists(connectivity, len(shape.corners)), count
-        )
-    cells = Packed(_offsets([part.offsets for part in parts]), connectivity)
-    types = _stacked([part.types for part in parts], [0] * len(parts), u8)
-    shells = [part._shells for part in parts]
-    faces = [shell.corners for shell in shells if shell]
-    if not faces:
-        return UnstructuredTopology._trusted(types, cells, count)
-    starts = [
-        shell.starts if shell else ConstantArray(part.num_cells + 1, 0, i64, device=device)
-        for part, shell in zip(parts, shells, strict=True)
+    numbers = [
+        CountingArray(count - first, first, dtype=ids, device=device) for first in first_points
     ]
-    corners = _stacked([each.values for each in faces], [0] * len(faces), u16)
-    joined = _offsets(starts), Packed(_offsets([each.offsets for each in faces]), corners)
-    return UnstructuredTopology._trusted(types, cells, count, joined)
-
-
-def _offsets(parts: Sequence[Any]) -> Array:
-    firsts = _firsts([offsets[-1] for offsets in parts])
-    rows = [offsets[:-1] for offsets in parts[:-1]] + [parts[-1]]
-    return _stacked(rows, firsts, id_type(firsts[-1]))
-
-
-def _stacked(parts: Sequence[Any], shifts: Sequence[int], dtype: ElementType) -> Array:
-    firsts = _firsts([len(part) for part in parts])
-    out = empty(firsts[-1], dtype, device=parts[0].device)
-    for part, shift, first in zip(parts, shifts, firsts, strict=False):
-        _shift(part, shift, out[first:])
-    return out
-
-
-@kernel
-def _shift(values: Array, by: int, out: Array) -> None:
-    for i in range(len(values)):
-        out[i] = values[i] + by
+    return stacked([Block.of(part) for part in parts], numbers, count, ids)
 
 
 @kernel(lanes=1)

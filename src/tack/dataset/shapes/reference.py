@@ -57,11 +57,14 @@ class Shape:
         edges = {tuple(sorted(side)) for face in self.faces for side in sides_of(face)}
         return tuple(sorted(edges, key=place))
 
+    @property
+    def polygons(self) -> tuple[Part, ...]:
+        """The faces of a solid, or a flat shape itself."""
+        return self.faces if self.dimension == 3 else (self.whole,) * (self.dimension == 2)
+
     @cached_property
     def quads(self) -> tuple[Part, ...]:
-        """The four-sided faces of a solid, or a four-sided flat shape itself."""
-        polygons = self.faces if self.dimension == 3 else [self.whole]
-        return tuple(polygon for polygon in polygons if len(polygon) == 4)
+        return tuple(polygon for polygon in self.polygons if len(polygon) == 4)
 
     @property
     def interiors(self) -> tuple[Part, ...]:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tack.arrays import CountingArray
+from tack.algorithms import nonzero
+from tack.arrays import CountingArray, Strided
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.arrays.inputs import position
@@ -155,6 +156,35 @@ class Table(Packed):
     def row(self, i: int, count: int) -> Any:
         whole = self.rows[i]
         return [whole[j] for j in range(count)]
+
+
+class Spans(Lists):
+    """Rows anywhere in an array, each given by its start and its length."""
+
+    def __init__(self, spans: Array, flat: Any, dtype: ScalarType | None = None) -> None:
+        self.spans, self.flat, self.dtype, self.device = (
+            spans,
+            flat,
+            dtype or flat.dtype,
+            flat.device,
+        )
+
+    @func
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    @func
+    def count(self, i: int) -> Any:
+        return i64(self.spans[i][1])
+
+    @func
+    def item(self, i: int, j: int) -> Any:
+        return self.flat[self.spans[i][0] + j]
+
+    def filled(self) -> Array:
+        """The rows that are not empty."""
+        lengths = self.spans.view(self.spans.dtype.scalar).reshape(-1)
+        return nonzero(Strided(lengths, 2, start=min(1, len(lengths))), dtype=id_type(len(self)))
 
 
 class Chosen(Lists):

@@ -129,6 +129,32 @@ class FixedParts(Parts):
     def corner(self, c: int, k: int, j: int) -> Any:
         return self.CORNERS[k * (len(self.CORNERS) // len(self.SIZES)) + j]
 
+    @func
+    def rings(self, c: int) -> Any:
+        """Each part's point ids, as a tuple of vectors."""
+        ids = self.points.row(c, self.CORNERS.max() + 1)
+        return tuple(
+            [ids[self.corner(c, k, j)] for j in range(self.SIZES[k])] for k in range(self.COUNT)
+        )
+
+
+class WholeCells(Parts):
+    """Each cell as its one part."""
+
+    COUNT = 1
+
+    @func
+    def count(self, c: int) -> int:
+        return 1
+
+    @func
+    def size(self, c: int, k: int) -> int:
+        return self.points.count(c)
+
+    @func
+    def corner(self, c: int, k: int, j: int) -> int:
+        return j
+
 
 class _Ring(Parts):
     """A polygon's sides."""
@@ -229,7 +255,7 @@ class _MixedParts(Parts):
 def parts_of(topology: Topology, kind: str, shape: Shape | None = None) -> Parts:
     """The parts of the cells of one shape, or by default of them all.
 
-    `kind` is "faces" or "edges", or for fixed shapes any of `Shape`'s lists of parts.
+    `kind` is "faces", "edges" or "polygons", or for fixed shapes any of `Shape`'s lists of parts.
     """
     shape, dimension = shape or topology.shape, topology.dimension
     if shape is None:
@@ -241,7 +267,7 @@ def parts_of(topology: Topology, kind: str, shape: Shape | None = None) -> Parts
     if shape is POLYHEDRON:
         return topology._polyhedron_parts(kind)
     classes: dict[Shape, type[Parts]] = {
-        POLYGON: _Ring,
+        POLYGON: WholeCells if kind == "polygons" else _Ring,
         POLYLINE: _Ends if kind == "faces" else _Chain,
     }
     return classes[shape](topology.cell_points)
@@ -249,7 +275,7 @@ def parts_of(topology: Topology, kind: str, shape: Shape | None = None) -> Parts
 
 def _has(shape: Shape, kind: str, dimension: int) -> bool:
     """Faces belong to the cells of the highest dimension."""
-    return kind != "faces" or shape.dimension == dimension
+    return shape.dimension >= {"faces": dimension, "polygons": 2}.get(kind, 0)
 
 
 def _listed(shape: Shape, kind: str, dimension: int) -> tuple[Part, ...]:

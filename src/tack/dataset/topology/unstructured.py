@@ -165,7 +165,7 @@ class UnstructuredTopology(Topology):
 
     def _polyhedron_parts(self, kind: str) -> ListedParts:
         assert self._shells
-        return self._shells if kind == "faces" else self._polyhedron_edges
+        return self._polyhedron_edges if kind == "edges" else self._shells
 
     @cached_property
     def _polyhedron_edges(self) -> ListedParts:

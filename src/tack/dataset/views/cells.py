@@ -82,6 +82,11 @@ class CellView(Cornered):
         return self.moments(c, self.geometry)[0]
 
     @func
+    def is_inverted(self, c: int) -> Any:
+        """Whether a solid is inside out."""
+        return self.signed_measure(c) < 0
+
+    @func
     def centroid(self, c: int) -> Any:
         return self.moments(c, self.geometry)[1]
 

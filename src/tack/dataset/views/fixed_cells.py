@@ -48,6 +48,13 @@ class FixedCells(CellView):
         return [[axis[i] for axis in axes] for i in range(3)]
 
     @func
+    def toward(self, c: int, pc: Any, position: Any) -> Any:
+        """The parametric coordinates after one Newton step from `pc` toward a position."""
+        geometry, axes = self.geometry, duals(frame(self._tangents(c, pc)))
+        miss = position - geometry.first(c) - geometry.basis.value(geometry.rises(c), pc)
+        return [pc[k] + axes[k].dot(miss) if k < self.dimension else 0.0 for k in range(3)]
+
+    @func
     def normal(self, c: int) -> Any:
         require(self.dimension == 2, "only a cell of two dimensions has a normal")
         return frame(self._tangents(c, None))[2]
@@ -58,6 +65,12 @@ class FixedCells(CellView):
         for q in range(len(self.rule.WEIGHTS)):
             total += self.rule.WEIGHTS[q] * self._density(rises, self.rule.POINTS[q])
         return total
+
+    @func
+    def is_inverted(self, c: int) -> Any:
+        """Judged in its middle. One that is flat but for rounding is not."""
+        a, b, d = (axis / abs(axis).max() for axis in frame(self._tangents(c, None)))
+        return a.cross(b).dot(d) < -1e-5
 
     @func
     def face_vector(self, c: int, k: int) -> Any:

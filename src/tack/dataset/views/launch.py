@@ -8,8 +8,11 @@ from weakref import WeakKeyDictionary
 
 from tack.algorithms import compress
 from tack.algorithms.selection import take
+from tack.arrays.array import Array
+from tack.arrays.creation import arange
 from tack.dataset.shapes import Shape
 from tack.dataset.topology.base import Equals, Topology
+from tack.dataset.topology.ids import id_type
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import NEEDS, EdgeView, Entities, FaceView, PointView
 from tack.dataset.views.fixed_cells import fixed_view
@@ -66,7 +69,7 @@ def launch(
         return [_run(kernel, _VIEWS[domain], mesh, ids, args)]
     return [
         _run(kernel, view_of(shape), mesh, cells, args)
-        for shape, cells in _groups(mesh.topology, ids)
+        for shape, cells in groups_of(mesh.topology, ids)
         if dimension in (None, shape.dimension)
     ]
 
@@ -75,7 +78,18 @@ def view_of(shape: Shape) -> type[CellView]:
     return fixed_view(shape) if shape.is_fixed else _LOOSE_VIEWS[shape]
 
 
-def _groups(topology: Topology, ids: Any) -> Iterator[tuple[Shape, Any]]:
+def ids_by_shape(topology: Topology) -> Iterator[tuple[Shape, Array]]:
+    """Each shape with its cells, which are listed even if they are all."""
+    count = topology.num_cells
+    for shape, ids in groups_of(topology, None):
+        yield (
+            shape,
+            arange(count, dtype=id_type(count), device=topology.device) if ids is None else ids,
+        )
+
+
+def groups_of(topology: Topology, ids: Any) -> Iterator[tuple[Shape, Any]]:
+    """Each shape with those of the cells `ids` that have it. None stands for all cells."""
     if ids is None:
         yield from topology._groups.items() if topology.num_cells else ()
     elif topology.shape:

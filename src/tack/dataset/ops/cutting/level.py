@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from tack.dataset.ops.classes import ABOVE, BELOW, MISSING, TIE
 from tack.lang.decorators import device_class, func
-from tack.lang.math import isinf
+from tack.lang.math import isfinite, isinf
 from tack.lang.types import ScalarType, u64
 
 
@@ -38,6 +39,11 @@ class Level:
     @func
     def equals(self, value: Any) -> Any:
         return value == self.threshold and self.shortfall == 0
+
+    @func
+    def classify(self, value: Any) -> Any:
+        side = TIE if self.equals(value) else ABOVE if self.is_reached_by(value) else BELOW
+        return MISSING if not isfinite(value) else side if self.shortfall >= 0 else BELOW
 
     @func
     def fraction(self, under: Any, over: Any) -> Any:

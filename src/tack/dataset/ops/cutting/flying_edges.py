@@ -1,4 +1,4 @@
-"""Cutting a uniform grid at a level, by flying edges (Schroeder, Maynard and Geveci, 2015).
+"""Cutting a 3-D grid at a level, by flying edges (Schroeder, Maynard and Geveci, 2015).
 
 Each row of points along x is independent. One pass over the field classifies the points, a second
 counts each row's crossed edges and triangles, and after a scan the last two write straight into
@@ -13,15 +13,13 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-import numpy as np
-
 from tack.algorithms import exclusive_scan
 from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
 from tack.arrays.creation import array, empty, ones
-from tack.dataset.ops.bits import count_bits, under_lowest_bit
-from tack.dataset.ops.cut import Cut, tidy
-from tack.dataset.ops.level import Level
+from tack.dataset.ops.cutting.bits import count_bits, under_lowest_bit
+from tack.dataset.ops.cutting.grid_cut import Cut, tidy
+from tack.dataset.ops.cutting.level import Level
 from tack.dataset.shapes import VOXEL
 from tack.dataset.shapes.cutting import contour_table
 from tack.dataset.topology.ids import id_type
@@ -42,7 +40,8 @@ EDGES = constant(tuple((a, b, (b - a).bit_length() - 1) for a, b in VOXEL.edges)
 
 def cut_grid(
     grid: StructuredTopology,
-    points: UniformCoordinates,
+    points: Any,
+    is_mirrored: bool,
     values: Array,
     level: Level,
     id_dtype: DTypeLike | None,
@@ -68,7 +67,6 @@ def cut_grid(
     )
     _, _, ends, weights, cells = cut
     ties = _write_points(signs, first_points, values, level, points, cut.positions, ends, weights)
-    is_mirrored = np.linalg.slogdet(np.array(points.steps, float)).sign < 0
     _write_triangles(signs, table, first_points, first_triangles, is_mirrored, cut.triangles, cells)
     if not (ties or has_missing):
         return cut
@@ -187,7 +185,7 @@ def _write_points(
     first_points: Array,
     values: Array,
     level: Level,
-    points: UniformCoordinates,
+    points: Any,
     positions: Array,
     ends: Array,
     weights: Array,
@@ -208,7 +206,10 @@ def _write_points(
                     under, over = (a, b) if rises else (b, a)
                     t = level.fraction(values[under], values[over])
                     is_tie = level.equals(values[over])
-                    positions[new] = points.at(vec3(i, j, k) + along * (t if rises else 1 - t))
+                    if isinstance(points, UniformCoordinates):
+                        positions[new] = points.at(vec3(i, j, k) + along * (t if rises else 1 - t))
+                    else:
+                        positions[new] = points[over] + (1 - t) * (points[under] - points[over])
                     ends[new], weights[new] = [over if is_tie else under, over], t
                     ties += is_tie
                     new += 1

@@ -1,0 +1,217 @@
+"""Fields from other fields, value by value."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from tack.arrays import CountingArray, Transform
+from tack.arrays.reductions import numbers_in
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.operands import called, check_vector, in_space
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.projection import projected
+from tack.dataset.fields.spaces import H1, L2, Space, Values
+from tack.dataset.views.vectors import length
+from tack.lang.decorators import device_class, func
+from tack.lang.math import isnan
+
+
+@on_pieces(Field)
+def compute(data: DataSet, func: Any, *fields: str | Field) -> Field:
+    """A `@tack.func` of the fields' values, as one kernel.
+
+    The fields share a space, but for orders, of which the highest is taken. `data.geometry` goes
+    with any space, and gives where its values sit.
+
+    >>> import tack.dataset as td
+    >>> @tack.func
+    ... def moment(mass, position):
+    ...     return mass * position.x
+    >>> line = td.uniform_grid((3,))
+    >>> line.fields["mass"] = [2.0, 4.0]
+    >>> td.compute(line, moment, "mass", line.geometry).numpy().tolist()
+    [1.0, 6.0]
+    """
+    return _computed(data, func, fields)
+
+
+@on_pieces(Field)
+def magnitude(data: DataSet, field: str | Field) -> Field:
+    """The root of the sum of the components' squares.
+
+    >>> import tack.dataset as td
+    >>> td.magnitude(td.point_cloud([[0, 0]], {"v": [[3, 4]]}), "v").numpy().tolist()
+    [5.0]
+    """
+    return _computed(data, _magnitude, [field], flips=[False])
+
+
+@on_pieces(Field)
+def dot(data: DataSet, a: str | Field, b: str | Field) -> Field:
+    """The dot product of two vector fields. One of two components has no z.
+
+    >>> import tack.dataset as td
+    >>> cloud = td.point_cloud([[1, 2, 3]], {"v": [[3, 4]]})
+    >>> td.dot(cloud, "v", cloud.geometry).numpy().tolist()
+    [11.0]
+    """
+    shapes = {data.fields.resolve(each).values.dtype.shape for each in (a, b)}
+    if len(shapes) > 1 or len(min(shapes)) != 1:
+        for each in (a, b):
+            check_vector("dot", data.fields.resolve(each), each)
+    return _computed(data, _dot, [a, b], flips=[True, True])
+
+
+@on_pieces(Field)
+def cross(data: DataSet, a: str | Field, b: str | Field) -> Field:
+    """The cross product of two vector fields, with three components.
+
+    >>> import tack.dataset as td
+    >>> cloud = td.point_cloud([[1, 0, 0]], {"v": [[0, 2]]})
+    >>> td.cross(cloud, cloud.geometry, "v").numpy().tolist()
+    [[0.0, 0.0, 2.0]]
+    """
+    for each in (a, b):
+        check_vector("cross", data.fields.resolve(each), each)
+    return _computed(data, _cross, [a, b], flips=[True, True])
+
+
+@on_pieces(Field)
+def component(data: DataSet, field: str | Field, index: int | tuple[int, int]) -> Field:
+    """One component of a vector field, or of a matrix field at `(row, column)`, in its own type.
+
+    >>> import tack.dataset as td
+    >>> td.component(td.point_cloud([[0, 0]], {"v": [[3, 4]]}), "v", 1).numpy().tolist()
+    [4]
+    """
+    type = data.fields.resolve(field).values.dtype
+    indices = tuple(map(operator.index, index if isinstance(index, tuple | list) else [index]))
+    shape = type.shape or (1,)
+    if len(indices) != len(shape) or not all(
+        -n <= i < n for i, n in zip(indices, shape, strict=True)
+    ):
+        raise IndexError(f"{called(field)} holds {type}, which has no component {index}")
+    place = sum(
+        i % n * stride
+        for i, n, stride in zip(indices[::-1], shape[::-1], (1, shape[-1]), strict=False)
+    )
+    return _computed(data, _Component(place), [field], flips=[True])
+
+
+@on_pieces(Field)
+def composite(data: DataSet, *fields: str | Field) -> Field:
+    """A vector field with all the components of these, in order.
+
+    >>> import tack.dataset as td
+    >>> cloud = td.point_cloud([[0, 0]], {"u": [3.0], "v": [4.0]})
+    >>> td.composite(cloud, "u", "v").numpy().tolist()
+    [[3.0, 4.0]]
+    """
+    return _computed(data, _composite, fields)
+
+
+@on_pieces(Field)
+def as_tensor(data: DataSet, field: str | Field) -> Field:
+    """3×3 matrices from nine components by rows, or from six as XX YY ZZ XY YZ XZ.
+
+    >>> import tack.dataset as td
+    >>> stress = td.point_cloud([[0, 0]], {"s": [[1, 2, 3, 4, 5, 6]]})
+    >>> td.as_tensor(stress, "s").numpy()[0].tolist()
+    [[1, 4, 6], [4, 2, 5], [6, 5, 3]]
+    """
+    type = data.fields.resolve(field).values.dtype
+    if type.shape not in ((6,), (9,), (3, 3)):
+        raise ValueError(
+            f"as_tensor needs six or nine components, but {called(field)} holds {type}"
+        )
+    return _computed(data, _tensor, [field], flips=[True])
+
+
+def _computed(data: DataSet, function: Any, given: Any, flips: list[bool] | None = None) -> Field:
+    """`flips` says for each field whether the result changes sign with it, if that is known."""
+    if not callable(function):
+        raise TypeError(f"func must be a @tack.func, not {type(function).__name__}")
+    fields = [data.fields.resolve(each) for each in given]
+    if not fields:
+        raise ValueError(
+            "at least one field is needed: for a function of position, use interpolate()"
+        )
+    others = [field for field in fields if field.values is not data._mesh.nodes] or fields
+    space = _common([field.space for field in others])
+    if isinstance(space, Values):
+        oriented = [getattr(field.space, "oriented", False) for field in fields]
+        is_odd = all(oriented) if flips is None else sum(map(min, oriented, flips)) % 2 == 1
+        space = Values(data, space.on, is_odd)
+    arrays = tuple(
+        space._positions()
+        if field not in others
+        else field.values
+        if isinstance(space, Values)
+        else projected(field, space).values
+        for field in fields
+    )
+    places = CountingArray(space.size, device=data.device)
+    return Field(space, Transform(places, _Applied(function, arrays)).copy())
+
+
+def _common(spaces: list[Space]) -> Space:
+    if all(isinstance(space, H1 | L2) for space in spaces):
+        kind = L2 if any(isinstance(space, L2) for space in spaces) else H1
+        return kind(spaces[0]._mesh, max(getattr(space, "order", 1) for space in spaces))
+    if len(places := dict.fromkeys(space.entities for space in spaces)) > 1:
+        raise ValueError(f"the fields are on {' and '.join(places)}: project() them to one space")
+    return spaces[0]
+
+
+@device_class
+class _Applied:
+    def __init__(self, function: Any, arrays: tuple[Any, ...]) -> None:
+        self.function, self.arrays = function, arrays
+
+    @func
+    def __call__(self, i: int) -> Any:
+        return self.function(*(values[i] for values in self.arrays))
+
+
+@device_class
+class _Component:
+    def __init__(self, place: int) -> None:
+        self.place = place
+
+    @func
+    def __call__(self, value: Any) -> Any:
+        return _composite(value)[self.place]
+
+
+@func
+def _composite(*values: Any) -> Any:
+    numbers = tuple(number for value in values for number in numbers_in(value))
+    return [numbers[k] for k in range(len(numbers))]
+
+
+@func
+def _magnitude(value: Any) -> Any:
+    vector: Any = float(_composite(value))
+    return vector.sum() if any(isnan(vector)) else length(vector)
+
+
+@func
+def _dot(a: Any, b: Any) -> Any:
+    if len(a) != len(b):
+        return in_space(a).dot(in_space(b))
+    return sum(float(x) * float(y) for x, y in zip(a, b, strict=True))
+
+
+@func
+def _cross(a: Any, b: Any) -> Any:
+    return in_space(a).cross(in_space(b))
+
+
+@func
+def _tensor(value: Any) -> Any:
+    t = _composite(value)
+    if len(t) == 6:
+        return [[t[0], t[3], t[5]], [t[3], t[1], t[4]], [t[5], t[4], t[2]]]
+    return [[t[3 * i + j] for j in range(3)] for i in range(3)]

@@ -1,0 +1,149 @@
+"""Moving a mesh's points."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from tack.arrays import UniformCoordinates
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.operands import check_vector, field_with_basis, in_space
+from tack.dataset.core.origins import Origins, Relation
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.projection import projected
+from tack.dataset.fields.spaces import H1, L2
+from tack.dataset.filters.orient import rewound
+from tack.dataset.ops.take import unshared
+from tack.dataset.topology.structured import StructuredTopology
+from tack.lang.tensors import vec3
+from tack.runtime.kernel import kernel
+
+_MOVES = "\0the displacement"
+
+
+@on_pieces(DataSet)
+def warp(
+    data: DataSet, field: str | Field, scale: float = 1.0, *, fields: Iterable[str] | None = None
+) -> DataSet:
+    """Each point moved by `scale` times a vector field, or along z by a scalar one.
+
+    A quadratic field curves the cells, a discontinuous one parts them, and one on cells is first
+    averaged to the points.
+
+    >>> import tack.dataset as td
+    >>> square = td.uniform_grid((2, 2))
+    >>> td.warp(square, square.geometry, 0.5).bounds[1].tolist()
+    [1.5, 1.5, 0.0]
+    """
+    source = field_with_basis("warp", data, field)
+    if source.values.dtype.shape:
+        check_vector("warp", source, field)
+    _check_finite("scale", scale)
+    data = Cargo(data, fields).gathered()
+    data.fields[_MOVES] = source
+    data = unshared(Cargo(data, None)) if isinstance(source.space, L2) else _unaligned(data)
+    source = data.fields.pop(_MOVES)
+    space = H1(data, max(data._mesh.order, getattr(source.space, "order", 1)))
+    moved = empty(space.size, data._mesh.nodes.dtype, device=data.device)
+    _displace(space._positions(), projected(source, space).values, scale, moved)
+    data.geometry = Field(space, moved)
+    return data
+
+
+@on_pieces(DataSet)
+def transform(
+    data: DataSet, matrix: npt.ArrayLike, *, fields: Iterable[str] | None = None
+) -> DataSet:
+    """Each point `p` at `matrix @ p`: a 3×3 matrix, or a 4×4 one that also shifts.
+
+    A uniform grid stays one, and mirrored solids are rewound. Fields keep their components.
+
+    >>> import tack.dataset as td
+    >>> td.transform(td.uniform_grid((2, 2, 2)), np.diag([2, 1, -3])).bounds.tolist()
+    [[0.0, 0.0, -3.0], [2.0, 1.0, 0.0]]
+    """
+    given = np.asarray(matrix, float)
+    is_affine = given.shape in ((3, 3), (3, 4)) or (
+        given.shape == (4, 4) and given[3].tolist() == [0, 0, 0, 1]
+    )
+    if not (is_affine and np.isfinite(given).all()):
+        raise ValueError(
+            f"matrix must be 3×3, or 4×4 with the last row 0 0 0 1, not {given.tolist()}"
+        )
+    linear, shift = given[:3, :3], given[:3, 3:].sum(axis=1)
+    data, nodes = Cargo(data, fields).gathered(), data._mesh.nodes
+    if isinstance(nodes, UniformCoordinates):
+        origin, axes = linear @ nodes.origin + shift, linear @ nodes.steps
+        moved: Any = UniformCoordinates(
+            nodes.dims, origin, dtype=nodes.dtype.scalar, direction=axes, device=data.device
+        )
+    else:
+        data = _unaligned(data)
+        moved = empty(len(nodes), nodes.dtype, device=data.device)
+        _map(data._mesh.nodes, tuple(map(tuple, linear.tolist())), tuple(shift.tolist()), moved)
+    data.geometry = Field(data.geometry.space, moved)
+    return rewound(Cargo(data, None))[0] if np.linalg.slogdet(linear).sign < 0 else data
+
+
+@on_pieces(DataSet)
+def shrink(data: DataSet, factor: float, *, fields: Iterable[str] | None = None) -> DataSet:
+    """Each cell on points of its own, scaled about the mean of its corners.
+
+    >>> import tack.dataset as td
+    >>> td.integrate(td.shrink(td.uniform_grid((3, 3)), 0.5))
+    1.0
+    """
+    if not 0 <= factor < math.inf:
+        raise ValueError(f"factor must be finite and not negative, but is {factor!r}")
+    apart = unshared(Cargo(data, fields))
+    space, nodes = apart.geometry.space, apart.geometry.values
+    moved = empty(space.size, nodes.dtype, device=data.device)
+    _shrink(apart.topology.cell_points, space.cell_dofs(), nodes, factor, moved)
+    apart.geometry = Field(space, moved)
+    return apart
+
+
+def _check_finite(name: str, value: float) -> None:
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, but is {value!r}")
+
+
+def _unaligned(data: DataSet) -> DataSet:
+    """A grid whose points are free to move has quads or hexahedra."""
+    grid = data.topology
+    if not (isinstance(grid, StructuredTopology) and grid._is_aligned):
+        return data
+    free = grid._variant(data.device, is_aligned=False, is_mirrored=grid._is_mirrored)
+    return Cargo(data, None).onto(free, Origins(None, None, Relation.REARRANGED))
+
+
+@kernel
+def _displace(positions: Array, moves: Array, scale: float, out: Array) -> None:
+    for p in range(len(out)):
+        move = in_space(moves[p]) if len(moves.dtype.shape) else vec3(0.0, 0.0, float(moves[p]))
+        out[p] = positions[p] + scale * move
+
+
+@kernel
+def _map(positions: Array, linear: Any, shift: Any, out: Array) -> None:
+    for p in range(len(out)):
+        out[p] = linear @ positions[p] + shift
+
+
+@kernel(lanes=1)
+def _shrink(corners: Any, dofs: Any, nodes: Array, factor: float, out: Array) -> None:
+    for c in range(len(corners)):
+        first, rise = nodes[corners.item(c, 0)], nodes.dtype(0)
+        for j in range(corners.count(c)):
+            rise += nodes[corners.item(c, j)] - first
+        middle = first + rise / corners.count(c)
+        for n in range(dofs.count(c)):
+            out[dofs.item(c, n)] = middle + factor * (nodes[dofs.item(c, n)] - middle)

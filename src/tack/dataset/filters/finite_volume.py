@@ -1,0 +1,169 @@
+"""What a finite-volume method does at faces."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tack.arrays import ConstantArray
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.for_each import for_each
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.operands import called, check_vector, field_with_basis, in_space
+from tack.dataset.fields.averaging import float_type
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.projection import projected
+from tack.dataset.fields.spaces import Constant, Values
+from tack.dataset.fields.traces import SideTraces
+from tack.dataset.filters.geometry import face_geometry
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.entities import FaceView
+from tack.dataset.views.launch import needs
+from tack.runtime.kernel import kernel
+
+
+@on_pieces(Field)
+def jump(data: DataSet, field: str | Field) -> Field:
+    """Side 1's value less side 0's in the middle of each face, or NaN unless two cells meet there.
+
+    >>> import tack.dataset as td
+    >>> line = td.uniform_grid((3,))
+    >>> line.fields["u"] = [2.0, 5.0]
+    >>> td.jump(line, "u").numpy().tolist()
+    [nan, 3.0, nan]
+    """
+    sides = _both_sides("jump", data, field)
+    out = empty(len(sides), sides.dtype, device=data.device)
+    for_each(_jump, data, "faces", sides, out)
+    return Field(Values(data, "faces", oriented=True), out)
+
+
+@on_pieces(Field)
+def upwind_flux(
+    data: DataSet, field: str | Field, velocity: Any, *, inflow: float | None = None
+) -> Field:
+    """How much of a field a flow takes out of each face's side 0, with the value from upstream.
+
+    Args:
+        velocity: One vector, a vector field, or on faces the speed along their normals.
+        inflow: The value of what enters the mesh. By default, that of the cell that it enters.
+
+    >>> import tack.dataset as td
+    >>> line = td.uniform_grid((3,))
+    >>> line.fields["u"] = [2.0, 5.0]
+    >>> td.upwind_flux(line, "u", (3, 0, 0), inflow=1).numpy().tolist()
+    [-3.0, 6.0, 15.0]
+    """
+    sides, (normal, area) = _both_sides("upwind_flux", data, field), face_geometry(data)
+    out = empty(len(sides), sides.dtype, device=data.device)
+    entering = None if inflow is None else float(inflow)
+    for_each(_upwind, data, "faces", sides, _on_faces(data, velocity), normal, area, entering, out)
+    return Field(Values(data, "faces", oriented=True), out)
+
+
+@on_pieces(Field)
+def net_flux(data: DataSet, flux: str | Field) -> Field:
+    """What leaves each cell: the sum over its faces of a flux that is measured out of their side 0.
+
+    >>> import tack.dataset as td
+    >>> line = td.uniform_grid((3,))
+    >>> flux = td.Field(td.Values(line, "faces", oriented=True), [-3.0, 6.0, 15.0])
+    >>> td.net_flux(line, flux).numpy().tolist()
+    [3.0, 9.0]
+    """
+    source = data.fields.resolve(flux)
+    if source.space.entities != "faces":
+        raise ValueError(
+            f"net_flux needs a field on faces, but {called(flux)} is on {source.space.entities}: "
+            "make one with upwind_flux()"
+        )
+    out = empty(data.num_cells, float_type(source.values.dtype), device=data.device)
+    for_each(_net, data, "cells", source, out)
+    return Field(Constant(data), out)
+
+
+def _both_sides(user: str, data: DataSet, given: str | Field) -> Array:
+    """What each face's first two sides have in its middle."""
+    field = data.fields.resolve(given)
+    out = empty((data.topology.num_faces, 2), float_type(field.values.dtype), device=data.device)
+    if isinstance(field.space, SideTraces):
+        for_each(_mean_traces, data, "faces", field, out)
+    else:
+        for_each(_face_values, data, "cells", field_with_basis(user, data, given), out)
+    return out
+
+
+def _on_faces(data: DataSet, velocity: Any) -> Any:
+    if not isinstance(velocity, str | Field):
+        vector = np.asarray(velocity, float)
+        if vector.shape not in ((2,), (3,)):
+            raise ValueError(f"velocity must be a field or one vector, not {velocity!r}")
+        type, count = data.geometry.values.dtype, data.topology.num_faces
+        return ConstantArray(count, [*vector, 0][:3], type, device=data.device)
+    field = data.fields.resolve(velocity)
+    if field.space.entities == "faces" and not field.values.dtype.shape:
+        return field.values
+    check_vector("upwind_flux", field, velocity)
+    return (
+        field.values
+        if field.space.entities == "faces"
+        else projected(field, Values(data, "faces")).values
+    )
+
+
+@needs("faces")
+@kernel(lanes=1)
+def _face_values(cells: Any, u: Any, out: Array) -> None:
+    for c in cells:
+        for k in range(cells.num_faces(c)):
+            if cells.face_side(c, k) < 2:
+                out[cells.face_id(c, k), cells.face_side(c, k)] = u.part_value(
+                    c, cells.face_parts, k
+                )
+
+
+@kernel(lanes=1)
+def _mean_traces(faces: FaceView, u: Any, out: Array) -> None:
+    for f in faces:
+        for s in range(2):
+            total = out.dtype(0)
+            for j in range(faces.num_points(f)):
+                total += u.side_value(f, s, j)
+            out[f, s] = total / faces.num_points(f)
+
+
+@kernel
+def _jump(faces: FaceView, sides: Array, out: Array) -> None:
+    for f in faces:
+        out[f] = sides[f, 1] - sides[f, 0] if faces.num_sides(f) == 2 else out.dtype(math.nan)
+
+
+@kernel
+def _upwind(
+    faces: FaceView, sides: Array, velocity: Array, normal: Any, area: Any, inflow: Any, out: Array
+) -> None:
+    for f in faces:
+        speed = (
+            in_space(velocity[f]).dot(normal.at(f)) if len(velocity.dtype.shape) else velocity[f]
+        )
+        value, count = sides[f, 0], faces.num_sides(f)
+        if speed < 0 and count == 2:
+            value = sides[f, 1]
+        elif inflow is not None and speed < 0:
+            value = out.dtype(inflow)
+        out[f] = speed * area.at(f) * value if count <= 2 else out.dtype(math.nan)
+
+
+@needs("faces")
+@kernel(lanes=1)
+def _net(cells: CellView, flux: Any, out: Array) -> None:
+    for c in cells:
+        total = out.dtype(0 if cells.num_faces(c) else math.nan)
+        for k in range(cells.num_faces(c)):
+            value = out.dtype.scalar(flux.at(cells.face_id(c, k)))
+            total += value if cells.face_side(c, k) == 0 else -value
+        out[c] = total

@@ -1,0 +1,184 @@
+"""A small shape at each of a field's values."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from tack.arrays.array import Array
+from tack.arrays.creation import array, empty
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.lifting import AnyDataSet, of_all, on_pieces
+from tack.dataset.core.operands import check_vector, field_with_basis, in_space
+from tack.dataset.core.origins import Means, Origins, Relation, Subset, Taken
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.projection import projected
+from tack.dataset.fields.sets import flagged
+from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.shapes import TRIANGLE, VERTEX
+from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.unstructured import UnstructuredTopology
+from tack.dataset.views.vectors import across, length, unit
+from tack.lang.decorators import func
+from tack.lang.math import isfinite
+from tack.lang.tensors import vec3
+from tack.lang.types import i32, u8
+from tack.runtime.kernel import kernel
+
+_ANGLES = np.linspace(0, math.pi, 9)
+_PROFILES: dict[str, tuple[int, Any]] = {
+    "arrow": (8, [(0, 0), (0, 0.03), (0.65, 0.03), (0.65, 0.1), (1, 0)]),
+    "cone": (12, [(-0.5, 0), (-0.5, 0.25), (0.5, 0)]),
+    "sphere": (16, np.stack([-np.cos(_ANGLES), np.sin(_ANGLES)], axis=1) / 2),
+    "cube": (4, [(-0.5, 0), (-0.5, 0.5**0.5), (0.5, 0.5**0.5), (0.5, 0)]),
+}
+"""Each shape is 1 long, and turned about x in so many steps from these pairs of x and radius."""
+
+
+def glyphs(
+    data: AnyDataSet,
+    field: str | Field,
+    *,
+    shape: str = "arrow",
+    scale: float | None = None,
+    fields: Iterable[str] | None = None,
+) -> Any:
+    """An "arrow", "cone", "sphere" or "cube" at each point, or for a cell field at each centroid.
+
+    A glyph points along a vector, or along x for a scalar. Its length is `scale` times the
+    magnitude. By default the longest is about as long as the values are apart. Zeros and NaNs get
+    none.
+
+    >>> import tack.dataset as td
+    >>> cloud = td.point_cloud([[0, 0, 0]], {"wind": [[0.0, 2.0]]})
+    >>> td.glyphs(cloud, "wind", scale=1.5).bounds[:, 1].tolist()
+    [0.0, 3.0]
+    """
+    if shape not in _PROFILES:
+        raise ValueError(f"shape must be one of {', '.join(map(repr, _PROFILES))}, not {shape!r}")
+    if scale is None:
+        surveys = of_all(_survey, data, field)
+        count, longest = sum(n for n, _ in surveys), max((size for _, size in surveys), default=0)
+        scale = _spacing(data.bounds, count) / longest if longest else 1.0
+    elif not 0 < scale < math.inf:
+        raise ValueError(f"scale must be positive and finite, but is {scale!r}")
+    return _glyphs(data, field, shape, scale, fields)
+
+
+@on_pieces(DataSet)
+def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields: Any) -> DataSet:
+    source, cargo, device = _at_sites(data, field), Cargo(data, fields), data.device
+    sites, (corners, triangles) = _sites(data, source)[0], _model(shape)
+    type = id_type(max(len(sites) * triangles.size, source.space.size))
+    positions = empty((len(sites), len(corners)), data._mesh.nodes.dtype, device=device)
+    ids = empty((len(sites), triangles.size), type, device=device)
+    point_sites, cell_sites = (
+        empty((len(sites), len(x)), type, device=device) for x in (corners, triangles)
+    )
+    model = array(corners, positions.dtype, device=device)
+    _place(source.space._positions(), source.values, sites, scale, model, positions, point_sites)
+    _connect(sites, array(triangles.ravel(), i32, device=device), len(corners), ids, cell_sites)
+    topology = UnstructuredTopology._of_shape(TRIANGLE, ids.reshape(-1), positions.size)
+    if isinstance(source.space, Constant):
+        points = Subset(Means(data.topology.cell_points), point_sites.reshape(-1))
+        origins = Origins(points, cell_sites.reshape(-1), Relation.SAMPLED)
+    else:
+        origins = Origins(Taken(point_sites.reshape(-1)), None, Relation.SAMPLED)
+    return cargo.onto(topology, origins, positions.reshape(-1))
+
+
+def _at_sites(data: DataSet, field: str | Field) -> Field:
+    """On the points or on the cells. A cloud's are on its vertices, which carry both kinds."""
+    source = field_with_basis("glyphs", data, field)
+    if source.values.dtype.shape:
+        check_vector("glyphs", source, field)
+    is_cloud = data.topology.shape is VERTEX and data.num_cells == data.num_points
+    return projected(
+        source, H1(data) if isinstance(source.space, H1) and not is_cloud else Constant(data)
+    )
+
+
+def _sites(data: DataSet, source: Field) -> tuple[Array, float]:
+    """Those that get a glyph, and the greatest magnitude there."""
+    is_site = empty(source.space.size, u8, device=data.device)
+    longest = _find_sites(source.values, data.ghosts._is_owned(source.space.entities), is_site)
+    return flagged(is_site), longest
+
+
+def _survey(data: DataSet, field: str | Field) -> tuple[int, float]:
+    source = _at_sites(data, field)
+    return source.space.size, _sites(data, source)[1]
+
+
+def _spacing(bounds: npt.NDArray[Any], count: int) -> float:
+    """Of so many points that are spread evenly over a box, which may be flat."""
+    sides = np.sort(bounds[1] - bounds[0])[::-1]
+    spacing = np.max((np.cumprod(sides) / count) ** (1 / np.arange(1, 4)))
+    return float(spacing) if 0 < spacing < math.inf else 1.0
+
+
+@functools.cache
+def _model(shape: str) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
+    """The points and the triangles of a closed surface of revolution."""
+    steps, profile = _PROFILES[shape]
+    angles = 2 * math.pi * (np.arange(steps) + 0.5) / steps
+    rings = [(x, r * math.cos(a), r * math.sin(a)) for x, r in profile[1:-1] for a in angles]
+    points = np.array([(profile[0][0], 0, 0), *rings, (profile[-1][0], 0, 0)])
+    ids = np.clip(np.arange(len(profile) * steps) - steps + 1, 0, len(points) - 1).reshape(
+        -1, steps
+    )
+    turned = np.roll(ids, -1, axis=1)
+    a, b, c, d = ids[:-1], turned[:-1], turned[1:], ids[1:]
+    halves = np.stack([a, b, c], axis=-1)[1:], np.stack([a, c, d], axis=-1)[:-1]
+    return points, np.concatenate(halves).reshape(-1, 3)
+
+
+@func
+def _as_vector(value: Any, values: Array) -> Any:
+    return in_space(value) if len(values.dtype.shape) else vec3(abs(float(value)), 0.0, 0.0)
+
+
+@kernel
+def _find_sites(values: Array, is_owned: Any, is_site: Array) -> float:
+    longest = 0.0
+    for i in range(len(values)):
+        vector = _as_vector(values[i], values)
+        counts = (
+            all(isfinite(vector)) and length(vector) > 0 and (is_owned is None or is_owned[i] != 0)
+        )
+        is_site[i] = counts
+        longest = max(longest, length(vector) if counts else 0.0)
+    return longest
+
+
+@kernel(lanes=1)
+def _place(
+    places: Array,
+    values: Array,
+    sites: Array,
+    scale: float,
+    model: Array,
+    out: Array,
+    owners: Array,
+) -> None:
+    for g in range(len(sites)):
+        vector = _as_vector(values[sites[g]], values)
+        along, size = unit(vector), scale * length(vector)
+        side = across(along)
+        for j in range(len(model)):
+            x, y, z = size * model[j]
+            out[g, j] = places[sites[g]] + (x * along + y * side + z * along.cross(side))
+            owners[g, j] = sites[g]
+
+
+@kernel(lanes=1)
+def _connect(sites: Array, model: Array, num_corners: int, ids: Array, owners: Array) -> None:
+    for g in range(len(sites)):
+        for j in range(len(model)):
+            ids[g, j], owners[g, j // 3] = g * num_corners + model[j], sites[g]

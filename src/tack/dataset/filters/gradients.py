@@ -1,0 +1,107 @@
+"""Derivatives of fields, and what flows are described by."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.arrays.reductions import numbers_in
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.for_each import for_each
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.operands import called, field_with_basis
+from tack.dataset.fields.averaging import float_type
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.projection import projected
+from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.ops.point_gradients import at_points, on_grid
+from tack.dataset.topology.structured import StructuredTopology
+from tack.dataset.views.cells import CellView
+from tack.lang.types import shaped
+from tack.runtime.kernel import kernel
+
+
+class FlowQuantities(NamedTuple):
+    divergence: Field
+    vorticity: Field
+    q_criterion: Field
+
+
+@on_pieces(Field)
+def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
+    """The gradient in the middle of the "cells", or at the "points" as the mean over their cells.
+
+    For a vector field, `[i, j]` is ∂uᵢ/∂xⱼ. It is exact for linear fields on every shape, and lies
+    along a surface or a line. A cell field is first averaged to the points. A cell with no extent
+    has NaN.
+
+    >>> import tack.dataset as td
+    >>> line = td.uniform_grid((4,))
+    >>> line.fields["u"] = [0.0, 1.0, 4.0, 9.0]
+    >>> td.gradients(line, "u", at="points").numpy()[:, 0].tolist()
+    [1.0, 2.0, 4.0, 5.0]
+    """
+    source = field_with_basis("gradients", data, field)
+    if at not in ("cells", "points"):
+        raise ValueError(f"at must be 'cells' or 'points', not {at!r}")
+    if len(source.values.dtype.shape) > 1:
+        raise ValueError(f"{called(field)} holds matrices: take the gradient of each component()")
+    if isinstance(source.space, Constant):
+        source = projected(source, H1(data))
+    type = shaped((*source.values.dtype.shape, 3), float_type(source.values.dtype).scalar)
+    is_grid = isinstance(data.topology, StructuredTopology) and data.topology.dimension
+    is_linear = source.space == data.geometry.space == H1(data)
+    by_differences = at == "points" and is_grid and is_linear
+    if by_differences and (values := on_grid(data._mesh, source.values, type)) is not None:
+        return Field(H1(data), values)
+    in_cells = empty(data.num_cells, type, device=data.device)
+    for_each(_in_cells, data, "cells", source, in_cells)
+    if at == "cells":
+        return Field(Constant(data), in_cells)
+    return Field(H1(data), at_points(source, in_cells))
+
+
+@on_pieces(FlowQuantities)
+def flow_quantities(data: DataSet, gradient: str | Field) -> FlowQuantities:
+    """From a velocity's gradient: its divergence, its curl, and Q, which is positive in vortices.
+
+    >>> import tack.dataset as td
+    >>> box = td.uniform_grid((2, 2, 2))
+    >>> box.fields["spin"] = np.cross([0, 0, 1], box.positions())
+    >>> flow = td.flow_quantities(box, td.gradients(box, "spin"))
+    >>> flow.vorticity.numpy().tolist(), flow.q_criterion.numpy().tolist()
+    ([[0.0, 0.0, 2.0]], [1.0])
+    """
+    source = data.fields.resolve(gradient)
+    if source.values.dtype.shape not in ((3, 3), (2, 3), (9,)):
+        raise ValueError(
+            f"flow_quantities needs a velocity's gradient, but {called(gradient)} holds "
+            f"{source.values.dtype}: make it with gradients()"
+        )
+    scalar, space = float_type(source.values.dtype).scalar, source.space
+    outputs = [
+        empty(space.size, shaped(shape, scalar), device=data.device) for shape in ((), (3,), ())
+    ]
+    _flow(source.values, *outputs)
+    return FlowQuantities(*(Field(space, values) for values in outputs))
+
+
+@kernel
+def _in_cells(cells: CellView, u: Any, out: Array) -> None:
+    for c in cells:
+        gradient = u.gradient(c)
+        # Dividing by no extent gives infinities as well as NaN.
+        out[c] = gradient + 0 * gradient.sum()
+
+
+@kernel
+def _flow(gradients: Array, divergence: Array, vorticity: Array, q: Array) -> None:
+    for n in range(len(gradients)):
+        rows = numbers_in(float(gradients[n]))
+        g: Any = [
+            [rows[3 * i + j] if 3 * i < len(rows) else 0.0 for j in range(3)] for i in range(3)
+        ]
+        divergence[n] = g.trace()
+        vorticity[n] = [g[2, 1] - g[1, 2], g[0, 2] - g[2, 0], g[1, 0] - g[0, 1]]
+        q[n] = -(g @ g).trace() / 2

@@ -1,0 +1,64 @@
+"""The directions that a surface faces at its points."""
+
+from __future__ import annotations
+
+import math
+
+from tack.arrays import CountingArray
+from tack.arrays.array import Array
+from tack.arrays.creation import full, zeros
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.for_each import for_each
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.spaces import H1
+from tack.dataset.ops.outside import outside
+from tack.dataset.topology.lists import Lists
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.vectors import unit
+from tack.lang.math import isfinite
+from tack.runtime.kernel import kernel
+
+
+@on_pieces(Field)
+def surface_normals(data: DataSet) -> Field:
+    """At each point, the mean direction of its flat cells' normals, which follow their winding.
+
+    A volume's are those of its outside. A point that is on no surface has NaN.
+
+    >>> import tack.dataset as td
+    >>> td.surface_normals(td.uniform_grid((2, 2))).numpy()[0].tolist()
+    [0.0, 0.0, 1.0]
+    """
+    surface, ids = data, None
+    if data.topology.dimension == 3:
+        numbered = DataSet(data.topology, data.geometry)
+        numbered.fields["id"] = Field(
+            H1(numbered), CountingArray(data.num_points, device=data.device)
+        )
+        surface = outside(Cargo(numbered, None))
+        ids = surface.fields["id"].values
+    type = data.geometry.values.dtype
+    of_cells = zeros(surface.num_cells, type, device=data.device)
+    normals = full(data.num_points, math.nan, type, device=data.device)
+    for_each(_of_cells, surface, "cells", of_cells, dimension=2)
+    _of_points(surface.topology.point_cells, of_cells, ids, normals)
+    return Field(H1(data), normals)
+
+
+@kernel
+def _of_cells(cells: CellView, normals: Array) -> None:
+    for c in cells:
+        normal = cells.normal(c)
+        if all(isfinite(normal)):
+            normals[c] = normal
+
+
+@kernel(lanes=1)
+def _of_points(links: Lists, of_cells: Array, ids: Array | None, normals: Array) -> None:
+    for p in range(len(links)):
+        total = normals.dtype(0)
+        for k in range(links.count(p)):
+            total += of_cells[links.item(p, k)]
+        normals[p if ids is None else ids[p]] = unit(total)

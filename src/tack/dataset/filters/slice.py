@@ -1,0 +1,79 @@
+"""Cross-sections."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy.typing as npt
+
+from tack.algorithms import count_nonzero
+from tack.arrays import CartesianProduct, UniformCoordinates
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.implicit import Plane, suited
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.operands import check_implicit
+from tack.dataset.ops.cutting.levels import level_sets
+from tack.dataset.ops.cutting.prepare import prepare
+from tack.dataset.ops.linearize import TOLERANCE
+from tack.lang.decorators import device_class, func
+from tack.lang.types import DTypeLike
+
+
+@on_pieces(DataSet)
+def slice(
+    data: DataSet,
+    function: Any,
+    *,
+    fields: Iterable[str] | None = None,
+    tolerance: float = TOLERANCE,
+    id_dtype: DTypeLike | None = None,
+) -> DataSet:
+    """Where an implicit function is zero, with normals that point to its higher values.
+
+    Outer faces of the mesh that lie there are included. The options are those of `contour`.
+
+    >>> import tack.dataset as td
+    >>> ball = td.slice(td.wavelet(), td.Sphere((0, 0, 0), 8))
+    >>> round(td.integrate(ball), -1)
+    800.0
+    """
+    check_implicit("slice", function)
+    negated = _Negated(suited(function, data))
+    prepared = prepare("slice", Cargo(data, fields), negated, [0.0], tolerance, keeps_cells=False)
+    values, nodes = prepared.values, prepared.cargo.data._mesh.nodes
+    if isinstance(function, Plane) and isinstance(nodes, UniformCoordinates | CartesianProduct):
+        # A plane that has some of a box on each side holds none of its faces.
+        touches = len(values) > 0 and values.min() >= 0
+    else:
+        touches = count_nonzero(values) < len(values)
+    return level_sets(prepared, [0.0], id_dtype, has_outer_faces=touches)
+
+
+def slice_plane(
+    data: Any,
+    origin: npt.ArrayLike,
+    normal: npt.ArrayLike,
+    *,
+    fields: Iterable[str] | None = None,
+    tolerance: float = TOLERANCE,
+    id_dtype: DTypeLike | None = None,
+) -> Any:
+    """`slice` by the plane through `origin`.
+
+    >>> import tack.dataset as td
+    >>> td.integrate(td.slice_plane(td.wavelet(), (0, 0, 10), (0, 0, 1)))
+    400.0
+    """
+    return slice(data, Plane(origin, normal), fields=fields, tolerance=tolerance, id_dtype=id_dtype)
+
+
+@device_class
+class _Negated:
+    def __init__(self, function: Any) -> None:
+        self.function = function
+
+    @func
+    def value(self, p: Any) -> Any:
+        return -self.function.value(p)

@@ -1,0 +1,111 @@
+"""A mesh's outside, and its edges."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.for_each import for_each
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.origins import Relation
+from tack.dataset.fields.sets import flagged
+from tack.dataset.ops.assemble import Block, assemble
+from tack.dataset.ops.outside import outside
+from tack.dataset.ops.sides import Sides
+from tack.dataset.ops.take import take_cells, take_faces
+from tack.dataset.shapes import LINE
+from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.matching import split_code
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.vectors import length
+from tack.lang.types import u8
+from tack.runtime.kernel import kernel
+
+
+@on_pieces(DataSet)
+def extract_surface(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
+    """The faces that only one solid has, wound outward, and the cells that are not solids.
+
+    Such a cell is left out if all its points are solids' too, since it then only labels them.
+    Fields and sets on faces become those of the surface's cells.
+
+    >>> import tack.dataset as td
+    >>> td.extract_surface(td.uniform_grid((3, 3, 3)))
+    DataSet of 26 points and 24 quad cells on cpu
+    """
+    return outside(Cargo(data, fields))
+
+
+@on_pieces(DataSet)
+def extract_edges(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
+    """Every edge, once, as a line with the cell values of the first cell that has it.
+
+    >>> import tack.dataset as td
+    >>> td.extract_edges(td.uniform_grid((2, 2, 2)))
+    DataSet of 8 points and 12 line cells on cpu
+    """
+    cargo, edges = Cargo(data, fields), data.topology._edges
+    cells, places = (
+        empty(len(edges), id_type(data.num_cells), device=data.device) for _ in range(2)
+    )
+    _first_sides(edges.sides, edges.shift, cells, places)
+    return assemble(
+        cargo, [Block(LINE, Sides(edges.parts, cells, places), cells)], Relation.REARRANGED
+    )
+
+
+@on_pieces(DataSet)
+def feature_edges(
+    data: DataSet, angle: float = 30, *, fields: Iterable[str] | None = None
+) -> DataSet:
+    """The edges at which a surface ends, branches, or bends by more than `angle` degrees.
+
+    A volume's are those of its outside.
+
+    >>> import tack.dataset as td
+    >>> td.integrate(td.feature_edges(td.uniform_grid((3, 3, 3))))
+    24.0
+    """
+    if not 0 <= angle <= 180:
+        raise ValueError(f"angle is in degrees from 0 to 180, not {angle!r}")
+    cargo = Cargo(data, fields)
+    if data.topology.dimension == 3:
+        cargo = Cargo(outside(cargo), None)
+    surface = cargo.data
+    if surface.topology.dimension < 2:
+        return take_cells(cargo, empty(0, data.topology.id_dtype, device=data.device))
+    normals = empty(surface.num_cells, surface.geometry.values.dtype, device=data.device)
+    is_feature = empty(surface.topology.num_faces, u8, device=data.device)
+    for_each(_find_normals, surface, "cells", normals, dimension=2)
+    _find_features(
+        surface.topology._faces, normals, 2 * math.sin(math.radians(angle) / 2), is_feature
+    )
+    return take_faces(cargo, flagged(is_feature))
+
+
+@kernel
+def _first_sides(sides: Array, shift: int, cells: Array, places: Array) -> None:
+    for e in range(len(sides)):
+        cells[e], places[e] = split_code(sides[e][0], shift)
+
+
+@kernel
+def _find_normals(cells: CellView, normals: Array) -> None:
+    for c in cells:
+        normals[c] = cells.normal(c)
+
+
+@kernel(lanes=1)
+def _find_features(edges: Any, normals: Array, chord: float, is_feature: Array) -> None:
+    for e in range(len(edges)):
+        is_feature[e] = edges.sides.count(e) != 2
+        if not is_feature[e]:
+            (a, j), (b, k) = edges.side(e, 0), edges.side(e, 1)
+            # Two cells that are wound alike run along their edge in opposite ways.
+            sign = -1 if edges.parts.point(a, j, 0) == edges.parts.point(b, k, 0) else 1
+            is_feature[e] = length(normals[a] - sign * normals[b]) > chord + 1e-6

@@ -1,0 +1,119 @@
+"""Lines with a thickness."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.for_each import for_each
+from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.origins import Origins, Relation, Taken
+from tack.dataset.ops.linearize import TOLERANCE, is_quadratic, linearized
+from tack.dataset.shapes import TRIANGLE
+from tack.dataset.topology.ids import id_type, new_counts, to_offsets
+from tack.dataset.topology.unstructured import UnstructuredTopology
+from tack.dataset.views.cells import CellView
+from tack.dataset.views.vectors import across, unit
+from tack.lang.decorators import func
+from tack.lang.math import cos, sin
+from tack.runtime.kernel import kernel
+
+MOST_SIDES = 1024
+
+
+@on_pieces(DataSet)
+def tubes(
+    data: DataSet, radius: float, *, sides: int = 12, fields: Iterable[str] | None = None
+) -> DataSet:
+    """An open tube of triangles around each line and polyline. Other cells are left out.
+
+    Its rings do not twist, and a point that repeats the one before gets none.
+
+    >>> import tack.dataset as td
+    >>> td.tubes(td.uniform_grid((2,)), 0.1, sides=4)
+    DataSet of 8 points and 8 triangle cells on cpu
+    """
+    if not 0 < radius < math.inf:
+        raise ValueError(f"radius must be positive and finite, but is {radius!r}")
+    if not 3 <= operator.index(sides) <= MOST_SIDES:
+        raise ValueError(f"sides must be from 3 to {MOST_SIDES:,}, but is {sides}")
+    data, device = Cargo(data, fields).gathered(), data.device
+    data = linearized(data, TOLERANCE) if is_quadratic(data) else data
+    counts = tuple(new_counts(data.num_cells, device) for _ in range(2))
+    for each in counts:
+        each.fill(0)
+    for_each(_count_rings, data, "cells", counts, dimension=1)
+    starts, (rings, bands) = zip(*map(to_offsets, counts), strict=True)
+    type = id_type(max(6 * bands * sides, data.num_points, data.num_cells))
+    positions, sources = (
+        empty((rings, sides), t, device=device) for t in (data._mesh.nodes.dtype, type)
+    )
+    ids, parents = (empty((bands, sides, n), type, device=device) for n in (6, 2))
+    for_each(_place_rings, data, "cells", starts[0], radius, positions, sources, dimension=1)
+    _join_rings(*starts, ids, parents)
+    topology = UnstructuredTopology._of_shape(TRIANGLE, ids.reshape(-1), rings * sides)
+    origins = Origins(Taken(sources.reshape(-1)), parents.reshape(-1), Relation.CUT)
+    return Cargo(data, None).onto(topology, origins, positions.reshape(-1))
+
+
+@func
+def _next_apart(cells: CellView, c: int, j: int) -> int:
+    """The first corner after `j` that is elsewhere, or the number of corners."""
+    after = j + 1
+    while after < cells.num_points(c) and all(
+        cells.corner_position(c, after) == cells.corner_position(c, j)
+    ):
+        after += 1
+    return after
+
+
+@kernel(lanes=1)
+def _count_rings(cells: CellView, counts: Any) -> None:
+    for c in cells:
+        bands, j = 0, _next_apart(cells, c, 0)
+        while j < cells.num_points(c):
+            bands, j = bands + 1, _next_apart(cells, c, j)
+        counts[0][c], counts[1][c] = bands + (bands > 0), bands
+
+
+@kernel(lanes=1)
+def _place_rings(
+    cells: CellView, starts: Array, radius: float, positions: Array, sources: Array
+) -> None:
+    sides = positions.shape[1]
+    for c in cells:
+        j, incoming, side = 0, positions.dtype(0), positions.dtype(0)
+        for ring in range(starts[c], starts[c + 1]):
+            here, after = cells.corner_position(c, j), _next_apart(cells, c, j)
+            is_last = after == cells.num_points(c)
+            outgoing = incoming if is_last else unit(cells.corner_position(c, after) - here)
+            # Where the line doubles back there is no direction between the two.
+            along = unit(incoming + outgoing) if incoming.dot(outgoing) > -0.999 else outgoing
+            side -= side.dot(along) * along
+            side = side.normalized() if side.norm_sqr() > 1e-4 else across(along)
+            for k in range(sides):
+                angle = math.tau * positions.dtype.scalar(k) / sides
+                positions[ring, k] = here + radius * (
+                    cos(angle) * side + sin(angle) * along.cross(side)
+                )
+                sources[ring, k] = cells.point_id(c, j)
+            j, incoming = after, outgoing
+
+
+@kernel(lanes=1)
+def _join_rings(rings: Array, bands: Array, ids: Array, parents: Array) -> None:
+    sides = ids.shape[1]
+    for c in range(len(bands) - 1):
+        for band in range(bands[c], bands[c + 1]):
+            first = (rings[c] + band - bands[c]) * sides
+            for k in range(sides):
+                a, b = first + k, first + (k + 1) % sides
+                for j, point in enumerate((a, b, b + sides, a, b + sides, a + sides)):
+                    ids[band, k, j] = point
+                parents[band, k, 0] = parents[band, k, 1] = c

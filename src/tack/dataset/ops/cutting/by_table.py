@@ -1,0 +1,140 @@
+"""The level surface in solids of a fixed shape, from the table of their cases."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from tack.arrays.array import Array
+from tack.arrays.creation import array, empty
+from tack.dataset.ops.assemble import Block
+from tack.dataset.ops.classes import BELOW, TIE
+from tack.dataset.ops.cutting.crossings import Signs
+from tack.dataset.shapes import TRIANGLE, Shape
+from tack.dataset.shapes.cutting import contour_table
+from tack.dataset.topology.ids import new_counts, to_offsets
+from tack.dataset.topology.lists import Lists, even_lists
+from tack.lang.decorators import device_class, func
+from tack.lang.types import i32
+from tack.runtime.devices import Device
+from tack.runtime.kernel import kernel
+
+
+class TableCut:
+    """
+    Attributes:
+        keys: Each cell's crossings.
+    """
+
+    def __init__(self, signs: Signs, shape: Shape, cells: Array) -> None:
+        device, corners = cells.device, signs.mesh.topology.cell_points
+        self._cells, self._table = cells, _table_on(shape, device)
+        self._cases = empty(len(cells), i32, device=device)
+        keys, triangles = (new_counts(len(cells), device) for _ in range(2))
+        _count(corners, cells, signs.points, self._table, self._cases, keys, triangles)
+        (self._first_keys, count), (self._first_triangles, self._count) = map(
+            to_offsets, (keys, triangles)
+        )
+        self.keys = signs.new_keys(count)
+        _write_keys(
+            corners, cells, signs.points, self._table, self._cases, self._first_keys, self.keys
+        )
+
+    def blocks(self, numbers: Array, positions: Any) -> list[Block]:
+        """The triangles, given the numbers of the keys."""
+        triangles = empty(3 * self._count, numbers.dtype, device=numbers.device)
+        parents = empty(self._count, self._cells.dtype, device=numbers.device)
+        _write_triangles(
+            self._cells,
+            self._table,
+            self._cases,
+            self._first_keys,
+            self._first_triangles,
+            numbers,
+            triangles,
+            parents,
+        )
+        return [Block(TRIANGLE, even_lists(triangles, 3), parents)]
+
+
+@device_class
+class _Table:
+    """
+    Attributes:
+        crossings: For each case, how many edges it crosses, then each one's corner under and over.
+        triangles: For each case, how many triangles it has, then the crossings at their corners.
+    """
+
+    def __init__(self, shape: Shape, device: Device) -> None:
+        triangles = contour_table(shape).copy()
+        crossings = np.zeros((len(triangles), 1 + 2 * len(shape.edges)), np.uint8)
+        for case, row in enumerate(triangles):
+            corners = row[1 : 1 + 3 * row[0]]
+            edges = list(dict.fromkeys(corners.tolist()))
+            corners[:] = [edges.index(edge) for edge in corners]
+            ends = [(b, a) if case >> a & 1 else (a, b) for a, b in (shape.edges[e] for e in edges)]
+            crossings[case, : 1 + 2 * len(edges)] = len(edges), *np.ravel(ends)
+        self.crossings, self.triangles = (array(t, device=device) for t in (crossings, triangles))
+
+    @func
+    def ends(self, case: int, k: int) -> tuple[Any, Any]:
+        return self.crossings[case, 1 + 2 * k], self.crossings[case, 2 + 2 * k]
+
+
+_table_on = functools.cache(_Table)
+
+
+@kernel(lanes=1)
+def _count(
+    corners: Lists,
+    cells: Array,
+    signs: Array,
+    table: _Table,
+    cases: Array,
+    keys: Array,
+    triangles: Array,
+) -> None:
+    for i in range(len(cells)):
+        case = 0
+        for j in range(corners.count(cells[i])):
+            case |= (signs[corners.item(cells[i], j)] != BELOW) << (j & 31)
+        cases[i], keys[i], triangles[i] = case, table.crossings[case, 0], table.triangles[case, 0]
+
+
+@kernel(lanes=1)
+def _write_keys(
+    corners: Lists,
+    cells: Array,
+    signs: Array,
+    table: _Table,
+    cases: Array,
+    firsts: Array,
+    keys: Array,
+) -> None:
+    for i in range(len(cells)):
+        for k in range(table.crossings[cases[i], 0]):
+            under, over = (corners.item(cells[i], j) for j in table.ends(cases[i], k))
+            keys[firsts[i] + k] = [over if signs[over] == TIE else under, over]
+
+
+@kernel(lanes=1)
+def _write_triangles(
+    cells: Array,
+    table: _Table,
+    cases: Array,
+    first_keys: Array,
+    firsts: Array,
+    numbers: Array,
+    triangles: Array,
+    parents: Array,
+) -> None:
+    for i in range(len(cells)):
+        for t in range(table.triangles[cases[i], 0]):
+            new = firsts[i] + t
+            parents[new] = cells[i]
+            for j in (0, 1, 2):
+                triangles[3 * new + j] = numbers[
+                    first_keys[i] + table.triangles[cases[i], 1 + 3 * t + j]
+                ]

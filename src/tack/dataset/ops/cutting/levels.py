@@ -1,0 +1,97 @@
+"""Level sets of any dataset: choosing the cutter, and joining several levels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from tack.arrays import CountingArray
+from tack.arrays.creation import concat, full
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.origins import Between, Origins, Relation
+from tack.dataset.fields.averaging import float_type
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.spaces import H1
+from tack.dataset.ops.append import append
+from tack.dataset.ops.cutting.flying_edges import cut_grid
+from tack.dataset.ops.cutting.grid_cut import join
+from tack.dataset.ops.cutting.level import Level
+from tack.dataset.ops.cutting.prepare import Prepared
+from tack.dataset.ops.cutting.surface import level_set
+from tack.dataset.ops.winding import inverted_among
+from tack.dataset.shapes import TRIANGLE
+from tack.dataset.topology.structured import StructuredTopology
+from tack.dataset.topology.unstructured import UnstructuredTopology
+from tack.lang.types import DTypeLike, i64
+
+
+def level_sets(
+    prepared: Prepared,
+    levels: Sequence[float],
+    id_dtype: DTypeLike | None,
+    *,
+    has_outer_faces: bool = False,
+) -> DataSet:
+    """One after another. The field being cut has exactly its level on each."""
+    cargo, values, names = prepared
+    topology, others = cargo.data.topology, cargo.without(names)
+    # With no level at all, one that nothing crosses gives the empty arrays their types.
+    crossed = levels or [-math.inf]
+    if (
+        isinstance(topology, StructuredTopology)
+        and topology.dimension == 3
+        and topology.num_cells
+        and not has_outer_faces
+    ):
+        output, counts = _of_grid(others, topology, values, crossed, id_dtype)
+    else:
+        parts = [
+            level_set(others, values, level, id_dtype, has_outer_faces=has_outer_faces)
+            for level in crossed
+        ]
+        output, counts = (
+            parts[0] if len(parts) == 1 else append(parts),
+            [part.num_points for part in parts],
+        )
+    if names:
+        type, device = float_type(values.dtype), values.device
+        runs = [
+            full(n, level, type, device=device)
+            for n, level in zip(counts, levels or [0], strict=True)
+        ]
+        at_levels = Field(H1(output), runs[0] if len(runs) == 1 else concat(runs))
+        for name in cargo.fields:
+            if name in names or name in output.fields:
+                output.fields[name] = at_levels if name in names else output.fields.pop(name)
+    return output
+
+
+def _of_grid(
+    cargo: Cargo,
+    grid: StructuredTopology,
+    values: Any,
+    levels: Sequence[float],
+    id_dtype: DTypeLike | None,
+) -> tuple[DataSet, list[int]]:
+    data, type = cargo.data, values.dtype.scalar
+    id_dtype = id_dtype or (i64 if grid.id_dtype is i64 else None)
+    is_mirrored = grid._is_mirrored != (not grid._is_aligned and _is_inside_out(data))
+    cuts = [
+        cut_grid(grid, data._mesh.nodes, is_mirrored, values, Level(level, type), id_dtype)
+        for level in levels
+    ]
+    positions, triangles, ends, weights, cells = join(cuts, id_dtype)
+    connectivity = triangles.view(triangles.dtype.scalar).reshape(-1)
+    topology = UnstructuredTopology._of_shape(TRIANGLE, connectivity, len(positions))
+    output = cargo.onto(topology, Origins(Between(ends, weights), cells, Relation.CUT), positions)
+    return output, [len(cut.positions) for cut in cuts]
+
+
+def _is_inside_out(grid: DataSet) -> bool:
+    """A grid's cells all turn the same way, but for a few that are collapsed or tangled."""
+    step = max(grid.num_cells // 101, 1)
+    sample = CountingArray(grid.num_cells // step, 0, step, i64, device=grid.device)
+    inverted = inverted_among(grid._mesh, sample)
+    return inverted is not None and 2 * inverted.sum() > len(sample)

@@ -1,0 +1,92 @@
+"""Bringing any dataset and field to what the cutters take: linear values on points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tack.arrays.array import Array
+from tack.arrays.creation import zeros
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.operands import is_implicit, scalar_field
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.projection import projected
+from tack.dataset.fields.sets import flagged
+from tack.dataset.fields.spaces import H1, L2
+from tack.dataset.ops.functions import sampled
+from tack.dataset.ops.linearize import check_tolerance, is_quadratic, linearized
+from tack.dataset.ops.simplices import split_polygons
+from tack.dataset.ops.take import unshared
+from tack.dataset.shapes import POLYGON
+from tack.dataset.topology.lists import Lists
+from tack.lang.types import u8
+from tack.runtime.kernel import kernel
+
+_CUT = "\0the field being cut"
+
+
+class Prepared(NamedTuple):
+    """
+    Attributes:
+        names: Those under which the field being cut is carried.
+    """
+
+    cargo: Cargo
+    values: Any
+    names: list[str]
+
+
+def prepare(
+    user: str,
+    cargo: Cargo,
+    by: Any,
+    levels: Sequence[float],
+    tolerance: float,
+    *,
+    keeps_cells: bool,
+) -> Prepared:
+    """
+    Args:
+        by: A field, its name, or an implicit function.
+        keeps_cells: Whether cells that no level crosses are wanted.
+    """
+    check_tolerance(tolerance)
+    data, names = cargo.gathered(), []
+    if is_implicit(by):
+        data.fields[_CUT] = sampled(by, H1(data, 2 if is_quadratic(data) else 1))
+    else:
+        source = scalar_field(user, cargo.data, by)
+        names = [name for name, field in cargo.fields.items() if field.values is source.values]
+        data.fields[_CUT] = (
+            source if isinstance(source.space, H1 | L2) else projected(source, H1(cargo.data))
+        )
+    if isinstance(data.fields[_CUT].space, L2):
+        data = unshared(Cargo(data, None))
+    if is_quadratic(data):
+        data = linearized(data, tolerance, None if keeps_cells else (_CUT, levels))
+        if is_implicit(by):
+            data.fields[_CUT] = sampled(by, H1(data))
+    if POLYGON in data.topology.shapes:
+        data = _without_ambiguous_polygons(data, data.fields[_CUT], levels)
+    values = data.fields.pop(_CUT).values
+    return Prepared(Cargo(data, None), values, names)
+
+
+def _without_ambiguous_polygons(data: DataSet, field: Field, levels: Sequence[float]) -> DataSet:
+    """Signs alone cannot tell which crossings a plane joins in a concave polygon."""
+    topology, is_ambiguous = data.topology, zeros(data.num_cells, u8, device=data.device)
+    for level in levels:
+        _mark(topology.cell_points, topology.types, POLYGON.code, field.values, level, is_ambiguous)
+    chosen = flagged(is_ambiguous)
+    return split_polygons(Cargo(data, None), chosen) if len(chosen) else data
+
+
+@kernel(lanes=1)
+def _mark(cells: Lists, types: Array, code: int, values: Array, level: float, marks: Array) -> None:
+    for c in range(len(cells)):
+        count, crossings = cells.count(c) if types[c] == code else 0, 0
+        for j in range(count):
+            a, b = cells.item(c, j), cells.item(c, j - 1 if j else count - 1)
+            crossings += (values[a] >= level) != (values[b] >= level)
+        marks[c] |= crossings > 2

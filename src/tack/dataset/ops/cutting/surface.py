@@ -1,0 +1,159 @@
+"""The level set of a linear field: triangles in solids, lines in flat cells, vertices in lines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tack.algorithms.selection import take
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.core.carry import Cargo, blended
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.origins import Relation
+from tack.dataset.fields.sets import flagged
+from tack.dataset.ops.assemble import Block, assemble
+from tack.dataset.ops.classes import ABOVE, BELOW, TIE, having
+from tack.dataset.ops.cutting.by_face import Keep, Scraps
+from tack.dataset.ops.cutting.by_table import TableCut
+from tack.dataset.ops.cutting.crossings import Signs
+from tack.dataset.ops.cutting.loops import close_loops
+from tack.dataset.ops.ears import triangulated
+from tack.dataset.ops.sides import lone, sides_where
+from tack.dataset.ops.winding import inverted_among, upright
+from tack.dataset.shapes import LINE, TRIANGLE, VERTEX
+from tack.dataset.topology.lists import Chosen, Lists, Packed, Spans, even_lists
+from tack.dataset.topology.parts import Parts, parts_of
+from tack.dataset.views.launch import groups_of
+from tack.lang.decorators import func
+from tack.lang.types import DTypeLike, u8
+from tack.runtime.kernel import kernel
+
+
+def level_set(
+    cargo: Cargo, values: Any, level: float, id_dtype: DTypeLike | None, *, has_outer_faces: bool
+) -> DataSet:
+    """
+    Args:
+        has_outer_faces: Whether to add the mesh's outer faces that lie in the level.
+    """
+    mesh = cargo.data._mesh
+    signs = Signs(mesh, values, level)
+    crossed = having(signs.cells, lambda has: has & BELOW and has & (TIE | ABOVE))
+    cuts = list(_cuts(signs, crossed))
+    if has_outer_faces and (outer := _OuterFaces.of(signs)):
+        cuts.append(outer)
+    crossings, numbers = signs.merged([cut.keys for cut in cuts])
+    blocks = [
+        _without_repeats(block)
+        for cut, its_numbers in zip(cuts, numbers, strict=True)
+        for block in cut.blocks(its_numbers, lambda: blended(mesh.nodes, crossings))
+    ]
+    inverted = inverted_among(mesh, crossed)
+    blocks = [upright(block, inverted) if block.types is TRIANGLE else block for block in blocks]
+    if not blocks:
+        shape = (VERTEX, VERTEX, LINE, TRIANGLE)[
+            mesh.topology.dimension if mesh.topology.shapes else 3
+        ]
+        blocks = [Block(shape, even_lists(crossed[:0], len(shape.corners)), crossed[:0])]
+    return assemble(cargo, blocks, Relation.CUT, crossings, id_dtype=id_dtype)
+
+
+def _cuts(signs: Signs, cells: Array) -> Iterator[Any]:
+    for shape, ids in groups_of(signs.mesh.topology, cells) if len(cells) else ():
+        if shape.is_fixed and shape.dimension == 3:
+            yield TableCut(signs, shape, ids)
+        else:
+            yield _FaceCut(signs, shape.dimension, ids)
+
+
+class _FaceCut:
+    def __init__(self, signs: Signs, dimension: int, cells: Array) -> None:
+        self._scraps, self._dimension = Scraps(signs, cells, dimension, Keep.LEVEL), dimension
+        self.keys = self._scraps.keys
+
+    def blocks(self, numbers: Array, positions: Callable[[], Array]) -> list[Block]:
+        scraps, polygons, device = self._scraps, self._scraps.polygons, numbers.device
+        scraps.resolve(numbers, 0, 1)
+        if self._dimension == 1:
+            return [Block(VERTEX, polygons, scraps.parents)]
+        if self._dimension == 2:
+            lines = empty(2 * len(scraps.segments), polygons.dtype, device=device)
+            parents = empty(len(scraps.segments), scraps.cells.dtype, device=device)
+            _list_lines(scraps, lines, parents)
+            return [Block(LINE, even_lists(lines, 2), parents)]
+        walls = empty(len(polygons.flat), polygons.dtype, device=device)
+        close_loops(scraps, False, walls)
+        loops = polygons.filled()
+        its_walls = Chosen(Spans(polygons.spans, walls), loops)
+        return [
+            triangulated(
+                Chosen(polygons, loops), take(scraps.parents, loops), positions(), its_walls
+            )
+        ]
+
+
+class _OuterFaces:
+    """Those in the level whose cells lie above it, and so are not crossed."""
+
+    def __init__(self, signs: Signs, faces: Any) -> None:
+        self._mesh, self._cells, self._rings = signs.mesh, faces.cells, faces.packed()
+        self.keys = signs.new_keys(len(self._rings.values))
+        _key_points(self._rings.values, self.keys)
+
+    @classmethod
+    def of(cls, signs: Signs) -> _OuterFaces | None:
+        touching = having(signs.cells, lambda has: has & TIE)
+        if not len(touching):
+            return None
+        parts = parts_of(signs.mesh.topology, "faces")
+        faces = lone(sides_where(_lies_in_level, signs.points, parts, touching))
+        faces = faces.chosen(having(take(signs.cells, faces.cells), lambda has: has == TIE | ABOVE))
+        return cls(signs, faces) if len(faces) else None
+
+    def blocks(self, numbers: Array, positions: Callable[[], Array]) -> list[Block]:
+        rings, dimension = Packed(self._rings.offsets, numbers), self._mesh.topology.dimension
+        if dimension < 3:
+            return [Block((VERTEX, LINE)[dimension - 1], rings, self._cells)]
+        inverted = inverted_among(self._mesh, self._cells)
+        return [upright(triangulated(rings, self._cells, positions()), inverted)]
+
+
+def _without_repeats(block: Block) -> Block:
+    """Ties and collapsed edges give cells that have a point twice."""
+    is_sound = empty(len(block.rows), u8, device=block.rows.device)
+    return block.chosen(flagged(is_sound)) if _find_repeats(block.rows, is_sound) else block
+
+
+@func
+def _lies_in_level(signs: Array, parts: Parts, c: int, k: int) -> Any:
+    classes = 0
+    for j in range(parts.size(c, k)):
+        classes |= signs[parts.point(c, k, j)]
+    return classes == TIE
+
+
+@kernel(lanes=1)
+def _list_lines(scraps: Scraps, lines: Array, parents: Array) -> None:
+    for i in range(len(scraps.cells)):
+        for s in range(scraps.starts[2][i], scraps.starts[2][i + 1]):
+            lines[2 * s + 1], lines[2 * s], _ = scraps.segments[s]
+            parents[s] = scraps.cells[i]
+
+
+@kernel
+def _key_points(points: Array, keys: Array) -> None:
+    for i in range(len(keys)):
+        keys[i] = [points[i], points[i]]
+
+
+@kernel(lanes=1)
+def _find_repeats(rows: Lists, is_sound: Array) -> int:
+    found = 0
+    for i in range(len(rows)):
+        count, repeats = rows.count(i), 0
+        for j in range(count if count > 1 else 0):
+            repeats |= rows.item(i, j) == rows.item(i, j - 1 if j else count - 1)
+        is_sound[i] = not repeats
+        found = max(found, repeats)
+    return found

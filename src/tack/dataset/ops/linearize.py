@@ -1,0 +1,154 @@
+"""Halving quadratic cells until linear ones can stand for them."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tack.arrays.array import Array
+from tack.arrays.creation import zeros
+from tack.arrays.reductions import numbers_in
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.origins import Origins, Relation
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.sets import flagged
+from tack.dataset.ops.halve import check_growth, halved
+from tack.dataset.ops.reducing import finite_range
+from tack.dataset.ops.take import take_cells
+from tack.dataset.shapes import Shape
+from tack.dataset.shapes.tables import with_tables
+from tack.dataset.views.launch import PerShape, launch
+from tack.lang.decorators import device_class, func
+from tack.lang.math import isfinite
+from tack.lang.types import u8
+from tack.runtime.kernel import kernel
+
+TOLERANCE = 0.01
+
+_MARGIN = 2
+"""How much more a quadratic can stray from a linear cell than it does at its nodes."""
+
+_ADVICE = "raise the tolerance, or carry fewer fields"
+
+
+def check_tolerance(tolerance: float) -> None:
+    if not 1e-6 <= tolerance < math.inf:
+        raise ValueError(
+            f"tolerance is a fraction of a field's range, from 1e-6, not {tolerance!r}"
+        )
+
+
+def is_quadratic(data: DataSet) -> bool:
+    return bool(_quadratic_fields(data))
+
+
+def linearized(
+    data: DataSet, tolerance: float, near: tuple[str, Sequence[float]] | None = None
+) -> DataSet:
+    """Linear cells on which the geometry and each field stray by at most that part of their range.
+
+    All cells are halved alike, so they conform.
+
+    Args:
+        near: A field and levels of it. Cells that cannot reach one are dropped on the way.
+    """
+    ranges = [_range(field) for field in _quadratic_fields(data)]
+    while True:
+        if near:
+            data = take_cells(Cargo(data, None), _reaching(data, *near))
+        strays = (
+            _stray(field) / size
+            for field, size in zip(_quadratic_fields(data), ranges, strict=True)
+            if size
+        )
+        # Each halving leaves a quarter of the error.
+        levels = math.ceil(math.log(max(1.0, _MARGIN * max(strays, default=0) / tolerance), 4))
+        if levels == 0:
+            return Cargo(data, None).onto(data.topology, Origins(None, None, Relation.CUT))
+        check_growth(data, levels - levels // 3 if near else levels, _ADVICE)
+        data = halved(Cargo(data, None), 2 if levels > 1 else 1)
+        if levels == 1:
+            return data
+
+
+def _quadratic_fields(data: DataSet) -> list[Field]:
+    return [f for f in (data.geometry, *data.fields.values()) if getattr(f.space, "order", 1) == 2]
+
+
+def _range(field: Field) -> float:
+    """The widest of its components' ranges, or 0 if that is mere rounding."""
+    lowest, highest = finite_range(field.values)
+    size, type = float(np.fmax.reduce(highest - lowest, initial=0)), field.values.dtype.scalar
+    noise = (
+        np.finfo(type.dtype).eps * np.fmax.reduce(abs(highest), initial=0) if type.is_float else 0
+    )
+    return size if size > 1e3 * noise else 0.0
+
+
+def _stray(field: Field) -> float:
+    return float(max(launch(_most_stray, field.space._mesh, "cells", field, _PARTS), default=0))
+
+
+def _reaching(data: DataSet, name: str, levels: Sequence[float]) -> Array:
+    marks = zeros(data.num_cells, u8, device=data.device)
+    for level in levels:
+        launch(
+            _mark_reaching, data._mesh, "cells", data.fields[name], _PARTS, level, _MARGIN, marks
+        )
+    return flagged(marks)
+
+
+@device_class
+class _Parts:
+    """
+    Attributes:
+        MEANS: For each node, the weights of the corners in a linear field's value there.
+    """
+
+    MEANS: ClassVar[Any]
+    QUADS: ClassVar[Any]
+
+
+@functools.cache
+def _parts_of(shape: Shape) -> type[_Parts]:
+    means = [[(j in part) / len(part) for j in range(len(shape.corners))] for part in shape.nodes]
+    return with_tables(_Parts, shape.name, MEANS=means, QUADS=shape.quads)
+
+
+_PARTS = PerShape(_parts_of)
+
+
+@func
+def _stray_in(u: Any, c: int, parts: Any) -> Any:
+    """At the nodes, from the mean of their corners, and at quads, from either pair of triangles."""
+    values, most = u.rises(c), 0.0
+    if u.basis.ORDER == 2:
+        for n, weights in enumerate(parts.MEANS):
+            mean = sum(weights[j] * values[j] for j in range(len(weights)) if weights[j])
+            for number in numbers_in(values[n] - mean):
+                most = max(most, abs(number))
+    for a, b, d, e in parts.QUADS:
+        for number in numbers_in(values[a] - values[b] + values[d] - values[e]):
+            most = max(most, abs(number) / 4)
+    return most
+
+
+@kernel(lanes=1)
+def _most_stray(cells: Any, u: Any, parts: Any) -> Any:
+    most = 0.0
+    for c in cells:
+        stray = _stray_in(u, c, parts)
+        most = max(most, stray if isfinite(stray) else 0.0)
+    return most
+
+
+@kernel(lanes=1)
+def _mark_reaching(cells: Any, u: Any, parts: Any, level: float, margin: int, marks: Array) -> None:
+    for c in cells:
+        values, slack = u.node_values(c), margin * _stray_in(u, c, parts)
+        marks[c] |= min(*values, values[0]) - slack <= level <= max(*values, values[0]) + slack

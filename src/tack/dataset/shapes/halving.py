@@ -1,0 +1,81 @@
+"""How a fixed shape falls into children of half its size, whose corners are its quadratic nodes."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from tack.dataset.shapes.reference import PYRAMID, TETRAHEDRON, TRIANGLE, WEDGE, Shape, sides_of
+
+
+class Child(NamedTuple):
+    """
+    Attributes:
+        nodes: Which of the parent's nodes its corners are.
+    """
+
+    shape: Shape
+    nodes: tuple[int, ...]
+
+
+@functools.cache
+def children(shape: Shape) -> tuple[Child, ...]:
+    """A half-size copy at each corner, and then what fills the space between those."""
+    corners, places = range(len(shape.corners)), _places(shape)
+    node_places = [places[list(part)].mean(axis=0).tolist() for part in shape.nodes]
+
+    def child(kind: Shape, pairs: Any) -> Child:
+        """Each of its corners is halfway between a pair of the parent's."""
+        return Child(
+            kind, tuple(node_places.index(places[list(p)].mean(axis=0).tolist()) for p in pairs)
+        )
+
+    found = [child(shape, [(corner, other) for other in corners]) for corner in corners]
+    if shape in (TRIANGLE, WEDGE):
+        layers = [sides_of((0, 1, 2))]
+        layers += [[(a + z, b + w) for a, b in layers[0]] for z, w in ((0, 3), (3, 3))]
+        fillings = layers[:1] if shape is TRIANGLE else [layers[k] + layers[k + 1] for k in (0, 1)]
+        found += [child(shape, pairs) for pairs in fillings]
+    elif shape is TETRAHEDRON:
+        # An octahedron, cut so that repeated halving makes no slivers (Bey, 1995).
+        ring: Any = ((0, 1), (1, 2), (2, 3), (0, 3))
+        found += [child(shape, [(0, 2), b, (1, 3), a]) for a, b in sides_of(ring)]
+    elif shape is PYRAMID:
+        base = sides_of((0, 1, 2, 3))
+        found.append(child(shape, [*((b, 4) for b in (3, 2, 1, 0)), (0, 2)]))
+        found += [child(TETRAHEDRON, [(a, b), (b, 4), (a, 4), (0, 2)]) for a, b in base]
+    return tuple(_upright(each, np.array(node_places)) for each in found)
+
+
+def child_node_coordinates(shape: Shape, order: int) -> npt.NDArray[np.float64]:
+    """The parent's parametric coordinates of its children's nodes, one child after another."""
+    places = _places(shape)
+    nodes = np.array([places[list(part)].mean(axis=0) for part in shape.nodes])
+    found = np.array(
+        [
+            nodes[[corners[j] for j in part]].mean(axis=0)
+            for kind, corners in children(shape)
+            for part in (kind.vertices, kind.nodes)[order - 1]
+        ]
+    )
+    if shape.apex is not None:
+        is_below = found[:, 2] < 1
+        found[is_below, :2] /= 1 - found[is_below, 2:]
+    return found
+
+
+def _places(shape: Shape) -> npt.NDArray[np.float64]:
+    return np.pad(np.array(shape.corners, float), ((0, 0), (0, 3 - shape.dimension)))
+
+
+def _upright(child: Child, places: npt.NDArray[np.float64]) -> Child:
+    shape, nodes = child
+    if shape.dimension < 3:
+        return child
+    axes = [
+        places[nodes[shape.corners.index(tuple(axis))]] - places[nodes[0]] for axis in np.eye(3)
+    ]
+    return child if np.linalg.det(axes) > 0 else Child(shape, tuple(nodes[j] for j in shape.mirror))
