@@ -66,6 +66,10 @@ def test_binary_ply(tmp_path, order):
         assert "cut short" in cause(path)
 
 
+def test_a_ply_with_the_other_name_for_its_corners(tmp_path):
+    assert is_the_square(io.read(square(tmp_path, ".ply", "vertex_indices", "vertex_index")))
+
+
 def test_a_binary_stl_whose_header_says_solid(tmp_path):
     facets = (np.ravel([[0, 0, 1], *(SQUARE[c] for c in t)]) for t in ([0, 1, 2], [0, 2, 3]))
     body = b"".join(struct.pack("<12fH", *facet, 0) for facet in facets)
@@ -94,6 +98,9 @@ def test_a_ply_with_no_faces_is_a_point_cloud(tmp_path):
         (".ply", "0 2 3", "0 2 9", "cell 1 .*9"),
         (".ply", "face 2", "face 2000000000", "cut short, among its 2,000,000,000 elements"),
         (".ply", "3 0 1 2", "200 0 1 2", "line 15 has 4 values, and needs 201"),
+        (".ply", "element face", "element\xa0face", "its header has .* on line 8"),
+        (".ply", "float z", "float depth", "no property vertex.z"),
+        (".ply", "vertex_indices", "corners", "no property face.vertex_indices"),
         (".obj", "1 3 4", "1 3 9", "cell 1 .*8"),
         (".stl", "endsolid carré", "", "does not end with endsolid"),
         (".off", "0 2 3", "0 2 9", "cell 1 .*9"),

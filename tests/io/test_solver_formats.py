@@ -202,3 +202,15 @@ def test_cases_saved_on_windows(tmp_path, name):
     data = io.read(path, step=1)
     assert data.positions().tolist() == POINTS.tolist()
     assert data.fields["load"].numpy().tolist() == load(0.5).tolist()
+
+
+def test_ensight_6(tmp_path):
+    coordinates = "".join("{:12.5e}{:12.5e}{:12.5e}\n".format(*point) for point in POINTS)
+    cells = "".join(("{:8}" * 8).format(*cell) + "\n" for cell in solvers.CELLS + 1)
+    (tmp_path / "a.geo").write_text(
+        f"Two\nbricks\nnode id off\nelement id off\ncoordinates\n{12:8}\n{coordinates}"
+        f"part 1\nbricks\nhexa8\n{2:8}\n{cells}"
+    )
+    (tmp_path / "a.case").write_text("FORMAT\ntype: ensight\nGEOMETRY\nmodel: a.geo\n")
+    data = io.read(tmp_path / "a.case")
+    assert (data.positions().tolist(), td.integrate(data)) == (POINTS.tolist(), pytest.approx(3))

@@ -63,9 +63,11 @@ def check_ply(content: mmap.mmap) -> list[Element]:
 
 def _declarations(header: str) -> tuple[str, list[Element]]:
     order, elements = "", list[Element]()
-    for number, line in enumerate(header.splitlines(), 1):
+    for number, line in enumerate(header.split("\n"), 1):
         try:
-            match line.split():
+            match re.findall(r"[^ \t\r]+", line):
+                case [] | ["ply"] | ["comment" | "obj_info", *_]:
+                    pass
                 case ["format", encoding, *_]:
                     order = _ORDERS[encoding]
                 case ["element", name, count]:
@@ -75,10 +77,16 @@ def _declarations(header: str) -> tuple[str, list[Element]]:
                     elements[-1].properties.append(Property(name, types[0], types[1]))
                 case ["property", type, name]:
                     elements[-1].properties.append(Property(name, np.dtype(_TYPES[type]), None))
-                case ["element" | "property", *_]:
+                case _:
                     raise ValueError
         except (LookupError, ValueError, OverflowError):
             raise BadFileError(f"its header has {line[:60]!r} on line {number}") from None
+    known = {f"{element.name}.{each.name}" for element in elements for each in element.properties}
+    needed = {"vertex.x", "vertex.y", "vertex.z"}
+    if any(element.name == "face" and element.number for element in elements):
+        needed |= set() if "face.vertex_index" in known else {"face.vertex_indices"}
+    if missing := needed - known:
+        raise BadFileError(f"its header has no property {min(missing)}")
     return order, elements
 
 

@@ -33,7 +33,7 @@ def load(given: Path, request: Request) -> list[Part]:
             with _silent(mfem):
                 # The last two keep each element's corners in the file's order.
                 mesh = mfem.Mesh(os.fspath(path), 1, 0, False)
-        except RuntimeError as error:
+        except (RuntimeError, UnicodeDecodeError) as error:
             cause = " ".join(_AROUND_THE_CAUSE.sub("", str(error)).split())
             raise BadFileError(f"MFEM says: {cause}") from None
         if (nodes := mesh.GetNodes()) is not None:

@@ -56,7 +56,8 @@ class NativeRuntime:
         self._jit = llvm.create_lljit_compiler(use_jit_link=sys.platform != "win32")
         self._names = (f"library{number}" for number in itertools.count())
         source = "".join(
-            (Path(__file__).parent / name).read_text() for name in ("launch.ll", "threads.ll")
+            (Path(__file__).parent / name).read_text("utf-8")
+            for name in ("launch.ll", "threads.ll")
         )
         imports = {
             name: _python_symbol(name) for name in re.findall(r"declare .* @(Py\w+)", source)
