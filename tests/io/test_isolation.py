@@ -25,9 +25,11 @@ def _children_share_their_kernels(tmp_path_factory, monkeypatch):
 def test_the_same_dataset_comes_back(backend, tmp_path, recwarn):
     path = solvers.exodus(tmp_path / "a.e", blocks=[("a", [0]), ("b", [1])])
     expected = io.read(path, step=1)
-    messages = [str(warning.message) for warning in recwarn]
+    recwarn.clear()
     found = io.read(path, step=1, isolate=True)
-    assert {str(warning.message) for warning in recwarn} == set(messages)
+    assert (
+        any("'heat' is narrowed" in str(each.message) for each in recwarn) != backend.supports_f64
+    )
     for ours, theirs in zip(found, expected, strict=True):
         assert (ours.device, ours.name, ours.metadata["time"]) == (backend.device, theirs.name, 0.5)
         np.testing.assert_array_equal(ours.geometry.numpy(), theirs.geometry.numpy(), strict=True)
