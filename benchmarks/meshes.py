@@ -77,18 +77,23 @@ def _plane() -> Any:
 
 
 _ON_POINTS = ("SetInputArrayToProcess", 0, 0, 0, 0, "u")
-_CONTOUR = ("SetValue", 0, LEVEL), ("ComputeNormalsOff",)
+_CONTOUR = ("SetValue", 0, LEVEL), ("SetComputeNormals", False)
 JOBS = {
     "contour": Job(
         lambda td, data: td.contour(data, "u", LEVEL),
-        ("vtkContour3DLinearGrid", *_CONTOUR, ("MergePointsOn",), ("InterpolateAttributesOn",)),
+        (
+            "vtkContour3DLinearGrid",
+            *_CONTOUR,
+            ("SetMergePoints", True),
+            ("SetInterpolateAttributes", True),
+        ),
     ),
     "contour_any": Job(
         lambda td, data: td.contour(data, "u", LEVEL), ("vtkContourFilter", *_CONTOUR)
     ),
     "slice": Job(
         lambda td, data: td.slice_plane(data, ORIGIN, NORMAL),
-        ("vtk3DLinearGridPlaneCutter", ("SetPlane", _plane), ("MergePointsOn",)),
+        ("vtk3DLinearGridPlaneCutter", ("SetPlane", _plane), ("SetMergePoints", True)),
     ),
     "clip": Job(
         lambda td, data: td.clip(data, "u", LEVEL),

@@ -5,7 +5,7 @@
 | uniform | one scalar |
 | affine, with a small stride | one wide vector, shuffled if components are interleaved |
 | affine until it is clamped or wrapped | a wide load where a test finds it so, else a gather |
-| anything else | a gather or scatter |
+| anything else | a gather or scatter, or for small vectors a load for each lane |
 
 Each lane has its own scratch, interleaved so that a uniform offset is one vector.
 """
@@ -21,6 +21,9 @@ from tack.compiler.passes.uniformity import Uniformity
 
 _WIDEST_SKIP = 4
 """Up to this stride, loading everything and discarding some beats loading lane by lane."""
+
+_WIDEST_ELEMENT = 8
+"""Up to this width, loading each lane's element and transposing beats gathering its parts."""
 
 
 def width_of(access: ir.Access) -> int:
@@ -221,7 +224,8 @@ def _pointers(gang: Gang, access: ir.Access) -> list[Reg]:
 def _gather(gang: Gang, load: ir.Load) -> list[Reg]:
     w, element = gang.writer, element_of(load.buffer.type)
     zero = constant(element, 0, gang.lanes)
-    if gang.target.predicated and load.buffer.type.bits >= 32:
+    is_whole = 1 < width_of(load) <= _WIDEST_ELEMENT and _spacing(gang, load.buffer) == 1
+    if gang.target.has_fast_gathers and load.buffer.type.bits >= 32 and not is_whole:
         name = f"llvm.masked.gather.{zero.suffix}.v{gang.lanes}p0"
         mask = gang.masks.active
         return [w.call(element, gang.lanes, name, at, mask, zero) for at in _pointers(gang, load)]
@@ -230,13 +234,32 @@ def _gather(gang: Gang, load: ir.Load) -> list[Reg]:
         # An inactive lane reads the first element, which exists because some lane is active.
         offsets = offsets_of(gang, load)
         offsets = gang.masks.blend(offsets, constant(offsets.element, 0, gang.lanes))
+    firsts = [
+        lane_address(
+            gang, load, lane, offsets and w.convert("zext", w.extract(offsets, lane), "i64")
+        )
+        for lane in range(gang.lanes)
+    ]
+    if is_whole:
+        return _transposed(gang, [w.load(first, element, width_of(load)) for first in firsts])
     values = [zero] * width_of(load)
-    for lane in range(gang.lanes):
-        offset = offsets and w.convert("zext", w.extract(offsets, lane), "i64")
-        addresses = _components(gang, load, lane_address(gang, load, lane, offset))
-        pairs = zip(values, addresses, strict=True)
+    for lane, first in enumerate(firsts):
+        pairs = zip(values, _components(gang, load, first), strict=True)
         values = [w.insert(value, w.load(address, element), lane) for value, address in pairs]
     return values
+
+
+def _transposed(gang: Gang, elements: list[Reg]) -> list[Reg]:
+    """From a vector for each lane to one for each component."""
+    w, width = gang.writer, elements[0].lanes
+    padded = 1 << (width - 1).bit_length()
+    parts = [w.shuffle(each, each, [k % width for k in range(padded)]) for each in elements]
+    while len(parts) > 1:
+        parts = [
+            w.shuffle(a, b, range(2 * a.lanes))
+            for a, b in zip(parts[::2], parts[1::2], strict=True)
+        ]
+    return [w.shuffle(parts[0], parts[0], range(k, parts[0].lanes, padded)) for k in range(width)]
 
 
 def _scatter(gang: Gang, store: ir.Store) -> None:

@@ -8,6 +8,9 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+_SLOWED_GATHERS = ("skylake", "cascadelake", "cooperlake", "icelake", "tigerlake", "rocketlake")
+"""The microcode that mends Gather Data Sampling makes their gathers slower than plain loads."""
+
 
 @dataclass(frozen=True)
 class Target:
@@ -33,6 +36,10 @@ class Target:
     def predicated(self) -> bool:
         """Whether masked stores, gathers and scatters are single fast instructions."""
         return self.lanes == 16
+
+    @property
+    def has_fast_gathers(self) -> bool:
+        return self.predicated and not self.cpu.startswith(_SLOWED_GATHERS)
 
     @property
     def registers(self) -> int:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from numbers import Real
 from typing import Any
 
-from tack.algorithms.selection import take
+from tack.algorithms import compress
 from tack.arrays.array import Array
-from tack.arrays.creation import array, concat
+from tack.arrays.creation import array, empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.implicit import suited
@@ -19,15 +19,17 @@ from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.ops.assemble import Block, assemble
-from tack.dataset.ops.classes import ABOVE, BELOW, having
-from tack.dataset.ops.cutting.by_face import Keep, Scraps
+from tack.dataset.ops.classes import ABOVE, BELOW, TIE, having
+from tack.dataset.ops.cutting.by_example import ExampleCut
+from tack.dataset.ops.cutting.by_face import Keep
 from tack.dataset.ops.cutting.crossings import Signs
-from tack.dataset.ops.cutting.loops import close_loops
 from tack.dataset.ops.cutting.prepare import Prepared, prepare
-from tack.dataset.ops.cutting.shells import solids_of
+from tack.dataset.ops.cutting.shells import Remains
 from tack.dataset.ops.linearize import TOLERANCE
-from tack.dataset.topology.lists import Chosen
+from tack.dataset.topology.base import Equals
+from tack.dataset.topology.lists import Lists
 from tack.dataset.views.launch import groups_of
+from tack.lang.types import u8
 from tack.runtime.kernel import kernel
 
 
@@ -52,7 +54,7 @@ def clip(
     >>> corner, round(td.integrate(corner) * 48, 4)
     (DataSet of 4 points and 1 tetrahedron cells on cpu, 1.0)
     """
-    if not isinstance(value, numbers.Real) or not math.isfinite(value):
+    if not isinstance(value, Real) or not math.isfinite(value):
         raise ValueError(f"value must be a finite number, not {value!r}")
     prepared = prepare(
         "clip", Cargo(data, fields), suited(by, data), [value], tolerance, keeps_cells=True
@@ -64,15 +66,11 @@ def clip(
     )
     crossed = having(signs.cells, lambda has: has & BELOW and has & ABOVE)
 
-    scraps = {
-        d: Scraps(signs, cells, d, keep) for d, cells in _by_dimension(cargo.data, crossed).items()
-    }
-    crossings, numbers_of = signs.merged([each.keys for each in scraps.values()])
+    cuts = list(_cuts(signs, crossed, keep))
+    crossings, numbers_of = signs.merged([cut.keys for cut in cuts])
     blocks = [Block.of(mesh.topology).chosen(whole)]
-    for (dimension, each), its_numbers in zip(scraps.items(), numbers_of, strict=True):
-        each.resolve(its_numbers, mesh.num_points, min(dimension + 1, 3))
-        blocks.append(_cells_of(each, dimension, inside))
-    if not scraps:
+    blocks += [cut.remains(numbers) for cut, numbers in zip(cuts, numbers_of, strict=True)]
+    if not cuts:
         return assemble(cargo, blocks, Relation.WHOLE)
     output = assemble(cargo, blocks, Relation.CUT, Extended(mesh.num_points, crossings))
     for name in prepared.names:
@@ -91,21 +89,28 @@ def _with_cut_field(prepared: Prepared) -> Cargo:
     return cargo
 
 
-def _by_dimension(data: DataSet, cells: Array) -> dict[int, Array]:
-    if len({shape.dimension for shape in data.topology.shapes}) == 1:
-        return {data.topology.dimension: cells} if len(cells) else {}
-    groups: dict[int, list[Array]] = {}
-    for shape, ids in groups_of(data.topology, cells):
-        groups.setdefault(shape.dimension, []).append(ids)
-    return {dimension: concat(parts) for dimension, parts in groups.items()}
+def _cuts(signs: Signs, cells: Array, keep: Keep) -> Iterator[Any]:
+    """Solids of a fixed shape have tables, unless they touch the level or are collapsed."""
+    topology = signs.mesh.topology
+    for shape, ids in groups_of(topology, cells) if len(cells) else ():
+        if shape.is_fixed and shape.dimension == 3:
+            is_special = empty(len(ids), u8, device=ids.device)
+            _find_special(topology.cell_points, ids, signs.cells, is_special)
+            plain, ids = compress(Equals(is_special, 0), ids), compress(is_special, ids)
+            if len(plain):
+                yield ExampleCut(signs, shape, plain, keep)
+        if len(ids):
+            yield Remains(signs, shape.dimension, ids, keep)
 
 
-def _cells_of(scraps: Scraps, dimension: int, inside: bool) -> Block:
-    if dimension == 3:
-        close_loops(scraps, inside, None)
-        return solids_of(scraps)
-    kept = scraps.polygons.filled()
-    return Block.of_flat(Chosen(scraps.polygons, kept), take(scraps.parents, kept), dimension)
+@kernel(lanes=1)
+def _find_special(corners: Lists, cells: Array, classes: Array, is_special: Array) -> None:
+    for i in range(len(cells)):
+        c, repeats = cells[i], 0
+        for j in range(corners.count(c)):
+            for k in range(j):
+                repeats |= corners.item(c, j) == corners.item(c, k)
+        is_special[i] = repeats or classes[c] & TIE
 
 
 @kernel

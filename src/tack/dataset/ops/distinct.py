@@ -61,7 +61,8 @@ def _enter(distinct: Distinct, slots: Array) -> None:
         key, table = distinct.keys[i], distinct.table
         slot = distinct.first_slot(key)
         while True:
-            held = atomic_cas(table, slot, -1, i)
+            # A slot that is taken never changes its key, so reading it needs no atomic.
+            held = table[slot] if table[slot] >= 0 else atomic_cas(table, slot, -1, i)
             if held == -1 or all(distinct.keys[held] == key):
                 break
             slot = distinct.next_slot(slot)

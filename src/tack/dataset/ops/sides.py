@@ -12,12 +12,13 @@ from tack.dataset.ops.classes import classes_of_cells
 from tack.dataset.ops.distinct import Distinct
 from tack.dataset.topology.base import Equals, Topology
 from tack.dataset.topology.ids import id_type, new_counts, to_offsets
-from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.lists import Chosen, Lists
 from tack.dataset.topology.parts import FixedParts, Parts, parts_of, scrambled
+from tack.dataset.topology.shares import Shares, shares_of
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.launch import groups_of
 from tack.lang.decorators import func
-from tack.lang.intrinsics import atomic_add, ndindex
+from tack.lang.intrinsics import ndindex
 from tack.lang.tensors import vec2
 from tack.lang.types import i64, u8, u32, u64
 from tack.runtime.devices import backend_of
@@ -53,20 +54,21 @@ def outer_sides(topology: Topology, num_points: int) -> Sides:
     Each side adds a hash to its lowest point, with a sign for its winding. Those of an inner face
     cancel, so only the few sides at a point with something left need to be matched.
     """
-    parts, device = parts_of(topology, "faces"), topology.device
+    parts, cells, device = parts_of(topology, "faces"), topology.cell_points, topology.device
     if isinstance(topology, StructuredTopology):
         is_outer = empty(topology.cell_dims[::-1], u8, device=device)
         _mark_rim(topology.point_dims, is_outer)
         return sides_where(_has_one_side, topology._faces, parts, flagged(is_outer.reshape(-1)))
     # Two sums of 32 bits serve where atomics have no more.
     is_wide = u64 in backend_of(device).supported_atomic_dtypes
-    sums = zeros((num_points, 1 if is_wide else 2), u64 if is_wide else u32, device=device)
+    sums = zeros(num_points * (1 if is_wide else 2), u64 if is_wide else u32, device=device)
     for shape, ids in groups_of(topology, None):
         if shape.dimension == topology.dimension:
-            _add_hashes(parts_of(topology, "faces", shape), ids, sums)
+            shares = shares_of(cells if ids is None else Chosen(cells, ids), num_points)
+            _add_hashes(shares, parts_of(topology, "faces", shape), ids, sums)
     is_open = empty(num_points, u8, device=device)
     _mark_open(sums, is_open)
-    near = flagged(classes_of_cells(topology.cell_points, is_open))
+    near = flagged(classes_of_cells(cells, is_open))
     return lone(sides_where(_starts_at_marked, is_open, parts, near))
 
 
@@ -109,49 +111,60 @@ def _mark_rim(point_dims: Any, out: Array) -> None:
 
 
 @func
-def _swept(a: Any, b: Any) -> Any:
-    """A term of a face's area, if its points' hashes were their positions in a plane."""
-    return (a >> 32) * (b & 0xFFFF_FFFF) - (b >> 32) * (a & 0xFFFF_FFFF)
+def _place_of(point: Any) -> Any:
+    """A point's hash, as a position in a plane."""
+    bits = scrambled(point)
+    return vec2(bits >> 32, bits & 0xFFFF_FFFF)
+
+
+@func
+def _cross(a: Any, b: Any) -> Any:
+    return a.x * b.y - a.y * b.x
 
 
 @func
 def _hashed_area(parts: Parts, c: int, k: int) -> Any:
     """It changes sign with the winding, and is zero for a face that has collapsed to a line."""
-    area, previous = u64(0), scrambled(parts.point(c, k, parts.size(c, k) - 1))
+    area, previous = u64(0), _place_of(parts.point(c, k, parts.size(c, k) - 1))
     for j in range(parts.size(c, k)):
-        point = scrambled(parts.point(c, k, j))
-        area, previous = area + _swept(previous, point), point
+        place = _place_of(parts.point(c, k, j))
+        area, previous = area + _cross(previous, place), place
     return area
 
 
 @func
-def _add_hash(sums: Array, point: Any, area: Any) -> None:
+def _add_hash(shares: Shares, task: int, sums: Array, point: Any, area: Any) -> None:
     """Areas themselves would also cancel where two triangles lie against a quad."""
-    size = abs(i64(area))
-    bits = i64(area) * (size >> 23 | 1)
-    atomic_add(sums, (point, 0), bits)
-    if sums.dtype is u32:
-        atomic_add(sums, (point, 1), (abs(bits) >> 32) * (-1 if bits < 0 else 1))
+    if shares.owns(task, point):
+        bits = i64(area) * (abs(i64(area)) >> 23 | 1)
+        shares.add(sums, point if sums.dtype is u64 else 2 * point, sums.dtype(bits))
+        if sums.dtype is u32:
+            shares.add(sums, 2 * point + 1, u32((abs(bits) >> 32) * (-1 if bits < 0 else 1)))
+
+
+@func
+def _add_hashes_of(shares: Shares, task: int, parts: Any, c: int, sums: Array) -> None:
+    if isinstance(parts, FixedParts):
+        for ring in parts.rings(c):
+            p = tuple(_place_of(point) for point in ring)
+            _add_hash(shares, task, sums, ring.min(), _cross(p[2] - p[0], p[-1] - p[1]))
+    else:
+        for k in range(parts.count(c)):
+            _add_hash(shares, task, sums, parts.signature(c, k)[0], _hashed_area(parts, c, k))
 
 
 @kernel(lanes=1)
-def _add_hashes(parts: Any, ids: Array | None, sums: Array) -> None:
-    for i in range(len(parts.points if ids is None else ids)):
-        c = i if ids is None else ids[i]
-        if isinstance(parts, FixedParts):
-            for ring in parts.rings(c):
-                hashes = scrambled(ring)
-                area = sum(_swept(hashes[j - 1], hashes[j]) for j in range(len(ring)))
-                _add_hash(sums, ring.min(), area)
-        else:
-            for k in range(parts.count(c)):
-                _add_hash(sums, parts.signature(c, k)[0], _hashed_area(parts, c, k))
+def _add_hashes(shares: Shares, parts: Parts, ids: Array | None, sums: Array) -> None:
+    for task in range(len(shares)):
+        for block in shares.blocks():
+            for i in shares.rows(task, block):
+                _add_hashes_of(shares, task, parts, i if ids is None else ids[i], sums)
 
 
 @kernel
 def _mark_open(sums: Array, is_open: Array) -> None:
     for p in range(len(is_open)):
-        is_open[p] = sums[p, 0] != 0 or (sums.dtype is u32 and sums[p, 1] != 0)
+        is_open[p] = (sums[p] if sums.dtype is u64 else sums[2 * p] | sums[2 * p + 1]) != 0
 
 
 @kernel(lanes=1)

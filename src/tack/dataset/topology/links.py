@@ -9,8 +9,8 @@ from tack.arrays.creation import empty, zeros
 from tack.dataset.topology.ids import id_type, to_offsets
 from tack.dataset.topology.lists import Lists, Packed
 from tack.dataset.topology.matching import side_code
+from tack.dataset.topology.shares import Shares, shares_of
 from tack.lang.decorators import func
-from tack.lang.intrinsics import atomic_add
 from tack.runtime.kernel import kernel
 
 
@@ -21,29 +21,38 @@ def transposed(lists: Lists, count: int, shift: int = 0) -> Packed:
     """
     # Counted one place along, so that filling moves each row's start to where it belongs.
     ends = zeros(count + 1, id_type(len(lists) << shift), device=lists.device)
-    _count(lists, ends[1:])
+    shares = shares_of(lists, count)
+    _count(shares, lists, ends[1:])
     starts, total = to_offsets(ends[1:])
     if starts.dtype is not ends.dtype:
         ends = zeros(count + 1, starts.dtype, device=lists.device)
         ends[1:] = starts
     rows = empty(total, id_type(len(lists) << shift), device=lists.device)
-    _fill(lists, shift, ends[1:], rows)
-    _sort_each(ends, rows)
+    _fill(shares, lists, shift, ends[1:], rows)
+    if not shares.is_ordered:
+        _sort_each(ends, rows)
     return Packed(ends, rows)
 
 
 @kernel(lanes=1)
-def _count(lists: Lists, counts: Array) -> None:
-    for i in range(len(lists)):
-        for j in range(lists.count(i)):
-            atomic_add(counts, lists.item(i, j), 1)
+def _count(shares: Shares, lists: Lists, counts: Array) -> None:
+    for task in range(len(shares)):
+        for block in shares.blocks():
+            for i in shares.rows(task, block):
+                for j in range(lists.count(i)):
+                    if shares.owns(task, lists.item(i, j)):
+                        shares.add(counts, lists.item(i, j), 1)
 
 
 @kernel(lanes=1)
-def _fill(lists: Lists, shift: int, cursors: Array, rows: Array) -> None:
-    for i in range(len(lists)):
-        for j in range(lists.count(i)):
-            rows[atomic_add(cursors, lists.item(i, j), 1)] = side_code(i, j if shift else 0, shift)
+def _fill(shares: Shares, lists: Lists, shift: int, cursors: Array, rows: Array) -> None:
+    for task in range(len(shares)):
+        for block in shares.blocks():
+            for i in shares.rows(task, block):
+                for j in range(lists.count(i)):
+                    if shares.owns(task, lists.item(i, j)):
+                        place = shares.add(cursors, lists.item(i, j), 1)
+                        rows[place] = side_code(i, j if shift else 0, shift)
 
 
 @kernel(lanes=1)

@@ -25,32 +25,32 @@ from tack.runtime.kernel import kernel
 class TableCut:
     """
     Attributes:
-        keys: Each cell's crossings.
+        keys: Each cell's crossings, from its place in `first_keys` on.
     """
 
     def __init__(self, signs: Signs, shape: Shape, cells: Array) -> None:
         device, corners = cells.device, signs.mesh.topology.cell_points
-        self._cells, self._table = cells, _table_on(shape, device)
-        self._cases = empty(len(cells), i32, device=device)
+        self.cells, self._table = cells, _table_on(shape, device)
+        self.cases = empty(len(cells), i32, device=device)
         keys, triangles = (new_counts(len(cells), device) for _ in range(2))
-        _count(corners, cells, signs.points, self._table, self._cases, keys, triangles)
-        (self._first_keys, count), (self._first_triangles, self._count) = map(
+        _count(corners, cells, signs.points, self._table, self.cases, keys, triangles)
+        (self.first_keys, count), (self._first_triangles, self._count) = map(
             to_offsets, (keys, triangles)
         )
         self.keys = signs.new_keys(count)
         _write_keys(
-            corners, cells, signs.points, self._table, self._cases, self._first_keys, self.keys
+            corners, cells, signs.points, self._table, self.cases, self.first_keys, self.keys
         )
 
     def blocks(self, numbers: Array, positions: Any) -> list[Block]:
         """The triangles, given the numbers of the keys."""
         triangles = empty(3 * self._count, numbers.dtype, device=numbers.device)
-        parents = empty(self._count, self._cells.dtype, device=numbers.device)
+        parents = empty(self._count, self.cells.dtype, device=numbers.device)
         _write_triangles(
-            self._cells,
+            self.cells,
             self._table,
-            self._cases,
-            self._first_keys,
+            self.cases,
+            self.first_keys,
             self._first_triangles,
             numbers,
             triangles,

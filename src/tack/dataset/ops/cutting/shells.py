@@ -1,4 +1,4 @@
-"""Making cells of the polygons that are left of cut solids.
+"""Making cells of the polygons that are left of cut ones.
 
 A solid may fall apart into several. Each becomes a fixed shape if it has the faces of one, and else
 a polyhedron.
@@ -10,10 +10,13 @@ from typing import Any
 
 from tack.algorithms.selection import take
 from tack.arrays import CountingArray
+from tack.arrays.array import Array
 from tack.arrays.creation import empty, zeros
 from tack.dataset.fields.sets import flagged
 from tack.dataset.ops.assemble import Block
-from tack.dataset.ops.cutting.by_face import Scraps
+from tack.dataset.ops.cutting.by_face import Keep, Scraps
+from tack.dataset.ops.cutting.crossings import Signs
+from tack.dataset.ops.cutting.loops import close_loops
 from tack.dataset.shapes import HEXAHEDRON, POLYHEDRON, PYRAMID, TETRAHEDRON, WEDGE
 from tack.dataset.topology.lists import Chosen, Spans
 from tack.lang.constants import constant
@@ -38,7 +41,25 @@ _FIXED = constant(
 """Each shape's code, and its numbers of corners, of faces, of their sides, and of base corners."""
 
 
-def solids_of(scraps: Scraps) -> Block:
+class Remains:
+    """What is left of some cells of one dimension, on the side that is kept."""
+
+    def __init__(self, signs: Signs, dimension: int, cells: Array, keep: Keep) -> None:
+        self._scraps, self._first = Scraps(signs, cells, dimension, keep), signs.mesh.num_points
+        self._dimension, self._keep, self.keys = dimension, keep, self._scraps.keys
+
+    def remains(self, numbers: Array) -> Block:
+        """Given the numbers of the keys. Crossings have the ids after the mesh's points."""
+        scraps, dimension = self._scraps, self._dimension
+        scraps.resolve(numbers, self._first, min(dimension + 1, 3))
+        if dimension == 3:
+            close_loops(scraps, self._keep is Keep.BELOW, None)
+            return _solids_of(scraps)
+        kept = scraps.polygons.filled()
+        return Block.of_flat(Chosen(scraps.polygons, kept), take(scraps.parents, kept), dimension)
+
+
+def _solids_of(scraps: Scraps) -> Block:
     pieces = _Pieces(scraps.polygons)
     _find_pieces(scraps, pieces)
     firsts, polygons = flagged(pieces.types), scraps.polygons

@@ -1,0 +1,147 @@
+"""Clipping solids of a fixed shape by looking up what was left of one with the same case.
+
+The table is made by cutting a cell in every case face by face, so it can never disagree with that.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from tack.arrays.array import Array
+from tack.arrays.creation import arange, array, empty, zeros
+from tack.dataset.ops.assemble import Block
+from tack.dataset.ops.cutting.by_face import Keep
+from tack.dataset.ops.cutting.by_table import TableCut
+from tack.dataset.ops.cutting.crossings import Signs
+from tack.dataset.ops.cutting.shells import Remains
+from tack.dataset.shapes import Shape
+from tack.dataset.topology.ids import id_type, new_counts, to_offsets
+from tack.dataset.topology.lists import Lists, Packed
+from tack.dataset.topology.unstructured import UnstructuredTopology
+from tack.dataset.views.mesh import Mesh
+from tack.lang.constants import constant
+from tack.lang.decorators import func
+from tack.lang.intrinsics import select
+from tack.lang.tensors import vec3
+from tack.lang.types import i32
+from tack.runtime.devices import Device
+from tack.runtime.kernel import kernel
+
+_FIRST_CROSSING = constant(8)
+
+
+class ExampleCut(TableCut):
+    """For cells that have no corner on the level."""
+
+    def __init__(self, signs: Signs, shape: Shape, cells: Array, keep: Keep) -> None:
+        super().__init__(signs, shape, cells)
+        self._mesh, self._examples = signs.mesh, _examples(shape, keep, cells.device)
+
+    def remains(self, numbers: Array) -> Block:
+        examples, firsts = self._examples
+        counts, device = new_counts(len(self.cells), numbers.device), numbers.device
+        _count_pieces(self.cases, firsts, counts)
+        starts, total = to_offsets(counts)
+        pieces, owners = (empty(total, id_type(len(self.cells)), device=device) for _ in range(2))
+        parents = empty(total, self.cells.dtype, device=device)
+        _list_pieces(self.cells, self.cases, firsts, starts, pieces, owners, parents)
+        types, codes, _, shells = examples.chosen(pieces)
+        rows = _Placed(codes, self._mesh, parents, owners, self.first_keys, numbers)
+        return Block(types, rows, parents, shells)
+
+
+@functools.cache
+def _examples(shape: Shape, keep: Keep, device: Device) -> tuple[Block, Array]:
+    """The pieces of all cases, and where each case's start.
+
+    A piece's point is a corner's number, or `_FIRST_CROSSING` plus that of its case's crossing.
+    """
+    width = len(shape.corners)
+    is_above = np.arange(2**width)[:, None] >> np.arange(width) & 1
+    count = is_above.size
+    topology = UnstructuredTopology._of_shape(
+        shape, arange(count, dtype=id_type(count), device=device), count
+    )
+    mesh = Mesh(topology, zeros(count, vec3(), device=device), count)
+    signs = Signs(mesh, array(is_above.ravel().astype(np.float32), device=device), 0.5)
+    crossed = arange(1, 2**width - 1, dtype=id_type(count), device=device)
+    by_face, by_table = Remains(signs, 3, crossed, keep), TableCut(signs, shape, crossed)
+    # The table's keys come first and all differ, so crossings are numbered as it lists them.
+    _, (_, numbers) = signs.merged([by_table.keys, by_face.keys])
+    types, rows, cases, shells = by_face.remains(numbers)
+
+    packed, cases = rows.packed(), cases.numpy()
+    ids, firsts = (
+        packed.values.numpy(),
+        by_table.first_keys.numpy()[np.repeat(cases - 1, np.diff(packed.offsets))],
+    )
+    codes = np.where(ids < count, ids % width, ids - count - firsts + _FIRST_CROSSING)
+    pieces = Block(types, Packed(packed.offsets, array(codes, i32, device=device)), None, shells)
+    return pieces, array(np.searchsorted(cases, np.arange(2**width + 1)), i32, device=device)
+
+
+class _Placed(Lists):
+    """Examples' points, as those of the cells that they are taken for."""
+
+    def __init__(
+        self,
+        codes: Lists,
+        mesh: Mesh,
+        parents: Array,
+        owners: Array,
+        first_keys: Array,
+        numbers: Array,
+    ) -> None:
+        self.codes, self.corners, self.num_points = (
+            codes,
+            mesh.topology.cell_points,
+            mesh.num_points,
+        )
+        self.parents, self.owners, self.first_keys, self.numbers = (
+            parents,
+            owners,
+            first_keys,
+            numbers,
+        )
+        self.dtype, self.device = id_type(mesh.num_points + len(numbers)), numbers.device
+
+    @func
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @func
+    def count(self, i: int) -> int:
+        return self.codes.count(i)
+
+    @func
+    def item(self, i: int, j: int) -> Any:
+        # Both are read, which is quicker than a branch that cannot be guessed.
+        code = self.codes.item(i, j)
+        is_corner = code < _FIRST_CROSSING
+        corner = self.corners.item(self.parents[i], code * is_corner)
+        crossing = self.numbers[self.first_keys[self.owners[i]] + max(code - _FIRST_CROSSING, 0)]
+        return select(is_corner, corner, self.num_points + crossing)
+
+
+@kernel(lanes=1)
+def _count_pieces(cases: Array, firsts: Array, counts: Array) -> None:
+    for i in range(len(cases)):
+        counts[i] = firsts[cases[i] + 1] - firsts[cases[i]]
+
+
+@kernel(lanes=1)
+def _list_pieces(
+    cells: Array,
+    cases: Array,
+    firsts: Array,
+    starts: Array,
+    pieces: Array,
+    owners: Array,
+    parents: Array,
+) -> None:
+    for i in range(len(cells)):
+        for new in range(starts[i], starts[i + 1]):
+            pieces[new], owners[new], parents[new] = firsts[cases[i]] + new - starts[i], i, cells[i]
