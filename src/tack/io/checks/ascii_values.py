@@ -68,19 +68,24 @@ def _skip_plain_values(
     skipped = 0
     while kind in _MARKS and start + _CHUNK < stop and (count is None or count - skipped > 1000):
         chunk = b" " + content[start : start + _CHUNK].rstrip(b"0123456789+-.eE")
-        marks, codes = chunk.translate(None, b"0123456789"), np.frombuffer(chunk, np.uint8)
-        is_space = codes <= ord(" ")
+        is_space = np.frombuffer(chunk, np.uint8) <= ord(" ")
         values = int(np.count_nonzero(is_space[:-1] > is_space[1:]))
-        signs = np.flatnonzero((codes == ord("-")) | (codes == ord("+")))
-        if (
-            marks.translate(None, b" \t\r\n" + _MARKS[kind])
-            or b".." in marks
-            or not (is_space[signs - 1] | (codes[signs - 1] | 32 == ord("e"))).all()
-            or not 0 < values <= (_MOST_VALUES if count is None else count - skipped - 1)
-        ):
+        most = _MOST_VALUES if count is None else count - skipped - 1
+        if not (0 < values <= most and _is_plain(chunk, kind)):
             break
         start, skipped = start + len(chunk) - 1, skipped + values
     return start, skipped
+
+
+def _is_plain(chunk: bytes, kind: str) -> bool:
+    """Whether no word has a stray character, two points, or a sign but first or in its exponent."""
+    if not (marks := chunk.translate(None, b"0123456789 \t\r\n")):
+        return True
+    if marks.translate(None, _MARKS[kind]) or b".." in chunk.translate(None, b"0123456789"):
+        return False
+    codes = np.frombuffer(chunk, np.uint8)
+    before = codes[np.flatnonzero((codes == ord("-")) | (codes == ord("+"))) - 1]
+    return not before.tobytes().translate(None, b" \t\r\neE")
 
 
 def judge_last_number(content: mmap.mmap, start: int, owner: str) -> None:
