@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from benchmarks import algorithms, meters, problems, reading
+from benchmarks import algorithms, meshes, meters, problems, reading
 from benchmarks.harness import Case, Entry
 from benchmarks.problems import Problem
 from tack.codegen.llvm.target import host
@@ -55,6 +55,11 @@ MORE_KERNELS = {
     "nbody_columns": Kernel("N-body on separate x, y and z, 4,096", problems.nbody, 4096),
 }
 
+COMMANDS = "benchmarks.frameworks.commands"
+SOLIDS = ("hexahedra", "tetrahedra")
+FILTERS = ("contour", "slice", "clip", "threshold", "surface", "gradients")
+FILTER_JOBS = [*((name, kind) for name in FILTERS for kind in SOLIDS), ("contour_any", "polyhedra")]
+
 THREAD_SIZES = (10, 100, 10**3, 10**4, 3 * 10**4, 10**5, 3 * 10**5, 10**6, 10**7, 10**8)
 
 
@@ -72,7 +77,12 @@ def groups(cache_folder: str) -> list[Group]:
         Group("algorithms", "Algorithms, 16M", _algorithms(), True),
         Group("growth", "Algorithms' time and memory", _growth()),
         Group("reading", "Reading a million cells", reading.cases()),
-        Group("filters", "Filters and pictures", _filters(cached), True),
+        Group("model", "Measures and projections", _model(), True),
+        Group("filters", "Filters", _filters(), True, 4),
+        Group("filter_memory", "Filters' peak memory", _filter_memory()),
+        Group("mesh_growth", "What meshes cost", _mesh_growth()),
+        Group("start", "A new process to its first contour", _first_contours(cached)),
+        Group("pictures", "Pictures", _pictures(cached), True),
     ]
 
 
@@ -255,17 +265,91 @@ def _growth() -> dict[str, Case]:
     return cases
 
 
-def _filters(cached: Any) -> dict[str, Case]:
+def _on_mesh(framework: str, *size: Any, meter: meters.Meter = meters.afresh) -> Entry:
+    return Entry(framework, f"benchmarks.meshes:by_{framework}", meshes.problem, size, meter)
+
+
+def _beside_vtk(name: str, kind: str, targets: Any, unit: str = "s", **options: Any) -> Case:
+    entries = {label: _on_mesh(label.lower(), name, kind, **options) for label in ("Tack", "VTK")}
+    return Case(f"{meshes.JOBS[name].title}, {kind}", entries, targets, unit)
+
+
+def _model() -> dict[str, Case]:
+    return {
+        f"{name}_{kind}": _beside_vtk(name, kind, {"VTK": speed})
+        for name, speed in (("volumes", 5), ("to_points", 2))
+        for kind in SOLIDS
+    }
+
+
+def _filters() -> dict[str, Case]:
     contours = {
         "Tack": _study("contour", problems.contour, 128),
-        "peer": _entry("vtk", "contour", problems.contour, 128),
-    }
-    commands = "benchmarks.frameworks.commands"
-    renders = {
-        "Tack": Entry("tack", f"{commands}:tack_render", problems.render, (), meters.once, cached),
-        "peer": Entry("pyvista", f"{commands}:pyvista_render", problems.render, (), meters.once),
+        "VTK": _entry("vtk", "contour", problems.contour, 128),
     }
     return {
-        "contour": Case("contour of wavelet(128), against vtkFlyingEdges3D", contours, {"peer": 1}),
-        "render": Case("`tack render` as a process, against PyVista", renders, {"peer": 2}),
+        "contour": Case("contour, wavelet(128)", contours, {FASTER: 1.5}),
+        **{f"{name}_{kind}": _beside_vtk(name, kind, {FASTER: 1.5}) for name, kind in FILTER_JOBS},
     }
+
+
+def _filter_memory() -> dict[str, Case]:
+    peak = {"unit": "B", "meter": meters.resident_peak}
+    contours = {
+        label: e._replace(meter=meters.resident_peak)
+        for label, e in _filters()["contour"].entries.items()
+    }
+    return {
+        "contour_resident": Case("contour, wavelet(128)", contours, {"VTK": 1}, "B"),
+        **{
+            f"{name}_{kind}_resident": _beside_vtk(name, kind, {"VTK": 1}, **peak)
+            for name, kind in FILTER_JOBS
+        },
+    }
+
+
+def _mesh_growth() -> dict[str, Case]:
+    cases = {}
+    for kind in SOLIDS:
+        cases[f"faces_{kind}"] = _pair(
+            f"the peak of deriving faces against the connectivity, {kind}",
+            _on_mesh("tack", "faces", kind, meter=meters.resident_peak),
+            _on_mesh("tack", "faces", kind, meter=meters.data_size),
+            4,
+            unit="B",
+        )
+    for name in "volumes", "to_points", "contour", "threshold":
+        mixed, pure = (_on_mesh("tack", name, k) for k in ("mostly hexahedra", "hexahedra"))
+        title = f"{meshes.JOBS[name].title}: 1% polyhedra against none"
+        cases[f"{name}_mixed"] = _pair(title, mixed, pure, 1.5)
+    for name in "volumes", "to_points", *FILTERS:
+        large, usual = (_on_mesh("tack", name, "hexahedra", scale) for scale in (10, 1))
+        title = f"{meshes.JOBS[name].title}: 10M hexahedra against 1M"
+        cases[f"{name}_10M"] = _pair(title, large, usual, 15)
+    return cases
+
+
+def _first_contours(cached: Any) -> dict[str, Case]:
+    def entry(framework: str, environment: Any = ()) -> Entry:
+        solution = f"{COMMANDS}:first_contour"
+        return Entry(
+            framework, solution, problems.first_contour, (framework,), meters.once, environment
+        )
+
+    return {
+        f"first_contour_{name}": Case(
+            title, {"Tack": entry("tack", cache), "PyVista": entry("pyvista")}, {"PyVista": most}
+        )
+        for name, title, cache, most in (
+            ("warm", "with a warm kernel cache", cached, 1),
+            ("cold", "with none", (), 4),
+        )
+    }
+
+
+def _pictures(cached: Any) -> dict[str, Case]:
+    renders = {
+        "Tack": Entry("tack", f"{COMMANDS}:tack_render", problems.render, (), meters.once, cached),
+        "peer": Entry("pyvista", f"{COMMANDS}:pyvista_render", problems.render, (), meters.once),
+    }
+    return {"render": Case("`tack render` as a process, against PyVista", renders, {"peer": 2})}

@@ -62,6 +62,7 @@ class Job(NamedTuple):
         result: The name of the array that VTK's result is, if it is not a dataset.
     """
 
+    title: str
     ours: Callable[[Any, Any], Any]
     theirs: tuple[Any, ...]
     result: str = ""
@@ -80,6 +81,7 @@ _ON_POINTS = ("SetInputArrayToProcess", 0, 0, 0, 0, "u")
 _CONTOUR = ("SetValue", 0, LEVEL), ("SetComputeNormals", False)
 JOBS = {
     "contour": Job(
+        "contour",
         lambda td, data: td.contour(data, "u", LEVEL),
         (
             "vtkContour3DLinearGrid",
@@ -89,27 +91,32 @@ JOBS = {
         ),
     ),
     "contour_any": Job(
-        lambda td, data: td.contour(data, "u", LEVEL), ("vtkContourFilter", *_CONTOUR)
+        "contour", lambda td, data: td.contour(data, "u", LEVEL), ("vtkContourFilter", *_CONTOUR)
     ),
     "slice": Job(
+        "slice",
         lambda td, data: td.slice_plane(data, ORIGIN, NORMAL),
         ("vtk3DLinearGridPlaneCutter", ("SetPlane", _plane), ("SetMergePoints", True)),
     ),
     "clip": Job(
+        "clip",
         lambda td, data: td.clip(data, "u", LEVEL),
         ("vtkTableBasedClipDataSet", ("SetValue", LEVEL)),
     ),
     "threshold": Job(
+        "threshold",
         lambda td, data: td.threshold(data, "u", LEVEL, 300),
         ("vtkThreshold", _ON_POINTS, ("SetLowerThreshold", LEVEL), ("SetUpperThreshold", 300)),
     ),
-    "surface": Job(lambda td, data: td.extract_surface(data), ("vtkGeometryFilter",)),
+    "surface": Job("surface", lambda td, data: td.extract_surface(data), ("vtkGeometryFilter",)),
     "gradients": Job(
+        "point gradients",
         lambda td, data: td.gradients(data, "u", at="points"),
         ("vtkGradientFilter", _ON_POINTS),
         "Gradients",
     ),
     "volumes": Job(
+        "cell volumes",
         lambda td, data: td.cell_geometry(data).measure,
         (
             "vtkCellSizeFilter",
@@ -120,7 +127,10 @@ JOBS = {
         "Volume",
     ),
     "to_points": Job(
-        lambda td, data: td.project(data, "u", td.H1(data)), ("vtkCellDataToPointData",), "u"
+        "cells to points",
+        lambda td, data: td.project(data, "u", td.H1(data)),
+        ("vtkCellDataToPointData",),
+        "u",
     ),
 }
 
@@ -132,8 +142,10 @@ def problem(name: str, kind: str, scale: int = 1) -> Problem:
         sides = len(mesh.corners) * (4 if kind == "tetrahedra" else 6)
         outer = 6 * SIDES[kind] ** 2 * (2 if kind == "tetrahedra" else 1)
         return Problem((name, mesh), lambda: (sides + outer) // 2, tolerance=0)
-    tolerance = 1e-4 if JOBS[name].result else 0.01
-    return Problem((name, mesh), lambda: by_vtk(name, mesh).rerun(), tolerance)
+    # VTK's quickest classes take no polyhedra, and the cells are the same.
+    plain = mesh._replace(types=np.full_like(mesh.types, 12), faces=mesh.faces[:0])
+    oracle = plain if kind == "mostly hexahedra" else mesh
+    return Problem((name, mesh), lambda: by_vtk(name, oracle).rerun(), 1e-3)
 
 
 def by_tack(name: str, mesh: Mesh) -> Trial:

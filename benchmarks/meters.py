@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import importlib
 import statistics
@@ -10,6 +11,7 @@ import timeit
 import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 TURN = 0.2
@@ -108,6 +110,33 @@ def once(solution: Solution) -> tuple[float, Any]:
     trial.reset()
     seconds, returned = _timed(trial.run)
     return seconds, trial.result(returned)
+
+
+def afresh(solution: Solution) -> tuple[float, Any]:
+    """The time of a call on data that no call has seen, with the last result freed."""
+    trial = solution.warm_trial
+
+    def sample() -> float:
+        trial.reset()
+        return _timed(trial.run)[0]
+
+    return _median_of(sample), trial.rerun()
+
+
+def resident_peak(solution: Solution) -> tuple[float, Any]:
+    """The most that one call adds to the process's resident memory, on Linux with glibc."""
+    from tack.runtime.backends.cpu.memory import release_pool
+
+    def resident(kind: str) -> int:
+        return 1024 * int(Path("/proc/self/status").read_text().partition(kind)[2].split()[0])
+
+    trial = solution.warm_trial
+    trial.reset()
+    release_pool()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before, returned = resident("VmRSS:"), trial.run()
+    return resident("VmHWM:") - before, trial.result(returned)
 
 
 def resting(clock: Callable[[], float], solution: Solution) -> tuple[float, Any]:

@@ -225,5 +225,14 @@ def picture_summary(path: str) -> tuple[int, int, bool]:
     return *grey.shape[::-1], 0.02 < drawn.size / grey.size < 0.8 and len(np.unique(drawn)) > 50
 
 
+def first_contour(framework: str) -> Problem:
+    def answer() -> int:
+        import pyvista
+
+        return pyvista.Wavelet().contour([157], method="flying_edges").n_cells
+
+    return Problem((framework,), answer, tolerance=0.01)
+
+
 def render() -> Problem:
     return Problem(("ironProt.vtk", "scalars", 127.5), lambda: (*PICTURE, True), tolerance=0)

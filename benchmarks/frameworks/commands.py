@@ -38,6 +38,15 @@ def pyvista_render(name, field, level):
     return _job(sys.executable, "-c", PYVISTA_JOB, _sample(name), field, str(level))
 
 
+def first_contour(framework):
+    """A new process imports, makes a small volume, and counts its contour's triangles."""
+    script = {
+        "tack": "import tack.dataset as td; print(td.contour(td.wavelet(), 'RTData', 157).num_cells)",
+        "pyvista": "import pyvista as pv; print(pv.Wavelet().contour([157]).n_cells)",
+    }[framework]
+    return Trial(lambda: int(subprocess.check_output([sys.executable, "-c", script])))
+
+
 def _sample(name):
     path = Path(os.environ.get("TACK_TEST_DATA", ""), name).resolve()
     if not path.exists():

@@ -9,14 +9,13 @@ import click
 
 import tack
 from tack.cli import options
-from tack.cli.filters import Step, apply_in_order, contour_option
+from tack.cli.filters import FilteringCommand, Step, apply_in_order
 from tack.cli.messages import Progress, report_written
 
 
-@click.command()
+@click.command(cls=FilteringCommand)
 @click.argument("file")
 @click.argument("out", type=options.dataset_path)
-@contour_option
 @options.step_option
 @options.device_option
 def convert(file: str, out: Path, steps: Sequence[Step], step: int, device: tack.Device) -> None:

@@ -6,22 +6,158 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 
-import tack
 from tack.cli.messages import Progress
 from tack.cli.options import number
 
 if TYPE_CHECKING:
     from tack.dataset import DataSet
 
+_AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
 
-class Step(Protocol):
+
+@dataclass(frozen=True)
+class Step:
     """A filter with its arguments. As text, it is the option that asked for it."""
 
-    def apply(self, data: DataSet) -> DataSet: ...
+    text: str
+    name: str
+    numbers: tuple[Any, ...]
+
+    def __str__(self) -> str:
+        return f"--{type(self).__name__.lower()} {self.text}"
+
+    def apply(self, data: DataSet) -> Any:
+        raise NotImplementedError
+
+    def why_empty(self, data: DataSet) -> str:
+        if self.name.removeprefix("-") in data.fields:
+            return f"{self} leaves nothing: {_range_of(data, self.name.removeprefix('-'))}"
+        sides = (
+            f"{axis} {low:g} to {high:g}"
+            for axis, (low, high) in zip("xyz", data.bounds.T, strict=True)
+        )
+        return f"{self} leaves nothing: the data spans {', '.join(sides)}"
+
+
+class Contour(Step):
+    """Take the surface on which a field has this value."""
+
+    FORM = "NAME=LEVEL"
+
+    @classmethod
+    def parse(cls, text: str) -> Step:
+        name, level = _split(text, "NAME=LEVEL, such as density=0.5")
+        return cls(text, name, (number(level),))
+
+    def apply(self, data: DataSet) -> Any:
+        from tack.dataset import contour
+
+        return contour(data, self.name, self.numbers)
+
+    def why_empty(self, data: DataSet) -> str:
+        return f"the surface at {self.numbers[0]} is empty: {_range_of(data, self.name)}"
+
+
+class Slice(Step):
+    """Take a cross-section: z through the middle, z=0.5, or a point and a normal as 0,0,1:1,1,0."""
+
+    FORM = "PLANE"
+
+    @classmethod
+    def parse(cls, text: str) -> Step:
+        step = Clip.parse(text)
+        if step.name and step.name.lower().removeprefix("-") not in _AXES:
+            raise ValueError(f"{text!r} is not a plane, such as z, z=0.5 or 0,0,1:1,1,0")
+        return cls(text, step.name, step.numbers)
+
+    def apply(self, data: DataSet) -> Any:
+        from tack.dataset import slice
+
+        return slice(data, _plane(self, data))
+
+
+class Clip(Step):
+    """Keep what is beyond a plane, or where a field reaches LEVEL. A leading - keeps the rest."""
+
+    FORM = "PLANE|NAME=LEVEL"
+
+    @classmethod
+    def parse(cls, text: str) -> Step:
+        if text.strip().lower().removeprefix("-") in _AXES:
+            return cls(text, text.strip(), ())
+        if "=" not in text and [part.count(",") for part in text.split(":")] == [2, 2]:
+            origin, normal = (tuple(map(number, part.split(","))) for part in text.split(":"))
+            if not any(normal):
+                raise ValueError(f"the normal in {text!r} must not be zero")
+            return cls(text, "", (origin, normal))
+        name, level = _split(text, "z, z=0.5, NAME=LEVEL, or a point and a normal as 0,0,1:1,1,0")
+        return cls(text, name, (number(level),))
+
+    def apply(self, data: DataSet) -> Any:
+        from tack.dataset import clip
+
+        name = self.name if self.name in data.fields else self.name.removeprefix("-")
+        is_field = name in data.fields and len(self.numbers) == 1
+        if is_field or (name and name.lower() not in _AXES):
+            return clip(data, name, self.numbers[0], inside=name != self.name)
+        return clip(data, _plane(self, data))
+
+
+class Threshold(Step):
+    """Keep the cells in which a field is within these limits. Either may be left out."""
+
+    FORM = "NAME=LOW:HIGH"
+
+    @classmethod
+    def parse(cls, text: str) -> Step:
+        name, limits = _split(text, "NAME=LOW:HIGH, such as density=0.5:2")
+        low, colon, high = limits.replace(",", ":", ":" not in limits).partition(":")
+        if not colon:
+            raise ValueError(f"{text!r} needs two limits, as in {name}={low}:")
+        lower, upper = (
+            number(low) if low.strip() else -math.inf,
+            number(high) if high.strip() else math.inf,
+        )
+        if lower > upper:
+            raise ValueError(f"the lower limit comes first, as in {name}={high}:{low}")
+        return cls(text, name, (lower, upper))
+
+    def apply(self, data: DataSet) -> Any:
+        from tack.dataset import threshold
+
+        return threshold(data, self.name, *self.numbers)
+
+
+class FilteringCommand(click.Command):
+    """A command with an option for each filter. Its function gets `steps`, in the order given."""
+
+    _KINDS: Any = (Contour, Slice, Clip, Threshold)
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._filters = [
+            click.Option(
+                [f"--{kind.__name__.lower()}"],
+                type=kind.parse,
+                multiple=True,
+                metavar=kind.FORM,
+                help=kind.__doc__,
+            )
+            for kind in self._KINDS
+        ]
+        self.params += self._filters
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, order = self.make_parser(ctx).parse_args(list(args))
+        rest = super().parse_args(ctx, args)
+        given = {option: iter(ctx.params.pop(str(option.name))) for option in self._filters}
+        ctx.params["steps"] = [next(given[option]) for option in order if option in given]
+        return rest
 
 
 def apply_in_order(data: DataSet, steps: Sequence[Step], progress: Progress) -> DataSet:
@@ -29,64 +165,38 @@ def apply_in_order(data: DataSet, steps: Sequence[Step], progress: Progress) -> 
     for step in steps:
         progress.step(f"Applying {step}")
         try:
-            data = step.apply(data)
+            result: DataSet = step.apply(data)
         except ValueError as error:
             raise ValueError(f"cannot apply {step}{previous}: {error}") from error
-        previous = f" to the result of {step}"
+        if data.num_cells and not result.num_cells:
+            warnings.warn(step.why_empty(data), stacklevel=1)
+        data, previous = result, f" to the result of {step}"
     return data
 
 
-@dataclass(frozen=True)
-class Contour:
-    field: str
-    level: float
-
-    @classmethod
-    def parse(cls, text: str) -> Contour:
-        field, _, level = text.rpartition("=")
-        if not field:
-            raise ValueError(f"{text!r} is not NAME=LEVEL, such as density=0.5")
-        return cls(field.strip(), number(level))
-
-    def __str__(self) -> str:
-        return f"--contour {self.field}={self.level}"
-
-    def apply(self, data: DataSet) -> DataSet:
-        from tack.dataset import contour
-
-        surface: DataSet = contour(data, self.field, self.level)
-        if not surface.num_cells:
-            warnings.warn(
-                f"the surface at {self.level} is empty: "
-                f"{self.field!r} {_range_of(data.fields[self.field].values)}",
-                stacklevel=1,
-            )
-        return surface
+def _split(text: str, form: str) -> tuple[str, str]:
+    name, _, rest = text.rpartition("=")
+    if not name:
+        raise ValueError(f"{text!r} is not {form}")
+    return name.strip(), rest
 
 
-contour_option = click.option(
-    "--contour",
-    "steps",
-    type=Contour.parse,
-    multiple=True,
-    metavar="NAME=LEVEL",
-    help="Take the surface on which a field has this value.",
-)
+def _plane(step: Step, data: DataSet) -> Any:
+    from tack.dataset import Plane
+
+    if not step.name:
+        return Plane(*step.numbers)
+    axis = np.array(_AXES[step.name[-1].lower()])
+    origin = axis * step.numbers[0] if step.numbers else np.nan_to_num(data.bounds.mean(axis=0))
+    return Plane(origin, -axis if step.name.startswith("-") else axis)
 
 
-def _range_of(values: tack.Array) -> str:
+def _range_of(data: DataSet, name: str) -> str:
+    from tack.dataset.ops.reducing import finite_range
+
+    values = data.fields[name].values
     scalar = values.dtype.scalar
-    low, high = _finite_range(values) if scalar.is_float else (values.min(), values.max())
-    if low > high:
-        return "has no finite values"
-    return f"ranges from {scalar(low)!s} to {scalar(high)!s}"
-
-
-@tack.kernel
-def _finite_range(values: Any) -> tuple[float, float]:
-    low, high = math.inf, -math.inf
-    for i in range(len(values)):
-        if math.isfinite(values[i]):
-            low = min(low, values[i])
-            high = max(high, values[i])
-    return low, high
+    low, high = finite_range(values)[:, 0] if scalar.is_float else (values.min(), values.max())
+    if not low <= high:
+        return f"{name!r} has no finite values"
+    return f"{name!r} ranges from {scalar(low)!s} to {scalar(high)!s}"

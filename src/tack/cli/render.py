@@ -11,7 +11,7 @@ import numpy as np
 
 import tack
 from tack.cli import options
-from tack.cli.filters import Step, apply_in_order, contour_option
+from tack.cli.filters import FilteringCommand, Step, apply_in_order
 from tack.cli.messages import Progress, report_written
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tack.rendering import Camera
 
 
-@click.command()
+@click.command(cls=FilteringCommand)
 @click.argument("file")
 @click.option(
     "-o",
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     metavar="OUT.png",
     help="The picture to write.",
 )
-@contour_option
 @click.option(
     "--color",
     metavar="FIELD|COLOR",
@@ -54,7 +53,7 @@ def render(
     step: int,
     device: tack.Device,
 ) -> None:
-    """Draw the data in FILE, or a surface through it.
+    """Draw the data in FILE, after any filters, which apply in the order given.
 
     \b
     Example:

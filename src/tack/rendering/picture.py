@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.dataset import Constant, DataSet, Field
-from tack.dataset.core.dataset import check_dataset
+from tack.dataset import Constant, DataSet, Field, merge_pieces
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.operands import field_with_basis
 from tack.lang.types import u32
 from tack.rendering.camera import Camera, close_fit
 from tack.rendering.colorbar import ColorBar
@@ -23,7 +24,7 @@ from tack.rendering.paint import CellPaint, FixedPaint, PointPaint, color_scale,
 from tack.rendering.projection import project
 from tack.rendering.rasterizer import draw
 from tack.rendering.shading import SurfaceShader
-from tack.rendering.surface import Surface, surface_of
+from tack.rendering.surface import Surface, drawable, surface_of
 from tack.rendering.view import LARGEST_SIDE, View
 
 _PLAIN = (0.42, 0.64, 0.88)
@@ -31,7 +32,7 @@ _BACKGROUND = (1.0, 1.0, 1.0)
 
 
 def render(
-    data: DataSet,
+    data: AnyDataSet,
     *,
     color: str | Field | Sequence[float] | None = None,
     cmap: Any = "viridis",
@@ -39,7 +40,7 @@ def render(
     size: tuple[int, int] = (1024, 768),
     camera: Camera | None = None,
 ) -> Image:
-    """A lit picture of a triangle surface, or of the outside of a grid.
+    """A lit picture of a dataset. A volume is drawn by its outside.
 
     Args:
         color: A field or its name, which gets a colour bar, or one colour such as `"orange"`,
@@ -53,12 +54,11 @@ def render(
     >>> tack.rendering.render(td.contour(td.tangle(24), "tangle", 0), size=(320, 240))
     <Image of 320 × 240 pixels>
     """
-    check_dataset(data)
+    data = merge_pieces(data)
     size = _checked_size(size)
     if not isinstance(camera, Camera | None):
         raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
-    surface = surface_of(data)
-    paint, bar = _paint(data, surface, color, cmap, clim, size)
+    surface, paint, bar = _painted(data, color, cmap, clim, size)
     extent = Extent(surface.positions)
     view = View(camera or close_fit(extent, size, bar.margin if bar else 0), size, extent)
     packed, depth = _draw_surface(surface, paint, view, data.device)
@@ -80,23 +80,29 @@ def _checked_size(size: Any) -> tuple[int, int]:
     return width, height
 
 
-def _paint(
-    data: DataSet, surface: Surface, color: Any, cmap: Any, clim: Any, size: tuple[int, int]
-) -> tuple[Any, ColorBar | None]:
-    """What colours the surface, and its legend. A field's name goes before a colour's."""
+def _painted(
+    data: DataSet, color: Any, cmap: Any, clim: Any, size: tuple[int, int]
+) -> tuple[Surface, Any, ColorBar | None]:
+    """The surface, what colours it, and its legend. A field's name goes before a colour's."""
+    bare = DataSet(data.topology, data.geometry)
     if not isinstance(color, Field) and not (isinstance(color, str) and color in data.fields):
         try:
-            return FixedPaint(_PLAIN if color is None else parse_color(color)), None
+            paint = FixedPaint(_PLAIN if color is None else parse_color(color))
         except ValueError:
             if not isinstance(color, str) or color.startswith("#"):
                 raise
-    field = data.fields.resolve(color)
-    scale = color_scale(field.values, cmap, clim)
-    kind = CellPaint if isinstance(field.space, Constant) else PointPaint
+        else:
+            return surface_of(drawable(bare)), paint, None
+    bare.fields["color"] = field = field_with_basis("render", data, color)
+    scale, drawn = color_scale(field.values, cmap, clim), drawable(bare)
+    surface, kind = (
+        surface_of(drawn),
+        CellPaint if isinstance(field.space, Constant) else PointPaint,
+    )
     name = color if isinstance(color, str) else _name_of(field, data)
     title = f"{name} magnitude" if math.prod(field.values.dtype.shape) > 1 else name
     bar = ColorBar(scale, title.strip(), size) if ColorBar.fits(size) else None
-    return kind(surface.values(field), scale), bar
+    return surface, kind(surface.values(drawn.fields["color"]), scale), bar
 
 
 def _name_of(field: Field, data: DataSet) -> str:

@@ -5,8 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 import tack
-from tack.dataset import Constant, DataSet, Field, StructuredTopology
+import tack.dataset as td
+from tack.dataset import L2, Constant, DataSet, Field, StructuredTopology
+from tack.dataset.core.carry import Cargo
+from tack.dataset.ops.linearize import TOLERANCE, is_quadratic, linearized
+from tack.dataset.ops.take import take_cells, unshared
 from tack.dataset.shapes import TRIANGLE
 from tack.dataset.topology.ids import id_type
 from tack.lang.types import i32, i64
@@ -32,18 +38,43 @@ class Surface:
         return field.values if ids is None else _taken(field.values, ids)
 
 
+def drawable(data: DataSet) -> Any:
+    """Triangles or a grid, with linear fields on points or cells, that look like a dataset.
+
+    A volume's faces share no points, so that its edges stay sharp.
+    """
+    if any(isinstance(field.space, L2) for field in data.fields.values()):
+        data = unshared(Cargo(td.extract_surface(data), None))
+    is_grid = isinstance(data.topology, StructuredTopology) and data.topology.dimension > 1
+    if not data.num_cells or (is_grid and not is_quadratic(data)):
+        return data
+    is_volume = data.topology.dimension == 3
+    data = td.extract_surface(data) if is_volume else data
+    data = linearized(data, TOLERANCE) if is_quadratic(data) else data
+    size = float(np.nan_to_num(np.ptp(data.bounds, axis=0)).max()) or 1.0
+    if data.topology.dimension == 0:
+        return td.glyphs(
+            data,
+            td.Field(td.H1(data), tack.ones(data.num_points, device=data.device)),
+            shape="cube",
+            scale=size / 150,
+        )
+    if data.topology.dimension == 1:
+        return td.tubes(data, size / 800, sides=4)
+    data = td.triangulate(unshared(Cargo(data, None)) if is_volume else data)
+    if data.topology.shape is not TRIANGLE:
+        data = take_cells(Cargo(data, None), data.topology._groups[TRIANGLE])
+    return data
+
+
 def surface_of(data: DataSet) -> Surface:
+    """Of what `drawable` gave."""
     topology, positions = data.topology, data.geometry.values
     if not data.num_cells:
         return Surface(positions, tack.empty(0, i32, device=data.device))
-    if topology.shape is TRIANGLE:
-        return Surface(positions, topology.connectivity)
-    if isinstance(topology, StructuredTopology) and topology.dimension > 1:
+    if isinstance(topology, StructuredTopology):
         return _outside_of(topology, positions)
-    raise ValueError(
-        "render draws triangle surfaces and grids of two or three dimensions, "
-        f"but this dataset has {topology.shape or 'mixed'} cells"
-    )
+    return Surface(positions, topology.connectivity)
 
 
 @tack.func
