@@ -41,7 +41,8 @@ def pyvista_render(name, field, level):
 def first_contour(framework):
     """A new process imports, makes a small volume, and counts its contour's triangles."""
     script = {
-        "tack": "import tack.dataset as td; print(td.contour(td.wavelet(), 'RTData', 157).num_cells)",
+        "tack": "import tack.dataset as td; "
+        "print(td.contour(td.wavelet(), 'RTData', 157).num_cells)",
         "pyvista": "import pyvista as pv; print(pv.Wavelet().contour([157]).n_cells)",
     }[framework]
     return Trial(lambda: int(subprocess.check_output([sys.executable, "-c", script])))
