@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from benchmarks import algorithms, meshes, meters, problems, reading
+from benchmarks import algorithms, meshes, meters, problems, reading, sampling
 from benchmarks.harness import Case, Entry
 from benchmarks.problems import Problem
 from tack.codegen.llvm.target import host
@@ -81,6 +81,8 @@ def groups(cache_folder: str) -> list[Group]:
         Group("filters", "Filters", _filters(), True, 4),
         Group("filter_memory", "Filters' peak memory", _filter_memory()),
         Group("mesh_growth", "What meshes cost", _mesh_growth()),
+        Group("sampling", "Sampling and searching", sampling.speeds(), True),
+        Group("locators", "What locators cost", sampling.costs()),
         Group("start", "A new process to its first contour", _first_contours(cached)),
         Group("pictures", "Pictures", _pictures(cached), True),
     ]

@@ -148,7 +148,8 @@ def problem(name: str, kind: str, scale: int = 1) -> Problem:
     return Problem((name, mesh), lambda: by_vtk(name, oracle).rerun(), 1e-3)
 
 
-def by_tack(name: str, mesh: Mesh) -> Trial:
+def tack_maker(mesh: Mesh, field: np.ndarray) -> Callable[[], Any]:
+    """Each call gives a new dataset over the same arrays."""
     import tack
     import tack.dataset as td
 
@@ -156,13 +157,19 @@ def by_tack(name: str, mesh: Mesh) -> Trial:
     offsets = tack.arange(0, mesh.corners.size + 1, mesh.corners.shape[1])
     starts = np.cumsum(np.r_[0, 6 * (mesh.types == 42)])
     faces = td.Polyhedra(starts, np.arange(len(mesh.faces) + 1) * 4, mesh.faces.ravel())
-    values, fresh = tack.array(mesh.on_cells if name == "to_points" else mesh.on_points), []
+    values, polyhedra = tack.array(field), faces if len(mesh.faces) else None
+    return lambda: td.DataSet(
+        td.UnstructuredTopology(types, offsets, ids, polyhedra=polyhedra), points, {"u": values}
+    )
+
+
+def by_tack(name: str, mesh: Mesh) -> Trial:
+    import tack.dataset as td
+
+    make, fresh = tack_maker(mesh, mesh.on_cells if name == "to_points" else mesh.on_points), []
 
     def reset() -> None:
-        cells = td.UnstructuredTopology(
-            types, offsets, ids, polyhedra=faces if len(mesh.faces) else None
-        )
-        fresh[:] = [td.DataSet(cells, points, {"u": values})]
+        fresh[:] = [make()]
 
     def run() -> Any:
         return fresh[0].topology.num_faces if name == "faces" else JOBS[name].ours(td, fresh[0])
@@ -175,12 +182,12 @@ def by_tack(name: str, mesh: Mesh) -> Trial:
         )
 
     reset()
-    return Trial(run, summary, reset, lambda _: (ids.nbytes, 0))
+    return Trial(run, summary, reset, lambda _: (mesh.corners.nbytes, 0))
 
 
-def by_vtk(name: str, mesh: Mesh) -> Trial:
+def vtk_maker(mesh: Mesh, field: np.ndarray, *, on_cells: bool) -> Callable[[], Any]:
     import vtk
-    from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+    from vtk.util.numpy_support import numpy_to_vtk
 
     if not vtk.vtkSMPTools.SetBackend("STDThread"):
         raise RuntimeError("this build of VTK has no STDThread pool")
@@ -197,17 +204,31 @@ def by_vtk(name: str, mesh: Mesh) -> Trial:
     cells = lists(np.full(len(mesh.types), mesh.corners.shape[1]), mesh.corners)
     shells = lists(6 * (mesh.types == 42), np.arange(len(mesh.faces)))
     faces = lists(np.full(len(mesh.faces), 4), mesh.faces)
-    values, fresh = numpy_to_vtk(mesh.on_cells if name == "to_points" else mesh.on_points), []
+    values = numpy_to_vtk(field)
     values.SetName("u")
 
-    def reset() -> None:
-        fresh[:] = [grid := vtk.vtkUnstructuredGrid()]
+    def make() -> Any:
+        grid = vtk.vtkUnstructuredGrid()
         grid.SetPoints(points)
         if len(mesh.faces):
             grid.SetPolyhedralCells(types, cells, shells, faces)
         else:
             grid.SetCells(types, cells)
-        (grid.GetCellData() if name == "to_points" else grid.GetPointData()).SetScalars(values)
+        (grid.GetCellData() if on_cells else grid.GetPointData()).SetScalars(values)
+        return grid
+
+    return make
+
+
+def by_vtk(name: str, mesh: Mesh) -> Trial:
+    import vtk
+    from vtk.util.numpy_support import vtk_to_numpy
+
+    on_cells, fresh = name == "to_points", []
+    make = vtk_maker(mesh, mesh.on_cells if on_cells else mesh.on_points, on_cells=on_cells)
+
+    def reset() -> None:
+        fresh[:] = [make()]
 
     def run() -> Any:
         kind, *calls = JOBS[name].theirs

@@ -122,3 +122,18 @@ def test_only_control_that_depends_on_the_lane_diverges():
     branches = every(ir.If, loop)
     assert [branch in uniformity.divergent for branch in branches] == [False, True, True]
     assert [branch in uniformity.leaky for branch in branches] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("between", "loads"),
+    [
+        ("pass", 1),
+        ("if t > 0: t = exp(t)", 1),
+        ("out[0] = t", 2),
+        ("if t > 0: tack.atomic_add(out, 0, t)", 2),
+        ("for _ in range(i): t += x[i]; out[0] = t", 3),
+    ],
+)
+def test_a_repeated_load_is_shared_until_something_may_have_written(between, loads):
+    loop = simplified(f"t = sin(x[i])\n{between}\nout[i] = t - sin(x[i])")
+    assert (len(every(ir.Load, loop)), opcodes(loop).count("sin")) == (loads, min(loads, 2))

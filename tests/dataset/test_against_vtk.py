@@ -127,7 +127,7 @@ def test_the_laws_hold_on_every_file(backend, sample, file):
     if isinstance(data.topology, td.StructuredTopology):
         data = td.extract_extent(data, (0, 999) * 3, 1 + data.num_points // 100_000)
     data = td.DataSet(data.topology, data.positions())
-    (lower, upper), dimension = data.bounds, data.topology.dimension
+    lower, dimension = data.bounds[0], data.topology.dimension
     data.fields["u"] = td.Field(td.H1(data), (data.positions() - lower) @ [1, 2, 3])
     level, size = 0.4321 * td.statistics(data, "u").max, td.integrate(data)
 

@@ -133,10 +133,51 @@ class Threshold(Step):
         return threshold(data, self.name, *self.numbers)
 
 
+class Streamlines(Step):
+    """Follow a vector field both ways, from 100 or COUNT seeds where it flows, or from a point."""
+
+    FORM = "NAME[=COUNT|=X,Y,Z]"
+
+    @classmethod
+    def parse(cls, text: str) -> Step:
+        name, seeds = _split(text, cls.FORM) if "=" in text else (text.strip(), "100")
+        numbers = tuple(map(number, seeds.split(",")))
+        is_count = len(numbers) == 1 and isinstance(numbers[0], int) and 0 < numbers[0] <= 10**6
+        if not (is_count or len(numbers) == 3):
+            raise ValueError(f"{seeds!r} is neither a count from 1 to a million nor a point X,Y,Z")
+        return cls(text, name, numbers)
+
+    def apply(self, data: DataSet) -> Any:
+        import tack.dataset as td
+
+        seeds = [self.numbers] if len(self.numbers) == 3 else self._seeds(data)
+        reach = 5 * float(np.nan_to_num(np.linalg.norm(np.ptp(data.bounds, axis=0)))) or None
+        lines = td.streamlines(data, self.name, seeds, direction="both", max_length=reach)
+        return td.threshold(lines, td.cell_geometry(lines).measure, float(np.finfo("f4").tiny))
+
+    def _seeds(self, data: DataSet) -> Any:
+        """In the middles of cells, each as likely as its size times its speed."""
+        import tack.dataset as td
+
+        measure, centroid = td.cell_geometry(data)
+        speed = td.project(data, td.magnitude(data, self.name), td.Constant(data))
+        weights = np.nan_to_num(measure.numpy() * speed.numpy().astype(float), posinf=0)
+        count = min(self.numbers[0], np.count_nonzero(weights))
+        if not count:
+            return []
+        chosen = np.random.default_rng(0).choice(
+            len(weights), count, False, weights / weights.sum()
+        )
+        return centroid.numpy()[chosen]
+
+    def why_empty(self, data: DataSet) -> str:
+        return f"{self} gives no line, since the seeds are outside the mesh or nothing flows there"
+
+
 class FilteringCommand(click.Command):
     """A command with an option for each filter. Its function gets `steps`, in the order given."""
 
-    _KINDS: Any = (Contour, Slice, Clip, Threshold)
+    _KINDS: Any = (Contour, Slice, Clip, Threshold, Streamlines)
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)

@@ -18,6 +18,7 @@ from tack.dataset.fields.spaces import H1, L2, Constant, Values
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.filters.boundary import boundary
 from tack.dataset.filters.clip import clip
+from tack.dataset.filters.clouds import deposit, sph_interpolate, voxel_downsample
 from tack.dataset.filters.components import connected_components
 from tack.dataset.filters.compute import (
     as_tensor,
@@ -41,6 +42,7 @@ from tack.dataset.filters.integrate import integrate
 from tack.dataset.filters.merge_points import merge_points
 from tack.dataset.filters.normals import surface_normals
 from tack.dataset.filters.orient import orient
+from tack.dataset.filters.probe import probe, probe_line
 from tack.dataset.filters.project import interpolate, project
 from tack.dataset.filters.quality import cell_quality
 from tack.dataset.filters.selections import (
@@ -51,9 +53,13 @@ from tack.dataset.filters.selections import (
 )
 from tack.dataset.filters.slice import slice, slice_plane
 from tack.dataset.filters.statistics import statistics
+from tack.dataset.filters.streamlines import advect, streamlines
 from tack.dataset.filters.subdivide import as_polyhedra, refine, tetrahedralize, triangulate
 from tack.dataset.filters.surface import extract_edges, extract_surface, feature_edges
 from tack.dataset.filters.tubes import tubes
+from tack.dataset.locate.cells import CellLocator
+from tack.dataset.locate.integrators import StreamStatus
+from tack.dataset.locate.points import PointLocator
 from tack.dataset.pieces.merge import merge_pieces
 from tack.dataset.topology.polyhedra import Polyhedra
 from tack.dataset.topology.structured import StructuredTopology
@@ -65,19 +71,23 @@ __all__ = [
     "H1",
     "L2",
     "Box",
+    "CellLocator",
     "Constant",
     "Cylinder",
     "DataSet",
     "Field",
     "PartitionedDataSet",
     "Plane",
+    "PointLocator",
     "Polyhedra",
     "Set",
     "SideTraces",
     "Sphere",
+    "StreamStatus",
     "StructuredTopology",
     "UnstructuredTopology",
     "Values",
+    "advect",
     "as_polyhedra",
     "as_tensor",
     "boundary",
@@ -90,6 +100,7 @@ __all__ = [
     "connected_components",
     "contour",
     "cross",
+    "deposit",
     "dot",
     "extract_cells",
     "extract_edges",
@@ -115,13 +126,17 @@ __all__ = [
     "net_flux",
     "orient",
     "point_cloud",
+    "probe",
+    "probe_line",
     "project",
     "rectilinear_grid",
     "refine",
     "shrink",
     "slice",
     "slice_plane",
+    "sph_interpolate",
     "statistics",
+    "streamlines",
     "surface_normals",
     "tangle",
     "tetrahedralize",
@@ -131,6 +146,7 @@ __all__ = [
     "tubes",
     "uniform_grid",
     "upwind_flux",
+    "voxel_downsample",
     "warp",
     "wavelet",
 ]

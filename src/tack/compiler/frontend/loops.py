@@ -144,11 +144,7 @@ def _loop(cx: Context, changed: Iterable[str], body: Callable[[Join], None]) -> 
     names = cx.frame.names
     entry = {name: names.get(name, UNASSIGNED) for name in changed}
     birth = ir.Value(truth).serial
-    # A typed scalar that the loop assigns is a slot whatever else happens.
-    forms = {
-        name: joins.Slot(value.type) if isinstance(value, ir.Value) else value
-        for name, value in entry.items()
-    }
+    forms = {name: _slots_if_typed(value) for name, value in entry.items()}
     if not cx.probing and any(map(_is_unsettled, forms.values())):
         forms = _probe(cx, forms, body, birth)
     while True:
@@ -211,5 +207,16 @@ def _probe(
         cx.frame.names.update(outer)
 
 
+def _slots_if_typed(value: Any) -> Any:
+    """A typed scalar that the loop assigns is a slot whatever else happens."""
+    if isinstance(value, Tensor) and all(isinstance(item, ir.Value) for item in value.items):
+        return Tensor(value.shape, _slots_if_typed(value.items))
+    if type(value) is tuple and not _is_unsettled(slots := tuple(map(_slots_if_typed, value))):
+        return slots
+    return joins.Slot(value.type) if isinstance(value, ir.Value) else value
+
+
 def _is_unsettled(form: Any) -> bool:
-    return is_literal(form) or isinstance(form, Weak | Tensor | tuple)
+    if isinstance(form, Tensor | tuple):
+        return any(map(_is_unsettled, form.items if isinstance(form, Tensor) else form))
+    return is_literal(form) or isinstance(form, Weak)

@@ -39,6 +39,14 @@ class Cargo:
         self.fields = {name: data.fields[name] for name in names if name in data.fields}
         self.sets = {name: data.sets[name] for name in names if name in data.sets}
 
+    @property
+    def needs_parents(self) -> bool:
+        """Whether anything is carried that is not on the points alone."""
+        spaces = (field.space for field in (self.data.geometry, *self.fields.values()))
+        return bool(self.sets or self.data.ghosts) or any(
+            space._kind != (H1, 1) for space in spaces
+        )
+
     def gathered(self) -> DataSet:
         """The dataset with nothing else on it."""
         data = DataSet(self.data.topology, self.data.geometry, self.fields, self.sets)

@@ -29,7 +29,7 @@ class Plane:
     """
 
     def __init__(self, origin: npt.ArrayLike, normal: npt.ArrayLike) -> None:
-        self.origin, self.normal = _point("origin", origin), _direction("normal", normal)
+        self.origin, self.normal = as_point("origin", origin), _direction("normal", normal)
 
     @func
     def value(self, p: Any) -> Any:
@@ -69,7 +69,7 @@ class Sphere:
     """
 
     def __init__(self, center: npt.ArrayLike, radius: float) -> None:
-        self.center, self.radius = _point("center", center), _radius(radius)
+        self.center, self.radius = as_point("center", center), _radius(radius)
 
     @func
     def value(self, p: Any) -> Any:
@@ -87,7 +87,7 @@ class Box:
     """
 
     def __init__(self, lower: npt.ArrayLike, upper: npt.ArrayLike) -> None:
-        self.lower, self.upper = _point("lower", lower), _point("upper", upper)
+        self.lower, self.upper = as_point("lower", lower), as_point("upper", upper)
         if np.greater(self.lower, self.upper).any():
             raise ValueError(f"lower must not exceed upper, but they are {lower!r} and {upper!r}")
 
@@ -108,7 +108,7 @@ class Cylinder:
     """
 
     def __init__(self, center: npt.ArrayLike, axis: npt.ArrayLike, radius: float) -> None:
-        self.center, self.axis = _point("center", center), _direction("axis", axis)
+        self.center, self.axis = as_point("center", center), _direction("axis", axis)
         self.radius = _radius(radius)
 
     @func
@@ -116,7 +116,7 @@ class Cylinder:
         return length((p - self.center).cross(self.axis)) - self.radius
 
 
-def _point(name: str, given: npt.ArrayLike) -> tuple[float, ...]:
+def as_point(name: str, given: npt.ArrayLike) -> tuple[float, ...]:
     """A missing z is zero."""
     values = np.asarray(given, float)
     if values.shape not in ((2,), (3,)) or not np.isfinite(values).all():
@@ -125,7 +125,7 @@ def _point(name: str, given: npt.ArrayLike) -> tuple[float, ...]:
 
 
 def _direction(name: str, given: npt.ArrayLike) -> tuple[float, ...]:
-    vector = _point(name, given)
+    vector = as_point(name, given)
     if not any(vector):
         raise ValueError(f"{name} must not be zero: give a direction, such as (0, 0, 1)")
     return tuple(x / math.hypot(*vector) for x in vector)

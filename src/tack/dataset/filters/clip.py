@@ -67,10 +67,11 @@ def clip(
     crossed = having(signs.cells, lambda has: has & BELOW and has & ABOVE)
 
     cuts = list(_cuts(signs, crossed, keep))
-    crossings, numbers_of = signs.merged([cut.keys for cut in cuts])
+    crossings, numbers_of = signs.merged(cuts)
     blocks = [Block.of(mesh.topology).chosen(whole)]
     blocks += [cut.remains(numbers) for cut, numbers in zip(cuts, numbers_of, strict=True)]
-    if not cuts:
+    del cuts, signs
+    if len(blocks) == 1:
         return assemble(cargo, blocks, Relation.WHOLE)
     output = assemble(cargo, blocks, Relation.CUT, Extended(mesh.num_points, crossings))
     for name in prepared.names:

@@ -88,9 +88,11 @@ def assemble(
     numbers = exclusive_scan(is_used, out=empty(count, type, device=data.device))[0]
     used = flagged(is_used)
     topology = stacked(blocks, [numbers] * len(blocks), len(used), type)
+    del is_used, numbers
     origins = Taken(used) if points is None else Subset(points, used)
     parents = [block.parents for block in blocks]
-    cells = parents[0] if len(blocks) == 1 else joined(parents, id_type(data.num_cells))
+    is_joined = len(blocks) > 1 and cargo.needs_parents
+    cells = joined(parents, id_type(data.num_cells)) if is_joined else parents[0]
     return cargo.onto(topology, Origins(origins, cells, relation, **details))
 
 
@@ -162,7 +164,8 @@ def _joined_shells(blocks: Sequence[Block]) -> tuple[Any, Packed] | None:
         for block in blocks
     ]
     offsets = _joined_offsets([each.offsets for each in faces])
-    return _joined_offsets(starts), Packed(offsets, joined([each.values for each in faces], u16))
+    corners = faces[0].values if len(faces) == 1 else joined([each.values for each in faces], u16)
+    return _joined_offsets(starts), Packed(offsets, corners)
 
 
 @kernel(lanes=1)

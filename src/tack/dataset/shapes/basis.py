@@ -20,54 +20,80 @@ from tack.lang.decorators import device_class, func
 
 
 @device_class
-class Polynomials:
-    """One polynomial for each node: a row of coefficients of the monomials in `pc - ORIGIN`."""
+class Sparse:
+    """A matrix: for each row, the columns in which it is not zero, and its entries there."""
 
-    ORIGIN: ClassVar[Any]
-    EXPONENTS: ClassVar[Any]
-    COEFFICIENTS: ClassVar[Any]
+    COLUMNS: ClassVar[Any]
+    ENTRIES: ClassVar[Any]
 
     @classmethod
     @func
-    def at(cls, pc: Any) -> Any:
-        x = tuple(pc[axis] - start if start else pc[axis] for axis, start in enumerate(cls.ORIGIN))
-        monomials = tuple(_monomial(x, powers) for powers in cls.EXPONENTS)
+    def times(cls, items: Any) -> Any:
         return tuple(
-            weighted_sum((c, m) for c, m in zip(row, monomials, strict=True) if c)
-            for row in cls.COEFFICIENTS
-        )
-
-    @classmethod
-    @func
-    def of_rises(cls, rises: Any, pc: Any) -> Any:
-        """The sum of each polynomial times its node's rise from the first node."""
-        weights, rows = cls.at(pc), cls.COEFFICIENTS
-        return weighted_sum(
-            (weights[n], rises[n]) for n in range(1, len(rises)) if any(rows[n] != 0)
+            weighted_sum((entry, items[k]) for k, entry in zip(columns, entries, strict=True))
+            for columns, entries in zip(cls.COLUMNS, cls.ENTRIES, strict=True)
         )
 
 
 @device_class
 class Basis:
-    """A shape's basis, for kernels. `values` has a number, vector or matrix for each node."""
+    """A shape's basis, for kernels. `values` has a number, vector or matrix for each node.
+
+    Attributes:
+        EXPONENTS: Those of the monomials in `pc - ORIGIN` that span it.
+        WEIGHTS: From the monomials' values to the nodes' weights.
+        MODES: From the nodes' rises to the monomials' coefficients.
+        SLOPES: For each axis, the terms of a derivative: a monomial, its power, and the exponents
+            that are left.
+    """
 
     ORDER: ClassVar[int]
     COUNT: ClassVar[int]
-    NODES: ClassVar[Any]
-    WEIGHTS: ClassVar[type[Polynomials]]
-    SLOPES: ClassVar[tuple[type[Polynomials], ...]]
+    ORIGIN: ClassVar[Any]
+    EXPONENTS: ClassVar[Any]
+    WEIGHTS: ClassVar[type[Sparse]]
+    MODES: ClassVar[type[Sparse]]
+    SLOPES: ClassVar[Any]
+
+    @classmethod
+    @func
+    def weights(cls, pc: Any) -> Any:
+        return cls.WEIGHTS.times(cls.monomials(cls.powers(pc)))
 
     @classmethod
     @func
     def value(cls, values: Any, pc: Any) -> Any:
-        return weighted_sum(zip(cls.WEIGHTS.at(pc), values, strict=True))
+        return weighted_sum(zip(cls.weights(pc), values, strict=True))
 
     @classmethod
     @func
-    def derivatives(cls, values: Any, pc: Any) -> Any:
-        """Along each parametric axis. Differences keep a large common part from costing digits."""
-        rises = tuple(value - values[0] for value in values)
-        return tuple(slopes.of_rises(rises, pc) for slopes in cls.SLOPES)
+    def derivatives(cls, rises: Any, pc: Any) -> Any:
+        """Along each parametric axis. `rises` are the values less the first."""
+        return cls.slopes(cls.MODES.times(rises), cls.powers(pc))
+
+    @classmethod
+    @func
+    def slopes(cls, modes: Any, powers: Any) -> Any:
+        """The same, from what a caller that needs many can keep."""
+        x, y, z = powers
+        return tuple(
+            weighted_sum((n * (x[i] * y[j] * z[k]), modes[m]) for m, n, i, j, k in terms)
+            for terms in cls.SLOPES
+        )
+
+    @classmethod
+    @func
+    def monomials(cls, powers: Any) -> Any:
+        x, y, z = powers
+        return tuple(x[i] * y[j] * z[k] for i, j, k in cls.EXPONENTS)
+
+    @classmethod
+    @func
+    def powers(cls, pc: Any) -> Any:
+        """Those from 0 to 2 of each coordinate."""
+        x = tuple(pc[axis] - start if start else pc[axis] for axis, start in enumerate(cls.ORIGIN))
+        padded = (*x, 0.0, 0.0, 0.0)
+        return tuple((1.0, padded[axis], padded[axis] * padded[axis]) for axis in range(3))
 
 
 @func
@@ -76,14 +102,6 @@ def weighted_sum(terms: Any) -> Any:
     for weight, value in terms:
         total += weight * value
     return total
-
-
-@func
-def _monomial(x: Any, powers: Any) -> Any:
-    product = 1.0
-    for factor in (base for axis, base in enumerate(x) for _ in range(powers[axis])):
-        product *= factor
-    return product
 
 
 def node_coordinates(shape: Shape, order: int) -> npt.NDArray[np.float64]:
@@ -105,27 +123,28 @@ def basis_of(shape: Shape, order: int) -> type[Basis]:
     # They are all fractions with a small power of two below, so rounding makes them exact.
     coefficients = np.round(np.linalg.inv(vandermonde).T * 1024) / 1024
 
-    def polynomials(name: str, powers: Any, factors: Any) -> type[Polynomials]:
-        name = f"{shape} {order} {name}"
-        return with_tables(
-            Polynomials,
-            name,
-            ORIGIN=origin[: shape.dimension],
-            EXPONENTS=powers,
-            COEFFICIENTS=factors,
-        )
+    def sparse(name: str, matrix: Any) -> type[Sparse]:
+        # A row of zeros keeps one, so that its sum has the items' shape.
+        columns = [np.flatnonzero(row).tolist() or [0] for row in matrix]
+        entries = [row[used].tolist() for row, used in zip(matrix, columns, strict=True)]
+        return with_tables(Sparse, f"{shape} {order} {name}", COLUMNS=columns, ENTRIES=entries)
 
-    def slopes(axis: int) -> type[Polynomials]:
-        varies = exponents[:, axis] > 0
-        lowered = exponents[varies] - np.eye(3, dtype=int)[axis]
-        return polynomials(f"d{axis}", lowered, (coefficients * exponents[:, axis])[:, varies])
-
+    slopes = [
+        [
+            (m, powers[axis], *(powers - np.eye(3, dtype=int)[axis]))
+            for m, powers in enumerate(exponents)
+            if powers[axis]
+        ]
+        for axis in range(shape.dimension)
+    ]
     return with_tables(
         Basis,
         f"{shape} {order}",
         ORDER=order,
         COUNT=len(nodes),
-        NODES=nodes,
-        WEIGHTS=polynomials("weights", exponents, coefficients),
-        SLOPES=[slopes(axis) for axis in range(shape.dimension)],
+        ORIGIN=origin[: shape.dimension],
+        EXPONENTS=exponents,
+        WEIGHTS=sparse("weights", coefficients),
+        MODES=sparse("modes", coefficients.T * (np.arange(len(nodes)) > 0)),
+        SLOPES=[np.array(terms) for terms in slopes],
     )

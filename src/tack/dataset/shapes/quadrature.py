@@ -26,8 +26,7 @@ def rule_for(shape: Shape, geometry_order: int, field_order: int) -> type[Rule]:
 
     A bent line or surface has a square root there, and gets two more points along each axis.
     """
-    axes = range(shape.dimension)
-    simplex = sum(all(sum(corner[: axis + 1]) <= 1 for corner in shape.corners) for axis in axes)
+    axes, simplex = range(shape.dimension), shape.simplex_axes
     bent = 4 * (geometry_order > 1 and shape.dimension < 3)
     degree = shape.dimension * geometry_order + field_order + bent
     along = [

@@ -36,6 +36,14 @@ class Shape:
         return bool(self.corners)
 
     @property
+    def simplex_axes(self) -> int:
+        """How many of the first parametric coordinates sum to at most 1."""
+        sums = (
+            [sum(corner[: axis + 1]) for corner in self.corners] for axis in range(self.dimension)
+        )
+        return sum(max(each) <= 1 for each in sums)
+
+    @property
     def whole(self) -> Part:
         """All the corners, and those of a flat shape in turn around it."""
         if self.dimension == 2:

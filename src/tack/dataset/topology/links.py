@@ -30,7 +30,7 @@ def transposed(lists: Lists, count: int, shift: int = 0) -> Packed:
     rows = empty(total, id_type(len(lists) << shift), device=lists.device)
     _fill(shares, lists, shift, ends[1:], rows)
     if not shares.is_ordered:
-        _sort_each(ends, rows)
+        sort_rows(ends, rows)
     return Packed(ends, rows)
 
 
@@ -56,15 +56,18 @@ def _fill(shares: Shares, lists: Lists, shift: int, cursors: Array, rows: Array)
 
 
 @kernel(lanes=1)
-def _sort_each(offsets: Array, values: Array) -> None:
-    """Threads fill a row in any order, though a CPU's leave most rows sorted."""
+def sort_rows(offsets: Array, values: Array) -> None:
+    """In place. Short rows go by insertion, and long ones by a heap."""
     for i in range(len(offsets) - 1):
         start, count = offsets[i], offsets[i + 1] - offsets[i]
-        is_sorted = True
-        for k in range(start + 1, start + count):
-            is_sorted &= values[k - 1] <= values[k]
-        if not is_sorted:
+        if count > 48:
             _heap_sort(values, start, count)
+            continue
+        for k in range(start + 1, start + count):
+            value, place = values[k], k
+            while place > start and values[place - 1] > value:
+                values[place], place = values[place - 1], place - 1
+            values[place] = value
 
 
 @func

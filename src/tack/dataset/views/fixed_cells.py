@@ -30,6 +30,7 @@ class FixedCells(CellView):
     MIDDLE: ClassVar[Any]
     BETWEEN: ClassVar[Any]
     HAS_APEX: ClassVar[bool]
+    SIMPLEX_AXES: ClassVar[int]
 
     def __init__(self, mesh: Mesh, ids: Any, needs: Collection[str]) -> None:
         super().__init__(mesh, ids, needs)
@@ -95,7 +96,7 @@ class FixedCells(CellView):
         measure = 0.0
         for q in range(len(rule.WEIGHTS)):
             part = rule.WEIGHTS[q] * self._density(rises, rule.POINTS[q])
-            weights += part * [weight for weight in u.basis.WEIGHTS.at(rule.POINTS[q])]  # noqa: C416
+            weights += part * [weight for weight in u.basis.weights(rule.POINTS[q])]  # noqa: C416
             measure += part
         if measure == 0:
             return measure, self.interpolate(c, u, None)
@@ -158,5 +159,6 @@ def fixed_view(shape: Shape) -> type[FixedCells]:
         CORNERS=len(corners),
         MIDDLE=middle(*corners),
         BETWEEN=[middle(a, b) for a in corners for b in corners],
+        SIMPLEX_AXES=shape.simplex_axes,
         HAS_APEX=shape.apex is not None,
     )

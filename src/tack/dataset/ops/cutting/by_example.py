@@ -70,7 +70,7 @@ def _examples(shape: Shape, keep: Keep, device: Device) -> tuple[Block, Array]:
     crossed = arange(1, 2**width - 1, dtype=id_type(count), device=device)
     by_face, by_table = Remains(signs, 3, crossed, keep), TableCut(signs, shape, crossed)
     # The table's keys come first and all differ, so crossings are numbered as it lists them.
-    _, (_, numbers) = signs.merged([by_table.keys, by_face.keys])
+    _, (_, numbers) = signs.merged([by_table, by_face])
     types, rows, cases, shells = by_face.remains(numbers)
 
     packed, cases = rows.packed(), cases.numpy()

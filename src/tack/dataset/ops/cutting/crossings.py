@@ -31,8 +31,9 @@ class Signs:
         """A crossing's key is its edge's end under the level, then the other: twice if on it."""
         return empty(count, vec2(self.mesh.topology.id_dtype), device=self.points.device)
 
-    def merged(self, keys: Sequence[Array]) -> tuple[Between, list[Array]]:
-        """The distinct crossings, and for each array of keys, their numbers among those."""
+    def merged(self, cuts: Sequence[Any]) -> tuple[Between, list[Array]]:
+        """The distinct crossings, and their numbers for each cut's `keys`, which it gives up."""
+        keys = [vars(cut).pop("keys") for cut in cuts]
         every = keys[0] if len(keys) == 1 else concat(keys or [self.new_keys(0)])
         distinct, starts = Distinct(every), firsts([len(each) for each in keys])
         precision = f64 if f64 in (self.values.dtype, self.mesh.nodes.dtype.scalar) else f32

@@ -45,10 +45,14 @@ def cut_grid(
     values: Array,
     level: Level,
     id_dtype: DTypeLike | None,
+    *,
+    has_origins: bool,
 ) -> Cut:
+    """Without `has_origins`, the cut may leave them empty, which saves a third of its memory."""
     device, (_, ny, nz) = grid.device, grid.point_dims
     signs = _Signs(grid)
-    has_missing = _classify(values, level, signs.words)
+    has_missing, may_tie = _classify(values, level, signs.words)
+    has_origins = has_origins or has_missing or may_tie
 
     table = _table_on(device)
     first_points = empty((nz, ny, 3), i64, device=device)
@@ -61,9 +65,9 @@ def cut_grid(
     cut = Cut(
         positions=empty(num_points, points.dtype, device=device),
         triangles=empty(num_triangles, vec3(ids), device=device),
-        ends=empty(num_points, vec2(input_ids), device=device),
-        weights=empty(num_points, precision, device=device),
-        cells=empty(num_triangles, input_ids, device=device),
+        ends=empty(num_points * has_origins, vec2(input_ids), device=device),
+        weights=empty(num_points * has_origins, precision, device=device),
+        cells=empty(num_triangles * has_origins, input_ids, device=device),
     )
     _, _, ends, weights, cells = cut
     ties = _write_points(signs, first_points, values, level, points, cut.positions, ends, weights)
@@ -145,18 +149,19 @@ def _case(corners: Any, place: int) -> Any:
 
 
 @kernel(lanes=1)
-def _classify(values: Array, level: Level, words: Array) -> int:
-    """Set the bits, and say whether any value is missing."""
-    has_missing = u32(0)
+def _classify(values: Array, level: Level, words: Array) -> tuple[bool, bool]:
+    """Set the bits, and say whether any value is missing, and whether any is the level."""
+    has_missing = has_tie = u32(0)
     for w in range(len(words)):
-        word, missing = u32(0), u32(0)
+        word, special = u32(0), u32(0)
         for place in range(min(len(values) - 32 * w, 32)):
             value = values[32 * w + place]
             word |= u32(level.is_reached_by(value)) << (u32(place) & 31)
-            missing |= u32(not isfinite(value))
+            special |= u32(not isfinite(value)) | u32(value == level.threshold) << 1
         words[w] = word
-        has_missing = max(has_missing, missing)
-    return int(has_missing)
+        has_missing = max(has_missing, special & 1)
+        has_tie = max(has_tie, special >> 1)
+    return has_missing != 0, has_tie != 0 and level.shortfall == 0
 
 
 @kernel(lanes=1)
@@ -210,7 +215,8 @@ def _write_points(
                         positions[new] = points.at(vec3(i, j, k) + along * (t if rises else 1 - t))
                     else:
                         positions[new] = points[over] + (1 - t) * (points[under] - points[over])
-                    ends[new], weights[new] = [over if is_tie else under, over], t
+                    if len(ends):
+                        ends[new], weights[new] = [over if is_tie else under, over], t
                     ties += is_tie
                     new += 1
                     crossed &= crossed - 1
@@ -256,7 +262,8 @@ def _write_triangles(
                 for t in range(table[case, 0]):
                     p, q, r = (on_edge[table[case, 3 * t + c]] for c in (1, 2, 3))
                     triangles[new] = [p, r, q] if is_mirrored else [p, q, r]
-                    parents[new] = start + place + (nx - 1) * (j + (ny - 1) * k)
+                    if len(parents):
+                        parents[new] = start + place + (nx - 1) * (j + (ny - 1) * k)
                     new += 1
                 cells &= cells - 1
             upcoming += count_bits(crossed)

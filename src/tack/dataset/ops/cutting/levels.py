@@ -78,14 +78,28 @@ def _of_grid(
     data, type = cargo.data, values.dtype.scalar
     id_dtype = id_dtype or (i64 if grid.id_dtype is i64 else None)
     is_mirrored = grid._is_mirrored != (not grid._is_aligned and _is_inside_out(data))
+    has_origins = bool(cargo.fields or cargo.sets or data.ghosts)
     cuts = [
-        cut_grid(grid, data._mesh.nodes, is_mirrored, values, Level(level, type), id_dtype)
+        cut_grid(
+            grid,
+            data._mesh.nodes,
+            is_mirrored,
+            values,
+            Level(level, type),
+            id_dtype,
+            has_origins=has_origins,
+        )
         for level in levels
     ]
     positions, triangles, ends, weights, cells = join(cuts, id_dtype)
     connectivity = triangles.view(triangles.dtype.scalar).reshape(-1)
     topology = UnstructuredTopology._of_shape(TRIANGLE, connectivity, len(positions))
-    output = cargo.onto(topology, Origins(Between(ends, weights), cells, Relation.CUT), positions)
+    if has_origins:
+        output = cargo.onto(
+            topology, Origins(Between(ends, weights), cells, Relation.CUT), positions
+        )
+    else:
+        output = DataSet(topology, positions)._named_as(data)
     return output, [len(cut.positions) for cut in cuts]
 
 

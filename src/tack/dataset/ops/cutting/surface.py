@@ -43,7 +43,7 @@ def level_set(
     cuts = list(_cuts(signs, crossed))
     if has_outer_faces and (outer := _OuterFaces.of(signs)):
         cuts.append(outer)
-    crossings, numbers = signs.merged([cut.keys for cut in cuts])
+    crossings, numbers = signs.merged(cuts)
     blocks = [
         _without_repeats(block)
         for cut, its_numbers in zip(cuts, numbers, strict=True)

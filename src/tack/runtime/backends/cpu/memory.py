@@ -98,9 +98,12 @@ def release_pool() -> None:
 
 
 def _recycled(capacity: int) -> _Block | None:
-    for block in reversed(_pool.copy()):
-        if block.capacity == capacity:
-            with contextlib.suppress(ValueError):
-                _pool.remove(block)
-                return block
+    """The smallest that will do, and the latest of those. Up to half of it may go unused."""
+    fitting = [
+        block for block in reversed(_pool.copy()) if capacity <= block.capacity <= 2 * capacity
+    ]
+    for block in sorted(fitting, key=lambda block: block.capacity):
+        with contextlib.suppress(ValueError):
+            _pool.remove(block)
+            return block
     return None

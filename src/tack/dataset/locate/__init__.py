@@ -1,0 +1,1 @@
+"""Finding the cell that holds a position, and the points that are near one."""

@@ -1,0 +1,145 @@
+"""Where a position lies in a cell, and a field's value there.
+
+A *fit* is how far the position is beyond the cell's rim, how far it is off a flat cell or a line,
+and the nearest place in the cell. A *place* is parametric coordinates, after the number of the
+simplex that they are in if the shape is not fixed.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from tack.dataset.shapes.basis import weighted_sum
+from tack.dataset.views.vectors import duals, frame, length
+from tack.lang.constants import constant
+from tack.lang.decorators import func
+from tack.lang.math import sqrt
+from tack.lang.types import f32, i32, i64
+
+_MOST_ITERATIONS = constant(24)
+
+
+@func
+def rounding_of(scalar: Any) -> Any:
+    return 2.0**-23 if scalar is f32 else 2.0**-52
+
+
+@func
+def fit(cells: Any, c: int, position: Any) -> tuple[Any, Any, Any]:
+    target = position - cells.geometry.first(c)
+    if cells.dimension == 0:
+        return target.x * 0, length(target), (i64(0), target * 0)
+    return _fit_fixed(cells, c, target) if cells.is_fixed else _fit_loose(cells, c, target)
+
+
+@func
+def value_at(cells: Any, u: Any, c: int, place: Any) -> Any:
+    """`u` is the geometry, or a field in `H1` or `L2`."""
+    number, pc = place
+    if cells.is_fixed:
+        return u.basis.value(u.node_values(c), pc)
+    k, j = number >> 32, number & 0xFFFF_FFFF
+    origin, rises = _simplex(cells, u, c, k, j, _hubs(cells, u, c, k))
+    return u.first(c) + origin + sum(pc[axis] * rise for axis, rise in enumerate(rises))
+
+
+@func
+def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
+    basis, rises, scalar = cells.geometry.basis, cells.geometry.rises(c), cells.nodes.dtype.scalar
+    if cells.dimension + 1 == basis.COUNT:
+        beyond, off, pc, _ = _fit_simplex(tuple(rises[k] for k in range(1, len(rises))), target)
+        return beyond, off, (i64(0), pc)
+    middle, small = scalar(cells.MIDDLE), sqrt(rounding_of(scalar))
+    modes, pc, iteration = basis.MODES.times(rises), middle, i32(0)
+    miss = target - _rise_at(basis, modes, middle)
+    close = 4 * rounding_of(scalar) * abs(rises[-1]).max()
+    while True:
+        # Newton's method. Its slopes are from just inside, since a rim may be collapsed.
+        axes = duals(frame(basis.slopes(modes, basis.powers(pc + small * (middle - pc)))))
+        step: Any = [axes[k].dot(miss) if k < cells.dimension else 0.0 for k in range(3)]
+        pc = min(max(pc + step, -1.0), 2.0)
+        miss, iteration = target - _rise_at(basis, modes, pc), iteration + 1
+        is_done = abs(miss).max() <= close or abs(step).max() <= small / 4
+        if is_done or iteration == _MOST_ITERATIONS:
+            break
+    beyond, pc = _into_cell(pc, axes, cells.dimension, cells.SIMPLEX_AXES)
+    return beyond, length(miss), (i64(0), pc)
+
+
+@func
+def _rise_at(basis: Any, modes: Any, pc: Any) -> Any:
+    return weighted_sum(zip(basis.monomials(basis.powers(pc)), modes, strict=True))
+
+
+@func
+def _fit_simplex(tangents: Any, target: Any) -> tuple[Any, Any, Any, Any]:
+    """A fit with bare coordinates, and then the least of the corners' weights."""
+    axes, dimension = duals(frame(tangents)), len(tangents)
+    pc: Any = [axes[k].dot(target) if k < dimension else 0.0 for k in range(3)]
+    off = (
+        0 * pc.sum()
+        if dimension == 3
+        else length(target - sum(pc[k] * tangents[k] for k in range(dimension)))
+    )
+    beyond, inside = _into_cell(pc, axes, dimension, dimension)
+    return beyond, off, inside, 1 - pc.sum() if pc.min() >= 0 else -1.0
+
+
+@func
+def _into_cell(pc: Any, axes: Any, dimension: int, simplex_axes: int) -> tuple[Any, Any]:
+    """How far outside the reference cell these coordinates are, as a length, and them within it."""
+    total = sum(pc[k] for k in range(simplex_axes))
+    if pc.min() >= 0 and pc.max() <= 1 and total <= 1:
+        return pc.x * 0, pc
+    slant: Any = sum(axes[k] for k in range(simplex_axes))
+    beyond = (total - 1) / abs(slant).sum()
+    for k in tuple(axis for axis in range(dimension)):
+        beyond = max(beyond, max(-pc[k], pc[k] - 1) / abs(axes[k]).sum())
+    pc = min(max(pc, 0.0), 1.0)
+    total = max(sum(pc[k] for k in range(simplex_axes)), 1.0)
+    return beyond, [pc[k] / total if k < simplex_axes else pc[k] for k in range(3)]
+
+
+@func
+def _fit_loose(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
+    geometry, nowhere = cells.geometry, cells.nodes.dtype.scalar(math.inf)
+    beyond, off, number, pc, holders, winding = nowhere, nowhere, i64(0), target * 0, i32(0), i32(0)
+    up = cells.normal(c) if cells.dimension == 2 else target
+    for k in range(cells.num_faces(c) if cells.dimension == 3 else 1):
+        hubs = _hubs(cells, geometry, c, k)
+        for j in range(
+            cells.face_size(c, k)
+            if cells.dimension == 3
+            else cells.num_points(c) + cells.dimension - 2
+        ):
+            origin, tangents = _simplex(cells, geometry, c, k, j, hubs)
+            its_beyond, its_off, its_pc, depth = _fit_simplex(tangents, target - origin)
+            if its_beyond + its_off < beyond + off:
+                beyond, off, number, pc = its_beyond, its_off, k << 32 | j, its_pc
+            if cells.dimension > 1 and depth > 1e-4:
+                turn = (
+                    tangents[0].cross(tangents[1]).dot(tangents[2] if cells.dimension == 3 else up)
+                )
+                holders, winding = holders + 1, winding + (1 if turn > 0 else -1)
+    # In a hollow of a concave cell, simplices that turn each way cancel.
+    return nowhere if holders and not winding else beyond, off, (number, pc)
+
+
+@func
+def _hubs(cells: Any, u: Any, c: int, k: int) -> tuple[Any, Any]:
+    """The rises of the cell's middle, and of that of its face `k`."""
+    middle = u.mean_rise(c) if cells.dimension > 1 else u.rise(c, 0)
+    return middle, u.part_rise(c, cells.face_parts, k) if cells.dimension == 3 else middle
+
+
+@func
+def _simplex(cells: Any, u: Any, c: int, k: int, j: int, hubs: Any) -> tuple[Any, Any]:
+    """The rise of its first corner, and the rises from there to the others."""
+    middle, hub = hubs
+    if cells.dimension == 1:
+        return u.rise(c, j), (u.rise(c, j + 1) - u.rise(c, j),)
+    if cells.dimension == 2:
+        return middle, (u.rise(c, j) - middle, u.rise(c, (j + 1) % cells.num_points(c)) - middle)
+    a, b = cells.face_corner(c, k, j), cells.face_corner(c, k, (j + 1) % cells.face_size(c, k))
+    return middle, (hub - middle, u.rise(c, a) - middle, u.rise(c, b) - middle)

@@ -1,0 +1,140 @@
+"""One explicit Runge–Kutta step through a mesh's velocity field."""
+
+from __future__ import annotations
+
+import enum
+import functools
+from fractions import Fraction
+from typing import Any, ClassVar
+
+from tack.dataset.core.operands import in_space
+from tack.dataset.fields.field import Field
+from tack.dataset.locate.cells import CellLocator
+from tack.dataset.shapes.tables import with_tables
+from tack.dataset.views.vectors import duals, frame, length
+from tack.lang.decorators import device_class, func
+from tack.lang.intrinsics import local_array
+from tack.lang.math import isfinite
+
+
+class StreamStatus(enum.IntEnum):
+    """Why a line stopped. The numbers are those that VTK's stream tracer gives for the same."""
+
+    LEFT_MESH = 1
+    STARTED_OUTSIDE = 2
+    MET_NAN = 3
+    OUT_OF_LENGTH = 4
+    OUT_OF_STEPS = 5
+    STALLED = 6
+
+
+_TABLEAUX = {
+    "euler": (["1"], None),
+    "rk4": (["1/2", "0 1/2", "0 0 1", "1/6 1/3 1/3 1/6"], None),
+    # The pair of Cash and Karp (1990).
+    "rk45": (
+        [
+            *("1/5", "3/40 9/40", "3/10 -9/10 6/5", "-11/54 5/2 -70/27 35/27"),
+            "1631/55296 175/512 575/13824 44275/110592 253/4096",
+            "37/378 0 250/621 125/594 0 512/1771",
+        ],
+        "2825/27648 0 18575/48384 13525/55296 277/14336 1/4",
+    ),
+}
+"""The weights of the slopes so far in each stage and then in the step, and in a rougher step."""
+
+
+@device_class
+class Method:
+    """
+    Attributes:
+        WEIGHTS: A row of `STAGES` for each stage. The last stage is the step's end.
+        ERROR: The weights of the difference from the rougher step, if the method is adaptive.
+    """
+
+    STAGES: ClassVar[int]
+    WEIGHTS: ClassVar[Any]
+    ERROR: ClassVar[Any]
+
+
+@functools.cache
+def method_named(name: str) -> type[Method]:
+    if name not in _TABLEAUX:
+        raise ValueError(
+            f"integrator must be one of {', '.join(map(repr, _TABLEAUX))}, not {name!r}"
+        )
+    texts, rougher = _TABLEAUX[name]
+
+    def numbers(text: str) -> list[Fraction]:
+        return [*map(Fraction, text.split()), *[Fraction()] * len(texts)][: len(texts)]
+
+    error = rougher and [
+        float(a - b) for a, b in zip(numbers(texts[-1]), numbers(rougher), strict=True)
+    ]
+    weights = [float(weight) for text in texts for weight in numbers(text)]
+    return with_tables(Method, name, STAGES=len(texts), WEIGHTS=weights, ERROR=error)
+
+
+@device_class
+class Flow:
+    """On a surface, lines follow the part of the velocity that lies in it, and are kept on it."""
+
+    def __init__(self, locator: CellLocator, velocity: Field, method: type[Method]) -> None:
+        data = locator._source.data
+        self.locator, self.velocity, self.method = locator, locator.sampler(velocity), method
+        self.geometry = locator.sampler(data.geometry) if data.topology.dimension < 3 else None
+
+    @func
+    def at(self, position: Any, hint: int, moved: Any) -> tuple[Any, Any, Any]:
+        """The cell, the position in it and the velocity, for a position that has come so far."""
+        is_lifted, scalar = self.geometry is not None, self.locator.dtype.scalar
+        cell, place = self.locator._nearest(position, hint, moved if is_lifted else 0.0, is_lifted)
+        velocity = scalar(in_space(self.velocity.value(cell, place)))
+        if self.geometry is not None and cell >= 0:
+            position = self.geometry.value(cell, place)
+            for cells in self.locator.views:
+                if cells.dimension == 2 and self._is_among(cells, cell):
+                    velocity -= velocity.dot(cells.normal(cell)) * cells.normal(cell)
+        return cell, position, velocity
+
+    @func
+    def step(
+        self, start: Any, velocity: Any, cell: int, time: Any
+    ) -> tuple[Any, Any, Any, Any, Any]:
+        """Why it failed or 0, its end's cell, position and velocity, and the size of its error."""
+        method, slopes = self.method, local_array(self.locator.dtype, self.method.STAGES)
+        end, error = start, start * 0
+        for stage in range(method.STAGES):
+            slopes[stage], slope = velocity, start * 0
+            for k in range(stage + 1):
+                slope += method.WEIGHTS[stage * method.STAGES + k] * slopes[k]
+            if method.ERROR is not None:
+                error += method.ERROR[stage] * velocity
+            cell, end, velocity = self.at(start + time * slope, cell, length(time * slope))
+            if cell < 0 or not all(isfinite(velocity)):
+                status = StreamStatus.LEFT_MESH if cell < 0 else StreamStatus.MET_NAN
+                return status, cell, end, velocity, error.x
+        return 0, cell, end, velocity, length(time * error)
+
+    @func
+    def crossing_time(self, c: int, velocity: Any) -> Any:
+        """About how long a cell takes to cross."""
+        time = 0 * velocity.x
+        for cells in self.locator.views:
+            if cells.dimension and self._is_among(cells, c):
+                if cells.is_fixed:
+                    rates = duals(
+                        frame(
+                            cells.geometry.basis.derivatives(cells.geometry.rises(c), cells.MIDDLE)
+                        )
+                    )
+                    time = 1 / max(
+                        0.0, *(abs(rates[k].dot(velocity)) for k in range(cells.dimension))
+                    )
+                else:
+                    time = cells.measure(c) ** (1 / cells.dimension) / length(velocity)
+        return time
+
+    @func
+    def _is_among(self, cells: Any, c: int) -> Any:
+        return self.locator.types is None or self.locator.types[c] == cells.code

@@ -1,0 +1,67 @@
+"""What the two locators share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tack.arrays.array import Array
+from tack.arrays.computed import ComputedArray
+from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.grids import point_cloud
+from tack.dataset.fields.field import moved
+from tack.lang.decorators import device_class
+from tack.lang.types import f32, f64
+from tack.runtime.arguments import describe_object
+from tack.runtime.devices import Device, backend_of
+
+
+@device_class
+class Locator:
+    """It refuses to serve once its dataset has been given other geometry."""
+
+    def __init__(self, data: DataSet) -> None:
+        check_dataset(data)
+        self._source = _Source(data)
+
+    def __tack_argument__(self, flat: list[Any]) -> Any:
+        self._source.check()
+        return describe_object(self, flat)
+
+
+class _Source:
+    def __init__(self, data: DataSet) -> None:
+        self.data, self.nodes = data, data._mesh.nodes
+
+    def check(self) -> None:
+        if self.data._mesh.nodes is not self.nodes:
+            raise ValueError("the dataset's geometry has been replaced: make a new locator")
+
+    def __tack_argument__(self, flat: list[Any]) -> Any:
+        return "static", None
+
+
+def as_dataset(name: str, where: Any, like: DataSet) -> DataSet:
+    """A dataset, or positions as a point cloud, on another's device. Lists take its precision."""
+    if isinstance(where, DataSet):
+        return where.to_device(like.device)
+    if isinstance(where, Array | ComputedArray):
+        shape = (*where.shape, *where.dtype.shape)
+    else:
+        is_typed = isinstance(where, np.ndarray) and where.dtype.kind == "f"
+        where = np.asarray(
+            where,
+            _precision(where, like.device) if is_typed else like._mesh.nodes.dtype.scalar.dtype,
+        )
+        where = where.reshape(-1, 3) if where.shape in ((0,), (3,)) else where
+        shape = where.shape
+    if len(shape) != 2 or shape[1] not in (2, 3):
+        raise ValueError(f"{name} must be a dataset, or positions of the shape (n, 3), not {shape}")
+    is_placed = isinstance(where, Array | ComputedArray)
+    return point_cloud(moved(name, where, like.device) if is_placed else where, device=like.device)
+
+
+def _precision(positions: Any, device: Device) -> Any:
+    is_wide = positions.itemsize > 4 and backend_of(device).supports_f64
+    return (f64 if is_wide else f32).dtype

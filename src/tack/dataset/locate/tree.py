@@ -1,0 +1,135 @@
+"""A hierarchy of boxes over items that are in order along a curve.
+
+Each node has eight children in a row, so it stores no links. Their boxes are rounded to seven bits
+within the node's own, and one side of all eight fills one word. So a single subtraction tests that
+side for them all, and a whole walk's state is a few words.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from tack.algorithms.tiles import parts_in
+from tack.arrays.array import Array
+from tack.arrays.creation import array, empty
+from tack.dataset.ops.assemble import firsts
+from tack.lang.constants import constant
+from tack.lang.decorators import device_class, func
+from tack.lang.intrinsics import local_array
+from tack.lang.tensors import mat, vec
+from tack.lang.types import ScalarType, i32, i64, u64
+from tack.runtime.devices import Device
+from tack.runtime.kernel import kernel
+
+_ONES, _TOPS = constant(0x0101_0101_0101_0101, u64), constant(0x8080_8080_8080_8080, u64)
+
+
+@device_class
+class Tree:
+    """
+    Args:
+        leaves: Has a length, and a `box(i)` with a lower and an upper corner.
+
+    Attributes:
+        firsts: Each level's first node. Level 0 is the one over the leaves.
+        frames: Each node's lower corner, and the scale that takes its box to 0..127.
+        sides: Its children's lower x, y and z, and then their upper ones, a byte for each child.
+    """
+
+    def __init__(self, leaves: Any, scalar: ScalarType, device: Device) -> None:
+        counts = [max(parts_in(len(leaves), 8), 1)]
+        while counts[-1] > 1:
+            counts.append(parts_in(counts[-1], 8))
+        starts, type = firsts(counts), mat(2, 3, scalar)
+        self.top, self.firsts = len(counts) - 1, array(starts, i64, device=device)
+        self.frames = empty(starts[-1], type, device=device)
+        self.sides = empty(starts[-1], vec(6, u64), device=device)
+        for start, count in zip(starts, counts, strict=False):
+            boxes = empty(count, type, device=device)
+            _build_level(leaves, self.frames[start:], self.sides[start:], boxes)
+            leaves = Boxes(boxes, None)
+
+    @func
+    def start(self, lower: Any, upper: Any) -> Any:
+        """A walk over the leaves that may overlap a box. The box may shrink on the way."""
+        return self.top, i64(0), self._overlapping(self.top, 0, lower, upper), u64(0), u64(0)
+
+    @func
+    def next(self, walk: Any, lower: Any, upper: Any) -> tuple[Any, Any]:
+        """The next leaf, or -1, and the walk after it."""
+        # Byte `k` of `near` and `far` has a bit for each ancestor: whether its child `k` waits.
+        level, node, waiting, near, far = walk
+        leaf = i64(-1)
+        while leaf < 0 and (waiting or near or far):
+            if not waiting:
+                level, node, waiting = level + 1, node >> 3, near << 7 & _TOPS
+                near, far = near >> 1 & ~_TOPS | far << 7 & _TOPS, far >> 1 & ~_TOPS
+                continue
+            rest = waiting & (waiting - 1)
+            child = 8 * node + i64(((waiting ^ rest) >> 7) * 0x0001_0203_0405_0607 >> 56)
+            if level == 0:
+                leaf, waiting = child, rest
+            else:
+                near, far = near << 1 & ~_ONES | rest >> 7, far << 1 & ~_ONES | near >> 7 & _ONES
+                level, node = level - 1, child
+                waiting = self._overlapping(level, node, lower, upper)
+        return leaf, (level, node, waiting, near, far)
+
+    @func
+    def _overlapping(self, level: int, node: int, lower: Any, upper: Any) -> Any:
+        """The top bit of each child's byte."""
+        frame, sides = self.frames[self.firsts[level] + node], self.sides[self.firsts[level] + node]
+        low, high, found = _rounded(frame, lower), _rounded(frame, upper), _TOPS
+        for axis in (0, 1, 2):
+            found &= ((high[axis] * _ONES | _TOPS) - sides[axis]) & (
+                sides[3 + axis] - low[axis] * _ONES
+            )
+        return found
+
+
+@device_class
+class Boxes:
+    """Stored ones, in an order or else as they are."""
+
+    def __init__(self, boxes: Array, order: Array | None) -> None:
+        self.boxes, self.order = boxes, order
+
+    @func
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    @func
+    def box(self, i: int) -> Any:
+        lower, upper = self.boxes[i if self.order is None else self.order[i]]
+        return lower, upper
+
+
+@func
+def _rounded(frame: Any, position: Any) -> Any:
+    """It never falls as the position rises, so boxes that overlap still do."""
+    return u64(i32(min(max((position - frame[0]) * frame[1], 0.0), 127.0)))
+
+
+@func
+def no_box(dtype: Any) -> tuple[Any, Any]:
+    return dtype(math.inf), dtype(-math.inf)
+
+
+@kernel(lanes=1)
+def _build_level(children: Any, frames: Array, sides: Array, boxes: Array) -> None:
+    own = local_array(boxes.dtype, 8)
+    for node in range(len(boxes)):
+        lower, upper = no_box(vec(3, boxes.dtype.scalar))
+        count = min(len(children) - 8 * node, 8)
+        for k in range(count):
+            low, high = children.box(8 * node + k)
+            own[k], lower, upper = [low, high], min(lower, low), max(upper, high)
+        frame = [lower, [127 / side if side > 0 else 0.0 for side in upper - lower]]
+        lows, highs = vec(3, u64)(_TOPS), vec(3, u64)(_TOPS)
+        # A lower side of 128 is beyond any box's upper one, which marks a child that is empty.
+        for k in range(count):
+            if all(own[k][0] <= own[k][1]):
+                lows ^= (_rounded(frame, own[k][0]) | 128) << 8 * k
+                highs |= _rounded(frame, own[k][1]) << 8 * k
+        frames[node], sides[node], boxes[node] = frame, [*lows, *highs], [lower, upper]

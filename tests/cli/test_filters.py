@@ -1,0 +1,63 @@
+"""The filters' options, by what `tack convert` writes."""
+
+import numpy as np
+import pytest
+
+import tack.dataset as td
+from tack import cli, io
+
+
+@pytest.fixture
+def convert(tmp_path, capfd):
+    """Of a box from 0 to 4, with the fields `u`, which is x, and `v`, a flow along y."""
+    box = td.uniform_grid((5, 5, 5))
+    box.fields.update(u=box.positions()[:, 0], v=np.tile(np.float32([0, 1, 0]), (125, 1)))
+    io.write(tmp_path / "box.vti", box)
+
+    def run(options):
+        out = tmp_path / "out.vtu"
+        status = cli.execute(["convert", str(tmp_path / "box.vti"), str(out), *options.split()])
+        return None if status else io.read(out), capfd.readouterr().err
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("options", "bounds"),
+    [
+        ("--slice z", [[0, 0, 2], [4, 4, 2]]),
+        ("--slice 0,0,1:0,0,5 --clip -Y=1.5", [[0, 0, 1], [4, 1.5, 1]]),
+        ("--clip u=2.5 --clip z=3", [[2.5, 0, 3], [4, 4, 4]]),
+        ("--clip -u=2.5", [[0, 0, 0], [2.5, 4, 4]]),
+        ("--clip x --clip x --threshold u=:4", [[3, 0, 0], [4, 4, 4]]),
+        ("--threshold u=1:2.5 --clip x", [[1.5, 0, 0], [2, 4, 4]]),
+        ("--clip x --threshold u=1,3.5", [[2, 0, 0], [3, 4, 4]]),
+        ("--streamlines v=1,2,3", [[1, 0, 3], [1, 4, 3]]),
+        ("--streamlines v", [[0.5, 0, 0.5], [3.5, 4, 3.5]]),
+    ],
+)
+def test_filters_apply_in_the_order_given(convert, options, bounds):
+    data, said = convert(options)
+    assert not said
+    np.testing.assert_allclose(data.bounds, bounds, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--slice u=1", "is not a plane"),
+        ("--slice 0,0,0:0,0,0", "must not be zero"),
+        ("--threshold u=3:1", "the lower limit comes first, as in u=1:3"),
+        ("--threshold u=3", "needs two limits"),
+        ("--clip w=1", "the fields are 'u', 'v'"),
+        ("--clip v=1", "needs a scalar field"),
+        ("--streamlines u", "needs vectors"),
+        ("--streamlines v=0", "neither a count"),
+        ("--slice z=9", "warning: --slice z=9 leaves nothing: the data spans x 0 to 4"),
+        ("--streamlines v=9,9,9", "warning: --streamlines v=9,9,9 gives no line"),
+    ],
+)
+def test_a_mistake_is_one_line_that_says_what_to_do(convert, options, message):
+    data, said = convert(options)
+    assert message in said and said.count("\n") == 1
+    assert (data is None) != ("warning" in message)
