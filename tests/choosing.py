@@ -13,6 +13,7 @@ import tack
 BACKENDS = ("cpu", "opencl", "cuda", "hip", "level_zero", "metal")
 
 _LIBRARIES = ("algorithms", "arrays", "dataset", "io", "rendering")
+_ON_MESHES = {"dataset", "interop", "io", "cli"}
 _FIXTURES = ("backend", "cpu_backend", "gpu_backend")
 
 _RUN_EVERYTHING = ("opencl", "cuda", "metal")
@@ -67,10 +68,15 @@ def _backend_of(item):
     return re.split("[-:]", (names or (marker.args if marker else ["cpu"]))[0])[0]
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     chosen = chosen_backends(config)
     config.hook.pytest_deselected(items=[x for x in items if _backend_of(x) not in chosen])
     items[:] = [item for item in items if _backend_of(item) in chosen]
+    for item in items:
+        # Tests that compile the same kernels go to the same process.
+        subject = "meshes" if _ON_MESHES.intersection(item.path.parts[-4:-1]) else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(f"{subject}-{_backend_of(item)}"))
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -115,8 +115,11 @@ def test_a_level_outside_the_range(tack, contour, expected):
 
 def test_a_later_filter_gets_the_result_of_the_one_before(tack):
     result = tack("render ball.vti -o a.png --contour distance=4 --contour x=2.5")
+    points, cells = (word for word in result.out.split() if word.isdigit())
+    assert points == cells != "0", "a closed loop of lines"
+    result = tack("render ball.vti -o a.png --contour distance=4 --streamlines x")
     assert result.status == 1
-    assert "cannot apply --contour x=2.5 to the result of --contour distance=4: " in result.err
+    assert "cannot apply --streamlines x to the result of --contour distance=4: " in result.err
 
 
 def test_the_range_of_a_real_integer_field(tack, sample):

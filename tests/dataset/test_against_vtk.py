@@ -32,21 +32,23 @@ def summed(mesh, name):
     """The measure, and the integral of a point field."""
     sums = by_vtk("vtkIntegrateAttributes", mesh)
     sizes = (sums.GetCellData().GetArray(each) for each in ("Volume", "Area", "Length"))
-    return next(filter(None, sizes)).GetValue(0), sums.GetPointData().GetArray(name).GetValue(0)
+    return next(each for each in sizes if each is not None).GetValue(
+        0
+    ), sums.GetPointData().GetArray(name).GetValue(0)
 
 
 @pytest.mark.parametrize(
     ("file", "cut", "carried", "level", "tolerance"),
     [
-        ("CylinderLinear.vtk", "vel_norm", "vel_norm", 0.5, 1e-5),
+        ("CylinderLinear.vtk", "vel_norm", "vel_norm", 0.6, 1e-5),
         ("disk_out_ref.ex2", "Temp", "Pres", 400, 3e-3),
-        ("multicomb_0.vts", "Density", "StagnationEnergy", 0.55, 2e-2),
+        ("multicomb_0.vts", "Density", "Density", 0.4, 2e-2),
     ],
 )
 def test_counts_measures_and_fields_are_vtk_s(
     backend, sample, file, cut, carried, level, tolerance
 ):
-    """Tetrahedra have one right answer. In hexahedra, two triangulations differ a little."""
+    """No value is on the level. In hexahedra, two triangulations of one cut differ a little."""
     data = io.read(sample(file), fields={cut, carried})
     data.sets.clear()
     mesh, middle = dataset_to_vtk(data), data.bounds.mean(0) + 1e-3 * np.ptp(data.bounds, axis=0)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import H1, Constant, DataSet, Field, Polyhedra, Set, UnstructuredTopology
+from tack.dataset.topology.ids import id_type
 from tack.interop.attributes import Arrays, attach
 from tack.interop.kinds import Cells, Straightened, straightened
 from tack.interop.placement import Placement
@@ -51,7 +52,7 @@ def to_dataset(
     given = Cells(mesh.types, mesh.offsets, mesh.connectivity, mesh.polyhedra)
     plain = straightened(given, count)
     point_ids = _point_ids(plain.points, count)
-    topology = _topology(plain.cells, point_ids, placement, is_given=plain.cells is given)
+    topology = _topology(plain.cells, point_ids, count, placement, is_given=plain.cells is given)
 
     arrange: Any = _taking(plain.points)
     data = DataSet(topology, placement.adopt("the geometry", arrange(mesh.points)))
@@ -83,9 +84,9 @@ def _point_ids(points: HostArray | None, count: int) -> HostArray | None:
 
 
 def _topology(
-    cells: Cells, point_ids: HostArray | None, placement: Placement, *, is_given: bool
+    cells: Cells, point_ids: HostArray | None, count: int, placement: Placement, *, is_given: bool
 ) -> UnstructuredTopology:
-    """Ids that are `is_given` keep their width, to be shared. New ones are as narrow as can be."""
+    """Ids that are `is_given` are shared, if their width may stay."""
     types, offsets, connectivity, polyhedra = cells
     if point_ids is not None:
         connectivity = point_ids[connectivity]
@@ -97,7 +98,9 @@ def _topology(
     lists: list[Any] = [types, offsets, connectivity]
     if is_given and len(connectivity):
         lists = [placement.adopt("the cells", each) for each in lists]
-    return UnstructuredTopology(*lists, polyhedra=polyhedra, device=placement.device)
+    is_kept = placement.shares_ids or not is_given
+    type = None if is_kept else id_type(max(count, len(connectivity)))
+    return UnstructuredTopology(*lists, polyhedra=polyhedra, id_dtype=type, device=placement.device)
 
 
 def _add_sets(

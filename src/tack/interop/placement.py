@@ -22,9 +22,13 @@ class Placement:
 
     Attributes:
         dtype: The type of all floats, or None if each array keeps its own.
+        shares_ids: Whether ids stay wider than they need be, so that their owner can share them.
     """
 
-    def __init__(self, dtype: DTypeLike | None, device: str | Device | None) -> None:
+    def __init__(
+        self, dtype: DTypeLike | None, device: str | Device | None, *, shares_ids: bool = False
+    ) -> None:
+        self.shares_ids = shares_ids
         backend = backend_of(device)
         self.device, self._has_f64 = backend.device, backend.supports_f64
         self.dtype = None if dtype is None else scalar_type(dtype)

@@ -14,6 +14,7 @@ from tack.arrays.creation import array, empty
 from tack.lang.decorators import func
 from tack.lang.types import DTypeLike, ScalarType, i32, i64, scalar_type
 from tack.runtime.devices import Device
+from tack.runtime.kernel import kernel
 
 narrowest = i32
 """The tests widen this, to run on small meshes the code that large ones run."""
@@ -70,5 +71,20 @@ def as_ids(name: str, values: Any, device: Device, asked: DTypeLike | None = Non
     usable = (i32, i64) if asked is None else (id_type(0, asked),)
     if is_placed and values.device == device and values.dtype in usable:
         return values
+    if is_placed and values.device == device and len(values):
+        # One pass serves if they fit, as they nearly always do.
+        ids = empty(len(values), id_type(0, asked), device=device)
+        if not _convert(values, ids):
+            return ids
     largest = max(int(values.max()), -int(values.min())) if len(values) else 0
     return array(values, id_type(largest, asked), device=device)
+
+
+@kernel
+def _convert(values: Array, ids: Array) -> int:
+    """Give whether any has changed."""
+    has_changed = 0
+    for i in range(len(ids)):
+        ids[i] = id = ids.dtype(values[i])
+        has_changed = max(has_changed, values.dtype(id) != values[i] or (id < 0) != (values[i] < 0))
+    return has_changed

@@ -50,7 +50,7 @@ def vtk_to_dataset(
         dtype: `tack.f32` or `tack.f64`, for the geometry and every float field.
         device: Where the dataset is to live. By default, on the default device.
     """
-    placement = Placement(dtype, device)
+    placement = Placement(dtype, device, shares_ids=True)
     names = None if fields is None else [fields] if isinstance(fields, str) else list(fields)
     if not (hasattr(source, "IsA") and source.IsA("vtkDataObjectTree")):
         return convert(source, placement, names)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tack.arrays import CountingArray
+from tack.arrays.array import Array
 from tack.arrays.creation import concat, full
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
@@ -77,7 +78,8 @@ def _of_grid(
 ) -> tuple[DataSet, list[int]]:
     data, type = cargo.data, values.dtype.scalar
     id_dtype = id_dtype or (i64 if grid.id_dtype is i64 else None)
-    is_mirrored = grid._is_mirrored != (not grid._is_aligned and _is_inside_out(data))
+    is_upright = grid._is_aligned and not isinstance(data._mesh.nodes, Array)
+    is_mirrored = grid._is_mirrored != (not is_upright and _is_inside_out(data))
     has_origins = bool(cargo.fields or cargo.sets or data.ghosts)
     cuts = [
         cut_grid(
