@@ -22,6 +22,9 @@ _RUN_EVERYTHING = ("opencl", "cuda", "metal")
 _ELSE_SPARED = (*_LIBRARIES, "lang", "test_random.py")
 """The other backends' compilers are slow, and these add no new kind of code for them."""
 
+_MESH_SAMPLE = ("test_contour", "test_model", "test_topology")
+"""The other dataset tests compile kernels for every shape, so they spare forced lanes and CUDA."""
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -54,6 +57,8 @@ def pytest_generate_tests(metafunc):
     cpus = ["cpu-auto" if folder in _LIBRARIES else "cpu-scalar", "cpu-lanes"]
     is_spared = folder in _ELSE_SPARED and len(chosen_backends(metafunc.config)) > 1
     gpus = [*(_RUN_EVERYTHING if is_spared else BACKENDS[1:])]
+    if is_spared and folder == "dataset" and metafunc.definition.path.stem not in _MESH_SAMPLE:
+        cpus, gpus = ["cpu-auto"], ["opencl", "metal"]
     gpus += ["hip:1"] * (folder == "conformance")  # The stand-in's second device is RDNA.
     marker = metafunc.definition.get_closest_marker("backends")
     for fixture, names in zip(_FIXTURES, ([*cpus, *gpus], cpus, gpus), strict=True):

@@ -42,7 +42,7 @@ def summed(mesh, name):
     [
         ("CylinderLinear.vtk", "vel_norm", "vel_norm", 0.6, 1e-5),
         ("disk_out_ref.ex2", "Temp", "Pres", 400, 3e-3),
-        ("multicomb_0.vts", "Density", "Density", 0.4, 2e-2),
+        ("office.binary.vtk", "scalars", "scalars", -1, 1e-2),
     ],
 )
 def test_counts_measures_and_fields_are_vtk_s(
@@ -139,17 +139,23 @@ def test_the_laws_hold_on_every_file(backend, sample, file):
         return
     # Cutting or triangulating a warped outer face or flat cell changes it a little.
     assert sum(map(td.integrate, sides)) == pytest.approx(size, rel=5e-3)
-    assert td.integrate(td.tetrahedralize(data)) == pytest.approx(
-        size, rel=5e-3 if dimension == 2 else 1e-9
-    )
+    is_exact = dimension != 2 and not (td.cell_quality(data).numpy() < -1e-6).any()
+    assert td.integrate(td.tetrahedralize(data)) == pytest.approx(size, 1e-9 if is_exact else 5e-3)
     cut = td.contour(data, "u", level)
     np.testing.assert_allclose((cut.positions() - lower) @ [1, 2, 3], level, rtol=1e-9)
     if dimension == 3:
         solids = np.isin(data.topology.types.numpy(), (*meshes.SOLIDS, meshes.POLYHEDRON))
         volume = td.extract_cells(data, solids)
-        np.testing.assert_allclose(
-            td.gradients(volume, "u", at="points").numpy() - [1, 2, 3], 0, atol=1e-6
-        )
+        # One file has cells with no thickness, and points that only those have.
+        is_thick = td.cell_geometry(volume).measure.numpy() > 1e-12 * size
+        has_gradient = np.zeros(volume.num_points, bool)
+        has_gradient[
+            volume.topology.cell_points.values.numpy()[
+                np.repeat(is_thick, np.diff(volume.topology.offsets))
+            ]
+        ] = True
+        expected = np.where(has_gradient[:, None], [1, 2, 3], np.nan)
+        np.testing.assert_allclose(td.gradients(volume, "u", at="points"), expected, atol=1e-6)
         part = td.clip(volume, "u", level)
         assert td.flux(part, part.geometry) == pytest.approx(3 * td.integrate(part), 1e-7)
         assert not surfaces.open_edges(td.triangulate(td.extract_surface(part)))

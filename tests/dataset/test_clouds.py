@@ -7,7 +7,6 @@ from scipy.spatial import cKDTree
 import tack
 import tack.dataset as td
 
-pytestmark = pytest.mark.backends("cpu-auto", "opencl", "metal")
 rng = np.random.default_rng(0)
 CLOUDS = {
     "even": (rng.uniform(size=(3000, 3)), 0.08),

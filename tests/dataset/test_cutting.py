@@ -11,7 +11,6 @@ from tests.dataset import meshes, surfaces
 from tests.dataset.meshes import SOLIDS, cells_of, faces_of, filled, linear, quadratic, volume_of
 
 f8 = np.float64
-pytestmark = pytest.mark.backends("cpu-auto", "opencl", "metal")
 
 
 def noisy(seed, has_ties, n=4, **options):

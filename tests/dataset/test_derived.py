@@ -11,7 +11,6 @@ from tests.dataset.test_laws import quadratic_gradient
 
 f8 = np.float64
 SHEAR = np.array([[1, 2, 3], [-4, 5, 0.5], [7, -8, 2]])
-pytestmark = pytest.mark.backends("cpu-auto", "opencl", "metal")
 
 
 def bent_grid(n=4):

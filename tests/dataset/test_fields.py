@@ -116,7 +116,7 @@ def corner_mean(cells, u, out):
 def test_one_kernel_serves_every_shape_and_any_set(backend):
     data = meshes.solids()
     data.fields["u"] = u = filled(td.H1(data), linear)
-    data.sets["odd"] = td.Set(data, "cells", np.arange(data.num_cells) % 2 == 1)
+    data.sets["odd"] = "cells", np.arange(data.num_cells) % 2 == 1
     expected = np.array([u.numpy()[row].mean() for row in data.topology.cell_points])
     out = tack.zeros(data.num_cells)
     td.for_each(corner_mean, data, "odd", u, out)

@@ -11,7 +11,6 @@ from tests.dataset.meshes import SOLIDS, cells_of, faces_of, filled, linear, qua
 from tests.dataset.test_derived import SHEAR, bent_grid, collapsed
 
 f8 = np.float64
-pytestmark = pytest.mark.backends("cpu-auto", "opencl", "metal")
 
 
 def on_parts(data):

@@ -9,7 +9,6 @@ from tests.dataset.meshes import SOLIDS, cells_of, faces_of, filled, linear, qua
 from tests.dataset.test_cutting import is_on_cube, outer_faces
 
 f8 = np.float64
-pytestmark = pytest.mark.backends("cpu-auto", "opencl", "metal")
 
 
 def numbered(data):
@@ -181,7 +180,7 @@ def test_concave_polygons_are_triangulated_without_overlap(backend):
 
 def test_merging_points_undoes_shrinking_and_follows_chains(backend):
     data = meshes.solids(2)
-    for factor, tolerance in ((1, 0), (0.999, 0.002)):
+    for factor, tolerance in ((1, 0), (1, 1e-30), (0.999, 0.002)):
         apart = td.shrink(data, factor)
         assert td.integrate(apart) == pytest.approx(factor**3)
         merged = td.merge_points(apart, tolerance)

@@ -14,8 +14,6 @@ from tack.interop.vtk import dataset_to_vtk
 from tests.dataset import meshes
 from tests.dataset.meshes import filled
 
-pytestmark = pytest.mark.backends("cpu-auto", "opencl", "metal")
-
 
 def flowing(data, velocity):
     data.fields["v"] = filled(td.H1(data), velocity)

@@ -34,7 +34,7 @@ class DataSet:
         geometry: The points' positions, or a vector field in `H1`, which may be quadratic. Missing
             y and z are zero. A Tack array of three components is shared.
         fields: By name: a `Field`, or bare values for each point or for each cell.
-        sets: By name: a `Set`.
+        sets: By name: a `Set`, or its `on` and `ids` as a pair.
 
     Attributes:
         fields, sets: Map names to `Field`s and `Set`s. Assign to them to add one.
@@ -53,7 +53,7 @@ class DataSet:
         topology: Topology,
         geometry: Any,
         fields: Mapping[str, Any] | None = None,
-        sets: Mapping[str, Set] | None = None,
+        sets: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(topology, Topology):
             raise TypeError(f"topology must be a topology, not {type(topology).__name__}")

@@ -103,4 +103,4 @@ class Sets(_Members[Set]):
         return Set._trusted(self._mesh, chosen.on, chosen.ids)
 
     def _adopt(self, name: str, member: Any) -> Set:
-        return self.resolve(member)
+        return Set(self._mesh, *member) if type(member) is tuple else self.resolve(member)

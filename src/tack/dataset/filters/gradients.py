@@ -33,8 +33,8 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
     """The gradient in the middle of the "cells", or at the "points" as the mean over their cells.
 
     For a vector field, `[i, j]` is ∂uᵢ/∂xⱼ. It is exact for linear fields on every shape, and lies
-    along a surface or a line. A cell field is first averaged to the points. A cell with no extent
-    has NaN.
+    along a surface or a line. A cell field is first averaged to the points. A cell that is flat
+    but for rounding has NaN, and does not count at its points.
 
     >>> import tack.dataset as td
     >>> line = td.uniform_grid((4,))

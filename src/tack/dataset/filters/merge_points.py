@@ -14,11 +14,12 @@ from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.lifting import on_pieces
 from tack.dataset.ops.distinct import Distinct
+from tack.dataset.ops.reducing import finite_range
 from tack.dataset.ops.unions import Unions
 from tack.dataset.ops.weld import first_at_each_position, welded
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.lists import Lists, even_lists
-from tack.dataset.views.vectors import length
+from tack.dataset.views.vectors import length, rounding_of
 from tack.lang.intrinsics import ndindex
 from tack.lang.math import floor, isfinite
 from tack.lang.tensors import vec3
@@ -45,12 +46,16 @@ def merge_points(
     if tolerance == 0 or not data.num_points:
         return welded(cargo, first_at_each_position(points))
     # Any two points in a bin are within the tolerance, and others are at most two bins apart.
-    size, lowest = tolerance / 1.75, np.nan_to_num(data.bounds[0], posinf=0, neginf=0)
+    # But bins must be wider than the rounding of positions, and then each pair is checked.
+    lowest, highest = np.nan_to_num(finite_range(points))
+    size = max(
+        tolerance / 1.75, 4 * rounding_of(points.dtype.scalar) * float(max(highest - lowest))
+    )
     keys = empty(len(points), vec3(i64), device=data.device)
     _find_bins(points, tuple(lowest.tolist()), size, keys)
     bins, unions = Distinct(keys), Unions(len(points), data.device)
     members = transposed(even_lists(bins.numbers, 1), len(bins.firsts))
-    _join_bins(points, bins, members, tolerance, unions)
+    _join_bins(points, bins, members, tolerance, size <= tolerance / 1.75, unions)
     return welded(cargo, unions.roots())
 
 
@@ -58,22 +63,25 @@ def merge_points(
 def _find_bins(points: Array, lowest: Any, size: float, keys: Array) -> None:
     for p in range(len(keys)):
         place = floor((points[p] - lowest) / size)
-        keys[p] = i64(min(place, 2.0**62)) if all(isfinite(points[p])) else vec3(-3 - 3 * p)
+        keys[p] = i64(place) if all(isfinite(points[p])) else vec3(-3 - 3 * p)
 
 
 @kernel(lanes=1)
-def _join_bins(points: Array, bins: Any, members: Lists, tolerance: float, unions: Unions) -> None:
+def _join_bins(
+    points: Array, bins: Any, members: Lists, tolerance: float, are_small: bool, unions: Unions
+) -> None:
     for b in range(len(members)):
         first = members.item(b, 0)
-        for k in range(1, members.count(b)):
-            if length(points[members.item(b, k)] - points[first]) <= tolerance:
-                unions.join(first, members.item(b, k))
+        for k in range(1, members.count(b) if are_small else 0):
+            unions.join(first, members.item(b, k))
         for x, y, z in ndindex((-2, 3), (-2, 3), (0, 3)):
-            other = bins.find(bins.keys[first] + vec3(x, y, z)) if 25 * z + 5 * y + x > 0 else -1
-            pair, count = 0, members.count(other) if other >= 0 else 0
+            is_wanted = 25 * z + 5 * y + x >= are_small
+            other = bins.find(bins.keys[first] + vec3(x, y, z)) if is_wanted else -1
+            pair, count = i64(0), members.count(other) if other >= 0 else 0
             while pair < count * members.count(b):
                 p, q = members.item(b, pair // count), members.item(other, pair % count)
                 pair += 1
                 if length(points[p] - points[q]) <= tolerance:
                     unions.join(p, q)
-                    break
+                    if are_small:
+                        break

@@ -19,7 +19,6 @@ from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.filters.compute import component
 from tack.dataset.locate.cells import CellLocator
-from tack.dataset.locate.fitting import rounding_of
 from tack.dataset.locate.integrators import Flow, method_named
 from tack.dataset.locate.locator import as_dataset
 from tack.dataset.locate.sampling import add_result, add_samples, find
@@ -29,6 +28,7 @@ from tack.dataset.shapes import POLYLINE
 from tack.dataset.topology.ids import id_type, new_counts, to_offsets
 from tack.dataset.topology.lists import Packed
 from tack.dataset.topology.unstructured import UnstructuredTopology
+from tack.dataset.views.vectors import rounding_of
 from tack.lang.decorators import func
 from tack.runtime.kernel import kernel
 

@@ -12,11 +12,12 @@ from tack.dataset.core.operands import field_with_basis
 from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
-from tack.dataset.locate.fitting import fit, rounding_of, value_at
+from tack.dataset.locate.fitting import fit, value_at
 from tack.dataset.locate.locator import Locator
 from tack.dataset.locate.searches import search_for
 from tack.dataset.ops.reducing import finite_range
 from tack.dataset.views.launch import view_of
+from tack.dataset.views.vectors import rounding_of
 from tack.lang.decorators import device_class, func
 from tack.lang.math import isfinite
 from tack.lang.types import i32, i64

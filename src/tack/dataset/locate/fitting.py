@@ -11,18 +11,13 @@ import math
 from typing import Any
 
 from tack.dataset.shapes.basis import weighted_sum
-from tack.dataset.views.vectors import duals, frame, length
+from tack.dataset.views.vectors import duals, frame, length, rounding_of
 from tack.lang.constants import constant
 from tack.lang.decorators import func
 from tack.lang.math import sqrt
-from tack.lang.types import f32, i32, i64
+from tack.lang.types import i32, i64
 
 _MOST_ITERATIONS = constant(24)
-
-
-@func
-def rounding_of(scalar: Any) -> Any:
-    return 2.0**-23 if scalar is f32 else 2.0**-52
 
 
 @func

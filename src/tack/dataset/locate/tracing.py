@@ -14,11 +14,10 @@ from tack.algorithms import compress
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import arange, empty, zeros
-from tack.dataset.locate.fitting import rounding_of
 from tack.dataset.locate.integrators import Flow, StreamStatus
 from tack.dataset.topology.base import Equals
 from tack.dataset.topology.ids import id_type, new_counts, to_offsets
-from tack.dataset.views.vectors import length
+from tack.dataset.views.vectors import length, rounding_of
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
 from tack.lang.math import isfinite

@@ -109,7 +109,8 @@ def stacked(
     else:
         offsets = _joined_offsets([_offsets_of(block) for block in held])
         cells = Packed(offsets, empty(offsets[-1], ids, device=device))
-        types = joined([_codes_of(block) for block in held], u8)
+        is_stored = len(held) == 1 and isinstance(types, Array)
+        types = types if is_stored else joined([_codes_of(block) for block in held], u8)
     for block, its_numbers, first in zip(blocks, numbers, first_cells, strict=False):
         if len(block.rows):
             _renumber(block.rows, its_numbers, cells, first)

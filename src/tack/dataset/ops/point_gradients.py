@@ -125,14 +125,13 @@ def _add_corners(
             c = links.item(p, k)
             if types is not None and types[c] != cells.code:
                 continue
-            gradient, is_sound = (
-                (in_cells[c], False) if is_even else _at_corner(cells, u, corners, c, p)
-            )
-            if not is_sound:
-                gradient = in_cells[c]
-                # A cell with no extent has nothing to say, but one with a missing value has.
-                if isnan(gradient.sum()) and not isnan(sum(numbers_in(u.value(c)))):
-                    continue
+            gradient = in_cells[c]
+            # A cell with no extent has nothing to say, but one with a missing value has.
+            if isnan(gradient.sum()) and not isnan(sum(numbers_in(u.value(c)))):
+                continue
+            if not is_even:
+                at_corner, is_sound = _at_corner(cells, u, corners, c, p)
+                gradient = at_corner if is_sound else gradient
             total, count, dimension = total + gradient, count + 1, cells.dimension
         out[p], tallies[p] = total, [count, dimension]
 

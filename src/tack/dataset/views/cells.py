@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from typing import Any, ClassVar
 
@@ -10,9 +11,14 @@ from tack.dataset.topology.parts import Parts, parts_of
 from tack.dataset.views.entities import NEEDS_EDGES, NEEDS_FACES, Cornered, derived
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.nodal import Nodal, geometry_of
-from tack.dataset.views.vectors import length, unit
+from tack.dataset.views.vectors import length, rounding_of, unit
 from tack.lang.decorators import func
 from tack.lang.intrinsics import require
+
+_NOT_FIXED = (
+    "polylines, polygons and polyhedra have no parametric coordinates: "
+    "use them only under `if cells.is_fixed`"
+)
 
 
 class CellView(Cornered):
@@ -110,16 +116,23 @@ class CellView(Cornered):
     @func
     def position(self, c: int, pc: Any = None) -> Any:
         """At parametric coordinates, or by default in the middle."""
+        require(self.is_fixed or pc is None, _NOT_FIXED)
         return self.interpolate(c, self.geometry, pc)
 
     @func
     def jacobian(self, c: int, pc: Any = None) -> Any:
-        check_middle(0)
+        require(False, _NOT_FIXED)
 
     @func
     def normal(self, c: int) -> Any:
         """A flat cell's, by the order of its corners."""
         require(False, "only a cell of two dimensions has a normal")
+
+    @func
+    def _unless_flat(self, c: int, thickness: Any) -> Any:
+        """1, or NaN for a cell that is no thicker than the rounding of its coordinates."""
+        reach = max(abs(self.geometry.first(c)).max(), abs(self.geometry.rise(c, 1)).max())
+        return 1.0 if thickness > 2 * rounding_of(self.nodes.dtype.scalar) * reach else math.nan
 
     # What a field's view asks of the cells that it is on.
 
@@ -130,7 +143,6 @@ class CellView(Cornered):
 
     @func
     def interpolate(self, c: int, u: Nodal, pc: Any) -> Any:
-        check_middle(pc)
         return u.first(c) + u.mean_rise(c)
 
     @func
@@ -141,12 +153,3 @@ class CellView(Cornered):
     def part_value(self, c: int, u: Nodal, parts: Parts, k: int) -> Any:
         """In the middle of a face, an edge or another part."""
         return u.first(c) + u.part_rise(c, parts, k)
-
-
-@func
-def check_middle(pc: Any) -> None:
-    require(
-        pc is None,
-        "polylines, polygons and polyhedra have no parametric coordinates: "
-        "use them only under `if cells.is_fixed`",
-    )

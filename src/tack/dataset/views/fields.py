@@ -15,7 +15,7 @@ from tack.lang.decorators import func
 
 
 class NodalOnCells(Nodal):
-    """Without `pc`, a value or a gradient is that in the cell's middle."""
+    """Without `pc`, or if the shape is not fixed, values and gradients are those in the middle."""
 
     def __init__(self, values: Any, dofs: Lists, order: int, cells: CellView, mesh: Mesh) -> None:
         super().__init__(values, dofs, order, cells.SHAPE, mesh)

@@ -118,7 +118,11 @@ class FixedCells(CellView):
             u.basis.derivatives(u.rises(c), place),
             duals(frame(self._tangents(c, place))),
         )
-        return sum(outer(slope, axes[axis]) for axis, slope in enumerate(slopes))
+        gradient = sum(outer(slope, axes[axis]) for axis, slope in enumerate(slopes))
+        if pc is not None:
+            return gradient
+        steepest = max(0.0, *(abs(axes[axis]).max() for axis in range(self.dimension)))
+        return gradient * self._unless_flat(c, 1 / steepest)
 
     @func
     def part_value(self, c: int, u: Nodal, parts: Any, k: int) -> Any:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Any
 
 from tack.dataset.shapes import POLYGON, POLYHEDRON, POLYLINE
-from tack.dataset.views.cells import CellView, check_middle
+from tack.dataset.views.cells import CellView
 from tack.dataset.views.nodal import Nodal
 from tack.dataset.views.vectors import length, outer, unit
 from tack.lang.decorators import func
@@ -29,7 +29,6 @@ class Polylines(CellView):
 
     @func
     def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
-        check_middle(pc)
         measure, total = 0.0, outer(u.rise(c, 0), self.geometry.rise(c, 0))
         for j in range(1, self.num_points(c)):
             part = length(self._segment(c, j))
@@ -84,7 +83,6 @@ class Polygons(_Fans):
 
     @func
     def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
-        check_middle(pc)
         (whole, reach), last = self._twice_area(c), self.num_points(c) - 1
         total, a = outer(u.rise(c, 0), whole), last
         for b in range(last + 1):
@@ -115,9 +113,8 @@ class Polyhedra(_Fans):
 
     @func
     def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
-        check_middle(pc)
         volume, _, rim, reach = self._over_fans(c, u, has_rim=True)
-        return rim / volume / reach
+        return rim / volume / reach * self._unless_flat(c, abs(volume) * reach / 24)
 
     @func
     def _over_fans(self, c: int, u: Nodal, has_rim: bool = False) -> tuple[Any, Any, Any, Any]:

@@ -7,6 +7,13 @@ from typing import Any
 from tack.lang.decorators import func
 from tack.lang.intrinsics import require, shape_of
 from tack.lang.tensors import vec3
+from tack.lang.types import f32
+
+
+@func
+def rounding_of(scalar: Any) -> Any:
+    """The gap between 1 and the next float of a type."""
+    return 2.0**-23 if scalar is f32 else 2.0**-52
 
 
 @func
