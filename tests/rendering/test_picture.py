@@ -10,7 +10,7 @@ import PIL.Image
 import pytest
 
 import tack.dataset as td
-from tack.rendering import render
+from tack.rendering import Camera, render
 from tests.rendering.scenes import SIZE, soup
 from tests.support import run_script
 
@@ -98,10 +98,17 @@ def test_a_bad_option_is_named(triangle, options, error, message):
 def test_what_cannot_be_drawn_is_refused(triangle):
     with pytest.raises(TypeError, match="data must be a DataSet"):
         render(np.eye(3))
-    with pytest.raises(ValueError, match="this dataset has line cells"):
-        render(td.uniform_grid((5,)))
+    with pytest.raises(ValueError, match="needs a field on points or cells"):
+        render(triangle, color=td.face_geometry(triangle).area)
     with pytest.raises(ValueError, match="belongs to another mesh"):
         render(soup(np.eye(3)), color=triangle.fields["heat"])
+
+
+def test_volumes_lines_and_points_are_drawn_where_they_are():
+    ball = td.clip(td.wavelet(4), td.Sphere((0, 0, 0), 3), inside=True)
+    camera = Camera(position=(0, 0, 20), look_at=(0, 0, 0), up=(0, 1, 0))
+    for data in (ball, td.extract_edges(ball), td.point_cloud(ball.positions())):
+        assert render(data, size=(300, 300), camera=camera).depth.min() == pytest.approx(17, abs=0.05)
 
 
 def test_an_empty_contour_can_be_coloured():
