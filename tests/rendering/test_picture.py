@@ -108,7 +108,9 @@ def test_volumes_lines_and_points_are_drawn_where_they_are():
     ball = td.clip(td.wavelet(4), td.Sphere((0, 0, 0), 3), inside=True)
     camera = Camera(position=(0, 0, 20), look_at=(0, 0, 0), up=(0, 1, 0))
     for data in (ball, td.extract_edges(ball), td.point_cloud(ball.positions())):
-        assert render(data, size=(300, 300), camera=camera).depth.min() == pytest.approx(17, abs=0.05)
+        assert render(data, size=(300, 300), camera=camera).depth.min() == pytest.approx(
+            17, abs=0.05
+        )
 
 
 def test_an_empty_contour_can_be_coloured():

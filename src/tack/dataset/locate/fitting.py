@@ -48,18 +48,20 @@ def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
     middle, small = scalar(cells.MIDDLE), sqrt(rounding_of(scalar))
     modes, pc, iteration = basis.MODES.times(rises), middle, i32(0)
     miss = target - _rise_at(basis, modes, middle)
-    close = 4 * rounding_of(scalar) * abs(rises[-1]).max()
+    close = 4 * rounding_of(scalar) * abs(rises[-1]).sum()
     while True:
         # Newton's method. Its slopes are from just inside, since a rim may be collapsed.
         axes = duals(frame(basis.slopes(modes, basis.powers(pc + small * (middle - pc)))))
         step: Any = [axes[k].dot(miss) if k < cells.dimension else 0.0 for k in range(3)]
-        pc = min(max(pc + step, -1.0), 2.0)
+        pc += step
+        if not abs(pc - middle).sum() <= 3:
+            pc = min(max(pc, -1.0), 2.0)
         miss, iteration = target - _rise_at(basis, modes, pc), iteration + 1
-        is_done = abs(miss).max() <= close or abs(step).max() <= small / 4
+        is_done = abs(miss).sum() <= close or abs(step).sum() <= small / 2
         if is_done or iteration == _MOST_ITERATIONS:
             break
     beyond, pc = _into_cell(pc, axes, cells.dimension, cells.SIMPLEX_AXES)
-    return beyond, length(miss), (i64(0), pc)
+    return beyond, abs(miss).sum() if cells.dimension == 3 else length(miss), (i64(0), pc)
 
 
 @func
@@ -85,7 +87,7 @@ def _fit_simplex(tangents: Any, target: Any) -> tuple[Any, Any, Any, Any]:
 def _into_cell(pc: Any, axes: Any, dimension: int, simplex_axes: int) -> tuple[Any, Any]:
     """How far outside the reference cell these coordinates are, as a length, and them within it."""
     total = sum(pc[k] for k in range(simplex_axes))
-    if pc.min() >= 0 and pc.max() <= 1 and total <= 1:
+    if all(pc >= 0) and all(pc <= 1) and total <= 1:
         return pc.x * 0, pc
     slant: Any = sum(axes[k] for k in range(simplex_axes))
     beyond = (total - 1) / abs(slant).sum()

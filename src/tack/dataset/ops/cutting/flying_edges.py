@@ -48,11 +48,11 @@ def cut_grid(
     *,
     has_origins: bool,
 ) -> Cut:
-    """Without `has_origins`, the cut may leave them empty, which saves a third of its memory."""
+    """Without `has_origins`, the cut may leave them empty."""
     device, (_, ny, nz) = grid.device, grid.point_dims
     signs = _Signs(grid)
     has_missing, may_tie = _classify(values, level, signs.words)
-    has_origins = has_origins or has_missing or may_tie
+    has_origins = has_origins or has_missing
 
     table = _table_on(device)
     first_points = empty((nz, ny, 3), i64, device=device)
@@ -65,7 +65,7 @@ def cut_grid(
     cut = Cut(
         positions=empty(num_points, points.dtype, device=device),
         triangles=empty(num_triangles, vec3(ids), device=device),
-        ends=empty(num_points * has_origins, vec2(input_ids), device=device),
+        ends=empty(num_points * (has_origins or may_tie), vec2(input_ids), device=device),
         weights=empty(num_points * has_origins, precision, device=device),
         cells=empty(num_triangles * has_origins, input_ids, device=device),
     )
@@ -77,7 +77,9 @@ def cut_grid(
     keep = ones(num_triangles, u8, device=device)
     if has_missing:
         _keep_whole_cells(grid.connectivity, values, cells, keep)
-    return tidy(cut, keep, ties)
+    parts = list(cut)
+    del cut, ends, weights, cells
+    return tidy(parts, keep, ties)
 
 
 @functools.cache
@@ -216,7 +218,9 @@ def _write_points(
                     else:
                         positions[new] = points[over] + (1 - t) * (points[under] - points[over])
                     if len(ends):
-                        ends[new], weights[new] = [over if is_tie else under, over], t
+                        ends[new] = [over if is_tie else under, over]
+                    if len(weights):
+                        weights[new] = t
                     ties += is_tie
                     new += 1
                     crossed &= crossed - 1

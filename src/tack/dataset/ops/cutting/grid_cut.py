@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tack.algorithms import exclusive_scan
-from tack.algorithms.selection import take
+from tack.algorithms import compress, exclusive_scan
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty, full, zeros
 from tack.dataset.topology.ids import id_type
@@ -31,22 +30,28 @@ class Cut(NamedTuple):
     cells: Array
 
 
-def tidy(cut: Cut, keep: Array, ties: int) -> Cut:
+def tidy(parts: list[Array], keep: Array, ties: int) -> Cut:
     """Weld the `ties` points that fall on input points, then drop what has no part in the surface.
 
     That is the triangles that repeat a point or whose `keep` is 0, and the points that none uses.
+    `parts` are a cut's arrays, and each is replaced in turn so that the old one can be freed.
     """
-    ids, device, count = cut.triangles.dtype.scalar, keep.device, len(cut.positions)
-    table = full(1 << (2 * ties).bit_length(), -1, id_type(count, None), device=device)
+    used = _welded_in_place(Cut(*parts), keep, ties)
+    for k, mask in ((1, keep), (0, used), (2, used), (3, used), (4, keep)):
+        parts[k] = compress(mask, parts[k]) if len(parts[k]) else parts[k]
+    return Cut(*parts)
+
+
+def _welded_in_place(cut: Cut, keep: Array, ties: int) -> Array:
+    """Give the triangles their points' final numbers, and say which points are used."""
+    device, count = keep.device, len(cut.positions)
+    table = full(1 << (2 * ties).bit_length(), -1, id_type(count), device=device)
     used = zeros(count, u8, device=device)
     _enter_coincident(cut.ends, table)
     _weld(cut.ends, table, cut.triangles, keep, used)
-    new_ids, points = _number(used, ids)
-    _, cells = _number(keep, ids)
-    triangles = empty(len(cells), cut.triangles.dtype, device=device)
-    _renumber(cut.triangles, cells, new_ids, triangles)
-    positions, ends, weights = (take(x, points) for x in (cut.positions, cut.ends, cut.weights))
-    return Cut(positions, triangles, ends, weights, take(cut.cells, cells))
+    new_ids, _ = exclusive_scan(used, out=empty(count, cut.triangles.dtype.scalar, device=device))
+    _renumber(new_ids, cut.triangles)
+    return used
 
 
 def join(cuts: Sequence[Cut], id_dtype: DTypeLike | None) -> Cut:
@@ -65,26 +70,10 @@ def join(cuts: Sequence[Cut], id_dtype: DTypeLike | None) -> Cut:
     return Cut(concat(positions), triangles, concat(ends), concat(weights), concat(cells))
 
 
-def _number(flags: Array, ids: Any) -> tuple[Array, Array]:
-    """The new number of each flagged entry, and the old number of each new one."""
-    new = flags.astype(ids)
-    _, count = exclusive_scan(new, out=new)
-    old = empty(int(count), ids, device=flags.device)
-    _invert(flags, new, old)
-    return new, old
-
-
-@kernel
-def _invert(flags: Array, new: Array, old: Array) -> None:
-    for i in range(len(flags)):
-        if flags[i]:
-            old[new[i]] = i
-
-
-@kernel
-def _renumber(triangles: Array, chosen: Array, new_ids: Array, out: Array) -> None:
-    for t in range(len(out)):
-        out[t] = [new_ids[point] for point in triangles[chosen[t]]]
+@kernel(lanes=1)
+def _renumber(new_ids: Array, triangles: Array) -> None:
+    for t in range(len(triangles)):
+        triangles[t] = [new_ids[point] for point in triangles[t]]
 
 
 @kernel
