@@ -28,7 +28,7 @@ def find_closest(locator, positions, out):
 @pytest.mark.parametrize("name", CLOUDS)
 def test_neighbours_are_scipy_s(backend, name):
     points, radius = CLOUDS[name][0].astype("f4"), CLOUDS[name][1]
-    others = np.vstack([points[::7] * np.float32(1.0001), points[:3] * 3 - 2 * points[-1]])
+    others = np.vstack([points[::7] + np.float32(radius / 10), points[:3] * 3 - 2 * points[-1]])
     locator, tree = td.PointLocator(td.point_cloud(points)), cKDTree(points)
     for where, positions in ((None, points), (others, others)):
         found = [row.tolist() for row in locator.neighbors(radius, where)]
