@@ -171,8 +171,8 @@ def _count(signs: _Signs, table: Array, points: Array, triangles: Array) -> None
     nx, ny, nz = signs.dims
     for k, j in ndindex(nz, ny):
         row = signs.row(j, k)
-        for axis in (0, 1, 2):
-            edges, crossings = signs.edges_in_row(j, k, axis), 0
+        for axis in range(3):
+            edges, crossings = signs.edges_in_row(j, k, axis), i64(0)
             for i in range(0, edges, 32):
                 crossings += i64(count_bits(signs.crossed(row + i, axis, edges - i)))
             points[k, j, axis] = crossings
