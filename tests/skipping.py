@@ -9,9 +9,9 @@ import os
 import pytest
 
 OPTIONAL_MODULES = (
-    *("PIL", "matplotlib", "meshio", "mfem", "vtkmodules"),
+    *("PIL", "matplotlib", "meshio", "mfem", "vtk", "vtkmodules"),
     *("cuda", "pyopencl", "rocm"),
-    *("h5py", "ipykernel", "jupyter_client", "mpmath", "mypy", "netCDF4"),
+    *("h5py", "ipykernel", "jupyter_client", "mpmath", "mypy", "netCDF4", "scipy"),
 )
 
 
