@@ -1,0 +1,116 @@
+"""Talking to the other ranks of a communicator. With None for one, this process is alone.
+
+Every call here starts by asking all ranks whether one has failed. A rank that leaves `together`
+with an error answers the next such question, wherever the others ask it, so that none waits.
+"""
+
+from __future__ import annotations
+
+import functools
+import pickle
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tack.extras import require
+
+T = TypeVar("T")
+
+
+def rank_and_size(comm: Any) -> tuple[int, int]:
+    return (0, 1) if comm is None else (comm.Get_rank(), comm.Get_size())
+
+
+def share(items: Sequence[T], rank: int, size: int) -> Sequence[T]:
+    """A rank's run of the items. Rank 0 has the first."""
+    return items[-(-len(items) * rank // size) : -(-len(items) * (rank + 1) // size)]
+
+
+@contextmanager
+def together(comm: Any) -> Iterator[None]:
+    """An error on any rank within this block is raised on all: the lowest rank's."""
+    try:
+        yield
+    except Exception as error:
+        if comm is None or vars(error).get("_is_shared"):
+            raise
+        _check(comm, error)
+    if comm is not None:
+        _check(comm)
+
+
+def everywhere(comm: Any, items: Sequence[T]) -> list[T]:
+    """All ranks' items, in the order of the ranks."""
+    if comm is None:
+        return list(items)
+    _check(comm)
+    return [item for its_items in _line(comm).allgather(list(items)) for item in its_items]
+
+
+def highest(comm: Any, number: int) -> int:
+    """The highest of the ranks' numbers, at a cost that hardly grows with how many they are."""
+    return number if comm is None else _check(comm, number=number)
+
+
+def exchange(comm: Any, outgoing: Mapping[int, T]) -> dict[int, T]:
+    """Send each payload to its rank, and give those that came, by sender in rising order.
+
+    Large NumPy arrays in a payload travel as buffers, of any size.
+    """
+    if comm is None:
+        return dict(outgoing)
+    _check(comm)
+    line, (rank, size), mpi = _line(comm), rank_and_size(comm), _mpi()
+    is_addressed, expected = np.zeros(size, np.int32), np.zeros(1, np.int32)
+    is_addressed[[other for other in outgoing if other != rank]] = 1
+    line.Reduce_scatter_block(is_addressed, expected)
+    sends = [line.isend(payload, other) for other, payload in outgoing.items() if other != rank]
+    incoming, status = {rank: outgoing[rank]} if rank in outgoing else {}, mpi.Status()
+    for _ in range(expected[0]):
+        payload = line.recv(status=status)
+        incoming[status.source] = payload
+    for send in sends:
+        send.wait()
+    return dict(sorted(incoming.items()))
+
+
+def _check(comm: Any, error: Exception | None = None, number: int = 0) -> int:
+    """Raise the error of the lowest rank that has one, or else give the highest number."""
+    line, (rank, size), mpi = _line(comm), rank_and_size(comm), _mpi()
+    report = np.array([0 if error is None else size - rank, number], np.int64)
+    line.Allreduce(mpi.IN_PLACE, report, mpi.MAX)
+    if not report[0]:
+        return int(report[1])
+    failed = size - int(report[0])
+    sent = line.bcast(_portable(error) if rank == failed else None, failed)
+    if error is None or rank != failed:
+        error = sent
+        sent.add_note(f"This was raised on rank {failed}.")
+    vars(error)["_is_shared"] = True
+    raise error
+
+
+def _portable(error: Exception | None) -> Any:
+    try:
+        return pickle.loads(pickle.dumps(error))
+    except Exception:
+        return RuntimeError(f"{type(error).__name__}: {error}")
+
+
+def _line(comm: Any) -> Any:
+    """Tack's own copy of a communicator, on which no message of the user's can be mistaken."""
+    if (line := comm.Get_attr(_line_key())) is None:
+        line = require("mpi4py.util.pkl5", "mpi").Intracomm(comm.Dup())
+        comm.Set_attr(_line_key(), line)
+    return line
+
+
+@functools.cache
+def _line_key() -> int:
+    return int(_mpi().Comm.Create_keyval(delete_fn=lambda comm, key, line: line.Free()))
+
+
+def _mpi() -> Any:
+    return require("mpi4py.MPI", "mpi")
