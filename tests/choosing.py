@@ -3,7 +3,9 @@
 A test that takes no backend as a fixture belongs to the CPU, or to the one that its marker names.
 """
 
+import os
 import re
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -12,8 +14,9 @@ import tack
 
 BACKENDS = ("cpu", "opencl", "cuda", "hip", "level_zero", "metal")
 
-_LIBRARIES = ("algorithms", "arrays", "dataset", "io", "rendering")
-_ON_MESHES = {"dataset", "interop", "io", "cli"}
+_LIBRARIES = ("algorithms", "arrays", "dataset", "io", "pieces", "rendering")
+_ON_MESHES = {"dataset", "pieces", "interop", "io", "cli"}
+_SHARING = {*_ON_MESHES, "algorithms", "examples", "rendering", "test_docs.py"}
 _FIXTURES = ("backend", "cpu_backend", "gpu_backend")
 
 _RUN_EVERYTHING = ("opencl", "cuda", "metal")
@@ -42,6 +45,22 @@ def _id_width(request, monkeypatch):
         monkeypatch.setattr("tack.dataset.topology.ids.narrowest", tack.i64)
 
 
+def pytest_configure(config):
+    """The workers of one run, and the processes that its tests start, compile each kernel once."""
+    if "TACK_TEST_CACHE" not in os.environ:
+        folder = tempfile.TemporaryDirectory(prefix="kernels-")
+        config.add_cleanup(folder.cleanup)
+        os.environ["TACK_TEST_CACHE"] = folder.name
+
+
+@pytest.fixture(autouse=True)
+def _share_kernels(request, monkeypatch):
+    """The compiler's and the runtime's own tests keep the cache off."""
+    if _SHARING.intersection(request.path.relative_to(request.config.rootpath).parts):
+        monkeypatch.setenv("TACK_CACHE", "write")
+        monkeypatch.setenv("TACK_CACHE_DIR", os.environ["TACK_TEST_CACHE"])
+
+
 def chosen_backends(config):
     names = config.getoption("backends").split(",")
     if unknown := set(names) - set(BACKENDS):
@@ -57,7 +76,11 @@ def pytest_generate_tests(metafunc):
     cpus = ["cpu-auto" if folder in _LIBRARIES else "cpu-scalar", "cpu-lanes"]
     is_spared = folder in _ELSE_SPARED and len(chosen_backends(metafunc.config)) > 1
     gpus = [*(_RUN_EVERYTHING if is_spared else BACKENDS[1:])]
-    if is_spared and folder == "dataset" and metafunc.definition.path.stem not in _MESH_SAMPLE:
+    if (
+        is_spared
+        and folder in ("dataset", "pieces")
+        and metafunc.definition.path.stem not in _MESH_SAMPLE
+    ):
         cpus, gpus = ["cpu-auto"], ["opencl", "metal"]
     gpus += ["hip:1"] * (folder == "conformance")  # The stand-in's second device is RDNA.
     marker = metafunc.definition.get_closest_marker("backends")

@@ -24,7 +24,7 @@ def mpiexec(folder, ranks, *command, timeout=300, **environment):
         lacking("mpiexec is not installed")
     root = Path(__file__).parent.parent
     settings = {
-        # Ranks that wait must not spin, since there may be more of them than cores.
+        # There may be more ranks than cores.
         "MPIR_CVAR_CH4_PROGRESS_THROTTLE": 1,
         "MPIEXEC_TIMEOUT": timeout,
         "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", str(root)), str(root)]),

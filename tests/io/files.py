@@ -1,8 +1,8 @@
 """Small files of image data, written by VTK or typed here, and ways to read files."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
+import pickle
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ from vtkmodules.vtkIOXML import vtkXMLImageDataWriter
 
 import tack.dataset as td
 from tack import io
+from tests.ranks import run_on_ranks
 
 ENCODINGS = {
     "ascii.vtk": ["SetFileTypeToASCII"],
@@ -117,28 +118,22 @@ def edit(path, old, new):
 
 
 def on_ranks(size, path, **options):
-    """A finished future of `read` for each rank."""
-    return as_ranks(size, lambda comm: io.read(path, comm=comm, **options))
-
-
-def as_ranks(size, work):
-    """A finished future of `work(comm)` for each rank. The ranks are threads."""
-    barrier, posted = threading.Barrier(size, timeout=60), [None] * size
-
-    def run(rank):
-        def allgather(value):
-            posted[rank] = value
-            barrier.wait()
-            values = list(posted)
-            barrier.wait()
-            return values
-
-        def gather(value, root):
-            values = allgather(value)
-            return values if rank == root else None
-
-        place = {"Get_rank": lambda: rank, "Get_size": lambda: size}
-        return work(SimpleNamespace(**place, allgather=allgather, gather=gather))
-
-    with ThreadPoolExecutor(size) as pool:
-        return [pool.submit(run, rank) for rank in range(size)]
+    """What `read` gives on each rank, without its communicator, or the error that it raises."""
+    folder = Path(tempfile.mkdtemp(dir=path.parent))
+    run_on_ranks(
+        folder,
+        size,
+        f"""
+        import pathlib, pickle, sys
+        from tack import io
+        opened = []
+        sys.addaudithook(lambda event, args: event == "open" and opened.append(str(args[0])))
+        try:
+            found = io.read({str(path)!r}, comm=comm, **{options!r})
+            found.comm, found.opened = None, [pathlib.Path(each).name for each in opened]
+        except Exception as error:
+            found = error
+        pathlib.Path(str(comm.rank)).write_bytes(pickle.dumps(found))
+        """,
+    )
+    return [pickle.loads((folder / str(rank)).read_bytes()) for rank in range(size)]

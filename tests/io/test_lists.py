@@ -56,33 +56,27 @@ def test_a_missing_piece_is_an_error_on_every_rank(tmp_path):
     wavelet_in_pieces(path := tmp_path / "wave.pvti")
     (tmp_path / "wave_2.vti").unlink()
     assert cause(path) == "in wave_2.vti: there is no such file"
-    assert [type(future.exception()) for future in on_ranks(2, path)] == [io.ReadError] * 2
+    assert [*map(type, on_ranks(2, path))] == [io.ReadError] * 2
     edit(path, b'<Piece Extent="-4 4 -4 0 0 4" Source="wave_2.vti"/>', b"")
     assert "a <Piece> is missing" in cause(path)
 
 
 def test_a_rank_opens_only_its_own_pieces(tmp_path):
     wavelet_in_pieces(path := tmp_path / "wave.pvti")
-    shares = [future.result() for future in on_ranks(5, path)]
+    shares = on_ranks(5, path)
     assert sorted(map(len, shares)) == [0, 1, 1, 1, 1]
     assert [share.num_cells for share in shares] == [512] * 5
+    opened = [{name for name in share.opened if name.endswith(".vti")} for share in shares]
+    assert opened == [{f"wave_{k}.vti"} for k in range(4)] + [set()]
 
     (tmp_path / "wave_3.vti").write_text("damaged")
-    errors = [future.exception() for future in on_ranks(2, path)]
+    errors = on_ranks(2, path)
     assert ["in wave_3.vti: it does not start" in str(error) for error in errors] == [True] * 2
-
-    class First:
-        Get_rank, Get_size = (lambda _: 0), (lambda _: 2)
-
-        def allgather(self, value):
-            return [value, value]
-
-    assert len(io.read(path, comm=First())) == 2
 
 
 def test_with_a_communicator_one_mesh_is_a_piece_on_the_first_rank(tmp_path):
     plate(tmp_path / "a.vti", 7)
-    assert [firsts(future.result()) for future in on_ranks(2, tmp_path / "a.vti")] == [[7], []]
+    assert [*map(firsts, on_ranks(2, tmp_path / "a.vti"))] == [[7], []]
 
 
 def test_a_series_in_time(tmp_path):
@@ -106,7 +100,7 @@ def test_a_series_of_parallel_files(tmp_path):
     wavelet_in_pieces(tmp_path / "wave.pvti")
     path = listing(tmp_path / "a.pvd", "Collection", '<DataSet timestep="3" file="wave.pvti"/>')
     assert [piece.metadata["time"] for piece in io.read(path)] == [3] * 4
-    assert [future.result().metadata for future in on_ranks(5, path)] == [{"time": 3}] * 5
+    assert [share.metadata for share in on_ranks(5, path)] == [{"time": 3}] * 5
 
 
 def test_blocks_are_named_and_need_not_have_the_same_fields(tmp_path):
@@ -121,9 +115,9 @@ def test_blocks_are_named_and_need_not_have_the_same_fields(tmp_path):
     data = io.read(path, fields="cold")
     assert [piece.name for piece in data] == ["pump/rotor", "pump/rotor", "tuyère"]
     assert [list(piece.fields) for piece in data] == [[], [], ["cold"]]
-    assert [len(future.result()) for future in on_ranks(2, path, fields="cold")] == [2, 1]
-    for future in on_ranks(2, path, fields="warm"):
-        assert "no field 'warm': the fields are 'heat', 'cold'" in str(future.exception())
+    assert [*map(len, on_ranks(2, path, fields="cold"))] == [2, 1]
+    for error in on_ranks(2, path, fields="warm"):
+        assert "no field 'warm': the fields are 'heat', 'cold'" in str(error)
 
 
 def test_a_list_that_lists_itself(tmp_path):

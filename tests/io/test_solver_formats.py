@@ -100,7 +100,7 @@ def test_ranks_share_the_blocks(tmp_path, name):
     path = IN_THREE[name](tmp_path / name)
     assert [piece.bounds[0, 1] for piece in io.read(path)] == [0, 5, 10]
     for size in (2, 4):
-        shares = [future.result() for future in on_ranks(size, path, step=1)]
+        shares = on_ranks(size, path, step=1)
         assert sorted(piece.bounds[0, 1] for share in shares for piece in share) == [0, 5, 10]
         assert max(map(len, shares)) == -(-3 // size)
         assert [share.num_cells for share in shares] == [6] * size
@@ -132,7 +132,7 @@ def test_exodus_blocks_have_their_share_of_the_sets(tmp_path):
     assert (centres(steel, "ends"), centres(other, "ends")) == ([[0, 0.5, 0.5]], [[3, 0.5, 0.5]])
     assert other.positions()[other.sets["top"].ids.numpy(), 2].tolist() == [1] * 4
     assert other.fields["load"].numpy().tolist() == [20.25]
-    shares = [future.result() for future in on_ranks(3, path)]
+    shares = on_ranks(3, path)
     assert [[piece.name for piece in share] for share in shares] == [["steel"], ["block_4"], []]
 
 

@@ -11,8 +11,8 @@ from tack.interop.vtk import vtk_to_dataset
 from tack.interop.vtk.blocks import leaves_of
 from tests.dataset import meshes
 from tests.interop.grids import TURN, arrays_of, assert_equal, positions_of, types_of
-from tests.io.files import as_ranks
 from tests.io.test_write import ELL, by_vtk, triangles
+from tests.ranks import run_on_ranks
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -77,13 +77,16 @@ def test_vtkhdf_s_partitions_may_differ_in_their_cells(tmp_path):
 def test_pieces_of_one_mesh_get_the_same_arrays(tmp_path, suffix):
     first, second = triangles(), meshes.dataset(np.eye(3) / 3, [(5, [0, 1, 2])], np.float64)
     first.fields.update(u=np.float32([1, 2]), only=np.float32([3, 4]), label=[5, 6])
-    second.fields["u"] = np.float64([0.1])
+    second.fields["u"] = np.float64([0.25])
+    with pytest.raises(ValueError, match=r"'u' is f32 on cells in piece 0, but f64 .* piece 1"):
+        io.write(tmp_path / f"a{suffix}", td.PartitionedDataSet([first, second]))
+    second.fields["u"] = np.float32([0.25])
     first.sets["s"], second.ghosts.cells = td.Set(first, "cells", [1]), [1]
     with pytest.warns(UserWarning, match="'label' is not alike on all pieces"):
         io.write(tmp_path / f"a{suffix}", td.PartitionedDataSet([first, second]))
     grids = [mesh for _, mesh in leaves_of(by_vtk(tmp_path / f"a{suffix}"))]
     expected = {
-        "u": [1, 2, 0.1],
+        "u": [1, 2, 0.25],
         "only": [3, 4, np.nan],
         "set:s": [0, 1, 0],
         "vtkGhostType": [0, 0, 1],
@@ -148,15 +151,22 @@ def test_one_mesh_has_no_ghost_cells(tmp_path, suffix):
 
 
 def test_ranks_write_one_file_and_share_its_errors(tmp_path):
-    def run(comm):
-        data = td.PartitionedDataSet(held[comm.Get_rank()], comm)
-        io.write(tmp_path / "a.pvtu", data)
-        assert (tmp_path / "a.pvtu").exists()
-        with pytest.raises(FileNotFoundError, match="there is no folder"):
-            io.write(tmp_path / "no" / "a.pvtu", data)
-
-    held = [[], [triangles(), triangles(2)], [triangles(4)]]
-    for future in as_ranks(3, run):
-        future.result()
+    run_on_ranks(
+        tmp_path,
+        3,
+        """
+        import os
+        from tack import io
+        from tests.io.test_write import triangles
+        held = [[], [triangles(), triangles(2)], [triangles(4)]]
+        data = td.PartitionedDataSet(held[comm.rank], comm)
+        for name in ("a.pvtu", "a.vtu"):
+            io.write(name, data)
+            assert os.path.exists(name)
+            with pytest.raises(FileNotFoundError, match="there is no folder"):
+                io.write(f"no/{name}", data)
+        """,
+    )
+    assert io.read(tmp_path / "a.vtu").num_cells == 6
     grid = by_vtk(tmp_path / "a.pvtu")
     assert (types_of(grid), positions_of(grid)[3::4, 0].tolist()) == ([5] * 6, [0, 2, 4])

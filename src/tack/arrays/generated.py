@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from typing import Any
 
@@ -104,13 +105,34 @@ class UniformCoordinates(ComputedArray):
         if axes.shape != (3, 3):
             raise ValueError(f"direction must be a 3×3 matrix, not {direction}")
         steps = axes * host_element(spacing, vec3(f64), "spacing")
-        self.origin = _as_argument(np.broadcast_to(host_element(origin, self.dtype, "origin"), 3))
+        self._base = _as_argument(np.broadcast_to(host_element(origin, self.dtype, "origin"), 3))
+        self._first = _as_argument(np.zeros(3, scalar.dtype))
         self.steps = _as_argument(host_values(steps, self.dtype))
+
+    @property
+    def origin(self) -> tuple[Any, ...]:
+        """The first point."""
+        first = self._base + np.array(self.steps, float) @ self._first
+        return _as_argument(first.astype(self.dtype.scalar.dtype))  # type: ignore[no-any-return]
+
+    def _part(self, first: Any, dims: Any) -> UniformCoordinates:
+        """Those from some indices on. Each has the very bits that it has in this grid."""
+        part = copy.copy(self)
+        part.dims, part.size = checked_shape(dims), math.prod(dims)
+        part._first = _as_argument(np.add(self._first, first).astype(self.dtype.scalar.dtype))
+        return part
+
+    def _mapped(
+        self, linear: Any, shift: Any, dtype: DTypeLike, device: DeviceLike
+    ) -> UniformCoordinates:
+        base, axes = linear @ self._base + shift, linear @ self.steps
+        whole = UniformCoordinates(self.dims, base, dtype=dtype, direction=axes, device=device)
+        return whole._part(self._first, self.dims)
 
     @func
     def at(self, ijk: Any) -> Any:
         """The position at grid indices, which may have fractions."""
-        return self.origin + self.steps @ self.dtype.scalar(ijk)
+        return self._base + self.steps @ (self.dtype.scalar(ijk) + self._first)
 
     @func
     def element(self, index: int) -> Any:

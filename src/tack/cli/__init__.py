@@ -11,6 +11,7 @@ from tack.cli.convert import convert
 from tack.cli.demo import demo
 from tack.cli.info import info
 from tack.cli.messages import run
+from tack.cli.ranks import is_first
 from tack.cli.render import render
 from tack.cli.system import cache, devices
 
@@ -20,8 +21,12 @@ from tack.cli.system import cache, devices
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="tack-compute")
-def _tack() -> None:
+@click.pass_context
+def _tack(context: click.Context) -> None:
     """Inspect, convert and draw scientific data, with compiled kernels and no display."""
+    # The commands that read no file have nothing to share among ranks.
+    if not is_first() and context.invoked_subcommand not in ("convert", "info", "render"):
+        context.exit()
 
 
 def execute(arguments: Sequence[str] | None = None) -> int:

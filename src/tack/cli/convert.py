@@ -11,6 +11,7 @@ import tack
 from tack.cli import options
 from tack.cli.filters import FilteringCommand, Step, apply_in_order
 from tack.cli.messages import Progress, report_written
+from tack.cli.ranks import world
 
 
 @click.command(cls=FilteringCommand)
@@ -27,13 +28,10 @@ def convert(file: str, out: Path, steps: Sequence[Step], step: int, device: tack
       tack convert head.vti skin.stl --contour density=500
     """
     from tack import io
-    from tack.dataset import merge_pieces
 
     with tack.device(device), Progress(len(steps) + 2) as progress:
         progress.step(f"Reading {Path(file).name}")
-        data = io.read(file, step=step)
-        if steps:
-            data = apply_in_order(merge_pieces(data), steps, progress)
+        data = apply_in_order(io.read(file, step=step, comm=world()), steps, progress)
         progress.step(f"Writing {out.name}")
         io.write(out, data)
     report_written(out, data)

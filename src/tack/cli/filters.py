@@ -15,7 +15,7 @@ from tack.cli.messages import Progress
 from tack.cli.options import number
 
 if TYPE_CHECKING:
-    from tack.dataset import DataSet
+    from tack.dataset.core.lifting import AnyDataSet
 
 _AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
 
@@ -31,11 +31,11 @@ class Step:
     def __str__(self) -> str:
         return f"--{type(self).__name__.lower()} {self.text}"
 
-    def apply(self, data: DataSet) -> Any:
+    def apply(self, data: AnyDataSet) -> Any:
         raise NotImplementedError
 
-    def why_empty(self, data: DataSet) -> str:
-        if self.name.removeprefix("-") in data.fields:
+    def why_empty(self, data: AnyDataSet) -> str:
+        if self.name.removeprefix("-") in _fields_of(data):
             return f"{self} leaves nothing: {_range_of(data, self.name.removeprefix('-'))}"
         sides = (
             f"{axis} {low:g} to {high:g}"
@@ -54,12 +54,12 @@ class Contour(Step):
         name, level = _split(text, "NAME=LEVEL, such as density=0.5")
         return cls(text, name, (number(level),))
 
-    def apply(self, data: DataSet) -> Any:
+    def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset import contour
 
         return contour(data, self.name, self.numbers)
 
-    def why_empty(self, data: DataSet) -> str:
+    def why_empty(self, data: AnyDataSet) -> str:
         return f"the surface at {self.numbers[0]} is empty: {_range_of(data, self.name)}"
 
 
@@ -75,7 +75,7 @@ class Slice(Step):
             raise ValueError(f"{text!r} is not a plane, such as z, z=0.5 or 0,0,1:1,1,0")
         return cls(text, step.name, step.numbers)
 
-    def apply(self, data: DataSet) -> Any:
+    def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset import slice
 
         return slice(data, _plane(self, data))
@@ -98,11 +98,11 @@ class Clip(Step):
         name, level = _split(text, "z, z=0.5, NAME=LEVEL, or a point and a normal as 0,0,1:1,1,0")
         return cls(text, name, (number(level),))
 
-    def apply(self, data: DataSet) -> Any:
+    def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset import clip
 
-        name = self.name if self.name in data.fields else self.name.removeprefix("-")
-        is_field = name in data.fields and len(self.numbers) == 1
+        name = self.name if self.name in _fields_of(data) else self.name.removeprefix("-")
+        is_field = name in _fields_of(data) and len(self.numbers) == 1
         if is_field or (name and name.lower() not in _AXES):
             return clip(data, name, self.numbers[0], inside=name != self.name)
         return clip(data, _plane(self, data))
@@ -127,7 +127,7 @@ class Threshold(Step):
             raise ValueError(f"the lower limit comes first, as in {name}={high}:{low}")
         return cls(text, name, (lower, upper))
 
-    def apply(self, data: DataSet) -> Any:
+    def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset import threshold
 
         return threshold(data, self.name, *self.numbers)
@@ -147,7 +147,7 @@ class Streamlines(Step):
             raise ValueError(f"{seeds!r} is neither a count from 1 to a million nor a point X,Y,Z")
         return cls(text, name, numbers)
 
-    def apply(self, data: DataSet) -> Any:
+    def apply(self, data: AnyDataSet) -> Any:
         import tack.dataset as td
 
         seeds = [self.numbers] if len(self.numbers) == 3 else self._seeds(data)
@@ -155,22 +155,18 @@ class Streamlines(Step):
         lines = td.streamlines(data, self.name, seeds, direction="both", max_length=reach)
         return td.threshold(lines, td.cell_geometry(lines).measure, float(np.finfo("f4").tiny))
 
-    def _seeds(self, data: DataSet) -> Any:
+    def _seeds(self, data: AnyDataSet) -> Any:
         """In the middles of cells, each as likely as its size times its speed."""
         import tack.dataset as td
+        from tack.dataset.pieces.wrapper import of_all
 
-        measure, centroid = td.cell_geometry(data)
-        speed = td.project(data, td.magnitude(data, self.name), td.Constant(data))
-        weights = np.nan_to_num(measure.numpy() * speed.numpy().astype(float), posinf=0)
-        count = min(self.numbers[0], np.count_nonzero(weights))
-        if not count:
-            return []
-        chosen = np.random.default_rng(0).choice(
-            len(weights), count, False, weights / weights.sum()
-        )
-        return centroid.numpy()[chosen]
+        pieces: Any = td.generate_global_ids(data)
+        speeds = td.project(pieces, td.magnitude(pieces, self.name), td.Constant(pieces))
+        drawn = of_all(_likeliest, pieces, speeds, count := self.numbers[0])
+        waits, middles = (np.concatenate(each) for each in zip(*drawn, strict=True))
+        return middles[np.argsort(waits)[:count]]
 
-    def why_empty(self, data: DataSet) -> str:
+    def why_empty(self, data: AnyDataSet) -> str:
         return f"{self} gives no line, since the seeds are outside the mesh or nothing flows there"
 
 
@@ -201,18 +197,39 @@ class FilteringCommand(click.Command):
         return rest
 
 
-def apply_in_order(data: DataSet, steps: Sequence[Step], progress: Progress) -> DataSet:
+def apply_in_order(data: AnyDataSet, steps: Sequence[Step], progress: Progress) -> Any:
     previous = ""
     for step in steps:
         progress.step(f"Applying {step}")
         try:
-            result: DataSet = step.apply(data)
+            result: AnyDataSet = step.apply(data)
         except ValueError as error:
             raise ValueError(f"cannot apply {step}{previous}: {error}") from error
         if data.num_cells and not result.num_cells:
             warnings.warn(step.why_empty(data), stacklevel=1)
         data, previous = result, f" to the result of {step}"
     return data
+
+
+def _likeliest(piece: Any, speed: Any, count: int) -> tuple[Any, Any]:
+    """Each cell waits a random time that follows from its id. Give the first few, and when."""
+    import tack.dataset as td
+
+    measure, centroid = td.cell_geometry(piece)
+    rates = np.nan_to_num(measure.numpy() * speed.numpy().astype(float), posinf=0)
+    owned = piece.ghosts._is_owned("cells")
+    cells = np.flatnonzero(rates * (1 if owned is None else owned.numpy()))
+    ids = piece.global_ids.cells.numpy()[cells] if len(cells) else cells
+    waits = -np.log1p(-((ids + 1) * (math.sqrt(5) - 1) / 2 % 1)) / rates[cells]
+    first = np.argsort(waits)[:count]
+    return waits[first], centroid.numpy()[cells[first]]
+
+
+def _fields_of(data: AnyDataSet) -> list[str]:
+    """The same on every rank, whichever pieces it has."""
+    from tack.dataset.pieces.ghosts import as_pieces
+
+    return as_pieces(data)._schema().fields
 
 
 def _split(text: str, form: str) -> tuple[str, str]:
@@ -222,7 +239,7 @@ def _split(text: str, form: str) -> tuple[str, str]:
     return name.strip(), rest
 
 
-def _plane(step: Step, data: DataSet) -> Any:
+def _plane(step: Step, data: AnyDataSet) -> Any:
     from tack.dataset import Plane
 
     if not step.name:
@@ -232,12 +249,19 @@ def _plane(step: Step, data: DataSet) -> Any:
     return Plane(origin, -axis if step.name.startswith("-") else axis)
 
 
-def _range_of(data: DataSet, name: str) -> str:
+def _range_of(data: AnyDataSet, name: str) -> str:
     from tack.dataset.ops.reducing import finite_range
+    from tack.dataset.pieces.wrapper import of_all
 
-    values = data.fields[name].values
-    scalar = values.dtype.scalar
-    low, high = finite_range(values)[:, 0] if scalar.is_float else (values.min(), values.max())
-    if not low <= high:
+    def extremes(piece: Any) -> Any:
+        values = piece.fields[name].values
+        scalar = values.dtype.scalar
+        if not len(values):
+            return []
+        ends = finite_range(values)[:, 0] if scalar.is_float else (values.min(), values.max())
+        return [scalar(end) for end in ends if math.isfinite(end)]
+
+    ends = [end for each in of_all(extremes, data) for end in each]
+    if not ends:
         return f"{name!r} has no finite values"
-    return f"{name!r} ranges from {scalar(low)!s} to {scalar(high)!s}"
+    return f"{name!r} ranges from {min(ends)!s} to {max(ends)!s}"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -13,6 +14,7 @@ import numpy as np
 import tack
 from tack.cli import options
 from tack.cli.messages import Progress
+from tack.cli.ranks import world
 
 if TYPE_CHECKING:
     from tack.dataset import DataSet, PartitionedDataSet
@@ -33,7 +35,7 @@ def info(file: str, step: int, device: tack.Device) -> None:
 
     with tack.device(device), Progress(2) as progress:
         progress.step(f"Reading {Path(file).name}")
-        data, times = io.read(file, step=step), io.times(file)
+        data, times = io.read(file, step=step, comm=world()), io.times(file)
         whole = PartitionedDataSet([data]) if isinstance(data, DataSet) else data
         progress.step("Finding the ranges")
         sections: dict[str, list[tuple[str, ...]]] = {
@@ -49,23 +51,29 @@ def info(file: str, step: int, device: tack.Device) -> None:
 
 
 def _mesh(data: PartitionedDataSet) -> Rows:
-    if len(data) != 1:
-        yield "Pieces", f"{len(data):,}"
-    elif dims := getattr(data[0].topology, "point_dims", None):
-        kinds = {"UniformCoordinates": "uniform", "CartesianProduct": "rectilinear"}
-        kind = kinds.get(type(data[0].geometry.values).__name__, "curvilinear")
-        yield "Grid", f"{kind}, {' × '.join(map(str, dims))} points"
-    ghosts = sum(piece.num_points for piece in data) - data.num_points
+    if data.num_pieces != 1:
+        yield "Pieces", f"{data.num_pieces:,}"
+    else:
+        yield from data._gather(_grid)[0]
+    ghosts = sum(data._gather(lambda piece: piece.num_points)) - data.num_points
     yield "Points", f"{data.num_points:,}" + _besides(ghosts)
-    shapes = sum(map(_shapes, data), Counter[str]())
+    shapes = sum(data._gather(_shapes), Counter[str]())
     listed = ", ".join(
         f"{n:,} {shape}" if len(shapes) > 1 else shape for shape, n in shapes.items()
     )
-    ghosts = sum(piece.num_cells for piece in data) - data.num_cells
+    ghosts = sum(data._gather(lambda piece: piece.num_cells)) - data.num_cells
     yield "Cells", f"{data.num_cells:,}" + (f" ({listed})" if listed else "") + _besides(ghosts)
     if data.num_points:
         limits = zip("xyz", *data.bounds, strict=True)
         yield "Bounds", ", ".join(f"{axis} {_range(low, high)}" for axis, low, high in limits)
+
+
+def _grid(piece: DataSet) -> list[tuple[str, str]]:
+    if not (dims := getattr(piece.topology, "point_dims", None)):
+        return []
+    kinds = {"UniformCoordinates": "uniform", "CartesianProduct": "rectilinear"}
+    kind = kinds.get(type(piece.geometry.values).__name__, "curvilinear")
+    return [("Grid", f"{kind}, {' × '.join(map(str, dims))} points")]
 
 
 def _besides(ghosts: int) -> str:
@@ -90,8 +98,8 @@ def _steps(times: Sequence[float], step: int) -> Rows:
 
 def _blocks(data: PartitionedDataSet) -> Rows:
     cells: Counter[str] = Counter()
-    for piece in data:
-        cells[piece.name] += piece.ghosts._num_owned("cells")
+    for name, count in data._gather(lambda piece: (piece.name, piece.ghosts._num_owned("cells"))):
+        cells[name] += count
     return ((name, f"{count:,} cells") for name, count in cells.items() if len(cells) > 1)
 
 
@@ -99,27 +107,29 @@ def _fields(data: PartitionedDataSet) -> Rows:
     """A field has a row for each type and place that it has among the pieces."""
     from tack.dataset import PartitionedDataSet, statistics
 
-    holders = defaultdict(list)
-    for piece in data:
-        for name, field in piece.fields.items():
-            holders[name, str(field.values.dtype), field.space.entities].append(piece)
-    for (name, type, place), pieces in holders.items():
-        found = statistics(PartitionedDataSet(pieces), name)
+    def forms(piece: DataSet) -> list[tuple[str, str, str]]:
+        return [(name, str(f.values.dtype), f.space.entities) for name, f in piece.fields.items()]
+
+    for form, count in Counter(itertools.chain(*data._gather(forms))).items():
+        name, type, place = form
+        holders = [piece for piece in data if form in forms(piece)]
+        is_in_all = count == data.num_pieces
+        found = statistics(data if is_in_all else PartitionedDataSet(holders, data.comm), name)
         # The components share a range, in Python's numbers, which keep large integers whole.
         counts, lows, highs = (np.array(each, object) for each in (found.n, found.min, found.max))
         has_any = counts > 0
         notes = [_range(min(lows[has_any]), max(highs[has_any])) if has_any.any() else "no values"]
         if nans := np.sum(found.nans):
             notes.append(f"{nans:,} NaN")
-        if len(pieces) < len(data):
-            notes.append(f"in {len(pieces):,} of the pieces")
+        if not is_in_all:
+            notes.append(f"in {count:,} of the pieces")
         yield name, type, f"on {place}", ", ".join(notes)
 
 
 def _sets(data: PartitionedDataSet) -> Rows:
     sizes: Counter[tuple[str, str]] = Counter()
-    for piece in data:
-        sizes.update({(name, chosen.on): len(chosen) for name, chosen in piece.sets.items()})
+    for each in data._gather(lambda p: {(name, s.on): len(s) for name, s in p.sets.items()}):
+        sizes.update(each)
     return ((name, f"{size:,} {on}") for (name, on), size in sizes.items())
 
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import threading
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, Self
 
 import click
 
+from tack.cli.ranks import is_first, world
 from tack.extras import MissingExtraError
 from tack.runtime import settings
 
@@ -25,9 +28,10 @@ def run(command: Callable[[], object]) -> int:
         debug = settings.mode.debug
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default", UserWarning)
-            command()
+            notes = _on_all_ranks(command, caught)
     except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
+        if is_first():
+            error.show()
         return error.exit_code
     except click.ClickException as error:
         _say("error", error.format_message())
@@ -39,9 +43,21 @@ def run(command: Callable[[], object]) -> int:
             raise
         _say("error", _describe(error))
         return 1
-    for warning in caught:
-        _say("warning", str(warning.message))
+    for note in notes:
+        _say("warning", note)
     return 0
+
+
+def _on_all_ranks(command: Callable[[], object], caught: list[Any]) -> list[str]:
+    """Give the warnings of them all. Only the first is heard, and any one's error stops all."""
+    if (comm := world()) is None:
+        command()
+        return [str(warning.message) for warning in caught]
+    from tack.dataset.core.ranks import everywhere, together
+
+    with together(comm), redirect_stdout(sys.stdout if is_first() else io.StringIO()):
+        command()
+    return [*dict.fromkeys(everywhere(comm, [str(warning.message) for warning in caught]))]
 
 
 def report_written(path: Path, data: Any) -> None:
@@ -57,7 +73,8 @@ def _describe(error: Exception) -> str:
 
 
 def _say(kind: str, message: str) -> None:
-    click.echo(f"tack: {kind}: {' '.join(message.splitlines())}", err=True)
+    if is_first():
+        click.echo(f"tack: {kind}: {' '.join(message.splitlines())}", err=True)
 
 
 class Progress:
@@ -75,7 +92,7 @@ class Progress:
         self._thread = threading.Thread(target=self._show)
 
     def __enter__(self) -> Self:
-        if sys.stderr and sys.stderr.isatty():
+        if sys.stderr and sys.stderr.isatty() and is_first():
             self._thread.start()
         return self
 

@@ -18,7 +18,7 @@ from tack.dataset.fields.spaces import H1, L2, Constant, Values
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.filters.boundary import boundary
 from tack.dataset.filters.clip import clip
-from tack.dataset.filters.clouds import deposit, sph_interpolate, voxel_downsample
+from tack.dataset.filters.clouds import sph_interpolate, voxel_downsample
 from tack.dataset.filters.components import connected_components
 from tack.dataset.filters.compute import (
     as_tensor,
@@ -31,6 +31,7 @@ from tack.dataset.filters.compute import (
 )
 from tack.dataset.filters.contour import contour
 from tack.dataset.filters.deform import shrink, transform, warp
+from tack.dataset.filters.deposit import deposit
 from tack.dataset.filters.extent import extract_extent
 from tack.dataset.filters.finite_volume import jump, net_flux, upwind_flux
 from tack.dataset.filters.flux import flux
@@ -60,7 +61,10 @@ from tack.dataset.filters.tubes import tubes
 from tack.dataset.locate.cells import CellLocator
 from tack.dataset.locate.integrators import StreamStatus
 from tack.dataset.locate.points import PointLocator
+from tack.dataset.pieces.ghosts import ghost_cells, remove_ghosts, update_ghosts
 from tack.dataset.pieces.merge import merge_pieces
+from tack.dataset.pieces.numbering import generate_global_ids
+from tack.dataset.pieces.split import split
 from tack.dataset.topology.polyhedra import Polyhedra
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.unstructured import UnstructuredTopology
@@ -114,6 +118,8 @@ __all__ = [
     "flux",
     "for_each",
     "from_cell_faces",
+    "generate_global_ids",
+    "ghost_cells",
     "glyphs",
     "gradients",
     "histogram",
@@ -131,10 +137,12 @@ __all__ = [
     "project",
     "rectilinear_grid",
     "refine",
+    "remove_ghosts",
     "shrink",
     "slice",
     "slice_plane",
     "sph_interpolate",
+    "split",
     "statistics",
     "streamlines",
     "surface_normals",
@@ -145,6 +153,7 @@ __all__ = [
     "triangulate",
     "tubes",
     "uniform_grid",
+    "update_ghosts",
     "upwind_flux",
     "voxel_downsample",
     "warp",

@@ -12,9 +12,15 @@ from tack.dataset.core.members import unknown
 from tack.interop import masks
 from tack.interop.placement import Placement
 from tack.interop.ragged import HostArray
+from tack.lang.types import i32, i64
 from tack.notices import warn
 
 GHOSTS = "vtkGhostType"
+GLOBAL_IDS = {"points": "GlobalPointIds", "cells": "GlobalCellIds"}
+"""VTK's names for those that it generates. Such an array is no field."""
+
+SOLVERS_IDS = {"points": "GlobalNodeId", "cells": "GlobalElementId"}
+"""Exodus's. These are fields, and in a file of several pieces their global ids too."""
 
 
 class Arrays(NamedTuple):
@@ -40,7 +46,9 @@ class Arrays(NamedTuple):
         return self.arrange(given)
 
     def is_field(self, name: str) -> bool:
-        return name != GHOSTS and not masks.is_mask(name, self.by_name[name], self.on)
+        values = self.by_name[name]
+        is_ids = name == GLOBAL_IDS[self.on] and values.dtype.kind in "iu" and values.ndim == 1
+        return not (name == GHOSTS or is_ids or masks.is_mask(name, values, self.on))
 
 
 def attach(
@@ -50,7 +58,7 @@ def attach(
     placement: Placement,
     fields: Collection[str] | None,
 ) -> None:
-    """Give a dataset its ghost flags, its sets, and all its fields or those named."""
+    """Give a dataset its ghost flags, global ids and sets, and all its fields or those named."""
     on_points, on_cells = ([*filter(each.is_field, each.by_name)] for each in (points, cells))
     found = {name: (points, name) for name in on_points}
     found |= {name: (cells, given) for given, name in _apart(on_points, on_cells).items()}
@@ -71,8 +79,18 @@ def attach(
             if name == GHOSTS:
                 flags = values.astype(np.uint8, copy=False)
                 setattr(data.ghosts, arrays.on, placement.adopt(name, flags))
+            elif name == GLOBAL_IDS[arrays.on]:
+                setattr(data.global_ids, arrays.on, placement.adopt(name, values))
             else:
                 masks.add_set(data, name, values, arrays.on)
+
+
+def adopt_ids(data: DataSet, on: str, marked: str | None) -> None:
+    """Take for global ids, unless there are some, the field that is `marked` so, or a solver's."""
+    for field in (data.fields.get(name) for name in (marked, SOLVERS_IDS[on]) if name):
+        is_there = field and isinstance(field.space, H1 if on == "points" else Constant)
+        if field and is_there and field.values.dtype in (i32, i64) and not data.global_ids._has(on):
+            setattr(data.global_ids, on, field.values[: data._mesh.count(on)])
 
 
 def restored(on_points: Collection[str], on_cells: Collection[str]) -> list[str]:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import H1, L2, Constant, DataSet, Field, Polyhedra, shapes
+from tack.dataset.core.windows import WindowIds
 from tack.dataset.shapes.basis import node_coordinates
 from tack.interop import masks
-from tack.interop.attributes import GHOSTS, restored
+from tack.interop.attributes import GHOSTS, GLOBAL_IDS, restored
 from tack.interop.cells import HostMesh
 from tack.interop.kinds import Cells, Curved
 from tack.interop.placement import on_host
@@ -113,6 +114,13 @@ def _arrays(
         on_nodes[GHOSTS] = at_nodes(Field(H1(data), data.ghosts.points))
     if data.ghosts.cells is not None:
         on_cells[GHOSTS] = on_host(data.ghosts.cells)
+    for on, arrays in (("points", on_nodes), ("cells", on_cells)):
+        ids = getattr(data.global_ids, on)
+        # A grid's follow from its place, and unshared points are no longer those that had ids.
+        is_implied = is_grid and isinstance(ids, WindowIds)
+        if ids is not None and not is_implied and (on == "cells" or isinstance(at_nodes.space, H1)):
+            spare = at_nodes.space.size - len(ids) if on == "points" else 0
+            arrays[GLOBAL_IDS[on]] = np.pad(on_host(ids), (0, spare), constant_values=-1)
     return on_nodes, on_cells
 
 

@@ -12,6 +12,7 @@ from tack.interop.placement import Placement
 from tack.interop.sides import set_of_sides
 from tack.interop.vtk.arrays import vtk_of
 from tack.interop.vtk.blocks import PIECE_OF
+from tack.interop.vtk.importing import adopt_ids_of
 from tack.io import formats
 from tack.io.errors import BadFileError, within
 from tack.io.parts import Part, Request
@@ -22,12 +23,14 @@ _NODE_NUMBERS = "node numbers in the file"
 
 def datasets_in(path: Path, placement: Placement, request: Request) -> list[DataSet]:
     """This rank's pieces of a file, each with those of the wanted fields that it has."""
-    pieces = []
-    for part in formats.of(path).load(path, request):
+    pieces, parts = [], formats.of(path).load(path, request)
+    for part in parts:
         if part.convert is vtk.convert:
             drop_unwanted(request, part.mesh)
         with within(part.source):
             data = _dataset(part, placement)
+        if part.convert is vtk.convert and max(len(parts), request.size) > 1:
+            adopt_ids_of(part.mesh, data)
         data.name = str(data.metadata.pop(PIECE_OF, part.name)) or path.stem
         if part.time is not None:
             data.metadata["time"] = part.time

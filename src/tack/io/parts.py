@@ -12,8 +12,9 @@ import numpy as np
 import numpy.typing as npt
 
 from tack.dataset import DataSet
+from tack.dataset.core import ranks
 from tack.interop import masks, vtk
-from tack.interop.attributes import GHOSTS
+from tack.interop.attributes import GHOSTS, GLOBAL_IDS, SOLVERS_IDS
 from tack.interop.placement import Placement
 from tack.interop.sides import Sides
 from tack.io.errors import NoSuchStepError
@@ -46,7 +47,7 @@ class Request(NamedTuple):
         """Whether an array is a wanted field, bears on the name of one, or may be no field."""
         if (
             self.fields is None
-            or array == GHOSTS
+            or array in (GHOSTS, *GLOBAL_IDS.values(), *SOLVERS_IDS.values())
             or masks.is_mask(array, np.empty(0, "u1"), "cells")
         ):
             return True
@@ -54,8 +55,7 @@ class Request(NamedTuple):
 
     def share(self, pieces: Sequence[T]) -> Sequence[T]:
         """This rank's run of the pieces. Rank 0 has the first."""
-        first, stop = (-(-len(pieces) * rank // self.size) for rank in (self.rank, self.rank + 1))
-        return pieces[first:stop]
+        return ranks.share(pieces, self.rank, self.size)
 
 
 @dataclass

@@ -14,6 +14,7 @@ import numpy as np
 
 from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.core.members import unknown
+from tack.dataset.core.ranks import everywhere, rank_and_size, together
 from tack.interop.placement import Placement
 from tack.io import formats
 from tack.io.assembly import datasets_in
@@ -58,7 +59,7 @@ def read(
     """
     path, placement = Path(path).expanduser(), Placement(dtype, device)
     names = None if fields is None else (fields,) if isinstance(fields, str) else tuple(fields)
-    rank, size = (0, 1) if comm is None else (comm.Get_rank(), comm.Get_size())
+    rank, size = rank_and_size(comm)
     request = Request(operator.index(step), names, rank, size, is_wary=isolate)
     load = partial(_load_in_child if isolate else datasets_in, path, placement)
 
@@ -108,18 +109,9 @@ def _on_every_rank(
     comm: Any, path: Path, load: Callable[[], list[DataSet]]
 ) -> tuple[list[DataSet], _Summary]:
     """This rank's pieces, and a summary of all. An error is raised on all, so that none waits."""
-    report: Exception | _Summary | None
-    try:
-        with naming(path):
-            pieces = load()
-        report = _Summary.of(pieces) if pieces else None
-    except Exception as error:
-        report = error
-    reports = [report] if comm is None else comm.allgather(report)
-    for each in reports:
-        if isinstance(each, Exception):
-            raise each
-    return pieces, _Summary.of([each for each in reports if each is not None])
+    with together(comm), naming(path):
+        pieces = load()
+    return pieces, _Summary.of(everywhere(comm, [_Summary.of(pieces)] if pieces else []))
 
 
 def _load_in_child(path: Path, placement: Placement, request: Request) -> list[DataSet]:

@@ -58,7 +58,11 @@ def drop_unwanted(request: Request, mesh: Any) -> None:
     """The same after the fact, for readers that load everything."""
     for arrays in (mesh.GetPointData(), mesh.GetCellData()):
         for index in reversed(range(arrays.GetNumberOfArrays())):
-            if (name := arrays.GetArrayName(index)) and not request.wants(text_of(name)):
+            name, is_ids = (
+                arrays.GetArrayName(index),
+                arrays.GetArray(index) is arrays.GetGlobalIds() is not None,
+            )
+            if name and not (is_ids or request.wants(text_of(name))):
                 arrays.RemoveArray(index)
 
 

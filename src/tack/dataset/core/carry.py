@@ -1,4 +1,4 @@
-"""Moving fields, sets and ghost flags to a filter's output."""
+"""Moving fields, sets, ghost flags and global ids to a filter's output."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core import part_maps
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.members import unknown
+from tack.dataset.core.members import chosen_among
+from tack.dataset.core.needs import unshared_ids
 from tack.dataset.core.origins import Origins, PointOrigins, Relation
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set, flagged
@@ -20,7 +21,7 @@ from tack.dataset.topology.base import Equals, Topology
 from tack.dataset.topology.lists import Lists, Packed
 from tack.dataset.views.mesh import Mesh
 from tack.lang.decorators import device_class, func
-from tack.lang.types import f32
+from tack.lang.types import f32, i64
 from tack.notices import warn
 from tack.runtime.kernel import kernel
 
@@ -29,12 +30,7 @@ class Cargo:
     """What a filter's `fields=` chooses. Make it before any long work, since it may raise."""
 
     def __init__(self, data: DataSet, names: str | Iterable[str] | None) -> None:
-        if names is None:
-            names = [*data.fields, *data.sets]
-        names = [names] if isinstance(names, str) else list(names)
-        for name in names:
-            if name not in data.fields and name not in data.sets:
-                raise unknown("field", name, [*data.fields, *data.sets])
+        names = chosen_among(names, [*data.fields, *data.sets])
         self.data = data
         self.fields = {name: data.fields[name] for name in names if name in data.fields}
         self.sets = {name: data.sets[name] for name in names if name in data.sets}
@@ -43,15 +39,12 @@ class Cargo:
     def needs_parents(self) -> bool:
         """Whether anything is carried that is not on the points alone."""
         spaces = (field.space for field in (self.data.geometry, *self.fields.values()))
-        return bool(self.sets or self.data.ghosts) or any(
-            space._kind != (H1, 1) for space in spaces
-        )
+        is_marked = self.data.ghosts or self.data.global_ids._has("cells")
+        return bool(self.sets or is_marked) or any(space._kind != (H1, 1) for space in spaces)
 
     def gathered(self) -> DataSet:
         """The dataset with nothing else on it."""
-        data = DataSet(self.data.topology, self.data.geometry, self.fields, self.sets)
-        data.ghosts.points, data.ghosts.cells = self.data.ghosts.points, self.data.ghosts.cells
-        return data._named_as(self.data)
+        return self.data._with(self.fields, self.sets)
 
     def without(self, names: Collection[str]) -> Cargo:
         cargo = copy.copy(self)
@@ -81,9 +74,30 @@ class Cargo:
             output.ghosts.points = mover.on_points(data.ghosts.points)
         if data.ghosts.cells is not None and mover.has_parents:
             output.ghosts.cells = mover.on_cells(data.ghosts.cells)
+        self._identify(output, origins)
         if lost:
             warn(f"left out, since the output has no place for them: {', '.join(map(repr, lost))}")
         return output._named_as(data)
+
+    def _identify(self, output: DataSet, origins: Origins) -> None:
+        """Only a cell that is still the same one keeps its id."""
+        old, new = self.data.global_ids, output.global_ids
+        if origins.are_apart:
+            new.points = unshared_ids(output.num_points, output.device)
+        elif origins.points is None:
+            new._held["points"] = old._held["points"]
+        elif old._has("points"):
+            new.points = global_ids_of(origins.points, old.points)
+        if origins.cells is None and origins.relation is not Relation.SAMPLED:
+            new._held["cells"] = old._held["cells"]
+        elif old._has("cells") and origins.relation is Relation.WHOLE:
+            new.cells = take(old.cells, origins.cells)
+
+
+def global_ids_of(points: PointOrigins, ids: Any) -> Array:
+    out = empty(len(points), i64, device=ids.device)
+    _identify(points, ids, out)
+    return out
 
 
 def blended(values: Any, points: PointOrigins) -> Array:
@@ -196,6 +210,12 @@ class _AtCorners:
 def _blend(points: PointOrigins, source: _AtPoints, out: Array) -> None:
     for p in range(len(out)):
         out[p] = points.blend(p, source, None)
+
+
+@kernel(lanes=1)
+def _identify(points: PointOrigins, ids: Array, out: Array) -> None:
+    for p in range(len(out)):
+        out[p] = points.global_id(p, ids)
 
 
 @kernel(lanes=1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import itertools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -14,6 +15,7 @@ from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.ghosts import Ghosts
+from tack.dataset.core.global_ids import GlobalIds
 from tack.dataset.core.members import Fields, Sets
 from tack.dataset.fields.field import Field, as_elements, moved
 from tack.dataset.fields.sets import Set
@@ -39,6 +41,7 @@ class DataSet:
     Attributes:
         fields, sets: Map names to `Field`s and `Set`s. Assign to them to add one.
         ghosts: The flags on copies of other pieces' points and cells.
+        global_ids: The numbers that its points and cells have in all pieces.
         metadata: Values that belong to the whole dataset.
 
     >>> import tack.dataset as td
@@ -60,7 +63,7 @@ class DataSet:
         self._mesh = _placed(topology, geometry)
         topology._check_points(self.num_points)
         self._fields, self._sets = Fields(self._mesh), Sets(self._mesh)
-        self._ghosts = Ghosts(self._mesh)
+        self._ghosts, self._global_ids = Ghosts(self._mesh), GlobalIds(self._mesh)
         self._fields.update(fields or {})
         self._sets.update(sets or {})
         self.metadata: dict[str, Any] = {}
@@ -95,6 +98,10 @@ class DataSet:
     @property
     def ghosts(self) -> Ghosts:
         return self._ghosts
+
+    @property
+    def global_ids(self) -> GlobalIds:
+        return self._global_ids
 
     @property
     def num_points(self) -> int:
@@ -140,16 +147,14 @@ class DataSet:
             copy.fields[name] = Field(field.space._on(copy), moved(repr(name), field.values, place))
         for name, chosen in self.sets.items():
             copy.sets[name] = Set._trusted(copy._mesh, chosen.on, chosen.ids.to_device(place))
-        for on in ("points", "cells"):
-            if (flags := getattr(self.ghosts, on)) is not None:
-                setattr(copy.ghosts, on, flags.to_device(place))
+        for marks, on in itertools.product(("ghosts", "global_ids"), ("points", "cells")):
+            if (values := getattr(getattr(self, marks), on)) is not None:
+                setattr(getattr(copy, marks), on, values.to_device(place))
         return copy._named_as(self)
 
     def __copy__(self) -> DataSet:
         """Another dataset over the same arrays, whose geometry and members can be set apart."""
-        copy = DataSet(self.topology, self.geometry, self.fields, self.sets)
-        copy.ghosts.points, copy.ghosts.cells = self.ghosts.points, self.ghosts.cells
-        return copy._named_as(self)
+        return self._with(self.fields, self.sets)
 
     def __repr__(self) -> str:
         return "\n".join([self._summary(), *(f"  {n}: {what}" for n, what in self._contents())])
@@ -160,6 +165,13 @@ class DataSet:
     @classmethod
     def _of(cls, mesh: Mesh) -> DataSet:
         return cls(mesh.topology, Field(H1(mesh, mesh.order), mesh.nodes))
+
+    def _with(self, fields: Mapping[str, Any], sets: Mapping[str, Any] | None = None) -> DataSet:
+        """The same mesh, ghosts and ids, with these members alone."""
+        copy = DataSet(self.topology, self.geometry, fields, sets)
+        copy.ghosts.points, copy.ghosts.cells = self.ghosts.points, self.ghosts.cells
+        copy.global_ids._held = dict(self.global_ids._held)
+        return copy._named_as(self)
 
     def _named_as(self, other: DataSet) -> DataSet:
         self.name, self.metadata = other.name, dict(other.metadata)

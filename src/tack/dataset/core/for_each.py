@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet, of_each
+from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.lifting import AnyDataSet, Arguments
 from tack.dataset.core.members import unknown
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.core.ranks import together
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.views.launch import DOMAINS, launch
@@ -23,7 +25,8 @@ def for_each(
     """Run a kernel over "cells", "faces", "edges", "points", or a set.
 
     The kernel gets a view first, and loops over it. Each `Field` among `args` comes as a view too.
-    Cells take one launch for each shape, in which the shape's counts are constants.
+    Cells take one launch for each shape, in which the shape's counts are constants. On pieces, it
+    visits all that this process holds, ghosts too.
 
     Args:
         dimension: Visit only the cells that have this one.
@@ -43,8 +46,15 @@ def for_each(
     """
     if not getattr(kernel, "__tack_kernel__", False):
         raise TypeError(f"for_each takes a @tack.kernel first, not {kernel!r}")
-    pieces = of_each(_on_piece, data, kernel, domain, *args, dimension=dimension)
-    return [result for results in pieces for result in results]
+    if not isinstance(data, PartitionedDataSet):
+        check_dataset(data)
+        return _on_piece(data, kernel, domain, *args, dimension=dimension)
+    with together(data.comm):
+        pieces, given = (
+            data._completed(),
+            Arguments((kernel, domain, *args), {"dimension": dimension}),
+        )
+        return [each for k in range(len(pieces)) for each in given.call(_on_piece, pieces, k)]
 
 
 def _on_piece(

@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
+from tack.arrays.creation import empty
+from tack.arrays.generated import grid_indices
+from tack.dataset.core.windows import Window
 from tack.dataset.fields.field import as_elements
 from tack.dataset.fields.sets import flagged
+from tack.dataset.topology.base import Equals
+from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.mesh import Mesh
+from tack.lang.constants import constant
 from tack.lang.decorators import func
-from tack.lang.types import u8
+from tack.lang.intrinsics import ndindex
+from tack.lang.tensors import vec3
+from tack.lang.types import i64, u8
+from tack.runtime.devices import Device
+from tack.runtime.kernel import kernel
 
-DUPLICATE = 1
+DUPLICATE = constant(1)
 HIDDEN_POINT = 2
 REFINED_CELL = 8
 HIDDEN_CELL = 32
@@ -61,8 +73,65 @@ class Ghosts:
         return None if mask is None else flagged(mask)
 
     def _num_owned(self, on: str) -> int:
-        mask = self._is_owned(on)
-        return self._mesh.count(on) if mask is None else int(mask.sum())
+        return self._num_lacking(on, _NOT_OWNED[on])
+
+    def _num_original(self, on: str) -> int:
+        return self._num_lacking(on, DUPLICATE)
+
+    def _num_lacking(self, on: str, bits: int) -> int:
+        if isinstance(flags := getattr(self, on), OutsideOf):
+            return flags.window.size
+        return self._mesh.count(on) if flags is None else int(_Lacks(flags, bits).sum())
+
+    def _is_original(self, on: str) -> ComputedArray | None:
+        """Whether each is no duplicate, hidden or not. It is None if all are."""
+        has_none = self._num_original(on) == self._mesh.count(on)
+        return None if has_none else _Lacks(getattr(self, on), DUPLICATE)
+
+    def _duplicates(self, on: str) -> Array:
+        """The ids of those that are."""
+        is_own, device = self._is_original(on), self._mesh.topology.device
+        return flagged(empty(0, u8, device=device) if is_own is None else Equals(is_own, 0))
+
+    def _hiding(self, on: str) -> Array | None:
+        """The flags other than `DUPLICATE`, or None if there are none."""
+        if (flags := getattr(self, on)) is None or isinstance(flags, OutsideOf):
+            return None
+        rest = empty(len(flags), u8, device=flags.device)
+        return rest if _without_duplicates(flags, rest) else None
+
+
+def original_window(data: Any, on: str) -> Window | None:
+    """The points or cells of a grid that are no duplicates, if they are a window."""
+    if not data.num_points:
+        return Window.of((0, 0, 0))
+    if not isinstance(grid := data.topology, StructuredTopology):
+        return None
+    dims, flags = grid.point_dims if on == "points" else grid.cell_dims, getattr(data.ghosts, on)
+    if flags is None:
+        return Window.of(dims)
+    if isinstance(flags, OutsideOf) and flags.dims == dims:
+        return flags.window
+    first, stop, count = _span_of_originals(flags, dims)
+    window = Window.between(first, stop) if count else Window.of((0, 0, 0))
+    return window if window.size == count else None
+
+
+class OutsideOf(ComputedArray):
+    """The flags of a grid of `dims` in which all but a window are duplicates."""
+
+    def __init__(self, window: Window, dims: Sequence[int], device: Device) -> None:
+        super().__init__(math.prod(dims), u8, device)
+        self.first, self.stop, self.dims = *window, tuple(dims)
+
+    @property
+    def window(self) -> Window:
+        return Window(self.first, self.stop)
+
+    @func
+    def element(self, index: int) -> Any:
+        ijk = grid_indices(index, self.dims[0], self.dims[1])
+        return u8(any(ijk < self.first) or any(ijk >= self.stop))
 
 
 class _Lacks(ComputedArray):
@@ -73,3 +142,23 @@ class _Lacks(ComputedArray):
     @func
     def element(self, index: int) -> Any:
         return u8(self.flags[index] & self.bits == 0)
+
+
+@kernel
+def _without_duplicates(flags: Array, rest: Array) -> int:
+    highest = 0
+    for i in range(len(rest)):
+        rest[i] = flags[i] - (flags[i] & DUPLICATE)
+        highest = max(highest, rest[i])
+    return highest
+
+
+@kernel(lanes=1)
+def _span_of_originals(flags: Array, dims: Any) -> tuple[Any, Any, Any]:
+    first, stop, count = i64(vec3(*dims)), vec3(i64(0)), i64(0)
+    for k, j, i in ndindex(dims[2], dims[1], dims[0]):
+        if not flags[i + dims[0] * (j + dims[1] * k)] & DUPLICATE:
+            first = min(first, vec3(i, j, k))
+            stop = max(stop, vec3(i, j, k) + 1)
+            count += 1
+    return first, stop, count

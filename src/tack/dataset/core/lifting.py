@@ -1,72 +1,41 @@
-"""Running on pieces what was written for one dataset."""
+"""Giving each piece its own part of a call's arguments."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
-from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
 
-P = ParamSpec("P")
 R = TypeVar("R")
 
 AnyDataSet = DataSet | PartitionedDataSet
 
 
-def on_pieces(
-    gives: type,
-) -> Callable[[Callable[Concatenate[DataSet, P], Any]], Callable[Concatenate[AnyDataSet, P], Any]]:
-    """Let a filter take a `PartitionedDataSet` too.
+class Arguments(NamedTuple):
+    """Those of a call, after the dataset."""
 
-    Args:
-        gives: What it returns, which a rank with no piece could not find out by calling it.
-    """
+    args: Sequence[Any]
+    options: Mapping[str, Any]
 
-    def lift(function: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(function)
-        def lifted(data: AnyDataSet, *args: Any, **options: Any) -> Any:
-            results = of_each(function, data, *args, **options)
-            if isinstance(data, DataSet):
-                return results[0]
-            if gives is DataSet:
-                return data._holding(results)
-            if names := getattr(gives, "_fields", None):
-                return gives(*(PerPiece(r[k] for r in results) for k in range(len(names))))
-            return PerPiece(results)
+    def every(self) -> list[Any]:
+        return [*self.args, *self.options.values()]
 
-        return lifted
+    def mapped(self, change: Callable[[Any], Any]) -> Arguments:
+        options = {name: change(option) for name, option in self.options.items()}
+        return Arguments([*map(change, self.args)], options)
 
-    return lift
+    def call(self, function: Callable[..., R], pieces: Sequence[DataSet], index: int) -> R:
+        args, options = self.mapped(lambda argument: own_part(argument, index, len(pieces)))
+        return function(pieces[index], *args, **options)
 
 
-def of_each(function: Callable[..., R], data: AnyDataSet, *args: Any, **options: Any) -> list[R]:
-    """What a function gives for each of this process's pieces. A `DataSet` is one piece."""
-    if not isinstance(data, PartitionedDataSet):
-        check_dataset(data)
-        return [function(data, *args, **options)]
-    return [
-        function(
-            piece,
-            *(_own(arg, index, data) for arg in args),
-            **{name: _own(option, index, data) for name, option in options.items()},
-        )
-        for index, piece in enumerate(data._completed())
-    ]
-
-
-def of_all(function: Callable[..., R], data: AnyDataSet, *args: Any, **options: Any) -> list[R]:
-    """The same for all ranks' pieces, in one order, so that each rank reduces to the same bits."""
-    results = of_each(function, data, *args, **options)
-    return results if isinstance(data, DataSet) else data._everywhere(results)
-
-
-def _own(argument: Any, index: int, data: PartitionedDataSet) -> Any:
+def own_part(argument: Any, index: int, count: int) -> Any:
     if not isinstance(argument, PerPiece):
         return argument
-    if len(argument) != len(data):
-        raise ValueError(f"an argument is for {len(argument)} pieces, but there are {len(data)}")
+    if len(argument) != count:
+        raise ValueError(f"an argument is for {len(argument)} pieces, but there are {count}")
     if argument[index] is None:
         raise ValueError(f"piece {index} lacks a field or a set that was passed: pass its name")
     return argument[index]

@@ -18,6 +18,14 @@ def unknown(noun: str, name: object, names: Iterable[str]) -> KeyError:
     return KeyError(f"there is no {noun} {name!r}: the {noun}s are {known}")
 
 
+def chosen_among(names: str | Iterable[str] | None, members: list[str]) -> list[str]:
+    """The names that a filter's `fields=` stands for."""
+    chosen = members if names is None else [names] if isinstance(names, str) else list(names)
+    for name in (name for name in chosen if name not in members):
+        raise unknown("field", name, members)
+    return chosen
+
+
 class _Members(MutableMapping[str, T]):
     noun: ClassVar[str]
 

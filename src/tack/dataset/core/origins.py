@@ -7,11 +7,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tack.arrays.array import Array
+from tack.dataset.core.global_ids import made_id
 from tack.dataset.fields.field import Field
 from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.parts import scrambled
 from tack.dataset.views.mesh import Mesh
 from tack.lang.decorators import device_class, func
-from tack.lang.types import i64
+from tack.lang.types import i64, u64
 
 
 @device_class
@@ -27,6 +29,11 @@ class PointOrigins:
         """The value at new point `p`, where `source(point, context)` is that at an input point."""
         raise NotImplementedError
 
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        """From the input's, and alike in every piece that makes this point."""
+        raise NotImplementedError
+
 
 class Taken(PointOrigins):
     def __init__(self, ids: Any) -> None:
@@ -39,6 +46,10 @@ class Taken(PointOrigins):
     @func
     def blend(self, p: int, source: Any, context: Any) -> Any:
         return source(self.ids[p], context)
+
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        return ids[self.ids[p]]
 
 
 class Subset(PointOrigins):
@@ -54,6 +65,10 @@ class Subset(PointOrigins):
     @func
     def blend(self, p: int, source: Any, context: Any) -> Any:
         return self.points.blend(self.chosen[p], source, context)
+
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        return self.points.global_id(self.chosen[p], ids)
 
 
 class Extended(PointOrigins):
@@ -71,6 +86,10 @@ class Extended(PointOrigins):
         if p < self.count:
             return source(p, context)
         return source.dtype.scalar(self.extra.blend(p - self.count, source, context))
+
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        return ids[p] if p < self.count else self.extra.global_id(p - self.count, ids)
 
 
 class Means(PointOrigins):
@@ -97,16 +116,26 @@ class Means(PointOrigins):
             row -= len(rows)
         return mean
 
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        row, bits = i64(p), u64(0)
+        for rows in self.lists:
+            for j in range(rows.count(row) if 0 <= row < len(rows) else 0):
+                bits += scrambled(ids[rows.item(row, j)])
+            row -= len(rows)
+        return made_id(bits)
+
 
 class Between(PointOrigins):
     """
     Attributes:
         ends: The two input points that each lies between.
         weights: How far it is from the first to the second. At 1 it is the second.
+        level: That of the cut, which tells it from other cuts of the same edges.
     """
 
-    def __init__(self, ends: Array, weights: Array) -> None:
-        self.ends, self.weights = ends, weights
+    def __init__(self, ends: Array, weights: Array, level: float = 0.0) -> None:
+        self.ends, self.weights, self.level = ends, weights, hash(float(level))
 
     @func
     def __len__(self) -> int:
@@ -123,6 +152,11 @@ class Between(PointOrigins):
             return b if t == 1 else a + t * (b - a)
         # Integers are labels as often as amounts, and the mean of two labels means nothing.
         return a if t < 0.5 else b
+
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        a, b = (ids[end] for end in self.ends[p])
+        return a if a == b else made_id(scrambled(scrambled(a) + u64(self.level)) + u64(b))
 
 
 class Relation(enum.Enum):
@@ -141,6 +175,7 @@ class Origins(NamedTuple):
         cells: Each new cell's parent, or None if that is the cell of the same number.
         sides: If the new cells are faces, which of its parent's each one is, or -1 for none.
         resample: Gives a quadratic field on the new mesh, if its corners' values would not do.
+        are_apart: Whether each new point is a point of its own, even where others have its origin.
     """
 
     points: PointOrigins | None
@@ -148,3 +183,4 @@ class Origins(NamedTuple):
     relation: Relation
     sides: Any = None
     resample: Callable[[Field, Mesh], Field] | None = None
+    are_apart: bool = False

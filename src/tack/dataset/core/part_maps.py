@@ -11,11 +11,11 @@ from tack.dataset.core.origins import Origins, Relation
 from tack.dataset.fields.spaces import Constant, Space, Values
 from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.ids import id_type
-from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.lists import Chosen, Lists, Packed
 from tack.dataset.topology.parts import Parts, parts_of
 from tack.lang.decorators import device_class, func
 from tack.lang.intrinsics import atomic_max
-from tack.lang.types import f32, u8
+from tack.lang.types import f32, i64, u8
 from tack.runtime.kernel import kernel
 
 
@@ -26,6 +26,14 @@ def sources(old: Space, new: Space, origins: Origins) -> Array:
         _of_sides(old.topology._faces, origins.cells, origins.sides, out)
     else:
         _of_parts(_Dofs(old), _Dofs(new), origins.cells, _renaming(origins), origins.relation, out)
+    return out
+
+
+def as_seen_by(space: Space, dofs: Chosen) -> Array:
+    """The same for some cells' values in turn. Only an oriented one can be turned around."""
+    rows = dofs.packed()
+    out = empty(len(rows.values), i64, device=rows.device)
+    _in_cells(_Dofs(space) if getattr(space, "oriented", False) else None, dofs.ids, rows, out)
     return out
 
 
@@ -93,6 +101,14 @@ def _of_parts(
                 is_turned ^= start != old.parts.point(parent, m, 0)
             # Where merged cells disagree, the same one wins on every run.
             atomic_max(out, new.lists.item(c, n), 2 * old.lists.item(parent, m) + is_turned)
+
+
+@kernel(lanes=1)
+def _in_cells(dofs: _Dofs | None, cells: Array, rows: Packed, out: Array) -> None:
+    for i in range(len(cells)):
+        for n in range(rows.count(i)):
+            is_turned = False if dofs is None else not dofs.goes_along(cells[i], n)
+            out[rows.start(i) + n] = 2 * i64(rows.item(i, n)) + is_turned
 
 
 @device_class

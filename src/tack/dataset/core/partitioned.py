@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from typing import Any, TypeVar
@@ -10,11 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 import numpy.typing as npt
 
-from tack.arrays import ConstantArray
 from tack.dataset.core.dataset import DataSet, html_table
 from tack.dataset.core.members import unknown
-from tack.dataset.fields.field import Field
-from tack.dataset.fields.sets import Set
+from tack.dataset.core.ranks import everywhere, highest, rank_and_size, together
+from tack.dataset.core.schema import Schema
 from tack.runtime.devices import Device
 
 T = TypeVar("T")
@@ -32,7 +31,9 @@ class PartitionedDataSet:
 
     Attributes:
         fields, sets: By name, one for each piece. Assign what a filter returned to add one.
-        num_cells, num_points: How many are owned, over all ranks.
+        num_pieces: How many there are on all ranks. They are numbered in the order of the ranks.
+        num_cells, num_points: How many are not flagged as ghosts, over all ranks. A point on a seam
+            counts once for each piece that does not flag it.
 
     >>> import tack.dataset as td
     >>> halves = [td.uniform_grid((3, 3), origin=(x, 0)) for x in (0, 2)]
@@ -41,15 +42,16 @@ class PartitionedDataSet:
     """
 
     def __init__(self, pieces: Iterable[DataSet], comm: Any = None) -> None:
-        self.pieces, self.comm = tuple(pieces), comm
-        for index, piece in enumerate(self.pieces):
-            if not isinstance(piece, DataSet):
-                raise TypeError(f"piece {index} must be a DataSet, not {type(piece).__name__}")
-        sizes = self._gather(
-            lambda p: (p.ghosts._num_owned("points"), p.ghosts._num_owned("cells"))
-        )
-        self.num_pieces = len(sizes)
-        self.num_points, self.num_cells = (sum(size[k] for size in sizes) for k in range(2))
+        with together(comm):
+            self.pieces, self.comm = tuple(pieces), comm
+            for index, piece in enumerate(self.pieces):
+                if not isinstance(piece, DataSet):
+                    raise TypeError(f"piece {index} must be a DataSet, not {type(piece).__name__}")
+            owned = [sum(p.ghosts._num_owned(on) for p in self) for on in ("points", "cells")]
+            counts, points, cells = zip(*self._everywhere([(len(self), *owned)]), strict=True)
+        self._firsts = list(itertools.accumulate(counts, initial=0))
+        self.num_pieces, self.num_points, self.num_cells = sum(counts), sum(points), sum(cells)
+        self._memory: dict[str, tuple[Any, Any]] = {}
         self.fields, self.sets = _Members(self.pieces, "field"), _Members(self.pieces, "set")
         self.metadata: dict[str, Any] = {}
         self.name = ""
@@ -68,6 +70,10 @@ class PartitionedDataSet:
         if key not in names:
             raise unknown("block", key, dict.fromkeys(filter(None, names)))
         return self.pieces[names.index(key)]
+
+    @property
+    def geometry(self) -> PerPiece:
+        return self._each(lambda piece: piece.geometry)
 
     @property
     def bounds(self) -> npt.NDArray[np.float64]:
@@ -100,46 +106,55 @@ class PartitionedDataSet:
     def _each(self, make: Callable[[DataSet], Any]) -> PerPiece:
         return PerPiece(map(make, self.pieces))
 
+    @property
+    def _numbers(self) -> range:
+        """Those of this rank's pieces among all."""
+        rank = rank_and_size(self.comm)[0]
+        return range(self._firsts[rank], self._firsts[rank + 1])
+
     def _gather(self, make: Callable[[DataSet], T]) -> list[T]:
-        return self._everywhere([make(piece) for piece in self])
+        with together(self.comm):
+            return self._everywhere([make(piece) for piece in self])
 
     def _everywhere(self, local: list[T]) -> list[T]:
         """All ranks' items, in the order of the ranks."""
-        if self.comm is None:
-            return local
-        return [item for items in self.comm.allgather(local) for item in items]
+        return everywhere(self.comm, local)
 
     def _holding(self, pieces: Iterable[DataSet]) -> PartitionedDataSet:
         result = PartitionedDataSet(pieces, self.comm)
         result.name, result.metadata = self.name, dict(self.metadata)
         return result
 
+    def _kept(self, topic: str, causes: list[Any], make: Callable[[], T]) -> T:
+        """What the ranks make together, made anew once any rank has other `causes`."""
+        held = self._memory.get(topic)
+        if highest(self.comm, not held or held[0] != causes):
+            self._memory.pop(topic, None)
+            self._memory[topic] = causes, make()
+        return self._memory[topic][1]  # type: ignore[no-any-return]
+
+    def _schema(self) -> Schema:
+        return self._kept(
+            "schema",
+            [cause for piece in self for cause in _form_of(piece)],
+            lambda: Schema.joining(
+                self._everywhere([Schema(zip(self._numbers, self, strict=True))])
+            ),
+        )
+
     def _completed(self) -> list[DataSet]:
-        """The pieces, with NaN for a float field that one lacks and nothing for a set."""
-        fields, sets = {}, {}
-        for its_fields, its_sets in reversed(self._gather(_schema)):
-            fields.update(its_fields)
-            sets.update(its_sets)
-        pieces = []
-        for piece in self:
-            if fields.keys() - piece.fields or sets.keys() - piece.sets:
-                piece = copy.copy(piece)
-            for name, ((kind, *options), dtype) in fields.items():
-                is_possible = options != [2] or all(s.is_fixed for s in piece.topology.shapes)
-                if name not in piece.fields and (dtype.scalar.is_float or not piece.num_points):
-                    space = kind(piece, *options) if is_possible else kind(piece)
-                    missing = math.nan if dtype.scalar.is_float else 0
-                    values = ConstantArray(space.size, missing, dtype, device=piece.device)
-                    piece.fields[name] = Field(space, values)
-            for name in sets.keys() - piece.sets:
-                piece.sets[name] = Set(piece, sets[name], [])
-            pieces.append(piece)
-        return pieces
+        """Copies of the pieces, with NaN for a float field that one lacks and nothing for a set."""
+        return [*map(self._schema().completed, self)]
 
 
-def _schema(piece: DataSet) -> tuple[dict[str, Any], dict[str, str]]:
-    fields = {name: (f.space._kind, f.values.dtype) for name, f in piece.fields.items()}
-    return fields, {name: chosen.on for name, chosen in piece.sets.items()}
+def _form_of(piece: DataSet) -> Iterator[Any]:
+    """All that a schema follows from, and none of the fields' arrays."""
+    yield from (piece.name, piece.topology, piece._mesh.order, piece._mesh.nodes.dtype)
+    yield from map(piece.global_ids._has, ("points", "cells"))
+    for name, field in piece.fields.items():
+        yield from (name, field.values.dtype, *field.space._kind)
+    for name, chosen in piece.sets.items():
+        yield from (name, chosen.on)
 
 
 class _Members(MutableMapping[str, PerPiece]):

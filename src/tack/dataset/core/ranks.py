@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import pickle
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -17,6 +18,9 @@ import numpy as np
 from tack.extras import require
 
 T = TypeVar("T")
+
+_SPIN = 1e-4
+"""Seconds."""
 
 
 def rank_and_size(comm: Any) -> tuple[int, int]:
@@ -80,7 +84,7 @@ def _check(comm: Any, error: Exception | None = None, number: int = 0) -> int:
     """Raise the error of the lowest rank that has one, or else give the highest number."""
     line, (rank, size), mpi = _line(comm), rank_and_size(comm), _mpi()
     report = np.array([0 if error is None else size - rank, number], np.int64)
-    line.Allreduce(mpi.IN_PLACE, report, mpi.MAX)
+    _wait_for(line.Iallreduce(mpi.IN_PLACE, report, mpi.MAX))
     if not report[0]:
         return int(report[1])
     failed = size - int(report[0])
@@ -90,6 +94,14 @@ def _check(comm: Any, error: Exception | None = None, number: int = 0) -> int:
         sent.add_note(f"This was raised on rank {failed}.")
     vars(error)["_is_shared"] = True
     raise error
+
+
+def _wait_for(request: Any) -> None:
+    """MPI would spin, and keep a core from the very rank that it waits for."""
+    start = time.perf_counter()
+    while not request.Test():
+        if (waited := time.perf_counter() - start) > _SPIN:
+            time.sleep(min(waited / 32, 0.005))
 
 
 def _portable(error: Exception | None) -> Any:

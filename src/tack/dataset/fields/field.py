@@ -68,9 +68,7 @@ def moved(name: str, values: Any, device: Device) -> Any:
         return values.to_device(device)
     warn(f"the device {device} has no f64, so {name} is narrowed to f32")
     if isinstance(values, UniformCoordinates):
-        return UniformCoordinates(
-            values.dims, values.origin, dtype=f32, direction=values.steps, device=device
-        )
+        return values._mapped(np.eye(3), 0, f32, device)
     if isinstance(values, CartesianProduct):
         axes = (values.x, values.y, values.z)
         return CartesianProduct(*(array(axis, f32).to_device(device) for axis in axes))

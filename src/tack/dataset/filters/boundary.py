@@ -8,8 +8,9 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty, zeros
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.fields.sets import Set, flagged, mask_of_rows
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.lang.types import u8
 from tack.runtime.kernel import kernel
 
@@ -24,6 +25,7 @@ def boundary(data: DataSet, on: str = "faces") -> Set:
     """
     if on not in ("faces", "points", "cells"):
         raise ValueError(f"on must be 'faces', 'points' or 'cells', not {on!r}")
+    needs_neighbours()
     topology = data.topology
     faces = empty(topology.num_faces, u8, device=data.device)
     cells = zeros(data.num_cells, u8, device=data.device)

@@ -13,7 +13,6 @@ from tack.arrays.creation import array, empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.implicit import suited
-from tack.dataset.core.lifting import on_pieces
 from tack.dataset.core.origins import Extended, Relation
 from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
@@ -26,6 +25,7 @@ from tack.dataset.ops.cutting.crossings import Signs
 from tack.dataset.ops.cutting.prepare import Prepared, prepare
 from tack.dataset.ops.cutting.shells import Remains
 from tack.dataset.ops.linearize import TOLERANCE
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.base import Equals
 from tack.dataset.topology.lists import Lists
 from tack.dataset.views.launch import groups_of

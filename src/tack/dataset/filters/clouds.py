@@ -2,46 +2,51 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable
 from typing import Any
 
-from tack.arrays import ConstantArray, CountingArray, Transform
+from tack.arrays import CountingArray, Transform
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.grids import point_cloud
 from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.operands import called, check_scalar
 from tack.dataset.core.origins import Means, Origins, Relation
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.core.ranks import together
 from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.sets import flagged
 from tack.dataset.fields.spaces import H1, Constant
-from tack.dataset.locate.cells import CellLocator
 from tack.dataset.locate.locator import as_dataset
 from tack.dataset.locate.points import PointLocator
-from tack.dataset.locate.sampling import Found, add_result, find
+from tack.dataset.locate.sampling import add_result
 from tack.dataset.ops.distinct import Distinct
-from tack.dataset.pieces.merge import merge_pieces
+from tack.dataset.pieces.asking import carried_fields, sampled_in_pieces
+from tack.dataset.pieces.nearby import Nearby
+from tack.dataset.pieces.routing import boxes_of, widened
+from tack.dataset.pieces.wrapper import of_own
 from tack.dataset.shapes import VERTEX
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.lists import Chosen, Lists, even_lists
-from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.vectors import length
 from tack.lang.decorators import func
 from tack.lang.math import floor, isfinite
 from tack.lang.tensors import vec3
-from tack.lang.types import i64, u8
+from tack.lang.types import f32, i64, u8
 from tack.notices import warn
 from tack.runtime.kernel import kernel
 
+_VOLUMES = "\0the volumes"
 
-def voxel_downsample(
-    data: AnyDataSet, size: float, *, fields: Iterable[str] | None = None
-) -> DataSet:
+
+def voxel_downsample(data: AnyDataSet, size: float, *, fields: Iterable[str] | None = None) -> Any:
     """One point for each cube of this size that has any, with their mean position and fields.
 
     The cubes start at the origin. Integer fields take the first point's value.
@@ -51,54 +56,30 @@ def voxel_downsample(
     [[0.5, 0.5, 0.0], [5.0, 0.0, 0.0]]
     """
     _check_length("size", size)
-    data = merge_pieces(data)
-    cargo, points = _on_points(Cargo(data, fields)), data._mesh.points
+    if not isinstance(data, PartitionedDataSet):
+        check_dataset(data)
+        return _downsampled(_on_points(Cargo(data, fields)), size)
+    with together(data.comm):
+        clouds = _clouds_near(data, data._completed(), 1.01 * size, data._schema().chosen(fields))
+        return data._holding(
+            _downsampled(Cargo(cloud, None), size)._named_as(piece)
+            for cloud, piece in zip(clouds, data, strict=True)
+        )
+
+
+def _downsampled(cargo: Cargo, size: float) -> DataSet:
+    """A cube is the piece's that owns its first point."""
+    data, points = cargo.data, cargo.data._mesh.points
     keys = empty(len(points), vec3(i64), device=data.device)
     _find_voxels(points, size, keys)
     voxels = Distinct(keys)
     members: Lists = transposed(even_lists(voxels.numbers, 1), len(voxels.firsts))
     is_real = empty(len(members), u8, device=data.device)
-    _mark_real(points, voxels.firsts, is_real)
+    _mark_real(points, voxels.firsts, data.ghosts._is_original("points"), is_real)
     members = Chosen(members, flagged(is_real))
     vertices = CountingArray(len(members), dtype=voxels.firsts.dtype, device=data.device)
     cloud = UnstructuredTopology._of_shape(VERTEX, vertices, len(members))
     return cargo.onto(cloud, Origins(Means(members), None, Relation.SAMPLED))
-
-
-def deposit(
-    data: AnyDataSet, field: str | Field | None, grid: DataSet, *, at: str = "points"
-) -> Field:
-    """A field on a grid that has the same total as one on the points, or with None their count.
-
-    Each value is shared among the "points" of its cell by their linear weights, or given whole to
-    one of the "cells". Points that are outside the grid are left out, with a warning.
-
-    >>> import tack.dataset as td
-    >>> cloud = td.point_cloud([[0.25, 0]], {"mass": [8.0]})
-    >>> td.deposit(cloud, "mass", td.uniform_grid((3,))).numpy().tolist()
-    [6.0, 2.0, 0.0]
-    """
-    data = merge_pieces(data)
-    if not isinstance(getattr(grid, "topology", None), StructuredTopology):
-        raise TypeError(f"grid must be a grid, such as uniform_grid() gives, not {grid!r}")
-    if at not in ("points", "cells"):
-        raise ValueError(f"at must be 'points' or 'cells', not {at!r}")
-    points, device = data._mesh.points.to_device(grid.device), grid.device
-    if field is None:
-        values: Any = ConstantArray(len(points), 1, points.dtype.scalar, device=device)
-    else:
-        values = _point_values(data, field).to_device(device)
-    locator = CellLocator(grid)
-    found = find(locator, points, locator._margin_for(points))
-    # Those that are outside are row 0, and each cell's follow.
-    rows = transposed(even_lists(Transform(found.cells, _plus_one), 1), grid.num_cells + 1)
-    if outside := rows.offsets[1]:
-        warn(f"{outside:,} points are outside the grid, and are left out")
-    space = H1(grid) if at == "points" else Constant(grid)
-    out = empty(space.size, float_type(values.dtype), device=device)
-    links = grid.topology.point_cells if at == "points" else None
-    _gather(locator.views[0], links, rows, found, values, out)
-    return Field(space, out)
 
 
 def sph_interpolate(
@@ -108,7 +89,7 @@ def sph_interpolate(
     *,
     volumes: str | Field | None = None,
     fields: Iterable[str] | None = None,
-) -> DataSet:
+) -> Any:
     """The points' fields at other positions, weighted by a cubic spline that ends at `radius`.
 
     The result is as that of `probe`, and is `valid` where some point is within the radius.
@@ -123,27 +104,71 @@ def sph_interpolate(
     [3.0, nan]
     """
     _check_length("radius", radius)
-    data = merge_pieces(data)
+    if isinstance(data, PartitionedDataSet):
+        with together(data.comm):
+            return _smoothed_in_pieces(data, where, radius, volumes, fields)
+    check_dataset(data)
+    if isinstance(where, PartitionedDataSet):
+        options = {"volumes": volumes, "fields": [*Cargo(data, fields).fields]}
+        return where._holding(sph_interpolate(data, piece, radius, **options) for piece in where)  # type: ignore[arg-type]
     cargo, target = _on_points(Cargo(data, fields)), as_dataset("where", where, data)
-    sizes = None
-    if volumes is not None:
-        check_scalar("sph_interpolate", data.fields.resolve(volumes), volumes)
-        sizes = _point_values(data, volumes)
-    output, near = Cargo(target, ()).gathered(), PointLocator(data).neighbors(radius, target)
-    is_valid, lost = empty(output.num_points, u8, device=data.device), []
-    geometry = near, data._mesh.points, target._mesh.points, radius
-    _smooth(*geometry, None, None, is_valid)
-    for name, field in cargo.fields.items():
-        if not isinstance(field.space, H1):
-            lost.append(name)
-            continue
-        out = empty(output.num_points, float_type(field.values.dtype), device=data.device)
-        _smooth(*geometry, sizes, field.values, out)
-        output.fields[name] = Field(H1(output), out)
+    lost = [name for name, field in cargo.fields.items() if not isinstance(field.space, H1)]
     if lost:
         warn(f"left out, since they are not on the points: {', '.join(map(repr, lost))}")
+    fields, output = cargo.without(lost).fields, Cargo(target, ()).gathered()
+    sizes = None if volumes is None else _volumes(data, volumes).values
+    is_valid, values = _smoothed(PointLocator(data), target, radius, sizes, fields.values())
+    output.fields.update({n: Field(H1(output), x) for n, x in zip(fields, values, strict=True)})
     add_result(output, "valid", Field(H1(output), is_valid))
     return output._named_as(data)
+
+
+def _smoothed(
+    locator: PointLocator, target: DataSet, radius: float, volumes: Any, fields: Iterable[Field]
+) -> tuple[Array, list[Array]]:
+    """Whether each of the target's points has any in reach, and the fields there."""
+    count, device = target.num_points, target.device
+    geometry = locator.neighbors(radius, target), locator.points, target._mesh.points, radius
+    is_valid, values = empty(count, u8, device=device), []
+    _smooth(*geometry, None, None, is_valid)
+    for field in fields:
+        values.append(empty(count, float_type(field.values.dtype), device=device))
+        _smooth(*geometry, volumes, field.values, values[-1])
+    return is_valid, values
+
+
+def _smoothed_in_pieces(
+    data: PartitionedDataSet, where: Any, radius: float, volumes: Any, fields: Any
+) -> Any:
+    """A piece answers for positions within the radius of it, so it needs points twice as far."""
+    pieces, names = data._completed(), [*carried_fields(data, fields)]
+    if volumes is not None:
+        for piece, sizes in zip(pieces, of_own(_volumes, data, volumes), strict=True):
+            piece.fields[_VOLUMES] = sizes
+    clouds = _clouds_near(data, pieces, 2.02 * radius, names + [_VOLUMES] * (volumes is not None))
+    schema = data._holding(clouds)._schema()
+    types = {name: float_type(schema.form(name).dtype) for name in names if name in schema.fields}
+    locator_of = functools.cache(lambda index: PointLocator(clouds[index]))
+
+    def answer(index: int, positions: Array) -> tuple[Array, list[Array]]:
+        held = clouds[index].fields
+        sizes = None if volumes is None else held[_VOLUMES].values
+        target, own = point_cloud(positions), [held[name] for name in types]
+        is_valid, values = _smoothed(locator_of(index), target, radius, sizes, own)
+        return Transform(is_valid, _score).copy(), values
+
+    return sampled_in_pieces(data, where, widened(boxes_of(data), radius), types, answer)
+
+
+def _clouds_near(
+    data: PartitionedDataSet, pieces: list[DataSet], reach: float, names: list[str]
+) -> list[DataSet]:
+    return Nearby(data, reach).clouds([_on_points(Cargo(piece, names)) for piece in pieces])
+
+
+def _volumes(data: DataSet, given: str | Field) -> Field:
+    check_scalar("sph_interpolate", data.fields.resolve(given), given)
+    return Field(H1(data), point_values(data, given))
 
 
 def _check_length(name: str, value: float) -> None:
@@ -160,7 +185,7 @@ def _on_points(cargo: Cargo) -> Cargo:
     return cargo
 
 
-def _point_values(data: DataSet, given: str | Field) -> Any:
+def point_values(data: DataSet, given: str | Field) -> Any:
     field = data.fields.resolve(given)
     if not (isinstance(field.space, H1) or data.topology.shape is VERTEX):
         raise ValueError(f"{called(given)} must be on the points, but is on {field.space.entities}")
@@ -168,8 +193,8 @@ def _point_values(data: DataSet, given: str | Field) -> Any:
 
 
 @func
-def _plus_one(cell: Any) -> Any:
-    return cell + 1
+def _score(is_valid: Any) -> Any:
+    return f32(0 if is_valid else math.inf)
 
 
 @func
@@ -186,31 +211,9 @@ def _find_voxels(points: Array, size: float, keys: Array) -> None:
 
 
 @kernel
-def _mark_real(points: Array, firsts: Array, is_real: Array) -> None:
+def _mark_real(points: Array, firsts: Array, is_own: Any, is_real: Array) -> None:
     for v in range(len(firsts)):
-        is_real[v] = all(isfinite(points[firsts[v]]))
-
-
-@kernel(lanes=1)
-def _gather(
-    cells: Any, links: Lists | None, rows: Lists, found: Found, values: Array, out: Array
-) -> None:
-    for n in range(len(out)):
-        total = out.dtype(0)
-        for k in range(1 if links is None else links.count(n)):
-            c = n if links is None else links.item(n, k)
-            corner = 0 if links is None or not rows.count(c + 1) else cells.points.find(c, n)
-            for m in range(rows.count(c + 1)):
-                i = rows.item(c + 1, m)
-                weight = (
-                    1.0
-                    if links is None
-                    else cells.geometry.basis.weights(found.coordinates[i])[corner]
-                )
-                total += weight * out.dtype.scalar(
-                    values[i if found.order is None else found.order[i]]
-                )
-        out[n] = total
+        is_real[v] = all(isfinite(points[firsts[v]])) and (is_own is None or is_own[firsts[v]] != 0)
 
 
 @kernel(lanes=1)

@@ -2,32 +2,68 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.core.ranks import together
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
 from tack.dataset.ops.distinct import Distinct
 from tack.dataset.ops.unions import Unions
+from tack.dataset.pieces.joining import Groups, least_labels
+from tack.dataset.pieces.layout import layout_of
+from tack.dataset.pieces.numbering import ranked
+from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.lists import Lists
 from tack.lang.tensors import vec
 from tack.runtime.kernel import kernel
 
 
-@on_pieces(Field)
-def connected_components(data: DataSet) -> Field:
+def connected_components(data: AnyDataSet) -> Any:
     """A region number for each cell, from 0 in the order of the cells. Shared points connect them.
 
     >>> import tack.dataset as td
     >>> td.connected_components(td.extract_cells(td.uniform_grid((6,)), [0, 1, 3])).numpy().tolist()
     [0, 0, 1]
     """
+    if isinstance(data, PartitionedDataSet):
+        with together(data.comm):
+            return _across_pieces(data)
+    check_dataset(data)
+    return Field(Constant(data), _regions(data).numbers)
+
+
+def _regions(data: DataSet) -> Distinct:
     cells, unions = data.topology.cell_points, Unions(data.num_points, data.device)
     _join_corners(cells, unions)
     roots = empty(data.num_cells, vec(1, unions.parents.dtype), device=data.device)
     _find_roots(cells, unions, roots)
-    return Field(Constant(data), Distinct(roots).numbers)
+    return Distinct(roots)
+
+
+def _across_pieces(data: PartitionedDataSet) -> PerPiece:
+    """A region is known by its first cell, in whichever piece that is."""
+    layout = layout_of(data)
+    halo, own_keys = layout.halo(1), layout.fit.order("cells")
+    grown, moved = (
+        halo.around([p._with({}) for p in data], ()),
+        halo.inward.moved("cells", own_keys),
+    )
+    keys = [own if each is None else each for own, each in zip(own_keys, moved, strict=True)]
+    groups = [
+        Groups(regions.numbers, len(regions.firsts), piece.ghosts._duplicates("cells"))
+        for piece, regions in zip(grown, map(_regions, grown), strict=True)
+    ]
+    numbers = ranked(data, least_labels(halo.among, "cells", groups, keys))
+    type = id_type(data.num_cells)
+    for piece, its_numbers, group in zip(grown, numbers, groups, strict=True):
+        piece.fields[""] = Field(Constant(piece), take(its_numbers.astype(type), group.numbers))
+    return PerPiece(piece.fields[""] for piece in halo.returned(grown, data.pieces))
 
 
 @kernel(lanes=1)

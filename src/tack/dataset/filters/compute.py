@@ -8,11 +8,11 @@ from typing import Any
 from tack.arrays import CountingArray, Transform
 from tack.arrays.reductions import numbers_in
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import on_pieces
 from tack.dataset.core.operands import called, check_vector, in_space
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, L2, Space, Values
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.views.vectors import length
 from tack.lang.decorators import device_class, func
 from tack.lang.math import isnan

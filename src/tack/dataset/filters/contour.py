@@ -9,11 +9,11 @@ import numpy as np
 
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import on_pieces
 from tack.dataset.fields.field import Field
 from tack.dataset.ops.cutting.levels import level_sets
 from tack.dataset.ops.cutting.prepare import prepare
 from tack.dataset.ops.linearize import TOLERANCE
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.lang.types import DTypeLike
 
 

@@ -14,14 +14,15 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.operands import check_vector, field_with_basis, in_space
 from tack.dataset.core.origins import Origins, Relation
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
-from tack.dataset.fields.spaces import H1, L2
+from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.filters.orient import rewound
 from tack.dataset.ops.take import unshared
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.tensors import vec3
 from tack.runtime.kernel import kernel
@@ -48,6 +49,7 @@ def warp(
         check_vector("warp", source, field)
     _check_finite("scale", scale)
     data = Cargo(data, fields).gathered()
+    needs_neighbours(isinstance(source.space, Constant))
     data.fields[_MOVES] = source
     data = unshared(Cargo(data, None)) if isinstance(source.space, L2) else _unaligned(data)
     source = data.fields.pop(_MOVES)
@@ -58,7 +60,7 @@ def warp(
     return data
 
 
-@on_pieces(DataSet)
+@on_pieces(DataSet, keeps_points=True)
 def transform(
     data: DataSet, matrix: npt.ArrayLike, *, fields: Iterable[str] | None = None
 ) -> DataSet:
@@ -81,10 +83,7 @@ def transform(
     linear, shift = given[:3, :3], given[:3, 3:].sum(axis=1)
     data, nodes = Cargo(data, fields).gathered(), data._mesh.nodes
     if isinstance(nodes, UniformCoordinates):
-        origin, axes = linear @ nodes.origin + shift, linear @ nodes.steps
-        moved: Any = UniformCoordinates(
-            nodes.dims, origin, dtype=nodes.dtype.scalar, direction=axes, device=data.device
-        )
+        moved: Any = nodes._mapped(linear, shift, nodes.dtype.scalar, data.device)
     else:
         data = _unaligned(data)
         moved = empty(len(nodes), nodes.dtype, device=data.device)

@@ -2,64 +2,90 @@
 
 from __future__ import annotations
 
+import bisect
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from tack.arrays import CartesianProduct, Strided, UniformCoordinates
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import on_pieces
-from tack.dataset.core.origins import Origins, Relation, Taken
+from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.core.ranks import together
+from tack.dataset.core.windows import Window, WindowIds
+from tack.dataset.ops.window import take_ranges
+from tack.dataset.pieces.layout import layout_of
+from tack.dataset.pieces.tiling import Tiling
 from tack.dataset.topology.structured import StructuredTopology
-from tack.lang.intrinsics import ndindex
-from tack.lang.tensors import vec3
-from tack.runtime.kernel import kernel
+
+_ADVICE = "use extract_geometry() with a Box instead"
 
 
-@on_pieces(DataSet)
 def extract_extent(
-    data: DataSet,
+    data: AnyDataSet,
     extent: Sequence[Any],
     stride: int | Sequence[int] = 1,
     *,
     fields: Iterable[str] | None = None,
-) -> DataSet:
+) -> Any:
     """Every `stride`th point of a grid within an extent, as a grid of the same kind.
 
     Args:
         extent: The first and the last index along each axis, as `(i0, i1, j0, j1, k0, k1)` or as
-            pairs. Indices count from 0, and what lies outside the grid is ignored.
+            pairs. Indices count from 0, and what lies outside the grid is ignored. For pieces
+            they are those of the grid that these make up.
         stride: For all axes or for each. A coarser cell takes the values of its first fine one.
 
     >>> import tack.dataset as td
     >>> td.extract_extent(td.wavelet(), (0, 20, 10, 20, 5, 5), 5).topology
     StructuredTopology((5, 3, 1))
     """
-    grid, cargo = data.topology, Cargo(data, fields)
-    if not isinstance(grid, StructuredTopology):
-        raise ValueError("extract_extent needs a grid: use extract_geometry() with a Box instead")
-    axes = _ranges(extent, stride, grid.point_dims)
-    box = StructuredTopology(
-        [len(axis) for axis in axes], id_dtype=grid.id_dtype, device=data.device
+    if not isinstance(data, PartitionedDataSet):
+        check_dataset(data)
+        if not isinstance(grid := data.topology, StructuredTopology):
+            raise ValueError(f"extract_extent needs a grid: {_ADVICE}")
+        return take_ranges(Cargo(data, fields), _ranges(extent, stride, grid.point_dims))
+    with together(data.comm):
+        if not (tiling := layout_of(data).tiling):
+            raise ValueError(f"extract_extent needs pieces that make up one grid: {_ADVICE}")
+        axes = _ranges(extent, stride, tiling.box.dims)
+        layers = max(axis.step if len(axis) > 1 else 1 for axis in axes) - 1
+        names = data._schema().chosen(fields)
+        pieces = layout_of(data).halo(layers).around(data._completed(), names)
+        return data._holding(
+            _of_piece(Cargo(piece, names), tiling, number, layers, axes)
+            for number, piece in zip(data._numbers, pieces, strict=True)
+        )
+
+
+def _of_piece(cargo: Cargo, tiling: Tiling, number: int, layers: int, axes: list[range]) -> DataSet:
+    """The new cells whose first fine one is this piece's, which has `layers` of ghosts."""
+    if not (core := tiling.cores[number]).size:
+        return cargo.gathered()
+    frame, own = (
+        w.seen_from(tiling.box) for w in (tiling.grown(core, layers), tiling.cells_of(core))
     )
-    box = box._variant(data.device, is_aligned=grid._is_aligned, is_mirrored=grid._is_mirrored)
-    steps = tuple(axis.step for axis in axes)
-    points = _ids(box.point_dims, tuple(axis.start for axis in axes), steps, grid.point_dims, grid)
-    # A layer of points on the far side belongs to the last layer of cells.
-    first_cells = tuple(
-        min(axis.start, n - 1) for axis, n in zip(axes, grid.cell_dims, strict=True)
-    )
-    cells = _ids(box.cell_dims, first_cells, steps, grid.cell_dims, grid)
-    if any(axis.step > 1 and len(axis) > 1 for axis in axes):
-        relation = Relation.SAMPLED
-    else:
-        relation = Relation.WHOLE if box.dimension == grid.dimension else Relation.REARRANGED
-    return cargo.onto(box, Origins(Taken(points), cells, relation), _computed(data, axes))
+    taken = []
+    for axis, low, high, count in zip(axes, *own, tiling.cells_of(tiling.box).dims, strict=True):
+        starts = axis[:-1] if len(axis) > 1 else [min(index, count - 1) for index in axis]
+        first, stop = bisect.bisect_left(starts, low), bisect.bisect_left(starts, high)
+        taken.append((first, stop + (len(axis) > 1 and stop > first)))
+    window = Window.between(*zip(*taken, strict=True))
+    window = window if window.size else Window.of((0, 0, 0))
+    parts = [axis[a:b] for axis, a, b in zip(axes, *window, strict=True)]
+    local = [
+        range(part.start - first, part[-1] - first + 1, part.step) if part else range(0)
+        for part, first in zip(parts, frame.first, strict=True)
+    ]
+    output = take_ranges(cargo, local)
+    cells = Window.of(output.topology.cell_dims).shifted(window.first)  # type: ignore[attr-defined]
+    for on, its, less in (("points", window, 0), ("cells", cells, 1)):
+        setattr(output.ghosts, on, output.ghosts._hiding(on))
+        whole = [max(len(axis) - less, 1) for axis in axes]
+        setattr(output.global_ids, on, WindowIds(its, whole, output.device))
+    return output
 
 
 def _ranges(extent: Any, stride: Any, dims: Sequence[int]) -> list[range]:
@@ -78,37 +104,3 @@ def _ranges(extent: Any, stride: Any, dims: Sequence[int]) -> list[range]:
             [*pairs, (0, 2**62), (0, 2**62)], [*strides, 1, 1], dims, strict=False
         )
     ]
-
-
-def _ids(dims: Any, first: Any, steps: Any, among: Any, grid: StructuredTopology) -> Array:
-    out = empty(dims[::-1], grid.id_dtype, device=grid.device)
-    _list_ids(first, steps, among, out)
-    return out.reshape(-1)
-
-
-def _computed(data: DataSet, axes: Sequence[range]) -> Any:
-    """The new points, where they need no storage."""
-    nodes = data._mesh.nodes
-    if isinstance(nodes, CartesianProduct):
-        given = zip((nodes.x, nodes.y, nodes.z), axes, strict=True)
-        return CartesianProduct(
-            *(
-                Strided(x, axis.step, start=min(axis.start, len(x) - 1), size=len(axis)).copy()
-                for x, axis in given
-            )
-        )
-    if not isinstance(nodes, UniformCoordinates):
-        return None
-    steps = np.array(nodes.steps, float)
-    origin = nodes.origin + steps @ [axis.start for axis in axes]
-    dims, spacing = [len(axis) for axis in axes], [axis.step for axis in axes]
-    return UniformCoordinates(
-        dims, origin, spacing, nodes.dtype.scalar, direction=steps, device=data.device
-    )
-
-
-@kernel
-def _list_ids(first: Any, steps: Any, among: Any, out: Array) -> None:
-    for k, j, i in ndindex(*out.shape):
-        x, y, z = first + steps * vec3(i, j, k)
-        out[k, j, i] = x + among[0] * (y + among[1] * z)

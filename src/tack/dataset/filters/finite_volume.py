@@ -12,7 +12,7 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.operands import called, check_vector, field_with_basis, in_space
 from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
@@ -20,6 +20,7 @@ from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import Constant, Values
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.filters.geometry import face_geometry
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import FaceView
 from tack.dataset.views.launch import needs
@@ -81,6 +82,7 @@ def net_flux(data: DataSet, flux: str | Field) -> Field:
             f"net_flux needs a field on faces, but {called(flux)} is on {source.space.entities}: "
             "make one with upwind_flux()"
         )
+    needs_neighbours(not getattr(source.space, "oriented", False))
     out = empty(data.num_cells, float_type(source.values.dtype), device=data.device)
     for_each(_net, data, "cells", source, out)
     return Field(Constant(data), out)
@@ -89,6 +91,7 @@ def net_flux(data: DataSet, flux: str | Field) -> Field:
 def _both_sides(user: str, data: DataSet, given: str | Field) -> Array:
     """What each face's first two sides have in its middle."""
     field = data.fields.resolve(given)
+    needs_neighbours()
     out = empty((data.topology.num_faces, 2), float_type(field.values.dtype), device=data.device)
     if isinstance(field.space, SideTraces):
         for_each(_mean_traces, data, "faces", field, out)

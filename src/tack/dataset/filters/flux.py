@@ -6,7 +6,8 @@ from typing import Any
 
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet, of_all
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.operands import check_vector, field_with_basis, in_space
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
@@ -14,6 +15,7 @@ from tack.dataset.fields.spaces import Constant
 from tack.dataset.ops.outside import outside
 from tack.dataset.ops.reducing import counted, total_of_highest
 from tack.dataset.ops.take import take_faces
+from tack.dataset.pieces.wrapper import of_all
 from tack.dataset.shapes.quadrature import rule_for
 from tack.dataset.views.launch import PerShape, launch
 from tack.lang.decorators import func
@@ -44,6 +46,7 @@ def _terms(data: DataSet, field: str | Field, where: str | Set | None) -> list[t
     if chosen is not None and chosen.on == "points":
         raise ValueError("a set of points has no area: give a set of faces or of cells")
     if data.topology.dimension == 3 if chosen is None else chosen.on == "faces":
+        needs_neighbours()
         named = DataSet(data.topology, data.geometry, {"field": source})
         named.ghosts.cells = data.ghosts.cells
         cargo = Cargo(named, None)

@@ -8,9 +8,9 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
-from tack.dataset.core.lifting import on_pieces
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant, Values
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import needs
 from tack.dataset.views.vectors import length, unit

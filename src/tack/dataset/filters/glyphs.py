@@ -14,13 +14,15 @@ from tack.arrays.array import Array
 from tack.arrays.creation import array, empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet, of_all, on_pieces
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.needs import needs_owners
 from tack.dataset.core.operands import check_vector, field_with_basis, in_space
 from tack.dataset.core.origins import Means, Origins, Relation, Subset, Taken
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.sets import flagged
 from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.pieces.wrapper import of_all, on_pieces
 from tack.dataset.shapes import TRIANGLE, VERTEX
 from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.unstructured import UnstructuredTopology
@@ -68,7 +70,7 @@ def glyphs(
         scale = _spacing(data.bounds, count) / longest if longest else 1.0
     elif not 0 < scale < math.inf:
         raise ValueError(f"scale must be positive and finite, but is {scale!r}")
-    return _glyphs(data, field, shape, scale, fields)
+    return _glyphs(data, field, shape, scale, fields=fields)
 
 
 @on_pieces(DataSet)
@@ -90,7 +92,7 @@ def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields:
         origins = Origins(points, cell_sites.reshape(-1), Relation.SAMPLED)
     else:
         origins = Origins(Taken(point_sites.reshape(-1)), None, Relation.SAMPLED)
-    return cargo.onto(topology, origins, positions.reshape(-1))
+    return cargo.onto(topology, origins._replace(are_apart=True), positions.reshape(-1))
 
 
 def _at_sites(data: DataSet, field: str | Field) -> Field:
@@ -106,6 +108,8 @@ def _at_sites(data: DataSet, field: str | Field) -> Field:
 
 def _sites(data: DataSet, source: Field) -> tuple[Array, float]:
     """Those that get a glyph, and the greatest magnitude there."""
+    if isinstance(source.space, H1):
+        needs_owners()
     is_site = empty(source.space.size, u8, device=data.device)
     longest = _find_sites(source.values, data.ghosts._is_owned(source.space.entities), is_site)
     return flagged(is_site), longest
@@ -113,7 +117,7 @@ def _sites(data: DataSet, source: Field) -> tuple[Array, float]:
 
 def _survey(data: DataSet, field: str | Field) -> tuple[int, float]:
     source = _at_sites(data, field)
-    return source.space.size, _sites(data, source)[1]
+    return data.ghosts._num_owned(source.space.entities), _sites(data, source)[1]
 
 
 def _spacing(bounds: npt.NDArray[Any], count: int) -> float:

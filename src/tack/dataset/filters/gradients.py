@@ -9,13 +9,14 @@ from tack.arrays.creation import empty
 from tack.arrays.reductions import numbers_in
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.operands import called, field_with_basis
 from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.ops.point_gradients import at_points, on_grid
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.lang.types import shaped
@@ -47,6 +48,7 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
         raise ValueError(f"at must be 'cells' or 'points', not {at!r}")
     if len(source.values.dtype.shape) > 1:
         raise ValueError(f"{called(field)} holds matrices: take the gradient of each component()")
+    needs_neighbours(isinstance(source.space, Constant) + (at == "points"))
     if isinstance(source.space, Constant):
         source = projected(source, H1(data))
     type = shaped((*source.values.dtype.shape, 3), float_type(source.values.dtype).scalar)

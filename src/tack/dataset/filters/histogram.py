@@ -11,11 +11,12 @@ import numpy.typing as npt
 from tack import algorithms
 from tack.algorithms.selection import take
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet, of_all
+from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.operands import check_scalar
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.ops.reducing import counted, finite_range
+from tack.dataset.pieces.wrapper import of_all
 
 
 class Histogram(NamedTuple):

@@ -11,12 +11,14 @@ from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet, of_all
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.ops.reducing import counted, total_of_highest
 from tack.dataset.ops.take import take_faces
+from tack.dataset.pieces.wrapper import of_all
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import launch
@@ -52,6 +54,7 @@ def _terms(
     if chosen is not None and chosen.on == "points":
         raise ValueError("a set of points has nothing to integrate over: use statistics()")
     if chosen is not None and chosen.on == "faces":
+        needs_neighbours()
         named = DataSet(data.topology, data.geometry, {} if source is None else {"field": source})
         named.ghosts.cells = data.ghosts.cells
         faces = take_faces(Cargo(named, None), chosen.ids)

@@ -8,15 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.dataset import check_dataset
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.core.ranks import together
 from tack.dataset.ops.distinct import Distinct
 from tack.dataset.ops.reducing import finite_range
 from tack.dataset.ops.unions import Unions
-from tack.dataset.ops.weld import first_at_each_position, welded
+from tack.dataset.ops.weld import first_at_each_position, first_of_each, welded
+from tack.dataset.pieces.joining import Groups, least_labels
+from tack.dataset.pieces.nearby import Nearby, with_values_of
+from tack.dataset.pieces.stars import as_keys
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.lists import Lists, even_lists
 from tack.dataset.views.vectors import length, rounding_of
@@ -27,36 +33,81 @@ from tack.lang.types import i64
 from tack.runtime.kernel import kernel
 
 
-@on_pieces(DataSet)
 def merge_points(
-    data: DataSet, tolerance: float = 0, *, fields: Iterable[str] | None = None
-) -> DataSet:
+    data: AnyDataSet, tolerance: float = 0, *, fields: Iterable[str] | None = None
+) -> Any:
     """Points that are at most `tolerance` apart, or linked by such steps, as the first of them.
 
     A cell that is left with too few points to have any extent is dropped.
 
     >>> import tack.dataset as td
-    >>> halves = [td.uniform_grid((3, 3), origin=(x, 0)) for x in (0, 2)]
-    >>> td.merge_points(td.merge_pieces(td.PartitionedDataSet(halves))).num_points
-    15
+    >>> td.merge_points(td.shrink(td.uniform_grid((3, 3)), 1)).num_points
+    9
     """
     if not 0 <= tolerance < math.inf:
         raise ValueError(f"tolerance is a distance, finite and not negative, not {tolerance!r}")
-    cargo, points = Cargo(data, fields), data._mesh.points
-    if tolerance == 0 or not data.num_points:
-        return welded(cargo, first_at_each_position(points))
+    if isinstance(data, PartitionedDataSet):
+        with together(data.comm):
+            return _across_pieces(data, tolerance, fields)
+    check_dataset(data)
+    return welded(Cargo(data, fields), _standing(data._mesh.points, tolerance))
+
+
+def _across_pieces(data: PartitionedDataSet, tolerance: float, fields: Any) -> PartitionedDataSet:
+    """Each point takes the id and the values of the one that stands for it, wherever that is."""
+    names = data._schema().chosen(fields)
+    pieces = data._holding(Cargo(piece, names).gathered() for piece in data._completed())
+    nearby = Nearby(data, tolerance)
+    groups = [
+        Groups(_standing(c._mesh.points, tolerance), c.num_points, c.ghosts._duplicates("points"))
+        for c in nearby.clouds([Cargo(piece, ()) for piece in data])
+    ]
+
+    def least(labels: Any) -> list[Array]:
+        found = least_labels(nearby.among(), "points", groups, labels)
+        return [take(each, group.numbers) for each, group in zip(found, groups, strict=True)]
+
+    keys = least(nearby.keys)
+    addresses = least([*map(_where_equal, keys, nearby.keys, nearby.addresses)])
+    keys, addresses = (nearby.back().moved("points", each) for each in (keys, addresses))
+    outputs = with_values_of(nearby.from_pieces([p._mesh for p in data], addresses), pieces)
+    for output, ids in zip(outputs, keys, strict=True):
+        output.global_ids.points, output.ghosts.points = ids, output.ghosts._hiding("points")
+    return data._holding(
+        welded(Cargo(output, None), first_of_each(as_keys(ids)))
+        for output, ids in zip(outputs, keys, strict=True)
+    )
+
+
+def _where_equal(one: Array, other: Array, values: Array) -> Array:
+    out = empty(len(values), i64, device=values.device)
+    _keep_equal(one, other, values, out)
+    return out
+
+
+def _standing(points: Any, tolerance: float) -> Array:
+    """For each point, the first of those that it is merged with."""
+    device = points.device
+    if tolerance == 0 or not len(points):
+        return first_at_each_position(points)
     # Any two points in a bin are within the tolerance, and others are at most two bins apart.
     # But bins must be wider than the rounding of positions, and then each pair is checked.
     lowest, highest = np.nan_to_num(finite_range(points))
     size = max(
         tolerance / 1.75, 4 * rounding_of(points.dtype.scalar) * float(max(highest - lowest))
     )
-    keys = empty(len(points), vec3(i64), device=data.device)
+    keys = empty(len(points), vec3(i64), device=device)
     _find_bins(points, tuple(lowest.tolist()), size, keys)
-    bins, unions = Distinct(keys), Unions(len(points), data.device)
+    bins, unions = Distinct(keys), Unions(len(points), device)
     members = transposed(even_lists(bins.numbers, 1), len(bins.firsts))
     _join_bins(points, bins, members, tolerance, size <= tolerance / 1.75, unions)
-    return welded(cargo, unions.roots())
+    return unions.roots()
+
+
+@kernel
+def _keep_equal(one: Array, other: Array, values: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = values[i] if one[i] == other[i] else i64.max
 
 
 @kernel

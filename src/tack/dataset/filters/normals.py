@@ -10,10 +10,11 @@ from tack.arrays.creation import full, zeros
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.ops.outside import outside
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.lists import Lists
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.vectors import unit
@@ -31,6 +32,7 @@ def surface_normals(data: DataSet) -> Field:
     >>> td.surface_normals(td.uniform_grid((2, 2))).numpy()[0].tolist()
     [0.0, 0.0, 1.0]
     """
+    needs_neighbours()
     surface, ids = data, None
     if data.topology.dimension == 3:
         numbered = DataSet(data.topology, data.geometry)

@@ -10,9 +10,9 @@ from tack.arrays.creation import array, zeros
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
-from tack.dataset.core.lifting import on_pieces
 from tack.dataset.core.origins import Origins, Relation
 from tack.dataset.fields.sets import Set, flagged
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.lists import Packed
 from tack.dataset.topology.polyhedra import reverse_row
@@ -24,7 +24,7 @@ from tack.lang.types import i64, u8
 from tack.runtime.kernel import kernel
 
 
-@on_pieces(DataSet)
+@on_pieces(DataSet, keeps_points=True)
 def orient(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
     """The same mesh, with each solid that was inside out rewound so that its faces point outward.
 

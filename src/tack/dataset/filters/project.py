@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
-from tack.dataset.fields.spaces import Space
+from tack.dataset.fields.spaces import H1, L2, Constant, Space
 from tack.dataset.ops.functions import sampled
+from tack.dataset.pieces.wrapper import on_pieces
 
 
 @on_pieces(Field)
@@ -26,7 +27,11 @@ def project(data: DataSet, field: str | Field, space: Space) -> Field:
     >>> td.project(line, "u", td.H1(line)).numpy().tolist()
     [2.0, 3.0, 4.0]
     """
-    return projected(data.fields.resolve(field), _own(data, space))
+    source, target = data.fields.resolve(field), _own(data, space)
+    is_in_cells = isinstance(source.space, H1 | L2 | Constant) and isinstance(target, L2 | Constant)
+    if not (is_in_cells or source.space == target):
+        needs_neighbours()
+    return projected(source, target)
 
 
 @on_pieces(Field)

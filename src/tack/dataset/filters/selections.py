@@ -8,24 +8,36 @@ from typing import Any
 
 import numpy as np
 
+from tack.algorithms import compress
+from tack.algorithms.search import count_under
+from tack.algorithms.selection import take
 from tack.arrays import CountingArray
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.grids import uniform_grid
 from tack.dataset.core.implicit import suited
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.needs import needs_neighbours, needs_owners
 from tack.dataset.core.operands import check_implicit, scalar_field
 from tack.dataset.core.origins import Origins, Relation, Taken
+from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.core.ranks import together
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set, flagged
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.ops.classes import ABOVE, MISSING, TIE, classes_of_cells, classified, having
 from tack.dataset.ops.functions import sampled
 from tack.dataset.ops.take import take_cells, take_faces
+from tack.dataset.pieces.numbering import generate_global_ids
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import VERTEX
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.lang.decorators import device_class, func
 from tack.lang.math import isnan
-from tack.lang.types import ScalarType
+from tack.lang.types import ScalarType, i64, u8
+from tack.runtime.kernel import kernel
 
 
 @on_pieces(DataSet)
@@ -57,18 +69,42 @@ def threshold(
     return take_cells(cargo, _cells_within(source, lower, upper, all_points))
 
 
-@on_pieces(DataSet)
-def extract_cells(data: DataSet, cells: Any, *, fields: Iterable[str] | None = None) -> DataSet:
+def extract_cells(data: AnyDataSet, cells: Any, *, fields: Iterable[str] | None = None) -> Any:
     """Some cells, in the mesh's order: by their ids, a truth value for each, a set or its name.
 
     A set of faces gives those faces as cells, and a set of points the cells that have one of them.
+    For pieces, ids are those that `generate_global_ids` gives.
 
     >>> import tack.dataset as td
     >>> td.extract_cells(td.uniform_grid((4, 2)), [0, 1])
     DataSet of 6 points and 2 pixel cells on cpu
     """
+    if isinstance(data, PartitionedDataSet) and not isinstance(cells, str | PerPiece):
+        cells = _by_global_ids(data, cells)
+    return _extract_cells(data, cells, fields=fields)
+
+
+def _by_global_ids(data: PartitionedDataSet, cells: Any) -> PerPiece:
+    with together(data.comm):
+        numbered = generate_global_ids(data)
+        count = sum(data._gather(lambda piece: piece.ghosts._num_original("cells")))
+        ids = Set(
+            uniform_grid([count + 1 if count else 0], device="cpu"), "cells", cells
+        ).ids.astype(i64)
+        sets = []
+        for piece in numbered:
+            is_chosen = empty(piece.num_cells, u8, device=piece.device)
+            if piece.num_cells:
+                _mark_among(piece.global_ids.cells, ids.to_device(piece.device), is_chosen)
+            sets.append(Set(piece, "cells", is_chosen))
+        return PerPiece(sets)
+
+
+@on_pieces(DataSet)
+def _extract_cells(data: DataSet, cells: Any, *, fields: Iterable[str] | None) -> DataSet:
     cargo = Cargo(data, fields)
     chosen = data.sets.resolve(cells) if isinstance(cells, str | Set) else Set(data, "cells", cells)
+    needs_neighbours(chosen.on == "faces")
     if chosen.on == "points":
         return take_cells(
             cargo, flagged(classes_of_cells(data.topology.cell_points, chosen._mask()))
@@ -104,8 +140,11 @@ def extract_points(data: DataSet, function: Any, *, fields: Iterable[str] | None
     cargo, distances = Cargo(data, fields), sampled(suited(function, data), H1(data))
     if data.topology.shape is VERTEX and data.num_cells == data.num_points:
         return take_cells(cargo, _cells_within(distances, -math.inf, 0, True))
+    needs_owners()
     classes = classified(distances.values, _Range(-math.inf, 0, distances.values.dtype))
     ids = having(classes, lambda has: has == TIE)
+    if (is_own := data.ghosts._is_original("points")) is not None:
+        ids = compress(take(is_own, ids), ids)
     vertices = CountingArray(len(ids), dtype=data.topology.id_dtype, device=data.device)
     cloud = UnstructuredTopology._of_shape(VERTEX, vertices, len(ids))
     return cargo.onto(cloud, Origins(Taken(ids), None, Relation.SAMPLED))
@@ -132,3 +171,10 @@ class _Range:
     @func
     def classify(self, value: Any) -> Any:
         return MISSING if isnan(value) else TIE if self.lower <= value <= self.upper else ABOVE
+
+
+@kernel(lanes=1)
+def _mark_among(ids: Array, chosen: Array, is_chosen: Array) -> None:
+    for c in range(len(ids)):
+        place = count_under(chosen, ids[c])
+        is_chosen[c] = place < len(chosen) and chosen[place] == ids[c]

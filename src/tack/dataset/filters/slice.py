@@ -12,11 +12,12 @@ from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.implicit import Plane, suited
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.operands import check_implicit
 from tack.dataset.ops.cutting.levels import level_sets
 from tack.dataset.ops.cutting.prepare import prepare
 from tack.dataset.ops.linearize import TOLERANCE
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.lang.decorators import device_class, func
 from tack.lang.types import DTypeLike
 
@@ -48,6 +49,7 @@ def slice(
         touches = len(values) > 0 and values.min() >= 0
     else:
         touches = count_nonzero(values) < len(values)
+    needs_neighbours(touches)
     return level_sets(prepared, [0.0], id_dtype, has_outer_faces=touches)
 
 

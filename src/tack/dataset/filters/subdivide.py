@@ -10,11 +10,12 @@ from tack.arrays.creation import array, empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.needs import greatest
 from tack.dataset.core.origins import Origins, Relation
 from tack.dataset.ops.halve import check_growth, halved
 from tack.dataset.ops.linearize import is_quadratic
 from tack.dataset.ops.simplices import simplices
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import POLYHEDRON
 from tack.dataset.topology.ids import id_type, new_counts, to_offsets
 from tack.dataset.topology.lists import Packed
@@ -60,7 +61,7 @@ def as_polyhedra(data: DataSet, *, fields: Iterable[str] | None = None) -> DataS
     """
     cargo = _linear(Cargo(data, fields))
     data, topology, device = cargo.data, cargo.data.topology, data.device
-    if topology.dimension < 3:
+    if all(shape.dimension < 3 for shape in topology.shapes):
         return cargo.gathered()
     counts = tuple(new_counts(data.num_cells, device) for _ in range(2))
     for_each(_list_faces, data, "cells", counts, None, None)
@@ -95,7 +96,8 @@ def refine(data: DataSet, levels: int = 1, *, fields: Iterable[str] | None = Non
 
 def _as_simplices(cargo: Cargo, highest: int) -> DataSet:
     shapes = [shape for shape in cargo.data.topology.shapes if shape.dimension <= highest]
-    if all(len(shape.corners) == shape.dimension + 1 for shape in shapes):
+    has_others = any(len(shape.corners) != shape.dimension + 1 for shape in shapes)
+    if not greatest("other shapes", has_others):
         return cargo.gathered()
     return simplices(_linear(cargo), highest)
 

@@ -11,13 +11,14 @@ from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
-from tack.dataset.core.lifting import on_pieces
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.origins import Relation
 from tack.dataset.fields.sets import flagged
 from tack.dataset.ops.assemble import Block, assemble
 from tack.dataset.ops.outside import outside
 from tack.dataset.ops.sides import Sides
 from tack.dataset.ops.take import take_cells, take_faces
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import LINE
 from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.matching import split_code
@@ -38,7 +39,10 @@ def extract_surface(data: DataSet, *, fields: Iterable[str] | None = None) -> Da
     >>> td.extract_surface(td.uniform_grid((3, 3, 3)))
     DataSet of 26 points and 24 quad cells on cpu
     """
-    return outside(Cargo(data, fields))
+    cargo = Cargo(data, fields)
+    if data.topology.dimension == 3:
+        needs_neighbours()
+    return outside(cargo)
 
 
 @on_pieces(DataSet)
@@ -49,7 +53,9 @@ def extract_edges(data: DataSet, *, fields: Iterable[str] | None = None) -> Data
     >>> td.extract_edges(td.uniform_grid((2, 2, 2)))
     DataSet of 8 points and 12 line cells on cpu
     """
-    cargo, edges = Cargo(data, fields), data.topology._edges
+    cargo = Cargo(data, fields)
+    needs_neighbours()
+    edges = data.topology._edges
     cells, places = (
         empty(len(edges), id_type(data.num_cells), device=data.device) for _ in range(2)
     )
@@ -74,6 +80,7 @@ def feature_edges(
     if not 0 <= angle <= 180:
         raise ValueError(f"angle is in degrees from 0 to 180, not {angle!r}")
     cargo = Cargo(data, fields)
+    needs_neighbours()
     if data.topology.dimension == 3:
         cargo = Cargo(outside(cargo), None)
     surface = cargo.data

@@ -12,9 +12,9 @@ from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
-from tack.dataset.core.lifting import on_pieces
 from tack.dataset.core.origins import Origins, Relation, Taken
 from tack.dataset.ops.linearize import TOLERANCE, is_quadratic, linearized
+from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import TRIANGLE
 from tack.dataset.topology.ids import id_type, new_counts, to_offsets
 from tack.dataset.topology.unstructured import UnstructuredTopology
@@ -58,7 +58,7 @@ def tubes(
     for_each(_place_rings, data, "cells", starts[0], radius, positions, sources, dimension=1)
     _join_rings(*starts, ids, parents)
     topology = UnstructuredTopology._of_shape(TRIANGLE, ids.reshape(-1), rings * sides)
-    origins = Origins(Taken(sources.reshape(-1)), parents.reshape(-1), Relation.CUT)
+    origins = Origins(Taken(sources.reshape(-1)), parents.reshape(-1), Relation.CUT, are_apart=True)
     return Cargo(data, None).onto(topology, origins, positions.reshape(-1))
 
 

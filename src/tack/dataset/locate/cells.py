@@ -20,7 +20,7 @@ from tack.dataset.views.launch import view_of
 from tack.dataset.views.vectors import rounding_of
 from tack.lang.decorators import device_class, func
 from tack.lang.math import isfinite
-from tack.lang.types import i32, i64
+from tack.lang.types import ScalarType, i32, i64
 
 
 class CellLocator(Locator):
@@ -51,27 +51,32 @@ class CellLocator(Locator):
         self.views: Any = tuple(view_of(shape)(mesh, None, ()) for shape in topology.shapes)
         self.types, self.dtype = None if topology.shape else topology.types, mesh.nodes.dtype
         self.search, self.dimension = search_for(data), topology.dimension
-        bounds = data.bounds if np.isfinite(data.bounds).all() else finite_range(mesh.nodes)
-        self.margin = 4 * rounding_of(self.dtype.scalar) * float(np.nan_to_num(abs(bounds).max()))
+        self._within(data.bounds if np.isfinite(data.bounds).all() else finite_range(mesh.nodes))
 
     def sampler(self, field: str | Field) -> Sampler:
         """For a field on points or cells, or its name."""
         self._source.check()
         return Sampler(self, field_with_basis("sampling", self._source.data, field))
 
+    def _within(self, bounds: Any) -> CellLocator:
+        """A piece allows for as much rounding as its whole does."""
+        self.margin = margin_in(bounds, self.dtype.scalar)
+        return self
+
     def _margin_for(self, positions: Any) -> float:
-        """How much more than `margin` positions need, if they have less precision than the mesh."""
-        ratio = rounding_of(positions.dtype.scalar) / rounding_of(self.dtype.scalar)
-        return float(self.margin * max(ratio - 1, 0))
+        return more_margin(self.margin, self.dtype.scalar, positions)
 
     @func
     def locate(self, position: Any, hint: int = -1) -> tuple[Any, Any]:
         """`hint` is a cell to try first. Where cells meet, the highest dimension wins."""
-        return self._nearest(position, hint, 0.0, False)
+        cell, place, _ = self._nearest(position, hint, 0.0, False)
+        return cell, place
 
     @func
-    def _nearest(self, position: Any, hint: int, reach: Any, is_lifted: bool) -> tuple[Any, Any]:
-        """The same for the nearest cell within `reach`.
+    def _nearest(
+        self, position: Any, hint: int, reach: Any, is_lifted: bool
+    ) -> tuple[Any, Any, Any]:
+        """The same for the nearest cell within `reach`, and then its distance.
 
         A position that `is_lifted` may be that far off a surface, but not beyond its rim.
         """
@@ -94,7 +99,7 @@ class CellLocator(Locator):
             if c < 0:
                 break
             c = -1 if c == hint else c
-        return -1 if is_lifted and is_past_rim else cell, place
+        return -1 if is_lifted and is_past_rim else cell, place, least
 
     @func
     def _fit(self, c: int, p: Any) -> tuple[Any, Any, Any, Any]:
@@ -103,6 +108,15 @@ class CellLocator(Locator):
                 beyond, off, place = fit(cells, c, p)
                 return beyond, off, place, cells.dimension == self.dimension
         return self.dtype.scalar(math.inf), self.dtype.scalar(0), (i64(0), self.dtype(0)), False
+
+
+def margin_in(bounds: Any, scalar: ScalarType) -> float:
+    return float(4 * rounding_of(scalar) * np.nan_to_num(abs(bounds).max(), posinf=0))
+
+
+def more_margin(margin: float, scalar: ScalarType, positions: Any) -> float:
+    """How much more positions need, if they have less precision than the mesh."""
+    return float(margin * max(rounding_of(positions.dtype.scalar) / rounding_of(scalar) - 1, 0))
 
 
 @device_class

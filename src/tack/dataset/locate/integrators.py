@@ -12,6 +12,7 @@ from tack.dataset.fields.field import Field
 from tack.dataset.locate.cells import CellLocator
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.views.vectors import duals, frame, length
+from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
 from tack.lang.intrinsics import local_array
 from tack.lang.math import isfinite
@@ -27,6 +28,12 @@ class StreamStatus(enum.IntEnum):
     OUT_OF_STEPS = 5
     STALLED = 6
 
+
+UNKNOWN = constant(-2)
+"""In place of a cell, where a piece must first ask the others."""
+
+WAITING, LEAVING = constant(254), constant(255)
+"""The statuses of a line that needs such an answer, and of one that has entered another piece."""
 
 _TABLEAUX = {
     "euler": (["1"], None),
@@ -79,6 +86,8 @@ def method_named(name: str) -> type[Method]:
 class Flow:
     """On a surface, lines follow the part of the velocity that lies in it, and are kept on it."""
 
+    IS_PIECE: ClassVar[bool] = False
+
     def __init__(self, locator: CellLocator, velocity: Field, method: type[Method]) -> None:
         data = locator._source.data
         self.locator, self.velocity, self.method = locator, locator.sampler(velocity), method
@@ -88,7 +97,9 @@ class Flow:
     def at(self, position: Any, hint: int, moved: Any) -> tuple[Any, Any, Any]:
         """The cell, the position in it and the velocity, for a position that has come so far."""
         is_lifted, scalar = self.geometry is not None, self.locator.dtype.scalar
-        cell, place = self.locator._nearest(position, hint, moved if is_lifted else 0.0, is_lifted)
+        cell, place, _ = self.locator._nearest(
+            position, hint, moved if is_lifted else 0.0, is_lifted
+        )
         velocity = scalar(in_space(self.velocity.value(cell, place)))
         if self.geometry is not None and cell >= 0:
             position = self.geometry.value(cell, place)
@@ -104,6 +115,8 @@ class Flow:
         """Why it failed or 0, its end's cell, position and velocity, and the size of its error."""
         method, slopes = self.method, local_array(self.locator.dtype, self.method.STAGES)
         end, error = start, start * 0
+        if self.IS_PIECE and self.is_foreign(cell):
+            return LEAVING, cell, end, velocity, error.x
         for stage in range(method.STAGES):
             slopes[stage], slope = velocity, start * 0
             for k in range(stage + 1):
@@ -112,9 +125,15 @@ class Flow:
                 error += method.ERROR[stage] * velocity
             cell, end, velocity = self.at(start + time * slope, cell, length(time * slope))
             if cell < 0 or not all(isfinite(velocity)):
-                status = StreamStatus.LEFT_MESH if cell < 0 else StreamStatus.MET_NAN
+                status: int = StreamStatus.LEFT_MESH if cell < 0 else StreamStatus.MET_NAN
+                status = WAITING if self.IS_PIECE and cell == UNKNOWN else status
                 return status, cell, end, velocity, error.x
         return 0, cell, end, velocity, length(time * error)
+
+    @func
+    def is_foreign(self, cell: int) -> Any:
+        """Whether another piece owns it."""
+        return False
 
     @func
     def crossing_time(self, c: int, velocity: Any) -> Any:

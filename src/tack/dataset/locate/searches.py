@@ -107,11 +107,13 @@ class _Uniform(_Grid):
     def __init__(self, grid: StructuredTopology, nodes: UniformCoordinates) -> None:
         super().__init__(grid)
         steps = np.array(nodes.steps, float) * (np.array(grid.point_dims) > 1)
-        self.origin, self.inverse = nodes.origin, tuple(map(tuple, np.linalg.pinv(steps).tolist()))
+        self.base, self.inverse = nodes._base, tuple(map(tuple, np.linalg.pinv(steps).tolist()))
+        self.first = tuple(x * (n > 1) for x, n in zip(nodes._first, grid.point_dims, strict=True))
 
     @func
     def indices(self, position: Any) -> Any:
-        return i64(min(max(floor(self.inverse @ (position - self.origin)), 0.0), 2.0**60))
+        index = floor(self.inverse @ (position - self.base)) - self.first
+        return i64(min(max(index, 0.0), 2.0**60))
 
 
 class _Rectilinear(_Grid):

@@ -7,14 +7,14 @@ follows the points that are made, and not the most that could be.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tack.algorithms import compress
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
-from tack.arrays.creation import arange, empty, zeros
-from tack.dataset.locate.integrators import Flow, StreamStatus
+from tack.arrays.creation import arange, concat, empty, zeros
+from tack.dataset.locate.integrators import LEAVING, WAITING, Flow, StreamStatus
 from tack.dataset.topology.base import Equals
 from tack.dataset.topology.ids import id_type, new_counts, to_offsets
 from tack.dataset.views.vectors import length, rounding_of
@@ -22,7 +22,7 @@ from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
 from tack.lang.math import isfinite
 from tack.lang.tensors import vec
-from tack.lang.types import i32, i64, u8
+from tack.lang.types import ScalarType, f32, f64, i32, i64, u8
 from tack.runtime.kernel import kernel
 
 _BUFFER = 2**18
@@ -55,41 +55,88 @@ class Stretch(NamedTuple):
     cells: Array
 
 
-@device_class
-class Lines:
-    """Line `n` starts at seed `n % seeds`, and goes in the direction of `signs[n // seeds]`.
+class State(NamedTuple):
+    """Some lines. Line `n` starts at seed `n % seeds`, in the direction of `signs[n // seeds]`.
 
     Attributes:
         progress: Each one's time and length so far, its next step's time, and its highest speed.
+        pauses: Where a step was broken off between pieces, what it needs to go on. Else zeros.
     """
 
-    def __init__(self, flow: Flow, seeds: Any, signs: tuple[int, ...], reach: float) -> None:
-        count, type, device = len(seeds) * len(signs), flow.locator.dtype, seeds.device
-        self.flow, self.signs, self.num_seeds = flow, signs, len(seeds)
-        self.positions, self.velocities = (empty(count, type, device=device) for _ in range(2))
-        self.cells, self.steps = (zeros(count, i64, device=device) for _ in range(2))
-        self.progress = zeros(count, vec(4, type.scalar), device=device)
-        self.status = empty(count, u8, device=device)
-        _start(self, seeds, reach)
+    numbers: Array
+    positions: Array
+    velocities: Array
+    cells: Array
+    steps: Array
+    progress: Array
+    status: Array
+    pauses: Array
 
-    def run(self, limits: Limits) -> None:
-        """To their ends, with no record of the way."""
+    @staticmethod
+    def started(cells: Array, positions: Array, velocities: Array, directions: int) -> State:
+        """From what `flow_at` gives for the seeds."""
+        count, device = len(cells) * directions, cells.device
+        state = State(
+            arange(count, dtype=i64, device=device),
+            concat([positions] * directions),
+            concat([velocities] * directions),
+            concat([cells] * directions),
+            zeros(count, i64, device=device),
+            zeros(count, vec(4, positions.dtype.scalar), device=device),
+            empty(count, u8, device=device),
+            zeros(count, vec(6, positions.dtype.scalar), device=device),
+        )
+        _start(state)
+        return state
+
+    @staticmethod
+    def joining(states: Sequence[State], scalar: ScalarType) -> State:
+        def suited(part: Array) -> Array:
+            return part.astype(scalar) if part.dtype.scalar in {f32, f64} - {scalar} else part
+
+        columns = ([*map(suited, parts)] for parts in zip(*states, strict=True))
+        return State._make(concat(parts) if len(parts) > 1 else parts[0] for parts in columns)
+
+    def chosen(self, ids: Array) -> State:
+        return State._make(take(part, ids) for part in self)
+
+
+def flow_at(flow: Flow, positions: Any, moved: Any) -> list[Array]:
+    """`Flow.at` for each position."""
+    types = i64, flow.locator.dtype, flow.locator.dtype
+    found = [empty(len(positions), type, device=positions.device) for type in types]
+    _flow_at(flow, positions, moved, *found)
+    return found
+
+
+@device_class
+class Lines:
+    """A state, which it changes, in a flow."""
+
+    def __init__(self, flow: Any, state: State, signs: tuple[int, ...], num_seeds: int) -> None:
+        self.flow, self.signs, self.num_seeds = flow, signs, num_seeds
+        self.numbers, self.positions, self.velocities, self.cells = state[:4]
+        self.steps, self.progress, self.status, self.pauses = state[4:]
+
+    def advanced(self, limits: Limits, *, records: bool) -> list[Stretch]:
+        """Run them until they stop, and if it `records`, give their ways."""
+        if records:
+            return [*self._stretches(limits)]
         _advance(self, self._running(), limits, limits.steps, None, None)
+        return []
 
-    def stretches(self, limits: Limits) -> Iterator[Stretch]:
-        device = self.cells.device
+    def _stretches(self, limits: Limits) -> Iterator[Stretch]:
+        device, count = self.cells.device, self.flow.locator._source.data.num_cells
         while len(lines := self._running()):
             room, before = max(min(_BUFFER // len(lines), limits.steps), 1), take(self.steps, lines)
             points = empty((len(lines), room), self.progress.dtype, device=device)
-            cells = empty(
-                points.shape, id_type(self.flow.locator._source.data.num_cells), device=device
-            )
+            cells = empty(points.shape, id_type(count), device=device)
             _advance(self, lines, limits, room, points, cells)
             counts = new_counts(len(lines), device)
             _count_new(self.steps, lines, before, counts)
             starts, total = to_offsets(counts)
             packed = (empty(total, each.dtype, device=device) for each in (points, cells))
-            stretch = Stretch(lines, starts, before, *packed)
+            stretch = Stretch(take(self.numbers, lines), starts, before, *packed)
             _pack(points, cells, stretch)
             yield stretch
 
@@ -99,23 +146,37 @@ class Lines:
     @func
     def step(self, n: int, limits: Limits) -> Any:
         """Take a step, or as much of one as stays in the mesh. Give whether the line moved."""
-        flow, sign = self.flow, self.signs[n // self.num_seeds]
+        flow, sign = self.flow, self.signs[self.numbers[n] // self.num_seeds]
         start = position = self.positions[n]
         velocity, cell, (time, distance, planned, fastest) = (
             self.velocities[n],
             self.cells[n],
             self.progress[n],
         )
-        rounding, crossing = (
-            rounding_of(self.positions.dtype.scalar),
-            self._crossing_time(n, limits),
-        )
+        rounding, least = rounding_of(self.positions.dtype.scalar), self._least_time(n)
+        crossing = self._crossing_time(n, limits)
         left = part = self._first_try(limits, planned, crossing)
-        status = i32(0)
-        for attempt in range(_MOST_TRIES):
+        status = first = had_moved = i32(0)
+        if flow.IS_PIECE and self.pauses[n][0] > 0:
+            left, part, crossing, least, tried, moved = self.pauses[n]
+            first, had_moved, self.pauses[n] = i32(tried), i32(moved), 0
+        for attempt in range(first, _MOST_TRIES):
             fault, its_cell, end, its_velocity, error = flow.step(
                 position, velocity, cell, sign * part
             )
+            if flow.IS_PIECE and fault in (WAITING, LEAVING):
+                self.pauses[n] = [
+                    left,
+                    part,
+                    crossing,
+                    least,
+                    attempt,
+                    had_moved or any(position != start),
+                ]
+                self.positions[n], self.velocities[n], self.cells[n] = position, velocity, cell
+                self.progress[n], self.status[n] = [time, distance, planned, fastest], fault
+                flow.wanted[0][n], flow.wanted[1][n] = end, its_velocity.x
+                return False
             speed, advance = length(velocity), length(end - position)
             if fault:
                 part /= 2
@@ -127,7 +188,7 @@ class Lines:
                 limits, error / (crossing * speed), length(its_velocity - velocity) / speed
             )
             is_too_long = distance + advance > limits.length * (1 + 8 * rounding)
-            if attempt < 32 and (is_too_long or (factor < 0.9 and part > self._least_time(n))):
+            if attempt < 32 and (is_too_long or (factor < 0.9 and part > least)):
                 left = part = part * (
                     (limits.length - distance) / advance if is_too_long else factor
                 )
@@ -142,7 +203,7 @@ class Lines:
             part = min(2 * part, left)
             if not left > 0:
                 break
-        has_moved, fastest = any(position != start), max(fastest, length(velocity))
+        has_moved, fastest = had_moved or any(position != start), max(fastest, length(velocity))
         self.positions[n], self.velocities[n], self.cells[n] = position, velocity, cell
         self.progress[n] = [time, distance, max(planned, self._least_time(n)), fastest]
         self.steps[n] += has_moved
@@ -153,6 +214,8 @@ class Lines:
         self.status[n] = (
             StreamStatus.OUT_OF_STEPS if status == 0 and self.steps[n] >= limits.steps else status
         )
+        if self.status[n] == 0 and flow.is_foreign(cell):
+            self.status[n] = LEAVING
         return has_moved
 
     @func
@@ -193,15 +256,22 @@ class Lines:
 
 
 @kernel(lanes=1)
-def _start(lines: Lines, seeds: Array, reach: float) -> None:
-    for n in range(len(lines.status)):
-        seed = lines.positions.dtype.scalar(seeds[n % len(seeds)])
-        cell, position, velocity = lines.flow.at(seed, -1, reach)
-        lines.cells[n], lines.positions[n], lines.velocities[n] = cell, position, velocity
-        lines.progress[n][3] = length(velocity)
+def _flow_at(
+    flow: Flow, asked: Array, moved: Array, cells: Array, positions: Array, velocities: Array
+) -> None:
+    for i in range(len(asked)):
+        position = positions.dtype.scalar(asked[i])
+        cells[i], positions[i], velocities[i] = flow.at(position, -1, moved[i])
+
+
+@kernel(lanes=1)
+def _start(state: State) -> None:
+    for n in range(len(state.status)):
+        velocity = state.velocities[n]
+        state.progress[n][3] = length(velocity)
         status = StreamStatus.STALLED if all(velocity == 0) else 0
         status = status if all(isfinite(velocity)) else StreamStatus.MET_NAN
-        lines.status[n] = status if cell >= 0 else StreamStatus.STARTED_OUTSIDE
+        state.status[n] = status if state.cells[n] >= 0 else StreamStatus.STARTED_OUTSIDE
 
 
 @kernel(lanes=1)

@@ -15,7 +15,7 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.sets import Set, flagged
 from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
-from tack.dataset.ops.assemble import Block, firsts, stacked
+from tack.dataset.ops.assemble import Block, firsts, joined, stacked
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.lists import Lists
@@ -45,6 +45,8 @@ def append(parts: Sequence[DataSet]) -> DataSet:
                 None if f is None else Field(space(p), f) for p, f in zip(parts, flags, strict=True)
             ]
             setattr(output.ghosts, on, joiner.field("ghosts", fields, missing=0))
+    if all(part.global_ids._has("points") for part in parts):
+        output.global_ids.points = joined([part.global_ids.points for part in parts], i64)
     return output._named_as(parts[0])
 
 
@@ -127,8 +129,8 @@ def _topology(parts: Sequence[Topology], first_points: Sequence[int]) -> Topolog
 
 
 @kernel(lanes=1)
-def _scatter(own: Lists, values: Array, joined: Lists, first_cell: int, out: Array) -> None:
+def _scatter(own: Lists, values: Array, whole: Lists, first_cell: int, out: Array) -> None:
     for c in range(len(own)):
-        for n in range(min(own.count(c), joined.count(first_cell + c))):
+        for n in range(min(own.count(c), whole.count(first_cell + c))):
             if own.item(c, n) >= 0:
-                out[joined.item(first_cell + c, n)] = values[own.item(c, n)]
+                out[whole.item(first_cell + c, n)] = values[own.item(c, n)]

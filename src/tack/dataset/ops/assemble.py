@@ -72,11 +72,13 @@ def assemble(
     points: PointOrigins | None = None,
     *,
     id_dtype: DTypeLike | None = None,
+    dimension: int = 0,
     **details: Any,
 ) -> DataSet:
     """
     Args:
         points: What the blocks' ids stand for, if not for the input's points.
+        dimension: The least that the output has, whatever its cells are.
         details: The rest of the `Origins`.
     """
     data = cargo.data
@@ -88,6 +90,7 @@ def assemble(
     numbers = exclusive_scan(is_used, out=empty(count, type, device=data.device))[0]
     used = flagged(is_used)
     topology = stacked(blocks, [numbers] * len(blocks), len(used), type)
+    topology._least_dimension = dimension
     del is_used, numbers
     origins = Taken(used) if points is None else Subset(points, used)
     parents = [block.parents for block in blocks]
@@ -107,14 +110,14 @@ def stacked(
         width = len(types.corners)
         cells = even_lists(empty(first_cells[-1] * width, ids, device=device), width)
     else:
-        offsets = _joined_offsets([_offsets_of(block) for block in held])
+        offsets = joined_offsets([_offsets_of(block) for block in held])
         cells = Packed(offsets, empty(offsets[-1], ids, device=device))
         is_stored = len(held) == 1 and isinstance(types, Array)
-        types = types if is_stored else joined([_codes_of(block) for block in held], u8)
+        types = types if is_stored else joined([codes_of(block) for block in held], u8)
     for block, its_numbers, first in zip(blocks, numbers, first_cells, strict=False):
         if len(block.rows):
             _renumber(block.rows, its_numbers, cells, first)
-    return UnstructuredTopology._trusted(types, cells, num_points, _joined_shells(held))
+    return UnstructuredTopology._trusted(types, cells, num_points, joined_shells(held))
 
 
 def firsts(counts: Sequence[int]) -> list[int]:
@@ -140,20 +143,20 @@ def _offsets_of(block: Block) -> Any:
     return even_offsets(len(block.rows), width, block.rows) if width else block.rows.offsets
 
 
-def _codes_of(block: Block) -> Any:
+def codes_of(block: Block) -> Any:
     if isinstance(block.types, Shape):
         return ConstantArray(len(block.rows), block.types.code, u8, device=block.rows.device)
     return block.types
 
 
-def _joined_offsets(parts: Sequence[Any]) -> Any:
+def joined_offsets(parts: Sequence[Any]) -> Any:
     if len(parts) == 1 and isinstance(parts[0], Array):
         return parts[0]
     shifts = firsts([offsets[-1] for offsets in parts])
     return joined([*(each[:-1] for each in parts[:-1]), parts[-1]], id_type(shifts[-1]), shifts)
 
 
-def _joined_shells(blocks: Sequence[Block]) -> tuple[Any, Packed] | None:
+def joined_shells(blocks: Sequence[Block]) -> tuple[Any, Packed] | None:
     faces = [block.shells[1] for block in blocks if block.shells]
     if not faces:
         return None
@@ -164,9 +167,9 @@ def _joined_shells(blocks: Sequence[Block]) -> tuple[Any, Packed] | None:
         else ConstantArray(len(block.rows) + 1, 0, i64, device=device)
         for block in blocks
     ]
-    offsets = _joined_offsets([each.offsets for each in faces])
+    offsets = joined_offsets([each.offsets for each in faces])
     corners = faces[0].values if len(faces) == 1 else joined([each.values for each in faces], u16)
-    return _joined_offsets(starts), Packed(offsets, corners)
+    return joined_offsets(starts), Packed(offsets, corners)
 
 
 @kernel(lanes=1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -14,6 +15,7 @@ from tack.arrays.creation import zeros
 from tack.arrays.reductions import numbers_in
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.needs import greatest
 from tack.dataset.core.origins import Origins, Relation
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import flagged
@@ -57,32 +59,36 @@ def linearized(
     Args:
         near: A field and levels of it. Cells that cannot reach one are dropped on the way.
     """
-    ranges = [_range(field) for field in _quadratic_fields(data)]
-    while True:
+    ranges = [*map(_range, *zip(*_quadratic_fields(data).items(), strict=True))]
+    for halvings in itertools.count():
         if near:
             data = take_cells(Cargo(data, None), _reaching(data, *near))
         strays = (
             _stray(field) / size
-            for field, size in zip(_quadratic_fields(data), ranges, strict=True)
+            for field, size in zip(_quadratic_fields(data).values(), ranges, strict=True)
             if size
         )
+        stray = greatest(f"stray after {halvings}", max(strays, default=0))
         # Each halving leaves a quarter of the error.
-        levels = math.ceil(math.log(max(1.0, _MARGIN * max(strays, default=0) / tolerance), 4))
+        levels = math.ceil(math.log(max(1.0, _MARGIN * stray / tolerance), 4))
         if levels == 0:
             return Cargo(data, None).onto(data.topology, Origins(None, None, Relation.CUT))
         check_growth(data, levels - levels // 3 if near else levels, _ADVICE)
         data = halved(Cargo(data, None), 2 if levels > 1 else 1)
         if levels == 1:
-            return data
+            break
+    return data
 
 
-def _quadratic_fields(data: DataSet) -> list[Field]:
-    return [f for f in (data.geometry, *data.fields.values()) if getattr(f.space, "order", 1) == 2]
+def _quadratic_fields(data: DataSet) -> dict[str | None, Field]:
+    named = ((None, data.geometry), *data.fields.items())
+    return {name: field for name, field in named if getattr(field.space, "order", 1) == 2}
 
 
-def _range(field: Field) -> float:
+def _range(name: str | None, field: Field) -> float:
     """The widest of its components' ranges, or 0 if that is mere rounding."""
-    lowest, highest = finite_range(field.values)
+    signs = np.array([[-1], [1]])
+    lowest, highest = signs * greatest(f"range of {name!r}", signs * finite_range(field.values))
     size, type = float(np.fmax.reduce(highest - lowest, initial=0)), field.values.dtype.scalar
     noise = (
         np.finfo(type.dtype).eps * np.fmax.reduce(abs(highest), initial=0) if type.is_float else 0

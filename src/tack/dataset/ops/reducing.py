@@ -11,23 +11,65 @@ import numpy.typing as npt
 
 from tack.algorithms import compress
 from tack.algorithms.selection import take
+from tack.arrays.array import Array
+from tack.arrays.creation import concat, full, ones
 from tack.arrays.reductions import numbers_in
 from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.ghosts import OutsideOf
+from tack.dataset.core.needs import needs_neighbours, needs_owners
+from tack.dataset.core.windows import Listed, Masked, Places, Within
 from tack.dataset.fields.sets import Set, flagged, mask_of_rows
-from tack.dataset.fields.spaces import H1, Constant, Space
+from tack.dataset.fields.spaces import H1, L2, Constant, Space
+from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.lists import Lists
+from tack.lang.intrinsics import atomic_min
 from tack.lang.math import isfinite
+from tack.lang.types import u8
 from tack.runtime.kernel import kernel
 
 
 def counted(data: DataSet, space: Space, where: str | Set | None) -> Any:
     """The places of the values that are owned and lie in `where`, or None for all."""
-    ids = None if where is None else _places(space, data.sets.resolve(where))
-    is_owned = data.ghosts._is_owned(space.entities)
-    if is_owned is None and (cells := data.ghosts._owned("cells")) is not None:
-        is_owned = mask_of_rows(space.cell_dofs(), cells, space.size)  # type: ignore[assignment]
-    if is_owned is None:
+    chosen = None if where is None else data.sets.resolve(where)
+    ids = None if chosen is None else _places(space, chosen)
+    needs_neighbours(
+        chosen is not None
+        and chosen.on not in (space.entities, "points")
+        and not _is_in_cells(space)
+    )
+    if (is_owned := _is_owned(data, space)) is None:
         return ids
     return flagged(is_owned) if ids is None else compress(take(is_owned, ids), ids)
+
+
+def counted_places(data: DataSet, space: Space, where: str | Set | None) -> Places:
+    """The same, with no list of them unless there is a set."""
+    if where is not None:
+        return Listed(counted(data, space, where))
+    is_owned, flags = _is_owned(data, space), getattr(data.ghosts, space.entities, None)
+    if isinstance(flags, OutsideOf):
+        return Within(flags.window, flags.dims)
+    return Within.all_of((1, 1, space.size)) if is_owned is None else Masked(is_owned)
+
+
+def _is_in_cells(space: Space) -> bool:
+    return isinstance(space, Constant | L2)
+
+
+def _is_owned(data: DataSet, space: Space) -> Any:
+    """A point says so itself, or else has an owned cell. Any other value's first cell has it."""
+    if space.entities == "points":
+        needs_owners()
+    else:
+        needs_neighbours(not _is_in_cells(space))
+    is_owned, cells = data.ghosts._is_owned(space.entities), data.ghosts._is_owned("cells")
+    if is_owned is not None or cells is None:
+        return is_owned
+    if space.entities == "points":
+        return mask_of_rows(space.cell_dofs(), flagged(cells), space.size)
+    firsts = full(space.size, data.num_cells, id_type(data.num_cells), device=data.device)
+    _find_first_cells(space.cell_dofs(), firsts)
+    return take(concat([cells, ones(1, u8, device=data.device)]), firsts)
 
 
 def _places(space: Space, chosen: Set) -> Any:
@@ -66,6 +108,14 @@ def plain(values: Any) -> Any:
     """A NumPy result as a Python number, or tuples of them."""
     values = values.tolist() if isinstance(values, np.ndarray | np.generic) else values
     return tuple(map(plain, values)) if isinstance(values, list) else values
+
+
+@kernel(lanes=1)
+def _find_first_cells(dofs: Lists, firsts: Array) -> None:
+    for c in range(len(dofs)):
+        for n in range(dofs.count(c)):
+            if dofs.item(c, n) >= 0:
+                atomic_min(firsts, dofs.item(c, n), c)
 
 
 @kernel

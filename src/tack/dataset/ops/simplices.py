@@ -46,7 +46,7 @@ def simplices(cargo: Cargo, highest: int) -> DataSet:
         elif shape.dimension == 2:
             blocks.append(_triangles(mesh, parts_of(topology, "polygons", shape), ids))
         else:
-            cones = cones or _Cones(mesh)
+            cones = cones or _Cones(mesh, cargo.data.global_ids.points)
             blocks.append(upright(cones.block(ids), inverted_among(mesh, ids)))
     if cones is None:
         return assemble(cargo, blocks or [whole], Relation.CUT)
@@ -79,11 +79,13 @@ class _Cones:
     agree. A face that this would change, being warped or concave, gets a hub at the mean of its
     corners. A cell with such a face, and every polyhedron, has the mean of its own as its tip.
 
+    Lowest is by the global ids, if there are any, so that pieces agree too.
+
     The hubs' ids follow the points', and the cells' means follow those.
     """
 
-    def __init__(self, mesh: Mesh) -> None:
-        topology = mesh.topology
+    def __init__(self, mesh: Mesh, ids: Any) -> None:
+        topology, self.ids = mesh.topology, ids
         self.faces, self.types, self.num_points = topology._faces, topology.types, mesh.num_points
         self.has_hub = empty(len(self.faces), u8, device=topology.device)
         _find_hubs(self.faces, mesh.nodes, self.has_hub)
@@ -106,13 +108,25 @@ class _Cones:
         lowest = i64(faces.parts.points.item(c, 0))
         for k in range(faces.parts.count(c)):
             has_middle |= self.has_hub[faces.of_cells.item(c, k)] != 0
-            lowest = min(lowest, faces.parts.signature(c, k)[0])
+            lowest = self.lower(lowest, self.lowest(c, k))
         return self.num_points + len(faces) + c if has_middle else lowest
 
     @func
     def hub(self, c: int, k: int) -> Any:
         f = self.faces.of_cells.item(c, k)
-        return self.num_points + f if self.has_hub[f] else i64(self.faces.parts.signature(c, k)[0])
+        return self.num_points + f if self.has_hub[f] else self.lowest(c, k)
+
+    @func
+    def lowest(self, c: int, k: int) -> Any:
+        parts = self.faces.parts
+        lowest = i64(parts.point(c, k, 0))
+        for j in range(1, parts.size(c, k)):
+            lowest = self.lower(lowest, i64(parts.point(c, k, j)))
+        return lowest
+
+    @func
+    def lower(self, p: Any, q: Any) -> Any:
+        return min(p, q) if self.ids is None else p if self.ids[p] <= self.ids[q] else q
 
 
 @kernel(lanes=1)

@@ -22,9 +22,10 @@ from tack.lang.types import i64
 from tack.runtime.kernel import kernel
 
 
-def take_cells(cargo: Cargo, ids: Any) -> DataSet:
-    """These cells, in this order."""
-    return assemble(cargo, [Block.of(cargo.data.topology).chosen(ids)], Relation.WHOLE)
+def take_cells(cargo: Cargo, ids: Any, *, dimension: int = 0) -> DataSet:
+    """These cells, in this order. Only those of at least this `dimension` have faces."""
+    block = Block.of(cargo.data.topology).chosen(ids)
+    return assemble(cargo, [block], Relation.WHOLE, dimension=dimension)
 
 
 def take_faces(cargo: Cargo, ids: Array) -> DataSet:
@@ -47,8 +48,11 @@ def unshared(cargo: Cargo) -> DataSet:
     cells = Packed(topology.offsets, arange(count, dtype=type, device=topology.device))
     apart = cargo.onto(
         UnstructuredTopology._trusted(types, cells, count, shells),
-        Origins(Taken(topology.connectivity), None, Relation.WHOLE),
+        Origins(Taken(topology.connectivity), None, Relation.WHOLE, are_apart=True),
     )
+    if apart.global_ids._has("cells"):
+        apart.global_ids.points = ids = empty(count, i64, device=topology.device)
+        _number_corners(cells, apart.global_ids.cells, ids)
     for name, field in list(apart.fields.items()):
         if isinstance(field.space, L2):
             space, values = H1(apart, field.space.order), field.values
@@ -57,6 +61,14 @@ def unshared(cargo: Cargo) -> DataSet:
             )
             apart.fields[name] = Field(space, values)
     return apart
+
+
+@kernel(lanes=1)
+def _number_corners(cells: Packed, cell_ids: Array, ids: Array) -> None:
+    """In the order that they have in the whole dataset."""
+    for c in range(len(cells)):
+        for j in range(cells.count(c)):
+            ids[cells.start(c) + j] = (cell_ids[c] << 24) + j
 
 
 @kernel(lanes=1)

@@ -27,6 +27,11 @@ def first_at_each_position(points: Any) -> Array:
         len(points), vec3(i32 if points.dtype.scalar is f32 else i64), device=points.device
     )
     _bits_of(points, keys)
+    return first_of_each(keys)
+
+
+def first_of_each(keys: Array) -> Array:
+    """For each key, the first place that has it."""
     distinct = Distinct(keys)
     return take(distinct.firsts, distinct.numbers)
 

@@ -39,6 +39,8 @@ class Topology:
     num_points: int
     _shells: ListedParts | None = None
     """The polyhedra's faces, if there are any."""
+    _least_dimension = 0
+    """A piece has that of its whole, even if its own cells are all lower, and so have no faces."""
 
     @property
     def offsets(self) -> Any:
@@ -70,7 +72,7 @@ class Topology:
     @property
     def dimension(self) -> int:
         """The highest of the cells' dimensions."""
-        return max((shape.dimension for shape in self.shapes), default=0)
+        return max([self._least_dimension, *(shape.dimension for shape in self.shapes)])
 
     @property
     def device(self) -> Device:

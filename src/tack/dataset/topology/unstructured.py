@@ -154,7 +154,9 @@ class UnstructuredTopology(Topology):
         faces = self._shells
         shells = None if faces is None else (faces.starts.to_device(device), moved(faces.corners))
         types = self.shape or self.types.to_device(device)
-        return self._trusted(types, moved(self.cell_points), self._fewest_points, shells)
+        copy = self._trusted(types, moved(self.cell_points), self._fewest_points, shells)
+        copy._least_dimension = self._least_dimension
+        return copy
 
     def _check_points(self, count: int) -> None:
         if count < self._fewest_points:

@@ -17,11 +17,16 @@ def tree_of(meshes: Sequence[Any], names: Sequence[str]) -> Any:
     """A flat `vtkMultiBlockDataSet`, which is the one kind of tree that all programs take."""
     tree = vtk_module("CommonDataModel").vtkMultiBlockDataSet()
     for index, (mesh, name, label) in enumerate(zip(meshes, names, distinct(names), strict=True)):
-        if label != name:
-            add_metadata(mesh, {PIECE_OF: name})
-        tree.SetBlock(index, mesh)
+        tree.SetBlock(index, labelled(mesh, name, label))
         tree.GetMetaData(index).Set(tree.NAME(), label)
     return tree
+
+
+def labelled(mesh: Any, name: str, label: str) -> Any:
+    """A mesh that remembers its name if a tree calls it otherwise."""
+    if label != name:
+        add_metadata(mesh, {PIECE_OF: name})
+    return mesh
 
 
 def leaves_of(tree: Any, path: str = "") -> Iterator[tuple[str, Any]]:

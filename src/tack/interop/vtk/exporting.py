@@ -12,6 +12,7 @@ from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.dataset import H1, DataSet, PartitionedDataSet, StructuredTopology
 from tack.dataset.core.dataset import check_dataset
 from tack.dataset.shapes import PIXEL, SHAPES
+from tack.interop.attributes import GLOBAL_IDS
 from tack.interop.cells import HostMesh
 from tack.interop.listing import grid_arrays, listed, node_space
 from tack.interop.placement import on_host
@@ -181,8 +182,17 @@ def _filled(
     ):
         for name, values in arrays.items():
             attributes.AddArray(vtk_of(values, name))
+    mark_global_ids(target)
     add_metadata(target, data.metadata)
     return target
+
+
+def mark_global_ids(mesh: Any) -> None:
+    for attributes, name in zip(
+        (mesh.GetPointData(), mesh.GetCellData()), GLOBAL_IDS.values(), strict=True
+    ):
+        if attributes.HasArray(name):
+            attributes.SetActiveGlobalIds(name)
 
 
 def _points(positions: HostArray) -> Any:

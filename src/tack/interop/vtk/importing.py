@@ -19,7 +19,7 @@ from tack.dataset import (
     uniform_grid,
 )
 from tack.dataset.core.members import unknown
-from tack.interop.attributes import Arrays, attach
+from tack.interop.attributes import Arrays, adopt_ids, attach
 from tack.interop.cells import HostMesh, to_dataset
 from tack.interop.kinds import Cells
 from tack.interop.placement import Placement
@@ -58,6 +58,7 @@ def vtk_to_dataset(
     pieces = []
     for name, leaf in leaves_of(source):
         pieces.append(convert(leaf, placement))
+        adopt_ids_of(leaf, pieces[-1])
         pieces[-1].name = str(pieces[-1].metadata.pop(PIECE_OF, name))
     whole = PartitionedDataSet(pieces)
     whole.metadata = metadata_of(source)
@@ -83,6 +84,12 @@ def convert(source: Any, placement: Placement, fields: Collection[str] | None = 
         data = upright(data) if source.IsA("vtkStructuredGrid") else data
     data.metadata.update(metadata_of(source))
     return data
+
+
+def adopt_ids_of(source: Any, piece: DataSet) -> None:
+    for on, arrays in (("points", source.GetPointData()), ("cells", source.GetCellData())):
+        marked = arrays.GetGlobalIds()
+        adopt_ids(piece, on, None if marked is None else marked.GetName())
 
 
 def _arrays(collection: Any) -> dict[str, HostArray]:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.core.dataset import check_dataset
+from tack.dataset.core.ranks import everywhere, exchange, rank_and_size, together
 from tack.io.errors import BadFileError
 from tack.io.writing import hdf, legacy, lists, surfaces, xml
 from tack.io.writing.staging import staged
@@ -25,14 +28,16 @@ _SAVERS: dict[str, Saver] = {
     ".stl": surfaces.save_stl,
     ".ply": surfaces.save_ply,
 }
+_IN_PARALLEL = lists.save_pieces, lists.save_blocks
 
 
 def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet) -> None:
     """Write a dataset in the format that the path's suffix names. A failure leaves the old file.
 
     `.vtu` holds any mesh, and `.vtm` and `.vtkhdf` any pieces. What a format cannot hold is named
-    in a warning. Pieces are merged for a format of one mesh, and with a communicator all ranks must
-    make this call.
+    in a warning. Pieces are merged for a format of one mesh. With a communicator all ranks make
+    this call: each writes its own pieces of a `.vtm` or a `.pvtu` and the like, and rank 0 all of
+    any other format.
 
     Raises:
         ValueError: The suffix is unknown, or its format cannot hold this kind of mesh.
@@ -45,21 +50,14 @@ def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet) -> N
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
         data = PartitionedDataSet([data])
-    if data.comm is None:
-        return _write(path, data, save)
-
-    sent = data.comm.gather([piece.to_device("cpu") for piece in data], root=0)
-    fault = None
-    if sent is not None:
-        try:
-            whole = PartitionedDataSet(piece for rank in sent for piece in rank)
-            whole.metadata = data.metadata
+    with together(comm := data.comm):
+        if save in _IN_PARALLEL or comm is None:
+            return _write(path, data, save)
+        sent = exchange(comm, {0: [piece.to_device("cpu") for piece in data]})
+        if sent:
+            whole = PartitionedDataSet(piece for pieces in sent.values() for piece in pieces)
+            whole.name, whole.metadata = data.name, data.metadata
             _write(path, whole, save)
-        except Exception as error:
-            fault = error
-    # Every rank raises what the first met, and none goes on before the file is there.
-    if fault := data.comm.allgather(fault)[0]:
-        raise fault
 
 
 def saver_of(path: Path) -> Saver:
@@ -71,8 +69,10 @@ def saver_of(path: Path) -> Saver:
 
 def _write(path: Path, data: PartitionedDataSet, save: Saver) -> None:
     try:
-        with staged(path) as draft:
-            save(draft, data)
+        # The first rank makes the scratch folder, and moves it into place once all have written.
+        staging: Any = nullcontext() if rank_and_size(comm := data.comm)[0] else staged(path)
+        with together(comm), staging as draft, together(comm):
+            save(everywhere(comm, [draft])[0], data)
     except ValueError as error:
         raise ValueError(f"cannot write {path}: {error}") from None
     except BadFileError as fault:

@@ -2,65 +2,83 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.interop.attributes import GHOSTS
+from tack.dataset.core.ranks import everywhere
+from tack.interop.attributes import GHOSTS, GLOBAL_IDS
 from tack.interop.masks import is_mask
 from tack.interop.ragged import HostArray
 from tack.interop.vtk.arrays import named_arrays, numbers_of, vtk_of
+from tack.interop.vtk.exporting import mark_global_ids
 from tack.notices import warn
 
 
-def make_alike(meshes: Sequence[Any]) -> None:
-    """The meshes are of one of VTK's classes."""
+class _Column(NamedTuple):
+    """One piece's array, but for its values."""
+
+    type: Any
+    width: int
+    is_flags: bool
+
+
+def make_alike(meshes: Sequence[Any], comm: Any = None) -> None:
+    """The meshes, on all ranks, are of one of VTK's classes."""
     for on in ("Point", "Cell"):
         collections = [getattr(mesh, f"Get{on}Data")() for mesh in meshes]
-        _match_arrays(collections, [getattr(mesh, f"GetNumberOf{on}s")() for mesh in meshes])
-    if meshes[0].IsA("vtkRectilinearGrid"):
-        for axis in "XYZ":
-            _widen(meshes, f"{axis}Coordinates")
-    elif meshes[0].IsA("vtkPointSet"):
-        _widen([mesh.GetPoints() for mesh in meshes], "Data")
+        counts = [getattr(mesh, f"GetNumberOf{on}s")() for mesh in meshes]
+        _match_arrays(collections, counts, comm)
+    for axis in "XYZ":
+        _widen([m for m in meshes if m.IsA("vtkRectilinearGrid")], f"{axis}Coordinates", comm)
+    _widen([mesh.GetPoints() for mesh in meshes if mesh.IsA("vtkPointSet")], "Data", comm)
+    for mesh in meshes:
+        mark_global_ids(mesh)
 
 
-def _widen(owners: Sequence[Any], attribute: str) -> None:
+def _widen(owners: Sequence[Any], attribute: str, comm: Any) -> None:
     arrays = [numbers_of(getattr(owner, f"Get{attribute}")()) for owner in owners]
-    type = np.result_type(*arrays)
+    types = everywhere(comm, [*{values.dtype for values in arrays}])
     for owner, values in zip(owners, arrays, strict=True):
-        getattr(owner, f"Set{attribute}")(vtk_of(np.asarray(values, type)))
+        getattr(owner, f"Set{attribute}")(vtk_of(np.asarray(values, np.result_type(*types))))
 
 
-def _match_arrays(collections: Sequence[Any], counts: Sequence[int]) -> None:
+def _match_arrays(collections: Sequence[Any], counts: Sequence[int], comm: Any) -> None:
     held = [{name: numbers_of(array) for name, array in named_arrays(each)} for each in collections]
+    own = [
+        (n > 0, {name: _column(name, x) for name, x in arrays.items()})
+        for n, arrays in zip(counts, held, strict=True)
+    ]
+    every = everywhere(comm, own)
+    every = [each for each in every if each[0]] or every
     for collection in collections:
         collection.Initialize()
-    for name in dict.fromkeys(name for arrays in held for name in arrays):
-        if (alike := _alike(name, [arrays.get(name) for arrays in held], counts)) is None:
+    for name in dict.fromkeys(name for _, columns in every for name in columns):
+        if common := _common([columns.get(name) for _, columns in every]):
+            for collection, arrays, count in zip(collections, held, counts, strict=True):
+                collection.AddArray(vtk_of(_filled(arrays.get(name), count, common), name))
+        elif name not in GLOBAL_IDS.values():
             warn(f"{name!r} is not alike on all pieces, so it is left out: .vtm would keep it")
-        else:
-            for collection, values in zip(collections, alike, strict=True):
-                collection.AddArray(vtk_of(values, name))
 
 
-def _alike(
-    name: str, given: Sequence[HostArray | None], counts: Sequence[int]
-) -> list[HostArray] | None:
+def _column(name: str, values: HostArray) -> _Column:
+    is_flags = name == GHOSTS or is_mask(name, values, "cells")
+    return _Column(values.dtype, math.prod(values.shape[1:]), is_flags)
+
+
+def _common(given: Sequence[_Column | None]) -> _Column | None:
+    types, widths, are_flags = zip(*filter(None, given), strict=True)
+    common = _Column(np.result_type(*{*types}), max(widths), all(are_flags))
+    is_lacking = None in given and common.type.kind != "f"
+    return common if common.is_flags or not (len({*widths}) > 1 or is_lacking) else None
+
+
+def _filled(values: HostArray | None, count: int, common: _Column) -> HostArray:
     """Where an array is missing, floats are NaN, and sets and ghost flags are empty."""
-    held = [each for each in given if each is not None]
-    type, widths = np.result_type(*held), {each.shape[1:] or (1,) for each in held}
-    is_flags = name == GHOSTS or all(is_mask(name, each, "cells") for each in held)
-    is_lacking = any(each is None and count for each, count in zip(given, counts, strict=True))
-    if not is_flags and (len(widths) > 1 or (is_lacking and type.kind != "f")):
-        return None
-    (width,), alike = max(widths), []
-    for each, count in zip(given, counts, strict=True):
-        if each is None:
-            alike.append(np.full((count, width), np.nan if type.kind == "f" else 0, type))
-        else:
-            rows = np.asarray(each if each.ndim == 2 else each[:, None], type)
-            spare = width - rows.shape[1]
-            alike.append(np.pad(rows, ((0, 0), (0, spare))) if spare else rows)
-    return alike
+    if values is None or not count:
+        return np.full((count, common.width), np.nan if common.type.kind == "f" else 0, common.type)
+    rows = np.asarray(values.reshape(count, -1), common.type)
+    spare = common.width - rows.shape[1]
+    return np.pad(rows, ((0, 0), (0, spare))) if spare else rows

@@ -1,4 +1,7 @@
-"""VTK's XML files that list others: the pieces of one mesh, and `.vtm`'s blocks."""
+"""VTK's XML files that list others: the pieces of one mesh, and `.vtm`'s blocks.
+
+Each rank writes its own pieces, and the first the list.
+"""
 
 from __future__ import annotations
 
@@ -10,49 +13,77 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from tack.dataset import PartitionedDataSet
+from tack.dataset import DataSet, PartitionedDataSet
+from tack.dataset.core.ranks import rank_and_size
 from tack.interop.vtk import dataset_to_vtk
 from tack.interop.vtk.arrays import named_arrays, numbers_of
-from tack.interop.vtk.blocks import leaves_of, tree_of
+from tack.interop.vtk.blocks import distinct, labelled
 from tack.io.writing import xml
 from tack.io.writing.alike import make_alike
-from tack.io.writing.lattice import place_in_one_grid
+from tack.io.writing.lattice import placed_in_one_grid
 from tack.io.writing.staging import piece_path
 from tack.io.writing.vtk_writers import TIME, pieces_of, rename, warn_of_blocks
 from tack.notices import warn
 
 
 def save_blocks(path: Path, data: PartitionedDataSet) -> None:
-    pieces = pieces_of(data)
-    tree = tree_of([*map(dataset_to_vtk, pieces)], [piece.name for piece in pieces])
+    pieces, first = pieces_of(data), data._numbers.start
+    labels = distinct(data._everywhere([piece.name for piece in pieces]))
+    files = [
+        _save_piece(path, number, labelled(dataset_to_vtk(piece), piece.name, labels[number]))
+        for number, piece in enumerate(pieces, first)
+    ]
     root, body = _elements("vtkMultiBlockDataSet")
-    for index, (name, mesh) in enumerate(leaves_of(tree)):
-        file = _save_piece(path, index, mesh)
-        SubElement(body, "DataSet", index=str(index), name=xml.legal(name), file=file)
-    _add_time(root, pieces[0].metadata)
-    _save(path, root)
+    for index, (label, file) in enumerate(zip(labels, data._everywhere(files), strict=True)):
+        SubElement(body, "DataSet", index=str(index), name=xml.legal(label), file=file)
+    _add_time(root, data, pieces)
+    _save(path, root, data)
 
 
 def save_pieces(path: Path, data: PartitionedDataSet) -> None:
-    suffix, pieces = f".{path.suffix[2:].lower()}", pieces_of(data)
-    meshes = [xml.exported(piece, suffix, ".pvtu or .vtm") for piece in pieces]
+    suffix = f".{path.suffix[2:].lower()}"
+    data._schema().chosen(None)
     warn_of_blocks(data)
     root, body = _elements(f"P{xml.KINDS[suffix].name}")
-    body.set("GhostLevel", "0")
-    _add_time(body, pieces[0].metadata)
-    for mesh in meshes:
+    pieces, is_grid = pieces_of(data), suffix in (".vti", ".vtr", ".vts")
+    _add_time(body, data, pieces)
+    if is_grid and data.num_points:
+        numbered, whole = placed_in_one_grid(data, pieces, suffix)
+        body.set("WholeExtent", _numbers(whole))
+    else:
+        meshes = (xml.exported(piece, suffix, ".pvtu or .vtm") for piece in pieces)
+        numbered = dict(enumerate(meshes, data._numbers.start))
+    for mesh in numbered.values():
         rename(mesh, xml.legal)
-    make_alike(meshes)
-    _declare(SubElement(body, "PPointData"), named_arrays(meshes[0].GetPointData()))
-    _declare(SubElement(body, "PCellData"), named_arrays(meshes[0].GetCellData()))
-    if is_grid := suffix in (".vti", ".vtr", ".vts"):
-        body.set("WholeExtent", _numbers(place_in_one_grid(meshes)))
-    _declare_geometry(body, meshes[0])
-    for index, mesh in enumerate(meshes):
-        piece = SubElement(body, "Piece", Source=_save_piece(path, index, mesh))
-        if is_grid:
-            piece.set("Extent", _numbers(mesh.GetExtent()))
-    _save(path, root)
+    make_alike([*numbered.values()], data.comm)
+
+    declared = [_declarations(mesh) for mesh in [*numbered.values()][:1]]
+    first = data._everywhere(declared)[0]
+    body.attrib.update(first.attrib)
+    body.extend(first)
+    has_ghosts = any(data._gather(lambda piece: len(piece.ghosts._duplicates("cells"))))
+    body.set("GhostLevel", str(int(has_ghosts)))
+    entries = [
+        {"Source": _save_piece(path, number, mesh)}
+        | ({"Extent": _numbers(mesh.GetExtent())} if is_grid else {})
+        for number, mesh in numbered.items()
+    ]
+    for entry in data._everywhere(entries):
+        SubElement(body, "Piece", entry)
+    if is_grid and not data.num_points:
+        body.set("WholeExtent", "0 -1 0 -1 0 -1")
+    _save(path, root, data)
+
+
+def _declarations(mesh: Any) -> Element:
+    """What a list says of all its pieces, from one of them."""
+    body = Element("body")
+    for tag, arrays in (("PPointData", mesh.GetPointData()), ("PCellData", mesh.GetCellData())):
+        ids = arrays.GetGlobalIds()
+        roles = {} if ids is None else {"GlobalIds": ids.GetName()}
+        _declare(SubElement(body, tag, roles), named_arrays(arrays))
+    _declare_geometry(body, mesh)
+    return body
 
 
 def _declare_geometry(body: Element, first: Any) -> None:
@@ -76,8 +107,9 @@ def _declare(section: Element, arrays: Iterable[tuple[str, Any]]) -> None:
         SubElement(section, "PDataArray", type=type, Name=name, NumberOfComponents=width)
 
 
-def _add_time(parent: Element, metadata: dict[str, Any]) -> None:
-    if isinstance(time := metadata.get(TIME), float):
+def _add_time(parent: Element, data: PartitionedDataSet, pieces: list[DataSet]) -> None:
+    time = data._everywhere([piece.metadata.get(TIME) for piece in pieces[:1]])[0]
+    if isinstance(time, float):
         attributes = {"type": "Float64", "Name": TIME, "NumberOfTuples": "1", "format": "ascii"}
         SubElement(SubElement(parent, "FieldData"), "DataArray", attributes).text = repr(time)
 
@@ -93,9 +125,10 @@ def _elements(kind: str) -> tuple[Element, Element]:
     return root, SubElement(root, kind)
 
 
-def _save(path: Path, root: Element) -> None:
+def _save(path: Path, root: Element, data: PartitionedDataSet) -> None:
     ElementTree.indent(root)
-    path.write_bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
+    if rank_and_size(data.comm)[0] == 0:
+        path.write_bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
 
 
 def _numbers(values: Any) -> str:

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import H1, Constant, DataSet, Field, PartitionedDataSet, merge_pieces
+from tack.dataset.core.carry import Cargo
+from tack.dataset.ops.take import take_cells
 from tack.dataset.shapes import VERTEX
 from tack.interop.vtk.arrays import numbers_of, vtk_of
 from tack.interop.vtk.exporting import poly_data
@@ -69,7 +71,9 @@ def _roles(data: DataSet) -> dict[str, str]:
 def _merged(data: PartitionedDataSet) -> DataSet:
     """These formats have no ghost flags, so ghost cells would count twice."""
     warn_of_blocks(data)
-    merged = copy.copy(data[0]) if len(data) == 1 and not data[0].ghosts else merge_pieces(data)
+    merged = copy.copy(data[0] if len(data) == 1 else merge_pieces(data))
+    if (owned := merged.ghosts._owned("cells")) is not None:
+        merged = take_cells(Cargo(merged, None), owned)
     merged.metadata = {name: None for each in (data, *data) for name in each.metadata}
     return merged
 

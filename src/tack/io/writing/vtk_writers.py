@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tack.dataset import DataSet, PartitionedDataSet, merge_pieces
+from tack.dataset.core.ranks import rank_and_size
 from tack.interop.vtk.arrays import named_arrays, vtk_module
 from tack.io.errors import BadFileError
 from tack.io.vtk_log import raising_logged_errors
@@ -23,8 +24,11 @@ _PROBE_BYTES = 1 << 16
 
 
 def pieces_of(data: PartitionedDataSet) -> list[DataSet]:
-    """Each with the whole's metadata too. There is at least one."""
-    return [_with_metadata(piece, data) for piece in data.pieces or [merge_pieces(data)]]
+    """This rank's, each with the whole's metadata too. With none, rank 0 has an empty one."""
+    pieces = data.pieces
+    if not data.num_pieces:
+        pieces = (merge_pieces(data),)[rank_and_size(data.comm)[0] :]
+    return [_with_metadata(piece, data) for piece in pieces]
 
 
 def one_mesh(data: PartitionedDataSet) -> DataSet:
@@ -39,7 +43,7 @@ def one_mesh(data: PartitionedDataSet) -> DataSet:
 
 
 def warn_of_blocks(data: PartitionedDataSet) -> None:
-    if len(names := {piece.name for piece in data}) > 1:
+    if len(names := {*data._gather(lambda piece: piece.name)}) > 1:
         warn(f"the format has no blocks, so the names of these are left out: {quoted(names)}")
 
 

@@ -24,6 +24,7 @@ class Signs:
 
     def __init__(self, mesh: Mesh, values: Any, level: float) -> None:
         self.mesh, self.values, self.level = mesh, values, Level(level, values.dtype.scalar)
+        self.given_level = level
         self.points = classified(values, self.level)
         self.cells = classes_of_cells(mesh.topology.cell_points, self.points)
 
@@ -41,7 +42,7 @@ class Signs:
         weights = empty(len(ends), precision, device=ends.device)
         _weigh(every, distinct.firsts, self.values, self.level, ends, weights)
         numbers = [distinct.numbers[a:b] for a, b in itertools.pairwise(starts)]
-        return Between(ends, weights), numbers
+        return Between(ends, weights, self.given_level), numbers
 
 
 @kernel(lanes=1)

@@ -47,8 +47,9 @@ def cut_grid(
     id_dtype: DTypeLike | None,
     *,
     has_origins: bool,
+    has_ends: bool,
 ) -> Cut:
-    """Without `has_origins`, the cut may leave them empty."""
+    """Without `has_origins`, the cut may leave them empty: with `has_ends`, all but those."""
     device, (_, ny, nz) = grid.device, grid.point_dims
     signs = _Signs(grid)
     has_missing, may_tie = _classify(values, level, signs.words)
@@ -65,7 +66,9 @@ def cut_grid(
     cut = Cut(
         positions=empty(num_points, points.dtype, device=device),
         triangles=empty(num_triangles, vec3(ids), device=device),
-        ends=empty(num_points * (has_origins or may_tie), vec2(input_ids), device=device),
+        ends=empty(
+            num_points * (has_origins or has_ends or may_tie), vec2(input_ids), device=device
+        ),
         weights=empty(num_points * has_origins, precision, device=device),
         cells=empty(num_triangles * has_origins, input_ids, device=device),
     )

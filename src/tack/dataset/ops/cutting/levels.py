@@ -9,7 +9,7 @@ from typing import Any
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, full
-from tack.dataset.core.carry import Cargo
+from tack.dataset.core.carry import Cargo, global_ids_of
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.origins import Between, Origins, Relation
 from tack.dataset.fields.averaging import float_type
@@ -80,7 +80,9 @@ def _of_grid(
     id_dtype = id_dtype or (i64 if grid.id_dtype is i64 else None)
     is_upright = grid._is_aligned and not isinstance(data._mesh.nodes, Array)
     is_mirrored = grid._is_mirrored != (not is_upright and _is_inside_out(data))
-    has_origins = bool(cargo.fields or cargo.sets or data.ghosts)
+    has_origins, ids = bool(cargo.fields or cargo.sets or data.ghosts), data.global_ids.points
+    cargo = Cargo(data._with(cargo.fields, cargo.sets), None)
+    cargo.data.global_ids.points = None
     cuts = [
         cut_grid(
             grid,
@@ -90,6 +92,7 @@ def _of_grid(
             Level(level, type),
             id_dtype,
             has_origins=has_origins,
+            has_ends=ids is not None,
         )
         for level in levels
     ]
@@ -102,6 +105,11 @@ def _of_grid(
         )
     else:
         output = DataSet(topology, positions)._named_as(data)
+    if ids is not None:
+        edges = [
+            Between(cut.ends, weights[:0], level) for cut, level in zip(cuts, levels, strict=True)
+        ]
+        output.global_ids._defer("points", lambda: concat([global_ids_of(e, ids) for e in edges]))
     return output, [len(cut.positions) for cut in cuts]
 
 

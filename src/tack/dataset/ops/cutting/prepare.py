@@ -9,11 +9,12 @@ from tack.arrays.array import Array
 from tack.arrays.creation import zeros
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.operands import is_implicit, scalar_field
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.sets import flagged
-from tack.dataset.fields.spaces import H1, L2
+from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.ops.functions import sampled
 from tack.dataset.ops.linearize import check_tolerance, is_quadratic, linearized
 from tack.dataset.ops.simplices import split_polygons
@@ -57,6 +58,7 @@ def prepare(
         data.fields[_CUT] = sampled(by, H1(data, 2 if is_quadratic(data) else 1))
     else:
         source = scalar_field(user, cargo.data, by)
+        needs_neighbours(isinstance(source.space, Constant))
         names = [name for name, field in cargo.fields.items() if field.values is source.values]
         data.fields[_CUT] = (
             source if isinstance(source.space, H1 | L2) else projected(source, H1(cargo.data))

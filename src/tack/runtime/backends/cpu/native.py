@@ -21,6 +21,7 @@ from tack.runtime import cache, settings
 from tack.runtime.backends.base import Binary
 
 MOST_THREADS = 1024
+_LOCAL_RANKS = "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"
 
 _FOR_KERNELS = ("tack_run", "tack_poll", "tack_report")
 _METH_FASTCALL = 0x80
@@ -44,8 +45,10 @@ _new_builtin = ctypes.PYFUNCTYPE(
 
 
 def usable_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return min(len(affinity(0)) if affinity else os.cpu_count() or 1, MOST_THREADS)
+    """The ranks that `mpiexec` starts on one machine share its cores."""
+    affinity, cores = getattr(os, "sched_getaffinity", None), os.cpu_count() or 1
+    ranks = max(settings.count(name, 2**31) or 1 for name in _LOCAL_RANKS)
+    return min(len(affinity(0)) if affinity else cores, max(cores // ranks, 1), MOST_THREADS)
 
 
 class NativeRuntime:

@@ -1,0 +1,189 @@
+"""Spreading the values of points over a grid."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tack.algorithms.selection import take
+from tack.arrays import ConstantArray, Transform
+from tack.arrays.array import Array
+from tack.arrays.creation import concat, empty, zeros
+from tack.arrays.reductions import numbers_in
+from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.needs import needs_owners
+from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.core.ranks import rank_and_size, together
+from tack.dataset.core.schema import Form
+from tack.dataset.fields.averaging import float_type
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.sets import flagged
+from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.filters.clouds import point_values
+from tack.dataset.locate.cells import CellLocator
+from tack.dataset.locate.sampling import Found, find
+from tack.dataset.pieces.layout import layout_of
+from tack.dataset.pieces.post import Post, from_all_ranks, placed
+from tack.dataset.pieces.routing import boxes_of, by_box
+from tack.dataset.pieces.wrapper import of_own
+from tack.dataset.topology.links import transposed
+from tack.dataset.topology.lists import Lists, even_lists
+from tack.dataset.topology.structured import StructuredTopology
+from tack.lang.decorators import func
+from tack.lang.types import f32, i64, u8
+from tack.notices import warn
+from tack.runtime.kernel import kernel
+
+
+def deposit(
+    data: AnyDataSet, field: str | Field | None, grid: AnyDataSet, *, at: str = "points"
+) -> Any:
+    """A field on a grid that has the same total as one on the points, or with None their count.
+
+    Each value is shared among the "points" of its cell by their linear weights, or given whole to
+    one of the "cells". Points that are outside the grid are left out, with a warning. The grid may
+    be in pieces too, and else every rank passes the same one and gets the whole field.
+
+    >>> import tack.dataset as td
+    >>> cloud = td.point_cloud([[0.25, 0]], {"mass": [8.0]})
+    >>> td.deposit(cloud, "mass", td.uniform_grid((3,))).numpy().tolist()
+    [6.0, 2.0, 0.0]
+    """
+    comm = getattr(data, "comm", None) or getattr(grid, "comm", None)
+    with together(comm):
+        for each in grid if isinstance(grid, PartitionedDataSet) else [grid]:
+            if not isinstance(getattr(each, "topology", None), StructuredTopology):
+                raise TypeError(f"grid must be a grid, such as uniform_grid() gives, not {each!r}")
+        if at not in ("points", "cells"):
+            raise ValueError(f"at must be 'points' or 'cells', not {at!r}")
+        if isinstance(grid, PartitionedDataSet):
+            result, outside = _onto_pieces(data, field, grid, at)
+        elif isinstance(data, PartitionedDataSet):
+            result, outside = _from_pieces(data, field, grid, at)
+        else:
+            check_dataset(data)
+            result, outside = _onto_whole(data, field, grid, at)
+    if outside:
+        warn(f"{outside:,} points are outside the grid, and are left out")
+    return result
+
+
+def _from_pieces(data: PartitionedDataSet, field: Any, grid: DataSet, at: str) -> tuple[Field, int]:
+    """Each piece sends only the values that it has touched."""
+
+    def touched(piece: DataSet, field: Any) -> Any:
+        part, outside = _onto_whole(piece, field, grid, at)
+        ids = flagged(Transform(part.values, _is_not_zero))
+        return ids, take(part.values, ids), outside
+
+    parts = placed(from_all_ranks(data, of_own(touched, data, field)), grid.device)
+    space = H1(grid) if at == "points" else Constant(grid)
+    total = zeros(space.size, parts[0][1].dtype if parts else f32, device=grid.device)
+    for ids, values, _ in parts:
+        _add_at(ids, values, total)
+    return Field(space, total), sum(outside for _, _, outside in parts)
+
+
+def _onto_pieces(
+    data: AnyDataSet, field: Any, grid: PartitionedDataSet, at: str
+) -> tuple[Any, int]:
+    """Each piece of the grid gets the points in its cells, and in those around them."""
+    halo = layout_of(grid).halo(at == "points")
+    grown = grid._holding(halo.around([piece._with({}) for piece in grid], ()))
+    boxes, sources = boxes_of(grown), of_own(_own_points, data, field)
+    if isinstance(data, DataSet) and rank_and_size(grid.comm)[0]:
+        sources = []
+    first = data._numbers.start if isinstance(data, PartitionedDataSet) else 0
+    parcels = {
+        (number, other): (take(points, which), take(values, which))
+        for number, (points, values) in enumerate(sources, first)
+        for other, which in by_box(points, boxes).items()
+    }
+    counts, types = zip(
+        *grid._everywhere([(len(p), v.dtype) for p, v in sources]) or [(0, f32)], strict=True
+    )
+    inside = 0
+    for piece, came in zip(grown, Post.to_pieces(grid).deliver(parcels), strict=True):
+        none = piece._mesh.nodes[:0].copy(), Form((), types[0]).missing(0, piece.device)
+        points, values = map(concat, zip(*came.values() or [none], strict=True))
+        piece.fields[""], count = _deposited(points, values, piece, at)
+        inside += count
+    back = halo.returned(grown.pieces, grid.pieces)
+    return PerPiece(p.fields[""] for p in back), sum(counts) - sum(grid._everywhere([inside]))
+
+
+def _onto_whole(data: DataSet, field: Any, grid: DataSet, at: str) -> tuple[Field, int]:
+    points, values = placed(_own_points(data, field), grid.device)
+    result, inside = _deposited(points, values, grid, at)
+    return result, len(points) - inside
+
+
+def _own_points(data: DataSet, field: str | Field | None) -> tuple[Any, Any]:
+    """Their positions and their values."""
+    points = data._mesh.points
+    if field is None:
+        values: Any = ConstantArray(len(points), 1, points.dtype.scalar, device=data.device)
+    else:
+        values = point_values(data, field)
+    needs_owners()
+    ids = data.ghosts._owned("points")
+    return (points, values) if ids is None else (take(points, ids), take(values, ids))
+
+
+def _deposited(points: Any, values: Any, grid: DataSet, at: str) -> tuple[Field, int]:
+    """The field, and how many of the points are in the grid's own cells."""
+    locator = CellLocator(grid)
+    found = find(locator, points, locator._margin_for(points))
+    # Those that are outside are row 0, and each cell's follow.
+    rows = transposed(even_lists(Transform(found.cells, _plus_one), 1), grid.num_cells + 1)
+    space = H1(grid) if at == "points" else Constant(grid)
+    out = empty(space.size, float_type(values.dtype), device=grid.device)
+    links = grid.topology.point_cells if at == "points" else None
+    _gather(locator.views[0], links, rows, found, values, out)
+    return Field(space, out), _count_inside(found.cells, grid.ghosts._is_original("cells"))
+
+
+@func
+def _plus_one(cell: Any) -> Any:
+    return cell + 1
+
+
+@func
+def _is_not_zero(value: Any) -> Any:
+    return u8(any(number != 0 for number in numbers_in(value)))
+
+
+@kernel(lanes=1)
+def _count_inside(cells: Array, is_own: Any) -> Any:
+    count = i64(0)
+    for i in range(len(cells)):
+        count += cells[i] >= 0 and (is_own is None or is_own[cells[i]] != 0)
+    return count
+
+
+@kernel(lanes=1)
+def _add_at(ids: Array, values: Array, total: Array) -> None:
+    for i in range(len(ids)):
+        total[ids[i]] += values[i]
+
+
+@kernel(lanes=1)
+def _gather(
+    cells: Any, links: Lists | None, rows: Lists, found: Found, values: Array, out: Array
+) -> None:
+    for n in range(len(out)):
+        total = out.dtype(0)
+        for k in range(1 if links is None else links.count(n)):
+            c = n if links is None else links.item(n, k)
+            corner = 0 if links is None or not rows.count(c + 1) else cells.points.find(c, n)
+            for m in range(rows.count(c + 1)):
+                i = rows.item(c + 1, m)
+                weight = (
+                    1.0
+                    if links is None
+                    else cells.geometry.basis.weights(found.coordinates[i])[corner]
+                )
+                total += weight * out.dtype.scalar(
+                    values[i if found.order is None else found.order[i]]
+                )
+        out[n] = total

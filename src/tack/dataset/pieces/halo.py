@@ -1,0 +1,169 @@
+"""Pieces with their neighbours' cells around them, and moving whole datasets' members there."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from tack.arrays import ConstantArray
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.ranks import everywhere, highest
+from tack.dataset.core.schema import Form, Schema
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.projection import projected
+from tack.dataset.fields.sets import Set, flagged
+from tack.dataset.fields.spaces import Values
+from tack.dataset.pieces.transfer import ON, Load, Transfer
+from tack.dataset.views.mesh import Mesh
+from tack.lang.types import i64, u8
+from tack.runtime.kernel import kernel
+
+_SETS = {**ON, "faces": (Values, "faces", False)}
+
+
+class Marks(NamedTuple):
+    """What a halo knows of one of its meshes' points, or of its cells.
+
+    Attributes:
+        duplicates: The flags on those that another piece owns, or None.
+        ids: Their global ids, unless the pieces have their own.
+    """
+
+    duplicates: Any
+    ids: Any
+
+
+class Halo(NamedTuple):
+    """A mesh for each piece, or None for one that touches no other and so is left as it is.
+
+    Attributes:
+        meshes: Their nodes are None unless they are computed.
+        inward: From the pieces to the meshes.
+        back: From the meshes to the pieces.
+        among: From the meshes to the other meshes' ghosts.
+        has_whole_ids: Whether the marks' ids are to be used even if the pieces have their own.
+    """
+
+    meshes: Sequence[Mesh | None]
+    marks: Sequence[dict[str, Marks]]
+    inward: Transfer
+    back: Transfer
+    among: Transfer
+    has_whole_ids: bool = False
+
+    def filled(self, pieces: Sequence[DataSet], names: Collection[str] | None) -> list[Any]:
+        """The meshes as datasets, with the pieces' values of these members, or of all."""
+        schema, whole = _schema_of(self.inward, pieces)
+        is_computed = highest(self.inward.posts[0].comm, any(map(_has_nodes, self.meshes)))
+        form = schema.geometry
+        nodes = [mesh and mesh.nodes for mesh in self.meshes]
+        if not is_computed:
+            nodes = self.inward.blanks(form)
+            self.inward.move(
+                [Load(form.kind, _in_form(form, [p and p.geometry for p in whole]), nodes)]
+            )
+        outputs = [
+            mesh and DataSet._of(Mesh(mesh.topology, its_nodes, mesh.num_points, form.kind[1]))
+            for mesh, its_nodes in zip(self.meshes, nodes, strict=True)
+        ]
+        _move_members(self.inward, schema, whole, outputs, names)
+        for on in ON:
+            self._mark(on, schema, whole, outputs)
+        return outputs
+
+    def around(self, pieces: Sequence[DataSet], names: Collection[str] | None) -> list[DataSet]:
+        pairs = zip(self.filled(pieces, names), pieces, strict=True)
+        return [grown._named_as(piece) if grown else copy.copy(piece) for grown, piece in pairs]
+
+    def returned(self, grown: Sequence[DataSet], pieces: Sequence[DataSet]) -> list[DataSet]:
+        """The bare pieces, with the members of these datasets on the meshes."""
+        schema, whole = _schema_of(self.back, grown)
+        outputs = [piece._with({}) for piece in pieces]
+        _move_members(
+            self.back, schema, whole, [w and o for w, o in zip(whole, outputs, strict=True)], None
+        )
+        return [
+            output if w else each for output, each, w in zip(outputs, grown, whole, strict=True)
+        ]
+
+    def _mark(self, on: str, schema: Schema, pieces: Sequence[Any], outputs: Sequence[Any]) -> None:
+        hidden, ids = [None] * len(outputs), [marks[on].ids for marks in self.marks]
+        flags = [p and p.ghosts._hiding(on) for p in pieces]
+        if highest(self.inward.posts[0].comm, any(each is not None for each in flags)):
+            flags = [p and _or_zeros(f, p._mesh, on) for p, f in zip(pieces, flags, strict=True)]
+            hidden = self.inward.moved(on, flags, u8)
+        if schema.blocks and not schema.lacks_ids[on] and not self.has_whole_ids:
+            ids = self.inward.moved(on, [p and getattr(p.global_ids, on) for p in pieces], i64)
+        for output, marks, its_hidden, its_ids in zip(
+            outputs, self.marks, hidden, ids, strict=True
+        ):
+            if output:
+                setattr(output.ghosts, on, flags_with(its_hidden, marks[on].duplicates))
+                setattr(output.global_ids, on, its_ids)
+
+
+def flags_with(hiding: Any, duplicates: Any) -> Any:
+    """Both kinds of flags together. Either may be None."""
+    if hiding is None or duplicates is None:
+        return duplicates if hiding is None else hiding
+    out = empty(len(hiding), u8, device=hiding.device)
+    _combine(hiding, duplicates, out)
+    return out
+
+
+def _has_nodes(mesh: Mesh | None) -> bool:
+    return bool(mesh and mesh.num_points and mesh.nodes is not None)
+
+
+def _schema_of(transfer: Transfer, pieces: Sequence[DataSet]) -> tuple[Schema, list[Any]]:
+    """Of the pieces that take part. The others are None."""
+    post = transfer.posts[0]
+    held: list[Any] = [mesh and piece for mesh, piece in zip(transfer.sources, pieces, strict=True)]
+    own = Schema((number, p) for number, p in zip(post.numbers, held, strict=True) if p)
+    return Schema.joining(everywhere(post.comm, [own])), held
+
+
+def _move_members(
+    transfer: Transfer,
+    schema: Schema,
+    pieces: Sequence[Any],
+    outputs: Sequence[Any],
+    names: Collection[str] | None,
+) -> None:
+    pieces, fields, sets = [p and schema.completed(p) for p in pieces], {}, {}
+    for name in schema.kept(name for name in schema.fields if names is None or name in names):
+        form = schema.form(name)
+        values = _in_form(form, [p and p.fields[name] for p in pieces])
+        fields[name] = Load(form.kind, values, transfer.blanks(form))
+    for name in (name for name in schema.sets if names is None or name in names):
+        form = Form(_SETS[schema.sets[name]], u8)
+        masks = [p and p.sets[name]._mask() for p in pieces]
+        sets[name] = Load(form.kind, masks, transfer.blanks(form), is_union=True)
+    transfer.move([*itertools.chain(fields.values(), sets.values())])
+    for k, output in enumerate(outputs):
+        for name, (kind, _, outs, _) in fields.items() if output else ():
+            output.fields[name] = Field(kind[0](output, *kind[1:]), outs[k])
+        for name, load in sets.items() if output else ():
+            output.sets[name] = Set._trusted(output._mesh, schema.sets[name], flagged(load.outs[k]))
+
+
+def _in_form(form: Form, fields: Sequence[Field | None]) -> list[Any]:
+    return [f and projected(f, form.space_on(f.space._mesh)).values for f in fields]
+
+
+def _or_zeros(flags: Any, mesh: Mesh, on: str) -> Any:
+    return (
+        ConstantArray(mesh.count(on), 0, u8, device=mesh.topology.device)
+        if flags is None
+        else flags
+    )
+
+
+@kernel
+def _combine(hiding: Array, duplicates: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = hiding[i] | duplicates[i]

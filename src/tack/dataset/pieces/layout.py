@@ -1,0 +1,79 @@
+"""How a dataset's pieces fit together, found once and kept for as long as they stay the same."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from tack.arrays import UniformCoordinates
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.pieces.halo import Halo, flags_with
+from tack.dataset.pieces.placement import Placement, placement_of
+from tack.dataset.pieces.seams import Seams
+from tack.dataset.pieces.tiling import Tiling
+
+
+def layout_of(data: PartitionedDataSet) -> Layout:
+    causes = [cause for piece in data for cause in _causes(piece)]
+    return data._kept("layout", causes, lambda: Layout(data))
+
+
+class Layout:
+    """Its parts are found together by all ranks, each when it is first wanted."""
+
+    def __init__(self, data: PartitionedDataSet) -> None:
+        self._data = data._holding(piece._with({}) for piece in data)
+        self._halos: dict[int, Halo] = {}
+
+    @cached_property
+    def seams(self) -> Seams:
+        return Seams(self._data)
+
+    @cached_property
+    def placement(self) -> Placement | None:
+        return placement_of(self._data, lambda: self.seams)
+
+    @cached_property
+    def tiling(self) -> Tiling | None:
+        return self.placement and Tiling.of(self._data, self.placement)
+
+    @property
+    def fit(self) -> Tiling | Seams:
+        return self.tiling or self.seams
+
+    def halo(self, layers: int) -> Halo:
+        """Each of its meshes is a part of the whole, with the whole's order."""
+        if layers not in self._halos:
+            self._halos[layers] = self.fit.halo(layers, in_order=True)
+        return self._halos[layers]
+
+    def with_owners(self, pieces: list[DataSet]) -> list[DataSet]:
+        """Copies in which each point is flagged in all pieces but one."""
+        pieces = [*map(copy.copy, pieces)]
+        for piece, duplicates in zip(pieces, self.fit.duplicates, strict=True):
+            piece.ghosts.points = flags_with(piece.ghosts._hiding("points"), duplicates)
+        return pieces
+
+    def with_ids(self, pieces: list[DataSet]) -> list[DataSet]:
+        """Copies in which points have global ids, and grids agree on their positions to the bit."""
+        pieces, tiling = [*map(copy.copy, pieces)], self.tiling
+        for k, (number, piece) in enumerate(zip(self._data._numbers, pieces, strict=True)):
+            if not tiling:
+                piece.global_ids.points = self.seams.matches[k].owners
+            elif (frame := tiling.frames[number]).size:
+                for on, marks in tiling.marks(number, frame, piece.device).items():
+                    setattr(piece.global_ids, on, marks.ids)
+                if isinstance(nodes := tiling.nodes(frame, piece.device), UniformCoordinates):
+                    piece.geometry = nodes
+        return pieces
+
+
+def _causes(piece: DataSet) -> Iterator[Any]:
+    """Points that have ids can move without changing the seams, unless they are a grid's."""
+    ids, nodes = piece.global_ids, piece._mesh.nodes
+    yield from (piece.name, piece.topology, piece.ghosts.points, piece.ghosts.cells)
+    yield from (ids.points, ids.cells)
+    yield None if ids.points is not None and not hasattr(nodes, "dims") else nodes

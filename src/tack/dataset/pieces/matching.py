@@ -1,0 +1,234 @@
+"""Finding the points that pieces share, and which piece owns each.
+
+A piece offers the points of its rim to the pieces whose boxes hold them, each with a claim to own
+it. The least claim wins.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tack.algorithms.selection import take
+from tack.arrays.array import Array
+from tack.arrays.computed import ComputedArray
+from tack.arrays.creation import concat, ones, zeros
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.ghosts import DUPLICATE
+from tack.dataset.core.needs import addresses
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.core.ranks import highest
+from tack.dataset.fields.sets import flagged, mark_rows, mask_of_rows
+from tack.dataset.ops.distinct import Distinct
+from tack.dataset.ops.sides import outer_sides
+from tack.dataset.pieces.post import Parcels, Post
+from tack.dataset.pieces.routing import boxes_of, by_box, widened
+from tack.dataset.topology.base import Equals
+from tack.dataset.topology.links import transposed
+from tack.dataset.topology.lists import Lists, even_lists
+from tack.dataset.views.launch import groups_of
+from tack.dataset.views.vectors import length
+from tack.lang.constants import constant
+from tack.lang.decorators import func
+from tack.lang.intrinsics import bitcast
+from tack.lang.tensors import vec
+from tack.lang.types import ScalarType, f32, f64, i32, i64, u8
+from tack.runtime.kernel import kernel
+
+_IN_GHOSTS_ONLY, _FLAGGED = constant(2**62), constant(2**61)
+"""Added to a point's address, these make a weaker claim."""
+
+_REACH = 1 / 32
+"""Of a piece's diagonal. Blocks often number their points alike, so equal ids must also be near."""
+
+
+class Match(NamedTuple):
+    """One piece's points.
+
+    Attributes:
+        owners: The address of each in the piece that owns it, or -1 if only ghost cells have it.
+        is_shared: Whether another piece has it.
+        is_kept: Whether it stays when the ghost cells go.
+    """
+
+    owners: Array
+    is_shared: Array
+    is_kept: Array
+
+
+def matches(data: PartitionedDataSet) -> list[Match]:
+    matcher = _Matcher(data)
+    candidates = [_Candidates(piece) for piece in data]
+    if highest(data.comm, any(len(each.deep) for each in candidates)):
+        offers = matcher.offered([each.deep for each in candidates], None)
+        for each, keys, came in zip(candidates, matcher.keys, offers, strict=True):
+            each.add_those_among(keys, [offer[0] for offer in came.values()])
+
+    chosen = [each.chosen(matcher.has_neighbours(k)) for k, each in enumerate(candidates)]
+    found = []
+    for number, piece, each in zip(data._numbers, data, candidates, strict=True):
+        owners = addresses(number, piece.num_points, piece.device).copy()
+        _weaken(piece.ghosts.points, each.is_kept, owners)
+        found.append(Match(owners, zeros(len(owners), u8, device=piece.device), each.is_kept))
+    offers = matcher.offered(chosen, [match.owners for match in found])
+    for k, (match, came) in enumerate(zip(found, offers, strict=True)):
+        own = Distinct(matcher.keys[k].of(chosen[k])) if came else None
+        for sender, offer in came.items():
+            reach = matcher.reach(sender, data._numbers[k])
+            _accept(own, chosen[k], data[k]._mesh.points, *offer, reach, match)
+        _settle(match.owners)
+    return found
+
+
+def numbered_apart(keys: Array) -> Array:
+    """The keys, with their last parts counting the equal ones before them."""
+    if len((distinct := Distinct(keys)).firsts) < len(keys):
+        _count_equals(transposed(even_lists(distinct.numbers, 1), len(distinct.firsts)), keys)
+    return keys
+
+
+class _Matcher:
+    def __init__(self, data: PartitionedDataSet) -> None:
+        self.data, self.post, schema = data, Post.to_pieces(data), data._schema()
+        self.by_ids = not schema.lacks_ids["points"]
+        is_narrow = any(data._gather(lambda p: p.num_points and p._mesh.nodes.dtype.scalar is f32))
+        self.scalar = f32 if is_narrow else f64
+        self.keys = [_Keys(piece, self.by_ids, self.scalar) for piece in data]
+        self.names, boxes = np.array(data._gather(lambda piece: piece.name), object), boxes_of(data)
+        rounding = np.finfo(self.scalar.dtype).eps * abs(boxes).max(axis=(1, 2), initial=0)
+        self.room = rounding + self.by_ids * _REACH * np.linalg.norm(
+            boxes[:, 1] - boxes[:, 0], axis=1
+        )
+        self.boxes = widened(boxes, self.room)
+
+    def reach(self, one: int, other: int) -> float:
+        return float(self.room[one] + self.room[other]) if self.by_ids else np.inf
+
+    def has_neighbours(self, index: int) -> bool:
+        lower, upper = self._others(index).transpose(1, 0, 2)
+        own = self.boxes[self.data._numbers[index]]
+        return bool(((lower <= own[1]) & (upper >= own[0])).all(axis=1).any())
+
+    def offered(self, ids: Sequence[Array], claims: Sequence[Array] | None) -> list[dict[int, Any]]:
+        """These points' keys, or with `claims` their keys, positions and claims."""
+        parcels: Parcels = {}
+        for k, (number, piece) in enumerate(zip(self.data._numbers, self.data, strict=True)):
+            if not len(ids[k]):
+                continue
+            positions = take(piece._mesh.points, ids[k]).astype(self.scalar)
+            offer = (
+                [take(self.keys[k], ids[k])]
+                if claims is None
+                else [self.keys[k].of(ids[k]), positions, take(claims[k], ids[k])]
+            )
+            for other, which in by_box(positions, self._others(k)).items():
+                parcels[number, other] = [take(part, which) for part in offer]
+        return self.post.deliver(parcels)
+
+    def _others(self, index: int) -> Any:
+        """The boxes of the pieces that one may join, with room for its own points to be off."""
+        number = self.data._numbers[index]
+        may_join = (self.names == self.names[number]) | self.by_ids
+        may_join[number] = False
+        return np.where(may_join[:, None, None], widened(self.boxes, self.room[number]), np.nan)
+
+
+class _Candidates:
+    """The points of a piece that another may have.
+
+    Attributes:
+        deep: Those that may be inside another piece's solids: ghost cells', and lower cells'.
+    """
+
+    def __init__(self, piece: DataSet) -> None:
+        self.topology = topology = piece.topology
+        cells, count, device = topology.cell_points, piece.num_points, piece.device
+        self.marks, self.is_kept = zeros(count, u8, device=device), ones(count, u8, device=device)
+        if (is_own := piece.ghosts._is_original("cells")) is not None:
+            self.marks = mask_of_rows(cells, flagged(Equals(is_own, 0)), count)
+            self.is_kept = Equals(self.marks, 0).copy()
+            mark_rows(cells, flagged(is_own), self.is_kept)
+        for shape, ids in groups_of(topology, None) if topology.dimension == 3 else ():
+            if shape.dimension < 3:
+                mark_rows(cells, ids, self.marks)
+        self.deep = flagged(self.marks if topology.dimension == 3 else self.marks[:0])
+        if topology.dimension < 3:
+            self.marks.fill(1)
+            self.deep = flagged(self.marks)
+
+    def add_those_among(self, keys: _Keys, offered: Sequence[Array]) -> None:
+        if offered and self.topology.dimension == 3:
+            _mark_known(Distinct(concat(offered)), keys, self.marks)
+
+    def chosen(self, has_neighbours: bool) -> Array:
+        if has_neighbours and self.topology.dimension == 3:
+            mark_rows(outer_sides(self.topology, len(self.marks)), None, self.marks)
+        return flagged(self.marks if has_neighbours else self.marks[:0])
+
+
+class _Keys(ComputedArray):
+    """A point's global id or the bits of its position, and then a zero."""
+
+    def __init__(self, piece: DataSet, by_ids: bool, scalar: ScalarType) -> None:
+        super().__init__(piece.num_points, vec(4, i64), piece.device)
+        self.ids = piece.global_ids.points if by_ids else None
+        self.points: Any = piece._mesh.points if self.ids is None else None
+        self.scalar = scalar
+
+    def of(self, ids: Array) -> Array:
+        """Points of one piece never join: the second at a place joins another piece's second."""
+        return numbered_apart(take(self, ids))
+
+    @func
+    def element(self, index: int) -> Any:
+        if self.ids is not None:
+            return [self.ids[index], 0, 0, 0]
+        position, integer = self.scalar(self.points[index]), i32 if self.scalar is f32 else i64
+        return [*(i64(bitcast(x, integer)) if x != 0 else 0 for x in position), 0]
+
+
+@kernel(lanes=1)
+def _count_equals(groups: Lists, keys: Array) -> None:
+    for g in range(len(groups)):
+        for k in range(groups.count(g)):
+            keys[groups.item(g, k)][keys.dtype.size - 1] = k
+
+
+@kernel(lanes=1)
+def _mark_known(known: Distinct, keys: _Keys, marks: Array) -> None:
+    for p in range(len(marks)):
+        if not marks[p] and known.find(keys[p]) >= 0:
+            marks[p] = 1
+
+
+@kernel
+def _weaken(flags: Any, is_kept: Array, claims: Array) -> None:
+    for p in range(len(claims)):
+        is_flagged = False if flags is None else flags[p] & DUPLICATE != 0
+        claims[p] += (0 if is_kept[p] else _IN_GHOSTS_ONLY) + (_FLAGGED if is_flagged else 0)
+
+
+@kernel(lanes=1)
+def _accept(
+    own: Any,
+    ids: Array,
+    points: Array,
+    keys: Array,
+    positions: Array,
+    claims: Array,
+    reach: float,
+    match: Match,
+) -> None:
+    for i in range(len(keys)):
+        number = own.find(keys[i])
+        if number >= 0 and length(points[ids[number]] - positions[i]) <= reach:
+            p = ids[number]
+            match.owners[p], match.is_shared[p] = min(match.owners[p], claims[i]), 1
+
+
+@kernel
+def _settle(claims: Array) -> None:
+    for p in range(len(claims)):
+        claims[p] = -1 if claims[p] >= _IN_GHOSTS_ONLY else claims[p] & (_FLAGGED - 1)

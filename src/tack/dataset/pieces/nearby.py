@@ -1,0 +1,127 @@
+"""For each piece, a cloud of all pieces' points that are near it, whatever cells they have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tack.algorithms import sort_by_key
+from tack.algorithms.selection import take
+from tack.arrays import CountingArray
+from tack.arrays.creation import concat
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.origins import Origins, Relation
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.core.schema import Form
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.sets import Set, flagged
+from tack.dataset.fields.spaces import H1
+from tack.dataset.pieces.halo import Halo, Marks
+from tack.dataset.pieces.layout import layout_of
+from tack.dataset.pieces.post import Parcels
+from tack.dataset.pieces.routing import boxes_of, by_box, foreign, places_among, widened
+from tack.dataset.pieces.transfer import Plan, Transfer
+from tack.dataset.shapes import VERTEX
+from tack.dataset.topology.base import Equals, Topology
+from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.unstructured import UnstructuredTopology
+from tack.dataset.views.mesh import Mesh
+from tack.lang.types import u8
+from tack.runtime.devices import Device
+
+
+class Nearby:
+    """Each cloud has every point once, in the whole's order. Those of other pieces are flagged.
+
+    Attributes:
+        keys, addresses: For each cloud, its points' numbers in that order, and where they are.
+    """
+
+    def __init__(self, data: PartitionedDataSet, reach: float) -> None:
+        self.seams = seams = layout_of(data).seams
+        boxes, parcels = widened(boxes_of(data), reach), Parcels()
+        for part, piece, keys in zip(seams.parts, data, seams.order("points"), strict=True):
+            own = flagged(Equals(foreign(part.owners, part.number), 0))
+            near = by_box(take(piece._mesh.points, own), boxes)
+            chosen = {other: take(own, which) for other, which in near.items()} | {part.number: own}
+            for other, ids in chosen.items():
+                parcels[part.number, other] = take(keys, ids), take(part.owners, ids)
+        clouds = [
+            sort_by_key(*map(concat, zip(*came.values(), strict=True)))
+            for came in seams.post.deliver(parcels)
+        ]
+        self.keys, self.addresses = ([cloud[k] for cloud in clouds] for k in range(2))
+        self._meshes = [Mesh(vertices(len(a), a.device), None, len(a)) for a in self.addresses]
+        self._pieces = [piece._mesh for piece in data]
+
+    def clouds(self, cargoes: Sequence[Cargo]) -> list[DataSet]:
+        """With the members that are on points. A warning names the others."""
+        marks = [
+            {"points": Marks(foreign(addresses, number), keys), "cells": Marks(None, None)}
+            for keys, addresses, number in zip(
+                self.keys, self.addresses, self.seams.post.numbers, strict=True
+            )
+        ]
+        inward = self.from_pieces(self._meshes, self.addresses)
+        halo = Halo(self._meshes, marks, inward, inward, inward)
+        return halo.filled([*map(_points_alone, cargoes)], None)
+
+    def from_pieces(self, targets: Sequence[Mesh], addresses: Sequence[Any]) -> Transfer:
+        post = self.seams.post
+        plan = Plan.fetching(post, post, addresses)
+        return Transfer((post, post), self._pieces, targets, lambda _: plan, 0)
+
+    def among(self) -> Transfer:
+        """From the clouds to the other clouds."""
+        return self._from_clouds(self._meshes, self._plan(self.addresses).between_others())
+
+    def back(self) -> Transfer:
+        """From the clouds to the pieces."""
+        return self._from_clouds(self._pieces, self._plan(self.seams.owners("points")))
+
+    def _plan(self, wanted: Sequence[Any]) -> Plan:
+        post, sizes = self.seams.post, [mesh.num_points for mesh in self._pieces]
+        places = [*map(places_among, self.addresses, post.numbers, sizes)]
+        return Plan.fetching(post, post, wanted, places)
+
+    def _from_clouds(self, targets: Sequence[Mesh], plan: Plan) -> Transfer:
+        return Transfer((self.seams.post,) * 2, self._meshes, targets, lambda _: plan, 0)
+
+
+def with_values_of(transfer: Transfer, data: PartitionedDataSet) -> list[DataSet]:
+    """Copies of the pieces whose points have the positions and values that a transfer brings."""
+    schema, outputs = data._schema(), data._completed()
+
+    def replaced(fields: Sequence[Field], form: Form) -> Iterator[Field]:
+        values = transfer.moved("points", [field.values for field in fields], form.dtype)
+        for field, at_points in zip(fields, values, strict=True):
+            rest = field.values[len(at_points) :].astype(at_points.dtype)
+            yield Field(field.space, concat([at_points, rest]))
+
+    for piece, new in zip(
+        outputs, [*replaced([p.geometry for p in outputs], schema.geometry)], strict=True
+    ):
+        piece.geometry = new
+    for name in schema.fields:
+        if (form := schema.form(name)).kind[0] is H1 and name not in schema.lacking:
+            for piece, new in zip(
+                outputs, [*replaced([p.fields[name] for p in outputs], form)], strict=True
+            ):
+                piece.fields[name] = new
+    for name in (name for name, on in schema.sets.items() if on == "points"):
+        masks = transfer.moved("points", [piece.sets[name]._mask() for piece in outputs], u8)
+        for piece, mask in zip(outputs, masks, strict=True):
+            piece.sets[name] = Set(piece, "points", mask)
+    return outputs
+
+
+def vertices(count: int, device: Device) -> Topology:
+    ids = CountingArray(count, dtype=id_type(count), device=device)
+    return UnstructuredTopology._of_shape(VERTEX, ids, count)
+
+
+def _points_alone(cargo: Cargo) -> DataSet:
+    data = cargo.data
+    origins = Origins(None, None, Relation.SAMPLED)
+    return cargo.onto(vertices(data.num_points, data.device), origins, data._mesh.points)

@@ -1,0 +1,157 @@
+"""Finding where grids lie in the one grid that they are pieces of."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tack.arrays import CartesianProduct, UniformCoordinates
+from tack.arrays.array import Array
+from tack.arrays.generated import grid_indices
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.core.windows import Window, WindowIds, hull
+from tack.dataset.pieces.routing import by_piece
+from tack.dataset.pieces.seams import Seams
+from tack.dataset.topology.structured import StructuredTopology
+from tack.lang.tensors import vec3
+from tack.lang.types import i64
+from tack.runtime.kernel import kernel
+
+_SLACK = 1 / 256
+"""Of a cell. A uniform grid is in f32 only where that resolves a thousandth."""
+
+
+class Grid(NamedTuple):
+    """What the other pieces know of one that is a grid.
+
+    Attributes:
+        style: What all pieces of one grid have alike.
+        nodes: Its points, on the host, if they are computed.
+        ids: Its points' global ids, if those are a window's.
+    """
+
+    dims: tuple[int, ...]
+    style: tuple[Any, ...]
+    nodes: Any
+    ids: Any
+    name: str
+
+
+class Placement(NamedTuple):
+    """
+    Attributes:
+        frames: Each piece's points among the whole's. An empty piece has none.
+        whole: The dims that global ids count in.
+    """
+
+    grids: list[Grid]
+    frames: list[Window]
+    whole: tuple[int, ...]
+
+
+def placement_of(data: PartitionedDataSet, seams: Callable[[], Seams]) -> Placement | None:
+    """By their global ids, or else by their origins if they are uniform, or by shared points."""
+    grids: list[Any] = data._gather(_described)
+    if None in grids:
+        return None
+    held = {number: grid for number, grid in enumerate(grids) if min(grid.dims)}
+    if len({grid.style for grid in held.values()}) != 1:
+        return None
+    wholes, starts = {grid.ids and grid.ids.whole for grid in held.values()}, None
+    if len(wholes) == 1 and (whole := wholes.pop()):
+        return Placement(grids, _frames(grids, {n: g.ids.first for n, g in held.items()}), whole)
+    if len({grid.name for grid in held.values()}) == 1:
+        is_uniform = all(isinstance(grid.nodes, UniformCoordinates) for grid in held.values())
+        starts = _by_origins(held) if is_uniform else _by_points(held, seams())
+    if starts is None:
+        return None
+    lowest = np.min([*starts.values()], axis=0)
+    frames = _frames(grids, {number: start - lowest for number, start in starts.items()})
+    return Placement(grids, frames, hull(frames).dims)
+
+
+def _described(piece: DataSet) -> Grid | None:
+    grid, nodes, ids = piece.topology, piece._mesh.nodes, piece.global_ids._held["points"]
+    if not piece.num_points:
+        return Grid((0, 0, 0), (), None, None, "")
+    if not isinstance(grid, StructuredTopology):
+        return None
+    dims = grid.point_dims
+    is_computed = isinstance(nodes, UniformCoordinates | CartesianProduct) and nodes.dims == dims
+    is_window = isinstance(ids, WindowIds) and ids.dims == dims
+    return Grid(
+        dims,
+        (grid._is_aligned, grid._is_mirrored, *(n > 1 for n in dims)),
+        nodes.to_device("cpu") if is_computed else None,
+        ids.to_device("cpu") if is_window else None,
+        piece.name,
+    )
+
+
+def _frames(grids: Sequence[Grid], starts: dict[int, Any]) -> list[Window]:
+    return [
+        Window.of(grid.dims).shifted([*map(int, starts.get(number, (0, 0, 0)))])
+        for number, grid in enumerate(grids)
+    ]
+
+
+def lie_on_one_lattice(grids: Sequence[Grid], starts: Any) -> bool:
+    origins = np.array([grid.nodes.origin for grid in grids], float)
+    steps = np.array([grid.nodes.steps for grid in grids], float)
+    spans = np.array([grid.dims for grid in grids]) - 1
+    cell = np.linalg.norm(steps[0], axis=0)[spans[0] > 0].min(initial=np.inf)
+    misplaced = abs(origins - origins[0] - np.subtract(starts, starts[0]) @ steps[0].T).max()
+    drift = abs((steps - steps[0]) * spans[:, None]).max()
+    return bool(max(misplaced, drift) <= _SLACK * cell)
+
+
+def _by_origins(held: dict[int, Grid]) -> dict[int, Any] | None:
+    grids = list(held.values())
+    origins, first = np.array([grid.nodes.origin for grid in grids], float), grids[0]
+    steps = np.array(first.nodes.steps, float) * (np.array(first.dims) > 1)
+    starts = np.round((origins - origins[0]) @ np.linalg.pinv(steps).T)
+    is_near = abs(starts).max() <= sum(sum(grid.dims) for grid in grids)
+    if not (is_near and lie_on_one_lattice(grids, starts)):
+        return None
+    return dict(zip(held, starts.astype(int), strict=True))
+
+
+def _by_points(held: dict[int, Grid], seams: Seams) -> dict[int, Any] | None:
+    """Spread from the first piece to those that share points with it at one shift, and so on."""
+    links: list[Any] = []
+    for part in seams.parts:
+        for owner, (here, there) in by_piece(part.owners).items():
+            if owner != part.number:
+                shifts = _shifts(here, held[part.number].dims, there, held[owner].dims)
+                links.append((part.number, owner, *map(np.array, shifts)))
+    neighbours = defaultdict(list)
+    for piece, owner, least, most in seams.data._everywhere(links):
+        if (least != most).any():
+            return None
+        neighbours[owner].append((piece, least))
+        neighbours[piece].append((owner, -least))
+    placed = [min(held)]
+    starts = {placed[0]: np.zeros(3, int)}
+    for piece in placed:
+        for other, shift in neighbours[piece]:
+            if other not in starts:
+                placed.append(other)
+            if (starts.setdefault(other, starts[piece] + shift) != starts[piece] + shift).any():
+                return None
+    return starts if len(starts) == len(held) else None
+
+
+@kernel(lanes=1)
+def _shifts(here: Array, dims: Any, there: Array, its_dims: Any) -> tuple[Any, Any]:
+    least, most = vec3(i64(2**62)), vec3(i64(-(2**62)))
+    for i in range(len(here)):
+        shift = grid_indices(there[i], its_dims[0], its_dims[1]) - grid_indices(
+            here[i], dims[0], dims[1]
+        )
+        least = min(least, shift)
+        most = max(most, shift)
+    return least, most

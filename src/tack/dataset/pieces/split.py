@@ -1,0 +1,195 @@
+"""Cutting a dataset into pieces, by halving it again and again across its longest side."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tack.algorithms import argsort
+from tack.arrays import CountingArray, Strided
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.ghosts import OutsideOf
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.core.ranks import exchange, rank_and_size, share, together
+from tack.dataset.core.windows import Window, WindowIds
+from tack.dataset.fields.sets import flagged, mask_of, mask_of_rows
+from tack.dataset.ops.own import without_duplicates
+from tack.dataset.ops.reducing import finite_range
+from tack.dataset.ops.take import take_cells
+from tack.dataset.ops.window import take_window
+from tack.dataset.pieces.ghosts import ghost_cells
+from tack.dataset.pieces.halo import flags_with
+from tack.dataset.pieces.layout import layout_of
+from tack.dataset.pieces.numbering import generate_global_ids
+from tack.dataset.pieces.post import home_device
+from tack.dataset.topology.base import Equals
+from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.structured import StructuredTopology
+from tack.lang.types import i64
+from tack.runtime.kernel import kernel
+
+MOST_PIECES = 1_000_000
+
+
+def split(
+    data: AnyDataSet, pieces: int, ghost_layers: int = 0, *, comm: Any = None
+) -> PartitionedDataSet:
+    """So many compact pieces with nearly equal numbers of cells, and global ids. Grids stay grids.
+
+    A `PartitionedDataSet` has its pieces split further and dealt out evenly over its ranks, which
+    spreads a file of one mesh that `read` gave to rank 0.
+
+    Args:
+        comm: An mpi4py communicator whose ranks all pass the same `DataSet`. Each keeps its share.
+
+    >>> import tack.dataset as td
+    >>> [piece.topology.cell_dims for piece in td.split(td.uniform_grid((7, 5)), 3)]
+    [(2, 4, 1), (4, 2, 1), (4, 2, 1)]
+    """
+    if isinstance(data, PartitionedDataSet):
+        if comm not in (None, data.comm):
+            raise ValueError("these pieces have a communicator of their own: leave out `comm`")
+        comm = data.comm
+    with together(comm):
+        if not 1 <= operator.index(pieces) <= MOST_PIECES:
+            raise ValueError(f"pieces must be from 1 to {MOST_PIECES:,}, but is {pieces}")
+        if operator.index(ghost_layers) < 0:
+            raise ValueError(f"ghost_layers must not be negative, but is {ghost_layers}")
+        if isinstance(data, PartitionedDataSet):
+            whole = _dealt_out(data, pieces)
+        else:
+            check_dataset(data)
+            wanted = range(pieces)
+            own = _parts(_numbered(data), pieces, share(wanted, *rank_and_size(comm)))
+            whole = PartitionedDataSet(own, comm)
+            whole.name, whole.metadata = data.name, dict(data.metadata)
+        return ghost_cells(whole, ghost_layers) if ghost_layers else whole
+
+
+def _numbered(data: DataSet) -> DataSet:
+    """Points and cells keep the ids that they have, and else get their own numbers."""
+    data, grid = without_duplicates(data), data.topology
+    for on in ("points", "cells"):
+        if data.global_ids._has(on):
+            continue
+        ids: Any = CountingArray(data._mesh.count(on), dtype=i64, device=data.device)
+        if isinstance(grid := data.topology, StructuredTopology):
+            dims = grid.point_dims if on == "points" else grid.cell_dims
+            ids = WindowIds(Window.of(dims), dims, data.device)
+        setattr(data.global_ids, on, ids)
+    data.ghosts.points = data.ghosts._hiding("points")
+    return data
+
+
+def _dealt_out(data: PartitionedDataSet, count: int) -> PartitionedDataSet:
+    sizes = np.array(data._gather(lambda piece: piece.ghosts._num_owned("cells")), float)
+    counts = (sizes > 0).astype(int)
+    if counts.sum() > count or not data.num_pieces:
+        raise ValueError(
+            f"{data.num_pieces:,} pieces cannot be split into {count:,}: merge_pieces() them first"
+        )
+    # Each piece is rounded down to its share, and those that this wrongs most get the rest.
+    counts += (sizes / max(sizes.sum(), 1) * (count - counts.sum())).astype(int)
+    while counts.sum() < count:
+        counts[np.argmax(sizes / np.maximum(counts, 1))] += 1
+    firsts, (_, size) = np.cumsum([0, *counts]).tolist(), rank_and_size(data.comm)
+    outgoing: dict[int, list[DataSet]] = {}
+    numbered = generate_global_ids(data)
+    for number, piece in zip(data._numbers, numbered, strict=True):
+        parts = (
+            _parts(_numbered(piece), counts[number], range(counts[number]))
+            if counts[number]
+            else ()
+        )
+        for k, part in enumerate(parts, firsts[number]):
+            part.ghosts.points = part.ghosts._hiding("points")
+            rank = k * size // count
+            outgoing.setdefault(rank, []).append(part if size == 1 else part.to_device("cpu"))
+    came = [part for parts in exchange(data.comm, outgoing).values() for part in parts]
+    dealt = data._holding(part if size == 1 else part.to_device(home_device(data)) for part in came)
+    return data._holding(layout_of(dealt).with_owners([*dealt]))
+
+
+def _parts(data: DataSet, count: int, wanted: Any) -> Iterator[DataSet]:
+    """Those of `count` pieces whose numbers are in a range."""
+    if not isinstance(grid := data.topology, StructuredTopology):
+        yield from _of_mesh(data, range(count), wanted)
+        return
+    windows = [*_of_window(Window.of(grid.cell_dims), count)]
+    for cells in (windows[k] for k in wanted):
+        stop = [stop + (n > 1) for stop, n in zip(cells.stop, grid.point_dims, strict=True)]
+        points = Window.between(cells.first, stop) if cells.size else Window.of((0, 0, 0))
+        piece = take_window(Cargo(data, None), points)
+        # The points on its lower sides are also in earlier pieces.
+        own = Window.between([first > 0 for first in points.first], points.dims)
+        duplicates = OutsideOf(own, points.dims, data.device) if own.size < points.size else None
+        piece.ghosts.points = flags_with(piece.ghosts.points, duplicates)
+        yield piece
+
+
+def _of_window(cells: Window, count: int) -> Iterator[Window]:
+    axis = 2 - int(np.argmax(cells.dims[::-1]))
+    first, stop, length = cells.first[axis], cells.stop[axis], cells.dims[axis]
+    if count == 1 or cells.size <= 1:
+        yield from [cells, *[Window.of((0, 0, 0))] * (count - 1)]
+        return
+    # A short side cannot be cut at any fraction, so the pieces are shared out to suit the cut.
+    lower = min(max(round(length * (count // 2) / count), 1), length - 1)
+    below = min(max(round(count * lower / length), 1), count - 1)
+    yield from _of_window(cells.with_range(axis, first, first + lower), below)
+    yield from _of_window(cells.with_range(axis, first + lower, stop), count - below)
+
+
+def _of_mesh(data: DataSet, numbers: range, wanted: range) -> Iterator[DataSet]:
+    if len(numbers) == 1:
+        yield from [data] if numbers[0] in wanted else []
+        return
+    halves = numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]
+    lower = _lowest_cells(data, -(-data.num_cells * len(halves[0]) // len(numbers)))
+    for k, half in enumerate(halves):
+        if max(half.start, wanted.start) < min(half.stop, wanted.stop):
+            yield from _of_mesh(_half(data, lower, is_upper=k == 1), half, wanted)
+
+
+def _lowest_cells(data: DataSet, count: int) -> Array:
+    """1 for so many, by their middles along the axis on which those spread most."""
+    middles = empty(data.num_cells, data._mesh.nodes.dtype, device=data.device)
+    _find_middles(data.topology.cell_points, data._mesh.nodes, middles)
+    axis = int(np.argmax(np.nan_to_num(np.ptp(finite_range(middles), axis=0))))
+    along = Strided(
+        middles.view(middles.dtype.scalar).reshape(-1), 3, start=axis, size=len(middles)
+    )
+    return mask_of(argsort(along)[:count], data.num_cells)
+
+
+def _half(data: DataSet, is_lower: Array, *, is_upper: bool) -> DataSet:
+    """The upper half's copies of the lower one's points are flagged."""
+    ids, dimension = flagged(Equals(is_lower, not is_upper)), data.topology.dimension
+    if is_upper:
+        data = data._with(data.fields, data.sets)
+        taken = mask_of_rows(data.topology.cell_points, flagged(is_lower), data.num_points)
+        _add_flags(data.ghosts.points, taken)
+        data.ghosts.points = taken
+    return take_cells(Cargo(data, None), ids, dimension=dimension)
+
+
+@kernel(lanes=1)
+def _find_middles(cells: Lists, nodes: Array, middles: Array) -> None:
+    for c in range(len(middles)):
+        middle = middles.dtype(0)
+        for j in range(cells.count(c)):
+            middle += nodes[cells.item(c, j)] / cells.count(c)
+        middles[c] = middle
+
+
+@kernel
+def _add_flags(flags: Any, out: Array) -> None:
+    for p in range(len(out)):
+        out[p] |= 0 if flags is None else flags[p]

@@ -1,0 +1,134 @@
+"""Asking the owners of points for the cells around them: their stars."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tack.algorithms.selection import take
+from tack.arrays.array import Array
+from tack.arrays.creation import concat, empty, zeros
+from tack.dataset.core.needs import addresses
+from tack.dataset.fields.sets import flagged, mask_of
+from tack.dataset.ops.assemble import Block, codes_of, joined, joined_offsets, joined_shells
+from tack.dataset.ops.classes import classes_of_cells
+from tack.dataset.ops.distinct import Distinct
+from tack.dataset.pieces.post import Parcels, Post
+from tack.dataset.pieces.routing import by_piece, piece_of
+from tack.dataset.topology.base import Topology
+from tack.dataset.topology.links import transposed
+from tack.dataset.topology.lists import Lists, Packed
+from tack.lang.tensors import vec
+from tack.lang.types import i64, u8
+from tack.runtime.kernel import kernel
+
+
+class Part(NamedTuple):
+    """A piece's own cells, which are None if they are all, and its points' owners' addresses."""
+
+    number: int
+    topology: Topology
+    cells: Array | None
+    owners: Array
+
+    def at(self, is_chosen: Array) -> Block:
+        """Its own cells at some of its points, with addresses for those and for their points."""
+        is_near = classes_of_cells(self.topology.cell_points, is_chosen)
+        ids = (
+            flagged(is_near)
+            if self.cells is None
+            else take(self.cells, flagged(take(is_near, self.cells)))
+        )
+        return self.addressed(ids)
+
+    def addressed(self, ids: Array) -> Block:
+        block = Block.of(self.topology).chosen(ids)
+        rows, own = block.rows.packed(), addresses(self.number, self.topology.num_cells, ids.device)
+        rows = Packed(rows.offsets, take(self.owners, rows.values))
+        return end_to_end([block._replace(rows=rows, parents=take(own, ids))])
+
+
+def end_to_end(blocks: Sequence[Block]) -> Block:
+    """As one block, in the one form in which cells are sent: all its parts stored."""
+    rows = [block.rows.packed() for block in blocks]
+    offsets = joined_offsets([each.offsets for each in rows])
+    return Block(
+        joined([codes_of(block) for block in blocks], u8),
+        Packed(offsets, concat([each.values for each in rows])),
+        concat([block.parents for block in blocks]),
+        joined_shells(blocks),
+    )
+
+
+def as_keys(numbers: Array) -> Array:
+    return numbers.reshape(len(numbers), 1).view(vec(1, numbers.dtype))
+
+
+def new_among(numbers: Array, known: Array) -> Array:
+    """The first place of each number that is not among those known, which are distinct."""
+    firsts = Distinct(as_keys(concat([known, numbers]))).firsts[len(known) :]
+    return joined([firsts], i64, [-len(known)])
+
+
+class Stars:
+    """On construction, each piece lends its cells at a point to the piece that owns the point."""
+
+    def __init__(self, post: Post, parts: Sequence[Part], shared: Sequence[Array]) -> None:
+        self._post, self._parts = post, parts
+        parcels: Parcels = {}
+        for part, ids in zip(parts, shared, strict=True):
+            owners = take(part.owners, ids)
+            groups = {k: which for k, (which, _) in by_piece(owners).items() if k != part.number}
+            if groups:
+                links = _Links(part.at(mask_of(ids, len(part.owners))))
+                for owner, which in groups.items():
+                    parcels[part.number, owner] = links.around(take(owners, which), -1)
+        self._lent = [list(came.values()) for came in post.deliver(parcels)]
+
+    def of(self, points: Sequence[Array]) -> list[Block]:
+        """For each piece, the other pieces' cells at these addresses. Some may come twice."""
+        requests: Parcels = {
+            (part.number, owner): (take(wanted, which), places)
+            for part, wanted in zip(self._parts, points, strict=True)
+            for owner, (which, places) in by_piece(wanted).items()
+        }
+        replies: Parcels = {}
+        for part, lent, came in zip(
+            self._parts, self._lent, self._post.deliver(requests), strict=True
+        ):
+            if came:
+                places = concat([places for _, places in came.values()])
+                links = _Links(end_to_end([part.at(mask_of(places, len(part.owners))), *lent]))
+                for asker, (wanted, _) in came.items():
+                    replies[part.number, asker] = links.around(wanted, asker)
+        return [
+            end_to_end(
+                [*came.values()] or [part.addressed(empty(0, i64, device=part.owners.device))]
+            )
+            for part, came in zip(self._parts, self._post.deliver(replies), strict=True)
+        ]
+
+
+class _Links:
+    """The cells of a block at each address."""
+
+    def __init__(self, block: Block) -> None:
+        self.block, self.points = block, Distinct(as_keys(block.rows.values))
+        rows = Packed(block.rows.offsets, self.points.numbers)
+        self.cells = transposed(rows, len(self.points.firsts))
+
+    def around(self, points: Array, but_of: int) -> Block:
+        is_near = zeros(len(self.block.rows), u8, device=points.device)
+        _mark_stars(self.points, self.cells, points, self.block.parents, but_of, is_near)
+        return end_to_end([self.block.chosen(flagged(is_near))])
+
+
+@kernel(lanes=1)
+def _mark_stars(
+    known: Distinct, links: Lists, points: Array, cells: Array, but_of: int, is_near: Array
+) -> None:
+    for i in range(len(points)):
+        row = known.find([points[i]])
+        for k in range(links.count(row) if row >= 0 else 0):
+            if piece_of(cells[links.item(row, k)]) != but_of:
+                is_near[links.item(row, k)] = 1

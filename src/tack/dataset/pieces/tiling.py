@@ -1,0 +1,250 @@
+"""How grids that fill a larger one fit together. It all follows from their windows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tack.arrays import CartesianProduct, ConstantArray, UniformCoordinates
+from tack.arrays.creation import array, ones
+from tack.dataset.core.ghosts import OutsideOf, original_window
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.core.windows import Window, WindowIds, Within, copy_places, hull
+from tack.dataset.fields.field import moved
+from tack.dataset.pieces.halo import Halo, Marks
+from tack.dataset.pieces.placement import Placement, lie_on_one_lattice
+from tack.dataset.pieces.post import Post
+from tack.dataset.pieces.transfer import ON, Plan, Route, Transfer
+from tack.dataset.topology.structured import StructuredTopology
+from tack.dataset.views.mesh import Mesh
+from tack.lang.types import i64, u8
+from tack.runtime.devices import Device
+
+
+class Tiling:
+    """
+    Attributes:
+        frames: All that each piece has of the whole's points.
+        cores: The points of its own cells.
+    """
+
+    def __init__(
+        self, data: PartitionedDataSet, placement: Placement, cells: Sequence[Window]
+    ) -> None:
+        self.data, self.post = data, Post.to_pieces(data)
+        (self._grids, self.frames, self.whole), self.box = placement, hull(placement.frames)
+        self._model = next(grid for grid in self._grids if min(grid.dims))
+        self._thick = tuple(int(n > 1) for n in self._model.dims)
+        self.cores = [self._points_of(window) for window in cells]
+        self._owned: dict[int, list[Window]] = {}
+        self._flagged: Sequence[Window] | None = None
+
+    @staticmethod
+    def of(data: PartitionedDataSet, placement: Placement) -> Tiling | None:
+        """None unless the pieces' own cells are windows that fill a box, with no overlap."""
+        windows = data._gather(lambda piece: [original_window(piece, on) for on in ON])
+        if any(cells is None for _, cells in windows):
+            return None
+        points, cells = (
+            [w and w.shifted(frame.first) for w, frame in zip(each, placement.frames, strict=True)]
+            for each in zip(*windows, strict=True)
+        )
+        tiling = Tiling(data, placement, cells)
+        if not _fill(cells, tiling.cells_of(tiling.box)):
+            return None
+        if (
+            None not in points
+            and _fill(points, tiling.box)
+            and all(
+                (own & core).size == own.size
+                for own, core in zip(points, tiling.cores, strict=True)
+            )
+        ):
+            tiling._flagged = points
+        return tiling
+
+    def cells_of(self, points: Window) -> Window:
+        stop = [n - thick for n, thick in zip(points.stop, self._thick, strict=True)]
+        return Window.between(points.first, stop)
+
+    def owned(self, on: str, piece: int) -> list[Window]:
+        """Unless the pieces' flags say otherwise, the lowest that has a point owns it."""
+        if on == "cells":
+            return [self.cells_of(self.cores[piece])]
+        if self._flagged:
+            return [self._flagged[piece]]
+        if piece not in self._owned:
+            parts = [core := self.cores[piece]]
+            for other in self._core_table.meeting(core):
+                if other < piece:
+                    parts = [rest for part in parts for rest in part.without(self.cores[other])]
+            is_one = sum(part.size for part in parts) == hull(parts).size
+            self._owned[piece] = [hull(parts)] if is_one else parts
+        return self._owned[piece]
+
+    @cached_property
+    def duplicates(self) -> list[Any]:
+        return [self._flags("points", k, self.frames[k], device) for k, device in self._here()]
+
+    @cached_property
+    def refresh(self) -> Transfer:
+        meshes = [piece._mesh for piece in self.data]
+        return self._transfer(self.frames, meshes, self.frames, meshes, in_place=True)
+
+    def order(self, on: str) -> list[Any]:
+        return [self.marks(k, self.frames[k], device)[on].ids for k, device in self._here()]
+
+    def marks(self, piece: int, frame: Window, device: Device) -> dict[str, Marks]:
+        whole = Window.of(self.whole)
+        windows = {"points": (frame, whole), "cells": (self.cells_of(frame), self.cells_of(whole))}
+        return {
+            on: Marks(self._flags(on, piece, frame, device), WindowIds(window, all.dims, device))
+            for on, (window, all) in windows.items()
+        }
+
+    def halo(self, layers: int, *, in_order: bool) -> Halo:
+        """A grid is always in order."""
+        frames = [self.grown(core, min(layers, max(self.box.dims))) for core in self.cores]
+        meshes = [
+            self._mesh(frames[k], device) if self.frames[k].size else None
+            for k, device in self._here()
+        ]
+        pieces = [mesh and piece._mesh for mesh, piece in zip(meshes, self.data, strict=True)]
+        return Halo(
+            meshes,
+            [self.marks(k, frames[k], device) for k, device in self._here()],
+            self._transfer(self.frames, pieces, frames, meshes),
+            self._transfer(frames, meshes, self.frames, pieces),
+            self._transfer(frames, meshes, frames, meshes, in_place=True),
+            has_whole_ids=all(grid.ids for grid in self._grids if min(grid.dims)),
+        )
+
+    def merged(self) -> Halo:
+        root = Post.to_first_rank(self.data)
+        meshes = [self._mesh(self.box, device) for device in root.devices]
+        pieces = [piece._mesh for piece in self.data]
+        inward = self._transfer(self.frames, pieces, [self.box], meshes, post=root)
+        return Halo(
+            meshes, [dict.fromkeys(ON, Marks(None, None))] * len(meshes), inward, inward, inward
+        )
+
+    def nodes(self, frame: Window, device: Device) -> Any:
+        """Those of a window, if the whole grid's can be computed, and else None."""
+        if (whole := self._nodes) is None:
+            return None
+        first = frame.seen_from(self.box).first if frame.size else (0, 0, 0)
+        if isinstance(whole, UniformCoordinates):
+            return moved("the geometry", whole._part(first, frame.dims), device)
+        axes = (a[i : i + n] for a, i, n in zip(whole, first, frame.dims, strict=True))
+        return moved(
+            "the geometry", CartesianProduct(*(array(axis, device="cpu") for axis in axes)), device
+        )
+
+    @cached_property
+    def _nodes(self) -> Any:
+        """Uniform coordinates, or each axis's."""
+        held = [
+            (g, f.seen_from(self.box))
+            for g, f in zip(self._grids, self.frames, strict=True)
+            if f.size
+        ]
+        grids, kinds = [grid for grid, _ in held], {type(grid.nodes) for grid, _ in held}
+        if kinds == {UniformCoordinates} and lie_on_one_lattice(grids, [f.first for _, f in held]):
+            grid, frame = max(
+                held, key=lambda each: (each[0].nodes.dtype.scalar.bits, -sum(each[1].first))
+            )
+            return grid.nodes._part([-start for start in frame.first], self.box.dims)
+        if kinds != {CartesianProduct}:
+            return None
+        type_ = np.result_type(*(grid.nodes.dtype.scalar.dtype for grid in grids))
+        axes = [np.empty(n, type_) for n in self.box.dims]
+        for grid, frame in reversed(held):
+            for axis, name, first, stop in zip(axes, "xyz", *frame, strict=True):
+                axis[first:stop] = getattr(grid.nodes, name).numpy()
+        return axes
+
+    @cached_property
+    def _core_table(self) -> _Table:
+        return _Table(self.cores)
+
+    def _here(self) -> Iterator[tuple[int, Device]]:
+        return zip(self.post.numbers, self.post.devices, strict=True)
+
+    def _points_of(self, cells: Window) -> Window:
+        stop = [n + thick for n, thick in zip(cells.stop, self._thick, strict=True)]
+        return Window.between(cells.first, stop) if cells.size else Window.of((0, 0, 0))
+
+    def grown(self, core: Window, layers: int) -> Window:
+        grown = Window.between(np.subtract(core.first, layers), np.add(core.stop, layers))
+        return grown & self.box if core.size else core
+
+    def _mesh(self, frame: Window, device: Device) -> Mesh:
+        is_aligned, is_mirrored, *_ = self._model.style
+        is_wide = any(piece.topology.id_dtype is i64 for piece in self.data)
+        grid = StructuredTopology(frame.dims, id_dtype=i64 if is_wide else None, device=device)
+        grid = grid._variant(device, is_aligned=is_aligned, is_mirrored=is_mirrored)
+        return Mesh(grid, self.nodes(frame, device), frame.size)
+
+    def _flags(self, on: str, piece: int, frame: Window, device: Device) -> Any:
+        frame = frame if on == "points" else self.cells_of(frame)
+        owned = [window.seen_from(frame) for window in self.owned(on, piece)]
+        if len(owned) == 1:
+            return None if owned[0].size == frame.size else OutsideOf(owned[0], frame.dims, device)
+        flags, zeros = (
+            ones(frame.size, u8, device=device),
+            ConstantArray(frame.size, 0, u8, device=device),
+        )
+        for window in owned:
+            copy_places(zeros, Within(window, frame.dims), flags, Within(window, frame.dims))
+        return flags
+
+    def _transfer(
+        self,
+        source_frames: Sequence[Window],
+        sources: Sequence[Mesh | None],
+        target_frames: Sequence[Window],
+        targets: Sequence[Mesh | None],
+        *,
+        post: Post | None = None,
+        in_place: bool = False,
+    ) -> Transfer:
+        receivers = post or self.post
+
+        def routes(on: str, source: int, target: int, frame: Window) -> Iterator[Route]:
+            frame, wanted = (
+                f if on == "points" else self.cells_of(f) for f in (frame, target_frames[target])
+            )
+            for window in () if in_place and source == target else self.owned(on, source):
+                if (common := window & wanted).size:
+                    yield Route(source, target, Within(common.seen_from(frame), frame.dims))
+
+        def plan_for(on: str) -> Plan:
+            plan, table = Plan([], []), _Table(target_frames)
+            for source in self.post.numbers:
+                for target in table.meeting(self.cores[source]):
+                    plan.sends.extend(routes(on, source, target, source_frames[source]))
+            for target in receivers.numbers:
+                for source in self._core_table.meeting(target_frames[target]):
+                    plan.receives.extend(routes(on, source, target, target_frames[target]))
+            return plan
+
+        return Transfer((self.post, receivers), sources, targets, plan_for, sum(self._thick))
+
+
+class _Table:
+    def __init__(self, windows: Sequence[Window]) -> None:
+        self._firsts, self._stops = np.array(windows).transpose(1, 0, 2)
+
+    def meeting(self, window: Window) -> list[int]:
+        common = np.minimum(self._stops, window.stop) - np.maximum(self._firsts, window.first)
+        return np.flatnonzero((common > 0).all(axis=1)).tolist()
+
+
+def _fill(windows: Sequence[Window], box: Window) -> bool:
+    table = _Table(windows)
+    return sum(window.size for window in windows) == box.size and all(
+        len(table.meeting(window)) <= 1 for window in windows
+    )

@@ -1,0 +1,207 @@
+"""Copying fields from the pieces that own points and cells to meshes that have them too."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from tack.algorithms.selection import take
+from tack.arrays import ConstantArray
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.core import part_maps
+from tack.dataset.core.schema import Form
+from tack.dataset.core.windows import Listed, Places, Within, copy_places, picked
+from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.fields.traces import SideTraces
+from tack.dataset.pieces.post import Post
+from tack.dataset.pieces.routing import by_piece
+from tack.dataset.topology.lists import Chosen
+from tack.dataset.views.mesh import Mesh
+from tack.lang.tensors import vec3
+from tack.lang.types import f32, i64
+from tack.runtime.kernel import kernel
+
+ON = {"points": (H1, 1), "cells": (Constant,)}
+
+
+class Route(NamedTuple):
+    """One end of a copy. Both ends list their routes between two pieces in the same order."""
+
+    source: int
+    target: int
+    places: Places
+
+
+class Plan(NamedTuple):
+    """The routes that start on this rank, and those that end here, for the values of one space."""
+
+    sends: list[Route]
+    receives: list[Route]
+
+    @staticmethod
+    def fetching(
+        sources: Post, targets: Post, addresses: Sequence[Any], renumbered: Sequence[Any] = ()
+    ) -> Plan:
+        """
+        Args:
+            addresses: For each target, where each of its values is, or -1 for none.
+            renumbered: For each source, the place that an address stands for, if not its own.
+        """
+        receives, requests = [], {}
+        for target, wanted in zip(targets.numbers, addresses, strict=True):
+            for source, (which, places) in by_piece(wanted).items():
+                receives.append(Route(source, target, Listed(which)))
+                requests[target, source] = places
+        sends = [
+            Route(source, target, Listed(take(renumbered[k], places) if renumbered else places))
+            for k, (source, asked) in enumerate(
+                zip(sources.numbers, sources.deliver(requests), strict=True)
+            )
+            for target, places in asked.items()
+        ]
+        return Plan(sends, receives)
+
+    def between_others(self) -> Plan:
+        return Plan(*([r for r in routes if r.source != r.target] for routes in self))
+
+
+class Load(NamedTuple):
+    """One field's values in each source, and the arrays that take them in each target.
+
+    Attributes:
+        is_union: Whether they are a set's marks, of which any source's counts.
+    """
+
+    kind: tuple[Any, ...]
+    values: Sequence[Any]
+    outs: Sequence[Any]
+    is_union: bool = False
+
+
+class Transfer:
+    """A reusable exchange. A mesh that is None takes no part in it.
+
+    Args:
+        plan_for: Makes the plan for "points" or "cells". The others follow from the cells'.
+        dimension: That of the cells that have faces.
+    """
+
+    def __init__(
+        self,
+        posts: tuple[Post, Post],
+        sources: Sequence[Mesh | None],
+        targets: Sequence[Mesh | None],
+        plan_for: Callable[[str], Plan],
+        dimension: int,
+    ) -> None:
+        self.posts, self.sources, self.targets = posts, sources, targets
+        self._plan_for, self._dimension = plan_for, dimension
+        self._plans: dict[tuple[Any, ...], Plan] = {}
+
+    def blanks(self, form: Form) -> list[Any]:
+        """An array for each target. Where no route ends, floats are NaN and integers 0."""
+        filled = defaultdict[int, int](int)
+        for route in self._plan(form.kind).receives if form.kind in ON.values() else ():
+            filled[route.target] += route.places.size
+        blanks: list[Any] = []
+        for number, mesh in zip(self.posts[1].numbers, self.targets, strict=True):
+            if mesh is None:
+                blanks.append(None)
+                continue
+            size, device = form.space_on(mesh).size, mesh.topology.device
+            is_filled = filled[number] == size
+            blanks.append(
+                empty(size, form.dtype_on(device), device=device)
+                if is_filled
+                else form.missing(size, device)
+            )
+        return blanks
+
+    def moved(self, on: str, values: Sequence[Any], dtype: Any = i64) -> list[Any]:
+        """Values on the sources' "points" or "cells", on the targets'."""
+        load = Load(ON[on], values, self.blanks(Form(ON[on], dtype)))
+        self.move([load])
+        return list(load.outs)
+
+    def move(self, loads: Sequence[Load]) -> None:
+        """All in one exchange. Where pieces share a face or a node, the lowest one's value wins."""
+        (senders, receivers), parcels = self.posts, defaultdict[tuple[int, int], list[Any]](list)
+        first_source, first_target = senders.numbers.start, receivers.numbers.start
+        devices = dict(zip(receivers.numbers, receivers.devices, strict=True))
+        plans = [self._plan(load.kind) for load in loads]
+        for load, plan in zip(loads, plans, strict=True):
+            for source, target, places in plan.sends:
+                values = load.values[source - first_source]
+                is_near = devices.get(target) == values.device
+                parcels[source, target].append(_Portion.of(values, places, is_near=is_near))
+        came = [{s: iter(p) for s, p in each.items()} for each in receivers.deliver(parcels)]
+        for load, plan in zip(loads, plans, strict=True):
+            pairs = [(r, next(came[r.target - first_target][r.source])) for r in plan.receives]
+            for route, portion in sorted(pairs, key=lambda pair: -pair[0].source):
+                portion.put(load.outs[route.target - first_target], route.places, load.is_union)
+
+    def _plan(self, kind: tuple[Any, ...]) -> Plan:
+        if kind not in self._plans:
+            on = next((on for on in ON if ON[on] == kind), None)
+            self._plans[kind] = self._plan_for(on) if on else self._through_cells(kind)
+        return self._plans[kind]
+
+    def _through_cells(self, kind: tuple[Any, ...]) -> Plan:
+        """A copy of a cell has its corners in the same order, and so its nodes, edges and faces."""
+        plan, ends = Plan([], []), (self.sources, self.targets)
+        for end, routes in enumerate(self._plan(ON["cells"])):
+            spaces: dict[int, Any] = {}
+            for route in routes:
+                index = (route.source, route.target)[end] - self.posts[end].numbers.start
+                if index not in spaces:
+                    spaces[index] = kind[0](_anywhere(ends[end][index]), *kind[1:])
+                space = spaces[index]
+                cells = route.places.listed(space.topology.device)
+                has_faces = space.entities == "faces" or isinstance(space, SideTraces)
+                if has_faces and space.topology.dimension < self._dimension:
+                    cells = cells[:0]
+                plan[end].append(route._replace(places=_Dofs(space, cells)))
+        return plan
+
+
+def _anywhere(mesh: Any) -> Mesh:
+    """Numbering needs no positions, and a halo's meshes have none of their own."""
+    nodes = ConstantArray(mesh.num_points, 0, vec3(f32), device=mesh.topology.device)
+    return Mesh(mesh.topology, nodes, mesh.num_points)
+
+
+class _Dofs(Listed):
+    """Some cells' values, in turn. Each is twice its place, plus 1 if the cell sees it reversed."""
+
+    def __init__(self, space: Any, cells: Any) -> None:
+        super().__init__(part_maps.as_seen_by(space, Chosen(space.cell_dofs(), cells)))
+
+
+class _Portion(NamedTuple):
+    """Values on their way. On one device they stay where they are until they are put."""
+
+    values: Any
+    places: Places | None
+
+    @staticmethod
+    def of(values: Any, places: Places, *, is_near: bool) -> _Portion:
+        if isinstance(places, _Dofs):
+            return _Portion(part_maps.moved(values, places.ids, True), None)
+        return _Portion(values, places) if is_near else _Portion(picked(values, places), None)
+
+    def put(self, out: Array, places: Places, is_union: bool) -> None:
+        if isinstance(places, _Dofs):
+            _put_dofs(self.values, places.ids, is_union, out)
+        else:
+            copy_places(self.values, self.places or Within.all_of(places.shape), out, places)
+
+
+@kernel(lanes=1)
+def _put_dofs(values: Array, dofs: Array, is_union: bool, out: Array) -> None:
+    for i in range(len(dofs)):
+        value = values[i]
+        is_empty = False if len(out.dtype.shape) else value == 0
+        if dofs[i] >= 0 and not (is_union and is_empty):
+            out[dofs[i] >> 1] = -value if dofs[i] & 1 else value

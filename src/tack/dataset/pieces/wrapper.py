@@ -1,0 +1,189 @@
+"""Running on pieces what was written for one dataset, with the ghosts that it says it needs."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.lifting import AnyDataSet, Arguments, own_part
+from tack.dataset.core.needs import Needs, Unmet, as_piece
+from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.core.ranks import highest, together
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.sets import Set
+from tack.dataset.fields.spaces import Space
+from tack.dataset.ops.own import without_duplicates
+from tack.dataset.pieces.layout import layout_of
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def on_pieces(
+    gives: type, *, keeps_points: bool = False
+) -> Callable[[Callable[Concatenate[DataSet, P], Any]], Callable[Concatenate[AnyDataSet, P], Any]]:
+    """Let a filter take a `PartitionedDataSet` too. It says what it needs by `core.needs`.
+
+    Args:
+        gives: What it returns, which a rank with no piece could not find out by calling it.
+        keeps_points: Whether its output has the input's points, whose owners so stay the same.
+    """
+
+    def lift(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def lifted(data: AnyDataSet, *args: Any, **options: Any) -> Any:
+            if not isinstance(data, PartitionedDataSet):
+                check_dataset(data)
+                return function(data, *args, **options)
+            with together(data.comm):
+                run = _Run(data, Arguments(args, options), carries=gives is DataSet)
+                if gives is DataSet:
+                    return data._holding(run.datasets(function, keeps_points))
+                if names := getattr(gives, "_fields", None):
+                    return gives(*run.members(function, len(names)))
+                return run.members(lambda *a, **o: [function(*a, **o)], 1)[0]
+
+        return lifted
+
+    return lift
+
+
+def of_all(function: Callable[..., R], data: AnyDataSet, *args: Any, **options: Any) -> list[R]:
+    """What it gives for all ranks' pieces, in one order, so that each reduces to the same bits."""
+    results = of_own(function, data, *args, **options)
+    return data._everywhere(results) if isinstance(data, PartitionedDataSet) else results
+
+
+def of_own(function: Callable[..., R], data: AnyDataSet, *args: Any, **options: Any) -> list[R]:
+    """What it gives for this rank's pieces. A `DataSet` is one piece."""
+    if not isinstance(data, PartitionedDataSet):
+        check_dataset(data)
+        return [function(data, *args, **options)]
+    with together(data.comm):
+        return _Run(data, Arguments(args, options), carries=False).results(function)
+
+
+def _with_members(
+    data: PartitionedDataSet, pieces: Sequence[DataSet], given: Arguments
+) -> tuple[list[DataSet], Arguments]:
+    """Copies of the pieces with each field and set among the arguments, and those by name instead.
+
+    The copies can then go to other meshes, and the arguments with them.
+    """
+    pieces, count = [piece._with(piece.fields, piece.sets) for piece in pieces], 0
+
+    def named(argument: Any) -> Any:
+        nonlocal count
+        if not isinstance(argument, PerPiece):
+            return argument
+        own = [own_part(argument, k, len(pieces)) for k in range(len(pieces))]
+        found = data._everywhere([*map(_name_in, data, own)])
+        if not found or Space in found:
+            return argument
+        if len(set(found)) == 1 and found[0] is not None:
+            return found[0]
+        name = f"\0argument {(count := count + 1)}"
+        for piece, member in zip(pieces, own, strict=True):
+            (piece.sets if isinstance(member, Set) else piece.fields)[name] = member
+        return name
+
+    return pieces, given.mapped(named)
+
+
+class _Run:
+    """One call of a filter. `met` is what its pieces have been given so far."""
+
+    def __init__(self, data: PartitionedDataSet, given: Arguments, *, carries: bool) -> None:
+        self.data, self.met, schema = data, Needs(), data._schema()
+        # Every piece must see all of what a generator gives.
+        self.given = given.mapped(lambda each: [*each] if isinstance(each, Iterator) else each)
+        self.carried = schema.chosen(self.given.options.get("fields")) if carries else []
+        schema.check(_names(self.given.every()))
+        self.pieces = data._completed()
+        if carries and schema.lacks_ids["points"] and data.num_pieces > 1:
+            self.pieces = layout_of(data).with_ids(self.pieces)
+
+    def results(self, function: Callable[..., R]) -> list[R]:
+        pieces, given = self.pieces, self.given
+        while True:
+            results, unmet = [], []
+            for index, number in enumerate(self.data._numbers):
+                try:
+                    with as_piece(number, self.met):
+                        results.append(given.call(function, pieces, index))
+                except Unmet as lack:
+                    unmet.append(lack.needs)
+            if not highest(self.data.comm, bool(unmet)):
+                self.last_pieces = pieces
+                return results
+            del results
+            earlier, asked = (
+                self.met,
+                self.data._everywhere([functools.reduce(operator.or_, unmet, Needs())]),
+            )
+            self.met = functools.reduce(operator.or_, asked, earlier)
+            if self.met.layers > earlier.layers:
+                pieces, given = self._with_neighbours()
+            elif self.met.owners > earlier.owners:
+                pieces = layout_of(self.data).with_owners(self.pieces)
+
+    def datasets(self, function: Callable[..., DataSet], keeps_points: bool) -> list[DataSet]:
+        """Without the ghosts that were added. New points' owners are not known."""
+        for piece in () if keeps_points else self.pieces:
+            piece.ghosts.points = piece.ghosts._hiding("points")
+        outputs = self.results(function)
+        for k, output in enumerate(outputs):
+            if self.met.layers:
+                output = outputs[k] = without_duplicates(output)
+            if self.met.layers or not keeps_points:
+                output.ghosts.points = output.ghosts._hiding("points")
+            for members in (output.fields, output.sets):
+                for name in [name for name in members if name.startswith("\0")]:
+                    del members[name]
+        return outputs
+
+    def members(self, function: Callable[..., Sequence[Any]], count: int) -> list[PerPiece]:
+        """So many fields or sets, on the pieces that were given."""
+        results = self.results(function)
+        if self.met.layers:
+            grown = [*map(_holding, self.last_pieces, results)]
+            back = layout_of(self.data).halo(self.met.layers).returned(grown, self.data.pieces)
+            results = [[{**p.fields, **p.sets}[str(k)] for k in range(count)] for p in back]
+        return [PerPiece(result[k] for result in results) for k in range(count)]
+
+    def _with_neighbours(self) -> tuple[list[DataSet], Arguments]:
+        pieces, given = _with_members(self.data, self.pieces, self.given)
+        names = {*self.carried, *_names(given.every())}
+        grown = layout_of(self.data).halo(self.met.layers).around(pieces, names)
+
+        def on_grown(argument: Any) -> Any:
+            if not isinstance(argument, PerPiece):
+                return argument
+            return PerPiece(space._on(piece) for space, piece in zip(argument, grown, strict=True))
+
+        return grown, given.mapped(on_grown)
+
+
+def _names(given: Any) -> list[str]:
+    return [each for each in given if isinstance(each, str)]
+
+
+def _name_in(piece: DataSet, member: Any) -> Any:
+    """That of a field or a set if the piece has it, or None. For a space, that class."""
+    if isinstance(member, Space):
+        return Space
+    held = piece.sets if isinstance(member, Set) else piece.fields
+    part = "ids" if isinstance(member, Set) else "values"
+    return next(
+        (n for n, each in held.items() if getattr(each, part) is getattr(member, part, None)), None
+    )
+
+
+def _holding(piece: DataSet, members: Sequence[Field | Set]) -> DataSet:
+    holder = piece._with({})
+    for k, member in enumerate(members):
+        (holder.sets if isinstance(member, Set) else holder.fields)[str(k)] = member
+    return holder
