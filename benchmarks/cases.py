@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from benchmarks import algorithms, meshes, meters, problems, reading, sampling
+from benchmarks import algorithms, meshes, meters, problems, reading, rendering, sampling
 from benchmarks.harness import Case, Entry
 from benchmarks.problems import Problem
 from tack.codegen.llvm.target import host
@@ -84,7 +84,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("sampling", "Sampling and searching", sampling.speeds(), True),
         Group("locators", "What locators cost", sampling.costs()),
         Group("start", "A new process to its first contour", _first_contours(cached)),
-        Group("pictures", "Pictures", _pictures(cached), True),
+        Group("pictures", "Pictures", rendering.cases(cached), True),
     ]
 
 
@@ -347,11 +347,3 @@ def _first_contours(cached: Any) -> dict[str, Case]:
             ("cold", "with none", (), 4),
         )
     }
-
-
-def _pictures(cached: Any) -> dict[str, Case]:
-    renders = {
-        "Tack": Entry("tack", f"{COMMANDS}:tack_render", problems.render, (), meters.once, cached),
-        "peer": Entry("pyvista", f"{COMMANDS}:pyvista_render", problems.render, (), meters.once),
-    }
-    return {"render": Case("`tack render` as a process, against PyVista", renders, {"peer": 2})}

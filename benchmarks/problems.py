@@ -10,7 +10,6 @@ SOFTENING = 0.01
 ECCENTRICITY = 0.75
 DT = 0.01
 LEVEL = 157.0
-PICTURE = (1024, 768)
 
 
 class Problem(NamedTuple):
@@ -215,16 +214,6 @@ def contour(extent: int) -> Problem:
     return Problem((extent, LEVEL), answer, tolerance=1e-4)
 
 
-def picture_summary(path: str) -> tuple[int, int, bool]:
-    """Its size, and whether a shaded object stands on a plain background. Cameras may differ."""
-    from PIL import Image
-
-    with Image.open(path) as image:
-        grey = np.asarray(image.convert("L"))
-    drawn = grey[grey != grey[:, :1]]
-    return *grey.shape[::-1], 0.02 < drawn.size / grey.size < 0.8 and len(np.unique(drawn)) > 50
-
-
 def first_contour(framework: str) -> Problem:
     def answer() -> int:
         import pyvista
@@ -232,7 +221,3 @@ def first_contour(framework: str) -> Problem:
         return pyvista.Wavelet().contour([157], method="flying_edges").n_cells
 
     return Problem((framework,), answer, tolerance=0.01)
-
-
-def render() -> Problem:
-    return Problem(("ironProt.vtk", "scalars", 127.5), lambda: (*PICTURE, True), tolerance=0)

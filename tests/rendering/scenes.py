@@ -1,12 +1,37 @@
 """Meshes to draw, and a ray caster in NumPy that says what a camera should see of them."""
 
+import matplotlib
 import numpy as np
+import pytest
 
 import tack.dataset as td
 from tack.rendering import Camera
 
 SIZE = (66, 47)
 """Neither side is a whole number of tiles."""
+
+OUTSIDE = Camera((3, -4, 2), (0, 0, 0), (0, 0, 1))
+
+RAMP = matplotlib.colors.ListedColormap([(0.8 * k / 255, 0.8, 0) for k in range(256)])
+"""Whatever the light, red over green is the level, once the highlight in blue is taken out."""
+
+portable = pytest.mark.backends("cpu-auto", "opencl", "cuda", "metal")
+"""Forcing the CPU's lanes would compile every kernel again."""
+
+
+def levels(image):
+    red, green, blue = np.moveaxis(image.numpy()[..., :3].astype(float) ** 2, -1, 0)
+    return np.sqrt(np.maximum(red - blue, 0) / np.maximum(green - blue, 1))
+
+
+def difference(first, second):
+    """The most that any channel of each pixel differs by."""
+    return np.abs(first.numpy().astype(int) - second.numpy()).max(axis=-1)
+
+
+def assert_same(first, second):
+    np.testing.assert_array_equal(first.numpy(), second.numpy())
+    np.testing.assert_array_equal(first.depth, second.depth)
 
 
 def mesh(points, triangles, dtype=np.float32):
@@ -19,6 +44,18 @@ def mesh(points, triangles, dtype=np.float32):
 def soup(corners, dtype=np.float32):
     """Triangles that share no points."""
     return mesh(corners, np.arange(np.size(corners) // 3), dtype)
+
+
+def wall(z, lower=-999, upper=999):
+    """A rectangle at one z, between two corners in x and y."""
+    (left, top), (right, bottom) = np.broadcast_to(lower, 2), np.broadcast_to(upper, 2)
+    return mesh([[x, y, z] for y in (top, bottom) for x in (left, right)], sheet(2, 2))
+
+
+def segments(ends):
+    count = len(ends)
+    lines = td.UnstructuredTopology(np.full(count, 3), np.arange(count + 1) * 2, range(2 * count))
+    return td.DataSet(lines, np.float32(ends).reshape(-1, 3))
 
 
 def sheet(rows, columns):
@@ -37,10 +74,10 @@ def sphere(steps):
     return points.reshape(-1, 3), ids.reshape(-1)[sheet(*tilt.shape)]
 
 
-def pixel_camera(size=SIZE):
+def pixel_camera(size=SIZE, parallel=False):
     """Sees the point `(x, y, 0)` at x pixels from the picture's left and y from its top."""
     x, y = np.divide(size, 2)
-    return Camera((x, y, -y / np.tan(np.radians(15))), (x, y, 0), (0, -1, 0))
+    return Camera((x, y, -y / np.tan(np.radians(15))), (x, y, 0), (0, -1, 0), parallel=parallel)
 
 
 def rays(camera, size=SIZE, within=(0.5, 0.5)):
@@ -74,4 +111,4 @@ def cast(data, camera, size=SIZE):
 
 def coverage(image):
     """How much of each pixel a black surface, seen face on, takes from the white background."""
-    return 1 - (image.numpy()[..., 0] / 255) ** 2
+    return 1 - image.numpy()[..., 0] / 255

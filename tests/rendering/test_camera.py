@@ -5,7 +5,7 @@ import pytest
 
 import tack.dataset as td
 from tack.rendering import Camera, render
-from tests.rendering.scenes import SIZE, mesh, soup, sphere
+from tests.rendering.scenes import SIZE, mesh, portable, soup, sphere
 
 
 def gaps(image):
@@ -23,6 +23,27 @@ def test_the_default_camera_fills_the_picture_with_all_of_the_data(size, stretch
     assert 0.03 < margins.min() < 0.06
     assert abs(left - right) <= 2
     assert abs(top - bottom) <= 2
+
+
+@pytest.mark.parametrize("azimuth", [20, 100])
+def test_a_parallel_camera_keeps_sizes_at_any_depth(azimuth):
+    points, triangles = sphere(40)
+    data = mesh(points, triangles)
+    fitted = Camera.fit(data, azimuth=azimuth, parallel=True, size=(100, 100))
+    assert gaps(render(data, camera=fitted, size=(100, 100))) == pytest.approx([5] * 4, abs=1)
+    ahead = np.subtract(fitted.look_at, fitted.position)
+    distance = np.linalg.norm(ahead)
+    image = render(mesh(points + 3 * ahead, triangles), camera=fitted, size=(100, 100))
+    miss = np.hypot(*(np.mgrid[:100, :100] - 49.5)) / 45
+    assert np.isposinf(image.depth[miss > 1.02]).all()
+    expected = 4 * distance - np.sqrt(1 - miss[miss < 0.9] ** 2)
+    np.testing.assert_allclose(image.depth[miss < 0.9], expected, atol=5e-3)
+
+
+def test_a_parallel_camera_clips_what_is_behind_it():
+    camera = Camera((0, 0, 0.5), (0, 0, -3), (0, 1, 0), parallel=True)
+    depth = render(mesh(*sphere(40)), camera=camera, size=(101, 101)).depth
+    assert depth[50, 50] == pytest.approx(1.5, abs=5e-3)
 
 
 def test_points_that_are_not_finite_do_not_move_the_camera():
@@ -64,12 +85,14 @@ def assert_moving_changes_nothing(dtype, scale, shift):
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-30, 0), (1e30, 0), (1, 1e5), (2.0**-60, -1e5)])
+@portable
 def test_scale_and_position_do_not_matter(backend, scale, shift):
     depth, expected = assert_moving_changes_nothing(np.float32, scale, shift)
     assert np.isclose(depth, expected, rtol=1e-4).mean() > 0.999
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 1e9), (2.0**-400, 1e9), (1e200, 0)])
+@portable
 def test_f64_data_keeps_its_precision(f64_backend, scale, shift):
     assert_moving_changes_nothing(np.float64, scale, shift)
 

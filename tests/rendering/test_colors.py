@@ -1,25 +1,29 @@
 """Light, colour maps and the colour bar."""
 
-import matplotlib
 import numpy as np
 import pytest
 
 import tack.dataset as td
 from tack.rendering import Camera, render
-from tack.rendering.colorbar import _ticks
-from tests.rendering.scenes import SIZE, cast, mesh, pixel_camera, rays, soup, sphere
+from tests.rendering.scenes import (
+    OUTSIDE,
+    RAMP,
+    SIZE,
+    cast,
+    difference,
+    levels,
+    mesh,
+    pixel_camera,
+    portable,
+    rays,
+    sheet,
+    soup,
+    sphere,
+    wall,
+)
 
-RAMP = matplotlib.colors.ListedColormap([(0.8 * k / 255, 0.8, 0) for k in range(256)])
-"""Whatever the light, red over green is the level, once the highlight in blue is taken out."""
 
-OUTSIDE = Camera((3, -4, 2), (0, 0, 0), (0, 0, 1))
-
-
-def levels(image):
-    red, green, blue = np.moveaxis(image.numpy()[..., :3].astype(float) ** 2, -1, 0)
-    return np.sqrt(np.maximum(red - blue, 0) / np.maximum(green - blue, 1))
-
-
+@portable
 def test_a_coarse_sphere_is_shaded_like_a_fine_one(backend):
     options = {"camera": OUTSIDE, "size": (120, 120)}
     points, triangles = sphere(12)
@@ -34,23 +38,21 @@ def test_a_coarse_sphere_is_shaded_like_a_fine_one(backend):
     assert error(soup(points[triangles])) > 2
 
 
-def test_both_sides_are_lit_alike(backend):
+def test_both_sides_are_lit_alike():
     points, triangles = sphere(8)
-    outward, inward = (
-        render(mesh(points, t), camera=OUTSIDE, size=SIZE).numpy()
-        for t in (triangles, triangles[:, ::-1])
-    )
-    np.testing.assert_allclose(outward.astype(int), inward, atol=1)
+    windings = triangles, triangles[:, ::-1], np.random.default_rng(0).permuted(triangles, axis=1)
+    outward, *others = (render(mesh(points, t), camera=OUTSIDE, size=SIZE) for t in windings)
+    assert max(difference(outward, other).max() for other in others) <= 1
 
 
 @pytest.mark.parametrize("color", ["orange", "#ffa500", (1, 165 / 255, 0)])
 def test_a_surface_seen_face_on_has_its_colour(color):
-    wall = soup([[-99, -99, 0], [300, 0, 0], [0, 300, 0]])
-    pixels = render(wall, color=color, camera=pixel_camera(), size=SIZE).numpy()
-    np.testing.assert_allclose(pixels[23, 33], (255, 165, 0, 255), atol=8)
+    pixels = render(wall(0), color=color, camera=pixel_camera(), size=SIZE).numpy()
+    np.testing.assert_allclose(pixels, np.broadcast_to((255, 165, 0, 255), pixels.shape), atol=0)
 
 
 @pytest.mark.parametrize("distance", [1.5, 0.2], ids=["whole", "clipped"])
+@portable
 def test_point_values_are_interpolated_in_perspective(backend, distance):
     data = soup([[-1, -1, 0], [1, -1, 0], [0, 1, 0]])
     data.fields["y"] = data.positions()[:, 1]
@@ -63,7 +65,7 @@ def test_point_values_are_interpolated_in_perspective(backend, distance):
     np.testing.assert_allclose(levels(image)[inside], (y + 1) / 2, atol=0.025)
 
 
-def test_cell_values_colour_the_triangle_that_is_nearest(backend):
+def test_cell_values_colour_the_triangle_that_is_nearest():
     data = soup(np.random.default_rng(1).uniform(-1, 1, (12, 3, 3)))
     data.fields["id"] = np.arange(12, dtype=np.uint8)
     _, seen, plain = cast(data, OUTSIDE, (131, 97))
@@ -130,44 +132,74 @@ def test_a_grid_is_drawn_by_its_outside(dims, azimuth):
     np.testing.assert_allclose(levels(by_cell)[mid_cell], ids / (grid.num_cells - 1), atol=0.025)
 
 
-def test_the_colour_bar_shows_the_map_beside_the_data():
-    data = mesh(*sphere(8))
-    data.fields["z"] = data.positions()[:, 2]
-    image = render(data, color="z", cmap="plasma", size=(400, 400))
-    rightmost = np.isfinite(image.depth).any(axis=0).nonzero()[0].max()
-    beside = image.numpy()[:, rightmost + 1 :, :3].astype(int)
-    colored = np.ptp(beside, axis=-1) > 20
-    column = colored.sum(axis=0).argmax()
-    bar = beside[colored[:, column], column]
-    assert len(bar) == 200
-    expected = matplotlib.colormaps["plasma"](np.linspace(1, 0, 200))[:, :3] * 255
-    np.testing.assert_allclose(bar, expected, atol=5)
-    assert (beside.max(axis=-1) < 128).sum() > 20, "there is no lettering"
-
-
-@pytest.mark.parametrize("name", ["", "red", "$\\frac{$ <b>\n\0", "温度" * 5000], ids=len)
-@pytest.mark.parametrize("value", [1.0, np.nan])
-def test_any_field_name_is_a_title_that_leaves_room_for_the_data(name, value):
-    data = mesh(*sphere(4))
-    data.fields[name] = np.full(data.num_points, value, np.float32)
-    image = render(data, color=name, size=(320, 240))
-    seen = np.isfinite(image.depth)
-    assert seen.mean() > 0.3
-    assert (image.numpy()[:, 240:][~seen[:, 240:]] != 255).any()
+@pytest.mark.parametrize(
+    ("bend", "feature_angle", "is_sharp"), [(45, 35, 1), (25, 35, 0), (25, 0, 1), (45, 60, 0)]
+)
+def test_an_edge_stays_sharp_if_it_bends_by_more_than_the_feature_angle(
+    bend, feature_angle, is_sharp
+):
+    drop = 30 * np.tan(np.radians(bend / 2))
+    points = [[x, y, 0 if x == 33 else drop] for y in (-9, 60) for x in (3, 33, 63)]
+    options = {"camera": pixel_camera(parallel=True), "size": SIZE, "feature_angle": feature_angle}
+    row = render(mesh(points, sheet(2, 3)), **options).numpy()[20, 5:61, 2].astype(int)
+    if is_sharp:
+        assert np.ptp(row[:28]) == np.ptp(row[28:]) == 0 < row[27] - row[28] - 5
+    else:
+        assert np.abs(np.diff(row)).max() <= 2 and np.ptp(row) >= 5
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "labels"),
+    ("values", "options", "expected"),
     [
-        (0, 1, ["0.0", "0.2", "0.4", "0.6", "0.8", "1.0"]),
-        (37.35, 276.83, ["50", "100", "150", "200", "250"]),
-        (-2e-9, 2.5e-9, ["−2e−9", "−1e−9", "0", "1e−9", "2e−9"]),
-        (1e9, 1e9 + 2.1, [f"{1e9 + k / 2:.1f}" for k in range(5)]),
-        (3, 3, ["3"]),
+        ([-1, 0, 1e-30, 1e-10, 1e10], {"log": True}, [0, 0, 0, 0.5, 1]),
+        ([1, 10, 1000], {"log": True, "clim": (0.1, 1000)}, [0.25, 0.5, 1]),
+        ([[9, -2], [0, 0], [5, 6]], {"component": 1}, [0, 0.25, 1]),
     ],
 )
-def test_ticks_are_round_and_lie_at_their_values(low, high, labels):
-    places, texts = zip(*_ticks(low, high, 5), strict=True)
-    assert list(texts) == labels
-    values = [float(text.replace("−", "-")) for text in texts]
-    np.testing.assert_allclose(low + np.array(places) * (high - low), values, 1e-12, 1e-20)
+def test_a_log_scale_and_a_component(values, options, expected):
+    image, where = swatches(values, **options)
+    np.testing.assert_allclose(levels(image)[where], expected, atol=0.02)
+
+
+def test_nan_takes_the_colour_asked_for():
+    image, where = swatches([np.nan, 1], nan_color="magenta")
+    np.testing.assert_allclose(image.numpy()[where][0], (255, 0, 255, 255), atol=10)
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_values_are_interpolated_before_they_are_looked_up(log):
+    data = wall(0, (0, 0), SIZE)
+    data.fields["u"] = np.float32([1, 100, 1, 100])
+    image = render(data, color="u", cmap=RAMP, log=log, camera=pixel_camera(), size=SIZE)
+    u = 1 + 99 * (np.arange(SIZE[0]) + 0.5) / SIZE[0]
+    expected = np.log10(u) / 2 if log else (u - 1) / 99
+    np.testing.assert_allclose(levels(image)[20, 1:], expected[1:], atol=0.02)
+
+
+def test_a_discontinuous_field_jumps_between_cells():
+    data = wall(0, (0, 0), (40, 40))
+    x, y, _ = td.L2(data).positions().T
+    data.fields["u"] = td.Field(td.L2(data), np.r_[x[:3], 80 - y[3:]].astype(np.float32))
+    image = render(data, color="u", cmap=RAMP, camera=pixel_camera(), size=SIZE)
+    y, x = np.mgrid[:40, :40] + 0.5
+    expected = np.where(x > y, x, 80 - y) / 80
+    np.testing.assert_allclose(levels(image)[:40, :40][x != y], expected[x != y], atol=0.02)
+
+
+def test_quadratic_fields_and_shapes_are_subdivided():
+    data = wall(0, (0, 0), (60, 20))
+    space = td.H1(data, order=2)
+    x, y, z = space.positions().T
+    data.fields["u"] = td.Field(space, ((x / 30 - 1) ** 2).astype(np.float32))
+    data.geometry = td.Field(space, np.c_[x, y + 20 * (x / 30 - 1) ** 2, z].astype(np.float32))
+    image = render(data, color="u", cmap=RAMP, camera=pixel_camera(), size=SIZE, tolerance=0.005)
+    y, x = np.mgrid[: SIZE[1], : SIZE[0]] + 0.5
+    u = (x / 30 - 1) ** 2
+    beyond = np.maximum(abs(y - 20 * u - 10) - 10, x - 60)
+    assert np.isinf(image.depth[beyond > 1.3]).all()
+    np.testing.assert_allclose(levels(image)[beyond < -1.3], u[beyond < -1.3], atol=0.03)
+
+
+def test_a_log_scale_of_nothing_positive_warns():
+    with pytest.warns(UserWarning, match="a log scale needs values above 0"):
+        swatches([0, -1], log=True)

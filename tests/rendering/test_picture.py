@@ -10,8 +10,8 @@ import PIL.Image
 import pytest
 
 import tack.dataset as td
-from tack.rendering import Camera, render
-from tests.rendering.scenes import SIZE, soup
+from tack.rendering import Scene, render, save_animation
+from tests.rendering.scenes import SIZE, pixel_camera, soup, wall
 from tests.support import run_script
 
 
@@ -88,6 +88,17 @@ def test_a_bad_path_is_named_and_leaves_nothing(image, tmp_path):
         ({"color": "heat", "clim": (2, 1)}, ValueError, "clim must be two finite numbers"),
         ({"color": "heat", "clim": (0, np.inf)}, ValueError, "clim must be two finite numbers"),
         ({"color": "heat", "clim": 3}, ValueError, "clim must be two finite numbers"),
+        ({"color": "heat", "clim": (0, 1), "log": True}, ValueError, "clim that is above 0"),
+        ({"color": "heat", "component": 1}, ValueError, "component must be .* from 0 to 0"),
+        ({"color": "heat", "nan_color": "gery"}, ValueError, "nan_color must be a colour"),
+        ({"opacity": 50}, ValueError, "opacity must be a number from 0 to 1"),
+        ({"edges": "thin"}, ValueError, "edges must be True or a colour"),
+        ({"line_width": 0}, ValueError, "line_width must be a number from 0.1 to 1,000"),
+        ({"radius": -1}, ValueError, "radius must be more than 0"),
+        ({"tolerance": 0}, ValueError, "tolerance is a fraction"),
+        ({"background": "clear"}, ValueError, "background must be None or a colour"),
+        ({"title": 3}, TypeError, "title must be text"),
+        ({"colour": "red"}, TypeError, "colour"),
     ],
 )
 def test_a_bad_option_is_named(triangle, options, error, message):
@@ -104,18 +115,12 @@ def test_what_cannot_be_drawn_is_refused(triangle):
         render(soup(np.eye(3)), color=triangle.fields["heat"])
 
 
-def test_volumes_lines_and_points_are_drawn_where_they_are():
-    ball = td.clip(td.wavelet(4), td.Sphere((0, 0, 0), 3), inside=True)
-    camera = Camera(position=(0, 0, 20), look_at=(0, 0, 0), up=(0, 1, 0))
-    for data in (ball, td.extract_edges(ball), td.point_cloud(ball.positions())):
-        assert render(data, size=(300, 300), camera=camera).depth.min() == pytest.approx(
-            17, abs=0.05
-        )
-
-
-def test_an_empty_contour_can_be_coloured():
-    empty = td.contour(td.wavelet(2), "RTData", 1e6)
-    assert np.isposinf(render(empty, color="RTData", size=(320, 240)).depth).all()
+def test_nothing_at_all_gives_the_background():
+    empty = soup(np.empty((0, 3, 3)))
+    empty.fields["u"] = np.empty(0, np.float32)
+    scene = Scene().add(empty, color="u", edges=True).add_volume(empty, "u").add_outline(empty)
+    for each in (scene, Scene(), Scene().add(td.PartitionedDataSet([]), color="u")):
+        assert (each.render(size=(320, 240), shadows=True).numpy()[:, :240] == 255).all()
 
 
 def test_only_a_colour_map_needs_matplotlib(triangle, tmp_path, monkeypatch):
@@ -128,3 +133,54 @@ def test_only_a_colour_map_needs_matplotlib(triangle, tmp_path, monkeypatch):
     render(triangle, color="red", size=SIZE).save(tmp_path / "plain.png")
     with pytest.raises(ImportError, match=r"matplotlib is not installed.*`vis` extra"):
         render(triangle, color="heat", size=SIZE)
+
+
+def test_a_clear_background_is_kept_in_png_and_is_white_in_jpeg(tmp_path):
+    half = wall(0, upper=(20.5, 99))
+    image = render(half, color="red", background=None, camera=pixel_camera(), size=SIZE)
+    image.save(tmp_path / "a.png")
+    image.save(tmp_path / "a.JPG")
+    row = decoded(tmp_path / "a.png")[9]
+    assert row[19:22, 3].tolist() == [255, 128, 0]
+    np.testing.assert_allclose(row[20, :3], (255, 0, 0), atol=9)
+    with PIL.Image.open(tmp_path / "a.JPG", formats=["JPEG"]) as picture:
+        np.testing.assert_allclose(
+            np.asarray(picture)[9, [5, 50]], [(255, 0, 0), (255,) * 3], atol=10
+        )
+
+
+def test_a_scene_keeps_what_it_was_given(triangle):
+    scene = Scene().add(triangle, color="heat")
+    before = scene.render(size=SIZE).numpy()
+    triangle.geometry.values[0], triangle.fields["heat"].values[0] = (5, 5, 5), 9
+    np.testing.assert_array_equal(scene.render(size=SIZE).numpy(), before)
+    assert list(triangle.fields) == ["heat"]
+
+
+def test_an_animation_is_a_gif_or_numbered_frames(triangle, tmp_path):
+    images = [render(triangle, color=color, size=SIZE) for color in ("red", "green", "heat")]
+    assert save_animation(tmp_path / "a.gif", iter(images), fps=5) == [tmp_path / "a.gif"]
+    files = save_animation(tmp_path / "a.png", iter(images))
+    assert [file.name for file in files] == ["a-0000.png", "a-0001.png", "a-0002.png"]
+    with PIL.Image.open(tmp_path / "a.gif") as gif:
+        assert (gif.n_frames, gif.info["duration"], gif.info["loop"]) == (3, 200, 0)
+        for number, image in enumerate(images):
+            gif.seek(number)
+            np.testing.assert_allclose(
+                np.asarray(gif.convert("RGBA")), image.numpy().astype(int), atol=12
+            )
+            np.testing.assert_array_equal(decoded(files[number]), image.numpy())
+
+
+def test_a_bad_animation_leaves_the_old_file(triangle, image, tmp_path):
+    (target := tmp_path / "a.gif").write_bytes(b"old")
+    for images, error, message in [
+        ([], ValueError, "at least one image"),
+        ([image, image.numpy()], TypeError, "frame 1 must be an Image"),
+        ([image, render(triangle, size=(9, 9))], ValueError, "frames must have one size"),
+    ]:
+        with pytest.raises(error, match=message):
+            save_animation(target, images)
+    with pytest.raises(ValueError, match=r"must end in \.gif, \.png"):
+        save_animation(tmp_path / "a.mp4", [image])
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

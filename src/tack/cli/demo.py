@@ -43,7 +43,7 @@ def demo(output: Path, size: tuple[int, int], device: tack.Device) -> None:
         surface = td.contour(volume, "solid", 0.0)
         progress.step("Drawing")
         picture = rendering.render(
-            surface, color="radius", cmap="magma", clim=(0.5, 1.05), size=size
+            surface, color="radius", cmap="magma", clim=(0.35, 1.05), size=size, shadows=True
         )
         picture.save(output)
     click.echo(

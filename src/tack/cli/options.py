@@ -26,9 +26,17 @@ _AXES = {
 
 
 def picture_path(text: str) -> Path:
-    path = _output_path(text)
-    if path.suffix.lower() != ".png":
-        raise ValueError(f"pictures are saved as PNG, so {text!r} must end in .png")
+    from tack.rendering.files import suffix_of
+
+    suffix_of(path := _output_path(text))
+    return path
+
+
+def animation_path(text: str) -> Path:
+    from tack.rendering.animation import SUFFIXES
+    from tack.rendering.files import suffix_of
+
+    suffix_of(path := _output_path(text), SUFFIXES)
     return path
 
 
@@ -64,7 +72,7 @@ def number(text: str) -> float:
 
 
 def size(text: str) -> tuple[int, int]:
-    from tack.rendering.view import LARGEST_SIDE
+    from tack.rendering.options import LARGEST_SIDE
 
     match = re.fullmatch(r"\s*(\d+)\s*[xX×,]\s*(\d+)\s*", text)
     if not match or not all(1 <= int(side) <= LARGEST_SIDE for side in match.groups()):

@@ -1,22 +1,17 @@
-"""`tack render`: from a file, through filters, to a picture."""
+"""`tack render`: from a file, through filters, to a picture or an animation."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
-import numpy as np
 
 import tack
-from tack.cli import options
+from tack.cli import looks, options
 from tack.cli.filters import FilteringCommand, Step, apply_in_order
 from tack.cli.messages import Progress, report_written
-
-if TYPE_CHECKING:
-    from tack.dataset import DataSet
-    from tack.rendering import Camera
 
 
 @click.command(cls=FilteringCommand)
@@ -24,16 +19,12 @@ if TYPE_CHECKING:
 @click.option(
     "-o",
     "--output",
-    type=options.picture_path,
+    type=options.animation_path,
     required=True,
-    metavar="OUT.png",
-    help="The picture to write.",
+    metavar="OUT",
+    help="The picture to write: .png or .jpg, or .gif for an animation.",
 )
-@click.option(
-    "--color",
-    metavar="FIELD|COLOR",
-    help="A field, shown with a colour bar, or one colour such as orange or '#ffa500'.",
-)
+@looks.look_options
 @options.size_option
 @click.option(
     "--view",
@@ -41,40 +32,80 @@ if TYPE_CHECKING:
     metavar="AXIS|AZIMUTH,ELEVATION",
     help="Where the camera is: on x, y, z, -x, -y or -z, or at two angles in degrees.",
 )
+@click.option("--parallel", is_flag=True, help="Draw with no perspective.")
+@click.option("--shadows", is_flag=True, help="Trace shadows and ambient occlusion.")
+@click.option(
+    "--orbit",
+    type=click.IntRange(1, 100_000),
+    metavar="FRAMES",
+    help="Animate one turn of the camera about z.",
+)
+@click.option("--all-steps", is_flag=True, help="Animate the file's time steps.")
+@click.option(
+    "--fps",
+    type=click.FloatRange(0.01, 50),
+    default=20,
+    show_default=True,
+    metavar="N",
+    help="A GIF's frames in a second.",
+)
 @options.step_option
 @options.device_option
 def render(
     file: str,
     output: Path,
     steps: Sequence[Step],
-    color: str | None,
     size: tuple[int, int],
     view: tuple[float, float] | None,
+    parallel: bool,
+    shadows: bool,
+    orbit: int | None,
+    all_steps: bool,
+    fps: float,
     step: int,
     device: tack.Device,
+    **look: Any,
 ) -> None:
     """Draw the data in FILE, after any filters, which apply in the order given.
 
+    An animation becomes a GIF, or else numbered frames: OUT-0000.png and so on.
+
     \b
-    Example:
-      tack render head.vti --contour density=500 -o skin.png
+    Examples:
+      tack render head.vti --contour density=500 --shadows -o skin.png
+      tack render head.vti --volume density --orbit 60 -o head.gif
     """
-    from tack import io, rendering
+    from tack import io
+    from tack.cli.frames import Shot
     from tack.dataset import merge_pieces
+    from tack.rendering import save_animation
 
-    with tack.device(device), Progress(len(steps) + 2) as progress:
+    is_animated = bool(orbit or all_steps)
+    if output.suffix.lower() == ".gif" and not is_animated:
+        raise click.UsageError("a GIF is an animation: add --orbit FRAMES or --all-steps")
+    if all_steps and step:
+        raise click.UsageError("--step and --all-steps exclude each other")
+    times = io.times(file) if all_steps else []
+    shot = Shot(size, view, parallel, shadows, orbit, len(times))
+    data: Any = None
+
+    def scene_at(number: int | None, limits: dict[str, Any]) -> Any:
+        nonlocal data
         progress.step(f"Reading {Path(file).name}")
-        data = apply_in_order(merge_pieces(io.read(file, step=step)), steps, progress)
-        progress.step("Drawing")
-        camera = _camera(data, view, size) if view else None
-        rendering.render(data, color=color, size=size, camera=camera).save(output)
-    report_written(output, data)
+        whole = merge_pieces(io.read(file, step=step if number is None else number))
+        data = apply_in_order(whole, steps, progress)
+        time = None if number is None else times[number]
+        return looks.Look(**look).scene(whole, data, time, limits)
 
-
-def _camera(data: DataSet, view: tuple[float, float], size: tuple[int, int]) -> Camera:
-    """A camera at these angles, moved back as far as a tall picture needs."""
-    from tack.rendering import Camera
-
-    fitted = Camera.fit(data, azimuth=view[0], elevation=view[1])
-    away = np.subtract(fitted.position, fitted.look_at) * max(1, size[1] / size[0])
-    return Camera(fitted.look_at + away, fitted.look_at, fitted.up, fitted.fov)
+    work = shot.num_scenes * (len(steps) + 1) + shot.num_frames
+    with tack.device(device), Progress(work) as progress:
+        images = shot.images(scene_at, progress)
+        if is_animated:
+            first, *_ = written = save_animation(output, images, fps=fps)
+        else:
+            next(images).save(output)
+    if is_animated:
+        names = f"{first} to {written[-1].name}" if len(written) > 1 else first
+        click.echo(f"Wrote {click.format_filename(names)}: {shot.num_frames:,} frames")
+    else:
+        report_written(output, data)

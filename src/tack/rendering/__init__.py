@@ -1,7 +1,8 @@
 """Pictures of datasets, drawn by kernels where the data is, with no display or OpenGL."""
 
+from tack.rendering.animation import save_animation
 from tack.rendering.camera import Camera
 from tack.rendering.image import Image
-from tack.rendering.picture import render
+from tack.rendering.scene import Scene, render
 
-__all__ = ["Camera", "Image", "render"]
+__all__ = ["Camera", "Image", "Scene", "render", "save_animation"]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
-from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.lifting import AnyDataSet, of_each
 from tack.rendering.extent import Extent
+from tack.rendering.options import checked_size, finite
 
 _FOV = 30.0
 
@@ -21,28 +22,57 @@ _FLAT = 1e-3
 """Data that is thinner than this along an axis, for its size, is seen along that axis."""
 
 
+class Margins(NamedTuple):
+    """The pixels that lettering takes at the sides of a picture."""
+
+    left: int = 0
+    top: int = 0
+    right: int = 0
+    bottom: int = 0
+
+
+class Subject:
+    """What a camera can frame, other than a dataset."""
+
+    def _extent(self) -> Extent:
+        raise NotImplementedError
+
+    def _margins(self, size: tuple[int, int]) -> Margins:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, init=False)
 class Camera:
-    """A perspective camera at `position`, with `look_at` in the centre of its picture.
+    """A camera at `position`, with `look_at` in the centre of its picture.
 
     `up` is a direction that appears upright, and `fov` is the angle from the top of the picture to
-    its bottom, in degrees.
+    its bottom, in degrees. A `parallel` camera has no perspective: it shows everything at the scale
+    that `look_at` would have.
 
-    >>> tack.rendering.Camera((0, -5, 0), (0, 0, 0), (0, 0, 1))
-    Camera(position=(0.0, -5.0, 0.0), look_at=(0.0, 0.0, 0.0), up=(0.0, 0.0, 1.0), fov=30.0)
+    >>> camera = tack.rendering.Camera((0, -5, 0), (0, 0, 0), (0, 0, 1))
+    >>> camera.position, camera.fov
+    ((0.0, -5.0, 0.0), 30.0)
     """
 
     position: tuple[float, float, float]
     look_at: tuple[float, float, float]
     up: tuple[float, float, float]
     fov: float
+    parallel: bool
 
     def __init__(
-        self, position: npt.ArrayLike, look_at: npt.ArrayLike, up: npt.ArrayLike, fov: float = _FOV
+        self,
+        position: npt.ArrayLike,
+        look_at: npt.ArrayLike,
+        up: npt.ArrayLike,
+        fov: float = _FOV,
+        *,
+        parallel: bool = False,
     ) -> None:
         for name, value in (("position", position), ("look_at", look_at), ("up", up)):
-            object.__setattr__(self, name, tuple(_finite(value, name, (3,)).tolist()))
-        object.__setattr__(self, "fov", float(_finite(fov, "fov", ())))
+            object.__setattr__(self, name, tuple(finite(name, value, (3,)).tolist()))
+        object.__setattr__(self, "fov", float(finite("fov", fov)))
+        object.__setattr__(self, "parallel", bool(parallel))
         if not 0 < self.fov < 180:
             raise ValueError(f"fov must be between 0 and 180 degrees, not {fov!r}")
         if self.position == self.look_at:
@@ -52,38 +82,59 @@ class Camera:
 
     @classmethod
     def fit(
-        cls, data: DataSet, *, azimuth: float | None = None, elevation: float | None = None
+        cls,
+        data: AnyDataSet | Subject,
+        *,
+        azimuth: float | None = None,
+        elevation: float | None = None,
+        parallel: bool = False,
+        size: tuple[int, int] | None = None,
     ) -> Camera:
-        """A camera that looks at the centre of `data` and sees all of it, with z up.
+        """A camera that sees all of a dataset or a `Scene`, with z up.
 
         `azimuth` is in degrees from the x axis towards y, and `elevation` in degrees over the xy
-        plane. Left out, they give a view from one corner, or face on if the data is flat. The
-        distance is the same from every side, so an orbit is steady, and suits any picture that is
-        at least as wide as it is high.
+        plane. Left out, they give a view from one corner, or face on if the data is flat.
+
+        It looks at the centre from the same distance on every side, so an orbit is steady, and
+        suits any picture that is at least as wide as it is high. Given a picture's `size`, it
+        instead comes as close as that picture and a scene's lettering allow.
         """
-        check_dataset(data)
-        extent = Extent(data.geometry.values)
+        extent = data._extent() if isinstance(data, Subject) else extent_of(data)
         axes = _axes_from(extent, azimuth, elevation)
-        radius = extent.size * extent.reaches(axes)[0]
-        distance = radius / math.sin(math.atan(_FILL * math.tan(math.radians(_FOV) / 2)))
-        return cls(extent.centre - axes[2] * distance, extent.centre, -axes[1])
+        if size is None:
+            look_at, distance = extent.centre, extent.reaches(axes)[0] * _STEADY
+        else:
+            size = checked_size(size)
+            margins = data._margins(size) if isinstance(data, Subject) else Margins()
+            aside, distance = _close_fit(extent, axes, size, margins, parallel)
+            look_at = extent.centre + aside @ axes[:2] * extent.size
+        position = look_at - axes[2] * (distance * extent.size)
+        return cls(position, look_at, -axes[1], parallel=parallel)
 
 
-def close_fit(extent: Extent, size: tuple[int, int], margin: int) -> Camera:
-    """The nearest camera that has every point in a picture, left of a `margin` in pixels."""
-    axes = _axes_from(extent, None, None)
+_STEADY = 1 / math.sin(math.atan(_FILL * math.tan(math.radians(_FOV) / 2)))
+"""From how many radii away a ball is framed."""
+
+
+def extent_of(data: Any) -> Extent:
+    clouds = of_each(lambda piece: (piece.geometry.values, 0.0), data)
+    return Extent(clouds, getattr(data, "comm", None))
+
+
+def _close_fit(
+    extent: Extent, axes: Any, size: tuple[int, int], margins: Margins, is_parallel: bool
+) -> tuple[Any, float]:
+    """How far right of and under the centre to look, and from how far, in the extent's size."""
     pixel = 2 * math.tan(math.radians(_FOV) / 2) / size[1]
-    slopes = np.array([size[0] - margin, size[1]]) * (_FILL * pixel / 2)
-    skew = -margin * pixel / 2
+    slopes = (size - np.add(margins[:2], margins[2:])) * (_FILL * pixel / 2)
+    skews = np.subtract(margins[:2], margins[2:]) * (pixel / 2)
     # Each side of the view's pyramid is moved in until it touches a point.
-    radius, before, after = extent.reaches(axes, slopes, skew)
+    radius, before, after = extent.reaches(axes, *(() if is_parallel else (slopes, skews)))
     distance = max(((before + after) / (2 * slopes)).max(), 1.5 * radius)
     # One way there is room to spare. Narrowing the pyramid until it is gone centres the points.
-    for _pass in range(2):
-        _, before, after = extent.reaches(axes, (before + after) / (2 * distance), skew)
-    aside = (after - before) / 2 - (skew * distance, 0)
-    look_at = extent.centre + aside @ axes[:2] * extent.size
-    return Camera(look_at - axes[2] * (distance * extent.size), look_at, -axes[1])
+    for _pass in range(0 if is_parallel else 2):
+        _, before, after = extent.reaches(axes, (before + after) / (2 * distance), skews)
+    return (after - before) / 2 - skews * distance, distance
 
 
 def axes_of(camera: Camera) -> npt.NDArray[np.float64]:
@@ -101,22 +152,16 @@ def _unit(vector: Any) -> npt.NDArray[np.float64]:
     return np.asarray(vector, np.float64) / math.hypot(*vector)
 
 
-def _finite(value: Any, name: str, shape: tuple[int, ...]) -> npt.NDArray[np.float64]:
-    try:
-        numbers = np.asarray(value, np.float64)
-    except (TypeError, ValueError):
-        numbers = np.empty(0)
-    if numbers.shape != shape or not np.isfinite(numbers).all():
-        wanted = "three finite numbers" if shape else "a finite number"
-        raise ValueError(f"{name} must be {wanted}, not {value!r}")
-    return numbers
+def usual_angles(extent: Extent) -> tuple[float, float]:
+    """The azimuth and the elevation of the default view."""
+    x, y, z = extent.widths <= _FLAT * extent.widths.max()
+    return (-90, 90) if z else (-90, 0) if y else (0, 0) if x else (-60, 25)
 
 
 def _axes_from(extent: Extent, azimuth: float | None, elevation: float | None) -> Any:
-    x, y, z = extent.widths <= _FLAT * extent.widths.max()
-    usual = (-90, 90) if z else (-90, 0) if y else (0, 0) if x else (-60, 25)
-    turn = math.radians(_finite(usual[0] if azimuth is None else azimuth, "azimuth", ()))
-    tilt = math.radians(_finite(usual[1] if elevation is None else elevation, "elevation", ()))
+    usual = usual_angles(extent)
+    turn = math.radians(finite("azimuth", usual[0] if azimuth is None else azimuth))
+    tilt = math.radians(finite("elevation", usual[1] if elevation is None else elevation))
     right = np.array([-math.sin(turn), math.cos(turn), 0])
     ahead = math.cos(tilt) * np.cross((0, 0, 1), right) - (0, 0, math.sin(tilt))
     return np.array([right, np.cross(ahead, right), ahead])

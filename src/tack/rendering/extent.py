@@ -3,45 +3,72 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import tack
+from tack.dataset.core.ranks import everywhere
 from tack.math import isfinite
 
 
 class Extent:
-    """The box around those of the positions that are finite.
+    """The box around the finite positions of some clouds, on all ranks. Its use is collective.
+
+    Args:
+        clouds: Arrays of positions, each with the radius of its points.
 
     Attributes:
-        widths: The box's sides.
-        centre: Its centre, rounded to the positions' precision.
+        lower, upper, widths: The box's corners and sides.
+        is_empty: Whether there is no point. The box is then at the origin.
+        centre: Its centre.
         size: Its diagonal, or some length that is not zero if there is at most one point.
     """
 
-    def __init__(self, positions: Any) -> None:
-        self._positions = positions
-        lower, upper = np.nan_to_num(_finite_box(positions), posinf=0, neginf=0)
-        self.widths = upper - lower
-        self.centre = np.asarray(lower / 2 + upper / 2, positions.dtype.scalar).astype(float)
+    def __init__(self, clouds: Sequence[tuple[Any, float]], comm: Any = None) -> None:
+        self._clouds, self._comm = clouds, comm
+        own = [np.add(_finite_box(points), [[-radius], [radius]]) for points, radius in clouds]
+        boxes = np.reshape(everywhere(comm, own), (-1, 2, 3))
+        corners = boxes[:, 0].min(0, initial=math.inf), boxes[:, 1].max(0, initial=-math.inf)
+        self.is_empty = not np.isfinite(corners).all()
+        self.lower, self.upper = np.nan_to_num(corners, posinf=0, neginf=0)
+        self.widths, self.centre = self.upper - self.lower, self.lower / 2 + self.upper / 2
         self.size = math.hypot(*self.widths) or math.hypot(*self.centre) or 1.0
 
     def reaches(
-        self, axes: Any, slopes: Any = (0.0, 0.0), skew: float = 0.0
+        self, axes: Any, slopes: Any = (0.0, 0.0), skews: Any = (0.0, 0.0)
     ) -> tuple[float, Any, Any]:
         """How far the points reach from the centre, in units of `size`.
 
         First in any direction, then beyond the left and top, and then the right and bottom, of a
         pyramid with its tip at the centre. `axes` point right, down and ahead, and the pyramid's
-        sides have `slopes` about a line that leans right by `skew`. A lone point counts as a ball.
+        sides have `slopes` about a line that leans by `skews`. A lone point counts as a ball.
         """
         if not self.widths.any():
             return 1.0, np.ones(2), np.ones(2)
-        centre, rows = tuple(self.centre.tolist()), tuple(map(tuple, axes.tolist()))
-        slopes = tuple(map(float, slopes))
-        radius, before, after = _reaches(self._positions, centre, self.size, rows, slopes, skew)
-        return radius, np.array(before), np.array(after)
+        pyramid = tuple(map(tuple, axes.tolist())), *(tuple(map(float, x)) for x in (slopes, skews))
+        found = []
+        for points, radius in self._clouds:
+            anchor, shift = anchored(self.centre, self.size, points)
+            most, before, after = _reaches(points, anchor, shift, self.size, *pyramid)
+            found.append(np.add([most, *before, *after], radius / self.size))
+        reach = np.max(everywhere(self._comm, found), axis=0)
+        return reach[0], reach[1:3], reach[3:]
+
+
+def corners_of(lower: Any, upper: Any) -> Any:
+    """A box's, with x fastest."""
+    return np.array([np.where([k & 1, k & 2, k & 4], upper, lower) for k in range(8)])
+
+
+def anchored(origin: Any, unit: float, points: Any) -> tuple[Any, Any]:
+    """An origin in the points' precision, and the `shift` that makes up for that rounding.
+
+    `(point - anchor) / unit + shift` then loses nothing, however far from zero both are.
+    """
+    anchor = np.array(origin, points.dtype.scalar).tolist()
+    return tuple(anchor), tuple((np.subtract(anchor, origin) / unit).tolist())
 
 
 # These take a sliver of a frame either way, and one lane compiles in a quarter of the time.
@@ -57,14 +84,14 @@ def _finite_box(positions: Any) -> tuple[Any, Any]:
 
 @tack.kernel(lanes=1)
 def _reaches(
-    positions: Any, centre: Any, size: float, axes: Any, slopes: Any, skew: float
+    positions: Any, anchor: Any, shift: Any, size: float, axes: Any, slopes: Any, skews: Any
 ) -> tuple[float, Any, Any]:
     radius = 0.0
     before = after = tack.vec2(-math.inf)
     for i in range(len(positions)):
-        p = tack.mat3(*axes) @ ((positions[i] - centre) / size)
+        p = tack.mat3(*axes) @ ((positions[i] - anchor) / size + shift)
         if isfinite(p.sum()):
-            aside = tack.vec2(p.x - skew * p.z, p.y)
+            aside = tack.vec2(p.x, p.y) - skews * p.z
             radius = max(radius, p.norm())
             before = max(before, -aside - slopes * p.z)
             after = max(after, aside - slopes * p.z)

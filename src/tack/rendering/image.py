@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import os
 import zlib
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +13,7 @@ import numpy.typing as npt
 
 import tack
 from tack.extras import require
+from tack.rendering.files import suffix_of, write_whole
 
 
 class Image:
@@ -29,27 +28,15 @@ class Image:
 
     @cached_property
     def depth(self) -> npt.NDArray[np.float32]:
-        """How far ahead of the camera each pixel's surface is, as `(height, width)` floats.
+        """How far ahead of the camera each pixel's first surface is, as `(height, width)` floats.
 
-        It is measured along the line of sight, and is infinite where only the background shows.
+        It is measured along the line of sight, and is infinite where there is no surface.
         """
         return self._depth.numpy()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a PNG file. If that fails, whatever was at `path` is still there."""
-        if Path(path).suffix.lower() != ".png":
-            raise ValueError(f"pictures are saved as PNG, so {os.fspath(path)!r} must end in .png")
-        content = self._repr_png_()
-        target = Path(path).resolve()
-        partial = target.with_name(f".{os.urandom(8).hex()}.part")
-        try:
-            partial.write_bytes(content)
-            partial.replace(target)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        finally:
-            with contextlib.suppress(OSError):
-                partial.unlink()
+        """Write a PNG or JPEG file, by its suffix. If that fails, the old file is still there."""
+        write_whole(path, self._repr_png_() if suffix_of(path) == ".png" else self._jpeg())
 
     def __array__(
         self, dtype: npt.DTypeLike | None = None, copy: bool | None = None
@@ -61,8 +48,26 @@ class Image:
         return f"<Image of {width} × {height} pixels>"
 
     def _repr_png_(self) -> bytes:
-        file = io.BytesIO()
-        picture = require("PIL.Image", "vis").fromarray(self._pixels).convert("RGB")
+        file, picture = io.BytesIO(), require("PIL.Image", "vis").fromarray(self._pixels)
         # On shaded pictures, run lengths are both quicker and smaller than zlib's quick levels.
-        picture.save(file, "PNG", compress_type=zlib.Z_RLE)
+        (picture.convert("RGB") if self._is_opaque() else picture).save(
+            file, "PNG", compress_type=zlib.Z_RLE
+        )
         return file.getvalue()
+
+    def _jpeg(self) -> bytes:
+        file = io.BytesIO()
+        # Colour at full resolution keeps thin lines and letters sharp.
+        self._on_white().save(file, "JPEG", quality=95, subsampling=0)
+        return file.getvalue()
+
+    def _is_opaque(self) -> bool:
+        return bool(self._pixels[..., 3].min() == 255)
+
+    def _on_white(self) -> Any:
+        """As Pillow's image, for a format that has no transparency."""
+        image = require("PIL.Image", "vis")
+        picture = image.fromarray(self._pixels)
+        return image.alpha_composite(image.new("RGBA", picture.size, "white"), picture).convert(
+            "RGB"
+        )

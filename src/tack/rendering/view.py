@@ -10,19 +10,9 @@ import math
 from typing import Any
 
 import tack
-from tack.lang.types import f32, i32
-from tack.math import clamp
+from tack.lang.types import f32
 from tack.rendering.camera import Camera, axes_of
-from tack.rendering.extent import Extent
-
-LARGEST_SIDE = 16384
-"""The most pixels across a picture. It lies well within the guard band."""
-
-SUBPIXELS = tack.constant(256)
-"""Screen positions are integers, with this many steps to a pixel."""
-
-GUARD = tack.constant(16000.0)
-"""How many pixels from the picture's centre a corner may lie before its triangle is clipped."""
+from tack.rendering.extent import Extent, anchored
 
 NEAR = tack.constant(1e-7)
 """The near plane. f32 eye coordinates can tell nothing nearer from the camera itself."""
@@ -33,15 +23,23 @@ class View:
     """
     Attributes:
         reach: The length, in the world, of one unit of eye coordinates.
-        focal: The distance in pixels from the eye to the picture.
+        base, slope: A pixel at the depth z is `base + slope * z` wide. One of them is zero.
     """
 
     def __init__(self, camera: Camera, size: tuple[int, int], extent: Extent) -> None:
         self.width, self.height = size
-        self.focal = self.height / 2 / math.tan(math.radians(camera.fov) / 2)
-        self.position = camera.position
+        self.position, self.is_parallel = camera.position, camera.parallel
         self.axes = tuple(map(tuple, axes_of(camera).tolist()))
         self.reach = math.dist(extent.centre, camera.position) + extent.size
+        angle = 2 * math.tan(math.radians(camera.fov) / 2) / self.height
+        distance = math.dist(camera.look_at, camera.position) / self.reach
+        self.base, self.slope = (angle * distance, 0.0) if camera.parallel else (0.0, angle)
+
+    def eyes(self, positions: Any) -> tack.Array:
+        """Points in eye coordinates."""
+        eyes = tack.empty(len(positions), tack.vec3(), device=positions.device)
+        _move_to_eye(self, positions, *anchored(self.position, self.reach, positions), eyes)
+        return eyes
 
     @tack.func
     def rotated(self, direction: Any) -> Any:
@@ -49,26 +47,35 @@ class View:
         return tack.mat3(*self.axes) @ direction
 
     @tack.func
-    def to_screen(self, eye: Any) -> tuple[Any, Any]:
-        """The fixed-point position, and the nearness: 1/z, which is linear across the screen."""
-        nearness = 1.0 / eye.z
-        offset = tack.vec2(eye.x, eye.y) * nearness * self.focal
-        steps = i32(round(clamp(offset, -GUARD, GUARD) * SUBPIXELS))
-        return steps + i32(tack.vec2(self.width, self.height) * (SUBPIXELS // 2)), nearness
+    def middle(self) -> Any:
+        return f32(tack.vec2(self.width, self.height)) * 0.5
 
     @tack.func
-    def clearances(self, eye: Any) -> Any:
-        """How far a point is inside the near plane and each side of the guard band."""
-        side = eye.z * (GUARD / self.focal)
-        return [eye.z - NEAR, side - eye.x, side + eye.x, side - eye.y, side + eye.y]
+    def pixel_width(self, z: Any) -> Any:
+        return self.base + self.slope * z
 
     @tack.func
-    def ray(self, pixel: Any) -> Any:
-        """The direction from the eye through a position given in pixels."""
-        offset = (pixel - f32(tack.vec2(self.width, self.height)) * 0.5) * (1.0 / self.focal)
-        return tack.vec3(offset.x, offset.y, 1.0)
+    def nearness(self, z: Any) -> Any:
+        """A measure of depth that is positive, and on a plane is linear across the screen."""
+        return 2.0 - z if self.is_parallel else 1.0 / z
 
     @tack.func
-    def distance(self, nearness: Any) -> Any:
-        """How far ahead of the camera a nearness is, in the world's units."""
-        return self.reach / nearness
+    def depth(self, nearness: Any) -> Any:
+        return self.nearness(nearness)
+
+    @tack.func
+    def ray(self, position: Any) -> tuple[Any, Any]:
+        """The origin and direction of what is seen at a position in pixels. z counts its steps."""
+        x, y = position - self.middle()
+        return [x * self.base, y * self.base, 0.0], [x * self.slope, y * self.slope, 1.0]
+
+    @tack.func
+    def point(self, position: Any, nearness: Any) -> Any:
+        origin, direction = self.ray(position)
+        return origin + direction * self.depth(nearness)
+
+
+@tack.kernel
+def _move_to_eye(view: View, positions: Any, anchor: Any, shift: Any, eyes: Any) -> None:
+    for i in range(len(eyes)):
+        eyes[i] = view.rotated((positions[i] - anchor) / view.reach + shift)

@@ -1,0 +1,221 @@
+"""Pictures of 1024², against VTK off screen on Mesa's software renderer.
+
+A frame is a new picture of a scene that both sides have already drawn once, from the same camera.
+Each picture must look like the one that VTK draws.
+"""
+
+import functools
+import os
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import meters
+from benchmarks.harness import Absent, Case, Entry, Environment
+from benchmarks.meters import Trial
+from benchmarks.problems import LEVEL, Problem
+
+SIDE, POINTS = 1024, 256
+
+CAMERA = (410.0, -710.0, 380.0), (0.0, 0.0, 0.0), (0.0, 0.0, 1.0)
+
+MEDIA = {"dense": (1.0, 3**0.5), "translucent": (0.5, 44.0)}
+"""The opacity at the highest value, and the thickness that has it. The first is PyVista's default,
+in which rays soon end. In the second they cross the whole volume."""
+
+PYVISTA_JOB = f"""
+import sys
+import pyvista
+
+path, field, level = sys.argv[1:]
+plotter = pyvista.Plotter(off_screen=True, window_size=[{SIDE}, {SIDE}])
+surface = pyvista.read(path).contour([float(level)], field, method="flying_edges")
+plotter.add_mesh(surface, color="tan", smooth_shading=True)
+plotter.screenshot("x.png")
+"""
+
+PYVISTA_PROBE = (
+    "import pyvista as pv; p = pv.Plotter(off_screen=True); p.add_mesh(pv.Cube()); p.screenshot()"
+)
+
+
+def cases(cached: Environment) -> dict[str, Case]:
+    def pair(title: str, job: str, ours: Any, theirs: Any, target: float | None) -> Case:
+        entries = {
+            label: Entry(
+                framework,
+                f"{__name__}:{job}_by_{framework}",
+                globals()[job],
+                size,
+                meters.once,
+                cached,
+            )
+            for label, framework, size in (("Tack", "tack", ours), ("peer", "pyvista", theirs))
+        }
+        return Case(title, entries, {"peer": target})
+
+    found = {
+        "triangles": pair("1.1M triangles, both anti-aliased", "surface", (True,), (True,), 5),
+        "aliased": pair(
+            "the same, with VTK's anti-aliasing off", "surface", (True,), (False,), None
+        ),
+    }
+    for medium in MEDIA:
+        for mapper, peer in (("fixed_point", "fixed-point ray caster"), ("gpu", "OpenGL one")):
+            title, size = f"256³, {medium}, against VTK's {peer}", (medium, mapper)
+            found[f"{medium}_{mapper}"] = pair(title, "volume", size, size, 2)
+    found["render"] = pair("file to PNG, as a process with a warm cache", "process", (), (), 2)
+    return found
+
+
+def surface(is_smoothed: bool) -> Problem:
+    return Problem((is_smoothed,), lambda: surface_by_pyvista(False).rerun(), 0.02)
+
+
+def volume(medium: str, mapper: str) -> Problem:
+    return Problem((medium, mapper), lambda: volume_by_pyvista(medium, "gpu").rerun(), 0.03, 0.01)
+
+
+def process() -> Problem:
+    return Problem(("ironProt.vtk", "scalars", 127.5), lambda: (SIDE, SIDE, True), tolerance=0)
+
+
+def surface_by_tack(_: bool) -> Trial:
+    import tack.dataset as td
+    from tack.rendering import Scene
+
+    data = td.contour(_tack_wavelet(), "RTData", LEVEL, fields=())
+    data.fields["z"] = data.positions()[:, 2].copy()
+    return _tack_frames(Scene().add(data, color="z", color_bar=False), _silhouette)
+
+
+def surface_by_pyvista(is_smoothed: bool) -> Trial:
+    plotter, data = _plotter(), _vtk_wavelet().contour([LEVEL], method="flying_edges")
+    plotter.add_mesh(data, scalars=data.points[:, 2], show_scalar_bar=False)
+    if not is_smoothed:
+        plotter.disable_anti_aliasing()
+    return _vtk_frames(plotter, _silhouette)
+
+
+def volume_by_tack(medium: str, _: str) -> Trial:
+    from tack.rendering import Scene
+
+    opacity, thickness = MEDIA[medium]
+    options = {"opacity": [0, opacity], "thickness": thickness, "color_bar": False}
+    return _tack_frames(Scene().add_volume(_tack_wavelet(), "RTData", **options), _blocks)
+
+
+def volume_by_pyvista(medium: str, mapper: str) -> Trial:
+    """With a ray for each pixel and a trilinear sample for each cell's width, as Tack has."""
+    import vtk
+
+    plotter, data, (opacity, thickness) = _plotter(), _vtk_wavelet(), MEDIA[medium]
+    plotter.disable_anti_aliasing()
+    actor = plotter.add_volume(data, mapper=mapper, show_scalar_bar=False)
+    ramp = vtk.vtkPiecewiseFunction()
+    for point in zip(data.get_data_range(), (0, opacity), strict=True):
+        ramp.AddPoint(*point)
+    actor.prop.SetScalarOpacity(ramp)
+    actor.prop.SetScalarOpacityUnitDistance(thickness)
+    actor.prop.SetInterpolationTypeToLinear()
+    actor.mapper.SetAutoAdjustSampleDistances(False)
+    actor.mapper.SetSampleDistance(1)
+    return _vtk_frames(plotter, _blocks)
+
+
+def process_by_tack(name: str, field: str, level: float) -> Trial:
+    tack, size = Path(sysconfig.get_path("scripts"), "tack"), f"--size={SIDE}x{SIDE}"
+    return _job(tack, "render", _sample(name), f"--contour={field}={level}", size, "-o", "x.png")
+
+
+def process_by_pyvista(name: str, field: str, level: float) -> Trial:
+    _check_opengl()
+    return _job(sys.executable, "-c", PYVISTA_JOB, _sample(name), field, str(level))
+
+
+def _vtk_wavelet() -> Any:
+    import pyvista
+
+    return pyvista.Wavelet(extent=(-POINTS // 2, POINTS // 2 - 1) * 3)
+
+
+def _tack_wavelet() -> Any:
+    from tack.interop.vtk import vtk_to_dataset
+
+    return vtk_to_dataset(_vtk_wavelet())
+
+
+def _tack_frames(scene: Any, summary: Any) -> Trial:
+    from tack.rendering import Camera
+
+    camera, size = Camera(*CAMERA), (SIDE, SIDE)
+    return Trial(lambda: scene.render(camera=camera, size=size), lambda out: summary(out.numpy()))
+
+
+def _plotter() -> Any:
+    _check_opengl()
+    import pyvista
+
+    return pyvista.Plotter(off_screen=True, window_size=[SIDE, SIDE])
+
+
+def _vtk_frames(plotter: Any, summary: Any) -> Trial:
+    """Unlike Tack's, its time leaves out fetching the pixels."""
+    plotter.camera_position = CAMERA
+    plotter.show(auto_close=False)
+
+    def run() -> None:
+        plotter.render_window.Render()
+        plotter.render_window.WaitForCompletion()
+
+    return Trial(run, lambda _: summary(plotter.image))
+
+
+def _blocks(pixels: np.ndarray) -> np.ndarray:
+    """The mean colours of 32 × 32 blocks."""
+    return pixels[..., :3].reshape(32, SIDE // 32, 32, SIDE // 32, 3).mean(axis=(1, 3))
+
+
+def _silhouette(pixels: np.ndarray) -> np.ndarray:
+    """From 1 to 2, for how much of each block is drawn. The two light a surface differently."""
+    return 1 + _blocks(pixels[..., :3].min(axis=-1, keepdims=True).repeat(3, -1) < 200)[..., 0]
+
+
+@functools.cache
+def _check_opengl() -> None:
+    if subprocess.run([sys.executable, "-c", PYVISTA_PROBE], capture_output=True).returncode:
+        raise Absent("PyVista is not installed, or has no OpenGL to render with, such as OSMesa")
+
+
+def _sample(name: str) -> Path:
+    path = Path(os.environ.get("TACK_TEST_DATA", ""), name).resolve()
+    if not path.exists():
+        raise Absent(f"TACK_TEST_DATA does not name a folder with {name}")
+    return path
+
+
+def _job(*command: Any) -> Trial:
+    folder = tempfile.TemporaryDirectory()
+    picture = Path(folder.name, "x.png")
+
+    def run() -> None:
+        process = subprocess.run(command, cwd=folder.name, capture_output=True, text=True)
+        if process.returncode:
+            raise RuntimeError(process.stderr.strip().rpartition("\n")[2])
+
+    return Trial(run, lambda _: _description(picture), lambda: picture.unlink(missing_ok=True))
+
+
+def _description(path: Path) -> tuple[int, int, bool]:
+    """Its size, and whether a shaded object stands on a plain background. Cameras may differ."""
+    from PIL import Image
+
+    with Image.open(path) as image:
+        grey = np.asarray(image.convert("L"))
+    drawn = grey[grey != grey[:, :1]]
+    return *grey.shape[::-1], 0.02 < drawn.size / grey.size < 0.8 and len(np.unique(drawn)) > 50

@@ -1,0 +1,87 @@
+"""The frames that `tack render` draws: one, a turn of the camera, the time steps, or both."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tack.cli.messages import Progress
+from tack.dataset import point_cloud
+from tack.rendering import Camera, Image, Scene
+from tack.rendering.camera import Margins, Subject, usual_angles
+from tack.rendering.extent import Extent, corners_of
+
+SceneAt = Callable[[int | None, dict[str, Any]], Scene]
+"""Takes a time step or None, and fields' colour limits by their names."""
+
+
+@dataclass
+class Shot:
+    """`num_steps` is that of the time steps to go through, or 0 for one."""
+
+    size: tuple[int, int]
+    view: tuple[float, float] | None
+    parallel: bool
+    shadows: bool
+    orbit: int | None
+    num_steps: int
+
+    @property
+    def num_frames(self) -> int:
+        return self.orbit or self.num_steps or 1
+
+    @property
+    def num_scenes(self) -> int:
+        """Time steps are read once to survey them, and again to draw them."""
+        return self.num_steps + min(self.num_steps, self.num_frames) or 1
+
+    def images(self, scene_at: SceneAt, progress: Progress) -> Iterator[Image]:
+        survey = _Survey(scene_at, self.num_steps, self.size) if self.num_steps else None
+        shown, scene = -1, None if survey else scene_at(None, {})
+        for frame in range(self.num_frames):
+            if survey and shown != (shown := frame * self.num_steps // self.num_frames):
+                scene = scene_at(shown, survey.limits)
+            assert scene
+            progress.step(f"Drawing frame {frame + 1}" if self.num_frames > 1 else "Drawing")
+            camera = self._camera(survey or scene, frame)
+            yield scene.render(camera=camera, size=self.size, shadows=self.shadows)
+
+    def _camera(self, subject: Subject, frame: int) -> Camera:
+        azimuth, elevation = self.view or usual_angles(subject._extent())
+        options: Any = {"elevation": elevation, "parallel": self.parallel}
+        if not self.orbit:
+            return Camera.fit(subject, azimuth=azimuth, size=self.size, **options)
+        fitted = Camera.fit(subject, azimuth=azimuth + 360 * frame / self.orbit, **options)
+        # The data turns about the picture's centre, so a margin takes room on both sides.
+        margins = np.reshape(subject._margins(self.size), (2, 2)).max(axis=0)
+        room = max(min(self.size - 2 * margins), min(self.size) / 2)
+        away = np.subtract(fitted.position, fitted.look_at) * self.size[1] / room
+        return Camera(fitted.look_at + away, fitted.look_at, fitted.up, parallel=self.parallel)
+
+
+class _Survey(Subject):
+    """What all the time steps need, so that neither the camera nor the colours drift."""
+
+    def __init__(self, scene_at: SceneAt, num_steps: int, size: tuple[int, int]) -> None:
+        self.limits: dict[str, Any] = {}
+        corners, margins = [np.full((1, 3), np.nan)], []
+        for step in range(num_steps):
+            scene = scene_at(step, {})
+            extent = scene._extent()
+            corners += [] if extent.is_empty else [corners_of(extent.lower, extent.upper)]
+            margins.append(scene._margins(size))
+            for scale in scene._scales:
+                low, high = self.limits.get(scale.name, (scale.low, scale.high))
+                if scale.low <= scale.high:
+                    self.limits[scale.name] = min(low, scale.low), max(high, scale.high)
+        self._box = Extent([(point_cloud(np.vstack(corners), device="cpu").geometry.values, 0.0)])
+        self._room = Margins(*np.max(margins, axis=0).tolist())
+
+    def _extent(self) -> Extent:
+        return self._box
+
+    def _margins(self, size: tuple[int, int]) -> Margins:
+        return self._room

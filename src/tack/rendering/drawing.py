@@ -1,0 +1,104 @@
+"""The steps from shapes and volumes to pixels, band by band. All ranks take them together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+import tack
+from tack.dataset.core.ranks import everywhere, rank_and_size, together
+from tack.lang.types import u32
+from tack.rendering.raster.fragments import Layers, TooManyFragments, collect
+from tack.rendering.raster.framebuffer import Framebuffer
+from tack.rendering.raster.hierarchy import Obstacles
+from tack.rendering.raster.rasterizer import draw_opaque, translucent_passes
+from tack.rendering.raster.resolve import resolve
+from tack.rendering.raster.shadows import light_left
+from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, bands
+from tack.rendering.view import View
+from tack.rendering.volumes.marching import volume_passes
+from tack.rendering.volumes.volume import Volume
+from tack.runtime.devices import backend_of
+
+
+class Drawing:
+    """
+    Args:
+        shadows_over: The scene's size if it is to have shadows, and else None.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        shapes: Sequence[Any],
+        volumes: Sequence[Volume],
+        shadows_over: float | None,
+        comm: Any,
+    ) -> None:
+        self.view, self.volumes, self.shadows_over, self.comm = view, volumes, shadows_over, comm
+        with together(comm):
+            # The framebuffer travels to each device once.
+            by_device = sorted(shapes, key=lambda each: str(each.positions.device))
+            seen = [part for each in by_device for part in each.seen(view)]
+            self.opaque = [each for each in seen if each.opacity == 1]
+            self.translucent = [each for each in seen if 0 < each.opacity < 1]
+            casting = [each for each in self.opaque if each.casts_shadows and shadows_over]
+            self.trees = list(map(Obstacles, casting))
+        arrays = [*(each.eyes for each in seen), *(b.codes for v in volumes for b in v.bricks)]
+        self.device = arrays[0].device if arrays else backend_of(None).device
+
+    def finish(self, background: tuple[float, ...]) -> tuple[npt.NDArray[np.uint8], tack.Array]:
+        """The RGBA bytes and the depth, which are the same on all ranks."""
+        shape = self.view.height, self.view.width
+        packed, depth = (tack.empty(shape, type, device=self.device) for type in (u32, float))
+        waiting = list(bands(self.view))
+        while waiting:
+            band = waiting.pop()
+            frame = self._opaque_surfaces(band)
+            try:
+                layers = self._layers(band, frame)
+            except TooManyFragments:
+                if band.rows == 1:
+                    raise
+                waiting += band.halves()
+            else:
+                light = self._light(band, frame)
+                resolve(band, self.view, frame, layers, light, background, packed, depth)
+        pixels = packed.numpy()
+        if self.comm is not None:
+            # Ranks may round differently, on devices of different kinds.
+            first = [(pixels, depth.numpy())] if rank_and_size(self.comm)[0] == 0 else []
+            ((pixels, distances),) = everywhere(self.comm, first)
+            depth = tack.array(distances, device=self.device)
+        return pixels.view(np.uint8).reshape(*shape, 4), depth
+
+    def _opaque_surfaces(self, band: Band) -> Framebuffer:
+        with together(self.comm):
+            frame = Framebuffer.blank(band, self.device)
+            for shapes in self.opaque:
+                frame = frame.to_device(shapes.eyes.device)
+                draw_opaque(band, frame, shapes)
+        return frame.to_device(self.device).composited(self.comm)
+
+    def _layers(self, band: Band, frame: Framebuffer) -> Layers:
+        """Surfaces come first, since they say where the rays through volumes must be cut."""
+        passes = (
+            each
+            for shapes in self.translucent
+            for each in translucent_passes(band, frame.to_device(shapes.eyes.device), shapes)
+        )
+        fragments = collect(band, passes, self.comm, self.device)
+        layers = Layers.sorted(band, fragments, self.device)
+        if not self.volumes:
+            return layers
+        marches = volume_passes(band, self.view, frame, layers, self.volumes)
+        fragments += collect(band, marches, self.comm, self.device)
+        return Layers.sorted(band, fragments, self.device)
+
+    def _light(self, band: Band, frame: Framebuffer) -> tack.Array:
+        if self.shadows_over is None:
+            return tack.empty((0, SAMPLES, TILE_PIXELS), tack.vec2(), device=self.device)
+        return light_left(band, self.view, frame, self.trees, self.shadows_over, self.comm)

@@ -1,0 +1,32 @@
+"""Writing a picture's file whole or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+STILLS = (".png", ".jpg", ".jpeg")
+
+
+def suffix_of(path: str | os.PathLike[str], allowed: Collection[str] = STILLS) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in allowed:
+        *others, last = allowed
+        raise ValueError(f"{os.fspath(path)!r} must end in {', '.join(others)} or {last}")
+    return suffix
+
+
+def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
+    """If it fails, whatever was at `path` is still there."""
+    target = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 (Path's raises for no user)
+    partial = target.with_name(f".{os.urandom(8).hex()}.part")
+    try:
+        partial.write_bytes(content)
+        partial.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()

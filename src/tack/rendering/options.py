@@ -1,0 +1,54 @@
+"""Checking what users ask for, with errors that name the option."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+LARGEST_SIDE = 16384
+"""The most pixels across a picture."""
+
+
+def checked_size(size: Any) -> tuple[int, int]:
+    try:
+        width, height = map(operator.index, size)
+    except (TypeError, ValueError):
+        raise TypeError(f"size must be two whole numbers, width and height, not {size!r}") from None
+    if not (1 <= width <= LARGEST_SIDE and 1 <= height <= LARGEST_SIDE):
+        raise ValueError(
+            f"size must be from 1 to {LARGEST_SIDE:,} pixels each way, not {width} × {height}"
+        )
+    return width, height
+
+
+def as_numbers(value: Any) -> npt.NDArray[np.float64]:
+    """Floats of any shape, or one NaN for what is not numbers."""
+    try:
+        return np.asarray(math.nan if isinstance(value, str) else value, np.float64)
+    except (TypeError, ValueError):
+        return np.asarray(math.nan)
+
+
+def finite(name: str, value: Any, shape: tuple[int, ...] = ()) -> npt.NDArray[np.float64]:
+    numbers = as_numbers(value)
+    if numbers.shape != shape or not np.isfinite(numbers).all():
+        wanted = "three finite numbers" if shape else "a finite number"
+        raise ValueError(f"{name} must be {wanted}, not {value!r}")
+    return numbers
+
+
+def within(name: str, value: Any, low: float, high: float) -> float:
+    number = as_numbers(value)
+    if number.shape or not low <= number <= high:
+        raise ValueError(f"{name} must be a number from {low:,g} to {high:,g}, not {value!r}")
+    return float(number)
+
+
+def positive(name: str, value: Any) -> float:
+    if not finite(name, value) > 0:
+        raise ValueError(f"{name} must be more than 0, not {value!r}")
+    return float(value)

@@ -1,0 +1,52 @@
+"""Colours and directions in one integer each, with ten bits to a component."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+import tack
+from tack.lang.types import f32, i32
+from tack.math import clamp, sqrt
+
+
+def packed_colors(colors: Any) -> npt.NDArray[np.int32]:
+    """`pack`, on the host, for rows of red, green and blue."""
+    return np.asarray(np.rint(np.multiply(colors, 1023)) @ [1, 1 << 10, 1 << 20], np.int32)
+
+
+@tack.func
+def pack(color: Any) -> Any:
+    r, g, b = i32(clamp(color, 0.0, 1.0) * 1023 + 0.5)
+    return r | g << 10 | b << 20
+
+
+@tack.func
+def components(packed: Any) -> Any:
+    """From 0 to 1023."""
+    return f32(tack.vec3(packed, packed >> 10, packed >> 20) & 1023)
+
+
+@tack.func
+def unpack(packed: Any) -> Any:
+    return components(packed) * (1 / 1023)
+
+
+@tack.func
+def pack_normal(normal: Any) -> Any:
+    """Of a unit vector. Zero is exact, so that a mirror image is too."""
+    x, y, z = i32(round(normal * 511)) + 512
+    return x | y << 10 | z << 20
+
+
+@tack.func
+def unpack_normal(packed: Any) -> Any:
+    return (components(packed) - 512) * (1 / 511)
+
+
+@tack.func
+def unit(vector: Any) -> Any:
+    """Zero stays zero."""
+    return vector * (1.0 / sqrt(max(vector.norm_sqr(), 1e-36)))

@@ -1,0 +1,68 @@
+"""Lists, for each tile of a band, the shapes that may touch it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import tack
+from tack.algorithms import exclusive_scan
+from tack.lang.types import i32
+from tack.rendering.samples import Band
+
+MOST_ENTRIES = 1 << 25
+"""Shapes are drawn in batches whose lists hold no more than this, however they overlap."""
+
+_BUSY = 4096
+"""Fewer shapes than this share out their rows of tiles, since they may be huge."""
+
+
+@tack.device_class
+class Bins:
+    """Each tile's `counts[tile]` shapes come just before `ends[tile]`, in no fixed order."""
+
+    def __init__(self, counts: tack.Array, ends: tack.Array, shapes: tack.Array) -> None:
+        self.counts, self.ends, self.shapes = counts, ends, shapes
+
+    @tack.func
+    def entries(self, tile: int) -> Any:
+        return range(self.ends[tile] - self.counts[tile], self.ends[tile])
+
+
+def batches(band: Band, shapes: Any, first: int, last: int) -> Iterator[Bins]:
+    """The bins of the shapes from `first` up to `last`, in as few batches as fit."""
+    if first == last:
+        return
+    stripes = min(max(_BUSY // (last - first), 1), band.rows)
+    counts = tack.zeros(band.tiles, i32, device=shapes.eyes.device)
+    _enter(band, shapes, first, last, stripes, counts, tack.empty_like(counts[:0]))
+    cursors, total = exclusive_scan(counts)
+    if total > MOST_ENTRIES and last - first > 1:
+        middle = (first + last) // 2
+        yield from batches(band, shapes, first, middle)
+        yield from batches(band, shapes, middle, last)
+    elif total:
+        entries = tack.empty(int(total), i32, device=counts.device)
+        _enter(band, shapes, first, last, stripes, cursors, entries)
+        yield Bins(counts, cursors, entries)
+
+
+@tack.kernel(lanes=1)
+def _enter(
+    band: Band, shapes: Any, first: int, last: int, stripes: int, cursors: Any, entries: Any
+) -> None:
+    """Advance the cursor of each tile that a shape touches. With no entries, only count."""
+    for stripe, i in tack.ndindex(stripes, (first, last)):
+        low, high, outline = shapes.footprint(i)
+        low = max(low, tack.vec2(0, band.top))
+        high = min(high, tack.vec2(band.columns, band.top + band.rows) - 1)
+        row = low.y + stripe
+        while row <= high.y:
+            left, right = low.x, high.x
+            if right - left > 2:
+                left, right = shapes.span(outline, row, left, right)
+            for column in range(left, right + 1):
+                slot = tack.atomic_add(cursors, (row - band.top) * band.columns + column, 1)
+                if len(entries):
+                    entries[slot] = i
+            row += stripes

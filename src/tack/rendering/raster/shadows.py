@@ -1,0 +1,142 @@
+"""Ray-traced shadows of the key light, and ambient occlusion.
+
+Each pixel sends a few rays from its nearest sample, and has a bit for each that is blocked. So the
+bits of any shapes, pieces and ranks simply combine. The 16 pixels of a tile aim theirs
+differently, and a sample takes the mean over the 4 × 4 pixels around it that show its own surface.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import tack
+from tack.dataset.core.ranks import everywhere, together
+from tack.lang.types import f32, i32, u8
+from tack.math import copysign, cos, sin, sqrt
+from tack.rendering.packing import unpack_normal
+from tack.rendering.raster.framebuffer import Framebuffer
+from tack.rendering.raster.hierarchy import Obstacles
+from tack.rendering.raster.lighting import KEY
+from tack.rendering.samples import SAMPLES, TILE, TILE_PIXELS, Band, sample_offset
+from tack.rendering.view import View
+
+_SUN_RAYS, _SKY_RAYS = tack.constant(1), tack.constant(4)
+
+_SUN_RADIUS = tack.constant(0.07)
+"""In radians. It makes shadows soft at the edges."""
+
+_NEARBY = 0.2
+"""How far, for the scene's size, a shape keeps ambient light from another."""
+
+_GOLDEN_ANGLE = tack.constant(math.pi * (3 - math.sqrt(5)))
+
+_CLEARANCE = tack.constant(1.5)
+"""How many pixel widths off its surface a ray starts."""
+
+
+def light_left(
+    band: Band, view: View, frame: Framebuffer, trees: Sequence[Obstacles], size: float, comm: Any
+) -> tack.Array:
+    """For each sample, the part of the key light and of the others that reaches it."""
+    home = frame.nearness.device
+    spots = Spots(band, view, frame)
+    blocked = tack.zeros(spots.points.shape, u8, device=home)
+    with together(comm):
+        for tree in trees:
+            place = tree.order.device
+            points, normals = spots.points.to_device(place), spots.normals.to_device(place)
+            blocked = blocked.to_device(place)
+            _trace(view, tree, points, normals, _NEARBY * size / view.reach, blocked)
+    if comm is not None:
+        blocked = tack.array(np.bitwise_or.reduce(everywhere(comm, [blocked.numpy()])), device=home)
+    light = tack.empty_like(frame.nearness, tack.vec2())
+    _average(band, view, frame, spots, blocked.to_device(home), light)
+    return light
+
+
+@tack.device_class
+class Spots:
+    """By the band's rows and columns of pixels: the nearest sample's point, and its normal or 0."""
+
+    def __init__(self, band: Band, view: View, frame: Framebuffer) -> None:
+        shape, device = (band.rows * TILE, band.columns * TILE), frame.nearness.device
+        self.points = tack.empty(shape, tack.vec3(), device=device)
+        self.normals = tack.zeros(shape, i32, device=device)
+        _find_spots(band, view, frame, self)
+
+
+@tack.kernel(lanes=1)
+def _find_spots(band: Band, view: View, frame: Framebuffer, spots: Spots) -> None:
+    for row, column, pixel in band:
+        tile, corner, place = band.locate(row, column, pixel)
+        nearness, (x, y) = frame.nearest(tile, pixel), corner + place
+        for k in range(SAMPLES):
+            if nearness[k] == nearness.max() > 0:
+                position = f32(corner + place) + sample_offset(k)
+                spots.points[y - band.top * TILE, x] = view.point(position, nearness[k])
+                spots.normals[y - band.top * TILE, x] = frame.normals[tile, k, pixel]
+
+
+@tack.kernel(lanes=1)
+def _trace(
+    view: View, tree: Obstacles, points: Any, normals: Any, nearby: float, blocked: Any
+) -> None:
+    for y, x in tack.ndindex(*points.shape):
+        if normals[y, x] == 0:
+            continue
+        normal, bits = unpack_normal(normals[y, x]), i32(blocked[y, x])
+        origin = points[y, x] + normal * (_CLEARANCE * view.pixel_width(points[y, x].z))
+        for ray in range(_SUN_RAYS + _SKY_RAYS):
+            is_sun, turn = ray < _SUN_RAYS, y % TILE * TILE + x % TILE
+            if is_sun:
+                direction = _about(KEY, _SUN_RADIUS, ray * TILE_PIXELS + turn, _SUN_RAYS)
+            else:
+                direction = _about(normal, 1.0, (ray - _SUN_RAYS) * TILE_PIXELS + turn, _SKY_RAYS)
+            if not bits >> ray & 1 and direction.dot(normal) > 0:
+                bits |= i32(tree.block(origin, direction, 2.0 if is_sun else nearby)) << ray
+        blocked[y, x] = bits
+
+
+@tack.func
+def _about(axis: Any, radius: float, k: int, rays: int) -> Any:
+    """Direction `k` of a tile's, which lie evenly in a disc across a unit axis, on a spiral."""
+    out, angle = radius * sqrt((f32(k) + 0.5) / (rays * TILE_PIXELS)), f32(k) * _GOLDEN_ANGLE
+    # Mirroring in the plane halfway between takes the z axis, on the far side, to this one.
+    side = copysign(1.0, axis.z)
+    upright = tack.vec3(out * cos(angle), out * sin(angle), -side * sqrt(1.0 - out**2))
+    mirror = axis + tack.vec3(0.0, 0.0, side)
+    return upright - mirror * (2.0 * upright.dot(mirror) / mirror.norm_sqr())
+
+
+@tack.kernel
+def _average(
+    band: Band, view: View, frame: Framebuffer, spots: Spots, blocked: Any, light: Any
+) -> None:
+    for row, column, pixel in band:
+        tile, corner, place = band.locate(row, column, pixel)
+        own = corner + place - tack.vec2(0, band.top * TILE)
+        first: Any = max(min(own - 1, i32(tack.vec2(band.columns, band.rows) - 1) * TILE), 0)
+        for k in range(SAMPLES):
+            nearness = frame.nearness[tile, k, pixel]
+            weight, dark = 1e-6, _darkness(blocked[own.y, own.x]) * 1e-6
+            if nearness > 0:
+                point = view.point(f32(corner + place) + sample_offset(k), nearness)
+                normal = unpack_normal(frame.normals[tile, k, pixel])
+                for down, right in tack.ndindex(TILE, TILE):
+                    other = first.y + down, first.x + right
+                    off = abs(normal.dot(spots.points[other] - point)) / view.pixel_width(point.z)
+                    alike = normal.dot(unpack_normal(spots.normals[other]))
+                    if spots.normals[other] != 0 and off < 3 and alike > 0.5:
+                        weight, dark = weight + 1, dark + _darkness(blocked[other])
+            light[tile, k, pixel] = 1.0 - dark / weight
+
+
+@tack.func
+def _darkness(bits: Any) -> Any:
+    rays = tuple(f32(i32(bits) >> k & 1) for k in range(_SUN_RAYS + _SKY_RAYS))
+    sun = sum(rays[k] for k in range(_SUN_RAYS))
+    return tack.vec2(sun * (1 / _SUN_RAYS), (sum(rays) - sun) * (1 / _SKY_RAYS))

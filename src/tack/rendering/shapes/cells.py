@@ -1,0 +1,142 @@
+"""From a dataset's cells to the triangles and rods that look like them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+import tack
+import tack.dataset as td
+from tack.dataset import DataSet
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.lifting import AnyDataSet, of_all, of_each
+from tack.dataset.ops.linearize import is_quadratic, linearized
+from tack.dataset.ops.take import take_cells
+from tack.dataset.shapes import TRIANGLE, VERTEX
+from tack.dataset.views.launch import ids_by_shape
+from tack.lang.types import i32
+from tack.rendering.extent import corners_of
+from tack.rendering.scale import SHOWN, ColorScale
+from tack.rendering.shapes.normals import corner_normals
+from tack.rendering.shapes.paint import Paint
+from tack.rendering.shapes.rods import Rods
+from tack.rendering.shapes.triangles import Triangles
+
+_LINE_WIDTH, _EDGE_WIDTH, _OUTLINE_WIDTH = 2.0, 1.0, 1.5
+"""In pixels of a picture of the default size."""
+
+_SOLID_ANGLE, _SURFACE_ANGLE = 25.0, 40.0
+"""Solids' outsides are more often meant to have corners than contours, tubes and scans are."""
+
+_MOST_SHAPES = (2**31 - 1) // 3
+
+
+@dataclass
+class Style:
+    """`Scene.add`'s options, once checked."""
+
+    color: ColorScale | tuple[float, ...]
+    opacity: float
+    edge_color: tuple[float, ...] | None
+    line_width: float | None
+    point_size: float | None
+    radius: float | None
+    feature_angle: float | None
+    tolerance: float
+
+
+def shapes_of(data: AnyDataSet, style: Style) -> list[Triangles | Rods]:
+    """Those of this rank's pieces, whose only field is the one that is shown. It is collective."""
+    is_solid = 3 in of_all(lambda piece: piece.topology.dimension, data)
+    data = td.extract_surface(data) if is_solid else data
+    if style.feature_angle is None:
+        style = replace(style, feature_angle=_SOLID_ANGLE if is_solid else _SURFACE_ANGLE)
+    # The more points, the smaller, so that a cloud keeps its gaps.
+    point_size = float(np.clip(100 / max(data.num_points, 1) ** (1 / 3), 2, 14))
+    found = of_each(lambda piece: list(_shapes_of_piece(piece, style, point_size)), data)
+    return [shapes for each in found for shapes in each]
+
+
+def outline_of(lower: Any, upper: Any, like: Any, color: tuple[float, ...]) -> Rods:
+    """A box's edges, with the precision and the device of the positions `like`."""
+    ends = [(k, k | bit, k | bit) for k in range(8) for bit in (1, 2, 4) if not k & bit]
+    positions = tack.array(corners_of(lower, upper), like.dtype, device=like.device)
+    edges = tack.array(ends, tack.vec3(i32), device=like.device)
+    paint = Paint.plain(color, like.device)
+    return Rods(positions, edges, paint, 1.0, 0.0, _OUTLINE_WIDTH, True, casts_shadows=False)
+
+
+def _shapes_of_piece(piece: DataSet, style: Style, point_size: float) -> Iterator[Triangles | Rods]:
+    if (owned := piece.ghosts._owned("cells")) is not None:
+        piece = take_cells(Cargo(piece, None), owned)
+    simple = _as_simplices(piece, style.tolerance)
+    for shape, ids in ids_by_shape(simple.topology):
+        positions, corners = _copy_of(simple, ids)
+        paint = _paint(simple, ids, style.color)
+        if shape is TRIANGLE:
+            normals = corner_normals(positions, corners, style.feature_angle or 0.0)
+            yield Triangles(positions, corners, normals, paint, style.opacity)
+        else:
+            asked = style.point_size if shape is VERTEX else style.line_width
+            width = asked or (point_size if shape is VERTEX else _LINE_WIDTH)
+            radius = style.radius or 0.0
+            yield Rods(positions, corners, paint, style.opacity, radius, width, not asked)
+    if style.edge_color and piece.topology.dimension == 2:
+        edges = _as_simplices(td.extract_edges(piece, fields=()), style.tolerance)
+        paint, asked = Paint.plain(style.edge_color, piece.device), style.line_width
+        for _, ids in ids_by_shape(edges.topology):
+            yield Rods(*_copy_of(edges, ids), paint, 1.0, 0, asked or _EDGE_WIDTH, not asked, False)
+
+
+def _as_simplices(data: DataSet, tolerance: float) -> DataSet:
+    is_curved = data.num_cells and is_quadratic(data)
+    result: DataSet = td.triangulate(linearized(data, tolerance) if is_curved else data)
+    return result
+
+
+def _copy_of(data: DataSet, cells: tack.Array) -> tuple[tack.Array, tack.Array]:
+    """Some cells' positions, which are NaN at other points, and three corners for each cell."""
+    if max(data.num_points, len(cells)) > _MOST_SHAPES:
+        raise ValueError(f"a piece can show at most {_MOST_SHAPES:,} triangles: split it")
+    nodes = data.geometry.values
+    positions = tack.full(len(nodes), np.nan, nodes.dtype, device=data.device)
+    corners = _rows(data.topology.cell_points, cells)
+    _copy_used(nodes, corners, positions)
+    return positions, corners
+
+
+def _paint(data: DataSet, cells: tack.Array, color: ColorScale | tuple[float, ...]) -> Paint:
+    if not isinstance(color, ColorScale):
+        return Paint.plain(color, data.device)
+    field, levels = data.fields[SHOWN], tack.empty_like(cells, tack.vec3())
+    _at_corners(color.levels(field.values), _rows(field.space.cell_dofs(), cells), levels)
+    return Paint.mapped(levels, color)
+
+
+def _rows(lists: Any, cells: tack.Array) -> tack.Array:
+    rows = tack.empty_like(cells, tack.vec3(i32))
+    _first_three(lists, cells, rows)
+    return rows
+
+
+@tack.kernel(lanes=1)
+def _first_three(lists: Any, cells: Any, rows: Any) -> None:
+    """A shorter row repeats its last item."""
+    for i in range(len(rows)):
+        rows[i] = [lists.item(cells[i], min(j, lists.count(cells[i]) - 1)) for j in range(3)]
+
+
+@tack.kernel(lanes=1)
+def _copy_used(nodes: Any, corners: Any, positions: Any) -> None:
+    for i in range(len(corners)):
+        for point in corners[i]:
+            positions[point] = nodes[point]
+
+
+@tack.kernel(lanes=1)
+def _at_corners(levels: Any, places: Any, out: Any) -> None:
+    for i in range(len(out)):
+        out[i] = [levels[place] for place in places[i]]

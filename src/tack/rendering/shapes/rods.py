@@ -1,0 +1,170 @@
+"""Rods with round ends, which stand for lines. One with no length is a sphere, for a point.
+
+They are never tessellated: each sample's ray meets the exact shape.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import tack
+from tack.lang.types import f32, i32
+from tack.math import clamp, floor, isfinite, mix, sqrt
+from tack.rendering.packing import unit
+from tack.rendering.samples import SAMPLES, TILE, sample_offset
+from tack.rendering.shapes.paint import Paint
+from tack.rendering.view import NEAR, View
+
+_USUAL_SIDE = 768
+"""The shorter side of the picture that widths which scale are given for."""
+
+_OFF_SCREEN = tack.constant(1e6)
+
+
+@dataclass
+class Rods:
+    """Each runs between the first two of its three `corners`.
+
+    Attributes:
+        radius: In the data's units. Where it is 0, `width` counts.
+        width: In pixels.
+        scales: Whether the width follows the picture's size.
+    """
+
+    positions: tack.Array
+    corners: tack.Array
+    paint: Paint
+    opacity: float
+    radius: float
+    width: float
+    scales: bool
+    casts_shadows: bool = True
+
+    def seen(self, view: View) -> list[SeenRods]:
+        return [SeenRods(self, view)]
+
+
+@tack.device_class
+class SeenRods:
+    def __init__(self, rods: Rods, view: View) -> None:
+        self.view, self.eyes, self.corners = view, view.eyes(rods.positions), rods.corners
+        self.paint, self.opacity, self.count = rods.paint, rods.opacity, len(rods.corners)
+        self.radius, self.casts_shadows = rods.radius / view.reach, rods.casts_shadows
+        scaled = max(rods.width * min(view.width, view.height) / _USUAL_SIDE, 1.0)
+        self.half_width = 0.0 if rods.radius else (scaled if rods.scales else rods.width) / 2
+        # A line that lies in a surface shows its whole width if it is lifted by a pixel.
+        self.lift = 0.0 if rods.radius else 1.0
+
+    @tack.func
+    def footprint(self, i: int) -> tuple[Any, Any, Any]:
+        """The outline is a segment on the screen, and how far the rod reaches to either side."""
+        a, b = self._ends(i)
+        is_seen = isfinite(a.sum() + b.sum()) and not any(self._beyond(a) & self._beyond(b))
+        a, b = _before_camera(a, b), _before_camera(b, a)
+        (p, p_reach), (q, q_reach) = self._disc(a), self._disc(b)
+        reach = max(p_reach, q_reach) + 0.25 / TILE
+        low, high = _tile_at(min(p, q) - reach), _tile_at(max(p, q) + reach)
+        # The end that is nearer to the picture is the more exact one to measure from.
+        p, q = (p, q) if p.norm_sqr() < q.norm_sqr() else (q, p)
+        return low, high if is_seen else low - 1, (p, (q.x - p.x) / (q.y - p.y), reach)
+
+    @tack.func
+    def span(self, outline: Any, row: int, left: int, right: int) -> tuple[int, int]:
+        start, slope, reach = outline
+        ends = start.x + slope * (f32(row) - start.y + tack.vec2(-reach, 1 + reach))
+        if not isfinite(ends.sum()):
+            return left, right
+        return max(left, _tile_at(ends.min() - reach)), min(right, _tile_at(ends.max() + reach))
+
+    @tack.func
+    def sample(self, i: int, corner: Any, place: Any) -> tuple[Any, Any]:
+        a, b = self._ends(i)
+        rays = (self.view.ray(f32(corner + place) + sample_offset(k)) for k in range(SAMPLES))
+        z: Any = [self._meet(a, b, *ray)[0] for ray in rays]
+        return z > NEAR, self.view.nearness(max(z - self.lift * self.view.pixel_width(z), z / 2))
+
+    @tack.func
+    def surface(self, i: int, position: Any) -> tuple[Any, Any]:
+        _, along, outward = self._meet(*self._ends(i), *self.view.ray(position))
+        return self.paint.at(i, tack.vec3(1.0 - along, along, 0.0)), unit(outward)
+
+    @tack.func
+    def box(self, i: int) -> tuple[Any, Any]:
+        a, b = self._ends(i)
+        radius = self._radius(max(a.z, b.z))
+        return min(a, b) - radius, max(a, b) + radius
+
+    @tack.func
+    def blocks(self, i: int, origin: Any, direction: Any, limit: float) -> Any:
+        return 0 < self._meet(*self._ends(i), origin, direction)[0] < limit
+
+    @tack.func
+    def _ends(self, i: int) -> tuple[Any, Any]:
+        return self.eyes[self.corners[i].x], self.eyes[self.corners[i].y]
+
+    @tack.func
+    def _radius(self, z: Any) -> Any:
+        return self.radius + self.half_width * self.view.pixel_width(max(z, 0.0))
+
+    @tack.func
+    def _meet(self, a: Any, b: Any, origin: Any, ray: Any) -> tuple[Any, Any, Any]:
+        """A ray's steps to the rod or -1, and there the share of `b` and an outward direction.
+
+        Cross products with the ray measure from the ray itself, which keeps thin rods exact.
+        """
+        to_a, axis, steps = a - origin, b - a, 1.0 / ray.norm_sqr()
+        aside, drift = to_a.cross(ray), axis.cross(ray)
+        along, radius, is_cut = 0.0, self._radius(a.z), False
+        if any(axis != 0):
+            spread = 1.0 / max(drift.norm_sqr(), 1e-36)
+            closest = -aside.dot(drift) * spread
+            radius = self._radius(a.z + axis.z * clamp(closest, 0.0, 1.0))
+            room = max(radius**2 - (aside + drift * closest).norm_sqr() * steps, 0.0)
+            # A ray that slants along the rod enters it before it is closest to the axis.
+            slant = axis.dot(ray) * sqrt(room / axis.norm_sqr()) * sqrt(spread)
+            along = clamp(closest - slant, 0.0, 1.0)
+            # Round ends overlap at a line's joints, which would show if it is translucent.
+            is_cut = self.opacity < 1 and not 0 <= closest < 1
+        centre = to_a + axis * along
+        room = radius**2 - (aside + drift * along).norm_sqr() * steps
+        inward = sqrt(max(room, 0.0) * steps)
+        outward = (aside + drift * along).cross(ray) * steps - ray * inward
+        return centre.dot(ray) * steps - inward if room > 0 and not is_cut else -1.0, along, outward
+
+    @tack.func
+    def _beyond(self, centre: Any) -> Any:
+        """Whether the ball at an end is wholly behind the camera, or past each of the sides."""
+        radius = self._radius(centre.z)
+        x, y = self.view.middle() * self.view.pixel_width(centre.z + radius) + radius
+        return [
+            NEAR - radius - centre.z,
+            centre.x - x,
+            -centre.x - x,
+            centre.y - y,
+            -centre.y - y,
+        ] > (tack.vec(5)(0))
+
+    @tack.func
+    def _disc(self, centre: Any) -> tuple[Any, Any]:
+        """Where the ball at an end is on the screen, and how far it may reach, in tiles."""
+        radius, across = self._radius(centre.z), tack.vec2(centre.x, centre.y)
+        nearest = self.view.pixel_width(centre.z - radius)
+        offset = across / self.view.pixel_width(centre.z)
+        reach = radius * (1 + abs(offset).max() * self.view.slope) / nearest
+        return (offset + self.view.middle()) / TILE, reach / TILE if nearest > 0 else math.inf
+
+
+@tack.func
+def _before_camera(end: Any, other: Any) -> Any:
+    """An end, moved along its rod to the near plane if it is behind that."""
+    if end.z < NEAR:
+        end = mix(other, end, clamp((other.z - NEAR) / (other.z - end.z), 0.0, 1.0))
+        end.z = NEAR
+    return end
+
+
+@tack.func
+def _tile_at(position: Any) -> Any:
+    return i32(floor(clamp(position, -_OFF_SCREEN, _OFF_SCREEN)))

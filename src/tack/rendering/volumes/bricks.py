@@ -1,0 +1,182 @@
+"""A box of a grid's points, with the levels of a field in a form that is quick to interpolate."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import tack
+from tack.arrays import CartesianProduct, UniformCoordinates
+from tack.dataset import DataSet, StructuredTopology
+from tack.lang.types import f32, i32
+from tack.math import clamp, isnan
+from tack.rendering.extent import corners_of
+from tack.rendering.scale import place
+
+CODES = tack.constant(8192)
+"""A place on the colour scale is stored in 16 bits, of which this many codes span the scale."""
+
+FIRST_CODE = tack.constant(3 * CODES + CODES // 2)
+"""That of the lower limit. Zero is for NaN."""
+
+
+@tack.device_class
+class Brick:
+    """Evenly spaced along three axes.
+
+    Args:
+        levels: Of a grid's points, as `(layers, rows, columns)`.
+        first, last: The indices of the corners of the box that is taken from them.
+        origin: Where the box's first point is.
+        sides: Columns that lead from there along the box's edges.
+
+    Attributes:
+        codes: Each point's code, with that of the next along x in its upper half.
+        shifted: The same from a row, a layer, and both further on, so one index reads a cell.
+    """
+
+    def __init__(
+        self, levels: tack.Array, octaves: float, first: Any, last: Any, origin: Any, sides: Any
+    ) -> None:
+        self.origin, self.sides = np.asarray(origin).tolist(), np.asarray(sides).tolist()
+        self.cells: Any = tuple(map(int, np.subtract(last, first)))
+        self.row = _padded(self.cells[0] + 1)
+        self.layer = _padded(self.row * (self.cells[1] + 1))
+        self.codes = tack.empty(self.layer * (self.cells[2] + 1), i32, device=levels.device)
+        self.shifted = tuple(self.codes[k:] for k in (self.row, self.layer, self.layer + self.row))
+        self.has_gaps = _encode(levels, octaves, tuple(map(int, first)), self) > 0
+
+    @property
+    def corners(self) -> Any:
+        """In the world."""
+        return self.origin + corners_of(0, 1) @ np.transpose(self.sides)
+
+    @property
+    def spacing(self) -> float:
+        """The least of those along the axes, on average."""
+        return float((np.hypot.reduce(self.sides, axis=0) / self.cells).min())
+
+    @tack.func
+    def indices(self, position: Any) -> Any:
+        """From a position that is counted in cells of the mean size."""
+        return position
+
+    @tack.func
+    def code(self, position: Any) -> Any:
+        """Interpolated, or 0 where there is no data."""
+        index = clamp(self.indices(position), 0.0, f32(tack.vec3(*self.cells)))
+        i, j, k = low = min(i32(index), i32(tack.vec3(*self.cells)) - 1)
+        pairs: Any = [
+            codes[i + j * self.row + k * self.layer] for codes in (self.codes, *self.shifted)
+        ]
+        left, right, share = f32(pairs & 0xFFFF), f32(pairs >> 16 & 0xFFFF), index - f32(low)
+        code = _trilinear(left, right, share)
+        if self.has_gaps and min(left, right).min() == 0:
+            # The data ends halfway to a point that has none, which rounds off the grid's steps.
+            known = _trilinear(min(left, 1.0), min(right, 1.0), share)
+            code = code / known if known >= 0.5 else 0.0
+        return code
+
+
+class _Uneven(Brick):
+    """Of a rectilinear grid, whose coordinates along the axes are `ticks`."""
+
+    def __init__(self, ticks: list[Any], *args: Any) -> None:
+        super().__init__(*args)
+        self.axes = tuple(_Axis(each, self.codes.device) for each in ticks)
+
+    @tack.func
+    def indices(self, position: Any) -> Any:
+        return [self.axes[k].index(position[k]) for k in range(3)]
+
+
+_GUESSES = tack.constant(8)
+
+
+@tack.device_class
+class _Axis:
+    """`guesses` has the cells at `_GUESSES` places in each cell of the mean size."""
+
+    def __init__(self, ticks: Any, device: tack.Device) -> None:
+        cells = len(ticks) - 1
+        ticks = (ticks - ticks[0]) / (ticks[-1] - ticks[0]) * cells
+        guesses = np.searchsorted(ticks, np.arange(_GUESSES * cells + 1) / _GUESSES, "right") - 1
+        self.ticks = tack.array(ticks, f32, device=device)
+        self.guesses = tack.array(guesses.clip(0, cells - 1), i32, device=device)
+
+    @tack.func
+    def index(self, x: Any) -> Any:
+        cell = self.guesses[i32(clamp(x * _GUESSES, 0.0, f32(len(self.guesses) - 1)))]
+        while cell < len(self.ticks) - 2 and x > self.ticks[cell + 1]:
+            cell += 1
+        return f32(cell) + (x - self.ticks[cell]) / max(
+            self.ticks[cell + 1] - self.ticks[cell], 1e-9
+        )
+
+
+def box_of(grid: DataSet) -> tuple[Any, Any] | None:
+    """The first and last point of a uniform or rectilinear grid's own cells, if they are a box."""
+    topology, nodes = grid.topology, grid.geometry.values
+    if not isinstance(topology, StructuredTopology) or min(topology.point_dims) < 2:
+        return None
+    if not isinstance(nodes, UniformCoordinates | CartesianProduct):
+        return None
+    if (owned := grid.ghosts._is_owned("cells")) is None:
+        return np.zeros(3, int), np.array(topology.cell_dims)
+    first, last, count = _owned_box(owned.copy().reshape(topology.cell_dims[::-1]))
+    is_full = count and np.subtract(last, first).prod() == count
+    return (np.array(first), np.array(last)) if is_full else None
+
+
+def brick_of(grid: DataSet, box: tuple[Any, Any], levels: tack.Array, octaves: float) -> Brick:
+    nodes, (first, last) = grid.geometry.values, box
+    source = levels.reshape(nodes.dims[::-1]), octaves, first, last
+    if isinstance(nodes, UniformCoordinates):
+        steps = np.array(nodes.steps, float)
+        return Brick(*source, nodes.origin + steps @ first, steps * (last - first))
+    axes = zip((nodes.x, nodes.y, nodes.z), first, last, strict=True)
+    ticks = [axis.numpy()[start : end + 1].astype(float) for axis, start, end in axes]
+    return _Uneven(ticks, *source, [t[0] for t in ticks], np.diag([t[-1] - t[0] for t in ticks]))
+
+
+def _padded(count: int) -> int:
+    """An odd number of cache lines: with strides of 2ⁿ, a ray's samples would evict one another."""
+    return (count + 15) // 16 * 16 | 16
+
+
+@tack.func
+def _trilinear(left: Any, right: Any, share: Any) -> Any:
+    a, b, c, d = left + (right - left) * share.x
+    front, back = a + (b - a) * share.y, c + (d - c) * share.y
+    return front + (back - front) * share.z
+
+
+@tack.func
+def _code(level: Any, octaves: float) -> Any:
+    code = i32(clamp(place(level, octaves) * CODES + (FIRST_CODE + 0.5), 1.0, 65535.0))
+    return 0 if isnan(level) else code
+
+
+@tack.kernel
+def _encode(levels: Any, octaves: float, first: Any, brick: Brick) -> int:
+    """Gives the number of NaNs."""
+    nans = 0
+    for k, j, i in tack.ndindex(brick.cells.z + 1, brick.cells.y + 1, brick.cells.x + 1):
+        x, y, z = first + tack.vec3(i, j, k)
+        own, after = levels[z, y, x], levels[z, y, min(x + 1, levels.shape[2] - 1)]
+        pair = _code(own, octaves) | _code(after, octaves) << 16
+        brick.codes[i + j * brick.row + k * brick.layer] = pair
+        nans += isnan(own)
+    return nans
+
+
+@tack.kernel(lanes=1)
+def _owned_box(is_owned: Any) -> tuple[Any, Any, int]:
+    first, last, count = tack.vec3(is_owned.size), tack.vec3(0), 0
+    for k, j, i in tack.ndindex(*is_owned.shape):
+        if is_owned[k, j, i]:
+            first = min(first, tack.vec3(i, j, k))
+            last = max(last, tack.vec3(i, j, k) + 1)
+            count += 1
+    return first, last, count

@@ -1,0 +1,101 @@
+"""Any mesh as bricks of one uniform grid: a slab of it for each rank.
+
+Each piece is probed at the grid's points within its own bounds, and sends those samples to the
+ranks whose slabs they lie in. So bricks never overlap, however the pieces interlock.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import tack
+import tack.dataset as td
+from tack.dataset import DataSet
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.ranks import everywhere, exchange, rank_and_size, share, together
+from tack.dataset.ops.take import take_cells
+from tack.lang.types import f32
+from tack.rendering.extent import Extent
+from tack.rendering.scale import SHOWN, ColorScale
+from tack.rendering.volumes.bricks import Brick
+from tack.runtime.devices import backend_of
+
+MOST_POINTS = 1024
+"""Along the grid's longest side."""
+
+
+def resampled(
+    pieces: Sequence[DataSet], scale: ColorScale, resolution: int | None, comm: Any
+) -> list[Brick]:
+    with together(comm):
+        pieces = [piece for piece in map(_owned_part, pieces) if piece.num_cells]
+    extent = Extent([(piece.geometry.values, 0.0) for piece in pieces], comm)
+    if not extent.widths.all():
+        return []
+    cells = _cells_across(extent, sum(everywhere(comm, [p.num_cells for p in pieces])), resolution)
+    spacing, (rank, size) = extent.widths / cells, rank_and_size(comm)
+    slabs: Any = [share(range(cells[2]), each, size) for each in range(size)]
+    home = pieces[0].device if pieces else backend_of(None).device
+    outgoing: dict[int, list[Any]] = {}
+    with together(comm):
+        for piece in pieces:
+            first, levels = _sampled(piece, scale, extent.lower, spacing, cells)
+            for owner, layers in enumerate(slabs):
+                low, high = (
+                    max(layers.start, first[2]),
+                    min(layers.stop + 1, first[2] + len(levels)),
+                )
+                if layers and low < high:
+                    block, start = levels[low - first[2] : high - first[2]], low - layers.start
+                    sent = block if owner == rank else block.numpy()
+                    outgoing.setdefault(owner, []).append(((*first[:2], start), sent))
+    incoming, layers = exchange(comm, outgoing), slabs[rank]
+    if not incoming:
+        return []
+    last = np.array([*cells[:2], len(layers)])
+    slab = tack.full(tuple(last[::-1] + 1), math.nan, device=home)
+    for blocks in incoming.values():
+        for start, block in blocks:
+            _paste(tack.array(block, f32, device=home), tuple(map(int, start)), slab)
+    origin = extent.lower + spacing * (0, 0, layers.start)
+    return [Brick(slab, scale.octaves, (0, 0, 0), last, origin, np.diag(spacing * last))]
+
+
+def _owned_part(piece: DataSet) -> DataSet:
+    owned = piece.ghosts._owned("cells")
+    return piece if owned is None else take_cells(Cargo(piece, None), owned)
+
+
+def _cells_across(extent: Extent, num_cells: int, resolution: int | None) -> Any:
+    """By default the grid has eight cells for each of the mesh's, but from 1 to 4 million."""
+    shape = extent.widths / extent.widths.max()
+    usual = (np.clip(8 * num_cells, 1 << 20, 1 << 22) / shape.prod()) ** (1 / 3)
+    longest = min(usual, MOST_POINTS - 1) if resolution is None else resolution - 1
+    return np.ceil(shape * int(longest) - 1e-6).clip(1).astype(int)
+
+
+def _sampled(
+    piece: DataSet, scale: ColorScale, origin: Any, spacing: Any, cells: Any
+) -> tuple[Any, tack.Array]:
+    """The first of the grid's points around a piece, and the levels from there on."""
+    own = Extent([(piece.geometry.values, 0.0)])
+    first = np.floor((own.lower - origin) / spacing).clip(0, cells).astype(int)
+    dims = np.ceil((own.upper - origin) / spacing).clip(0, cells).astype(int) - first + 1
+    scalar = piece.geometry.values.dtype.scalar
+    grid = td.uniform_grid(
+        dims, origin + first * spacing, spacing, dtype=scalar, device=piece.device
+    )
+    values = td.probe(piece, grid, fields=[SHOWN]).fields[SHOWN].values
+    return first, scale.levels(values).reshape(tuple(dims[::-1]))
+
+
+@tack.kernel(lanes=1)
+def _paste(block: Any, start: Any, slab: Any) -> None:
+    """`max` prefers a number to NaN."""
+    for k, j, i in tack.ndindex(*block.shape):
+        x, y, z = start + tack.vec3(i, j, k)
+        slab[z, y, x] = max(slab[z, y, x], block[k, j, i])

@@ -1,0 +1,91 @@
+"""`tack render`'s looks and animations."""
+
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import pytest
+
+import tack.dataset as td
+from tack import io
+from tack.rendering import Camera, Scene, render
+from tests.cli.test_commands import drawn, pixels, tack  # noqa: F401 (a fixture)
+
+# ruff: noqa: F811
+
+SIZE = (200, 150)
+
+
+def assert_shows(path, image):
+    np.testing.assert_array_equal(pixels(path), image.numpy()[..., :3])
+
+
+def test_options_mean_what_they_do_in_python(tack):
+    line = "--color distance --cmap magma --clim 1:9 --log --opacity 0.5 --outline --axes"
+    result = tack(f"render ball.vti -o a.png --size 200x150 {line} --background black --title A")
+    assert (result.status, result.err) == (0, "")
+    scale = {"color": "distance", "cmap": "magma", "clim": (1, 9), "log": True}
+    rest = {"outline": True, "axes": True, "title": "A", "background": "black", "opacity": 0.5}
+    assert_shows("a.png", render(io.read("ball.vti"), size=SIZE, **scale, **rest))
+
+
+def test_a_volume_holds_what_the_filters_leave(tack):
+    data, line = io.read("ball.vti"), "render ball.vti -o a.png --size 200x150 --opacity 0,0.5"
+    scene = Scene().add_volume(data, "x", opacity=[0, 0.5])
+    assert tack(line, "--color", "x", "--volume").status == 0
+    assert_shows("a.png", scene.render(size=SIZE))
+    assert tack(f"{line} --volume x --contour distance=4 --parallel --view -y").status == 0
+    scene.add(td.contour(data, "distance", 4))
+    camera = Camera.fit(scene, azimuth=-90, elevation=0, parallel=True, size=SIZE)
+    assert_shows("a.png", scene.render(size=SIZE, camera=camera))
+
+
+def test_an_orbit_goes_once_around(tack):
+    line = "render ball.vti --contour distance=4 --color x --size 90x90 --view x --orbit 4"
+    assert tack(line, "-o", "a.png").out == "Wrote a-0000.png to a-0003.png: 4 frames\n"
+    # From purple to yellow: the middle of the ball is at the highest, mean, lowest and mean x.
+    green = [pixels(f"a-000{k}.png")[45, 45, 1] for k in range(4)]
+    assert green[0] > green[1] + 40 and green[1] > green[2] + 40 and abs(green[3] - green[1]) < 9
+    assert tack(line, "-o", "a.gif", "--fps", 4).out == "Wrote a.gif: 4 frames\n"
+    with PIL.Image.open("a.gif") as gif:
+        assert (gif.n_frames, gif.info["duration"]) == (4, 250)
+
+
+def test_time_steps_share_one_camera_and_one_colour_scale(tack):
+    entries = ""
+    for step in range(3):
+        data = td.triangulate(td.uniform_grid((2, 2), origin=(step, 0)))
+        data.fields["u"] = np.full(4, step, np.float32)
+        io.write(f"{step}.vtu", data)
+        entries += f'<DataSet timestep="{step}" file="{step}.vtu"/>'
+    Path("a.pvd").write_text(
+        f'<VTKFile type="Collection"><Collection>{entries}</Collection></VTKFile>'
+    )
+    result = tack(
+        "render a.pvd --all-steps --color u --cmap gray --background red -o a.png --size 100x40"
+    )
+    assert (result.status, result.err) == (0, "")
+    rows = np.array([pixels(f"a-000{step}.png")[20, [20, 50, 80], :2] for step in range(3)])
+    assert (rows[~np.eye(3, dtype=bool)] == (255, 0)).all()
+    np.testing.assert_allclose(rows[..., 1].diagonal(), [0, 128, 255], atol=1)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "expected"),
+    [
+        ("-o a.gif", 2, "add --orbit FRAMES or --all-steps"),
+        ("-o a.gif --orbit 0", 2, "--orbit"),
+        ("-o a.gif --all-steps --step 1", 2, "exclude each other"),
+        ("-o a.png --volume", 1, "--volume needs a field's name: the fields are 'distance'"),
+        ("-o a.png --volume y", 1, "there is no field 'y'"),
+        ("-o a.png --color x --cmap virdis", 1, "try 'viridis'"),
+        ("-o a.png --color x --clim 3", 2, "is not LOW:HIGH"),
+        ("-o a.png --color x --component y", 1, "component must be"),
+        ("-o a.png --opacity 50", 2, "from 0 to 1"),
+        ("-o a.png --opacity 0,1", 2, "only a --volume"),
+    ],
+)
+def test_a_mistake_is_one_line(tack, line, status, expected):
+    result = tack(f"render ball.vti {line}")
+    assert (result.status, result.err.count("\n")) == (status, 1) and expected in result.err
+    assert not list(Path().glob("a.*"))
