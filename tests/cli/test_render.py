@@ -10,6 +10,7 @@ import tack.dataset as td
 from tack import io
 from tack.rendering import Camera, Scene, render
 from tests.cli.test_commands import drawn, pixels, tack  # noqa: F401 (a fixture)
+from tests.ranks import mpiexec
 
 # ruff: noqa: F811
 
@@ -89,3 +90,14 @@ def test_a_mistake_is_one_line(tack, line, status, expected):
     result = tack(f"render ball.vti {line}")
     assert (result.status, result.err.count("\n")) == (status, 1) and expected in result.err
     assert not list(Path().glob("a.*"))
+
+
+@pytest.mark.slow
+def test_under_mpiexec_the_ranks_draw_one_picture(tack, tmp_path):
+    io.write("ball.pvtu", td.split(td.contour(io.read("ball.vti"), "distance", 4), 2))
+    line = "render ball.pvtu --color x --size 200x150 --orbit 2 -o"
+    assert tack(line, "one.png").status == 0
+    job = mpiexec(tmp_path, 3, "-m", "tack", *line.split(), "all.png")
+    assert (job.returncode, job.stdout) == (0, "Wrote all-0000.png to all-0001.png: 2 frames\n")
+    assert drawn("all-0001.png").mean() > 0.1
+    np.testing.assert_array_equal(pixels("all-0001.png"), pixels("one-0001.png"))

@@ -100,7 +100,7 @@ class Look:
         A volume is what the filters left, if that is solid. Otherwise it is the whole data, with
         what they left inside it.
         """
-        from tack.dataset.core.lifting import of_all
+        from tack.dataset.pieces.wrapper import of_all
         from tack.rendering import Scene
 
         stamp = "" if time is None else f"t = {time:.6g}"

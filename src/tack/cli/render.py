@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import tack
 from tack.cli import looks, options
 from tack.cli.filters import FilteringCommand, Step, apply_in_order
 from tack.cli.messages import Progress, report_written
+from tack.cli.ranks import is_first, world
 
 
 @click.command(cls=FilteringCommand)
@@ -77,7 +79,6 @@ def render(
     """
     from tack import io
     from tack.cli.frames import Shot
-    from tack.dataset import merge_pieces
     from tack.rendering import save_animation
 
     is_animated = bool(orbit or all_steps)
@@ -92,7 +93,7 @@ def render(
     def scene_at(number: int | None, limits: dict[str, Any]) -> Any:
         nonlocal data
         progress.step(f"Reading {Path(file).name}")
-        whole = merge_pieces(io.read(file, step=step if number is None else number))
+        whole = io.read(file, step=step if number is None else number, comm=world())
         data = apply_in_order(whole, steps, progress)
         time = None if number is None else times[number]
         return looks.Look(**look).scene(whole, data, time, limits)
@@ -100,6 +101,10 @@ def render(
     work = shot.num_scenes * (len(steps) + 1) + shot.num_frames
     with tack.device(device), Progress(work) as progress:
         images = shot.images(scene_at, progress)
+        if not is_first():
+            # It takes part in drawing each frame, and the first rank alone saves and reports.
+            deque(images, maxlen=0)
+            return
         if is_animated:
             first, *_ = written = save_animation(output, images, fps=fps)
         else:

@@ -65,4 +65,4 @@ def _gif(images: Iterator[Image], delay: float) -> bytes:
 def _with_palette(image: Image) -> Any:
     """In the 256 colours that suit it best."""
     methods = require("PIL.Image", "vis").Quantize
-    return image._on_white().quantize(method=methods.MAXCOVERAGE, kmeans=1)
+    return image._on_white().quantize(method=methods.MAXCOVERAGE)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from tack.dataset.core.lifting import AnyDataSet, of_each
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.pieces.wrapper import of_own
 from tack.rendering.extent import Extent
 from tack.rendering.options import checked_size, finite
 
@@ -117,7 +118,7 @@ _STEADY = 1 / math.sin(math.atan(_FILL * math.tan(math.radians(_FOV) / 2)))
 
 
 def extent_of(data: Any) -> Extent:
-    clouds = of_each(lambda piece: (piece.geometry.values, 0.0), data)
+    clouds = of_own(lambda piece: (piece.geometry.values, 0.0), data)
     return Extent(clouds, getattr(data, "comm", None))
 
 

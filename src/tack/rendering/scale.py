@@ -12,8 +12,9 @@ import tack
 from tack.algorithms.selection import take
 from tack.arrays.reductions import numbers_in
 from tack.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet, of_all
+from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.ops.reducing import counted
+from tack.dataset.pieces.wrapper import of_all
 from tack.math import clamp, isfinite, isnan, sqrt
 from tack.notices import warn
 from tack.rendering.colors import Color, colormap, parse_color
@@ -59,7 +60,9 @@ class ColorScale:
         widths = of_all(lambda piece: piece.fields[SHOWN].values.dtype.size, data)
         self.component, suffix = _component(component, max(widths, default=1))
         self.name, self.title = name, f"{name} {suffix}".strip()
-        lows, highs, nans = zip((math.inf, -math.inf, 0), *of_all(self._range, data), strict=True)
+        lows, highs, nans = zip(
+            (math.inf, -math.inf, 0), *of_all(self._range, data, SHOWN), strict=True
+        )
         self.low, self.high, self.has_nan = min(lows), max(highs), any(nans)
         if clim is not None:
             self.low, self.high = _limits(clim, self.is_log)
@@ -92,8 +95,8 @@ class ColorScale:
         _find_levels(values, self.component, start, width, levels)
         return levels
 
-    def _range(self, piece: DataSet) -> tuple[float, float, int]:
-        field = piece.fields[SHOWN]
+    def _range(self, piece: DataSet, name: str) -> tuple[float, float, int]:
+        field = piece.fields[name]
         owned = counted(piece, field.space, None)
         values = field.values if owned is None else take(field.values, owned)
         return _finite_range(values, self.component, 0.0 if self.is_log else -math.inf)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any, Self
 
 from tack.dataset import DataSet, Field
-from tack.dataset.core.lifting import AnyDataSet, of_all, of_each
+from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.ranks import rank_and_size
 from tack.dataset.ops.linearize import TOLERANCE, check_tolerance
+from tack.dataset.pieces.wrapper import of_all, of_own
 from tack.rendering.camera import Camera, Margins, Subject, extent_of
 from tack.rendering.colors import Color, ink_on, parse_color
 from tack.rendering.drawing import Drawing
@@ -167,7 +168,7 @@ class Scene(Subject):
         """Add the edges of the box around a dataset."""
         ink = ink_on(self._background) if color is None else parse_color("color", color)
         extent = extent_of(data)
-        own = of_each(lambda piece: piece.geometry.values, data)
+        own = of_own(lambda piece: piece.geometry.values, data)
         is_copy = self._admit(data, ink, False)
         if own and not extent.is_empty:
             self._shapes.append((outline_of(extent.lower, extent.upper, own[0], ink), is_copy))

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import math
+import copy
 from typing import Any
 
 import tack.dataset as td
-from tack.arrays import ConstantArray
-from tack.dataset import Constant, DataSet, Field
+from tack.dataset import DataSet, Field
 from tack.dataset.core.carry import Cargo
-from tack.dataset.core.lifting import AnyDataSet, of_all, of_each
+from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.members import unknown
 from tack.dataset.core.operands import field_with_basis
 from tack.dataset.core.partitioned import PerPiece
-from tack.dataset.core.ranks import together
+from tack.dataset.pieces.ghosts import as_pieces
+from tack.dataset.pieces.wrapper import of_all, of_own
+from tack.lang.types import f32
 from tack.rendering.colors import parse_color
 from tack.rendering.scale import SHOWN
 
@@ -33,32 +34,42 @@ def plain_color(data: AnyDataSet, color: Any) -> tuple[float, ...] | None:
 
 def showing(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
     """The same cells with `field`, if there is one, as their only one. Also gives its name."""
-    names = field_names(data)
-    has_pieces = isinstance(data, DataSet) or data.num_pieces
-    if isinstance(field, str) and field not in names and has_pieces:
-        raise unknown("field", field, names)
-    has_cells = any(of_all(lambda piece: piece.num_cells, data))
-    with together(getattr(data, "comm", None)):
-        pieces = of_each(_bare, data, field, has_cells)
-    name = field if isinstance(field, str) else max(of_all(_name_of, data, field), default="")
+    if isinstance(field, str):
+        name, data = field, _with_field_everywhere(data, field)
+    else:
+        name = max(of_all(_name_of, data, field), default="")
+    pieces = of_own(_bare, data, field, any(of_all(lambda piece: piece.num_cells, data)))
     return pieces[0] if isinstance(data, DataSet) else data._holding(pieces), name
 
 
 def field_names(data: AnyDataSet) -> list[str]:
-    return list(dict.fromkeys(n for names in of_all(lambda p: list(p.fields), data) for n in names))
+    return as_pieces(data)._schema().fields
+
+
+def _with_field_everywhere(data: AnyDataSet, name: str) -> AnyDataSet:
+    """Filters give NaN to a block that lacks a field, but only if that is of floats."""
+    if isinstance(data, DataSet) or not data.num_pieces:
+        return data
+    if name not in (schema := data._schema()).fields:
+        raise unknown("field", name, schema.fields)
+    if name not in schema.lacking or schema.form(name).dtype.scalar.is_float:
+        return data
+    pieces = [*map(copy.copy, data)]
+    for piece in pieces:
+        if (field := piece.fields.get(name)) is not None:
+            piece.fields[name] = Field(field.space, field.values.copy().astype(f32))
+    return data._holding(pieces)
 
 
 def _name_of(piece: DataSet, field: Any) -> str:
-    return next((name for name, each in piece.fields.items() if each is field), "")
+    values = getattr(field, "values", None)
+    return next((name for name, each in piece.fields.items() if each.values is values), "")
 
 
 def _bare(piece: DataSet, given: Any, has_cells: bool) -> DataSet:
-    """Points with no cells at all are a cloud, and a block that lacks the field has NaN."""
+    """Points with no cells at all are a cloud."""
     bare = Cargo(piece, ()).gathered()
-    if isinstance(given, str) and given not in piece.fields:
-        missing = ConstantArray(piece.num_cells, math.nan, device=piece.device)
-        bare.fields[SHOWN] = Field(Constant(bare), missing)
-    elif given is not None:
+    if given is not None:
         bare.fields[SHOWN] = field_with_basis("render", piece, given)
     if has_cells or not piece.num_points:
         return bare

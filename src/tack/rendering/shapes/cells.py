@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +9,18 @@ import numpy as np
 
 import tack
 import tack.dataset as td
+from tack.algorithms.selection import take
+from tack.arrays import Transform
 from tack.dataset import DataSet
 from tack.dataset.core.carry import Cargo
-from tack.dataset.core.lifting import AnyDataSet, of_all, of_each
+from tack.dataset.core.ghosts import HIDDEN_CELL, REFINED_CELL
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.needs import needs_neighbours
+from tack.dataset.fields.sets import flagged
 from tack.dataset.ops.linearize import is_quadratic, linearized
+from tack.dataset.ops.own import without_duplicates
 from tack.dataset.ops.take import take_cells
+from tack.dataset.pieces.wrapper import of_all, of_own, on_pieces
 from tack.dataset.shapes import TRIANGLE, VERTEX
 from tack.dataset.views.launch import ids_by_shape
 from tack.lang.types import i32
@@ -30,6 +36,8 @@ _LINE_WIDTH, _EDGE_WIDTH, _OUTLINE_WIDTH = 2.0, 1.0, 1.5
 
 _SOLID_ANGLE, _SURFACE_ANGLE = 25.0, 40.0
 """Solids' outsides are more often meant to have corners than contours, tubes and scans are."""
+
+_INVISIBLE = tack.constant(HIDDEN_CELL | REFINED_CELL)
 
 _MOST_SHAPES = (2**31 - 1) // 3
 
@@ -50,13 +58,14 @@ class Style:
 
 def shapes_of(data: AnyDataSet, style: Style) -> list[Triangles | Rods]:
     """Those of this rank's pieces, whose only field is the one that is shown. It is collective."""
+    data = _without_hidden(data)
     is_solid = 3 in of_all(lambda piece: piece.topology.dimension, data)
     data = td.extract_surface(data) if is_solid else data
     if style.feature_angle is None:
         style = replace(style, feature_angle=_SOLID_ANGLE if is_solid else _SURFACE_ANGLE)
     # The more points, the smaller, so that a cloud keeps its gaps.
     point_size = float(np.clip(100 / max(data.num_points, 1) ** (1 / 3), 2, 14))
-    found = of_each(lambda piece: list(_shapes_of_piece(piece, style, point_size)), data)
+    found = of_own(_shapes_of_piece, data, style, point_size, SHOWN)
     return [shapes for each in found for shapes in each]
 
 
@@ -69,26 +78,57 @@ def outline_of(lower: Any, upper: Any, like: Any, color: tuple[float, ...]) -> R
     return Rods(positions, edges, paint, 1.0, 0.0, _OUTLINE_WIDTH, True, casts_shadows=False)
 
 
-def _shapes_of_piece(piece: DataSet, style: Style, point_size: float) -> Iterator[Triangles | Rods]:
-    if (owned := piece.ghosts._owned("cells")) is not None:
-        piece = take_cells(Cargo(piece, None), owned)
-    simple = _as_simplices(piece, style.tolerance)
+def _without_hidden(data: AnyDataSet) -> AnyDataSet:
+    """Done first, so that the faces around hidden cells are on the outside."""
+
+    def visible(piece: DataSet) -> DataSet:
+        if (hiding := piece.ghosts._hiding("cells")) is None:
+            return piece
+        return take_cells(Cargo(piece, None), flagged(Transform(hiding, _is_visible)))
+
+    if isinstance(data, DataSet):
+        return visible(data)
+    has_hidden = of_all(lambda piece: piece.ghosts._hiding("cells") is not None, data)
+    return on_pieces(DataSet)(visible)(data) if any(has_hidden) else data
+
+
+@tack.func
+def _is_visible(flags: int) -> Any:
+    return flags & _INVISIBLE == 0
+
+
+def _shapes_of_piece(
+    piece: DataSet, style: Style, point_size: float, *_carried: str
+) -> list[Triangles | Rods]:
+    """Ghost cells smooth the normals along a seam, and are not drawn."""
+    needs_neighbours(piece.topology.dimension == 2)
+    simple, found = _as_simplices(piece, style.tolerance), list[Triangles | Rods]()
+    is_owned = simple.ghosts._is_owned("cells")
     for shape, ids in ids_by_shape(simple.topology):
         positions, corners = _copy_of(simple, ids)
+        angle = style.feature_angle or 0.0
+        normals = corner_normals(positions, corners, angle) if shape is TRIANGLE else None
+        if is_owned is not None:
+            own = flagged(take(is_owned, ids))
+            ids, normals = take(ids, own), None if normals is None else take(normals, own)
+            positions, corners = _copy_of(simple, ids)
+        if not len(ids):
+            continue
         paint = _paint(simple, ids, style.color)
-        if shape is TRIANGLE:
-            normals = corner_normals(positions, corners, style.feature_angle or 0.0)
-            yield Triangles(positions, corners, normals, paint, style.opacity)
+        if normals is not None:
+            found.append(Triangles(positions, corners, normals, paint, style.opacity))
         else:
             asked = style.point_size if shape is VERTEX else style.line_width
             width = asked or (point_size if shape is VERTEX else _LINE_WIDTH)
             radius = style.radius or 0.0
-            yield Rods(positions, corners, paint, style.opacity, radius, width, not asked)
+            found.append(Rods(positions, corners, paint, style.opacity, radius, width, not asked))
     if style.edge_color and piece.topology.dimension == 2:
-        edges = _as_simplices(td.extract_edges(piece, fields=()), style.tolerance)
+        edges = _as_simplices(td.extract_edges(without_duplicates(piece)), style.tolerance)
         paint, asked = Paint.plain(style.edge_color, piece.device), style.line_width
         for _, ids in ids_by_shape(edges.topology):
-            yield Rods(*_copy_of(edges, ids), paint, 1.0, 0, asked or _EDGE_WIDTH, not asked, False)
+            width = asked or _EDGE_WIDTH
+            found.append(Rods(*_copy_of(edges, ids), paint, 1.0, 0, width, not asked, False))
+    return found
 
 
 def _as_simplices(data: DataSet, tolerance: float) -> DataSet:

@@ -9,6 +9,7 @@ import numpy as np
 import tack
 from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.dataset import DataSet, StructuredTopology
+from tack.dataset.core.ghosts import original_window
 from tack.lang.types import f32, i32
 from tack.math import clamp, isnan
 from tack.rendering.extent import corners_of
@@ -122,11 +123,8 @@ def box_of(grid: DataSet) -> tuple[Any, Any] | None:
         return None
     if not isinstance(nodes, UniformCoordinates | CartesianProduct):
         return None
-    if (owned := grid.ghosts._is_owned("cells")) is None:
-        return np.zeros(3, int), np.array(topology.cell_dims)
-    first, last, count = _owned_box(owned.copy().reshape(topology.cell_dims[::-1]))
-    is_full = count and np.subtract(last, first).prod() == count
-    return (np.array(first), np.array(last)) if is_full else None
+    window = None if grid.ghosts._hiding("cells") is not None else original_window(grid, "cells")
+    return (np.array(window.first), np.array(window.stop)) if window and window.size else None
 
 
 def brick_of(grid: DataSet, box: tuple[Any, Any], levels: tack.Array, octaves: float) -> Brick:
@@ -134,7 +132,8 @@ def brick_of(grid: DataSet, box: tuple[Any, Any], levels: tack.Array, octaves: f
     source = levels.reshape(nodes.dims[::-1]), octaves, first, last
     if isinstance(nodes, UniformCoordinates):
         steps = np.array(nodes.steps, float)
-        return Brick(*source, nodes.origin + steps @ first, steps * (last - first))
+        # Not by `origin`, which is rounded: two bricks must agree on where they meet.
+        return Brick(*source, nodes._base + steps @ (first + nodes._first), steps * (last - first))
     axes = zip((nodes.x, nodes.y, nodes.z), first, last, strict=True)
     ticks = [axis.numpy()[start : end + 1].astype(float) for axis, start, end in axes]
     return _Uneven(ticks, *source, [t[0] for t in ticks], np.diag([t[-1] - t[0] for t in ticks]))
@@ -169,14 +168,3 @@ def _encode(levels: Any, octaves: float, first: Any, brick: Brick) -> int:
         brick.codes[i + j * brick.row + k * brick.layer] = pair
         nans += isnan(own)
     return nans
-
-
-@tack.kernel(lanes=1)
-def _owned_box(is_owned: Any) -> tuple[Any, Any, int]:
-    first, last, count = tack.vec3(is_owned.size), tack.vec3(0), 0
-    for k, j, i in tack.ndindex(*is_owned.shape):
-        if is_owned[k, j, i]:
-            first = min(first, tack.vec3(i, j, k))
-            last = max(last, tack.vec3(i, j, k) + 1)
-            count += 1
-    return first, last, count

@@ -11,8 +11,9 @@ import numpy as np
 import tack
 import tack.dataset as td
 from tack.dataset import H1, DataSet
-from tack.dataset.core.lifting import AnyDataSet, of_all, of_each
+from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.ranks import everywhere, together
+from tack.dataset.pieces.wrapper import of_all, of_own
 from tack.rendering.options import as_numbers
 from tack.rendering.scale import SHOWN, ColorScale
 from tack.rendering.volumes.bricks import Brick, box_of, brick_of
@@ -107,7 +108,7 @@ def _bricks_of(
     if any(kind != (H1, 1) and (are_boxes or kind[0] is td.Constant) for kind in kinds):
         mesh: Any = data
         data.fields[SHOWN] = td.project(data, SHOWN, H1(mesh))
-    pieces: list[DataSet] = [p for p in of_each(lambda piece: piece, data) if p.num_cells]
+    pieces: list[DataSet] = [p for p in of_own(lambda piece: piece, data) if p.num_cells]
     if not are_boxes:
         return resampled(pieces, scale, resolution, comm)
     with together(comm):

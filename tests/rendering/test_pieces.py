@@ -1,0 +1,118 @@
+"""Pieces give the picture of the uncut data: in one process, on two devices, and on ranks."""
+
+import numpy as np
+import pytest
+
+import tack.dataset as td
+from tack.rendering import Scene, render
+from tests.ranks import run_on_ranks
+from tests.rendering.scenes import OUTSIDE, SIZE, difference, mesh, pixel_camera, sphere, wall
+from tests.rendering.test_volumes import BLACK, cube, filled, tetrahedra
+
+
+def ball():
+    points, triangles = sphere(7)
+    return filled(mesh(points * (1.2, 1, 0.8), triangles), lambda x, y, z: x * y + z)
+
+
+def fog():
+    return filled(cube(), lambda x, y, z: np.sin(3 * x) + y * z)
+
+
+def floor():
+    return wall(-0.9, -2, 2)
+
+
+def pictures(cut):
+    """`cut` takes a dataset and a number of pieces."""
+    size, shell = (180, 130), cut(ball(), 3)
+    yield Scene().add(shell, color="u").add(floor()).render(size=size, shadows=True)
+    yield Scene().add(shell, color="u", opacity=0.5).add_outline(shell).render(size=size)
+    scene = Scene().add_volume(cut(fog(), 4), "u", opacity=[0, 0.1]).add(floor(), opacity=0.3)
+    yield scene.add(shell, color="red", opacity=0.3).render(size=size)
+    solid = cut(filled(tetrahedra(), lambda x, y, z: x + y * 2), 2)
+    yield Scene().add_volume(solid, "u", opacity=0.05, resolution=12).render(size=size)
+
+
+def assert_alike(image, expected):
+    assert np.ptp(expected.numpy()) > 100
+    assert difference(image, expected).max() <= 2
+    np.testing.assert_allclose(image.depth, expected.depth, rtol=1e-5)
+
+
+@pytest.mark.parametrize("ghost_layers", [0, 1])
+def test_pieces_give_the_uncut_picture(ghost_layers):
+    uncut = pictures(lambda data, count: data)
+    for image in pictures(lambda data, count: td.split(data, count, ghost_layers)):
+        assert_alike(image, next(uncut))
+
+
+def test_a_translucent_solid_has_no_walls_between_its_pieces():
+    options = {"color": "u", "opacity": 0.5, "camera": OUTSIDE, "size": SIZE}
+    assert_alike(render(td.split(fog(), 3), **options), render(fog(), **options))
+
+
+def test_a_ray_along_a_seam_is_counted_once():
+    grid = filled(td.uniform_grid((5, 5, 5), (0.5, 0.5, 0), 16))
+    for parallel in (False, True):
+        options = {"camera": pixel_camera((65, 65), parallel), "size": (65, 65)}
+        uncut, cut = (
+            Scene().add_volume(data, "u", cmap=BLACK, opacity=0.05).render(**options)
+            for data in (grid, td.split(grid, 8))
+        )
+        assert_alike(cut, uncut)
+
+
+@pytest.mark.backends("opencl")
+def test_pieces_may_be_on_different_devices(backend):
+    def cut(data, count):
+        pieces = td.split(data, count)
+        places = ["cpu", backend.device] * count
+        return td.PartitionedDataSet(map(td.DataSet.to_device, pieces, places))
+
+    for image, expected in zip(pictures(cut), pictures(lambda data, _: data), strict=True):
+        assert np.ptp(expected.numpy()) > 100
+        assert (difference(image, expected) > 2).mean() < 0.002
+
+
+def test_ghost_and_hidden_cells_are_not_drawn_and_do_not_set_the_scale():
+    grid = td.uniform_grid((5, 2, 2), (10, 10, 0), 10)
+    grid.fields["u"] = np.float32([1, 99, 2, -99])
+    grid.ghosts.cells = [0, 32, 0, 1]
+    options = {"color": "u", "cmap": "gray", "background": "red", "size": SIZE}
+    row = render(grid, camera=pixel_camera(parallel=True), **options).numpy()[15, 15:50:10, :3]
+    assert row.tolist() == [[0, 0, 0], [255, 0, 0], [255, 255, 255], [255, 0, 0]]
+
+
+def test_a_block_that_lacks_the_field_has_the_colour_of_nan():
+    left, right = wall(0, 0, 20), wall(0, (30, 0), (50, 20))
+    left.fields["id"], left.name = np.int32([1, 2]), "left"
+    options = {"color": "id", "nan_color": "red", "camera": pixel_camera(), "size": SIZE}
+    pixels = render(td.PartitionedDataSet([left, right]), **options).numpy()
+    assert pixels[9, 40].tolist() == [255, 0, 0, 255] != pixels[9, 15].tolist()
+
+
+@pytest.mark.slow
+def test_every_rank_gets_the_uncut_picture_or_the_same_error(tmp_path):
+    # Of the three ranks, one has no piece of the tetrahedra, and one has two of the grid.
+    source = """
+        from tack.rendering import render
+        from tests.rendering.test_pieces import ball, pictures
+
+        def cut(data, count):
+            return td.split(data, count, comm=comm)
+
+        images = list(pictures(cut))
+        np.savez(f"{comm.rank}.npz", [x.numpy() for x in images], [x.depth for x in images])
+        with pytest.raises(KeyError, match="no field 'v'"):
+            render(cut(ball(), 1), color="v")
+    """
+    run_on_ranks(tmp_path, 3, source)
+    results = []
+    for rank in range(3):
+        with np.load(tmp_path / f"{rank}.npz") as file:
+            results.append((file["arr_0"], file["arr_1"]))
+    np.testing.assert_equal(results[1:], results[:2])
+    for pixels, depth, expected in zip(*results[0], pictures(lambda data, _: data), strict=True):
+        np.testing.assert_allclose(pixels, expected.numpy().astype(int), atol=2)
+        np.testing.assert_allclose(depth, expected.depth, rtol=1e-5)
