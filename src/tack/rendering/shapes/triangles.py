@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import tack
-from tack.lang.types import f32, i32, i64, u32
+from tack.lang.types import f32, i16, i32, i64
 from tack.math import clamp, copysign
 from tack.rendering.packing import unit, unpack_normal
 from tack.rendering.samples import SAMPLE_GRID, SAMPLE_X, SAMPLE_Y, TILE
@@ -24,7 +24,7 @@ _STEP = tack.constant(SUBPIXELS // SAMPLE_GRID)
 """Fixed-point steps from one line of the samples' grid to the next."""
 
 _SMALL = tack.constant(2048)
-"""Within this far of a tile's centre, no step of an edge function is over 2²⁴."""
+"""For a triangle up to this wide and high, edge functions stay under 2²⁴, so f32 is exact."""
 
 _FAR = tack.constant(1 << 30)
 """Within the guard band, an edge function changes by under half of this across a tile."""
@@ -48,24 +48,33 @@ class Triangles:
 
 @tack.device_class
 class SeenTriangles:
+    """
+    Attributes:
+        tiles: The first and the last that each may touch.
+        plans: What its tiles would each work out again. With the corners a, b and c on the screen,
+            that is a, b - a and c - a; a's nearness, and its rise with the weights of b and c; and
+            the limits of the weights' sum and of each. The first limit is 0 unless it is small.
+    """
+
     def __init__(self, whole: Triangles, view: View, eyes: tack.Array, flat: Flat) -> None:
         self.corners, self.normals, self.paint = whole.corners, whole.normals, whole.paint
         self.view, self.eyes, self.flat, self.opacity = view, eyes, flat, whole.opacity
         self.count, self.casts_shadows = len(flat.corners), flat.corners is whole.corners
+        self.tiles = tack.empty_like(flat.corners, tack.vec4(i16))
+        self.plans = tack.empty_like(flat.corners, tack.vec(12))
+        _plan(self)
 
     @tack.func
     def footprint(self, t: int) -> tuple[Any, Any, Any]:
-        a, b, c, nearness = self._on_screen(t)
-        low, high = min(a, b, c) // _TILE_STEPS, max(a, b, c) // _TILE_STEPS
-        return low, high if nearness.min() > 0 else low - 1, (a, b, c)
+        left, top, right, bottom = i32(self.tiles[t])
+        return tack.vec2(left, top), tack.vec2(right, bottom), t
 
     @tack.func
-    def span(self, outline: Any, row: int, left: int, right: int) -> tuple[int, int]:
+    def span(self, t: int, row: int, left: int, right: int) -> tuple[int, int]:
         """The columns with a corner inside each edge, so that slivers stay cheap."""
-        a, b, c = (i64(corner) for corner in outline)
-        area = (b - a).cross(c - a)
+        a, b, c, _ = self.corners_on_screen(t)
         for start, end in ((a, b), (b, c), (c, a)):
-            along = end - start if area > 0 else start - end
+            along = end - start
             y = (row + (along.x > 0)) * _TILE_STEPS
             # Inside the edge, along.y * x <= limit.
             limit = along.x * (y - start.y) + along.y * start.x
@@ -77,15 +86,25 @@ class SeenTriangles:
 
     @tack.func
     def sample(self, t: int, corner: Any, place: Any) -> tuple[Any, Any]:
-        a, b, c, near = self._on_screen(t)
-        a, b, c = (each - (corner + TILE // 2) * SUBPIXELS for each in (a, b, c))
-        place -= TILE // 2
-        if all(u32(each + _SMALL) < 2 * _SMALL for each in (*a, *b, *c)):
-            covered, weights, area = _cover_small(f32(a), f32(b), f32(c), f32(place * SUBPIXELS))
+        x, y, ab_x, ab_y, ac_x, ac_y, near, rise_b, rise_c, most_a, least_b, least_c = self.plans[t]
+        if most_a > 0:
+            at = f32((corner + place) * SUBPIXELS)
+            x, y = at.x + f32(SAMPLE_X * _STEP) - x, at.y + f32(SAMPLE_Y * _STEP) - y
+            b, c = x * ac_y - y * ac_x, y * ab_x - x * ab_y
+            covered = (b + c < most_a) & (b > least_b) & (c > least_c)
         else:
-            covered, weights, area = _cover(i64(a), i64(b), i64(c), place * SAMPLE_GRID)
-        rise_b, rise_c = (near[1] - near[0]) / area, (near[2] - near[0]) / area
-        return covered, near[0] + weights[0] * rise_b + weights[1] * rise_c
+            covered, b, c = self._cover_large(t, corner, place)
+        return covered, near + b * rise_b + c * rise_c
+
+    @tack.func
+    def _cover_large(self, t: int, corner: Any, place: Any) -> tuple[Any, Any, Any]:
+        """Also gives the weights of the second and third corners."""
+        a, b, c, _ = self.corners_on_screen(t)
+        origin, offset = corner * SUBPIXELS, place * SAMPLE_GRID
+        steps_a, _ = _edge(b - origin, c - b, offset)
+        steps_b, weights_b = _edge(c - origin, a - c, offset)
+        steps_c, weights_c = _edge(a - origin, b - a, offset)
+        return (steps_a | steps_b | steps_c) >= 0, weights_b, weights_c
 
     @tack.func
     def surface(self, t: int, position: Any) -> tuple[Any, Any]:
@@ -115,25 +134,34 @@ class SeenTriangles:
         return (min(u, v, distance) >= 0) & (u + v < abs(facing)) & (distance < limit * abs(facing))
 
     @tack.func
-    def _on_screen(self, t: int) -> tuple[Any, Any, Any, Any]:
+    def corners_on_screen(self, t: int) -> tuple[Any, Any, Any, Any]:
+        """Clockwise, and in 64 bits so that their products are exact. Then their nearnesses."""
         spots = tuple(self.flat.spots[i] for i in self.flat.corners[t])
-        a, b, c = (tack.vec2(spot.x, spot.y) for spot in spots)
-        return a, b, c, [tack.bitcast(spot.z, f32) for spot in spots]
+        a, b, c = (i64(tack.vec2(spot.x, spot.y)) for spot in spots)
+        near = [tack.bitcast(spot.z, f32) for spot in spots]
+        if (b - a).cross(c - a) < 0:
+            b, c, near = c, b, [near[0], near[2], near[1]]
+        return a, b, c, near
 
     @tack.func
     def _in_space(self, t: int) -> Any:
         return tuple(self.eyes[i] for i in self.corners[t])
 
 
-@tack.func
-def _cover(a: Any, b: Any, c: Any, offset: Any) -> tuple[Any, Any, Any]:
-    """Which samples are inside, the weights of `b` and `c` at each, and the sum of all three."""
-    area = (b - a).cross(c - a)
-    side = 1 if area > 0 else -1
-    steps_a, _ = _edge(b, (c - b) * side, offset)
-    steps_b, weights_b = _edge(c, (a - c) * side, offset)
-    steps_c, weights_c = _edge(a, (b - a) * side, offset)
-    return (steps_a | steps_b | steps_c) >= 0, (weights_b, weights_c), f32(abs(area))
+@tack.kernel
+def _plan(triangles: SeenTriangles) -> None:
+    for t in range(len(triangles.plans)):
+        a, b, c, near = triangles.corners_on_screen(t)
+        area = (b - a).cross(c - a)
+        lower, upper = min(i32(a), i32(b), i32(c)), max(i32(a), i32(b), i32(c))
+        # No sample is nearer than `_STEP` to its tile's sides.
+        low, high = (lower + (_STEP - 1)) // _TILE_STEPS, (upper - _STEP) // _TILE_STEPS
+        triangles.tiles[t] = [*low, *(high if area > 0 and near.min() > 0 else low - 1)]
+        ab, ac, share = f32(i32(b - a)), f32(i32(c - a)), 1.0 / f32(area)
+        most_a = f32(area) + _is_top_left(ac - ab) if (upper - lower).max() <= _SMALL else 0.0
+        rises = (near[1] - near[0]) * share, (near[2] - near[0]) * share
+        limits = most_a, -f32(_is_top_left(-ac)), -f32(_is_top_left(ab))
+        triangles.plans[t] = [*f32(i32(a)), *ab, *ac, near[0], *rises, *limits]
 
 
 @tack.func
@@ -147,18 +175,6 @@ def _edge(start: Any, along: Any, offset: Any) -> tuple[Any, Any]:
     dx, dy = i32(along)
     steps = i32(at_corner) + dx * offset.y - dy * offset.x + (dx * SAMPLE_Y - dy * SAMPLE_X)
     return steps, f32(steps) * _STEP + f32(exact - at_corner * _STEP)
-
-
-@tack.func
-def _cover_small(a: Any, b: Any, c: Any, offset: Any) -> tuple[Any, Any, Any]:
-    """The same in half the time, for corners so near the tile that f32 is exact."""
-    area = (b - a).cross(c - a)
-    side = copysign(1.0, area)
-    x, y = offset.x + f32(SAMPLE_X * _STEP), offset.y + f32(SAMPLE_Y * _STEP)
-    edges = (b, (c - b) * side), (c, (a - c) * side), (a, (b - a) * side)
-    weights = tuple(start.cross(along) + along.x * y - along.y * x for start, along in edges)
-    inside = tuple(weights[k] > -f32(_is_top_left(edges[k][1])) for k in range(3))
-    return inside[0] & inside[1] & inside[2], (weights[1], weights[2]), abs(area)
 
 
 @tack.func
