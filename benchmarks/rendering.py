@@ -24,9 +24,9 @@ SIDE, POINTS = 1024, 256
 
 CAMERA = (410.0, -710.0, 380.0), (0.0, 0.0, 0.0), (0.0, 0.0, 1.0)
 
-MEDIA = {"dense": (1.0, 3**0.5), "translucent": (0.5, 44.0)}
-"""The opacity at the highest value, and the thickness that has it. The first is PyVista's default,
-in which rays soon end. In the second they cross the whole volume."""
+MEDIA = {"dense": ([0, 1], 3**0.5), "translucent": ([0, 0.5], 44.0), "sparse": ([0, 0, 0, 0, 1], 9)}
+"""Opacities over the field's range, and the thickness that has them. The first is PyVista's
+default, in which rays soon end. In the second they cross it all, and the third is mostly empty."""
 
 PYVISTA_JOB = f"""
 import sys
@@ -106,7 +106,7 @@ def volume_by_tack(medium: str, _: str) -> Trial:
     from tack.rendering import Scene
 
     opacity, thickness = MEDIA[medium]
-    options = {"opacity": [0, opacity], "thickness": thickness, "color_bar": False}
+    options = {"opacity": opacity, "thickness": thickness, "color_bar": False}
     return _tack_frames(Scene().add_volume(_tack_wavelet(), "RTData", **options), _blocks)
 
 
@@ -118,7 +118,7 @@ def volume_by_pyvista(medium: str, mapper: str) -> Trial:
     plotter.disable_anti_aliasing()
     actor = plotter.add_volume(data, mapper=mapper, show_scalar_bar=False)
     ramp = vtk.vtkPiecewiseFunction()
-    for point in zip(data.get_data_range(), (0, opacity), strict=True):
+    for point in zip(np.linspace(*data.get_data_range(), len(opacity)), opacity, strict=True):
         ramp.AddPoint(*point)
     actor.prop.SetScalarOpacity(ramp)
     actor.prop.SetScalarOpacityUnitDistance(thickness)

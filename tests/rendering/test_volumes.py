@@ -176,3 +176,21 @@ def test_flat_data_is_drawn_as_a_surface():
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         Scene().add_volume(filled(cube()), "u", **options)
+
+
+@portable
+@pytest.mark.parametrize("is_even", [True, False])
+def test_leaping_over_empty_space_misses_no_speck(backend, is_even):
+    rng = np.random.default_rng(1)
+    axes = np.cumsum(rng.uniform(0.5, 1, (3, 70)), axis=1).astype(np.float32)
+    grid = td.uniform_grid((70,) * 3) if is_even else td.rectilinear_grid(*axes)
+    grid.fields["u"] = np.float32(rng.random(grid.num_points) < 1e-4)
+    scene = Scene().add_volume(
+        grid, "u", cmap=BLACK, opacity=[0, 0, 0.9, 1], thickness=0.5, color_bar=False
+    )
+    leaping = scene.render(size=(300, 300))
+    (gaps,) = scene._volumes[0][0].gaps
+    assert (gaps.distances.numpy() > 1).mean() > 0.5
+    gaps.distances.fill(0)
+    assert (leaping.numpy()[..., 0] < 200).sum() > 100
+    assert difference(leaping, scene.render(size=(300, 300))).max() <= 2

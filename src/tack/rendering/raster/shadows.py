@@ -24,7 +24,7 @@ from tack.rendering.raster.lighting import KEY
 from tack.rendering.samples import SAMPLES, TILE, TILE_PIXELS, Band, sample_offset
 from tack.rendering.view import View
 
-_SUN_RAYS, _SKY_RAYS = tack.constant(1), tack.constant(4)
+_SUN_RAYS, _SKY_RAYS = tack.constant(2), tack.constant(4)
 
 _SUN_RADIUS = tack.constant(0.07)
 """In radians. It makes shadows soft at the edges."""

@@ -15,11 +15,14 @@ from tack.math import clamp, isnan
 from tack.rendering.extent import corners_of
 from tack.rendering.scale import place
 
-CODES = tack.constant(8192)
+_CODES = tack.constant(8192)
 """A place on the colour scale is stored in 16 bits, of which this many codes span the scale."""
 
-FIRST_CODE = tack.constant(3 * CODES + CODES // 2)
+_FIRST_CODE = tack.constant(3 * _CODES + _CODES // 2)
 """That of the lower limit. Zero is for NaN."""
+
+TABLE_STEPS = tack.constant(1024)
+"""Those of a transfer function."""
 
 
 @tack.device_class
@@ -34,6 +37,7 @@ class Brick:
 
     Attributes:
         codes: Each point's code, with that of the next along x in its upper half.
+        finest: The size of the smallest cells, against the mean along their axis.
         shifted: The same from a row, a layer, and both further on, so one index reads a cell.
     """
 
@@ -42,6 +46,7 @@ class Brick:
     ) -> None:
         self.origin, self.sides = np.asarray(origin).tolist(), np.asarray(sides).tolist()
         self.cells: Any = tuple(map(int, np.subtract(last, first)))
+        self.finest = 1.0
         self.row = _padded(self.cells[0] + 1)
         self.layer = _padded(self.row * (self.cells[1] + 1))
         self.codes = tack.empty(self.layer * (self.cells[2] + 1), i32, device=levels.device)
@@ -86,6 +91,7 @@ class _Uneven(Brick):
     def __init__(self, ticks: list[Any], *args: Any) -> None:
         super().__init__(*args)
         self.axes = tuple(_Axis(each, self.codes.device) for each in ticks)
+        self.finest = min(float(abs(np.diff(t)).min() * (len(t) - 1) / np.ptp(t)) for t in ticks)
 
     @tack.func
     def indices(self, position: Any) -> Any:
@@ -152,8 +158,13 @@ def _trilinear(left: Any, right: Any, share: Any) -> Any:
 
 
 @tack.func
+def table_step(code: Any) -> Any:
+    return i32(clamp((code - _FIRST_CODE) * (TABLE_STEPS / _CODES), 0.0, TABLE_STEPS - 1.0))
+
+
+@tack.func
 def _code(level: Any, octaves: float) -> Any:
-    code = i32(clamp(place(level, octaves) * CODES + (FIRST_CODE + 0.5), 1.0, 65535.0))
+    code = i32(clamp(place(level, octaves) * _CODES + (_FIRST_CODE + 0.5), 1.0, 65535.0))
     return 0 if isnan(level) else code
 
 

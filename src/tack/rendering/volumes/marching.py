@@ -16,14 +16,14 @@ import numpy as np
 
 import tack
 from tack.lang.types import f32, i32
-from tack.math import clamp, exp2, floor, fract
+from tack.math import exp2, floor, fract
 from tack.rendering.packing import components, packed_colors
 from tack.rendering.raster.fragments import Layers, Pass, volume_fragment
 from tack.rendering.raster.framebuffer import Framebuffer
 from tack.rendering.samples import TILE_PIXELS, Band, as_bits
 from tack.rendering.view import NEAR, View
-from tack.rendering.volumes.bricks import CODES, FIRST_CODE, Brick
-from tack.rendering.volumes.volume import TABLE_STEPS, Volume
+from tack.rendering.volumes.bricks import TABLE_STEPS, table_step
+from tack.rendering.volumes.volume import Volume
 
 _SLAB_STEPS = 8
 """Volumes that overlap are cut into slabs this thick, which are then shuffled together."""
@@ -52,9 +52,9 @@ def volume_passes(
     # Slabs are staggered in an order that follows from the volumes, and not from when they came.
     ordered = sorted(volumes, key=lambda v: (v.colors.tobytes(), v.densities.tobytes(), *v.lower))
     for number, volume in enumerate(ordered):
-        for brick in volume.bricks:
+        for part, brick in enumerate(volume.bricks):
             device = brick.codes.device
-            medium = _Medium(view, volume, brick, slab, number / len(volumes))
+            medium = _Medium(view, volume, part, slab, number / len(volumes))
             cuts = frame.to_device(device), layers.to_device(device)
             yield Pass(partial(_march, band, view, *cuts, medium), device)
 
@@ -70,9 +70,8 @@ class _Medium:
         slab, stagger: The thickness of slabs or 0, and the part of one by which they are shifted.
     """
 
-    def __init__(
-        self, view: View, volume: Volume, brick: Brick, slab: float, stagger: float
-    ) -> None:
+    def __init__(self, view: View, volume: Volume, part: int, slab: float, stagger: float) -> None:
+        brick, self.gaps = volume.bricks[part], volume.gaps[part]
         lengths = np.hypot.reduce(brick.sides, axis=0)
         inverse = np.linalg.inv(brick.sides / lengths)
         lower = inverse @ np.subtract(brick.origin, view.position) / view.reach
@@ -106,6 +105,19 @@ class _Medium:
         return (floor(z / self.slab + self.stagger + 1.01) - self.stagger) * self.slab
 
     @tack.func
+    def _past_gaps(self, ray: Any, z: Any, start: Any, end: Any, stride: Any) -> Any:
+        """`z` after any whole steps in which there is nothing to see."""
+        origin, direction = ray
+        steps_per_cell = 1.0 / (abs(direction).max() * stride)
+        while z < end:
+            gap = self.gaps.around(self.brick.indices(origin + direction * max(z, start)))
+            after = z + floor(gap * steps_per_cell) * stride
+            if not after > z:
+                break
+            z = after
+        return z
+
+    @tack.func
     def gather(self, ray: Any, start: Any, end: Any, stretch: Any, jitter: Any) -> tuple[Any, Any]:
         """The colour and opacity between two depths. A unit of depth is `stretch` long."""
         origin, direction = ray
@@ -113,12 +125,14 @@ class _Medium:
         z, count = (floor(start / stride - jitter) + jitter) * stride, 0
         light, through, entries = tack.vec3(0.0), f32(1), tack.local_array(i32, _RUN)
         while z < end and through > _DARK and count < _MOST_STEPS:
+            z = self._past_gaps(ray, z, start, end, stride)
+            if z >= end:
+                break
             # Apart, the two loops are short enough for a processor to overlap their rounds.
             for k in range(_RUN):
                 before, after = _step(z, k, stride, start, end)
                 code = self.brick.code(origin + direction * ((before + after) * 0.5))
-                place = clamp((code - FIRST_CODE) * (TABLE_STEPS / CODES), 0.0, TABLE_STEPS - 1.0)
-                entries[k] = i32(place) if code > 0 else TABLE_STEPS
+                entries[k] = table_step(code) if code > 0 else TABLE_STEPS
             for k in range(_RUN):
                 before, after = _step(z, k, stride, start, end)
                 color, density = self.table[entries[k]]

@@ -16,11 +16,10 @@ from tack.dataset.core.ranks import everywhere, together
 from tack.dataset.pieces.wrapper import of_all, of_own
 from tack.rendering.options import as_numbers
 from tack.rendering.scale import SHOWN, ColorScale
-from tack.rendering.volumes.bricks import Brick, box_of, brick_of
+from tack.rendering.volumes.bricks import TABLE_STEPS, Brick, box_of, brick_of
+from tack.rendering.volumes.gaps import Gaps
 from tack.rendering.volumes.resampling import resampled
 from tack.runtime.devices import backend_of
-
-TABLE_STEPS = tack.constant(1024)
 
 _LAYERS = 40
 """By default, an opacity is that of a layer of which this many span the data's diagonal."""
@@ -37,7 +36,7 @@ class Volume:
     """Making one is collective.
 
     Attributes:
-        bricks: This rank's.
+        bricks, gaps: This rank's, and where each is empty.
         lower, upper: The box around all ranks' bricks.
         step: How far apart a ray's samples are.
         colors, densities: The transfer function's steps. A length `d` leaves `2 ** (-density * d)`
@@ -64,6 +63,8 @@ class Volume:
         self.colors = scale.colors[(places * len(scale.colors)).astype(int)]
         clearness = 1 - opacities.clip(0, _ALMOST_OPAQUE)
         self.densities = -np.log2(clearness) / (thickness or diagonal / _LAYERS)
+        with together(comm):
+            self.gaps = [Gaps(brick, self.densities) for brick in self.bricks]
 
     def clouds(self) -> list[tuple[Any, float]]:
         """The bricks' corners, for framing."""
@@ -72,7 +73,7 @@ class Volume:
     def elsewhere(self) -> Volume:
         """The same, for a rank that has none of it."""
         volume = copy.copy(self)
-        volume.bricks = []
+        volume.bricks, volume.gaps = [], []
         return volume
 
     def overlaps(self, other: Volume) -> bool:

@@ -1,0 +1,66 @@
+"""How far a ray can leap from each block of a brick before it could meet anything to see."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import tack
+from tack.algorithms.tiles import parts_in
+from tack.lang.types import f32, i32
+from tack.math import clamp
+from tack.rendering.volumes.bricks import Brick, table_step
+
+_BLOCK = tack.constant(4)
+"""The cells along a block's side."""
+
+_FARTHEST = tack.constant(12)
+"""In blocks."""
+
+
+@tack.device_class
+class Gaps:
+    """`distances` says how many blocks away, along any axis, the nearest visible block is."""
+
+    def __init__(self, brick: Brick, densities: Any) -> None:
+        device = brick.codes.device
+        shape = [parts_in(cells, int(_BLOCK)) for cells in brick.cells[::-1]]
+        self.distances, self.finest = tack.empty(shape, i32, device=device), brick.finest
+        visible_before = tack.array(np.r_[0, np.cumsum(densities > 0)], i32, device=device)
+        _mark_visible(brick, visible_before, self.distances)
+        for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1)):
+            earlier, self.distances = self.distances, tack.empty_like(self.distances)
+            _spread(earlier, axis, self.distances)
+
+    @tack.func
+    def around(self, index: Any) -> Any:
+        """How many cells of the mean size are clear each way from some indices into the brick."""
+        layers, rows, columns = self.distances.shape
+        i, j, k = i32(clamp(index * (1 / _BLOCK), 0.0, f32(tack.vec3(columns, rows, layers) - 1)))
+        return f32((self.distances[k, j, i] - 1) * _BLOCK) * self.finest
+
+
+@tack.kernel(lanes=1)
+def _mark_visible(brick: Brick, visible_before: Any, distances: Any) -> None:
+    for k, j, i in tack.ndindex(*distances.shape):
+        lowest, highest = i32(0xFFFF), i32(0)
+        for up, on, along in tack.ndindex(_BLOCK + 1, _BLOCK + 1, _BLOCK + 1):
+            point: Any = min(tack.vec3(i, j, k) * _BLOCK + (along, on, up), brick.cells)
+            code = brick.codes[point.x + point.y * brick.row + point.z * brick.layer] & 0xFFFF
+            lowest, highest = min(lowest, code if code else 0xFFFF), max(highest, code)
+        first, last = table_step(f32(lowest)), table_step(f32(highest))
+        is_visible = highest > 0 and visible_before[last + 1] > visible_before[first]
+        distances[k, j, i] = 0 if is_visible else _FARTHEST
+
+
+@tack.kernel(lanes=1)
+def _spread(earlier: Any, axis: Any, distances: Any) -> None:
+    for block in tack.ndindex(*distances.shape):
+        least, away = earlier[block], 1
+        while away < least:
+            for side in (-away, away):
+                other = clamp(tack.vec3(*block) + axis * side, 0, tack.vec3(*earlier.shape) - 1)
+                least = min(least, max(earlier[other], i32(away)))
+            away += 1
+        distances[block] = least
