@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import tack
 import tack.dataset as td
 from tack.rendering import Scene, render
 from tests.ranks import run_on_ranks
@@ -65,14 +66,19 @@ def test_a_ray_along_a_seam_is_counted_once():
 
 @pytest.mark.backends("opencl")
 def test_pieces_may_be_on_different_devices(backend):
-    def cut(data, count):
-        pieces = td.split(data, count)
-        places = ["cpu", backend.device] * count
-        return td.PartitionedDataSet(map(td.DataSet.to_device, pieces, places))
+    with tack.device("cpu"):
+        uncut, cut = (ball(), fog()), (td.split(ball(), 2), td.split(fog(), 2))
+        ground = floor()
 
-    for image, expected in zip(pictures(cut), pictures(lambda data, _: data), strict=True):
-        assert np.ptp(expected.numpy()) > 100
-        assert (difference(image, expected) > 2).mean() < 0.002
+    def drawn(shell, medium):
+        # With no smoothing, the seams need no kernels, which are slow to compile here.
+        scene = Scene().add(shell, color="u", feature_angle=0).add(ground, opacity=0.5)
+        return scene.add_volume(medium, "u", opacity=0.02).render(size=(240, 130), shadows=True)
+
+    mixed = (td.PartitionedDataSet([a, b.to_device(backend.device)]) for a, b in cut)
+    image, expected = drawn(*mixed), drawn(*uncut)
+    assert np.ptp(expected.numpy()) > 100
+    assert (difference(image, expected) > 2).mean() < 0.002
 
 
 def test_ghost_and_hidden_cells_are_not_drawn_and_do_not_set_the_scale():

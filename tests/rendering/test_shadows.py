@@ -76,8 +76,9 @@ def check_the_shadow(ratio):
     is_floor = np.hypot(x - 40, y - 20) > 17
     assert (ratio[miss < 6] < 0.82).all()
     assert (ratio[is_floor & (miss > 28)] > 0.99).all()
-    halfway = (ratio[miss < 6].mean() + 1) / 2
-    assert (ratio[is_floor] < halfway).sum() == pytest.approx((miss < 15).sum(), rel=0.15)
+    light = ratio**2
+    halfway = (light[miss < 6].mean() + 1) / 2
+    assert (light[is_floor] < halfway).sum() == pytest.approx((miss < 15).sum(), rel=0.1)
 
 
 def test_a_hollow_is_darker_the_deeper_in_it():

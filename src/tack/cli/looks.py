@@ -112,7 +112,7 @@ class Look:
         is_solid = 3 in of_all(lambda piece: piece.topology.dimension, filtered)
         is_volume = self.volume is not None and (is_solid or filtered is whole)
         if self.volume is not None:
-            field = self.volume or self.color or _only_field(whole)
+            field = self.volume or _usual_field(whole, self.color)
             data, opacity = filtered if is_volume else whole, self.opacity
             scene.add_volume(data, field, opacity=opacity, **self._scale(field, limits))
         if not is_volume:
@@ -139,10 +139,12 @@ class Look:
         return self.opacity[0]
 
 
-def _only_field(data: Any) -> str:
+def _usual_field(data: Any, color: str | None) -> str:
     from tack.rendering.shown import field_names
 
     names = field_names(data)
+    if color and color in names:
+        return color
     if len(names) != 1:
         raise ValueError(
             f"--volume needs a field's name: the fields are {', '.join(map(repr, names)) or 'none'}"

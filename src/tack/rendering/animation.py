@@ -63,6 +63,6 @@ def _gif(images: Iterator[Image], delay: float) -> bytes:
 
 
 def _with_palette(image: Image) -> Any:
-    """In the 256 colours that suit it best."""
-    methods = require("PIL.Image", "vis").Quantize
-    return image._on_white().quantize(method=methods.MAXCOVERAGE)
+    """In the 256 colours that suit it best, dithered so that gradients show no bands."""
+    picture, methods = image._on_white(), require("PIL.Image", "vis").Quantize
+    return picture.quantize(palette=picture.quantize(method=methods.MAXCOVERAGE))

@@ -14,6 +14,7 @@ from tack.arrays.reductions import numbers_in
 from tack.dataset import DataSet
 from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.ops.reducing import counted
+from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.wrapper import of_all
 from tack.math import clamp, isfinite, isnan, sqrt
 from tack.notices import warn
@@ -61,7 +62,7 @@ class ColorScale:
         self.component, suffix = _component(component, max(widths, default=1))
         self.name, self.title = name, f"{name} {suffix}".strip()
         lows, highs, nans = zip(
-            (math.inf, -math.inf, 0), *of_all(self._range, data, SHOWN), strict=True
+            (math.inf, -math.inf, 0), *as_pieces(data)._gather(self._range), strict=True
         )
         self.low, self.high, self.has_nan = min(lows), max(highs), any(nans)
         if clim is not None:
@@ -95,8 +96,9 @@ class ColorScale:
         _find_levels(values, self.component, start, width, levels)
         return levels
 
-    def _range(self, piece: DataSet, name: str) -> tuple[float, float, int]:
-        field = piece.fields[name]
+    def _range(self, piece: DataSet) -> tuple[float, float, int]:
+        """A value on a seam may count twice, so the pieces need not be matched."""
+        field = piece.fields[SHOWN]
         owned = counted(piece, field.space, None)
         values = field.values if owned is None else take(field.values, owned)
         return _finite_range(values, self.component, 0.0 if self.is_log else -math.inf)

@@ -101,7 +101,7 @@ def _shapes_of_piece(
     piece: DataSet, style: Style, point_size: float, *_carried: str
 ) -> list[Triangles | Rods]:
     """Ghost cells smooth the normals along a seam, and are not drawn."""
-    needs_neighbours(piece.topology.dimension == 2)
+    needs_neighbours(piece.topology.dimension == 2 and bool(style.feature_angle))
     simple, found = _as_simplices(piece, style.tolerance), list[Triangles | Rods]()
     is_owned = simple.ghosts._is_owned("cells")
     for shape, ids in ids_by_shape(simple.topology):
