@@ -2,7 +2,8 @@
 
 import pytest
 
-from examples import advection, in_situ, jumps, ray_integrals
+from examples import advection, heat_in_pieces, in_situ, jumps, ray_integrals
+from tests.ranks import mpiexec
 
 
 @pytest.mark.slow
@@ -13,3 +14,9 @@ from examples import advection, in_situ, jumps, ray_integrals
 def test_an_example_passes_its_checks(backend, capsys, example, lines):
     example.main(backend.name)
     assert len(capsys.readouterr().out.splitlines()) == lines
+
+
+@pytest.mark.slow
+def test_heat_in_pieces_on_ranks(tmp_path):
+    job = mpiexec(tmp_path, 4, heat_in_pieces.__file__, "--mpi")
+    assert (job.returncode, job.stdout.splitlines()[-1:]) == (0, ["6 pieces give what one does."])

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack.dataset import DataSet, PartitionedDataSet
+from tack.dataset.core.lifting import collective
 from tack.dataset.core.members import unknown
-from tack.dataset.core.ranks import everywhere, rank_and_size, together
+from tack.dataset.core.ranks import everywhere, rank_and_size
 from tack.interop.placement import Placement
 from tack.io import formats
 from tack.io.assembly import datasets_in
@@ -25,6 +26,7 @@ from tack.lang.types import DTypeLike
 from tack.runtime.devices import Device
 
 
+@collective
 def read(
     path: str | os.PathLike[str],
     *,
@@ -108,8 +110,8 @@ class _Summary(NamedTuple):
 def _on_every_rank(
     comm: Any, path: Path, load: Callable[[], list[DataSet]]
 ) -> tuple[list[DataSet], _Summary]:
-    """This rank's pieces, and a summary of all. An error is raised on all, so that none waits."""
-    with together(comm), naming(path):
+    """This rank's pieces, and a summary of all."""
+    with naming(path):
         pieces = load()
     return pieces, _Summary.of(everywhere(comm, [_Summary.of(pieces)] if pieces else []))
 

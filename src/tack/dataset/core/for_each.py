@@ -6,15 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet, Arguments
+from tack.dataset.core.lifting import AnyDataSet, Arguments, collective
 from tack.dataset.core.members import unknown
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import together
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.views.launch import DOMAINS, launch
 
 
+@collective
 def for_each(
     kernel: Callable[..., Any],
     data: AnyDataSet,
@@ -49,12 +49,11 @@ def for_each(
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
         return _on_piece(data, kernel, domain, *args, dimension=dimension)
-    with together(data.comm):
-        pieces, given = (
-            data._completed(),
-            Arguments((kernel, domain, *args), {"dimension": dimension}),
-        )
-        return [each for k in range(len(pieces)) for each in given.call(_on_piece, pieces, k)]
+    pieces, given = (
+        data._completed(),
+        Arguments((kernel, domain, *args), {"dimension": dimension}),
+    )
+    return [each for k in range(len(pieces)) for each in given.call(_on_piece, pieces, k)]
 
 
 def _on_piece(

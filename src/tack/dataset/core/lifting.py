@@ -1,16 +1,38 @@
-"""Giving each piece its own part of a call's arguments."""
+"""Calls that all ranks make, and giving each piece its own part of their arguments."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.core.ranks import together
 
+P = ParamSpec("P")
 R = TypeVar("R")
 
 AnyDataSet = DataSet | PartitionedDataSet
+
+
+def collective(function: Callable[P, R]) -> Callable[P, R]:
+    """If it is given pieces or a `comm`, an error on any of their ranks is raised on all."""
+
+    @functools.wraps(function)
+    def on_all_ranks(*args: P.args, **options: P.kwargs) -> R:
+        given = (
+            each for each in (*args, *options.values()) if isinstance(each, PartitionedDataSet)
+        )
+        comms = (
+            comm
+            for comm in (*(each.comm for each in given), options.get("comm"))
+            if comm is not None
+        )
+        with together(next(comms, None)):
+            return function(*args, **options)
+
+    return on_all_ranks
 
 
 class Arguments(NamedTuple):

@@ -35,14 +35,18 @@ def share(items: Sequence[T], rank: int, size: int) -> Sequence[T]:
 @contextmanager
 def together(comm: Any) -> Iterator[None]:
     """An error on any rank within this block is raised on all: the lowest rank's."""
+    if comm is None:
+        yield
+        return
+    failures = _line(comm).failures
     try:
         yield
     except Exception as error:
-        if comm is None or vars(error).get("_is_shared"):
+        # If the ranks have failed together since, this is what has become of that error.
+        if _line(comm).failures > failures:
             raise
         _check(comm, error)
-    if comm is not None:
-        _check(comm)
+    _check(comm)
 
 
 def everywhere(comm: Any, items: Sequence[T]) -> list[T]:
@@ -92,7 +96,7 @@ def _check(comm: Any, error: Exception | None = None, number: int = 0) -> int:
     if error is None or rank != failed:
         error = sent
         sent.add_note(f"This was raised on rank {failed}.")
-    vars(error)["_is_shared"] = True
+    line.failures += 1
     raise error
 
 
@@ -115,6 +119,7 @@ def _line(comm: Any) -> Any:
     """Tack's own copy of a communicator, on which no message of the user's can be mistaken."""
     if (line := comm.Get_attr(_line_key())) is None:
         line = require("mpi4py.util.pkl5", "mpi").Intracomm(comm.Dup())
+        line.failures = 0
         comm.Set_attr(_line_key(), line)
     return line
 

@@ -13,11 +13,10 @@ from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet, check_dataset
 from tack.dataset.core.grids import point_cloud
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.operands import called, check_scalar
 from tack.dataset.core.origins import Means, Origins, Relation
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import together
 from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
@@ -46,6 +45,7 @@ from tack.runtime.kernel import kernel
 _VOLUMES = "\0the volumes"
 
 
+@collective
 def voxel_downsample(data: AnyDataSet, size: float, *, fields: Iterable[str] | None = None) -> Any:
     """One point for each cube of this size that has any, with their mean position and fields.
 
@@ -59,12 +59,11 @@ def voxel_downsample(data: AnyDataSet, size: float, *, fields: Iterable[str] | N
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
         return _downsampled(_on_points(Cargo(data, fields)), size)
-    with together(data.comm):
-        clouds = _clouds_near(data, data._completed(), 1.01 * size, data._schema().chosen(fields))
-        return data._holding(
-            _downsampled(Cargo(cloud, None), size)._named_as(piece)
-            for cloud, piece in zip(clouds, data, strict=True)
-        )
+    clouds = _clouds_near(data, data._completed(), 1.01 * size, data._schema().chosen(fields))
+    return data._holding(
+        _downsampled(Cargo(cloud, None), size)._named_as(piece)
+        for cloud, piece in zip(clouds, data, strict=True)
+    )
 
 
 def _downsampled(cargo: Cargo, size: float) -> DataSet:
@@ -82,6 +81,7 @@ def _downsampled(cargo: Cargo, size: float) -> DataSet:
     return cargo.onto(cloud, Origins(Means(members), None, Relation.SAMPLED))
 
 
+@collective
 def sph_interpolate(
     data: AnyDataSet,
     where: Any,
@@ -105,8 +105,7 @@ def sph_interpolate(
     """
     _check_length("radius", radius)
     if isinstance(data, PartitionedDataSet):
-        with together(data.comm):
-            return _smoothed_in_pieces(data, where, radius, volumes, fields)
+        return _smoothed_in_pieces(data, where, radius, volumes, fields)
     check_dataset(data)
     if isinstance(where, PartitionedDataSet):
         options = {"volumes": volumes, "fields": [*Cargo(data, fields).fields]}

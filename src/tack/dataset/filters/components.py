@@ -8,9 +8,8 @@ from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
-from tack.dataset.core.ranks import together
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
 from tack.dataset.ops.distinct import Distinct
@@ -24,6 +23,7 @@ from tack.lang.tensors import vec
 from tack.runtime.kernel import kernel
 
 
+@collective
 def connected_components(data: AnyDataSet) -> Any:
     """A region number for each cell, from 0 in the order of the cells. Shared points connect them.
 
@@ -32,8 +32,7 @@ def connected_components(data: AnyDataSet) -> Any:
     [0, 0, 1]
     """
     if isinstance(data, PartitionedDataSet):
-        with together(data.comm):
-            return _across_pieces(data)
+        return _across_pieces(data)
     check_dataset(data)
     return Field(Constant(data), _regions(data).numbers)
 

@@ -10,10 +10,10 @@ from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty, zeros
 from tack.arrays.reductions import numbers_in
 from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.needs import needs_owners
 from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
-from tack.dataset.core.ranks import rank_and_size, together
+from tack.dataset.core.ranks import rank_and_size
 from tack.dataset.core.schema import Form
 from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
@@ -35,6 +35,7 @@ from tack.notices import warn
 from tack.runtime.kernel import kernel
 
 
+@collective
 def deposit(
     data: AnyDataSet, field: str | Field | None, grid: AnyDataSet, *, at: str = "points"
 ) -> Any:
@@ -49,20 +50,18 @@ def deposit(
     >>> td.deposit(cloud, "mass", td.uniform_grid((3,))).numpy().tolist()
     [6.0, 2.0, 0.0]
     """
-    comm = getattr(data, "comm", None) or getattr(grid, "comm", None)
-    with together(comm):
-        for each in grid if isinstance(grid, PartitionedDataSet) else [grid]:
-            if not isinstance(getattr(each, "topology", None), StructuredTopology):
-                raise TypeError(f"grid must be a grid, such as uniform_grid() gives, not {each!r}")
-        if at not in ("points", "cells"):
-            raise ValueError(f"at must be 'points' or 'cells', not {at!r}")
-        if isinstance(grid, PartitionedDataSet):
-            result, outside = _onto_pieces(data, field, grid, at)
-        elif isinstance(data, PartitionedDataSet):
-            result, outside = _from_pieces(data, field, grid, at)
-        else:
-            check_dataset(data)
-            result, outside = _onto_whole(data, field, grid, at)
+    for each in grid if isinstance(grid, PartitionedDataSet) else [grid]:
+        if not isinstance(getattr(each, "topology", None), StructuredTopology):
+            raise TypeError(f"grid must be a grid, such as uniform_grid() gives, not {each!r}")
+    if at not in ("points", "cells"):
+        raise ValueError(f"at must be 'points' or 'cells', not {at!r}")
+    if isinstance(grid, PartitionedDataSet):
+        result, outside = _onto_pieces(data, field, grid, at)
+    elif isinstance(data, PartitionedDataSet):
+        result, outside = _from_pieces(data, field, grid, at)
+    else:
+        check_dataset(data)
+        result, outside = _onto_whole(data, field, grid, at)
     if outside:
         warn(f"{outside:,} points are outside the grid, and are left out")
     return result

@@ -11,9 +11,8 @@ import numpy as np
 
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import together
 from tack.dataset.core.windows import Window, WindowIds
 from tack.dataset.ops.window import take_ranges
 from tack.dataset.pieces.layout import layout_of
@@ -23,6 +22,7 @@ from tack.dataset.topology.structured import StructuredTopology
 _ADVICE = "use extract_geometry() with a Box instead"
 
 
+@collective
 def extract_extent(
     data: AnyDataSet,
     extent: Sequence[Any],
@@ -47,17 +47,16 @@ def extract_extent(
         if not isinstance(grid := data.topology, StructuredTopology):
             raise ValueError(f"extract_extent needs a grid: {_ADVICE}")
         return take_ranges(Cargo(data, fields), _ranges(extent, stride, grid.point_dims))
-    with together(data.comm):
-        if not (tiling := layout_of(data).tiling):
-            raise ValueError(f"extract_extent needs pieces that make up one grid: {_ADVICE}")
-        axes = _ranges(extent, stride, tiling.box.dims)
-        layers = max(axis.step if len(axis) > 1 else 1 for axis in axes) - 1
-        names = data._schema().chosen(fields)
-        pieces = layout_of(data).halo(layers).around(data._completed(), names)
-        return data._holding(
-            _of_piece(Cargo(piece, names), tiling, number, layers, axes)
-            for number, piece in zip(data._numbers, pieces, strict=True)
-        )
+    if not (tiling := layout_of(data).tiling):
+        raise ValueError(f"extract_extent needs pieces that make up one grid: {_ADVICE}")
+    axes = _ranges(extent, stride, tiling.box.dims)
+    layers = max(axis.step if len(axis) > 1 else 1 for axis in axes) - 1
+    names = data._schema().chosen(fields)
+    pieces = layout_of(data).halo(layers).around(data._completed(), names)
+    return data._holding(
+        _of_piece(Cargo(piece, names), tiling, number, layers, axes)
+        for number, piece in zip(data._numbers, pieces, strict=True)
+    )
 
 
 def _of_piece(cargo: Cargo, tiling: Tiling, number: int, layers: int, axes: list[range]) -> DataSet:

@@ -14,7 +14,7 @@ from tack.arrays.array import Array
 from tack.arrays.creation import array, empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.needs import needs_owners
 from tack.dataset.core.operands import check_vector, field_with_basis, in_space
 from tack.dataset.core.origins import Means, Origins, Relation, Subset, Taken
@@ -43,6 +43,7 @@ _PROFILES: dict[str, tuple[int, Any]] = {
 """Each shape is 1 long, and turned about x in so many steps from these pairs of x and radius."""
 
 
+@collective
 def glyphs(
     data: AnyDataSet,
     field: str | Field,

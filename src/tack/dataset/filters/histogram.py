@@ -11,7 +11,7 @@ import numpy.typing as npt
 from tack import algorithms
 from tack.algorithms.selection import take
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.operands import check_scalar
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
@@ -24,6 +24,7 @@ class Histogram(NamedTuple):
     edges: npt.NDArray[Any]
 
 
+@collective
 def histogram(
     data: AnyDataSet,
     field: str | Field,

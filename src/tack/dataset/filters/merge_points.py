@@ -13,9 +13,8 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import check_dataset
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import together
 from tack.dataset.ops.distinct import Distinct
 from tack.dataset.ops.reducing import finite_range
 from tack.dataset.ops.unions import Unions
@@ -33,6 +32,7 @@ from tack.lang.types import i64
 from tack.runtime.kernel import kernel
 
 
+@collective
 def merge_points(
     data: AnyDataSet, tolerance: float = 0, *, fields: Iterable[str] | None = None
 ) -> Any:
@@ -47,8 +47,7 @@ def merge_points(
     if not 0 <= tolerance < math.inf:
         raise ValueError(f"tolerance is a distance, finite and not negative, not {tolerance!r}")
     if isinstance(data, PartitionedDataSet):
-        with together(data.comm):
-            return _across_pieces(data, tolerance, fields)
+        return _across_pieces(data, tolerance, fields)
     check_dataset(data)
     return welded(Cargo(data, fields), _standing(data._mesh.points, tolerance))
 

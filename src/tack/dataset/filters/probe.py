@@ -17,9 +17,8 @@ from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet, check_dataset
 from tack.dataset.core.implicit import as_point
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import together
 from tack.dataset.core.schema import Form
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
@@ -41,6 +40,7 @@ from tack.lang.types import f32, u8
 from tack.runtime.kernel import kernel
 
 
+@collective
 def probe(
     data: AnyDataSet, where: Any, *, fields: Iterable[str] | None = None, tolerance: float = 0.0
 ) -> Any:
@@ -64,8 +64,7 @@ def probe(
     if not 0 <= tolerance < math.inf:
         raise ValueError(f"tolerance is a distance, finite and not negative, not {tolerance!r}")
     if isinstance(data, PartitionedDataSet):
-        with together(data.comm):
-            return probed_in_pieces(data, where, carried_fields(data, fields), tolerance)
+        return probed_in_pieces(data, where, carried_fields(data, fields), tolerance)
     check_dataset(data)
     if isinstance(where, PartitionedDataSet):
         names = [*Cargo(data, fields).fields]
@@ -81,6 +80,7 @@ def probe(
     return output._named_as(data)
 
 
+@collective
 def probe_line(
     data: AnyDataSet,
     start: npt.ArrayLike,

@@ -18,12 +18,11 @@ from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.grids import uniform_grid
 from tack.dataset.core.implicit import suited
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.needs import needs_neighbours, needs_owners
 from tack.dataset.core.operands import check_implicit, scalar_field
 from tack.dataset.core.origins import Origins, Relation, Taken
 from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
-from tack.dataset.core.ranks import together
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set, flagged
 from tack.dataset.fields.spaces import H1, Constant
@@ -69,6 +68,7 @@ def threshold(
     return take_cells(cargo, _cells_within(source, lower, upper, all_points))
 
 
+@collective
 def extract_cells(data: AnyDataSet, cells: Any, *, fields: Iterable[str] | None = None) -> Any:
     """Some cells, in the mesh's order: by their ids, a truth value for each, a set or its name.
 
@@ -85,19 +85,18 @@ def extract_cells(data: AnyDataSet, cells: Any, *, fields: Iterable[str] | None 
 
 
 def _by_global_ids(data: PartitionedDataSet, cells: Any) -> PerPiece:
-    with together(data.comm):
-        numbered = generate_global_ids(data)
-        count = sum(data._gather(lambda piece: piece.ghosts._num_original("cells")))
-        ids = Set(
-            uniform_grid([count + 1 if count else 0], device="cpu"), "cells", cells
-        ).ids.astype(i64)
-        sets = []
-        for piece in numbered:
-            is_chosen = empty(piece.num_cells, u8, device=piece.device)
-            if piece.num_cells:
-                _mark_among(piece.global_ids.cells, ids.to_device(piece.device), is_chosen)
-            sets.append(Set(piece, "cells", is_chosen))
-        return PerPiece(sets)
+    numbered = generate_global_ids(data)
+    count = sum(data._gather(lambda piece: piece.ghosts._num_original("cells")))
+    ids = Set(uniform_grid([count + 1 if count else 0], device="cpu"), "cells", cells).ids.astype(
+        i64
+    )
+    sets = []
+    for piece in numbered:
+        is_chosen = empty(piece.num_cells, u8, device=piece.device)
+        if piece.num_cells:
+            _mark_among(piece.global_ids.cells, ids.to_device(piece.device), is_chosen)
+        sets.append(Set(piece, "cells", is_chosen))
+    return PerPiece(sets)
 
 
 @on_pieces(DataSet)

@@ -12,6 +12,7 @@ from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.implicit import Plane, suited
+from tack.dataset.core.lifting import collective
 from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.operands import check_implicit
 from tack.dataset.ops.cutting.levels import level_sets
@@ -53,6 +54,7 @@ def slice(
     return level_sets(prepared, [0.0], id_dtype, has_outer_faces=touches)
 
 
+@collective
 def slice_plane(
     data: Any,
     origin: npt.ArrayLike,

@@ -13,11 +13,10 @@ from tack.arrays.creation import arange, empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet, check_dataset
 from tack.dataset.core.grids import point_cloud
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.operands import check_vector, field_with_basis
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import together
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, Constant
@@ -45,6 +44,7 @@ from tack.runtime.kernel import kernel
 _SIGNS = {"forward": (1,), "backward": (-1,), "both": (1, -1)}
 
 
+@collective
 def streamlines(
     data: AnyDataSet,
     field: str | Field,
@@ -82,11 +82,10 @@ def streamlines(
     ([0.5, 1.5, 2.0], <StreamStatus.LEFT_MESH: 1>)
     """
     limits = step_size, steps, max_length, tolerance
-    with together(getattr(data, "comm", None)):
-        tracer = _tracer("streamlines", data, field, integrator, fields)
-        starts, lines, stretches = tracer.follow(seeds, direction, limits, records=True)
-        output, times, cells = _polylines(starts, lines, stretches)
-        output = tracer.described(output, cells, times)
+    tracer = _tracer("streamlines", data, field, integrator, fields)
+    starts, lines, stretches = tracer.follow(seeds, direction, limits, records=True)
+    output, times, cells = _polylines(starts, lines, stretches)
+    output = tracer.described(output, cells, times)
     add_result(output, "status", Field(Constant(output), lines.status[: lines.num_seeds]))
     if direction == "both":
         backward = Field(Constant(output), lines.status[lines.num_seeds :])
@@ -94,6 +93,7 @@ def streamlines(
     return output
 
 
+@collective
 def advect(
     data: AnyDataSet,
     field: str | Field,
@@ -118,12 +118,11 @@ def advect(
     [[1.5, 1.0, 0.0]]
     """
     limits = step_size, steps, max_length, tolerance
-    with together(getattr(data, "comm", None)):
-        tracer = _tracer("advect", data, field, integrator, fields)
-        _, lines, _ = tracer.follow(seeds, direction, limits, records=False)
-        ends = point_cloud(lines.positions)
-        times = component(ends, Field(H1(ends), lines.progress), 0).values
-        ends = tracer.described(ends, lines.cells, times)
+    tracer = _tracer("advect", data, field, integrator, fields)
+    _, lines, _ = tracer.follow(seeds, direction, limits, records=False)
+    ends = point_cloud(lines.positions)
+    times = component(ends, Field(H1(ends), lines.progress), 0).values
+    ends = tracer.described(ends, lines.cells, times)
     add_result(ends, "status", Field(H1(ends), lines.status))
     return ends
 

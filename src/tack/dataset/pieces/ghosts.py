@@ -7,10 +7,9 @@ from typing import Any, TypeVar
 
 from tack.arrays.array import Array
 from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet, own_part
+from tack.dataset.core.lifting import AnyDataSet, collective, own_part
 from tack.dataset.core.members import unknown
 from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
-from tack.dataset.core.ranks import together
 from tack.dataset.core.schema import Form, Schema
 from tack.dataset.fields.field import Field
 from tack.dataset.ops.own import without_duplicates
@@ -21,6 +20,7 @@ from tack.lang.types import u8
 D = TypeVar("D", DataSet, PartitionedDataSet)
 
 
+@collective
 def ghost_cells(pieces: AnyDataSet, layers: int = 1) -> PartitionedDataSet:
     """Each piece with copies of the other pieces' cells around it, in place of any that it had.
 
@@ -35,15 +35,15 @@ def ghost_cells(pieces: AnyDataSet, layers: int = 1) -> PartitionedDataSet:
     ([1, 0, 0], [1, 1, 0, 0])
     """
     pieces = as_pieces(pieces)
-    with together(pieces.comm):
-        if operator.index(layers) < 0:
-            raise ValueError(f"layers must not be negative, but is {layers}")
-        schema = pieces._schema()
-        schema.check(schema.fields)
-        halo = layout_of(pieces).fit.halo(layers, in_order=False)
-        return pieces._holding(halo.around(pieces._completed(), None))
+    if operator.index(layers) < 0:
+        raise ValueError(f"layers must not be negative, but is {layers}")
+    schema = pieces._schema()
+    schema.check(schema.fields)
+    halo = layout_of(pieces).fit.halo(layers, in_order=False)
+    return pieces._holding(halo.around(pieces._completed(), None))
 
 
+@collective
 def update_ghosts(pieces: D, *fields: str | PerPiece) -> D:
     """Overwrite these fields' values on ghosts, or all fields', with those of their owners.
 
@@ -57,22 +57,21 @@ def update_ghosts(pieces: D, *fields: str | PerPiece) -> D:
     [[1.0, 2.0, 3.0], [2.0, 3.0, 4.0]]
     """
     data = as_pieces(pieces)
-    with together(data.comm):
-        loads, layout = [], layout_of(data)
-        for given in fields or data._schema().fields:
-            form, own = _resolved(data, given)
-            if form.kind in ON.values():
-                values = [each.values for each in own]
-                loads.append(Load(form.kind, values, values))
-            else:
-                # A face or a node on a seam is in no ghost cell unless there is a layer of those.
-                holders = [p._with({"": each}) for p, each in zip(data, own, strict=True)]
-                halo = layout.halo(1)
-                for each, new in zip(
-                    own, halo.returned(halo.around(holders, None), holders), strict=True
-                ):
-                    each.values[:] = new.fields[""].values
-        layout.fit.refresh.move(loads)
+    loads, layout = [], layout_of(data)
+    for given in fields or data._schema().fields:
+        form, own = _resolved(data, given)
+        if form.kind in ON.values():
+            values = [each.values for each in own]
+            loads.append(Load(form.kind, values, values))
+        else:
+            # A face or a node on a seam is in no ghost cell unless there is a layer of those.
+            holders = [p._with({"": each}) for p, each in zip(data, own, strict=True)]
+            halo = layout.halo(1)
+            for each, new in zip(
+                own, halo.returned(halo.around(holders, None), holders), strict=True
+            ):
+                each.values[:] = new.fields[""].values
+    layout.fit.refresh.move(loads)
     return pieces
 
 

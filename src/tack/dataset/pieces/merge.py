@@ -6,13 +6,13 @@ import numpy as np
 
 from tack.dataset.core.dataset import DataSet, check_dataset
 from tack.dataset.core.grids import point_cloud
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import together
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.post import home_device
 
 
+@collective
 def merge_pieces(data: AnyDataSet) -> DataSet:
     """All pieces' own cells as one dataset, welded at the seams, on the first piece's device.
 
@@ -28,12 +28,11 @@ def merge_pieces(data: AnyDataSet) -> DataSet:
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
         return data
-    with together(data.comm):
-        held = (
-            layout_of(data).fit.merged()._replace(has_whole_ids=True).filled(data.pieces, None)
-            if data.num_pieces
-            else []
-        )
+    held = (
+        layout_of(data).fit.merged()._replace(has_whole_ids=True).filled(data.pieces, None)
+        if data.num_pieces
+        else []
+    )
     merged = held[0] if held else point_cloud(np.empty((0, 3), "f4"), device=home_device(data))
     merged.name, merged.metadata = (
         data.name,

@@ -12,9 +12,8 @@ from tack.algorithms.selection import take
 from tack.arrays import ConstantArray, Strided
 from tack.arrays.array import Array
 from tack.arrays.creation import array, concat, empty, full
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import together
 from tack.dataset.core.windows import Listed, Within, copy_places
 from tack.dataset.fields.sets import flagged
 from tack.dataset.ops.assemble import joined
@@ -28,6 +27,7 @@ _SAMPLES = 64
 """Of each rank's keys, by which they are shared out evenly."""
 
 
+@collective
 def generate_global_ids(pieces: AnyDataSet) -> PartitionedDataSet:
     """The pieces with `global_ids` that count their points and their cells from 0, with no gaps.
 
@@ -40,21 +40,20 @@ def generate_global_ids(pieces: AnyDataSet) -> PartitionedDataSet:
     [[2, 3, 4], [0, 1, 2]]
     """
     data = as_pieces(pieces)
-    with together(data.comm):
-        layout = layout_of(data)
-        outputs = layout.with_owners([*data])
-        if layout.tiling:
-            return data._holding(layout.with_ids(outputs))
-        for on in ON:
-            owned = [_originals(piece, on) for piece in outputs]
-            keys = [*map(take, layout.seams.order(on), owned)]
-            ids = [full(piece._mesh.count(on), -1, i64, device=piece.device) for piece in outputs]
-            for numbers, places, out in zip(ranked(data, keys), owned, ids, strict=True):
-                copy_places(numbers, Within.all_of((1, 1, len(numbers))), out, Listed(places))
-            layout.seams.refresh.move([Load(ON[on], ids, ids)])
-            for piece, its_ids in zip(outputs, ids, strict=True):
-                setattr(piece.global_ids, on, its_ids)
-        return data._holding(outputs)
+    layout = layout_of(data)
+    outputs = layout.with_owners([*data])
+    if layout.tiling:
+        return data._holding(layout.with_ids(outputs))
+    for on in ON:
+        owned = [_originals(piece, on) for piece in outputs]
+        keys = [*map(take, layout.seams.order(on), owned)]
+        ids = [full(piece._mesh.count(on), -1, i64, device=piece.device) for piece in outputs]
+        for numbers, places, out in zip(ranked(data, keys), owned, ids, strict=True):
+            copy_places(numbers, Within.all_of((1, 1, len(numbers))), out, Listed(places))
+        layout.seams.refresh.move([Load(ON[on], ids, ids)])
+        for piece, its_ids in zip(outputs, ids, strict=True):
+            setattr(piece.global_ids, on, its_ids)
+    return data._holding(outputs)
 
 
 def ranked(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array]:

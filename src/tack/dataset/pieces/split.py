@@ -15,9 +15,9 @@ from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet, check_dataset
 from tack.dataset.core.ghosts import OutsideOf
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import exchange, rank_and_size, share, together
+from tack.dataset.core.ranks import exchange, rank_and_size, share
 from tack.dataset.core.windows import Window, WindowIds
 from tack.dataset.fields.sets import flagged, mask_of, mask_of_rows
 from tack.dataset.ops.own import without_duplicates
@@ -38,6 +38,7 @@ from tack.runtime.kernel import kernel
 MOST_PIECES = 1_000_000
 
 
+@collective
 def split(
     data: AnyDataSet, pieces: int, ghost_layers: int = 0, *, comm: Any = None
 ) -> PartitionedDataSet:
@@ -57,20 +58,19 @@ def split(
         if comm not in (None, data.comm):
             raise ValueError("these pieces have a communicator of their own: leave out `comm`")
         comm = data.comm
-    with together(comm):
-        if not 1 <= operator.index(pieces) <= MOST_PIECES:
-            raise ValueError(f"pieces must be from 1 to {MOST_PIECES:,}, but is {pieces}")
-        if operator.index(ghost_layers) < 0:
-            raise ValueError(f"ghost_layers must not be negative, but is {ghost_layers}")
-        if isinstance(data, PartitionedDataSet):
-            whole = _dealt_out(data, pieces)
-        else:
-            check_dataset(data)
-            wanted = range(pieces)
-            own = _parts(_numbered(data), pieces, share(wanted, *rank_and_size(comm)))
-            whole = PartitionedDataSet(own, comm)
-            whole.name, whole.metadata = data.name, dict(data.metadata)
-        return ghost_cells(whole, ghost_layers) if ghost_layers else whole
+    if not 1 <= operator.index(pieces) <= MOST_PIECES:
+        raise ValueError(f"pieces must be from 1 to {MOST_PIECES:,}, but is {pieces}")
+    if operator.index(ghost_layers) < 0:
+        raise ValueError(f"ghost_layers must not be negative, but is {ghost_layers}")
+    if isinstance(data, PartitionedDataSet):
+        whole = _dealt_out(data, pieces)
+    else:
+        check_dataset(data)
+        wanted = range(pieces)
+        own = _parts(_numbered(data), pieces, share(wanted, *rank_and_size(comm)))
+        whole = PartitionedDataSet(own, comm)
+        whole.name, whole.metadata = data.name, dict(data.metadata)
+    return ghost_cells(whole, ghost_layers) if ghost_layers else whole
 
 
 def _numbered(data: DataSet) -> DataSet:

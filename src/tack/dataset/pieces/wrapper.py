@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet, Arguments, own_part
+from tack.dataset.core.lifting import AnyDataSet, Arguments, collective, own_part
 from tack.dataset.core.needs import Needs, Unmet, as_piece
 from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
-from tack.dataset.core.ranks import highest, together
+from tack.dataset.core.ranks import highest
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import Space
@@ -38,15 +38,14 @@ def on_pieces(
             if not isinstance(data, PartitionedDataSet):
                 check_dataset(data)
                 return function(data, *args, **options)
-            with together(data.comm):
-                run = _Run(data, Arguments(args, options), carries=gives is DataSet)
-                if gives is DataSet:
-                    return data._holding(run.datasets(function, keeps_points))
-                if names := getattr(gives, "_fields", None):
-                    return gives(*run.members(function, len(names)))
-                return run.members(lambda *a, **o: [function(*a, **o)], 1)[0]
+            run = _Run(data, Arguments(args, options), carries=gives is DataSet)
+            if gives is DataSet:
+                return data._holding(run.datasets(function, keeps_points))
+            if names := getattr(gives, "_fields", None):
+                return gives(*run.members(function, len(names)))
+            return run.members(lambda *a, **o: [function(*a, **o)], 1)[0]
 
-        return lifted
+        return collective(lifted)
 
     return lift
 
@@ -57,13 +56,13 @@ def of_all(function: Callable[..., R], data: AnyDataSet, *args: Any, **options: 
     return data._everywhere(results) if isinstance(data, PartitionedDataSet) else results
 
 
+@collective
 def of_own(function: Callable[..., R], data: AnyDataSet, *args: Any, **options: Any) -> list[R]:
     """What it gives for this rank's pieces. A `DataSet` is one piece."""
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
         return [function(data, *args, **options)]
-    with together(data.comm):
-        return _Run(data, Arguments(args, options), carries=False).results(function)
+    return _Run(data, Arguments(args, options), carries=False).results(function)
 
 
 def _with_members(

@@ -10,6 +10,7 @@ from typing import Any
 
 from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.core.dataset import check_dataset
+from tack.dataset.core.lifting import collective
 from tack.dataset.core.ranks import everywhere, exchange, rank_and_size, together
 from tack.io.errors import BadFileError
 from tack.io.writing import hdf, legacy, lists, surfaces, xml
@@ -31,6 +32,7 @@ _SAVERS: dict[str, Saver] = {
 _IN_PARALLEL = lists.save_pieces, lists.save_blocks
 
 
+@collective
 def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet) -> None:
     """Write a dataset in the format that the path's suffix names. A failure leaves the old file.
 
@@ -50,14 +52,13 @@ def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet) -> N
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
         data = PartitionedDataSet([data])
-    with together(comm := data.comm):
-        if save in _IN_PARALLEL or comm is None:
-            return _write(path, data, save)
-        sent = exchange(comm, {0: [piece.to_device("cpu") for piece in data]})
-        if sent:
-            whole = PartitionedDataSet(piece for pieces in sent.values() for piece in pieces)
-            whole.name, whole.metadata = data.name, data.metadata
-            _write(path, whole, save)
+    if save in _IN_PARALLEL or data.comm is None:
+        return _write(path, data, save)
+    sent = exchange(data.comm, {0: [piece.to_device("cpu") for piece in data]})
+    if sent:
+        whole = PartitionedDataSet(piece for pieces in sent.values() for piece in pieces)
+        whole.name, whole.metadata = data.name, data.metadata
+        _write(path, whole, save)
 
 
 def saver_of(path: Path) -> Saver:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import DataSet, PartitionedDataSet
+from tack.dataset.core.ghosts import OutsideOf
 from tack.dataset.core.windows import Window, hull
+from tack.dataset.pieces.halo import flags_with
 from tack.dataset.pieces.layout import layout_of
 from tack.io.extents import cells_of, cover
 from tack.io.writing import xml
@@ -16,13 +18,19 @@ from tack.io.writing import xml
 
 def placed_in_one_grid(
     data: PartitionedDataSet, pieces: Sequence[DataSet], suffix: str
-) -> tuple[dict[int, Any], Any]:
-    """This rank's that are not empty, by their numbers, and the whole extent, which they fill."""
-    grids = {}
+) -> tuple[dict[int, Any], dict[int, Any], Any]:
+    """This rank's that are not empty, by their numbers, their extents to list, and the whole's.
+
+    VTK puts the whole together from the listed extents, flags and all. So those leave out the
+    ghosts, and no point within one is flagged.
+    """
+    grids, tiling = {}, layout_of(data).tiling
     for number, piece in zip(data._numbers, pieces, strict=True):
-        # Extents tell the seams, and VTK would keep these flags in the grid that it puts together.
-        if not len(piece.ghosts._duplicates("cells")):
-            piece.ghosts.points = piece.ghosts._hiding("points")
+        if tiling:
+            core, frame = tiling.cores[number], tiling.frames[number]
+            outside = OutsideOf(core.seen_from(frame), frame.dims, piece.device)
+            hiding = piece.ghosts._hiding("points")
+            piece.ghosts.points = hiding if core == frame else flags_with(hiding, outside)
         if piece.num_points:
             grids[number] = xml.exported(piece, suffix, ".pvtu or .vtm")
     placement = layout_of(data).placement
@@ -47,7 +55,8 @@ def placed_in_one_grid(
         if lowest:
             grid.SetOrigin(lowest[0][0])
             grid.SetSpacing(lowest[0][1])
-    return grids, whole
+    listed = tiling.cores if tiling else frames
+    return grids, {number: _extent(listed[number].seen_from(box)) for number in grids}, whole
 
 
 def _extent(points: Window) -> Any:

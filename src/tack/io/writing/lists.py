@@ -25,6 +25,8 @@ from tack.io.writing.staging import piece_path
 from tack.io.writing.vtk_writers import TIME, pieces_of, rename, warn_of_blocks
 from tack.notices import warn
 
+_NO_EXTENT = (0, -1) * 3
+
 
 def save_blocks(path: Path, data: PartitionedDataSet) -> None:
     pieces, first = pieces_of(data), data._numbers.start
@@ -48,11 +50,11 @@ def save_pieces(path: Path, data: PartitionedDataSet) -> None:
     pieces, is_grid = pieces_of(data), suffix in (".vti", ".vtr", ".vts")
     _add_time(body, data, pieces)
     if is_grid and data.num_points:
-        numbered, whole = placed_in_one_grid(data, pieces, suffix)
-        body.set("WholeExtent", _numbers(whole))
+        numbered, extents, whole = placed_in_one_grid(data, pieces, suffix)
     else:
         meshes = (xml.exported(piece, suffix, ".pvtu or .vtm") for piece in pieces)
         numbered = dict(enumerate(meshes, data._numbers.start))
+        extents, whole = dict.fromkeys(numbered, _NO_EXTENT), _NO_EXTENT
     for mesh in numbered.values():
         rename(mesh, xml.legal)
     make_alike([*numbered.values()], data.comm)
@@ -65,13 +67,13 @@ def save_pieces(path: Path, data: PartitionedDataSet) -> None:
     body.set("GhostLevel", str(int(has_ghosts)))
     entries = [
         {"Source": _save_piece(path, number, mesh)}
-        | ({"Extent": _numbers(mesh.GetExtent())} if is_grid else {})
+        | ({"Extent": _numbers(extents[number])} if is_grid else {})
         for number, mesh in numbered.items()
     ]
     for entry in data._everywhere(entries):
         SubElement(body, "Piece", entry)
-    if is_grid and not data.num_points:
-        body.set("WholeExtent", "0 -1 0 -1 0 -1")
+    if is_grid:
+        body.set("WholeExtent", _numbers(whole))
     _save(path, root, data)
 
 
