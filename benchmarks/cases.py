@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from benchmarks import algorithms, meshes, meters, problems, reading, rendering, sampling
+from benchmarks import algorithms, meshes, meters, pieces, problems, reading, rendering, sampling
 from benchmarks.harness import Case, Entry
 from benchmarks.problems import Problem
 from tack.codegen.llvm.target import host
@@ -83,6 +83,9 @@ def groups(cache_folder: str) -> list[Group]:
         Group("mesh_growth", "What meshes cost", _mesh_growth()),
         Group("sampling", "Sampling and searching", sampling.speeds(), True),
         Group("locators", "What locators cost", sampling.costs()),
+        Group("ranks", "Two ranks of one thread", pieces.on_ranks(), True),
+        Group("pieces", "What pieces cost", pieces.costs()),
+        Group("ghosts", "Making ghosts", pieces.ghosts(), True),
         Group("start", "A new process to its first contour", _first_contours(cached)),
         Group("pictures", "Pictures", rendering.cases(cached), True),
     ]

@@ -3,7 +3,6 @@
 `python -m benchmarks.pieces` counts what a piece sends as the pieces grow in number.
 """
 
-import copy
 import ctypes
 import json
 import os
@@ -23,8 +22,8 @@ from benchmarks.harness import Case, Entry
 from benchmarks.meters import Trial
 from benchmarks.problems import Problem
 
-SIDES = {"grid": 256, "hexahedra": 128}
-"""Cells along each axis."""
+MESHES = {"grid": ("grid", 256), "hexahedra": ("hexahedra", 256), "fewer": ("hexahedra", 128)}
+"""Each one's kind, and its cells along each axis."""
 
 LEVEL = 0.1
 
@@ -41,13 +40,13 @@ def on_ranks() -> dict[str, Case]:
 def costs() -> dict[str, Case]:
     cases = {}
     for job in "contour", "statistics":
-        for kind, side in SIDES.items():
+        for mesh, (kind, side) in MESHES.items():
             entries = {
-                label: Entry("tack", f"{__name__}:in_pieces", problem, (job, kind, count))
+                label: Entry("tack", f"{__name__}:in_pieces", problem, (job, mesh, count))
                 for label, count in (("Tack", 8), ("baseline", 0))
             }
             title = f"{job} of {side**3 / 1e6:.1f}M cells, {kind}: 8 pieces against the uncut"
-            cases[f"{job}_{kind}_in_pieces"] = Case(title, entries, {"baseline": 1.3})
+            cases[f"{job}_{mesh}_in_pieces"] = Case(title, entries, {"baseline": 1.3})
         entries = dict(zip(("Tack", "baseline"), _one_and_two(job, _bytes).values(), strict=True))
         title = f"{job}: the peak of either of two ranks against that of one"
         cases[f"{job}_rank_memory"] = Case(title, entries, {"baseline": 0.65}, "B")
@@ -56,15 +55,21 @@ def costs() -> dict[str, Case]:
 
 def ghosts() -> dict[str, Case]:
     return {
-        f"ghosts_{kind}": Case(
+        f"ghosts_{mesh}": Case(
             f"a layer on 8 pieces of {side**3 / 1e6:.1f}M cells, {kind}, with no ids",
             {
-                label: Entry(name, f"{__name__}:ghosts_by_{name}", problem, ("ghosts", kind, 8), meters.afresh)
+                label: Entry(
+                    name,
+                    f"{__name__}:ghosts_by_{name}",
+                    problem,
+                    ("ghosts", mesh, 8),
+                    meters.once,
+                )
                 for label, name in (("Tack", "tack"), ("VTK", "vtk"))
             },
             {"VTK": 2},
         )
-        for kind, side in SIDES.items()
+        for mesh, (kind, side) in MESHES.items()
     }
 
 
@@ -75,9 +80,9 @@ def _one_and_two(job: str, meter: Any) -> dict[str, Entry]:
     }
 
 
-def problem(job: str, kind: str, count: int) -> Problem:
+def problem(job: str, mesh: str, count: int) -> Problem:
     """The answers are VTK's area, NumPy's deviation, and the cells of eight larger cubes."""
-    side = SIDES[kind]
+    kind, side = MESHES[mesh]
 
     def answer() -> float:
         if job == "ghosts":
@@ -91,7 +96,7 @@ def problem(job: str, kind: str, count: int) -> Problem:
         image = pyvista.ImageData(dimensions=[side + 1] * 3, spacing=[1 / side] * 3)
         return image.contour([LEVEL], values.ravel(), method="flying_edges").area
 
-    return Problem((job, kind, count), answer, 1e-3)
+    return Problem((job, kind, count, side), answer, 1e-3)
 
 
 @tack.func
@@ -116,8 +121,8 @@ def _trial(job: str, data: Any) -> Trial:
     return Trial(lambda: td.statistics(data, "u"), lambda found: found.std)
 
 
-def in_pieces(job: str, kind: str, count: int) -> Trial:
-    return _trial(job, _data(kind, count, SIDES[kind]))
+def in_pieces(job: str, kind: str, count: int, side: int) -> Trial:
+    return _trial(job, _data(kind, count, side))
 
 
 def _as_a_solver_wrote_them(kind: str, count: int, side: int) -> list[Any]:
@@ -127,15 +132,15 @@ def _as_a_solver_wrote_them(kind: str, count: int, side: int) -> list[Any]:
     return pieces
 
 
-def ghosts_by_tack(_: str, kind: str, count: int) -> Trial:
-    pieces = _as_a_solver_wrote_them(kind, count, SIDES[kind])
+def ghosts_by_tack(_: str, kind: str, count: int, side: int) -> Trial:
+    pieces = _as_a_solver_wrote_them(kind, count, side)
     return Trial(
         lambda: td.ghost_cells(td.PartitionedDataSet(pieces)),
         lambda grown: sum(piece.num_cells for piece in grown),
     )
 
 
-def ghosts_by_vtk(_: str, kind: str, count: int) -> Trial:
+def ghosts_by_vtk(_: str, kind: str, count: int, side: int) -> Trial:
     from vtkmodules.vtkCommonCore import vtkSMPTools
     from vtkmodules.vtkCommonDataModel import vtkPartitionedDataSet
     from vtkmodules.vtkFiltersParallelDIY2 import vtkGhostCellsGenerator
@@ -144,7 +149,7 @@ def ghosts_by_vtk(_: str, kind: str, count: int) -> Trial:
 
     vtkSMPTools.SetBackend("STDThread")
     whole = vtkPartitionedDataSet()
-    for index, piece in enumerate(_as_a_solver_wrote_them(kind, count, SIDES[kind])):
+    for index, piece in enumerate(_as_a_solver_wrote_them(kind, count, side)):
         whole.SetPartition(index, dataset_to_vtk(piece))
 
     def run() -> Any:
@@ -166,14 +171,14 @@ def _bytes(solution: meters.Solution) -> tuple[float, Any]:
     return peak, result
 
 
-def _job(job: str, _: str, ranks: int) -> Any:
+def _job(job: str, _: str, ranks: int, side: int) -> Any:
     launcher = Path(sys.executable).with_name("mpiexec")
-    command = [launcher, "-n", str(ranks), sys.executable, "-m", __name__, job]
-    environment = {**os.environ, "TACK_CPU_THREADS": "1"}
+    command = [launcher, "-n", str(ranks), sys.executable, "-m", __name__, job, str(side)]
+    environment = {**os.environ, "TACK_CPU_THREADS": "1", "TACK_CACHE": "write"}
     return json.loads(subprocess.check_output(command, env=environment, stdin=subprocess.DEVNULL))
 
 
-def _as_rank(job: str) -> None:
+def _as_rank(job: str, side: int) -> None:
     """Print the slowest rank's time, the most that any rank's data took, and the result."""
     from mpi4py import MPI
 
@@ -186,7 +191,7 @@ def _as_rank(job: str) -> None:
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before, times = resident("VmRSS:"), []
-    trial = _trial(job, _data("grid", comm.size, SIDES["grid"], comm))
+    trial = _trial(job, _data("grid", comm.size, side, comm))
     for _ in range(15):
         comm.Barrier()
         start = time.perf_counter()
@@ -217,7 +222,7 @@ def traffic() -> None:
 
     deliver, Post.deliver = Post.deliver, counting
     print("| cells | pieces | `ghost_cells` | `update_ghosts` |\n| --- | ---: | ---: | ---: |")
-    for kind in SIDES:
+    for kind in "grid", "hexahedra":
         for across in (2, 4, 8):
             sent = np.zeros((across**3, 2), int)
             pieces = td.PartitionedDataSet(_as_a_solver_wrote_them(kind, across**3, 16 * across))
@@ -225,9 +230,11 @@ def traffic() -> None:
             td.update_ghosts(grown, "u")
             sent[:] = 0
             td.update_ghosts(grown, "u")
-            cells = [f"{n} messages, {size / 1e3:.1f} kB" for n, size in (*counts, sent.max(axis=0))]
+            cells = [
+                f"{n} messages, {size / 1e3:.1f} kB" for n, size in (*counts, sent.max(axis=0))
+            ]
             print(f"| {kind} | {across**3} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    _as_rank(*sys.argv[1:]) if sys.argv[1:] else traffic()
+    _as_rank(sys.argv[1], int(sys.argv[2])) if sys.argv[1:] else traffic()

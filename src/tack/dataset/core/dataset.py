@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import html
 import itertools
 import math
@@ -60,10 +61,15 @@ class DataSet:
     ) -> None:
         if not isinstance(topology, Topology):
             raise TypeError(f"topology must be a topology, not {type(topology).__name__}")
-        self._mesh = _placed(topology, geometry)
-        topology._check_points(self.num_points)
-        self._fields, self._sets = Fields(self._mesh), Sets(self._mesh)
-        self._ghosts, self._global_ids = Ghosts(self._mesh), GlobalIds(self._mesh)
+        mesh = _placed(topology, geometry)
+        topology._check_points(mesh.num_points)
+        self._hold(mesh, fields, sets)
+
+    def _hold(
+        self, mesh: Mesh, fields: Mapping[str, Any] | None, sets: Mapping[str, Any] | None
+    ) -> None:
+        self._mesh, self._fields, self._sets = mesh, Fields(mesh), Sets(mesh)
+        self._ghosts, self._global_ids = Ghosts(mesh), GlobalIds(mesh)
         self._fields.update(fields or {})
         self._sets.update(sets or {})
         self.metadata: dict[str, Any] = {}
@@ -168,7 +174,8 @@ class DataSet:
 
     def _with(self, fields: Mapping[str, Any], sets: Mapping[str, Any] | None = None) -> DataSet:
         """The same mesh, ghosts and ids, with these members alone."""
-        copy = DataSet(self.topology, self.geometry, fields, sets)
+        copy = DataSet.__new__(DataSet)
+        copy._hold(dataclasses.replace(self._mesh), fields, sets)
         copy.ghosts.points, copy.ghosts.cells = self.ghosts.points, self.ghosts.cells
         copy.global_ids._held = dict(self.global_ids._held)
         return copy._named_as(self)

@@ -10,7 +10,7 @@ from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import empty
 from tack.arrays.generated import grid_indices
-from tack.dataset.core.windows import Window
+from tack.dataset.core.windows import MaskedLayers, Places, Window, Within
 from tack.dataset.fields.field import as_elements
 from tack.dataset.fields.sets import flagged
 from tack.dataset.topology.base import Equals
@@ -127,6 +127,14 @@ class OutsideOf(ComputedArray):
     @property
     def window(self) -> Window:
         return Window(self.first, self.stop)
+
+    def originals(self) -> Places:
+        (nx, ny, _), layers = self.dims, range(self.first[2], self.stop[2])
+        if self.window.dims[:2] == (nx, ny):
+            run = Window.between((nx * ny * layers.start, 0, 0), (nx * ny * layers.stop, 1, 1))
+            return Within(run, (self.size, 1, 1))
+        sheet = OutsideOf(self.window.with_range(2, 0, 1), (nx, ny, 1), self.device)
+        return MaskedLayers(layers, sheet.copy())
 
     @func
     def element(self, index: int) -> Any:

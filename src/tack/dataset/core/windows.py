@@ -138,6 +138,24 @@ class Masked(Places):
         return self.mask[i] != 0
 
 
+class MaskedLayers(Places):
+    """Whole layers of a grid, but for the places that one mask flags in each.
+
+    Long rows sum sooner than a window's.
+    """
+
+    def __init__(self, layers: range, mask: Array) -> None:
+        self.first, self.mask, self.shape = layers.start, mask, (1, len(layers), len(mask))
+
+    @func
+    def at(self, k: int, j: int, i: int) -> Any:
+        return (self.first + j) * len(self.mask) + i
+
+    @func
+    def has(self, k: int, j: int, i: int) -> Any:
+        return self.mask[i] == 0
+
+
 class WindowIds(ComputedArray):
     """The ids that a window's points or cells have in the `whole` grid."""
 

@@ -86,6 +86,8 @@ def as_elements(values: Any, count: int, grid: tuple[int, ...], device: Device) 
         )
     if isinstance(values, ComputedArray):
         return values if len(values) == count else None
+    if values.shape == (count,) and values.dtype.shape != (1,):
+        return values
     leading = len(grid) if grid and values.shape[: len(grid)] == grid else 1
     components, scalar = values.shape[leading:] + values.dtype.shape, values.dtype.scalar
     if (leading == 1 and values.shape[:1] != (count,)) or len(components) > 2:

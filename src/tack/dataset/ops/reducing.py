@@ -48,7 +48,7 @@ def counted_places(data: DataSet, space: Space, where: str | Set | None) -> Plac
         return Listed(counted(data, space, where))
     is_owned, flags = _is_owned(data, space), getattr(data.ghosts, space.entities, None)
     if isinstance(flags, OutsideOf):
-        return Within(flags.window, flags.dims)
+        return flags.originals()
     return Within.all_of((1, 1, space.size)) if is_owned is None else Masked(is_owned)
 
 

@@ -53,9 +53,14 @@ class Layout:
     def with_owners(self, pieces: list[DataSet]) -> list[DataSet]:
         """Copies in which each point is flagged in all pieces but one."""
         pieces = [*map(copy.copy, pieces)]
-        for piece, duplicates in zip(pieces, self.fit.duplicates, strict=True):
-            piece.ghosts.points = flags_with(piece.ghosts._hiding("points"), duplicates)
+        for piece, flags in zip(pieces, self._point_flags, strict=True):
+            piece.ghosts.points = flags
         return pieces
+
+    @cached_property
+    def _point_flags(self) -> list[Any]:
+        hiding = [piece.ghosts._hiding("points") for piece in self._data]
+        return [*map(flags_with, hiding, self.fit.duplicates)]
 
     def with_ids(self, pieces: list[DataSet]) -> list[DataSet]:
         """Copies in which points have global ids, and grids agree on their positions to the bit."""
