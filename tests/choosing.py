@@ -102,9 +102,11 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[x for x in items if _backend_of(x) not in chosen])
     items[:] = [item for item in items if _backend_of(item) in chosen]
     for item in items:
-        # Tests that compile the same kernels go to the same process.
-        subject = "meshes" if _ON_MESHES.intersection(item.path.parts[-4:-1]) else item.path.stem
-        item.add_marker(pytest.mark.xdist_group(f"{subject}-{_backend_of(item)}"))
+        # Tests that compile the same kernels go to one process, unless the cache serves them.
+        is_on_meshes = _ON_MESHES.intersection(item.path.parts[-4:-1])
+        backend = _backend_of(item)
+        subject = "meshes" if is_on_meshes and backend != "cpu" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(f"{subject}-{backend}"))
 
 
 def pytest_terminal_summary(terminalreporter, config):

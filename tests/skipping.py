@@ -51,7 +51,9 @@ def _reason(report):
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     report = yield
-    return _judge(report, report.call.excinfo and report.call.excinfo.value)
+    # With --lf, files that are passed over have a report and no call.
+    failure = hasattr(report, "call") and report.call.excinfo
+    return _judge(report, failure and failure.value)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -261,3 +261,10 @@ def test_tubes_keep_their_radius_and_do_not_twist(backend):
     assert len(surfaces.open_edges(tube)) == 32
     assert surfaces.area(tube) == pytest.approx(0.2 * np.pi * 6 * 2**0.5, rel=0.01)
     assert (surfaces.normals(tube) * arms[tube.triangles()[:, 0]]).sum(1).min() > 0
+
+
+def test_a_surface_keeps_a_discontinuous_quadratic_s_corners():
+    grid = td.uniform_grid((3, 3, 3))
+    grid.fields["u"] = meshes.filled(td.L2(grid, 2), meshes.quadratic)
+    u = td.extract_surface(grid).fields["u"]
+    np.testing.assert_allclose(u, meshes.quadratic(u.space.positions()), atol=1e-5)

@@ -68,7 +68,8 @@ class _Dofs:
     @func
     def find(self, c: int, signature: Any) -> int:
         for n in range(self.parts.count(c)):
-            if self.parts.signature(c, n)[1] == signature:
+            own = self.parts.signature(c, n)
+            if own[0] == signature[0] and own[1] == signature[1]:
                 return n
         return -1
 
@@ -90,7 +91,7 @@ def _of_parts(
             m = (
                 n
                 if relation is Relation.WHOLE
-                else old.find(parent, new.parts.signature(c, n, renamed)[1])
+                else old.find(parent, new.parts.signature(c, n, renamed))
             )
             if m < 0 or min(new.lists.item(c, n), old.lists.item(parent, m)) < 0:
                 continue
