@@ -114,6 +114,18 @@ def test_lines_cross_the_pieces_of_a_curved_surface():
     np.testing.assert_allclose(found.positions(), expected.positions(), atol=1e-9)
 
 
+def test_lines_and_regions_cross_pieces_on_any_device(backend):
+    grid = td.uniform_grid((7, 6, 5), spacing=(1 / 6, 0.2, 0.25))
+    grid.fields["v"] = filled(td.H1(grid), everything.swirl)
+    pieces = td.split(grid, 3)
+    found, expected = (
+        td.advect(d, "v", everything.SEEDS, 1.0, 3, fields=[]) for d in (pieces, grid)
+    )
+    np.testing.assert_allclose(found.positions(), expected.positions(), atol=1e-5)
+    np.testing.assert_array_equal(found.fields["status"], expected.fields["status"])
+    assert td.statistics(pieces, td.connected_components(pieces))[:3] == (120, 0, 0)
+
+
 def test_positions_may_be_in_pieces_too():
     data = everything.whole("grid")
     where = td.point_cloud(everything.PROBES)

@@ -82,9 +82,11 @@ def scan_into(values: Any, out: Array, carrier: ScalarType, *, inclusive: bool) 
         _scan_tiles(values, ends, out, inclusive)
         return ends
     chunk = max(math.isqrt(len(values)), _SHORTEST_CHUNK)
-    sums, ends = (empty(parts_in(len(values), chunk), carrier, device=values.device) for _ in "ab")
+    ends = sums = empty(parts_in(len(values), chunk), carrier, device=values.device)
     _sum_chunks(values, chunk, sums)
-    _scan_chunks(sums, len(sums), sums, ends, True)
+    if len(sums) > 1:
+        ends = empty(len(sums), carrier, device=values.device)
+        _scan_chunks(sums, len(sums), sums, ends, True)
     _scan_chunks(values, chunk, ends, out, inclusive)
     return ends
 

@@ -26,7 +26,7 @@ def extents_of(shape: Any) -> tuple[int, ...]:
 
 
 def checked_shape(shape: ShapeLike) -> tuple[int, ...]:
-    extents = extents_of(shape)
+    extents = (shape,) if type(shape) is int else extents_of(shape)
     if extents and not 0 <= min(extents) <= max(extents) <= i64.max:
         raise ValueError(f"a shape's extents must not be negative or pass i64, but are {extents}")
     return extents

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -21,12 +22,12 @@ class ScalarType:
     def name(self) -> str:
         return "bool" if self.kind == "b" else f"{self.kind}{self.bits}"
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         """The matching NumPy type. NumPy reads this attribute, so it accepts Tack's types."""
         return np.dtype(f"{self.kind}{self.itemsize}")
 
-    @property
+    @cached_property
     def itemsize(self) -> int:
         return max(self.bits // 8, 1)
 
@@ -42,14 +43,14 @@ class ScalarType:
     def is_signed(self) -> bool:
         return self.kind == "i"
 
-    @property
+    @cached_property
     def min(self) -> Any:
         """The lowest finite value."""
         if self.is_float:
             return -self.max
         return -(1 << self.bits - 1) if self.is_signed else 0
 
-    @property
+    @cached_property
     def max(self) -> Any:
         """The highest finite value."""
         return float(np.finfo(self.dtype).max) if self.is_float else self.min + (1 << self.bits) - 1

@@ -133,12 +133,17 @@ def point_cloud(
       mass: f32 on points
     """
     positions = positions.values if isinstance(positions, Field) else positions
-    count, place = len(positions), device or _device_of(positions)
-    ids = CountingArray(count, dtype=id_type(count, id_dtype), device=place)
-    cloud = DataSet(UnstructuredTopology._of_shape(VERTEX, ids, count), positions)
+    cloud = DataSet(vertices(len(positions), device or _device_of(positions), id_dtype), positions)
     for name, values in (fields or {}).items():
         cloud.fields[name] = Field(H1(cloud), values)
     return cloud
+
+
+def vertices(
+    count: int, device: str | Device | None, id_dtype: DTypeLike | None = None
+) -> UnstructuredTopology:
+    ids = CountingArray(count, dtype=id_type(count, id_dtype), device=device)
+    return UnstructuredTopology._of_shape(VERTEX, ids, count)
 
 
 def _device_of(*given: Any) -> Device | None:

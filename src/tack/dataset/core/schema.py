@@ -37,14 +37,16 @@ class Form(NamedTuple):
     def space_on(self, data: Any) -> Space:
         return self.kind[0](data, *self.kind[1:])  # type: ignore[no-any-return]
 
-    def dtype_on(self, device: Device) -> ElementType:
-        is_too_wide = self.dtype.scalar is f64 and not backend_of(device).supports_f64
-        return shaped(self.dtype.shape, f32) if is_too_wide else self.dtype
 
-    def missing(self, count: int, device: Device) -> Array:
-        """NaN, or for integers 0."""
-        value = math.nan if self.dtype.scalar.is_float else 0
-        return full(count, value, self.dtype_on(device), device=device)
+def type_on(dtype: ElementType, device: Device) -> ElementType:
+    is_too_wide = dtype.scalar is f64 and not backend_of(device).supports_f64
+    return shaped(dtype.shape, f32) if is_too_wide else dtype
+
+
+def missing(count: int, dtype: ElementType, device: Device) -> Array:
+    """NaN, or for integers 0, in as much of a type as a device has."""
+    value = math.nan if dtype.scalar.is_float else 0
+    return full(count, value, type_on(dtype, device), device=device)
 
 
 class _Holder(NamedTuple):
@@ -151,7 +153,7 @@ class Schema:
         for name in self.fields:
             form = next(iter(self._fields.get(name) or [self._of_empty[name]]))
             if not piece.num_points or (name not in piece.fields and form.dtype.scalar.is_float):
-                piece.fields[name] = _missing(form, piece)
+                piece.fields[name] = _missing_field(form, piece)
         for name in self.sets.keys() - piece.sets:
             piece.sets[name] = Set(piece, self.sets[name], [])
         return piece
@@ -196,9 +198,9 @@ def _agree(one: Form, holder: _Holder, other: Form, other_holder: _Holder) -> bo
     )
 
 
-def _missing(form: Form, piece: DataSet) -> Field:
+def _missing_field(form: Form, piece: DataSet) -> Field:
     if form.is_nodal and not all(shape.is_fixed for shape in piece.topology.shapes):
         form = form._replace(kind=(form.kind[0], 1))
-    space, dtype = form.space_on(piece), form.dtype_on(piece.device)
+    space, dtype = form.space_on(piece), type_on(form.dtype, piece.device)
     value = math.nan if dtype.scalar.is_float else 0
     return Field(space, ConstantArray(space.size, value, dtype, device=piece.device))

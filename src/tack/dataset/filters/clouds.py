@@ -7,12 +7,12 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from tack.arrays import CountingArray, Transform
+from tack.arrays import Transform
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.grids import point_cloud
+from tack.dataset.core.grids import point_cloud, vertices
 from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.operands import called, check_scalar
 from tack.dataset.core.origins import Means, Origins, Relation
@@ -33,7 +33,6 @@ from tack.dataset.pieces.wrapper import of_own
 from tack.dataset.shapes import VERTEX
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.lists import Chosen, Lists, even_lists
-from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.vectors import length
 from tack.lang.decorators import func
 from tack.lang.math import floor, isfinite
@@ -76,8 +75,7 @@ def _downsampled(cargo: Cargo, size: float) -> DataSet:
     is_real = empty(len(members), u8, device=data.device)
     _mark_real(points, voxels.firsts, data.ghosts._is_original("points"), is_real)
     members = Chosen(members, flagged(is_real))
-    vertices = CountingArray(len(members), dtype=voxels.firsts.dtype, device=data.device)
-    cloud = UnstructuredTopology._of_shape(VERTEX, vertices, len(members))
+    cloud = vertices(len(members), data.device)
     return cargo.onto(cloud, Origins(Means(members), None, Relation.SAMPLED))
 
 

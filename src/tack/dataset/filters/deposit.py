@@ -14,7 +14,7 @@ from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.needs import needs_owners
 from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.core.ranks import rank_and_size
-from tack.dataset.core.schema import Form
+from tack.dataset.core.schema import missing
 from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import flagged
@@ -103,7 +103,7 @@ def _onto_pieces(
     )
     inside = 0
     for piece, came in zip(grown, Post.to_pieces(grid).deliver(parcels), strict=True):
-        none = piece._mesh.nodes[:0].copy(), Form((), types[0]).missing(0, piece.device)
+        none = piece._mesh.nodes[:0].copy(), missing(0, types[0], piece.device)
         points, values = map(concat, zip(*came.values() or [none], strict=True))
         piece.fields[""], count = _deposited(points, values, piece, at)
         inside += count

@@ -11,12 +11,11 @@ import numpy as np
 from tack.algorithms import compress
 from tack.algorithms.search import count_under
 from tack.algorithms.selection import take
-from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.grids import uniform_grid
+from tack.dataset.core.grids import uniform_grid, vertices
 from tack.dataset.core.implicit import suited
 from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.needs import needs_neighbours, needs_owners
@@ -32,7 +31,6 @@ from tack.dataset.ops.take import take_cells, take_faces
 from tack.dataset.pieces.numbering import generate_global_ids
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import VERTEX
-from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.lang.decorators import device_class, func
 from tack.lang.math import isnan
 from tack.lang.types import ScalarType, i64, u8
@@ -144,8 +142,7 @@ def extract_points(data: DataSet, function: Any, *, fields: Iterable[str] | None
     ids = having(classes, lambda has: has == TIE)
     if (is_own := data.ghosts._is_original("points")) is not None:
         ids = compress(take(is_own, ids), ids)
-    vertices = CountingArray(len(ids), dtype=data.topology.id_dtype, device=data.device)
-    cloud = UnstructuredTopology._of_shape(VERTEX, vertices, len(ids))
+    cloud = vertices(len(ids), data.device, data.topology.id_dtype)
     return cargo.onto(cloud, Origins(Taken(ids), None, Relation.SAMPLED))
 
 

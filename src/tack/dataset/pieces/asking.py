@@ -16,7 +16,7 @@ from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.grids import point_cloud
 from tack.dataset.core.partitioned import PartitionedDataSet
 from tack.dataset.core.ranks import rank_and_size, share
-from tack.dataset.core.schema import Form
+from tack.dataset.core.schema import Form, missing, type_on
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.locate.locator import as_dataset
@@ -58,7 +58,7 @@ def asked(
     }
     count = len(questions[0])
     best, is_answered = full(count, math.inf, f32, device=device), full(count, 0, u8, device=device)
-    outs = [Form((), type).missing(count, device) for type in types]
+    outs = [missing(count, type, device) for type in types]
     for number, (scores, values) in ranks.deliver(replies)[0].items():
         is_better = empty(len(scores), u8, device=device)
         _judge(routes[number], scores, best, is_better, is_answered)
@@ -113,7 +113,7 @@ def carried_fields(data: PartitionedDataSet, names: Any) -> dict[str, Form]:
 def stand_in(data: PartitionedDataSet) -> DataSet:
     """An empty dataset with the pieces' precision and name, on this rank's home device."""
     device = home_device(data)
-    type = data._schema().geometry.dtype_on(device)
+    type = type_on(data._schema().geometry.dtype, device)
     cloud = point_cloud(array(np.empty((0, 3)), type, device=device))
     cloud.name, cloud.metadata = data.name, dict(data.metadata)
     return cloud

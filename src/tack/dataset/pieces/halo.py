@@ -55,6 +55,12 @@ class Halo(NamedTuple):
     among: Transfer
     has_whole_ids: bool = False
 
+    @staticmethod
+    def one_way(inward: Transfer, marks: Sequence[dict[str, Marks]] = ()) -> Halo:
+        """Meshes that only take values. Without marks they have no duplicates and no ids."""
+        none = [dict.fromkeys(ON, Marks(None, None))] * len(inward.targets)
+        return Halo(inward.targets, marks or none, inward, inward, inward, has_whole_ids=True)
+
     def filled(self, pieces: Sequence[DataSet], names: Collection[str] | None) -> list[Any]:
         """The meshes as datasets, with the pieces' values of these members, or of all."""
         schema, whole = _schema_of(self.inward, pieces)

@@ -15,6 +15,7 @@ from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import concat, ones, zeros
+from tack.arrays.reductions import extent
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.ghosts import DUPLICATE
 from tack.dataset.core.needs import addresses
@@ -102,6 +103,7 @@ class _Matcher:
             boxes[:, 1] - boxes[:, 0], axis=1
         )
         self.boxes = widened(boxes, self.room)
+        self.spans = np.array(data._gather(_span_of_ids) if self.by_ids else [], np.int64)
 
     def reach(self, one: int, other: int) -> float:
         return float(self.room[one] + self.room[other]) if self.by_ids else np.inf
@@ -130,9 +132,17 @@ class _Matcher:
     def _others(self, index: int) -> Any:
         """The boxes of the pieces that one may join, with room for its own points to be off."""
         number = self.data._numbers[index]
-        may_join = (self.names == self.names[number]) | self.by_ids
+        if self.by_ids:
+            (least, most), (lows, highs) = self.spans[number], self.spans.T
+            may_join = (lows <= most) & (highs >= least)
+        else:
+            may_join = self.names == self.names[number]
         may_join[number] = False
         return np.where(may_join[:, None, None], widened(self.boxes, self.room[number]), np.nan)
+
+
+def _span_of_ids(piece: DataSet) -> tuple[int, int]:
+    return extent(piece.global_ids.points) if piece.num_points else (0, -1)
 
 
 class _Candidates:

@@ -28,11 +28,7 @@ def merge_pieces(data: AnyDataSet) -> DataSet:
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
         return data
-    held = (
-        layout_of(data).fit.merged()._replace(has_whole_ids=True).filled(data.pieces, None)
-        if data.num_pieces
-        else []
-    )
+    held = layout_of(data).fit.merged().filled(data.pieces, None) if data.num_pieces else []
     merged = held[0] if held else point_cloud(np.empty((0, 3), "f4"), device=home_device(data))
     merged.name, merged.metadata = (
         data.name,

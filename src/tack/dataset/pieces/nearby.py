@@ -7,10 +7,10 @@ from typing import Any
 
 from tack.algorithms import sort_by_key
 from tack.algorithms.selection import take
-from tack.arrays import CountingArray
 from tack.arrays.creation import concat
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.grids import vertices
 from tack.dataset.core.origins import Origins, Relation
 from tack.dataset.core.partitioned import PartitionedDataSet
 from tack.dataset.core.schema import Form
@@ -22,13 +22,9 @@ from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.post import Parcels
 from tack.dataset.pieces.routing import boxes_of, by_box, foreign, places_among, widened
 from tack.dataset.pieces.transfer import Plan, Transfer
-from tack.dataset.shapes import VERTEX
-from tack.dataset.topology.base import Equals, Topology
-from tack.dataset.topology.ids import id_type
-from tack.dataset.topology.unstructured import UnstructuredTopology
+from tack.dataset.topology.base import Equals
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import u8
-from tack.runtime.devices import Device
 
 
 class Nearby:
@@ -63,8 +59,7 @@ class Nearby:
                 self.keys, self.addresses, self.seams.post.numbers, strict=True
             )
         ]
-        inward = self.from_pieces(self._meshes, self.addresses)
-        halo = Halo(self._meshes, marks, inward, inward, inward)
+        halo = Halo.one_way(self.from_pieces(self._meshes, self.addresses), marks)
         return halo.filled([*map(_points_alone, cargoes)], None)
 
     def from_pieces(self, targets: Sequence[Mesh], addresses: Sequence[Any]) -> Transfer:
@@ -114,11 +109,6 @@ def with_values_of(transfer: Transfer, data: PartitionedDataSet) -> list[DataSet
         for piece, mask in zip(outputs, masks, strict=True):
             piece.sets[name] = Set(piece, "points", mask)
     return outputs
-
-
-def vertices(count: int, device: Device) -> Topology:
-    ids = CountingArray(count, dtype=id_type(count), device=device)
-    return UnstructuredTopology._of_shape(VERTEX, ids, count)
 
 
 def _points_alone(cargo: Cargo) -> DataSet:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
@@ -31,6 +31,10 @@ class Part(NamedTuple):
     cells: Array | None
     owners: Array
 
+    @property
+    def cell_addresses(self) -> Any:
+        return addresses(self.number, self.topology.num_cells, self.owners.device)
+
     def at(self, is_chosen: Array) -> Block:
         """Its own cells at some of its points, with addresses for those and for their points."""
         is_near = classes_of_cells(self.topology.cell_points, is_chosen)
@@ -43,9 +47,9 @@ class Part(NamedTuple):
 
     def addressed(self, ids: Array) -> Block:
         block = Block.of(self.topology).chosen(ids)
-        rows, own = block.rows.packed(), addresses(self.number, self.topology.num_cells, ids.device)
+        rows = block.rows.packed()
         rows = Packed(rows.offsets, take(self.owners, rows.values))
-        return end_to_end([block._replace(rows=rows, parents=take(own, ids))])
+        return end_to_end([block._replace(rows=rows, parents=take(self.cell_addresses, ids))])
 
 
 def end_to_end(blocks: Sequence[Block]) -> Block:

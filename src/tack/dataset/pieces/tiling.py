@@ -126,10 +126,7 @@ class Tiling:
         root = Post.to_first_rank(self.data)
         meshes = [self._mesh(self.box, device) for device in root.devices]
         pieces = [piece._mesh for piece in self.data]
-        inward = self._transfer(self.frames, pieces, [self.box], meshes, post=root)
-        return Halo(
-            meshes, [dict.fromkeys(ON, Marks(None, None))] * len(meshes), inward, inward, inward
-        )
+        return Halo.one_way(self._transfer(self.frames, pieces, [self.box], meshes, post=root))
 
     def nodes(self, frame: Window, device: Device) -> Any:
         """Those of a window, if the whole grid's can be computed, and else None."""

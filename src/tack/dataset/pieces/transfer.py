@@ -11,7 +11,7 @@ from tack.arrays import ConstantArray
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core import part_maps
-from tack.dataset.core.schema import Form
+from tack.dataset.core.schema import Form, missing, type_on
 from tack.dataset.core.windows import Listed, Places, Within, copy_places, picked
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.fields.traces import SideTraces
@@ -113,9 +113,9 @@ class Transfer:
             size, device = form.space_on(mesh).size, mesh.topology.device
             is_filled = filled[number] == size
             blanks.append(
-                empty(size, form.dtype_on(device), device=device)
+                empty(size, type_on(form.dtype, device), device=device)
                 if is_filled
-                else form.missing(size, device)
+                else missing(size, form.dtype, device)
             )
         return blanks
 

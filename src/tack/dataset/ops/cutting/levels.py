@@ -81,8 +81,6 @@ def _of_grid(
     is_upright = grid._is_aligned and not isinstance(data._mesh.nodes, Array)
     is_mirrored = grid._is_mirrored != (not is_upright and _is_inside_out(data))
     has_origins, ids = bool(cargo.fields or cargo.sets or data.ghosts), data.global_ids.points
-    cargo = Cargo(data._with(cargo.fields, cargo.sets), None)
-    cargo.data.global_ids.points = None
     cuts = [
         cut_grid(
             grid,
@@ -100,6 +98,8 @@ def _of_grid(
     connectivity = triangles.view(triangles.dtype.scalar).reshape(-1)
     topology = UnstructuredTopology._of_shape(TRIANGLE, connectivity, len(positions))
     if has_origins:
+        cargo = Cargo(cargo.gathered(), None)
+        cargo.data.global_ids.points = None
         output = cargo.onto(
             topology, Origins(Between(ends, weights), cells, Relation.CUT), positions
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import ctypes
 from typing import TypeAlias
 
 import numpy as np
@@ -82,8 +83,10 @@ class _Lease(_Window):
 
 def allocate(nbytes: int) -> HostMemory:
     if nbytes < SMALLEST_POOLED:
-        block = _Block(nbytes)
-        return block.whole.part(block.start, nbytes)
+        whole = np.empty(nbytes + ALIGNMENT, np.uint8)
+        # This is several times as quick as NumPy's own `ctypes.data`.
+        start = -(address := ctypes.addressof(ctypes.c_char.from_buffer(whole.data))) % ALIGNMENT
+        return HostMemory(whole[start : start + nbytes], address + start)
     capacity = rounded_capacity(nbytes)
     return HostMemory(np.asarray(_Lease(_recycled(capacity) or _Block(capacity), nbytes)))
 

@@ -1,0 +1,91 @@
+"""Topologies that are put together from the cells of several pieces."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tack.algorithms import compress, exclusive_scan
+from tack.algorithms.selection import take
+from tack.arrays import CountingArray
+from tack.arrays.array import Array
+from tack.arrays.creation import array, concat, empty
+from tack.dataset.core.windows import Listed, Within, copy_places
+from tack.dataset.ops.assemble import Block, firsts, stacked
+from tack.dataset.ops.distinct import Distinct
+from tack.dataset.pieces.routing import piece_of, place_of
+from tack.dataset.pieces.stars import Part, as_keys
+from tack.dataset.topology.base import Topology
+from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.lists import Packed
+from tack.dataset.views.mesh import Mesh
+from tack.lang.types import i64, u8
+from tack.runtime.devices import Device
+from tack.runtime.kernel import kernel
+
+
+class Grown(NamedTuple):
+    """Cells of several pieces, with the addresses of those and of their points."""
+
+    topology: Topology
+    points: Array
+    cells: Array
+
+    @property
+    def mesh(self) -> Mesh:
+        return Mesh(self.topology, None, len(self.points))
+
+    def rearranged(self, points: Array, cells: Array) -> Grown:
+        count, type, device = len(points), self.topology.id_dtype, points.device
+        numbers, rising = empty(count, type, device=device), CountingArray(count, device=device)
+        copy_places(rising, Within.all_of((1, 1, count)), numbers, Listed(points))
+        topology = stacked([Block.of(self.topology).chosen(cells)], [numbers], count, type)
+        return Grown(topology, take(self.points, points), take(self.cells, cells))
+
+
+def _own_block(part: Part) -> Block:
+    """With the cells' addresses as their parents."""
+    block = Block.of(part.topology)._replace(parents=part.cell_addresses)
+    return block if part.cells is None else block.chosen(part.cells)
+
+
+def _id_type(count: int, parts: Sequence[Part]) -> Any:
+    return i64 if any(part.topology.id_dtype is i64 for part in parts) else id_type(count)
+
+
+def with_ghosts(part: Part, is_kept: Array, shared: Array, ghosts: Block) -> Grown:
+    """A ghost cell's points are those that the piece shares, or else new ones."""
+    corners, own, device = ghosts.rows.values, _own_block(part), shared.device
+    both = concat([take(part.owners, shared), corners])
+    distinct = Distinct(as_keys(both))
+    points = concat([compress(is_kept, part.owners), take(both, distinct.firsts[len(shared) :])])
+    type = _id_type(len(points), [part])
+    numbers, kept = exclusive_scan(is_kept, out=empty(len(part.owners), type, device=device))
+    rising = CountingArray(len(points) - kept, kept, dtype=type, device=device)
+    rows = Packed(ghosts.rows.offsets, distinct.numbers[len(shared) :])
+    topology = stacked(
+        [own, ghosts._replace(rows=rows)],
+        [numbers, concat([take(numbers, shared), rising])],
+        len(points),
+        type,
+    )
+    return Grown(topology, points, concat([own.parents, ghosts.parents]))
+
+
+def welded(parts: Sequence[Part], device: Device) -> Grown:
+    """All pieces' own cells, on the points that those pieces own."""
+    starts, owners = firsts([len(part.owners) for part in parts]), concat([p.owners for p in parts])
+    places, is_owner = empty(len(owners), i64, device=device), empty(len(owners), u8, device=device)
+    _flatten(owners, array(starts, i64, device=device), places, is_owner)
+    type = _id_type(len(owners), parts)
+    numbers, count = exclusive_scan(is_owner, out=empty(len(owners), type, device=device))
+    numbers, blocks = take(numbers, places), [*map(_own_block, parts)]
+    topology = stacked(blocks, [numbers[start:] for start in starts[:-1]], count, type)
+    return Grown(topology, compress(is_owner, owners), concat([block.parents for block in blocks]))
+
+
+@kernel(lanes=1)
+def _flatten(owners: Array, starts: Array, places: Array, is_owner: Array) -> None:
+    for i in range(len(owners)):
+        places[i] = starts[piece_of(owners[i])] + place_of(owners[i]) if owners[i] >= 0 else 0
+        is_owner[i] = owners[i] >= 0 and places[i] == i

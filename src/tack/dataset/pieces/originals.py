@@ -1,0 +1,54 @@
+"""Finding the cell that a ghost is a copy of: the one that has the same points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tack.algorithms import argsort
+from tack.algorithms.selection import take
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.ops.assemble import Block
+from tack.dataset.ops.distinct import Distinct
+from tack.dataset.pieces.matching import numbered_apart
+from tack.dataset.pieces.stars import Part, Stars, end_to_end, new_among
+from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.parts import scrambled
+from tack.lang.tensors import vec2
+from tack.lang.types import i64, u64
+from tack.runtime.kernel import kernel
+
+
+def cell_owners(stars: Stars, parts: Sequence[Part], ghost_ids: Sequence[Array]) -> list[Array]:
+    """The address of each cell in the piece that owns it, or -1 if none does."""
+    owners = [part.cell_addresses.copy() for part in parts]
+    ghosts = [*map(Part.addressed, parts, ghost_ids)]
+    first_points = [take(each.rows.values, each.rows.offsets[:-1]) for each in ghosts]
+    for k, near in enumerate(stars.of(first_points)):
+        near = near.chosen(new_among(near.parents, near.parents[:0]))
+        near = end_to_end([near.chosen(argsort(near.parents))])
+        known = Distinct(_signatures(near))
+        _find_originals(known, near.parents, _signatures(ghosts[k]), ghost_ids[k], owners[k])
+    return owners
+
+
+def _signatures(cells: Block) -> Array:
+    keys = empty(len(cells.rows), vec2(i64), device=cells.rows.device)
+    _sign(cells.rows, keys)
+    return numbered_apart(keys)
+
+
+@kernel(lanes=1)
+def _sign(rows: Lists, keys: Array) -> None:
+    for c in range(len(keys)):
+        bits = u64(0)
+        for j in range(rows.count(c)):
+            bits += scrambled(rows.item(c, j))
+        keys[c] = [i64(bits), 0]
+
+
+@kernel(lanes=1)
+def _find_originals(known: Distinct, cells: Array, keys: Array, ids: Array, owners: Array) -> None:
+    for i in range(len(ids)):
+        number = known.find(keys[i])
+        owners[ids[i]] = cells[number] if number >= 0 else -1
