@@ -270,3 +270,22 @@ def test_python_s_functions_of_sequences(backend):
 )
 def test_what_is_refused(body, span, words):
     assert_refused(body, span, words)
+
+
+def test_a_helper_may_leave_an_endless_loop_only_by_returning(backend):
+    @tack.func
+    def next_multiple(n):
+        while True:
+            n += 1
+            if n % 7 == 0:
+                return n
+
+    @tack.kernel
+    def multiples(x, out):
+        for i in range(len(x)):
+            total = 0
+            for k in range(2):
+                total += next_multiple(x[i] + 5 * k)
+            out[i, 0] = total
+
+    assert_like_python(multiples, integers(), columns(1))

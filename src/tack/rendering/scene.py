@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 from tack.dataset import DataSet, Field
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.ranks import rank_and_size
 from tack.dataset.ops.linearize import TOLERANCE, check_tolerance
 from tack.dataset.pieces.wrapper import of_all, of_own
@@ -66,6 +66,7 @@ class Scene(Subject):
         self._comm: Any = None
         self._known_extent: Extent | None = None
 
+    @collective
     def add(
         self,
         data: AnyDataSet,
@@ -124,6 +125,7 @@ class Scene(Subject):
         self._num_plain += color is None
         return self
 
+    @collective
     def add_volume(
         self,
         data: AnyDataSet,
@@ -222,6 +224,7 @@ class Scene(Subject):
         return self._lettering(size).margins
 
 
+@collective
 def render(
     data: AnyDataSet,
     *,

@@ -143,7 +143,7 @@ def _loop(cx: Context, changed: Iterable[str], body: Callable[[Join], None]) -> 
     """A loop that repeats `body`, which leaves it through the join that it is given."""
     names = cx.frame.names
     entry = {name: names.get(name, UNASSIGNED) for name in changed}
-    birth = ir.Value(truth).serial
+    birth, returns = ir.Value(truth).serial, _returns_so_far(cx)
     forms = {name: _slots_if_typed(value) for name, value in entry.items()}
     if not cx.probing and any(map(_is_unsettled, forms.values())):
         forms = _probe(cx, forms, body, birth)
@@ -159,13 +159,17 @@ def _loop(cx: Context, changed: Iterable[str], body: Callable[[Join], None]) -> 
         if cx.probing:
             exits.arrive()
         elif cx.reachable:
-            if not exits.edges:
+            if not exits.edges and _returns_so_far(cx) == returns:
                 # Nothing leaves this loop, but what follows it must still be translated.
                 _leave_unless(cx, ir.Const(truth, 1), exits)
             cx.builder.emit(ir.Repeat(loop, operands=joins.fill(cx, forms, names)))
     loop.operands = joins.fill(cx, forms, entry)
     names.update(exits.close())
     return loop
+
+
+def _returns_so_far(cx: Context) -> int:
+    return len(cx.frame.returns.edges) if cx.frame.returns else 0
 
 
 def _attempt(
