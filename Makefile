@@ -5,7 +5,7 @@ BACKENDS ?= cpu,opencl,cuda,hip,level_zero,metal
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-all quick gpu-tools lint bench
+.PHONY: demo test test-all quick gpu-tools lint docs bench
 
 demo: $(VENV)/.tack
 	$(BIN)/tack demo
@@ -28,6 +28,9 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict
+
 bench: $(VENV)/.peers
 	$(BIN)/python -m benchmarks
 
@@ -45,6 +48,6 @@ $(VENV)/.gpu: $(VENV)/.tack
 		hip-runtime-amd=6.3.3 level-zero=1.33.1
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.peers: $(VENV)/.%: $(VENV)/.tack
+$(VENV)/.test $(VENV)/.lint $(VENV)/.docs $(VENV)/.peers: $(VENV)/.%: $(VENV)/.tack
 	$(INSTALL) --group $*
 	touch $@
