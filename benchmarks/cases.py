@@ -86,6 +86,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("ranks", "Two ranks of one thread", pieces.on_ranks(), True),
         Group("pieces", "What pieces cost", pieces.costs()),
         Group("ghosts", "Making ghosts", pieces.ghosts(), True),
+        Group("import", "Importing", {"import_tack": _importing()}),
         Group("start", "A new process to its first contour", _first_contours(cached)),
         Group("pictures", "Pictures", rendering.cases(cached), True),
     ]
@@ -332,6 +333,14 @@ def _mesh_growth() -> dict[str, Case]:
         title = f"{meshes.JOBS[name].title}: 10M hexahedra against 1M"
         cases[f"{name}_10M"] = _pair(title, large, usual, 15)
     return cases
+
+
+def _importing() -> Case:
+    def entry(package: str) -> Entry:
+        solution = f"{COMMANDS}:importing"
+        return Entry(package, solution, problems.importing, (package,), meters.self_timed)
+
+    return Case("import tack", {"Tack": entry("tack"), "NumPy": entry("numpy")}, {"NumPy": 1.5})
 
 
 def _first_contours(cached: Any) -> dict[str, Case]:

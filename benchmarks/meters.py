@@ -112,6 +112,12 @@ def once(solution: Solution) -> tuple[float, Any]:
     return seconds, trial.result(returned)
 
 
+def self_timed(solution: Solution) -> tuple[float, Any]:
+    """For work that gives its own time and then its result, as one in another process must."""
+    trial = solution.warm_trial
+    return _median_of(lambda: trial.run()[0]), trial.run()[1]
+
+
 def afresh(solution: Solution) -> tuple[float, Any]:
     """The time of a call on data that no call has seen, with the last result freed."""
     trial = solution.warm_trial

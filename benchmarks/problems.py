@@ -214,6 +214,10 @@ def contour(extent: int) -> Problem:
     return Problem((extent, LEVEL), answer, tolerance=1e-4)
 
 
+def importing(package: str) -> Problem:
+    return Problem((package,), lambda: 0.0, tolerance=0)
+
+
 def first_contour(framework: str) -> Problem:
     def answer() -> int:
         import pyvista

@@ -69,6 +69,7 @@ if TYPE_CHECKING:
     from tack import algorithms as algorithms
     from tack import arrays as arrays
     from tack import dataset as dataset
+    from tack import interop as interop
     from tack import io as io
     from tack import random as random
     from tack import rendering as rendering
@@ -87,11 +88,16 @@ if TYPE_CHECKING:
 else:
     from tack.lang.types import f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
 
+    _HIGHER_LAYERS = ("algorithms", "dataset", "interop", "io", "random", "rendering")
+
     def __getattr__(name: str) -> object:
         """The higher layers are imported when they are first used."""
-        if name in ("algorithms", "dataset", "interop", "io", "random", "rendering"):
+        if name in _HIGHER_LAYERS:
             return importlib.import_module(f"tack.{name}")
         raise AttributeError(f"module 'tack' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "arrays", *_HIGHER_LAYERS]
 
 
 __all__ = [

@@ -1,6 +1,7 @@
 """The math library on many more arguments than mpmath can check, against NumPy in a wider type.
 
-`python -m tests.codegen.test_elementary_sweep` takes minutes, and prints the table in docs/math.md.
+`python -m tests.codegen.test_elementary_sweep` takes minutes, and prints the table in
+docs/contracts/math.md.
 """
 
 import numpy as np

@@ -34,6 +34,13 @@ class Array(BaseArray):
     """Storage on a device. Make one with `tack.array`, `tack.zeros` and the like.
 
     An element is a number, a vector or a matrix. `shape`, `ndim`, `size` and `len` count elements.
+    `a[i, j]` reads or writes one element from the host, and `a[i:j]` is a view of the same storage.
+    There are no arithmetic operators: that is what kernels are for.
+
+    >>> a = tack.zeros(4, tack.vec2())
+    >>> a[1:3] = [5, 7]
+    >>> a.numpy().shape, a.sum()
+    ((4, 2), 24.0)
     """
 
     __slots__ = ("__weakref__", "_backend", "_flat", "_memory", "_shape", "_spec")
@@ -57,30 +64,37 @@ class Array(BaseArray):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The number of elements along each axis."""
         return self._shape
 
     @property
     def dtype(self) -> ElementType:
+        """The type of an element, such as `f32` or `vec3(f32)`."""
         return self._spec.element
 
     @property
     def device(self) -> Device:
+        """Where the elements are."""
         return self._backend.device
 
     @property
     def writable(self) -> bool:
+        """False for memory that another library has lent for reading only."""
         return self._spec.writable
 
     @property
     def ndim(self) -> int:
+        """The number of axes, without those of an element's components."""
         return len(self._shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self._shape)
 
     @property
     def nbytes(self) -> int:
+        """The size of the storage."""
         return self._memory.nbytes
 
     def __len__(self) -> int:
@@ -280,7 +294,13 @@ def supported_type(dtype: DTypeLike, backend: Backend) -> ElementType:
 def copyto(dst: Array, src: Any) -> None:
     """Copy an array, or host values with the component axes last, into `dst`.
 
-    Values are converted to the type of `dst`. Host values broadcast, as in NumPy.
+    Values are converted to the type of `dst`. Host values broadcast, as in NumPy. The two may be
+    on different devices.
+
+    >>> a = tack.empty((2, 2), tack.i32)
+    >>> tack.copyto(a, [1, 2])
+    >>> a.numpy().tolist()
+    [[1, 2], [1, 2]]
     """
     if not isinstance(dst, Array):
         raise TypeError(f"dst must be a stored tack.Array, not {type(dst).__name__}")

@@ -40,10 +40,12 @@ class ComputedArray(BaseArray):
     @property
     @func
     def shape(self) -> tuple[int, ...]:
+        """The number of elements, in a tuple."""
         return (self.size,)
 
     @property
     def device(self) -> Device:
+        """Where the elements are computed."""
         return self._anchor.device
 
     @func

@@ -14,7 +14,17 @@ from tack.lang.types import DTypeLike, element_type, f32
 
 
 def empty(shape: ShapeLike, dtype: DTypeLike = f32, *, device: DeviceLike = None) -> Array:
-    """An array whose elements have yet to be set."""
+    """An array whose elements have yet to be set.
+
+    Args:
+        shape: The number of elements, or a tuple with the number along each axis.
+        dtype: A scalar type such as `tack.f32` or `np.int32`, or an element type such as
+            `tack.vec3()`.
+        device: A name such as "cuda:1". By default, `tack.get_default_device()`.
+
+    >>> tack.empty((4, 5), tack.vec3()).numpy().shape
+    (4, 5, 3)
+    """
     return allocate(shape, dtype, device)
 
 

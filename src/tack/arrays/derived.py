@@ -36,6 +36,7 @@ class CartesianProduct(ComputedArray):
 
     @property
     def dims(self) -> tuple[int, int, int]:
+        """The number of points along x, y and z."""
         return len(self.x), len(self.y), len(self.z)
 
     @func

@@ -69,7 +69,14 @@ def array_from_ptr(
     device: DeviceLike = None,
     writable: bool = False,
 ) -> Array:
-    """An array at an address on a device. The caller keeps the memory alive while it is used."""
+    """An array at an address on a device. The caller keeps the memory alive while it is used.
+
+    The memory is in C order. Kernels may write to it only if it is `writable`.
+
+    >>> host = np.arange(3, dtype=np.int32)
+    >>> tack.array_from_ptr(host.ctypes.data, 3, tack.i32).sum()
+    3
+    """
     backend, extents, address = backend_of(device), checked_shape(shape), integer(ptr, "ptr")
     element = supported_type(dtype, backend)
     nbytes = math.prod(extents) * element.itemsize

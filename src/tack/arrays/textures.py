@@ -54,6 +54,7 @@ class Texture3D:
     @property
     @func
     def shape(self) -> tuple[int, ...]:
+        """That of the array."""
         return self._samples.shape
 
     @func

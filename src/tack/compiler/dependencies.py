@@ -103,7 +103,9 @@ def fingerprint(value: object) -> str:
     """Text that is the same, in any process, for objects that compile to the same code."""
     if source := source_of(value):
         if source.in_library:
-            return f"library {source.code.co_qualname} {source.code.co_firstlineno}"
+            return (
+                f"library {value.__module__}.{source.code.co_qualname} {source.code.co_firstlineno}"
+            )
         # Several lambdas can share their text, which is their file's.
         where = list(source.code.co_positions()) if source.name == "<lambda>" else ""
         return hashlib.sha256(f"{source.text}{where}".encode()).hexdigest()

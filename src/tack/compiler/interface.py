@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-Layout: TypeAlias = Any
+ResultLayout: TypeAlias = Any
 """How a run of scalars is grouped: a type's name for one scalar, or a list of layouts."""
 
 
-class Field(NamedTuple):
+class Fragment(NamedTuple):
     """A piece of a message: `text` itself, or with a `type` a value that `text` formats."""
 
     text: str
@@ -19,20 +19,23 @@ class Message(NamedTuple):
     """What a `Report` statement stands for: a line to print, an IndexError or a ValueError."""
 
     kind: Literal["print", "index", "value"]
-    fields: list[Field]
+    fragments: list[Fragment]
 
 
 class Interface(NamedTuple):
-    """
+    """How to read what a launch sends back.
+
     Attributes:
         result: The layout of the returned value, or None if there is none.
         messages: By the number that `Report` statements carry.
     """
 
-    result: Layout
+    result: ResultLayout
     messages: list[Message]
 
     @classmethod
     def from_json(cls, data: Any) -> Interface:
         result, messages = data
-        return cls(result, [Message(kind, [Field(*f) for f in parts]) for kind, parts in messages])
+        return cls(
+            result, [Message(kind, [Fragment(*f) for f in parts]) for kind, parts in messages]
+        )

@@ -49,4 +49,4 @@ class CompileError(Exception):
 
 
 class UnsupportedError(RuntimeError):
-    """A device lacks a feature that was asked of it."""
+    """A device lacks a feature that was asked of it, such as f64. The message names both."""

@@ -46,7 +46,10 @@ def ndindex(*ranges: Any) -> Iterator[Any]:
 
 @intrinsic
 def local_array(dtype: DTypeLike, size: int | tuple[int, ...]) -> Storage:
-    """Scratch of a constant size, private to one iteration and filled with zeros."""
+    """Scratch of a constant size, private to one iteration and filled with zeros.
+
+    `size` is a number of elements, or a tuple of them for several axes.
+    """
     raise NotImplementedError
 
 

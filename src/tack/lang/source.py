@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import linecache
+import os
 import time
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +23,7 @@ class Source:
         self.code = function.__code__
         self.file = self.code.co_filename
         self.name = function.__name__
-        self.in_library = self.file.startswith(str(PACKAGE_FOLDER / "_")[:-1])
+        self.in_library = self.file.startswith(f"{PACKAGE_FOLDER}{os.sep}")
         if not self.in_library:
             linecache.checkcache(self.file)
         try:

@@ -27,7 +27,12 @@ DEVICE_TYPES = tuple(_BACKENDS)
 
 @dataclass(frozen=True)
 class Device:
-    """A place where arrays live and kernels run."""
+    """A place where arrays live and kernels run. Its name, such as "cuda:1", serves in its stead.
+
+    Attributes:
+        type: "cpu", "metal", "cuda", "hip", "level_zero" or "opencl".
+        index: Which of the devices of that type it is.
+    """
 
     type: str
     index: int = 0
@@ -47,7 +52,14 @@ _CPU = Device("cpu")
 
 
 def set_default_device(name: str | Device) -> Device:
-    """Start a device, and put new arrays there. With TACK_NO_REINIT set, the first call sticks."""
+    """Start a device, and put new arrays there. With `TACK_NO_REINIT` set, the first call sticks.
+
+    Raises:
+        RuntimeError: If the device cannot start. The message has the cause and the remedy.
+
+    >>> tack.set_default_device("cpu")
+    Device(type='cpu', index=0)
+    """
     global _default
     wanted, sticks = parse(name), settings.flag("TACK_NO_REINIT")
     if _default is None or not sticks:
@@ -63,7 +75,12 @@ def get_default_device() -> Device:
 
 @contextmanager
 def device(name: str | Device) -> Iterator[Device]:
-    """Make a device the default within a `with` block, for this thread only."""
+    """Make a device the default within a `with` block, for this thread only.
+
+    >>> with tack.device("cpu"):
+    ...     print(tack.zeros(3).device)
+    cpu
+    """
     backend_of(name)
     outer, _per_thread.device = _per_thread.device, parse(name)
     try:
@@ -107,9 +124,9 @@ def parse(name: str | Device) -> Device:
 
 def backend_of(name: str | Device | None) -> Backend:
     """The running backend of a device, or of the default device."""
-    wanted = (
-        get_default_device() if name is None else name if isinstance(name, Device) else parse(name)
-    )
+    if name is None:
+        name = get_default_device()
+    wanted = name if isinstance(name, Device) else parse(name)
     return _started.get(wanted) or start_as(wanted, lambda: _start(parse(wanted)))
 
 

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tack.compiler.interface import Layout, Message
+from tack.compiler.interface import Message, ResultLayout
 from tack.lang.types import TYPES_BY_NAME
 
 _ERRORS = {"index": IndexError, "value": ValueError}
@@ -20,12 +20,12 @@ _FORMATS = {
 }
 
 
-def decode_result(layout: Layout, words: bytes) -> Any:
+def decode_result(layout: ResultLayout, words: bytes) -> Any:
     """Python numbers, in tuples as the layout has them."""
     return _decode(layout, words, itertools.count(0, 8))
 
 
-def _decode(layout: Layout, words: bytes, offsets: Iterator[int]) -> Any:
+def _decode(layout: ResultLayout, words: bytes, offsets: Iterator[int]) -> Any:
     if isinstance(layout, str):
         return _FORMATS[layout].unpack_from(words, next(offsets))[0]
     return tuple(_decode(inner, words, offsets) for inner in layout)
@@ -55,7 +55,7 @@ def launch(launcher: Callable[..., Any], messages: list[Message], flat: list[Any
 def _text(message: Message, record: bytes) -> str:
     offsets = itertools.count(8, 8)
     pieces = []
-    for text, type in message.fields:
+    for text, type in message.fragments:
         if type is not None:
             value = _decode(type, record, offsets)
             # NumPy prints the shortest digits that identify an f32.

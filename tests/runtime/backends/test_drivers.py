@@ -12,7 +12,7 @@ import pytest
 import tack
 from tack import cli
 from tack.runtime import devices
-from tack.runtime.backends.gpu.driver import Turns
+from tack.runtime.backends.gpu.lock import DriverLock
 from tests import standins
 from tests.runtime.backends.helpers import Relay, digits, inspected, python, shift_in
 
@@ -176,9 +176,9 @@ def test_a_fork_is_told_to_spawn_and_keeps_the_cpu(standin):
 
 @pytest.mark.backends("cpu")
 def test_a_finalizers_chore_waits_for_the_call_that_it_interrupts():
-    turns, log = Turns(), []
-    with turns:
-        turns.soon(lambda: turns.soon(lambda: log.append("nested")) or log.append("chore"))
+    lock, log = DriverLock(), []
+    with lock:
+        lock.soon(lambda: lock.soon(lambda: log.append("nested")) or log.append("chore"))
         log.append("call")
-    turns.soon(lambda: log.append("idle"))
+    lock.soon(lambda: log.append("idle"))
     assert log == ["call", "chore", "nested", "idle"]

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Dialect:
-    """
+    """One language's spellings.
+
     Attributes:
         preamble: Defines the ten scalar types, and `f32_bits`, `bits_f32`, `f64_bits` and
             `bits_f64`. It turns off the fusing of products, if source can.

@@ -31,7 +31,8 @@ class _Breakable:
 
 
 class Statements:
-    """
+    """Writes the IR's statements into a unit.
+
     Attributes:
         spellings: The expression for each value that is not a variable of its own name.
         sizes: In a loop that cannot be given up, because of its barriers, each buffer's number of
@@ -122,10 +123,8 @@ class Statements:
 
     def _access(self, access: ir.Access) -> None:
         unit, buffer, (offset, *values) = self.unit, access.buffer, access.operands
-        start, width = (
-            self.use(offset),
-            max(len(access.results), len(values) if isinstance(access, ir.Store) else 1),
-        )
+        start = self.use(offset)
+        width = len(values if isinstance(access, ir.Store) else access.results)
         if (width > 1 or self.sizes) and offset in self.spellings:
             self.define(offset := ir.Value(offset.type, "at"), start)
             start = self.use(offset)

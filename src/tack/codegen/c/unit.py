@@ -19,7 +19,8 @@ ARGS, ADDRESSES, OFFSETS, STATE, REPORTS, FAILED, THREAD, K = _OWN_NAMES = tuple
 
 
 class Unit:
-    """
+    """One source file.
+
     Attributes:
         definitions: Helpers and tables by name, each after those that it uses.
     """

@@ -12,6 +12,7 @@ One emitter takes the lane count as a parameter, and one lane is the plain scala
 | `workgroups` | The threads of a group, between two barriers |
 | `fuel` | Polling, so that a long launch can be interrupted |
 | `plan`, `estimate` | The lane count; the static costs that pick it |
-| `elementary` | The math library, written in Tack |
-| `writer`, `target` | LLVM's text format; the processor, and LLVM itself |
+| `elementary`, `library` | The math library, written in Tack; calls into it |
+| `writer`, `words` | LLVM's text format; scalars as they pass between functions |
+| `target` | The processor, and LLVM itself |
 """

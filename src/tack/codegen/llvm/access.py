@@ -39,10 +39,10 @@ def is_dense(access: ir.Access, stride: int | None) -> bool:
     return abs(stride) <= limit if isinstance(access, ir.Load) else abs(stride) == width_of(access)
 
 
-def is_usually_dense(access: ir.Access, shape: Uniformity) -> bool:
+def is_usually_dense(access: ir.Access, uniformity: Uniformity) -> bool:
     """Whether a load is of neighbouring elements, except where its index meets an edge."""
     is_one_array = isinstance(access, ir.Load) and access.buffer.space is not ir.Space.SCRATCH
-    return is_one_array and shape.usual_strides.get(access.operands[0]) == width_of(access)
+    return is_one_array and uniformity.usual_strides.get(access.operands[0]) == width_of(access)
 
 
 def base_of(gang: Gang, buffer: ir.Buffer) -> Reg:
@@ -82,7 +82,7 @@ def emit_load(gang: Gang, load: ir.Load) -> None:
     if stride == 0:
         lanes = _spacing(gang, load.buffer)
         values = [w.load(at, element, lanes) for at in _components(gang, load, 0)]
-    elif is_usually_dense(load, gang.shape):
+    elif is_usually_dense(load, gang.uniformity):
         values = w.either(
             _is_consecutive(gang, load),
             lambda: _wide_load(gang, load, width_of(load)),

@@ -26,7 +26,7 @@ def is_made_of_indices(gang: Gang, condition: ir.Value) -> bool:
         pending = [value for value in pending if gang.stride(value) != 0]
         if not pending:
             return True
-        op = gang.shape.definitions.get(pending.pop())
+        op = gang.uniformity.definitions.get(pending.pop())
         if op and op.opcode in ("and", "or", "not", "select") and op.results[0].type is truth:
             pending += op.operands
         elif not (
@@ -41,7 +41,7 @@ def surely(gang: Gang, condition: ir.Value, outcome: bool) -> Reg:
     w = gang.writer
     if gang.stride(condition) == 0:
         return w.binary("xor", gang.scalar(condition), not outcome)
-    op = gang.shape.definitions[condition]
+    op = gang.uniformity.definitions[condition]
     if op.opcode == "not":
         return surely(gang, op.operands[0], not outcome)
     if op.opcode in COMPARISONS:
@@ -66,7 +66,7 @@ def _compare(gang: Gang, opcode: str, a: ir.Value, b: ir.Value) -> Reg:
     instruction = "icmp eq" if opcode == "eq" else f"icmp s{opcode}"
     tests = [w.binary(instruction, gang.lane(a, k), gang.lane(b, k)) for k in (0, last)]
     for value in a, b:
-        if (stride := gang.stride(value)) and value not in gang.shape.indices:
+        if (stride := gang.stride(value)) and value not in gang.uniformity.indices:
             ends = gang.lane(value, 0), gang.lane(value, last)
             tests.append(w.binary("icmp slt" if stride > 0 else "icmp sgt", *ends))  # No wrap.
     holds = constant("i1", 1)

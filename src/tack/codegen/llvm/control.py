@@ -106,10 +106,10 @@ class Control:
         results = construct.exit_values
         region = _Region(
             construct,
-            divergent=construct in gang.shape.divergent,
+            divergent=construct in gang.uniformity.divergent,
             resume=w.label(),
             results=[w.variable(self._stored(gang.zero(result))) for result in results],
-            arrived=w.variable(masks.nobody) if construct in gang.shape.leaky else None,
+            arrived=w.variable(masks.nobody) if construct in gang.uniformity.leaky else None,
         )
         self.regions.append(region)
         if isinstance(construct, ir.If):

@@ -22,8 +22,8 @@ _MISPREDICTION = 24
 class Estimate:
     """Costs come in pairs: of one iteration alone, and of one whole gang."""
 
-    def __init__(self, shape: Uniformity, target: Target, lanes: int) -> None:
-        self.shape, self.target, self.lanes = shape, target, lanes
+    def __init__(self, uniformity: Uniformity, target: Target, lanes: int) -> None:
+        self.uniformity, self.target, self.lanes = uniformity, target, lanes
 
     def pays(self, loop: ir.Parallel) -> bool:
         alone, together = self.body(loop.bodies[0])
@@ -56,7 +56,7 @@ class Estimate:
         cost = sum(self.statement(s)[1] for s in work if not isinstance(s, ir.Construct))
         slack = self._recurrence(loop) / max(cost, 1)
         # Where lanes leave at different times, a wider gang also waits longer for its slowest.
-        return 4 if slack >= 4 and loop not in self.shape.divergent else 2 if slack >= 2 else 1
+        return 4 if slack >= 4 and loop not in self.uniformity.divergent else 2 if slack >= 2 else 1
 
     def _recurrence(self, loop: ir.Loop) -> float:
         """How many instructions could run while one step of a loop waits for the step before."""
@@ -79,7 +79,7 @@ class Estimate:
         return _INSTRUCTIONS_PER_CYCLE * max((ready.get(x, 0) for x in repeated), default=0)
 
     def _registers(self, value: ir.Value) -> int:
-        return 0 if self.shape.stride(value) is not None else max(value.type.bits // 32, 1)
+        return 0 if self.uniformity.stride(value) is not None else max(value.type.bits // 32, 1)
 
     def body(self, body: ir.Body) -> tuple[float, float]:
         costs = [self.statement(statement) for statement in body]
@@ -93,9 +93,9 @@ class Estimate:
                 return 20, 20 * self.lanes
             case ir.Access():
                 width = width_of(statement)
-                if is_dense(statement, self.shape.stride(statement.operands[0])):
+                if is_dense(statement, self.uniformity.stride(statement.operands[0])):
                     return width, width * (1 if width == 1 else 3)
-                if is_usually_dense(statement, self.shape):
+                if is_usually_dense(statement, self.uniformity):
                     return width, 5 + 3 * width
                 return width, self.lanes * (1 + width * (0.5 if self.target.predicated else 1.5))
             case ir.Construct():
@@ -104,10 +104,8 @@ class Estimate:
 
     def operation(self, op: ir.Op) -> tuple[float, float]:
         type = op.operands[-1].type
-        cost = (
-            20 if op.opcode in TRANSCENDENTALS else 4 if op.opcode in ("div", "rem", "sqrt") else 1
-        )
-        if self.shape.stride(op.results[0]) is not None:
+        cost = 1 if is_cheap(op.opcode) else 20 if op.opcode in TRANSCENDENTALS else 4
+        if self.uniformity.stride(op.results[0]) is not None:
             return cost, cost
         if op.opcode in ("div", "rem") and type.is_integer:
             return 2 * cost, 2 * self.lanes
@@ -116,7 +114,7 @@ class Estimate:
     def construct(self, construct: ir.Construct) -> tuple[float, float]:
         costs = [self.body(body) for body in construct.bodies]
         alone, together = (sum(column) / len(costs) for column in zip(*costs, strict=True))
-        diverges = construct in self.shape.divergent
+        diverges = construct in self.uniformity.divergent
         if diverges:
             # A gang runs every arm that any lane takes, and as often as its slowest lane.
             together = together * (1.5 if isinstance(construct, ir.Loop) else len(costs)) + 3
@@ -131,7 +129,7 @@ class Estimate:
 
     def _is_unpredictable(self, branch: ir.If) -> bool:
         """Whether it chooses by data between two arms that both do something."""
-        return branch in self.shape.divergent and all(len(body) > 1 for body in branch.bodies)
+        return branch in self.uniformity.divergent and all(len(body) > 1 for body in branch.bodies)
 
     def _has_lanes_of_its_own(self, loop: ir.Loop) -> bool:
         """Whether LLVM would vectorize this loop of a lone iteration, as for a row of an array."""
@@ -154,14 +152,10 @@ class Estimate:
 
 def _latency(statement: ir.Statement) -> float:
     """In cycles."""
-    if isinstance(statement, ir.Op):
-        if statement.opcode in TRANSCENDENTALS:
-            return 40
-        return (
-            1
-            if not statement.operands[0].type.is_float
-            else 4
-            if is_cheap(statement.opcode)
-            else 14
-        )
-    return _GATHER_LATENCY if isinstance(statement, ir.Load) else 1
+    if not isinstance(statement, ir.Op):
+        return _GATHER_LATENCY if isinstance(statement, ir.Load) else 1
+    if statement.opcode in TRANSCENDENTALS:
+        return 40
+    if not statement.operands[0].type.is_float:
+        return 1
+    return 4 if is_cheap(statement.opcode) else 14

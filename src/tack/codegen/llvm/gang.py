@@ -22,7 +22,8 @@ JOB = Reg("ptr", 1, "%job")
 
 
 class Gang:
-    """
+    """Neighbouring iterations that run side by side, one in each lane.
+
     Attributes:
         registers: A vector for a varying value, and for any other its scalar in lane 0.
         deferred: What computes each value that is made anew wherever it is needed.
@@ -35,11 +36,11 @@ class Gang:
         special: Emitters that replace the usual ones for particular statements.
     """
 
-    def __init__(self, module: Module, target: Target, lanes: int, shape: Uniformity) -> None:
+    def __init__(self, module: Module, target: Target, lanes: int, uniformity: Uniformity) -> None:
         self.writer = Writer(module)
         self.target = target
         self.lanes = lanes
-        self.shape = shape
+        self.uniformity = uniformity
         self.masks = Masks(self.writer, target, lanes)
         self.registers: dict[ir.Value, Reg] = {}
         self.deferred: dict[ir.Value, Callable[[], Reg]] = {}
@@ -61,7 +62,7 @@ class Gang:
         self.lanes, self.masks = outer
 
     def stride(self, value: ir.Value) -> Stride:
-        return self.shape.strides.get(value, 0)
+        return self.uniformity.strides.get(value, 0)
 
     def scalar(self, value: ir.Value) -> Reg:
         """A uniform value, or the first lane of an affine one."""
@@ -117,7 +118,7 @@ class Gang:
             spread = w.splat(w.convert("trunc", self.scalar(value), "i32"), self.lanes)
             steps = [i32.wrap(stride * lane) for lane in range(self.lanes)]
             return w.binary("add", spread, constants("i32", steps)) if stride else spread
-        op = self.shape.definitions.get(value)
+        op = self.uniformity.definitions.get(value)
         if op and depth and op.opcode in ("add", "sub", "mul"):
             return w.binary(op.opcode, *(self.narrow(x, depth - 1) for x in op.operands))
         return w.convert("trunc", self.vector(value), "i32")

@@ -33,7 +33,8 @@ Pairs: TypeAlias = list[tuple[ir.Buffer, ir.Buffer]]
 
 @dataclass
 class Emitted:
-    """
+    """A module, and what the runtime must know to call it.
+
     Attributes:
         source: The module, as LLVM's text.
         slots: A letter for each flat argument: "p" an address, "i" an integer, "f" a float, and
@@ -142,7 +143,7 @@ class _Entry:
         w = self.writer
         choices: dict[Hashable, Reg] = {"stream": constant("i1", 0)}
         if outlined.streamed:
-            traffic = streaming.bytes_per_iteration(outlined.effects, outlined.plan.shape)
+            traffic = streaming.bytes_per_iteration(outlined.effects, outlined.plan.uniformity)
             choices["stream"] = w.binary("icmp sgt", count, streaming.CACHE_BYTES // traffic)
         for buffer in outlined.targets:
             each = len(outlined.effects.accesses[buffer]) * most_trips(outlined.loop.bodies[0])

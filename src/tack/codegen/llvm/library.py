@@ -93,7 +93,7 @@ def _in_line(gang: Gang, rare: ir.If) -> list[Reg]:
 
 def _out_of_line(caller: Gang, rare: ir.If, name: str) -> list[Reg]:
     inputs = effects_of(rare).captured
-    gang = Gang(caller.writer.module, caller.target, caller.lanes, caller.shape)
+    gang = Gang(caller.writer.module, caller.target, caller.lanes, caller.uniformity)
     parameters = _parameters(gang, inputs)
     control.Control(gang).construct(rare)
     results = [gang.vector(result) for result in rare.results]

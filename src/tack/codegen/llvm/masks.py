@@ -15,7 +15,8 @@ from tack.codegen.llvm.writer import Reg, Writer, constant, constants, long
 
 
 class Masks:
-    """
+    """Keeps the current mask, and writes the instructions that work on masks.
+
     Attributes:
         current: The mask of the active lanes, or None where all are known to be.
     """

@@ -26,7 +26,8 @@ _BEGIN, _END = Reg("i64", 1, "%begin"), Reg("i64", 1, "%end")
 
 
 class Outlined:
-    """
+    """Writes `chunk`, and the function `iterations` that it calls.
+
     Attributes:
         targets: The buffers that threads may accumulate in copies, with their opcodes.
         streamed: The stores that may bypass the cache.
@@ -44,7 +45,9 @@ class Outlined:
         self.buffers, self.captured = effects.arguments, list(effects.captured)
         self.partial_words = PARTIAL_WORDS * len(loop.accumulators)
         self.targets = private.private_targets(loop, effects) if disjoint else {}
-        self.streamed = streaming.streamed_stores(loop, effects, plan.shape) if disjoint else set()
+        self.streamed = (
+            streaming.streamed_stores(loop, effects, plan.uniformity) if disjoint else set()
+        )
         keys = ["block", "partials", "stream", *self.buffers, *self.captured]
         keys += [("copy", buffer) for buffer in self.targets]
         self.context: dict[Hashable, int] = {key: place for place, key in enumerate(keys)}
@@ -101,7 +104,7 @@ class Outlined:
 
     def _iterations(self) -> None:
         """The function that runs a range of the flattened iterations. It gives true if stopped."""
-        gang = Gang(self.module, self.target, self.plan.lanes, self.plan.shape)
+        gang = Gang(self.module, self.target, self.plan.lanes, self.plan.uniformity)
         w, stop = gang.writer, gang.writer.label()
         gang.fuel = Fuel(w, stop)
         pointers = [Reg("ptr", 1, f"%array{k}") for k in range(len(self.buffers))]

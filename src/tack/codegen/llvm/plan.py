@@ -24,7 +24,8 @@ _CALL_SIZE = 40
 
 @dataclass
 class Plan:
-    """
+    """How a parallel loop is to run, and why.
+
     Attributes:
         duplicates: Whether whole gangs have a copy of the body that needs no mask.
         widest: The lanes of those whole gangs, which may fill several registers.
@@ -33,7 +34,7 @@ class Plan:
     lanes: int
     duplicates: bool
     widest: int
-    shape: Uniformity
+    uniformity: Uniformity
     reason: str
     gathers: list[Position]
 
@@ -48,18 +49,18 @@ class Plan:
 
 
 def make_plan(loop: ir.Parallel, target: Target, requested: int | None) -> Plan:
-    shape = Uniformity(loop, {} if loop.group_size else {loop.arguments[-1]: 1})
+    uniformity = Uniformity(loop, {} if loop.group_size else {loop.arguments[-1]: 1})
     statements = list(ir.walk([loop]))
     gathers = [
         s.position
         for s in statements
-        if isinstance(s, ir.Load | ir.Store) and not is_dense(s, shape.stride(s.operands[0]))
+        if isinstance(s, ir.Load | ir.Store) and not is_dense(s, uniformity.stride(s.operands[0]))
         if s.position
     ]
     lanes, reason = (requested, "as requested") if requested else (target.lanes, "the vector width")
     declared = [s.buffer for s in statements if isinstance(s, ir.Clear)]
     scratch = sum(buffer.nbytes for buffer in declared if buffer.space is ir.Space.SCRATCH)
-    estimate = Estimate(shape, target, lanes)
+    estimate = Estimate(uniformity, target, lanes)
     if scratch * lanes > _MOST_SCRATCH_BYTES:
         lanes, reason = 1, "the scratch is too large to have in every lane"
     elif not requested and not estimate.pays(loop):
@@ -69,5 +70,10 @@ def make_plan(loop: ir.Parallel, target: Target, requested: int | None) -> Plan:
     may_widen = duplicates and lanes > 1 and not requested and not scratch
     widest = lanes * estimate.gangs_at_a_time(loop) if may_widen else lanes
     return Plan(
-        lanes, duplicates, widest, shape if lanes > 1 else Uniformity(None, {}), reason, gathers
+        lanes,
+        duplicates,
+        widest,
+        uniformity if lanes > 1 else Uniformity(None, {}),
+        reason,
+        gathers,
     )

@@ -15,7 +15,9 @@ CACHE_BYTES = 32 * 1024 * 1024
 """What the last-level cache that serves a core is taken to hold."""
 
 
-def streamed_stores(loop: ir.Parallel, effects: Effects, shape: Uniformity) -> set[ir.Statement]:
+def streamed_stores(
+    loop: ir.Parallel, effects: Effects, uniformity: Uniformity
+) -> set[ir.Statement]:
     """The stores that may stream, if no two arguments overlap."""
     repeated = {
         s for inner in ir.walk([loop]) if isinstance(inner, ir.Loop) for s in ir.walk([inner])
@@ -24,17 +26,18 @@ def streamed_stores(loop: ir.Parallel, effects: Effects, shape: Uniformity) -> s
     for buffer in effects.arguments:
         accesses = effects.accesses[buffer]
         if repeated.isdisjoint(accesses) and all(
-            isinstance(access, ir.Store) and shape.stride(access.operands[0]) == width_of(access)
+            isinstance(access, ir.Store)
+            and uniformity.stride(access.operands[0]) == width_of(access)
             for access in accesses
         ):
             streamed.update(accesses)
     return streamed
 
 
-def bytes_per_iteration(effects: Effects, shape: Uniformity) -> int:
+def bytes_per_iteration(effects: Effects, uniformity: Uniformity) -> int:
     """How much new memory each iteration meets, in the arrays that the loop walks through."""
     return sum(
-        buffer.type.itemsize * max(abs(shape.stride(a.operands[0]) or 0) for a in accesses)
+        buffer.type.itemsize * max(abs(uniformity.stride(a.operands[0]) or 0) for a in accesses)
         for buffer, accesses in effects.accesses.items()
         if buffer.space is ir.Space.ARGUMENT
     )

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from tack.compiler import ir
 from tack.compiler.dependencies import Dependencies
 from tack.compiler.frontend.values import Refusal
-from tack.compiler.interface import Field, Message
+from tack.compiler.interface import Fragment, Message
 from tack.compiler.signature import Options
 from tack.lang.errors import CompileError, Position
 from tack.lang.types import ScalarType, i64
@@ -99,7 +99,8 @@ class Workgroup:
 
 
 class Context:
-    """
+    """All that the translation of one kernel knows so far. Handlers take it as `cx`.
+
     Attributes:
         reachable: False once the current body has ended in a jump.
         probing: Whether this is a throw-away pass over a loop, made only to learn types.
@@ -186,9 +187,9 @@ class Context:
         self.reachable = False
         return {}
 
-    def where(self) -> Field:
+    def where(self) -> Fragment:
         """The current chain of positions, as the end of a run-time error's message."""
-        return Field(str(self.error("")))
+        return Fragment(str(self.error("")))
 
     # A loop's body may be translated more than once. What a discarded pass added to lists that
     # outlive it, such as the edges of an enclosing join, must go with it.

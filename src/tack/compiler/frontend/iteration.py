@@ -17,8 +17,9 @@ from tack.lang.types import i64, u64
 
 
 @dataclass
-class Space:
-    """
+class Domain:
+    """The positions that a loop counts through, as a box from 0.
+
     Attributes:
         counts: The number of positions along each axis. A negative count means none.
         item: What the loop's target gets at these positions.
@@ -28,12 +29,12 @@ class Space:
     item: Callable[[Sequence[ir.Value]], Any]
 
 
-def space_of(cx: Context, node: ast.expr, iterable: Any) -> Space:
-    space: Space = cx.evaluate(node, lambda cx, _: _space_of(cx, iterable))
-    return space
+def domain_of(cx: Context, node: ast.expr, iterable: Any) -> Domain:
+    domain: Domain = cx.evaluate(node, lambda cx, _: _domain_of(cx, iterable))
+    return domain
 
 
-def _space_of(cx: Context, iterable: Any) -> Space:
+def _domain_of(cx: Context, iterable: Any) -> Domain:
     match iterable:
         case Range():
             return _box(cx, [iterable], lambda indices: indices[0])
@@ -44,16 +45,16 @@ def _space_of(cx: Context, iterable: Any) -> Space:
         case Instance() if objects.member(cx, iterable, "__iter__") is not MISSING:
             inner = objects.special_method(cx, iterable, "__iter__")
             if inner is not iterable:
-                return _space_of(cx, inner)
+                return _domain_of(cx, inner)
         case Instance():
             length = numbers.as_index(cx, objects.special_method(cx, iterable, "__len__"), "len()")
             if objects.member(cx, iterable, "__getitem__") is MISSING:
-                return _space_of(cx, Range(0, length))
+                return _domain_of(cx, Range(0, length))
             return _box(cx, [Range(0, length)], lambda at: places.item(cx, iterable, at[0]))
     raise Refusal(f"cannot loop over {describe(iterable)} here: use range() or tack.ndindex()")
 
 
-def _box(cx: Context, axes: Sequence[Range], item: Callable[[list[ir.Value]], Any]) -> Space:
+def _box(cx: Context, axes: Sequence[Range], item: Callable[[list[ir.Value]], Any]) -> Domain:
     def at(positions: Sequence[ir.Value]) -> Any:
         indices = [
             numbers.apply(cx, "add", i64, numbers.apply(cx, "mul", i64, k, axis.step), axis.start)
@@ -61,7 +62,7 @@ def _box(cx: Context, axes: Sequence[Range], item: Callable[[list[ir.Value]], An
         ]
         return item(indices)
 
-    return Space([count_of(cx, axis) for axis in axes], at)
+    return Domain([count_of(cx, axis) for axis in axes], at)
 
 
 def count_of(cx: Context, axis: Range) -> int | ir.Value:

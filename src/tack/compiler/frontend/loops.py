@@ -57,7 +57,7 @@ def _for(cx: Context, node: ast.For) -> None:
     elif isinstance(iterable, tuple | Tensor):
         _unroll(cx, node, expressions.unrolled(cx, iterable))
     else:
-        _count(cx, node, iteration.space_of(cx, node.iter, iterable), [], None)
+        _count(cx, node, iteration.domain_of(cx, node.iter, iterable), [], None)
     for target in ast.walk(node.target):
         if isinstance(target, ast.Name) and isinstance(target.ctx, ast.Store):
             cx.frame.names[target.id] = _AFTER_ITS_LOOP
@@ -86,15 +86,15 @@ def _unroll(cx: Context, node: ast.For, items: Sequence[Any]) -> None:
 
 
 def _count(
-    cx: Context, node: ast.For, space: iteration.Space, outer: list[ir.Value], breaks: Join | None
+    cx: Context, node: ast.For, domain: iteration.Domain, outer: list[ir.Value], breaks: Join | None
 ) -> None:
-    """One loop for each axis of `space` after the `outer` ones. A `break` leaves them all."""
-    if len(outer) == len(space.counts):
-        expressions.assign(cx, node.target, space.item(outer))
+    """One loop for each axis of `domain` after the `outer` ones. A `break` leaves them all."""
+    if len(outer) == len(domain.counts):
+        expressions.assign(cx, node.target, domain.item(outer))
         assert breaks is not None
         _run_once(cx, node, breaks)
         return
-    count = space.counts[len(outer)]
+    count = domain.counts[len(outer)]
     counter = f"<count{len(cx.frame.loops)}.{len(outer)}>"
     names = cx.frame.names
     names[counter] = ir.Const(i64, 0)
@@ -103,7 +103,7 @@ def _count(
         position = names[counter]
         position.name = ""  # It takes the name of the loop's target, if it is that.
         _leave_unless(cx, numbers.compare(cx, "<", position, count), exits)
-        _count(cx, node, space, [*outer, position], breaks or exits)
+        _count(cx, node, domain, [*outer, position], breaks or exits)
         if cx.reachable:
             names[counter] = numbers.binary(cx, "+", position, 1)
 

@@ -11,7 +11,7 @@ from tack.compiler import ir
 from tack.compiler.frontend import joins, numbers, tensors
 from tack.compiler.frontend.context import Context, Phase, implements
 from tack.compiler.frontend.values import ArrayRef, Refusal, Tensor, describe, known_integer
-from tack.compiler.interface import Field, Message
+from tack.compiler.interface import Fragment, Message
 from tack.lang import intrinsics
 from tack.lang.types import ElementType, element_type, i64, shaped, u64
 
@@ -103,15 +103,17 @@ def checked_index(cx: Context, index: Any, extent: Any) -> int | ir.Value:
 
 def _fail(cx: Context, index: int | ir.Value, extent: int | ir.Value) -> dict[str, Any]:
     assert cx.builder.position
-    fields = [
-        *(Field("index "), Field("", "i64")),
-        *(
-            Field(f" in `{cx.builder.position.span}` is out of bounds for extent "),
-            Field("", "i64"),
-        ),
+    number, complaint = Fragment("", "i64"), f" in `{cx.builder.position.span}` is out of bounds"
+    fragments = [
+        Fragment("index "),
+        number,
+        Fragment(f"{complaint} for extent "),
+        number,
         cx.where(),
     ]
-    return cx.fail(Message("index", fields), [numbers.convert(cx, x, i64) for x in (index, extent)])
+    return cx.fail(
+        Message("index", fragments), [numbers.convert(cx, x, i64) for x in (index, extent)]
+    )
 
 
 def require_iteration(cx: Context, rule: str) -> None:

@@ -19,7 +19,7 @@ from tack.compiler.frontend import (
 from tack.compiler.frontend.context import Context, LoopScope, Phase
 from tack.compiler.frontend.joins import Join
 from tack.compiler.frontend.values import Refusal, Scalar, Tensor, Unusable, Weak, is_scalar
-from tack.compiler.interface import Layout
+from tack.compiler.interface import ResultLayout
 from tack.lang.types import i64
 
 
@@ -49,8 +49,8 @@ def parallel_loop(cx: Context, node: ast.For, iterable: Any) -> None:
             "the parallel loop cannot stand under a run-time `if` or a `while`: "
             "test inside the loop, or on the host"
         )
-    space = iteration.space_of(cx, node.iter, iterable)
-    counts = [numbers.convert(cx, count, i64) for count in space.counts]
+    domain = iteration.domain_of(cx, node.iter, iterable)
+    counts = [numbers.convert(cx, count, i64) for count in domain.counts]
     cx.evaluate(node.iter, lambda cx, _: _check_bounds(builder.body, counts))
     loop = ir.Parallel(operands=counts, arguments=[ir.Value(i64) for _ in counts], bodies=[[]])
     before = dict(frame.names)
@@ -61,7 +61,7 @@ def parallel_loop(cx: Context, node: ast.For, iterable: Any) -> None:
     ends = Join(cx, loop, ())
     frame.loops.append(LoopScope(None, ends))
     with builder.inside(loop.bodies[0]):
-        expressions.assign(cx, node.target, space.item(loop.arguments))
+        expressions.assign(cx, node.target, domain.item(loop.arguments))
         cx.execute(node.body)
         ends.arrive()
     frame.loops.pop()
@@ -225,11 +225,11 @@ def _finish(cx: Context, loop: ir.Parallel, reduction: _Reduction) -> Any:
     return tensors.make(cx, shape, [numbers.apply(cx, opcode, type, a, b) for a, b in pairs])
 
 
-def emit_result(cx: Context, value: Any) -> Layout:
+def emit_result(cx: Context, value: Any) -> ResultLayout:
     """End the function with `value` as its output, and say how the scalars are grouped."""
     outputs: list[ir.Value] = []
 
-    def flatten(part: Any) -> Layout:
+    def flatten(part: Any) -> ResultLayout:
         if isinstance(part, tuple | Tensor):
             return [flatten(item) for item in expressions.unrolled(cx, part)]
         scalar = tensors.numeric(cx, part)

@@ -10,7 +10,7 @@ from tack.compiler import ir
 from tack.compiler.frontend import numbers, tensors
 from tack.compiler.frontend.context import Context, handles, implements
 from tack.compiler.frontend.values import Refusal, Tensor, Text, Weak, describe, is_literal
-from tack.compiler.interface import Field, Message
+from tack.compiler.interface import Fragment, Message
 from tack.lang.types import ScalarType, TensorType
 
 _CONVERSIONS = {ord("r"): repr, ord("a"): ascii}
@@ -38,12 +38,12 @@ def _f_string(cx: Context, node: ast.JoinedStr) -> Text | str:
 def _print(cx: Context, *values: Any, sep: Any = " ", end: Any = "\n", flush: Any = False) -> None:
     if not isinstance(sep, str) or not isinstance(end, str):
         raise Refusal("`sep` and `end` must be constant text")
-    pieces = [*_joined(cx, values, sep, ""), (Field(end), None)]
-    message = Message("print", [field for field, _ in pieces])
+    pieces = [*_joined(cx, values, sep, ""), (Fragment(end), None)]
+    message = Message("print", [fragment for fragment, _ in pieces])
     cx.report(message, [value for _, value in pieces if value])
 
 
-Pieces = Iterator[tuple[Field, ir.Value | None]]
+Pieces = Iterator[tuple[Fragment, ir.Value | None]]
 
 
 def _pieces(cx: Context, value: Any, spec: str) -> Pieces:
@@ -52,18 +52,18 @@ def _pieces(cx: Context, value: Any, spec: str) -> Pieces:
             type = value.value.type if isinstance(value, Weak) else value.type
             for sample in (type.min, type.max):
                 _format(type.dtype.type(sample), spec)
-            yield Field(spec, type.name), numbers.convert(cx, value, type)
+            yield Fragment(spec, type.name), numbers.convert(cx, value, type)
         case Text(parts=parts):
             for part in parts:
                 yield from _pieces(cx, *(part if isinstance(part, tuple) else (part, "")))
         case Tensor() | tuple():
             is_tuple = isinstance(value, tuple)
             items = value if isinstance(value, tuple) else tensors.rows(value)
-            yield Field("(" if is_tuple else "["), None
+            yield Fragment("(" if is_tuple else "["), None
             yield from _joined(cx, items, ", ", spec)
-            yield Field("," * (len(items) == 1) + ")" if is_tuple else "]"), None
+            yield Fragment("," * (len(items) == 1) + ")" if is_tuple else "]"), None
         case int() | float() | str() | None | ScalarType() | TensorType():
-            yield Field(_format(value, spec)), None
+            yield Fragment(_format(value, spec)), None
         case _:
             raise Refusal(f"{describe(value)} cannot be printed: print numbers, vectors or text")
 
@@ -71,7 +71,7 @@ def _pieces(cx: Context, value: Any, spec: str) -> Pieces:
 def _joined(cx: Context, values: Sequence[Any], separator: str, spec: str) -> Pieces:
     for k, value in enumerate(values):
         if k:
-            yield Field(separator), None
+            yield Fragment(separator), None
         yield from _pieces(cx, value, spec)
 
 

@@ -132,13 +132,9 @@ def describe(value: object) -> str:
     """A noun phrase for error messages."""
     match value:
         case ir.Value() | Weak() | int() | float():
-            return (
-                "a truth value"
-                if is_truth(value)
-                else "a float"
-                if is_float(value)
-                else "an integer"
-            )
+            if is_truth(value):
+                return "a truth value"
+            return "a float" if is_float(value) else "an integer"
         case Tensor(shape=shape, items=items):
             kind = "mask" if is_truth(items[0]) else "vector" if len(shape) == 1 else "matrix"
             return f"a {kind} of {'×'.join(map(str, shape))}"

@@ -9,7 +9,7 @@ from tack.compiler import ir
 from tack.compiler.frontend import joins, memory, numbers, tensors
 from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import ArrayRef, Refusal
-from tack.compiler.interface import Field, Message
+from tack.compiler.interface import Fragment, Message
 from tack.lang import intrinsics
 from tack.lang.types import i64
 
@@ -97,5 +97,9 @@ def _refuse_launch(cx: Context, count: ir.Value) -> dict[str, Any]:
         f" iterations, which do not fill workgroups of {size}: round the loop's bound up to a "
         f"multiple of {size}, and test the index inside the loop"
     )
-    fields = [Field(f"{cx.function.name} was launched with "), Field("", "i64"), Field(advice)]
-    return cx.fail(Message("value", fields), [count])
+    fragments = [
+        Fragment(f"{cx.function.name} was launched with "),
+        Fragment("", "i64"),
+        Fragment(advice),
+    ]
+    return cx.fail(Message("value", fragments), [count])

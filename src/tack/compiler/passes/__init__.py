@@ -3,11 +3,17 @@
 from tack.compiler import ir
 from tack.compiler.ir.verifier import verify
 from tack.compiler.passes.collectives import check_barriers
+from tack.compiler.passes.common_values import reuse_common_values
 from tack.compiler.passes.dead_code import remove_dead_code
 from tack.compiler.passes.flatten import flatten_control
-from tack.compiler.passes.sharing import share_values
 
-PIPELINE = (remove_dead_code, flatten_control, share_values, remove_dead_code, check_barriers)
+PIPELINE = (
+    remove_dead_code,
+    flatten_control,
+    reuse_common_values,
+    remove_dead_code,
+    check_barriers,
+)
 
 
 def simplify(function: ir.Function, *, check: bool = False) -> None:

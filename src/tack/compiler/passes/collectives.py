@@ -56,10 +56,14 @@ def check_barriers(function: ir.Function) -> None:
     if not any(isinstance(statement, ir.Barrier) for statement in ir.walk([function])):
         return
     loop = function.parallel_loop
-    shape, collectives = across_group(loop), collectives_of(loop)
+    uniformity, collectives = across_group(loop), collectives_of(loop)
     for statement in ir.walk([loop]):
         barrier = collectives.get(statement)
-        if barrier and isinstance(statement, ir.If) and shape.stride(statement.operands[0]) != 0:
+        if (
+            barrier
+            and isinstance(statement, ir.If)
+            and uniformity.stride(statement.operands[0]) != 0
+        ):
             assert statement.position
             raise CompileError(
                 "only part of a workgroup might get here, because threads can disagree about "

@@ -56,7 +56,8 @@ class _Stretch(ir.Builder):
 
 
 class _Splitter:
-    """
+    """Rewrites one loop.
+
     Attributes:
         group: Appends what runs once for the group. The open stretch goes after all of that.
         homes: The stretch that computes each value, where one does.

@@ -29,7 +29,8 @@ _LARGEST_LIGHT_BODY = 64
 
 @dataclass
 class Stages:
-    """
+    """A kernel's parts, and what passes between them.
+
     Attributes:
         host: Gives 1, the address of each of `buffers`, and then the values of `passed`.
         apart: The pairs of arguments in the loop of which at least one is written.

@@ -132,11 +132,10 @@ def _affine_stride(op: ir.Op, strides: list[Stride]) -> Stride:
             return i64.wrap(a - b)
         case "neg", [int(a)], _:
             return i64.wrap(-a)
-        case "mul", [int(a), int(b)], [ir.Const(value=int(factor)), _] | [
-            _,
-            ir.Const(value=int(factor)),
-        ]:
-            return i64.wrap((a + b) * factor)
+        case "mul", [int(a), 0], [_, ir.Const(value=int(factor))]:
+            return i64.wrap(a * factor)
+        case "mul", [0, int(b)], [ir.Const(value=int(factor)), _]:
+            return i64.wrap(b * factor)
         case "shl", [int(a), 0], [_, ir.Const(value=int(count))]:
             return i64.wrap(a << count)
     return None

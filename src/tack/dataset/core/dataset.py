@@ -6,6 +6,7 @@ import dataclasses
 import html
 import itertools
 import math
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,16 +35,15 @@ class DataSet:
     """A mesh with fields. Filters never change one: they make another.
 
     Args:
+        topology: The cells: a `StructuredTopology` or an `UnstructuredTopology`.
         geometry: The points' positions, or a vector field in `H1`, which may be quadratic. Missing
             y and z are zero. A Tack array of three components is shared.
         fields: By name: a `Field`, or bare values for each point or for each cell.
         sets: By name: a `Set`, or its `on` and `ids` as a pair.
 
     Attributes:
-        fields, sets: Map names to `Field`s and `Set`s. Assign to them to add one.
-        ghosts: The flags on copies of other pieces' points and cells.
-        global_ids: The numbers that its points and cells have in all pieces.
-        metadata: Values that belong to the whole dataset.
+        name: That of a block in a file. Pieces with different names are separate bodies.
+        metadata: A dict of the values that belong to the whole dataset, such as "time".
 
     >>> import tack.dataset as td
     >>> cells = td.UnstructuredTopology([5], [0, 3], [0, 1, 2])
@@ -77,6 +77,7 @@ class DataSet:
 
     @property
     def topology(self) -> Topology:
+        """The cells, and the faces and edges that follow from them."""
         return self._mesh.topology
 
     @property
@@ -95,30 +96,37 @@ class DataSet:
 
     @property
     def fields(self) -> Fields:
+        """Maps names to `Field`s. Assign one, or values for each point or cell, to add it."""
         return self._fields
 
     @property
     def sets(self) -> Sets:
+        """Maps names to `Set`s. Assign one to add it."""
         return self._sets
 
     @property
     def ghosts(self) -> Ghosts:
+        """`ghosts.points` and `ghosts.cells` flag the copies of other pieces', or are None."""
         return self._ghosts
 
     @property
     def global_ids(self) -> GlobalIds:
+        """`global_ids.points` and `global_ids.cells` number them in all pieces, or are None."""
         return self._global_ids
 
     @property
     def num_points(self) -> int:
+        """How many points there are. The other nodes of quadratic cells are not among them."""
         return self._mesh.num_points
 
     @property
     def num_cells(self) -> int:
+        """How many cells there are, ghosts included."""
         return self.topology.num_cells
 
     @property
     def device(self) -> Device:
+        """Where the arrays are, and so where filters run."""
         return self.topology.device
 
     @property
@@ -205,7 +213,17 @@ def html_table(caption: str, rows: list[tuple[str, str]]) -> str:
 
 def check_dataset(data: object) -> None:
     if not isinstance(data, DataSet):
-        raise TypeError(f"data must be a DataSet, not {type(data).__name__}")
+        raise TypeError(f"data must be a DataSet, not {type(data).__name__}{_how_to_get_one(data)}")
+
+
+def _how_to_get_one(given: object) -> str:
+    if isinstance(given, str | os.PathLike):
+        return ": read the file first, with tack.io.read(path)"
+    if hasattr(given, "IsA"):
+        return ": convert it with tack.interop.vtk.vtk_to_dataset()"
+    if isinstance(given, Array | np.ndarray):
+        return ": put the values on a uniform_grid(), or make a point_cloud() of them"
+    return ""
 
 
 def _placed(topology: Topology, geometry: Any) -> Mesh:

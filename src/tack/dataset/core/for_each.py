@@ -29,6 +29,10 @@ def for_each(
     visits all that this process holds, ghosts too.
 
     Args:
+        kernel: A `@tack.kernel`.
+        data: The mesh.
+        domain: What to visit: one of those four words, a `Set`, or a set's name.
+        *args: The kernel's other arguments.
         dimension: Visit only the cells that have this one.
 
     Returns:
@@ -49,10 +53,8 @@ def for_each(
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
         return _on_piece(data, kernel, domain, *args, dimension=dimension)
-    pieces, given = (
-        data._completed(),
-        Arguments((kernel, domain, *args), {"dimension": dimension}),
-    )
+    pieces = data._completed()
+    given = Arguments((kernel, domain, *args), {"dimension": dimension})
     return [each for k in range(len(pieces)) for each in given.call(_on_piece, pieces, k)]
 
 

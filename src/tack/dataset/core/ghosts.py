@@ -11,7 +11,7 @@ from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import empty
 from tack.arrays.generated import grid_indices
 from tack.dataset.core.windows import MaskedLayers, Places, Window, Within
-from tack.dataset.fields.field import as_elements
+from tack.dataset.fields.field import as_labels
 from tack.dataset.fields.sets import flagged
 from tack.dataset.topology.base import Equals
 from tack.dataset.topology.structured import StructuredTopology
@@ -48,14 +48,9 @@ class Ghosts:
         self._mesh, self.points, self.cells = mesh, None, None
 
     def __setattr__(self, on: str, given: Any) -> None:
-        flags = given
-        if on in _NOT_OWNED and given is not None:
-            count = self._mesh.count(on)
-            flags = as_elements(given, count, (), self._mesh.topology.device)
-            if flags is None or flags.dtype.shape or flags.dtype.is_float:
-                raise ValueError(f"ghost flags are one integer for each of the {count:,} {on}")
-            flags = flags if flags.dtype is u8 else flags.astype(u8)
-        super().__setattr__(on, flags)
+        if on in _NOT_OWNED:
+            given = as_labels("ghost flags", given, self._mesh, on, u8)
+        super().__setattr__(on, given)
 
     def __bool__(self) -> bool:
         return self.points is not None or self.cells is not None

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from tack.dataset.fields.field import as_elements
+from tack.dataset.fields.field import as_labels
 from tack.dataset.topology.parts import scrambled
 from tack.dataset.views.mesh import Mesh
 from tack.lang.constants import constant
@@ -18,7 +18,7 @@ MADE = constant(2**62)
 
 
 class GlobalIds:
-    """It is true if it has any.
+    """The numbers that a piece's points and cells have in all pieces. It is true if it has any.
 
     Attributes:
         points, cells: An i64 for each, or None. Assign to them to set the ids.
@@ -68,14 +68,7 @@ class GlobalIds:
         return self._held[on]
 
     def _set(self, on: str, given: Any) -> None:
-        ids = given
-        if given is not None:
-            count = self._mesh.count(on)
-            ids = as_elements(given, count, (), self._mesh.topology.device)
-            if ids is None or ids.dtype.shape or (ids.dtype.is_float and count):
-                raise ValueError(f"global ids are one integer for each of the {count:,} {on}")
-            ids = ids if ids.dtype is i64 else ids.astype(i64)
-        self._held[on] = ids
+        self._held[on] = as_labels("global ids", given, self._mesh, on, i64)
 
 
 @func

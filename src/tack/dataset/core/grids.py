@@ -47,21 +47,15 @@ def uniform_grid(
     [[1.0, 0.0, 0.0], [2.0, 0.5, 0.0]]
     """
     topology = StructuredTopology(dims, id_dtype=id_dtype, device=device)
-    start, steps = (
-        _triple("origin", origin, 0.0, len(dims)),
-        _triple("spacing", spacing, 1.0, len(dims)),
-    )
+    start = _triple("origin", origin, 0.0, len(dims))
+    steps = _triple("spacing", spacing, 1.0, len(dims))
     axes = np.eye(3) if direction is None else np.asarray(direction, float)
     if axes.shape != (3, 3) or not np.isfinite(axes).all() or np.linalg.matrix_rank(axes) < 3:
         raise ValueError(f"direction must be a 3×3 matrix of independent axes, not {axes.tolist()}")
     counts = np.array(topology.point_dims)
     if not steps[counts > 1].all():
         raise ValueError(f"spacing must not be zero, but is {steps.tolist()}")
-    type = (
-        _precision(start, steps, counts, topology.device) if dtype is None else scalar_type(dtype)
-    )
-    if not type.is_float:
-        raise ValueError(f"dtype must be f32 or f64, not {type}")
+    type = _coordinate_type(dtype, _precision(start, steps, counts, topology.device))
     points = UniformCoordinates(
         topology.point_dims, start, steps, type, direction=axes, device=device
     )
@@ -92,26 +86,18 @@ def rectilinear_grid(
     given = {"x": x, "y": y, "z": z}
     place = backend_of(device or _device_of(x, y, z))
     is_wide = any(getattr(axis, "dtype", None) in (f64, np.float64) for axis in given.values())
-    type = (f64 if is_wide and place.supports_f64 else f32) if dtype is None else scalar_type(dtype)
-    if not type.is_float:
-        raise ValueError(f"dtype must be f32 or f64, not {type}")
+    type = _coordinate_type(dtype, f64 if is_wide and place.supports_f64 else f32)
     axes, falling = [], 0
     for name, axis in given.items():
         host = np.atleast_1d(np.asarray(axis, type.dtype))
         steps = np.diff(host)
-        if (
-            host.ndim != 1
-            or not np.isfinite(host).all()
-            or not ((steps >= 0).all() or (steps <= 0).all())
-        ):
+        is_monotonic = (steps >= 0).all() or (steps <= 0).all()
+        if host.ndim != 1 or not np.isfinite(host).all() or not is_monotonic:
             raise ValueError(
                 f"{name} must be finite numbers that only rise or only fall, not {host}"
             )
         falling += bool((steps < 0).any())
-        is_usable = isinstance(axis, Array | ComputedArray) and (axis.dtype, axis.device) == (
-            type,
-            place.device,
-        )
+        is_usable = _device_of(axis) == place.device and axis.dtype is type
         axes.append(axis if is_usable else array(host, device=place.device))
     grid = StructuredTopology([len(axis) for axis in axes], id_dtype=id_dtype, device=place.device)
     aligned = grid._variant(place.device, is_aligned=True, is_mirrored=falling % 2 == 1)
@@ -148,6 +134,13 @@ def vertices(
 
 def _device_of(*given: Any) -> Device | None:
     return next((each.device for each in given if isinstance(each, Array | ComputedArray)), None)
+
+
+def _coordinate_type(asked: DTypeLike | None, default: ScalarType) -> ScalarType:
+    type = default if asked is None else scalar_type(asked)
+    if not type.is_float:
+        raise ValueError(f"dtype must be f32 or f64, not {type}")
+    return type
 
 
 def _triple(name: str, given: npt.ArrayLike, padding: float, axes: int) -> npt.NDArray[np.float64]:

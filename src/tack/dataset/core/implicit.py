@@ -20,7 +20,7 @@ from tack.lang.decorators import device_class, func
 
 @device_class
 class Plane:
-    """Positive on the side that `normal` points to.
+    """The plane through `origin`. It is positive on the side that `normal` points to.
 
     >>> import tack.dataset as td
     >>> line = td.uniform_grid((3,))
@@ -33,6 +33,7 @@ class Plane:
 
     @func
     def value(self, p: Any) -> Any:
+        """The signed distance of a point from the surface."""
         return (p - self.origin).dot(self.normal)
 
 
@@ -60,7 +61,7 @@ class _ThickPlane:
 
 @device_class
 class Sphere:
-    """A ball.
+    """The points at `radius` from `center`. It is negative inside.
 
     >>> import tack.dataset as td
     >>> line = td.uniform_grid((3,))
@@ -73,12 +74,13 @@ class Sphere:
 
     @func
     def value(self, p: Any) -> Any:
+        """The signed distance of a point from the surface."""
         return length(p - self.center) - self.radius
 
 
 @device_class
 class Box:
-    """Along the axes, between two corners.
+    """The box along the axes between two corners. It is negative inside.
 
     >>> import tack.dataset as td
     >>> line = td.uniform_grid((3,))
@@ -93,13 +95,14 @@ class Box:
 
     @func
     def value(self, p: Any) -> Any:
+        """The signed distance of a point from the surface."""
         beyond = max(self.lower - p, p - self.upper)
         return length(max(beyond, 0.0)) + min(beyond.max(), 0.0)
 
 
 @device_class
 class Cylinder:
-    """Without ends, around the line through `center` along `axis`.
+    """An endless cylinder around the line through `center` along `axis`. It is negative inside.
 
     >>> import tack.dataset as td
     >>> line = td.uniform_grid((3,))
@@ -113,6 +116,7 @@ class Cylinder:
 
     @func
     def value(self, p: Any) -> Any:
+        """The signed distance of a point from the surface."""
         return length((p - self.center).cross(self.axis)) - self.radius
 
 

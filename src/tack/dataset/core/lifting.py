@@ -21,15 +21,10 @@ def collective(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(function)
     def on_all_ranks(*args: P.args, **options: P.kwargs) -> R:
-        given = (
-            each for each in (*args, *options.values()) if isinstance(each, PartitionedDataSet)
-        )
-        comms = (
-            comm
-            for comm in (*(each.comm for each in given), options.get("comm"))
-            if comm is not None
-        )
-        with together(next(comms, None)):
+        given = (*args, *options.values())
+        comms = [each.comm for each in given if isinstance(each, PartitionedDataSet)]
+        comm = next((each for each in (*comms, options.get("comm")) if each is not None), None)
+        with together(comm):
             return function(*args, **options)
 
     return on_all_ranks

@@ -27,7 +27,7 @@ def chosen_among(names: str | Iterable[str] | None, members: list[str]) -> list[
 
 
 class _Members(MutableMapping[str, T]):
-    noun: ClassVar[str]
+    _noun: ClassVar[str]
 
     def __init__(self, mesh: Mesh) -> None:
         self._mesh = mesh
@@ -35,12 +35,12 @@ class _Members(MutableMapping[str, T]):
 
     def __getitem__(self, name: str) -> T:
         if name not in self._by_name:
-            raise unknown(self.noun, name, self)
+            raise unknown(self._noun, name, self)
         return self._by_name[name]
 
     def __setitem__(self, name: str, member: Any) -> None:
         if not isinstance(name, str):
-            raise TypeError(f"a {self.noun}'s name is text, not {name!r}")
+            raise TypeError(f"a {self._noun}'s name is text, not {name!r}")
         self._by_name[name] = self._adopt(name, member)
 
     def __delitem__(self, name: str) -> None:
@@ -64,7 +64,7 @@ class _Members(MutableMapping[str, T]):
 
 
 class Fields(_Members[Field]):
-    noun = "field"
+    _noun = "field"
 
     def resolve(self, field: str | Field) -> Field:
         """A filter's `field` argument: a name, or a field on the same cells and points."""
@@ -98,7 +98,7 @@ class Fields(_Members[Field]):
 
 
 class Sets(_Members[Set]):
-    noun = "set"
+    _noun = "set"
 
     def resolve(self, chosen: str | Set) -> Set:
         """A name, or a set of the same cells and points."""

@@ -24,7 +24,8 @@ PIECE_SHIFT = constant(40)
 
 
 class Needs(NamedTuple):
-    """
+    """What a filter needs of the other pieces, or what it has been given.
+
     Attributes:
         layers: Of ghost cells. Points and cells then have the order that the whole gives them.
         owners: Whether the points' flags must say which piece counts each.

@@ -6,6 +6,8 @@ import enum
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tack.arrays.array import Array
 from tack.dataset.core.global_ids import made_id
 from tack.dataset.fields.field import Field
@@ -36,6 +38,8 @@ class PointOrigins:
 
 
 class Taken(PointOrigins):
+    """Some of the input's points, as they are."""
+
     def __init__(self, ids: Any) -> None:
         self.ids = ids
 
@@ -127,15 +131,17 @@ class Means(PointOrigins):
 
 
 class Between(PointOrigins):
-    """
+    """Points on edges of the input, as a cut makes them.
+
     Attributes:
         ends: The two input points that each lies between.
         weights: How far it is from the first to the second. At 1 it is the second.
-        level: That of the cut, which tells it from other cuts of the same edges.
+        level: The bits of the cut's level, which tell it from other cuts of the same edges.
     """
 
     def __init__(self, ends: Array, weights: Array, level: float = 0.0) -> None:
-        self.ends, self.weights, self.level = ends, weights, hash(float(level))
+        self.ends, self.weights = ends, weights
+        self.level = np.float64(level + 0.0).view(np.uint64)
 
     @func
     def __len__(self) -> int:
@@ -143,11 +149,8 @@ class Between(PointOrigins):
 
     @func
     def blend(self, p: int, source: Any, context: Any) -> Any:
-        a, b, t = (
-            source(self.ends[p][0], context),
-            source(self.ends[p][1], context),
-            self.weights[p],
-        )
+        a, b = (source(end, context) for end in self.ends[p])
+        t = self.weights[p]
         if source.dtype.scalar.is_float:
             return b if t == 1 else a + t * (b - a)
         # Integers are labels as often as amounts, and the mean of two labels means nothing.
@@ -156,7 +159,7 @@ class Between(PointOrigins):
     @func
     def global_id(self, p: int, ids: Any) -> Any:
         a, b = (ids[end] for end in self.ends[p])
-        return a if a == b else made_id(scrambled(scrambled(a) + u64(self.level)) + u64(b))
+        return a if a == b else made_id(scrambled(scrambled(a) + self.level) + u64(b))
 
 
 class Relation(enum.Enum):
@@ -169,7 +172,8 @@ class Relation(enum.Enum):
 
 
 class Origins(NamedTuple):
-    """
+    """What a filter says of its output.
+
     Attributes:
         points: None if they are the input's own.
         cells: Each new cell's parent, or None if that is the cell of the same number.

@@ -88,11 +88,9 @@ def _of_parts(
     for c in range(len(new.lists)):
         parent = c if parents is None else parents[c]
         for n in range(new.lists.count(c)):
-            m = (
-                n
-                if relation is Relation.WHOLE
-                else old.find(parent, new.parts.signature(c, n, renamed))
-            )
+            m = n
+            if relation is not Relation.WHOLE:
+                m = old.find(parent, new.parts.signature(c, n, renamed))
             if m < 0 or min(new.lists.item(c, n), old.lists.item(parent, m)) < 0:
                 continue
             is_turned = new.goes_along(c, n) != old.goes_along(parent, m)
@@ -139,12 +137,8 @@ def _within(
             for n in range(new.parts.count(c) if is_member[old.of_cells.item(parent, k)] else 0):
                 least = f32(1)
                 for j in range(new.parts.size(c, n)):
-                    p = new.parts.point(c, n, j)
-                    share = (
-                        source(p, (parent, k))
-                        if points is None
-                        else points.blend(p, source, (parent, k))
-                    )
+                    p, side = new.parts.point(c, n, j), (parent, k)
+                    share = source(p, side) if points is None else points.blend(p, source, side)
                     least = min(least, f32(share))
                 if least == 1:
                     out[new.of_cells.item(c, n)] = 1

@@ -29,11 +29,17 @@ class PartitionedDataSet:
     `len`, indexing and iteration are local. The constructor, filters and reductions are collective:
     every rank of `comm`, an mpi4py communicator, must call them.
 
+    Args:
+        pieces: This rank's `DataSet`s. There may be none.
+        comm: The ranks that hold the other pieces, or None if these are all.
+
     Attributes:
-        fields, sets: By name, one for each piece. Assign what a filter returned to add one.
+        fields: By name, a field for each piece. Assign what a filter returned to add one.
+        sets: The same for sets.
         num_pieces: How many there are on all ranks. They are numbered in the order of the ranks.
-        num_cells, num_points: How many are not flagged as ghosts, over all ranks. A point on a seam
-            counts once for each piece that does not flag it.
+        num_cells: How many are not flagged as ghosts, over all ranks.
+        num_points: The same. A point on a seam counts once for each piece that does not flag it.
+        metadata: A dict of the values that belong to the whole dataset.
 
     >>> import tack.dataset as td
     >>> halves = [td.uniform_grid((3, 3), origin=(x, 0)) for x in (0, 2)]
@@ -52,7 +58,10 @@ class PartitionedDataSet:
         self._firsts = list(itertools.accumulate(counts, initial=0))
         self.num_pieces, self.num_points, self.num_cells = sum(counts), sum(points), sum(cells)
         self._memory: dict[str, tuple[Any, Any]] = {}
-        self.fields, self.sets = _Members(self.pieces, "field"), _Members(self.pieces, "set")
+        self.fields, self.sets = (
+            _PerPieceMembers(self.pieces, "field"),
+            _PerPieceMembers(self.pieces, "set"),
+        )
         self.metadata: dict[str, Any] = {}
         self.name = ""
 
@@ -73,6 +82,7 @@ class PartitionedDataSet:
 
     @property
     def geometry(self) -> PerPiece:
+        """Each piece's positions, which a filter takes as it does a field."""
         return self._each(lambda piece: piece.geometry)
 
     @property
@@ -82,6 +92,7 @@ class PartitionedDataSet:
         return np.array([np.fmin.reduce(boxes[:, 0]), np.fmax.reduce(boxes[:, 1])])
 
     def to_device(self, device: str | Device) -> PartitionedDataSet:
+        """The same pieces, with this rank's all on one device. It is collective."""
         return self._holding(piece.to_device(device) for piece in self)
 
     def __repr__(self) -> str:
@@ -157,7 +168,7 @@ def _form_of(piece: DataSet) -> Iterator[Any]:
         yield from (name, chosen.on)
 
 
-class _Members(MutableMapping[str, PerPiece]):
+class _PerPieceMembers(MutableMapping[str, PerPiece]):
     def __init__(self, pieces: Sequence[DataSet], noun: str) -> None:
         self._noun, self._maps = noun, [getattr(piece, f"{noun}s") for piece in pieces]
 

@@ -20,7 +20,7 @@ from tack.extras import require
 T = TypeVar("T")
 
 _SPIN = 1e-4
-"""Seconds."""
+"""How many seconds a rank waits for the others before it starts to sleep."""
 
 
 def rank_and_size(comm: Any) -> tuple[int, int]:
@@ -38,12 +38,12 @@ def together(comm: Any) -> Iterator[None]:
     if comm is None:
         yield
         return
-    failures = _line(comm).failures
+    failures = _private(comm).failures
     try:
         yield
     except Exception as error:
         # If the ranks have failed together since, this is what has become of that error.
-        if _line(comm).failures > failures:
+        if _private(comm).failures > failures:
             raise
         _check(comm, error)
     _check(comm)
@@ -54,7 +54,7 @@ def everywhere(comm: Any, items: Sequence[T]) -> list[T]:
     if comm is None:
         return list(items)
     _check(comm)
-    return [item for its_items in _line(comm).allgather(list(items)) for item in its_items]
+    return [item for its_items in _private(comm).allgather(list(items)) for item in its_items]
 
 
 def highest(comm: Any, number: int) -> int:
@@ -70,14 +70,14 @@ def exchange(comm: Any, outgoing: Mapping[int, T]) -> dict[int, T]:
     if comm is None:
         return dict(outgoing)
     _check(comm)
-    line, (rank, size), mpi = _line(comm), rank_and_size(comm), _mpi()
+    private, (rank, size), mpi = _private(comm), rank_and_size(comm), _mpi()
     is_addressed, expected = np.zeros(size, np.int32), np.zeros(1, np.int32)
     is_addressed[[other for other in outgoing if other != rank]] = 1
-    line.Reduce_scatter_block(is_addressed, expected)
-    sends = [line.isend(payload, other) for other, payload in outgoing.items() if other != rank]
+    private.Reduce_scatter_block(is_addressed, expected)
+    sends = [private.isend(payload, other) for other, payload in outgoing.items() if other != rank]
     incoming, status = {rank: outgoing[rank]} if rank in outgoing else {}, mpi.Status()
     for _ in range(expected[0]):
-        payload = line.recv(status=status)
+        payload = private.recv(status=status)
         incoming[status.source] = payload
     for send in sends:
         send.wait()
@@ -86,17 +86,17 @@ def exchange(comm: Any, outgoing: Mapping[int, T]) -> dict[int, T]:
 
 def _check(comm: Any, error: Exception | None = None, number: int = 0) -> int:
     """Raise the error of the lowest rank that has one, or else give the highest number."""
-    line, (rank, size), mpi = _line(comm), rank_and_size(comm), _mpi()
+    private, (rank, size), mpi = _private(comm), rank_and_size(comm), _mpi()
     report = np.array([0 if error is None else size - rank, number], np.int64)
-    _wait_for(line.Iallreduce(mpi.IN_PLACE, report, mpi.MAX))
+    _wait_for(private.Iallreduce(mpi.IN_PLACE, report, mpi.MAX))
     if not report[0]:
         return int(report[1])
     failed = size - int(report[0])
-    sent = line.bcast(_portable(error) if rank == failed else None, failed)
+    sent = private.bcast(_portable(error) if rank == failed else None, failed)
     if error is None or rank != failed:
         error = sent
         sent.add_note(f"This was raised on rank {failed}.")
-    line.failures += 1
+    private.failures += 1
     raise error
 
 
@@ -115,18 +115,18 @@ def _portable(error: Exception | None) -> Any:
         return RuntimeError(f"{type(error).__name__}: {error}")
 
 
-def _line(comm: Any) -> Any:
+def _private(comm: Any) -> Any:
     """Tack's own copy of a communicator, on which no message of the user's can be mistaken."""
-    if (line := comm.Get_attr(_line_key())) is None:
-        line = require("mpi4py.util.pkl5", "mpi").Intracomm(comm.Dup())
-        line.failures = 0
-        comm.Set_attr(_line_key(), line)
-    return line
+    if (private := comm.Get_attr(_private_key())) is None:
+        private = require("mpi4py.util.pkl5", "mpi").Intracomm(comm.Dup())
+        private.failures = 0
+        comm.Set_attr(_private_key(), private)
+    return private
 
 
 @functools.cache
-def _line_key() -> int:
-    return int(_mpi().Comm.Create_keyval(delete_fn=lambda comm, key, line: line.Free()))
+def _private_key() -> int:
+    return int(_mpi().Comm.Create_keyval(delete_fn=lambda comm, key, private: private.Free()))
 
 
 def _mpi() -> Any:

@@ -37,7 +37,12 @@ def wavelet(extent: int = 10, *, device: str | Device | None = None) -> DataSet:
 
 
 def tangle(dims: int | Sequence[int] = 64, *, device: str | Device | None = None) -> DataSet:
-    """The tangle cube's quartic on `-3..3`, as the field `tangle`. Its level 0 has five holes."""
+    """The tangle cube's quartic on `-3..3`, as the field `tangle`. Its level 0 has five holes.
+
+    >>> import tack.dataset as td
+    >>> td.tangle(8).num_points
+    512
+    """
     counts = (dims,) * 3 if isinstance(dims, int) else tuple(dims)
     if len(counts) != 3 or min(counts) < 2:
         raise ValueError(f"dims must be three numbers of points, each at least 2, not {dims}")
@@ -51,11 +56,7 @@ def tangle(dims: int | Sequence[int] = 64, *, device: str | Device | None = None
 @kernel
 def _wavelet(out: Array, extent: int) -> None:
     for k, j, i in ndindex(*out.shape):
-        x, y, z = (
-            (extent - i) / (2 * extent),
-            (extent - j) / (2 * extent),
-            (extent - k) / (2 * extent),
-        )
+        x, y, z = (extent - vec3(i, j, k)) / (2 * extent)
         ripples = 10 * sin(60 * x) + 18 * sin(30 * y) + 5 * cos(40 * z)
         out[k, j, i] = 255 * exp(-2 * (x * x + y * y + z * z)) + ripples
 

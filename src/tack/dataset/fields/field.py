@@ -14,7 +14,8 @@ from tack.arrays.creation import array
 from tack.dataset.fields.spaces import Constant, Space
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.launch import Viewed
-from tack.lang.types import TensorType, f32, f64, shaped
+from tack.dataset.views.mesh import Mesh
+from tack.lang.types import ScalarType, TensorType, f32, f64, shaped
 from tack.notices import warn
 from tack.runtime.devices import Device, backend_of
 
@@ -22,13 +23,23 @@ from tack.runtime.devices import Device, backend_of
 class Field(Viewed):
     """Numbers, vectors or matrices on a mesh.
 
-    `values` is `(n,)`, `(n, k)` or `(n, rows, columns)`. On a grid its first axes may instead be
-    the grid's, as `(nz, ny, nx)`. A Tack array is shared, and anything else is copied.
+    Args:
+        space: Where the values sit, such as `H1(data)` for points or `Constant(data)` for cells.
+        values: `(n,)`, `(n, k)` or `(n, rows, columns)`. On a grid the first axes may instead be
+            the grid's, as `(nz, ny, nx)`. A Tack array is shared, and anything else is copied.
+
+    >>> import tack.dataset as td
+    >>> space = td.H1(td.uniform_grid((3, 2)))
+    >>> td.Field(space, space.positions()[:, :2])
+    Field(vec2(f32) on H1(6 points))
     """
 
     def __init__(self, space: Space, values: Any) -> None:
         if not isinstance(space, Space):
-            raise TypeError(f"space must be a space such as H1(data), not {type(space).__name__}")
+            advice = ": make a Field for each piece, in a list" if isinstance(space, tuple) else ""
+            raise TypeError(
+                f"space must be a space such as H1(data), not {type(space).__name__}{advice}"
+            )
         self._space = space
         self._values = as_elements(values, space.size, _grid_shape(space), space.topology.device)
         if self._values is None:
@@ -39,6 +50,7 @@ class Field(Viewed):
 
     @property
     def space(self) -> Space:
+        """Where the values sit."""
         return self._space
 
     @property
@@ -96,6 +108,17 @@ def as_elements(values: Any, count: int, grid: tuple[int, ...], device: Device) 
     if components in ((), (1,)):
         return scalars.reshape(count)
     return scalars.reshape(count, *components).view(TensorType(components, scalar))
+
+
+def as_labels(noun: str, given: Any, mesh: Mesh, on: str, dtype: ScalarType) -> Any:
+    """One integer of `dtype` for each of a mesh's "points" or "cells". None stays None."""
+    if given is None:
+        return None
+    count = mesh.count(on)
+    labels = as_elements(given, count, (), mesh.topology.device)
+    if labels is None or labels.dtype.shape or (labels.dtype.is_float and count):
+        raise ValueError(f"{noun} are one integer for each of the {count:,} {on}")
+    return labels if labels.dtype is dtype else labels.astype(dtype)
 
 
 def _grid_shape(space: Space) -> tuple[int, ...]:

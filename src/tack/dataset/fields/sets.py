@@ -24,7 +24,10 @@ class Set:
     """Some of a mesh's "points", "cells" or "faces".
 
     Args:
-        ids: Their ids, in any order, or a truth value for each of the mesh's.
+        data: The dataset that they belong to.
+        on: "points", "cells" or "faces".
+        ids: Their ids, in any order, or a mask with a value for each of the mesh's: NumPy's
+            `bool`, or a Tack array of `u8`.
 
     Attributes:
         ids: An array on the mesh's device: in rising order, each once.
@@ -85,11 +88,8 @@ def mask_of_rows(lists: Lists, rows: Any, count: int) -> Array:
 
 def _as_mask(ids: Any, count: int, on: str, mesh: Mesh) -> Any:
     device = mesh.topology.device
-    ids = (
-        ids
-        if isinstance(ids, BaseArray)
-        else np.asarray(list(ids) if isinstance(ids, set) else ids)
-    )
+    if not isinstance(ids, BaseArray):
+        ids = np.asarray(list(ids) if isinstance(ids, set) else ids)
     # A Tack array has no type for truth values but bytes.
     if ids.dtype is u8 or (isinstance(ids, np.ndarray) and ids.dtype == bool):
         if ids.shape != (count,):

@@ -37,7 +37,7 @@ def mesh_of(data: HasMesh | Mesh, user: str) -> Mesh:
 
 
 class Space:
-    """Given a `PartitionedDataSet`, a space's class makes one for each piece.
+    """Where a field's values sit. Given a `PartitionedDataSet`, it makes one for each piece.
 
     Attributes:
         size: The number of values in a field of this space.
@@ -58,6 +58,7 @@ class Space:
 
     @property
     def topology(self) -> Topology:
+        """The cells that it is on."""
         return self._mesh.topology
 
     def positions(self) -> npt.NDArray[Any]:
@@ -189,7 +190,12 @@ class L2(_Lagrange):
 
 
 class Constant(Space):
-    """One value for each cell, which sits at its centroid."""
+    """One value for each cell, which sits at its centroid.
+
+    >>> import tack.dataset as td
+    >>> td.Constant(td.uniform_grid((4, 3)))
+    Constant(6 cells)
+    """
 
     entities = "cells"
 
@@ -217,6 +223,10 @@ class Values(Space):
 
     Oriented values, such as fluxes, are measured out of a face's side 0, or from an edge's lower
     point to its higher. They change sign where a filter turns the face or the edge around.
+
+    >>> import tack.dataset as td
+    >>> td.Values(td.uniform_grid((2, 2, 2)), "edges")
+    Values(12 edges)
     """
 
     def __init__(self, data: HasMesh | Mesh, on: str, oriented: bool = False) -> None:

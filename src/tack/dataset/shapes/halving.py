@@ -12,7 +12,8 @@ from tack.dataset.shapes.reference import PYRAMID, TETRAHEDRON, TRIANGLE, WEDGE,
 
 
 class Child(NamedTuple):
-    """
+    """One of the cells that halving makes.
+
     Attributes:
         nodes: Which of the parent's nodes its corners are.
     """

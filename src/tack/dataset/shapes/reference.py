@@ -16,7 +16,8 @@ Part: TypeAlias = tuple[int, ...]
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """
+    """A kind of cell.
+
     Attributes:
         corners: Each corner's parametric coordinates. Empty if the number of corners varies.
         faces: What bounds the cell: a solid's polygons, each anticlockwise as seen from outside,

@@ -54,14 +54,17 @@ class Topology:
 
     @property
     def num_cells(self) -> int:
+        """How many cells there are."""
         return len(self.types)
 
     @property
     def num_faces(self) -> int:
+        """How many faces there are. One that cells share counts once."""
         return len(self._faces)
 
     @property
     def num_edges(self) -> int:
+        """How many edges there are. One that cells share counts once."""
         return len(self._edges)
 
     @property
@@ -76,10 +79,12 @@ class Topology:
 
     @property
     def device(self) -> Device:
+        """Where the arrays are."""
         return self.cell_points.device
 
     @property
     def id_dtype(self) -> ScalarType:
+        """The type of the point ids: i32 or i64."""
         return self.cell_points.dtype
 
     @property
@@ -103,6 +108,7 @@ class Topology:
         return transposed(self.cell_points, self.num_points)
 
     def to_device(self, device: str | Device) -> Self:
+        """These cells if they are on that device, and else a copy there."""
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:

@@ -22,7 +22,8 @@ from tack.runtime.devices import Device
 
 @device_class
 class Lattice:
-    """
+    """A grid's sizes, and the steps between its points.
+
     Attributes:
         cells, points: How many there are along each axis.
         corners: Each corner's step from a cell's lowest point, along the three axes.

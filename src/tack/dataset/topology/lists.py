@@ -104,6 +104,8 @@ class Lists:
 
 
 class Packed(Lists):
+    """Rows that lie one after another in an array, as in a compressed sparse row matrix."""
+
     def __init__(self, offsets: Any, values: Any) -> None:
         self.starts, self.flat = offsets, values
         self.dtype, self.device = values.dtype, values.device
@@ -162,12 +164,8 @@ class Spans(Lists):
     """Rows anywhere in an array, each given by its start and its length."""
 
     def __init__(self, spans: Array, flat: Any, dtype: ScalarType | None = None) -> None:
-        self.spans, self.flat, self.dtype, self.device = (
-            spans,
-            flat,
-            dtype or flat.dtype,
-            flat.device,
-        )
+        self.spans, self.flat = spans, flat
+        self.dtype, self.device = dtype or flat.dtype, flat.device
 
     @func
     def __len__(self) -> int:

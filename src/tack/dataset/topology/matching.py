@@ -23,7 +23,8 @@ from tack.runtime.kernel import kernel
 
 
 class Matching(NamedTuple):
-    """
+    """The parts of a mesh, each numbered once.
+
     Attributes:
         of_cells: Each cell's parts, by their numbers.
         sides: Each part's first and last side, as `side_code` writes them, or its one side and -1.

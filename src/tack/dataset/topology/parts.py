@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 @device_class
 class Parts:
-    """
+    """The faces, edges or nodes of each cell in `points`.
+
     Attributes:
         COUNT: How many parts every cell has, or None if that varies.
     """
@@ -259,8 +260,8 @@ def parts_of(topology: Topology, kind: str, shape: Shape | None = None) -> Parts
     """
     shape, dimension = shape or topology.shape, topology.dimension
     if shape is None:
-        loose = (s for s in topology.shapes if not s.is_fixed and _has(s, kind, dimension))
-        others = tuple((s.code, parts_of(topology, kind, s)) for s in loose)
+        variable = (s for s in topology.shapes if not s.is_fixed and _has(s, kind, dimension))
+        others = tuple((s.code, parts_of(topology, kind, s)) for s in variable)
         return _MixedParts(topology, _table(kind, dimension, topology.device), others)
     if shape.is_fixed or not _has(shape, kind, dimension):
         return _fixed_class(shape, _listed(shape, kind, dimension), kind)(topology.cell_points)

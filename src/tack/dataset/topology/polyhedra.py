@@ -37,8 +37,12 @@ _FAULTS = (
     "is an open polyhedron: an edge of one of its faces belongs to no other",
     "is a polyhedron whose faces cannot all be wound the same way",
 )
-_KINDS = constant(8)
-_MISWOUND = constant(len(_FAULTS))
+_STRAY_FACES, _NO_FACES, _TOO_LARGE, _SHORT_FACE, _FOREIGN_POINT, _OPEN, _ONE_SIDED = map(
+    constant, range(len(_FAULTS))
+)
+_SOUND, _MISWOUND = constant(-1), constant(len(_FAULTS))
+_KINDS = constant(_MISWOUND + 1)
+"""A fault is reported as its cell times this, plus its place in `_FAULTS`."""
 
 
 class Polyhedra(NamedTuple):
@@ -125,22 +129,22 @@ def _localize(types: Array, faces: ListedParts, ids: Array) -> tuple[int, int]:
 
 @func
 def _localize_cell(is_polyhedron: bool, faces: ListedParts, c: int, ids: Array) -> int:
-    """The place in `_FAULTS` of what is wrong, or `_MISWOUND`, or -1."""
+    """The place in `_FAULTS` of what is wrong, or `_MISWOUND`, or `_SOUND`."""
     count, corners = faces.count(c), faces.corners
     if not (is_polyhedron and count):
-        return 1 if is_polyhedron else 0 if count else -1
+        return _NO_FACES if is_polyhedron else _STRAY_FACES if count else _SOUND
     start, stop = corners.start(faces.starts[c]), corners.start(faces.starts[c + 1])
     if max(stop - start, faces.points.count(c)) > MOST_CORNERS:
-        return 2
+        return _TOO_LARGE
     for k in range(count):
         if faces.size(c, k) < 3:
-            return 3
+            return _SHORT_FACE
     for place in range(start, stop):
         corners.flat[place] = corner = faces.points.find(c, ids[place])
         if corner < 0:
-            return 4
+            return _FOREIGN_POINT
     is_open, is_miswound = _judge(faces, c)
-    return 5 if is_open else _MISWOUND if is_miswound else -1
+    return _OPEN if is_open else _MISWOUND if is_miswound else _SOUND
 
 
 @func
@@ -163,7 +167,7 @@ def _rewind(faces: ListedParts, queues: Array) -> int:
         if _judge(faces, c)[1]:
             _wind_alike(faces, c, queues)
             if _judge(faces, c)[1]:
-                first = min(first, c * _KINDS + _MISWOUND - 1)
+                first = min(first, c * _KINDS + _ONE_SIDED)
     return first
 
 

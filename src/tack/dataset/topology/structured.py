@@ -92,6 +92,7 @@ class StructuredTopology(Topology):
 
     @cached_property
     def point_cells(self) -> Lists:
+        """The cells at each point, in rising order."""
         return GridLinks(self.cell_points, self.num_points, self.id_dtype)
 
     def to_device(self, device: str | Device) -> Self:

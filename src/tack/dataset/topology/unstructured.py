@@ -65,11 +65,8 @@ class UnstructuredTopology(Topology):
         connectivity = as_ids("connectivity", connectivity, place, id_dtype)
         checks.check_offsets("offsets", offsets, len(types), len(connectivity), "cell")
         shapes = checks.checked_shapes(types, offsets)
-        self._assemble(
-            shapes,
-            types.astype(u8) if types.dtype is not u8 else types,
-            Packed(offsets, connectivity),
-        )
+        types = types if types.dtype is u8 else types.astype(u8)
+        self._assemble(shapes, types, Packed(offsets, connectivity))
 
         lowest, highest = extent(connectivity) if len(connectivity) else (0, -1)
         if lowest < 0:
@@ -99,10 +96,8 @@ class UnstructuredTopology(Topology):
         types = np.full(len(cells), POLYHEDRON.code, np.uint8)
         polyhedra = from_nested(cells, types)
         points = [dict.fromkeys(itertools.chain.from_iterable(cell)) for cell in cells]
-        offsets, ids = (
-            np.cumsum([0, *map(len, points)]),
-            list(itertools.chain.from_iterable(points)),
-        )
+        offsets = np.cumsum([0, *map(len, points)])
+        ids = list(itertools.chain.from_iterable(points))
         return cls(types, offsets, ids, polyhedra=polyhedra, id_dtype=id_dtype, device=device)
 
     @classmethod

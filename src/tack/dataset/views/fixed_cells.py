@@ -19,7 +19,8 @@ from tack.lang.intrinsics import require
 
 
 class FixedCells(CellView):
-    """
+    """The view of one fixed shape's cells. `fixed_view` fills in its tables.
+
     Attributes:
         MIDDLE: The parametric middle of the cell.
         BETWEEN: That of the corners `a` and `b`, in the row `a * CORNERS + b`.
@@ -114,10 +115,8 @@ class FixedCells(CellView):
         if self.HAS_APEX:
             # The map collapses at the apex, but the gradient has a limit there.
             place = place[0], place[1], min(place[2], 1 - 2**-16)
-        slopes, axes = (
-            u.basis.derivatives(u.rises(c), place),
-            duals(frame(self._tangents(c, place))),
-        )
+        slopes = u.basis.derivatives(u.rises(c), place)
+        axes = duals(frame(self._tangents(c, place)))
         gradient = sum(outer(slope, axes[axis]) for axis, slope in enumerate(slopes))
         if pc is not None:
             return gradient

@@ -16,14 +16,16 @@ from tack.dataset.topology.ids import id_type
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import NEEDS, EdgeView, Entities, FaceView, PointView
 from tack.dataset.views.fixed_cells import fixed_view
-from tack.dataset.views.loose_cells import Polygons, Polyhedra, Polylines
 from tack.dataset.views.mesh import Mesh
+from tack.dataset.views.variable_cells import PolygonCells, PolyhedronCells, PolylineCells
 from tack.lang.errors import CompileError
 
 K = TypeVar("K", bound=Callable[..., Any])
 
 _VIEWS = {"points": PointView, "edges": EdgeView, "faces": FaceView}
-_LOOSE_VIEWS: dict[Shape, type[CellView]] = {v.SHAPE: v for v in (Polylines, Polygons, Polyhedra)}
+_VARIABLE_VIEWS: dict[Shape, type[CellView]] = {
+    v.SHAPE: v for v in (PolylineCells, PolygonCells, PolyhedronCells)
+}
 DOMAINS = ("cells", "faces", "edges", "points")
 
 _needs_of: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
@@ -75,7 +77,7 @@ def launch(
 
 
 def view_of(shape: Shape) -> type[CellView]:
-    return fixed_view(shape) if shape.is_fixed else _LOOSE_VIEWS[shape]
+    return fixed_view(shape) if shape.is_fixed else _VARIABLE_VIEWS[shape]
 
 
 def ids_by_shape(topology: Topology) -> Iterator[tuple[Shape, Array]]:

@@ -88,9 +88,8 @@ def _symmetric_step(a: Any, v: Any) -> Any:
     turn = _jacobi_turn(a)
     a = _turned(_turned(a, turn).transpose(), turn)
     a[0, 1] = 0
-    return [[a[min(i, j), max(i, j)] for j in range(len(a))] for i in range(len(a))], _turned(
-        v, turn
-    )
+    symmetric = [[a[min(i, j), max(i, j)] for j in range(len(a))] for i in range(len(a))]
+    return symmetric, _turned(v, turn)
 
 
 @func

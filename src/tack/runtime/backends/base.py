@@ -36,7 +36,8 @@ class Binary(NamedTuple):
 
 
 class Compiler(ABC):
-    """
+    """Turns IR into one target's code. It needs no running device.
+
     Attributes:
         identity: Text that differs between any two compilers whose code could.
         fma: Whether the target has fused multiply-add.
@@ -84,6 +85,13 @@ class Backend(ABC):
     """One running device. Library code asks for these capabilities, and never for the name.
 
     Attributes:
+        name: The type of the device.
+        description: Its make and model, for people.
+        supports_f64: Whether arrays and kernels may use f64.
+        supports_workgroups: Whether kernels may use shared memory and barriers.
+        supports_device_reductions: Whether sums and extremes are found on the device itself.
+        supported_dtypes: The scalar types that arrays may hold.
+        supported_atomic_dtypes: Those that atomics work on.
         prefers_workgroups: Whether threads that read side by side beat threads with long runs.
     """
 

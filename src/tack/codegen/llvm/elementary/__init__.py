@@ -2,7 +2,7 @@
 
 One source serves f32 and f64. The common path of each function is straight, and rare arguments
 take an `if` with no `else`, which costs one test when no lane needs it (see `llvm.library`).
-docs/math.md describes the methods.
+docs/contracts/math.md describes the methods.
 """
 
 from __future__ import annotations

@@ -7,6 +7,7 @@
 | `compiler` | From IR to the host's and the device's code |
 | `launcher` | One launch: its stages, its result and its reports |
 | `memory` | The pool |
+| `lock` | A lock that finalizers can use |
 | `forks` | Keeping a forked child away from its parent's drivers |
 | `rtc` | What CUDA and HIP have in common |
 """

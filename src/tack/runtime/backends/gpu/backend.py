@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 
 class GpuBackend(Backend):
-    """
+    """A device with its own memory and a queue. A subclass supplies the driver and the compiler.
+
     Attributes:
         queued: The names of the kernels that have been launched since the device was last idle.
     """

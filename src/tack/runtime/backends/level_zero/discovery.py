@@ -12,7 +12,8 @@ from tack.runtime.backends.level_zero.api import Ze, described, listed, loader
 
 
 class Gpu(NamedTuple):
-    """
+    """What a device reports of itself.
+
     Attributes:
         model: Its PCI device id, by which the compiler knows it.
         compute_group: The ordinal of a group of queues that can run kernels.

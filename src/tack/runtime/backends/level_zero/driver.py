@@ -17,8 +17,9 @@ import numpy as np
 import numpy.typing as npt
 
 from tack.codegen.c.layout import Layout
-from tack.runtime.backends.gpu.driver import Driver, DriverError, Entry, Turns
+from tack.runtime.backends.gpu.driver import Driver, DriverError, Entry
 from tack.runtime.backends.gpu.forks import when_dropped
+from tack.runtime.backends.gpu.lock import DriverLock
 from tack.runtime.backends.level_zero import discovery, structures
 from tack.runtime.backends.level_zero.api import Ze, created, loader
 
@@ -31,7 +32,7 @@ _NO_EVENTS = (None, 0, None)
 class LevelZeroDriver(Driver):
     def __init__(self, gpu: discovery.Gpu, context: int | None) -> None:
         ze, s = loader(), structures
-        self.ze, self.gpu, self.total_bytes, self._turns = ze, gpu, gpu.nbytes, Turns()
+        self.ze, self.gpu, self.total_bytes, self._lock = ze, gpu, gpu.nbytes, DriverLock()
         self.context = context or created(ze.zeContextCreate, gpu.driver, s.context_desc())
         queue = s.command_queue_desc(
             ordinal=gpu.compute_group, mode=Ze.COMMAND_QUEUE_MODE_ASYNCHRONOUS
@@ -48,7 +49,7 @@ class LevelZeroDriver(Driver):
             raise MemoryError
         wanted = (structures.device_mem_alloc_desc(), nbytes, _ALIGNMENT, self.gpu.handle)
         try:
-            with self._turns:  # Memory that waits to be freed is freed first.
+            with self._lock:  # Memory that waits to be freed is freed first.
                 return created(self.ze.zeMemAllocDevice, self.context, *wanted)
         except DriverError as error:
             if error.status in ("OUT_OF_DEVICE_MEMORY", "OUT_OF_HOST_MEMORY", "UNSUPPORTED_SIZE"):
@@ -66,7 +67,7 @@ class LevelZeroDriver(Driver):
             self._wait()
             release()
 
-        self._turns.soon(chore)
+        self._lock.soon(chore)
 
     def read(self, address: int, out: npt.NDArray[np.uint8]) -> None:
         self._transfer(out.ctypes.data, address, out.nbytes)
@@ -76,7 +77,7 @@ class LevelZeroDriver(Driver):
 
     def _transfer(self, target: int, source: int, nbytes: int) -> None:
         """The host's memory is used in place, so the copy must be over before this returns."""
-        with self._turns:
+        with self._lock:
             try:
                 self.ze.zeCommandListAppendMemoryCopy(
                     self._list, target, source, nbytes, *_NO_EVENTS
@@ -85,12 +86,12 @@ class LevelZeroDriver(Driver):
                 self._wait()
 
     def copy(self, target: int, source: int, nbytes: int) -> None:
-        with self._turns:
+        with self._lock:
             self.ze.zeCommandListAppendMemoryCopy(self._list, target, source, nbytes, *_NO_EVENTS)
             self.ze.zeCommandListAppendBarrier(self._list, *_NO_EVENTS)
 
     def synchronize(self) -> None:
-        with self._turns:
+        with self._lock:
             self._wait()
 
     def _wait(self) -> None:
@@ -114,7 +115,7 @@ class LevelZeroDriver(Driver):
 
     def load(self, code: bytes, layout: Layout) -> dict[str, Entry]:
         module, kernels = self._build(code), list[int]()
-        launches = _Launches(self.ze, self._list, self._turns, layout.pointers)
+        launches = _Launches(self.ze, self._list, self._lock, layout.pointers)
         when_dropped(launches, self._once_idle, lambda: self._unload(module, kernels))
         for name, threads in layout.entries.items():
             wanted = structures.kernel_desc(pKernelName=name.encode())
@@ -162,14 +163,14 @@ class _Launches:
 
     ze: Any
     command_list: int
-    turns: Turns
+    lock: DriverLock
     pointers: int
 
     def queue(self, kernel: int, groups: int, threads: int, parameters: bytes) -> None:
         ze, count = self.ze, byref(structures.GroupCount(groups, 1, 1))
         addresses = [parameters[8 * k : 8 * k + 8] for k in range(self.pointers)]
         scalars = parameters[8 * self.pointers :]
-        with self.turns:
+        with self.lock:
             for place, value in enumerate(filter(None, [*addresses, scalars])):
                 ze.zeKernelSetArgumentValue(kernel, place, len(value), value)
             ze.zeCommandListAppendLaunchKernel(self.command_list, kernel, count, *_NO_EVENTS)

@@ -15,8 +15,9 @@ import numpy.typing as npt
 
 from tack.codegen.c.layout import Layout
 from tack.extras import require
-from tack.runtime.backends.gpu.driver import Driver, DriverError, Entry, Turns
+from tack.runtime.backends.gpu.driver import Driver, DriverError, Entry
 from tack.runtime.backends.gpu.forks import inherited, when_dropped
+from tack.runtime.backends.gpu.lock import DriverLock
 from tack.runtime.backends.metal.buffers import Buffer, Buffers
 from tack.runtime.backends.metal.commands import Commands
 
@@ -36,7 +37,8 @@ class MetalDriver(Driver):
         self.metal, self.objc = require("Metal", "metal"), require("objc", "metal")
         self.gpu, self.total_bytes = gpu, gpu.recommendedMaxWorkingSetSize()
         self._shared = self.metal.MTLResourceStorageModeShared
-        self._buffers, self._commands, self._turns = Buffers(), Commands(self.metal, gpu), Turns()
+        self._buffers, self._commands = Buffers(), Commands(self.metal, gpu)
+        self._lock = DriverLock()
         # An unreported failure, which a finalizer met.
         self._failure: DriverError | None = None
         atexit.register(self._close)
@@ -44,12 +46,12 @@ class MetalDriver(Driver):
     def _close(self) -> None:
         """Metal ends the process if an encoder is released while it is open."""
         if "metal" not in inherited:
-            self._turns.soon(self._commands.submit)
+            self._lock.soon(self._commands.submit)
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         """Python's threads have no autorelease pool that is ever drained."""
-        with self._turns, self.objc.autorelease_pool():
+        with self._lock, self.objc.autorelease_pool():
             if failure := self._failure:
                 self._failure = None
                 raise failure
@@ -58,7 +60,7 @@ class MetalDriver(Driver):
     # Memory
 
     def allocate(self, nbytes: int) -> int:
-        with self._turn():
+        with self._locked():
             if (native := self._new_buffer(nbytes)) is None:
                 self._commands.wait()  # Queued work may hold memory that has been freed.
                 if (native := self._new_buffer(nbytes)) is None:
@@ -73,7 +75,7 @@ class MetalDriver(Driver):
         return self.gpu.newBufferWithLength_options_(nbytes, self._shared) if fits else None
 
     def free(self, address: int) -> None:
-        self._turns.soon(lambda: self._buffers.remove(address))
+        self._lock.soon(lambda: self._buffers.remove(address))
 
     def read(self, address: int, out: npt.NDArray[np.uint8]) -> None:
         self._move(out.ctypes.data, address, out.nbytes)
@@ -82,14 +84,14 @@ class MetalDriver(Driver):
         self._move(address, values.ctypes.data, values.nbytes)
 
     def _move(self, target: int, source: int, nbytes: int) -> None:
-        with self._turn():
+        with self._locked():
             self._commands.wait()
             ctypes.memmove(target, source, nbytes)
 
     def copy(self, target: int, source: int, nbytes: int) -> None:
         if (target | source | nbytes) % 4:  # On macOS, a blit cannot.
             return self._move(target, source, nbytes)
-        with self._turn():
+        with self._locked():
             a, b = self._buffers.holding(source), self._buffers.holding(target)
             with self._commands.encoding("blit", (a, b)) as blit:
                 blit.copyFromBuffer_sourceOffset_toBuffer_destinationOffset_size_(
@@ -97,7 +99,7 @@ class MetalDriver(Driver):
                 )
 
     def synchronize(self) -> None:
-        with self._turn():
+        with self._locked():
             self._commands.wait()
 
     # Other libraries' memory
@@ -110,7 +112,7 @@ class MetalDriver(Driver):
             except DriverError as error:  # Metal reports a failure only once.
                 self._failure = error
 
-        self._turns.soon(wait)
+        self._lock.soon(wait)
 
     def wrap(self, address: int, nbytes: int) -> Claim:
         """Make a buffer of the pages that hold some of the host's memory."""
@@ -135,15 +137,15 @@ class MetalDriver(Driver):
         return self._claim(native)
 
     def _claim(self, native: Any) -> Claim:
-        with self._turn():
+        with self._locked():
             self._buffers.foreign.append(buffer := Buffer.of(native))
         claim = Claim(buffer.start)
-        when_dropped(claim, self._turns.soon, lambda: self._buffers.foreign.remove(buffer))
+        when_dropped(claim, self._lock.soon, lambda: self._buffers.foreign.remove(buffer))
         return claim
 
     def handle_of(self, address: int) -> tuple[int, int]:
         """The `MTLBuffer` that holds an address, and how far into it that is."""
-        with self._turn():
+        with self._locked():
             buffer = self._buffers.holding(address)
         return self.objc.pyobjc_id(buffer.native), address - buffer.start
 
@@ -167,7 +169,7 @@ class MetalDriver(Driver):
         usage = self.metal.MTLResourceUsageRead | self.metal.MTLResourceUsageWrite
 
         def queue(groups: int, threads: int, parameters: bytes) -> None:
-            with self._turn():
+            with self._locked():
                 places = [
                     (at, self._buffers.holding(at)) for at in addresses.unpack_from(parameters)
                 ]

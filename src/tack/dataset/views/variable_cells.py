@@ -16,7 +16,7 @@ from tack.dataset.views.vectors import length, outer, unit
 from tack.lang.decorators import func
 
 
-class Polylines(CellView):
+class PolylineCells(CellView):
     SHAPE, code, dimension, is_fixed = POLYLINE, POLYLINE.code, 1, False
 
     @func
@@ -57,7 +57,7 @@ class _Fans(CellView):
         return (self.geometry.rise(c, j) - middle) * (1 / reach)
 
 
-class Polygons(_Fans):
+class PolygonCells(_Fans):
     SHAPE, code, dimension = POLYGON, POLYGON.code, 2
 
     @func
@@ -66,11 +66,8 @@ class Polygons(_Fans):
 
     @func
     def moments(self, c: int, u: Nodal) -> tuple[Any, Any]:
-        (middle, reach), whole, last = (
-            self._middle(c),
-            self._twice_area(c)[0],
-            self.num_points(c) - 1,
-        )
+        middle, reach = self._middle(c)
+        whole, last = self._twice_area(c)[0], self.num_points(c) - 1
         measure, total, at_middle = 0.0, u.rise(c, 0), u.mean_rise(c)
         a, at_a = self._arm(c, last, middle, reach), u.rise(c, last)
         for j in range(last + 1):
@@ -102,7 +99,7 @@ class Polygons(_Fans):
         return total, reach
 
 
-class Polyhedra(_Fans):
+class PolyhedronCells(_Fans):
     SHAPE, code, dimension = POLYHEDRON, POLYHEDRON.code, 3
 
     @func

@@ -1,4 +1,4 @@
-"""Uses one value where inlining has computed or loaded the same one again.
+"""Common subexpression elimination: inlining often computes or loads one value many times.
 
 A device's compiler would do this too, but only after each copy had been spelled out for it, and a
 gather is a lot to spell out.
@@ -14,14 +14,14 @@ from tack.compiler import ir
 _Known: TypeAlias = dict[Hashable, list[ir.Value]]
 
 
-def share_values(function: ir.Function) -> None:
+def reuse_common_values(function: ir.Function) -> None:
     """Only within the parallel loop, since what crosses into it may have to be sent to a device."""
     for statement in ir.walk([function]):
         if isinstance(statement, ir.Parallel) and not statement.group_size:
-            _Sharing(statement).visit(statement.bodies[0], {})
+            _Reuser(statement).visit(statement.bodies[0], {})
 
 
-class _Sharing:
+class _Reuser:
     def __init__(self, loop: ir.Parallel) -> None:
         self.replaced: dict[ir.Value, ir.Value] = {}
         self.writes = 0
