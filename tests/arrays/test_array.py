@@ -222,3 +222,10 @@ def test_bad_input_changes_nothing(statement):
     with pytest.raises(error, match=message):
         exec(statement)
     assert_holds(a, host)
+
+
+def test_a_type_equals_numpy_s_spellings_of_it_and_no_others():
+    for spelled in (np.float32, np.dtype("float32"), tack.f32):
+        assert tack.empty(1).dtype == spelled
+        assert tack.empty(1, tack.i32).dtype != spelled
+        assert tack.empty(1, tack.vec2()).dtype != spelled

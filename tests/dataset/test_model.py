@@ -96,3 +96,19 @@ def test_positions_may_lack_z_or_have_a_grid_s_axes(backend):
     grid = td.DataSet(td.StructuredTopology((3, 2)), np.stack([x, y + x * x], axis=-1))
     assert grid.positions()[-2:].tolist() == [[1, 2, 0], [2, 5, 0]]
     assert td.integrate(grid) == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("given", "advice"), [("mesh.vtu", "tack.io.read"), (np.zeros((4, 4)), "uniform_grid")]
+)
+def test_what_is_mistaken_for_a_dataset_gets_advice(given, advice):
+    with pytest.raises(TypeError, match=f"data must be a DataSet.*{advice}"):
+        td.extract_surface(given)
+
+
+def test_levels_that_cross_one_edge_stay_apart_in_pieces():
+    """Python gives -1 and -2 one hash."""
+    grid = td.uniform_grid((3, 2, 2))
+    grid.fields["u"] = -3 * grid.positions()[:, 2]
+    merged = td.merge_pieces(td.contour(td.split(grid, 2), "u", [-1, -2]))
+    assert sorted(merged.fields["u"].numpy()) == pytest.approx([-2] * 6 + [-1] * 6)

@@ -3,6 +3,7 @@
 import collections
 import enum
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -145,6 +146,25 @@ def test_scalar_types_as_annotations_convert_and_others_do_nothing(backend, head
     kernel = load(header + ANNOTATED).annotated
     (out,) = run(kernel, np.zeros(8, np.int64), 300, -2.9, 2**24 + 1, 2.5, 2**40 + 1)
     assert out.tolist() == [44, -2, 2**24, 5, 2**40 + 1, 44, 144 - 256, 2]
+
+
+def test_an_annotation_may_name_what_is_not_defined():
+    later = "" if sys.version_info >= (3, 14) else "from __future__ import annotations"
+    source = f"""
+        {later}
+        @tack.func
+        def scaled(x: Unknown, factor: tack.u8 = 258) -> Unknown:
+            return x * factor
+
+        @tack.kernel
+        def double(values: Unknown):
+            for i in range(len(values)):
+                values[i] = scaled(values[i])
+    """
+    double, values = load(source).double, np.ones(2)
+    for _ in range(3):  # The third call takes the shortcut.
+        double(values)
+    assert values.tolist() == [8, 8]
 
 
 def test_an_array_for_a_parameter_annotated_as_a_number_is_named():

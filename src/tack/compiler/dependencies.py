@@ -11,7 +11,6 @@ from __future__ import annotations
 import builtins
 import enum
 import functools
-import hashlib
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from types import CellType, FunctionType, MethodType, ModuleType
@@ -21,7 +20,7 @@ import numpy as np
 
 from tack.lang.constants import Constant
 from tack.lang.math import MATH_FUNCTIONS
-from tack.lang.source import source_of
+from tack.lang.source import annotations_of, signature_of, source_of
 from tack.lang.types import ScalarType, TensorType
 
 MISSING: Any = type("Missing", (), {"__repr__": lambda self: "<missing>"})()
@@ -106,6 +105,8 @@ def fingerprint(value: object) -> str:
             return (
                 f"library {value.__module__}.{source.code.co_qualname} {source.code.co_firstlineno}"
             )
+        import hashlib  # It is slow to load, and `import tack` has no need of it.
+
         # Several lambdas can share their text, which is their file's.
         where = list(source.code.co_positions()) if source.name == "<lambda>" else ""
         return hashlib.sha256(f"{source.text}{where}".encode()).hexdigest()
@@ -181,7 +182,7 @@ def _item(sequence: Sequence[object], index: str) -> Lookup:
 
 
 def _default(function: FunctionType, parameter: str) -> Lookup:
-    return lambda: inspect.signature(function).parameters[parameter].default
+    return lambda: signature_of(function).parameters[parameter].default
 
 
 def _annotation(function: FunctionType, parameter: str) -> Lookup:
@@ -190,7 +191,7 @@ def _annotation(function: FunctionType, parameter: str) -> Lookup:
 
 def annotated_type(function: FunctionType, parameter: str) -> ScalarType | None:
     """The scalar type that annotates a parameter, or "return", if one does."""
-    annotation = function.__annotations__.get(parameter)
+    annotation = annotations_of(function).get(parameter)
     if isinstance(annotation, str):
         first, *rest = annotation.strip("'\"").split(".")
         annotation = _name(function, first)()

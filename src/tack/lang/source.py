@@ -1,18 +1,20 @@
-"""The text of a decorated function, as it was when the function was defined."""
+"""A decorated function's signature, and its text as it was when the function was defined."""
 
 from __future__ import annotations
 
 import inspect
 import linecache
 import os
+import sys
 import time
 from functools import cached_property
-from pathlib import Path
 from types import CodeType, FunctionType
+from typing import Any
 
 from tack.lang.errors import CompileError
 
-PACKAGE_FOLDER = Path(__file__).parent.parent
+# This module does without pathlib, which is slow to import.
+PACKAGE_FOLDER = __file__.removesuffix(f"lang{os.sep}source.py")
 _STARTED = time.time()
 
 
@@ -23,7 +25,7 @@ class Source:
         self.code = function.__code__
         self.file = self.code.co_filename
         self.name = function.__name__
-        self.in_library = self.file.startswith(f"{PACKAGE_FOLDER}{os.sep}")
+        self.in_library = self.file.startswith(PACKAGE_FOLDER)
         if not self.in_library:
             linecache.checkcache(self.file)
         try:
@@ -52,7 +54,7 @@ class Source:
     def _was_edited(self) -> bool:
         """Whether the lines were read after an edit, as for a kernel that a function defines."""
         try:
-            if self.in_library or Path(self.file).stat().st_mtime < _STARTED:
+            if self.in_library or os.stat(self.file).st_mtime < _STARTED:  # noqa: PTH116
                 return False
             codes = [compile("".join(self.lines), self.file, "exec", dont_inherit=True)]
         except OSError:
@@ -72,3 +74,24 @@ def source_of(function: object) -> Source | None:
         if isinstance(source, Source) and source.code is function.__code__:
             return source
     return None
+
+
+if sys.version_info >= (3, 14):
+    # Annotations are evaluated late, and may name what is not defined yet, or ever.
+    from annotationlib import Format, get_annotations
+
+    def signature_of(function: FunctionType) -> inspect.Signature:
+        return inspect.signature(
+            function, follow_wrapped=False, annotation_format=Format.FORWARDREF
+        )
+
+    def annotations_of(function: FunctionType) -> dict[str, Any]:
+        return get_annotations(function, format=Format.FORWARDREF)
+
+else:
+
+    def signature_of(function: FunctionType) -> inspect.Signature:
+        return inspect.signature(function, follow_wrapped=False)
+
+    def annotations_of(function: FunctionType) -> dict[str, Any]:
+        return function.__annotations__

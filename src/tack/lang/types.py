@@ -81,6 +81,14 @@ class ScalarType:
             return tuple(map(self, value))
         return self.dtype.type(self.wrap(int(value)) if self.is_integer else value)
 
+    def __eq__(self, other: object) -> bool:
+        """As a NumPy dtype does, it equals NumPy's scalar class: `a.dtype == np.float32`."""
+        if isinstance(other, type) and issubclass(other, np.generic):
+            return other is self.dtype.type
+        return self is other or NotImplemented
+
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         return self.name
 

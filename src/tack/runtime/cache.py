@@ -188,5 +188,7 @@ def _digest(data: bytes) -> bytes:
 
 @functools.cache
 def _own_source() -> str:
-    files = sorted(path for pattern in ("*.py", "*.ll") for path in PACKAGE_FOLDER.rglob(pattern))
+    files = sorted(
+        path for pattern in ("*.py", "*.ll") for path in Path(PACKAGE_FOLDER).rglob(pattern)
+    )
     return _digest(b"\0".join(path.read_bytes() for path in files)).hex()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tack.compiler.dependencies import Dependencies, Step, fingerprint
 from tack.compiler.interface import Interface
 from tack.compiler.signature import ArraySpec, Options, Spec, static_values, walk_specs
-from tack.runtime import cache, devices, records, settings
+from tack.runtime import devices, records, settings
 from tack.runtime.backends.base import Backend, Binary, Compiler, Tuning
 from tack.runtime.locks import COMPILER_LOCK
 
@@ -127,6 +127,9 @@ def _translate(request: Request, compiler: Compiler) -> Translation:
 def _load_or_compile(
     request: Request, compiler: Compiler, tuning: Tuning
 ) -> tuple[Binary, Interface, Dependencies]:
+    # What the cache imports is slow to load, and `import tack` has no need of it.
+    from tack.runtime import cache
+
     roots = [request.function, *static_values(request.specs.values())]
     signature = _signature_text(tuple(request.specs.values()))
     options = repr((tuning, request.workgroup_size))

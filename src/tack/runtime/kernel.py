@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, overload
 from tack.compiler.dependencies import annotated_type
 from tack.compiler.signature import Spec
 from tack.lang.decorators import func
+from tack.lang.source import signature_of
 from tack.lang.types import f32, f64, u64
 from tack.runtime import dispatch, settings
 from tack.runtime.arguments import describe
@@ -42,7 +43,7 @@ class Kernel(Generic[R]):
         functools.update_wrapper(self, function, updated=())
         self._function = func(function)
         self._lanes, self._workgroup_size = lanes, workgroup_size
-        self._signature = inspect.signature(function, follow_wrapped=False)
+        self._signature = signature_of(function)
         self._compiled: dict[tuple[Any, ...], dispatch.Specialization] = {}
         self._shortcuts: dict[tuple[Any, ...], Callable[..., R]] = {}
         # With no cycle, a kernel's code is freed as soon as the kernel is dropped.

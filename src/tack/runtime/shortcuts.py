@@ -13,6 +13,7 @@ from types import FunctionType
 from typing import Any
 
 from tack.compiler.dependencies import MISSING
+from tack.lang.source import signature_of
 from tack.runtime import arguments, settings
 from tack.runtime.dispatch import Specialization
 
@@ -33,7 +34,7 @@ def shortcut(
     otherwise: Callable[[tuple[Any, ...]], Any],
 ) -> Callable[..., Any]:
     """A stand-in for `function` that launches `compiled` for arguments like `example`."""
-    own = inspect.signature(function, follow_wrapped=False).parameters.values()
+    own = signature_of(function).parameters.values()
     names = {f"p{k}": parameter for k, parameter in enumerate(own)}
     writer = _Writer()
     writer.tests.append(f"{writer.constant(settings)}.mode == {writer.constant(settings.mode)}")

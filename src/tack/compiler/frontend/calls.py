@@ -16,7 +16,7 @@ from tack.compiler.frontend.context import BUILTINS, Context, Frame
 from tack.compiler.frontend.syntax import definition_of
 from tack.compiler.frontend.values import Instance, Method, Refusal, describe
 from tack.lang.errors import CompileError
-from tack.lang.source import source_of
+from tack.lang.source import annotations_of, source_of
 from tack.lang.types import ScalarType, TensorType
 
 MAX_INLINING_DEPTH = 64
@@ -65,7 +65,7 @@ def enter(cx: Context, function: FunctionType, arguments: dict[str, Any]) -> Non
 
 
 def annotated(cx: Context, function: FunctionType, name: str, value: Any) -> Any:
-    if value is None or name not in function.__annotations__:
+    if value is None or name not in annotations_of(function):
         return value
     type = cx.dependencies.look_up(function, "annotation", name)
     return tensors.cast(cx, value, type) if type else value

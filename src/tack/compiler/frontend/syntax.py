@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ast
-import inspect
 import weakref
 from collections.abc import Iterator
 from types import FunctionType
 
 from tack.compiler.frontend.context import HANDLERS
 from tack.lang.errors import CompileError, Position
-from tack.lang.source import Source, source_of
+from tack.lang.source import Source, signature_of, source_of
 
 # These are read by the handlers of the nodes that hold them.
 _PARTS = (
@@ -53,7 +52,7 @@ class Definition:
     def __init__(self, function: FunctionType, source: Source) -> None:
         self.file, self.name, self.lines = source.file, source.name, source.lines
         self.in_library = source.in_library
-        self.signature = inspect.signature(function, follow_wrapped=False)
+        self.signature = signature_of(function)
         self._positions: dict[ast.AST, Position] = {}
         self._changed: dict[ast.AST, dict[str, None]] = {}
         self.node = _parse(source)
