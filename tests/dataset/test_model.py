@@ -106,9 +106,9 @@ def test_what_is_mistaken_for_a_dataset_gets_advice(given, advice):
         td.extract_surface(given)
 
 
-def test_levels_that_cross_one_edge_stay_apart_in_pieces():
+def test_levels_that_cross_one_edge_give_its_points_different_ids():
     """Python gives -1 and -2 one hash."""
     grid = td.uniform_grid((3, 2, 2))
     grid.fields["u"] = -3 * grid.positions()[:, 2]
-    merged = td.merge_pieces(td.contour(td.split(grid, 2), "u", [-1, -2]))
-    assert sorted(merged.fields["u"].numpy()) == pytest.approx([-2] * 6 + [-1] * 6)
+    pieces = td.contour(td.split(grid, 2), "u", [-1, -2])
+    assert len({id for piece in pieces for id in piece.global_ids.points.numpy().tolist()}) == 12

@@ -17,6 +17,9 @@ from tack.lang.types import f32, i64
 def texture3d(array: Any, interp: Literal["linear", "nearest"] = "linear") -> Texture3D:
     """A snapshot of a 3-D array of f32, for kernels to sample. `update()` takes a new one.
 
+    `texture.sample(u, v, w)` interpolates it. `u` runs along the last axis and `w` along the first,
+    from 0 at the first sample to 1 at the last. A place outside is clamped.
+
     >>> texture = tack.texture3d(tack.array([[[0.0, 10.0, 30.0]]]))
     >>> float(texture.sample(0.75, 0, 0))
     20.0

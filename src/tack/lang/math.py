@@ -18,8 +18,8 @@ def _unary(name: str, on_host: np.ufunc, doc: str) -> Callable[[T], T]:
 
 
 def _binary(name: str, on_host: np.ufunc, doc: str) -> Callable[[Any, Any], Any]:
-    def function(x: Any, y: Any, /) -> Any:
-        return on_host(x, y)
+    def function(a: Any, b: Any, /) -> Any:
+        return on_host(a, b)
 
     return _declare(function, name, doc)
 
@@ -56,9 +56,9 @@ abs = _unary("abs", np.abs, "The magnitude. It keeps an integer's type.")
 isnan: Callable[[Any], Any] = _unary("isnan", np.isnan, "Whether the argument is NaN.")
 isinf: Callable[[Any], Any] = _unary("isinf", np.isinf, "Whether the argument is infinite.")
 isfinite: Callable[[Any], Any] = _unary("isfinite", np.isfinite, "Neither NaN nor infinite.")
-atan2 = _binary("atan2", np.arctan2, "`atan2(y, x)` is the angle of the point (x, y).")
-pow = _binary("pow", np.power, "The first argument to the power of the second, like `**`.")
-copysign = _binary("copysign", np.copysign, "The first's magnitude with the second's sign.")
-hypot = _binary("hypot", np.hypot, "The length of (x, y), with no overflow on the way.")
+atan2 = _binary("atan2", np.arctan2, "The angle of the point whose y is `a` and whose x is `b`.")
+pow = _binary("pow", np.power, "`a` to the power `b`, like `**`.")
+copysign = _binary("copysign", np.copysign, "The magnitude of `a` with the sign of `b`.")
+hypot = _binary("hypot", np.hypot, "The length of `(a, b)`, with no overflow on the way.")
 min = _binary("min", np.fmin, "The lower one. A single NaN is ignored.")
 max = _binary("max", np.fmax, "The higher one. A single NaN is ignored.")

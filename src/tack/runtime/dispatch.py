@@ -25,6 +25,10 @@ _MODES = ("ir", "source", "optimized", "assembly")
 def get_backend(device: str | devices.Device | None = None) -> Backend:
     """The backend of a device, or of the default device, which says what that device can do.
 
+    Its attributes are `name`, `description`, `supports_f64`, `supports_workgroups`,
+    `prefers_workgroups`, `supports_device_reductions`, `supported_dtypes` and
+    `supported_atomic_dtypes`.
+
     >>> tack.runtime.dispatch.get_backend().supports_f64
     True
     """
