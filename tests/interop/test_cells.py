@@ -8,9 +8,9 @@ from vtkmodules.vtkFiltersCore import vtkTriangleFilter
 
 import tack
 import tack.dataset as td
-from tack.interop.cells import HostMesh, to_dataset
-from tack.interop.placement import Placement
-from tack.interop.sides import Sides
+from tack.interop.host.importing import HostMesh, to_dataset
+from tack.interop.host.placement import Placement
+from tack.interop.host.side_sets import Sides
 from tack.interop.vtk import dataset_to_vtk, vtk_to_dataset
 from tests.dataset import meshes
 from tests.interop.grids import arrays_of, sizes_of, types_of, unstructured, with_arrays

@@ -11,15 +11,15 @@ import numpy as np
 from tack.cli.messages import Progress
 from tack.dataset import point_cloud
 from tack.rendering import Camera, Image, Scene
-from tack.rendering.camera import Margins, Subject, usual_angles
-from tack.rendering.extent import Extent, corners_of
+from tack.rendering.bounds import Bounds, corners_of
+from tack.rendering.camera import Frameable, Margins, usual_angles
 
 SceneAt = Callable[[int | None, dict[str, Any]], Scene]
 """Takes a time step or None, and fields' colour limits by their names."""
 
 
 @dataclass
-class Shot:
+class Frames:
     """`num_steps` is that of the time steps to go through, or 0 for one."""
 
     size: tuple[int, int]
@@ -49,8 +49,8 @@ class Shot:
             camera = self._camera(survey or scene, frame)
             yield scene.render(camera=camera, size=self.size, shadows=self.shadows)
 
-    def _camera(self, subject: Subject, frame: int) -> Camera:
-        azimuth, elevation = self.view or usual_angles(subject._extent())
+    def _camera(self, subject: Frameable, frame: int) -> Camera:
+        azimuth, elevation = self.view or usual_angles(subject._bounds())
         options: Any = {"elevation": elevation, "parallel": self.parallel}
         if not self.orbit:
             return Camera.fit(subject, azimuth=azimuth, size=self.size, **options)
@@ -62,7 +62,7 @@ class Shot:
         return Camera(fitted.look_at + away, fitted.look_at, fitted.up, parallel=self.parallel)
 
 
-class _Survey(Subject):
+class _Survey(Frameable):
     """What all the time steps need, so that neither the camera nor the colours drift."""
 
     def __init__(self, scene_at: SceneAt, num_steps: int, size: tuple[int, int]) -> None:
@@ -70,17 +70,17 @@ class _Survey(Subject):
         corners, margins = [np.full((1, 3), np.nan)], []
         for step in range(num_steps):
             scene = scene_at(step, {})
-            extent = scene._extent()
-            corners += [] if extent.is_empty else [corners_of(extent.lower, extent.upper)]
+            bounds = scene._bounds()
+            corners += [] if bounds.is_empty else [corners_of(bounds.lower, bounds.upper)]
             margins.append(scene._margins(size))
             for scale in scene._scales:
                 low, high = self.limits.get(scale.name, (scale.low, scale.high))
                 if scale.low <= scale.high:
                     self.limits[scale.name] = min(low, scale.low), max(high, scale.high)
-        self._box = Extent([(point_cloud(np.vstack(corners), device="cpu").geometry.values, 0.0)])
+        self._box = Bounds([(point_cloud(np.vstack(corners), device="cpu").geometry.values, 0.0)])
         self._room = Margins(*np.max(margins, axis=0).tolist())
 
-    def _extent(self) -> Extent:
+    def _bounds(self) -> Bounds:
         return self._box
 
     def _margins(self, size: tuple[int, int]) -> Margins:

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import tack
-from tack.cli import looks, options
+from tack.cli import appearance, options
 from tack.cli.filters import FilteringCommand, Step, apply_in_order
 from tack.cli.messages import Progress, report_written
 from tack.cli.ranks import is_first, world
@@ -26,7 +26,7 @@ from tack.cli.ranks import is_first, world
     metavar="OUT",
     help="The picture to write: .png or .jpg, or .gif for an animation.",
 )
-@looks.look_options
+@appearance.appearance_options
 @options.size_option
 @click.option(
     "--view",
@@ -66,7 +66,7 @@ def render(
     fps: float,
     step: int,
     device: tack.Device,
-    **look: Any,
+    **appearance_values: Any,
 ) -> None:
     """Draw the data in FILE, after any filters, which apply in the order given.
 
@@ -78,7 +78,7 @@ def render(
       tack render head.vti --volume density --orbit 60 -o head.gif
     """
     from tack import io
-    from tack.cli.frames import Shot
+    from tack.cli.frames import Frames
     from tack.rendering import save_animation
 
     is_animated = bool(orbit or all_steps)
@@ -87,7 +87,7 @@ def render(
     if all_steps and step:
         raise click.UsageError("--step and --all-steps exclude each other")
     times = io.times(file) if all_steps else []
-    shot = Shot(size, view, parallel, shadows, orbit, len(times))
+    frames = Frames(size, view, parallel, shadows, orbit, len(times))
     data: Any = None
 
     def scene_at(number: int | None, limits: dict[str, Any]) -> Any:
@@ -96,11 +96,11 @@ def render(
         whole = io.read(file, step=step if number is None else number, comm=world())
         data = apply_in_order(whole, steps, progress)
         time = None if number is None else times[number]
-        return looks.Look(**look).scene(whole, data, time, limits)
+        return appearance.Appearance(**appearance_values).scene(whole, data, time, limits)
 
-    work = shot.num_scenes * (len(steps) + 1) + shot.num_frames
+    work = frames.num_scenes * (len(steps) + 1) + frames.num_frames
     with tack.device(device), Progress(work) as progress:
-        images = shot.images(scene_at, progress)
+        images = frames.images(scene_at, progress)
         if not is_first():
             # It takes part in drawing each frame, and the first rank alone saves and reports.
             deque(images, maxlen=0)

@@ -13,10 +13,10 @@ from tack.dataset.core.dataset import check_dataset
 from tack.dataset.shapes import Shape
 from tack.dataset.topology.polyhedra import from_nested
 from tack.extras import require
-from tack.interop.attributes import GHOSTS
-from tack.interop.cells import HostMesh, to_dataset
-from tack.interop.placement import Placement
-from tack.interop.ragged import HostArray, offsets_of, runs, table_of
+from tack.interop.host.attributes import GHOSTS
+from tack.interop.host.importing import HostMesh, to_dataset
+from tack.interop.host.placement import Placement
+from tack.interop.host.ragged import HostArray, offsets_of, runs, table_of
 from tack.lang.types import DTypeLike
 from tack.notices import warn
 from tack.runtime.devices import Device
@@ -38,7 +38,7 @@ _NAMES = {
 
 _SQUARE_KIN = {shapes.PIXEL: shapes.QUAD, shapes.VOXEL: shapes.HEXAHEDRON}
 _FIRST_LAGRANGE_CODE = 68
-_NO_SET = "gmsh:bounding_entities"
+_NOT_A_SET = "gmsh:bounding_entities"
 
 
 def meshio_to_dataset(
@@ -48,7 +48,7 @@ def meshio_to_dataset(
 
     Cells and arrays are converted as `io.read` converts a file's.
     """
-    if not isinstance(mesh, library().Mesh):
+    if not isinstance(mesh, meshio_module().Mesh):
         raise TypeError(f"mesh must be a meshio.Mesh, not {type(mesh).__name__}")
     return convert(mesh, Placement(dtype, device))
 
@@ -77,7 +77,7 @@ def dataset_to_meshio(data: DataSet) -> Any:
         on_cells[GHOSTS] = np.asarray(data.ghosts.cells)
 
     blocks = sorted(_blocks(space), key=lambda block: block.cells[0])
-    return library().Mesh(
+    return meshio_module().Mesh(
         points,
         [(block.type, block.nodes) for block in blocks],
         point_data,
@@ -96,7 +96,7 @@ def dataset_to_meshio(data: DataSet) -> Any:
     )
 
 
-def library() -> Any:
+def meshio_module() -> Any:
     """meshio, whose table of dimensions lacks some cells that its readers make."""
     meshio = require("meshio", "vis")
     meshio._mesh.topological_dimension.update(wedge15=3, pyramid13=3)
@@ -119,7 +119,9 @@ def convert(mesh: Any, placement: Placement) -> DataSet:
         point_arrays=mesh.point_data,
         cell_arrays={name: np.concatenate(each) for name, each in mesh.cell_data.items() if each},
         node_sets=mesh.point_sets,
-        cell_sets={n: _members(each, counts) for n, each in mesh.cell_sets.items() if n != _NO_SET},
+        cell_sets={
+            n: _members(each, counts) for n, each in mesh.cell_sets.items() if n != _NOT_A_SET
+        },
     )
     data = to_dataset(host, placement)
     for name, value in mesh.field_data.items():
@@ -134,7 +136,7 @@ def _is_polyhedron(type: str) -> bool:
 
 def _code(type: str) -> int:
     """VTK's code. Orders that have none of their own are Lagrange cells, of which corners count."""
-    codes: dict[str, int] = library()._vtk_common.meshio_to_vtk_type
+    codes: dict[str, int] = meshio_module()._vtk_common.meshio_to_vtk_type
     if _is_polyhedron(type):
         return shapes.POLYHEDRON.code
     if type == "pyramid14":

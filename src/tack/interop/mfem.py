@@ -16,8 +16,8 @@ from tack.dataset import H1, L2, Constant, DataSet, Field, UnstructuredTopology,
 from tack.dataset.core.carry import Cargo
 from tack.dataset.filters.orient import rewound
 from tack.extras import require
-from tack.interop.placement import Placement
-from tack.interop.sides import Sides, set_of_sides
+from tack.interop.host.placement import Placement
+from tack.interop.host.side_sets import Sides, set_of_sides
 from tack.lang.types import DTypeLike
 from tack.notices import warn
 from tack.runtime.devices import Device

@@ -8,13 +8,13 @@ import numpy as np
 
 from tack.dataset import DataSet, Set
 from tack.interop import vtk
-from tack.interop.placement import Placement
-from tack.interop.sides import set_of_sides
+from tack.interop.host.placement import Placement
+from tack.interop.host.side_sets import set_of_sides
 from tack.interop.vtk.arrays import vtk_of
 from tack.interop.vtk.blocks import PIECE_OF
 from tack.interop.vtk.importing import adopt_ids_of
 from tack.io import formats
-from tack.io.errors import BadFileError, within
+from tack.io.errors import BadFileError, faults_in
 from tack.io.parts import Part, Request
 from tack.io.vtk_readers import drop_unwanted
 
@@ -27,7 +27,7 @@ def datasets_in(path: Path, placement: Placement, request: Request) -> list[Data
     for part in parts:
         if part.convert is vtk.convert:
             drop_unwanted(request, part.mesh)
-        with within(part.source):
+        with faults_in(part.source):
             data = _dataset(part, placement)
         if part.convert is vtk.convert and max(len(parts), request.size) > 1:
             adopt_ids_of(part.mesh, data)

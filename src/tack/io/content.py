@@ -27,7 +27,7 @@ def mapped(path: Path) -> Iterator[mmap.mmap]:
 
 
 @contextmanager
-def starting_plainly(path: Path, preamble: re.Pattern[bytes] = _PREAMBLE) -> Iterator[Path]:
+def without_preamble(path: Path, preamble: re.Pattern[bytes] = _PREAMBLE) -> Iterator[Path]:
     """The file, or a copy that lacks what comes before its first word, which readers trip over."""
     with path.open("rb") as file:
         if not (match := preamble.match(file.read(1024))) or not match.end():

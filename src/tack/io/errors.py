@@ -19,7 +19,7 @@ class MissingFileError(ReadError, FileNotFoundError):
 
 
 class BadFileError(Exception):
-    """A cause alone, raised by a format's reader. `naming` adds the path."""
+    """A cause alone, raised by a format's reader. `as_read_error` adds the path."""
 
 
 class NoSuchStepError(IndexError, ValueError):
@@ -27,7 +27,7 @@ class NoSuchStepError(IndexError, ValueError):
 
 
 @contextmanager
-def within(place: str) -> Iterator[None]:
+def faults_in(place: str) -> Iterator[None]:
     """Say where a fault arose, in a file that is made of others."""
     try:
         yield
@@ -36,7 +36,7 @@ def within(place: str) -> Iterator[None]:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def as_read_error(path: Path) -> Iterator[None]:
     """Raise a fault in a file as the public error."""
     try:
         yield

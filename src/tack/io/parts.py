@@ -13,10 +13,11 @@ import numpy.typing as npt
 
 from tack.dataset import DataSet
 from tack.dataset.core import ranks
-from tack.interop import masks, vtk
-from tack.interop.attributes import GHOSTS, GLOBAL_IDS, SOLVERS_IDS
-from tack.interop.placement import Placement
-from tack.interop.sides import Sides
+from tack.interop import vtk
+from tack.interop.host import set_arrays
+from tack.interop.host.attributes import EXODUS_IDS, GHOSTS, GLOBAL_IDS
+from tack.interop.host.placement import Placement
+from tack.interop.host.side_sets import Sides
 from tack.io.errors import NoSuchStepError
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ class Request(NamedTuple):
     fields: tuple[str, ...] | None = None
     rank: int = 0
     size: int = 1
-    is_wary: bool = False
+    checks_each_cell: bool = False
 
     def time_among(self, times: Sequence[float]) -> float | None:
         """The time of the step. A file with no times has one step."""
@@ -47,8 +48,8 @@ class Request(NamedTuple):
         """Whether an array is a wanted field, bears on the name of one, or may be no field."""
         if (
             self.fields is None
-            or array in (GHOSTS, *GLOBAL_IDS.values(), *SOLVERS_IDS.values())
-            or masks.is_mask(array, np.empty(0, "u1"), "cells")
+            or array in (GHOSTS, *GLOBAL_IDS.values(), *EXODUS_IDS.values())
+            or set_arrays.is_mask(array, np.empty(0, "u1"), "cells")
         ):
             return True
         return any(re.fullmatch(re.escape(array) + "(?:_cells)*", name) for name in self.fields)

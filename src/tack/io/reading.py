@@ -16,10 +16,10 @@ from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.core.lifting import collective
 from tack.dataset.core.members import unknown
 from tack.dataset.core.ranks import everywhere, rank_and_size
-from tack.interop.placement import Placement
+from tack.interop.host.placement import Placement
 from tack.io import formats
 from tack.io.assembly import datasets_in
-from tack.io.errors import naming
+from tack.io.errors import as_read_error
 from tack.io.isolation import isolated
 from tack.io.parts import Request
 from tack.lang.types import DTypeLike
@@ -62,7 +62,7 @@ def read(
     path, placement = Path(path).expanduser(), Placement(dtype, device)
     names = None if fields is None else (fields,) if isinstance(fields, str) else tuple(fields)
     rank, size = rank_and_size(comm)
-    request = Request(operator.index(step), names, rank, size, is_wary=isolate)
+    request = Request(operator.index(step), names, rank, size, checks_each_cell=isolate)
     load = partial(_load_in_child if isolate else datasets_in, path, placement)
 
     pieces, found = _on_every_rank(comm, path, partial(load, request))
@@ -85,7 +85,7 @@ def times(path: str | os.PathLike[str]) -> list[float]:
         ReadError: As for `read`.
     """
     path = Path(path).expanduser()
-    with naming(path):
+    with as_read_error(path):
         return formats.of(path).times(path)
 
 
@@ -111,7 +111,7 @@ def _on_every_rank(
     comm: Any, path: Path, load: Callable[[], list[DataSet]]
 ) -> tuple[list[DataSet], _Summary]:
     """This rank's pieces, and a summary of all."""
-    with naming(path):
+    with as_read_error(path):
         pieces = load()
     return pieces, _Summary.of(everywhere(comm, [_Summary.of(pieces)] if pieces else []))
 

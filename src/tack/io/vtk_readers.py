@@ -75,7 +75,7 @@ def parts_of(output: Any, time: float | None) -> Iterator[Part]:
         yield Part(mesh, name, time)
 
 
-def distinct(names: Sequence[str]) -> list[str]:
+def distinct_names(names: Sequence[str]) -> list[str]:
     """Blocks' names, with its index added to each that is empty or shared."""
     counts = Counter(names)
     return [

@@ -11,7 +11,7 @@ import numpy.typing as npt
 
 from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.pieces.wrapper import of_own
-from tack.rendering.extent import Extent
+from tack.rendering.bounds import Bounds
 from tack.rendering.options import checked_size, finite
 
 _FOV = 30.0
@@ -32,10 +32,10 @@ class Margins(NamedTuple):
     bottom: int = 0
 
 
-class Subject:
+class Frameable:
     """What a camera can frame, other than a dataset."""
 
-    def _extent(self) -> Extent:
+    def _bounds(self) -> Bounds:
         raise NotImplementedError
 
     def _margins(self, size: tuple[int, int]) -> Margins:
@@ -84,7 +84,7 @@ class Camera:
     @classmethod
     def fit(
         cls,
-        data: AnyDataSet | Subject,
+        data: AnyDataSet | Frameable,
         *,
         azimuth: float | None = None,
         elevation: float | None = None,
@@ -100,41 +100,41 @@ class Camera:
         suits any picture that is at least as wide as it is high. Given a picture's `size`, it
         instead comes as close as that picture and a scene's lettering allow.
         """
-        extent = data._extent() if isinstance(data, Subject) else extent_of(data)
-        axes = _axes_from(extent, azimuth, elevation)
+        bounds = data._bounds() if isinstance(data, Frameable) else bounds_of(data)
+        axes = _axes_from(bounds, azimuth, elevation)
         if size is None:
-            look_at, distance = extent.centre, extent.reaches(axes)[0] * _STEADY
+            look_at, distance = bounds.centre, bounds.reaches(axes)[0] * _ORBIT_DISTANCE
         else:
             size = checked_size(size)
-            margins = data._margins(size) if isinstance(data, Subject) else Margins()
-            aside, distance = _close_fit(extent, axes, size, margins, parallel)
-            look_at = extent.centre + aside @ axes[:2] * extent.size
-        position = look_at - axes[2] * (distance * extent.size)
+            margins = data._margins(size) if isinstance(data, Frameable) else Margins()
+            aside, distance = _close_fit(bounds, axes, size, margins, parallel)
+            look_at = bounds.centre + aside @ axes[:2] * bounds.size
+        position = look_at - axes[2] * (distance * bounds.size)
         return cls(position, look_at, -axes[1], parallel=parallel)
 
 
-_STEADY = 1 / math.sin(math.atan(_FILL * math.tan(math.radians(_FOV) / 2)))
+_ORBIT_DISTANCE = 1 / math.sin(math.atan(_FILL * math.tan(math.radians(_FOV) / 2)))
 """From how many radii away a ball is framed."""
 
 
-def extent_of(data: Any) -> Extent:
+def bounds_of(data: Any) -> Bounds:
     clouds = of_own(lambda piece: (piece.geometry.values, 0.0), data)
-    return Extent(clouds, getattr(data, "comm", None))
+    return Bounds(clouds, getattr(data, "comm", None))
 
 
 def _close_fit(
-    extent: Extent, axes: Any, size: tuple[int, int], margins: Margins, is_parallel: bool
+    bounds: Bounds, axes: Any, size: tuple[int, int], margins: Margins, is_parallel: bool
 ) -> tuple[Any, float]:
     """How far right of and under the centre to look, and from how far, in the extent's size."""
     pixel = 2 * math.tan(math.radians(_FOV) / 2) / size[1]
     slopes = (size - np.add(margins[:2], margins[2:])) * (_FILL * pixel / 2)
     skews = np.subtract(margins[:2], margins[2:]) * (pixel / 2)
     # Each side of the view's pyramid is moved in until it touches a point.
-    radius, before, after = extent.reaches(axes, *(() if is_parallel else (slopes, skews)))
+    radius, before, after = bounds.reaches(axes, *(() if is_parallel else (slopes, skews)))
     distance = max(((before + after) / (2 * slopes)).max(), 1.5 * radius)
     # One way there is room to spare. Narrowing the pyramid until it is gone centres the points.
     for _pass in range(0 if is_parallel else 2):
-        _, before, after = extent.reaches(axes, (before + after) / (2 * distance), skews)
+        _, before, after = bounds.reaches(axes, (before + after) / (2 * distance), skews)
     return (after - before) / 2 - skews * distance, distance
 
 
@@ -153,14 +153,14 @@ def _unit(vector: Any) -> npt.NDArray[np.float64]:
     return np.asarray(vector, np.float64) / math.hypot(*vector)
 
 
-def usual_angles(extent: Extent) -> tuple[float, float]:
+def usual_angles(bounds: Bounds) -> tuple[float, float]:
     """The azimuth and the elevation of the default view."""
-    x, y, z = extent.widths <= _FLAT * extent.widths.max()
+    x, y, z = bounds.widths <= _FLAT * bounds.widths.max()
     return (-90, 90) if z else (-90, 0) if y else (0, 0) if x else (-60, 25)
 
 
-def _axes_from(extent: Extent, azimuth: float | None, elevation: float | None) -> Any:
-    usual = usual_angles(extent)
+def _axes_from(bounds: Bounds, azimuth: float | None, elevation: float | None) -> Any:
+    usual = usual_angles(bounds)
     turn = math.radians(finite("azimuth", usual[0] if azimuth is None else azimuth))
     tilt = math.radians(finite("elevation", usual[1] if elevation is None else elevation))
     right = np.array([-math.sin(turn), math.cos(turn), 0])

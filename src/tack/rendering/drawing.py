@@ -11,12 +11,12 @@ import numpy.typing as npt
 import tack
 from tack.dataset.core.ranks import everywhere, rank_and_size, together
 from tack.lang.types import u32
-from tack.rendering.raster.fragments import Layers, TooManyFragments, collect
+from tack.rendering.raster.bvh import BVH
+from tack.rendering.raster.fragments import FragmentLists, TooManyFragments, collect
 from tack.rendering.raster.framebuffer import Framebuffer
-from tack.rendering.raster.hierarchy import Obstacles
 from tack.rendering.raster.rasterizer import draw_opaque, translucent_passes
 from tack.rendering.raster.resolve import resolve
-from tack.rendering.raster.shadows import light_left
+from tack.rendering.raster.shadows import trace_shadows
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, bands
 from tack.rendering.view import View
 from tack.rendering.volumes.marching import volume_passes
@@ -33,21 +33,24 @@ class Drawing:
     def __init__(
         self,
         view: View,
-        shapes: Sequence[Any],
+        primitives: Sequence[Any],
         volumes: Sequence[Volume],
-        shadows_over: float | None,
+        shadow_scale: float | None,
         comm: Any,
     ) -> None:
-        self.view, self.volumes, self.shadows_over, self.comm = view, volumes, shadows_over, comm
+        self.view, self.volumes, self.shadow_scale, self.comm = view, volumes, shadow_scale, comm
         with together(comm):
             # The framebuffer travels to each device once.
-            by_device = sorted(shapes, key=lambda each: str(each.positions.device))
-            seen = [part for each in by_device for part in each.seen(view)]
+            by_device = sorted(primitives, key=lambda each: str(each.positions.device))
+            seen = [part for each in by_device for part in each.in_view(view)]
             self.opaque = [each for each in seen if each.opacity == 1]
             self.translucent = [each for each in seen if 0 < each.opacity < 1]
-            casting = [each for each in self.opaque if each.casts_shadows and shadows_over]
-            self.trees = list(map(Obstacles, casting))
-        arrays = [*(each.eyes for each in seen), *(b.codes for v in volumes for b in v.bricks)]
+            casting = [each for each in self.opaque if each.casts_shadows and shadow_scale]
+            self.trees = list(map(BVH, casting))
+        arrays = [
+            *(each.eye_points for each in seen),
+            *(b.codes for v in volumes for b in v.bricks),
+        ]
         self.device = arrays[0].device if arrays else backend_of(None).device
 
     def finish(self, background: tuple[float, ...]) -> tuple[npt.NDArray[np.uint8], tack.Array]:
@@ -78,27 +81,29 @@ class Drawing:
     def _opaque_surfaces(self, band: Band) -> Framebuffer:
         with together(self.comm):
             frame = Framebuffer.blank(band, self.device)
-            for shapes in self.opaque:
-                frame = frame.to_device(shapes.eyes.device)
-                draw_opaque(band, frame, shapes)
+            for primitives in self.opaque:
+                frame = frame.to_device(primitives.eye_points.device)
+                draw_opaque(band, frame, primitives)
         return frame.to_device(self.device).composited(self.comm)
 
-    def _layers(self, band: Band, frame: Framebuffer) -> Layers:
+    def _layers(self, band: Band, frame: Framebuffer) -> FragmentLists:
         """Surfaces come first, since they say where the rays through volumes must be cut."""
         passes = (
             each
-            for shapes in self.translucent
-            for each in translucent_passes(band, frame.to_device(shapes.eyes.device), shapes)
+            for primitives in self.translucent
+            for each in translucent_passes(
+                band, frame.to_device(primitives.eye_points.device), primitives
+            )
         )
         fragments = collect(band, passes, self.comm, self.device)
-        layers = Layers.sorted(band, fragments, self.device)
+        layers = FragmentLists.sorted(band, fragments, self.device)
         if not self.volumes:
             return layers
         marches = volume_passes(band, self.view, frame, layers, self.volumes)
         fragments += collect(band, marches, self.comm, self.device)
-        return Layers.sorted(band, fragments, self.device)
+        return FragmentLists.sorted(band, fragments, self.device)
 
     def _light(self, band: Band, frame: Framebuffer) -> tack.Array:
-        if self.shadows_over is None:
+        if self.shadow_scale is None:
             return tack.empty((0, SAMPLES, TILE_PIXELS), tack.vec2(), device=self.device)
-        return light_left(band, self.view, frame, self.trees, self.shadows_over, self.comm)
+        return trace_shadows(band, self.view, frame, self.trees, self.shadow_scale, self.comm)

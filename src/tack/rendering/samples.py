@@ -48,8 +48,8 @@ class Band:
     @tack.func
     def locate(self, row: int, column: int, pixel: int) -> tuple[Any, Any, Any]:
         """A tile's number, its first pixel's x and y, and those of a pixel within it."""
-        place = tack.vec2(i32(pixel) & (TILE - 1), i32(pixel) // TILE)
-        return row * self.columns + column, i32(tack.vec2(column, self.top + row)) * TILE, place
+        in_tile = tack.vec2(i32(pixel) & (TILE - 1), i32(pixel) // TILE)
+        return row * self.columns + column, i32(tack.vec2(column, self.top + row)) * TILE, in_tile
 
 
 def bands(view: View) -> Iterator[Band]:

@@ -9,32 +9,32 @@ from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.ranks import rank_and_size
 from tack.dataset.ops.linearize import TOLERANCE, check_tolerance
 from tack.dataset.pieces.wrapper import of_all, of_own
-from tack.rendering.camera import Camera, Margins, Subject, extent_of
+from tack.rendering.annotations.layout import Annotations
+from tack.rendering.bounds import Bounds
+from tack.rendering.camera import Camera, Frameable, Margins, bounds_of
+from tack.rendering.color_field import plain_color, with_color_field
+from tack.rendering.color_scale import ColorScale
 from tack.rendering.colors import Color, ink_on, parse_color
 from tack.rendering.drawing import Drawing
-from tack.rendering.extent import Extent
 from tack.rendering.image import Image
-from tack.rendering.lettering.layout import Lettering
 from tack.rendering.options import checked_size, positive, within
-from tack.rendering.scale import ColorScale
-from tack.rendering.shapes.cells import Style, outline_of, shapes_of
-from tack.rendering.shown import plain_color, showing
+from tack.rendering.primitives.cells import Style, outline_of, primitives_of
 from tack.rendering.view import View
 from tack.rendering.volumes.resampling import MOST_POINTS
 from tack.rendering.volumes.volume import Volume, opacities_on
 
 _SIZE = (1024, 768)
 
-_PLAIN = ((0.42, 0.64, 0.88), (0.95, 0.64, 0.33), (0.47, 0.76, 0.5), (0.82, 0.52, 0.72))
+_DEFAULT_COLORS = ((0.42, 0.64, 0.88), (0.95, 0.64, 0.33), (0.47, 0.76, 0.5), (0.82, 0.52, 0.72))
 """The colours that datasets with none of their own take in turn."""
 
-_EDGES = (0.1, 0.11, 0.14)
+_EDGE_COLOR = (0.1, 0.11, 0.14)
 
 _WIDEST = 1000
 """The most pixels across a line or a point."""
 
 
-class Scene(Subject):
+class Scene(Frameable):
     """Several datasets in one picture. Each is copied when it is added, so more views are quick.
 
     With pieces on several ranks, every method is collective.
@@ -60,11 +60,11 @@ class Scene(Subject):
         color = (1.0,) * 3 if is_white else parse_color("background", background, "None or ")
         self._background = (*color, float(background is not None))
         self._title, self._has_axes, self._num_plain = title, bool(axes), 0
-        self._shapes: list[tuple[Any, bool]] = []
+        self._primitives: list[tuple[Any, bool]] = []
         self._volumes: list[tuple[Volume, bool]] = []
         self._scales: list[ColorScale] = []
         self._comm: Any = None
-        self._known_extent: Extent | None = None
+        self._known_bounds: Bounds | None = None
 
     @collective
     def add(
@@ -105,9 +105,11 @@ class Scene(Subject):
         check_tolerance(tolerance)
         is_flag = edges is None or isinstance(edges, bool)
         style = Style(
-            _PLAIN[self._num_plain % len(_PLAIN)],
+            _DEFAULT_COLORS[self._num_plain % len(_DEFAULT_COLORS)],
             within("opacity", opacity, 0, 1),
-            (_EDGES if edges else None) if is_flag else parse_color("edges", edges, "True or "),
+            (_EDGE_COLOR if edges else None)
+            if is_flag
+            else parse_color("edges", edges, "True or "),
             None if line_width is None else within("line_width", line_width, 0.1, _WIDEST),
             None if point_size is None else within("point_size", point_size, 0.1, _WIDEST),
             None if radius is None else positive("radius", radius),
@@ -115,13 +117,13 @@ class Scene(Subject):
             tolerance,
         )
         plain = style.color if color is None else plain_color(data, color)
-        shown, name = showing(data, None if plain else color)
+        shown, name = with_color_field(data, None if plain else color)
         style.color = plain or ColorScale(
             shown, name, cmap=cmap, clim=clim, log=log, component=component, nan_color=nan_color
         )
-        shapes = shapes_of(shown, style)
-        is_copy = self._admit(data, style.color, color_bar)
-        self._shapes += [(each, is_copy) for each in shapes]
+        primitives = primitives_of(shown, style)
+        is_copy = self._register(data, style.color, color_bar)
+        self._primitives += [(each, is_copy) for each in primitives]
         self._num_plain += color is None
         return self
 
@@ -157,23 +159,23 @@ class Scene(Subject):
         )
         if field is None:
             raise TypeError("field must be a name or a Field, not None")
-        shown, name = showing(data, field)
+        shown, name = with_color_field(data, field)
         scale = ColorScale(shown, name, **coloring)
         opacities = opacities_on(scale, opacity)
         if max(of_all(lambda piece: piece.topology.dimension, data), default=0) < 3:
             return self.add(data, color=field, color_bar=color_bar, **coloring)
         volume = Volume(shown, scale, opacities, thickness, points)
-        self._volumes.append((volume, self._admit(data, scale, color_bar)))
+        self._volumes.append((volume, self._register(data, scale, color_bar)))
         return self
 
     def add_outline(self, data: AnyDataSet, *, color: Color | None = None) -> Self:
         """Add the edges of the box around a dataset."""
         ink = ink_on(self._background) if color is None else parse_color("color", color)
-        extent = extent_of(data)
+        bounds = bounds_of(data)
         own = of_own(lambda piece: piece.geometry.values, data)
-        is_copy = self._admit(data, ink, False)
-        if own and not extent.is_empty:
-            self._shapes.append((outline_of(extent.lower, extent.upper, own[0], ink), is_copy))
+        is_copy = self._register(data, ink, False)
+        if own and not bounds.is_empty:
+            self._primitives.append((outline_of(bounds.lower, bounds.upper, own[0], ink), is_copy))
         return self
 
     def render(
@@ -186,42 +188,46 @@ class Scene(Subject):
             size: The width and height in pixels, each at most 16,384.
             shadows: Whether opaque shapes cast shadows, and dim the light in their hollows.
         """
-        size, extent = checked_size(size), self._extent()
+        size, bounds = checked_size(size), self._bounds()
         if not isinstance(camera, Camera | None):
             raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
-        view = View(camera or Camera.fit(self, size=size), size, extent)
+        view = View(camera or Camera.fit(self, size=size), size, bounds)
         # All ranks have a dataset that is not in pieces, and the first draws it.
         is_first = rank_and_size(self._comm)[0] == 0
-        shapes = [each for each, is_copy in self._shapes if is_first or not is_copy]
-        volumes = [v if is_first or not is_copy else v.elsewhere() for v, is_copy in self._volumes]
-        drawing = Drawing(view, shapes, volumes, extent.size if shadows else None, self._comm)
+        primitives = [each for each, is_copy in self._primitives if is_first or not is_copy]
+        volumes = [
+            v if is_first or not is_copy else v.without_bricks() for v, is_copy in self._volumes
+        ]
+        drawing = Drawing(view, primitives, volumes, bounds.size if shadows else None, self._comm)
         pixels, depth = drawing.finish(self._background)
-        self._lettering(size).draw(pixels, view.axes, ink_on(self._background))
+        self._annotations(size).draw(pixels, view.axes, ink_on(self._background))
         return Image(pixels, depth)
 
-    def _admit(self, data: AnyDataSet, color: Any, color_bar: bool | str) -> bool:
+    def _register(self, data: AnyDataSet, color: Any, color_bar: bool | str) -> bool:
         """Take on a dataset's ranks and its legend. Gives whether every rank has all of it."""
         comm = None if isinstance(data, DataSet) else data.comm
         if comm is not None and self._comm is not None and comm != self._comm:
             raise ValueError("the datasets of a scene must have the same communicator")
-        self._comm, self._known_extent = self._comm if comm is None else comm, None
+        self._comm, self._known_bounds = self._comm if comm is None else comm, None
         if isinstance(color, ColorScale) and color_bar is not False:
             color.title = color_bar if isinstance(color_bar, str) else color.title
             self._scales += [color] * (color not in self._scales)
         return comm is None
 
-    def _extent(self) -> Extent:
-        if self._known_extent is None:
-            clouds = [(shapes.positions, shapes.radius) for shapes, _ in self._shapes]
+    def _bounds(self) -> Bounds:
+        if self._known_bounds is None:
+            clouds = [
+                (primitives.positions, primitives.radius) for primitives, _ in self._primitives
+            ]
             clouds += [cloud for volume, _ in self._volumes for cloud in volume.clouds()]
-            self._known_extent = Extent(clouds, self._comm)
-        return self._known_extent
+            self._known_bounds = Bounds(clouds, self._comm)
+        return self._known_bounds
 
-    def _lettering(self, size: tuple[int, int]) -> Lettering:
-        return Lettering(size, self._title, self._scales, self._has_axes)
+    def _annotations(self, size: tuple[int, int]) -> Annotations:
+        return Annotations(size, self._title, self._scales, self._has_axes)
 
     def _margins(self, size: tuple[int, int]) -> Margins:
-        return self._lettering(size).margins
+        return self._annotations(size).margins
 
 
 @collective

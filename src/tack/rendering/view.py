@@ -11,8 +11,8 @@ from typing import Any
 
 import tack
 from tack.lang.types import f32
+from tack.rendering.bounds import Bounds, anchored
 from tack.rendering.camera import Camera, axes_of
-from tack.rendering.extent import Extent, anchored
 
 NEAR = tack.constant(1e-7)
 """The near plane. f32 eye coordinates can tell nothing nearer from the camera itself."""
@@ -26,20 +26,20 @@ class View:
         base, slope: A pixel at the depth z is `base + slope * z` wide. One of them is zero.
     """
 
-    def __init__(self, camera: Camera, size: tuple[int, int], extent: Extent) -> None:
+    def __init__(self, camera: Camera, size: tuple[int, int], bounds: Bounds) -> None:
         self.width, self.height = size
         self.position, self.is_parallel = camera.position, camera.parallel
         self.axes = tuple(map(tuple, axes_of(camera).tolist()))
-        self.reach = math.dist(extent.centre, camera.position) + extent.size
+        self.reach = math.dist(bounds.centre, camera.position) + bounds.size
         angle = 2 * math.tan(math.radians(camera.fov) / 2) / self.height
         distance = math.dist(camera.look_at, camera.position) / self.reach
         self.base, self.slope = (angle * distance, 0.0) if camera.parallel else (0.0, angle)
 
-    def eyes(self, positions: Any) -> tack.Array:
+    def eye_points(self, positions: Any) -> tack.Array:
         """Points in eye coordinates."""
-        eyes = tack.empty(len(positions), tack.vec3(), device=positions.device)
-        _move_to_eye(self, positions, *anchored(self.position, self.reach, positions), eyes)
-        return eyes
+        eye_points = tack.empty(len(positions), tack.vec3(), device=positions.device)
+        _move_to_eye(self, positions, *anchored(self.position, self.reach, positions), eye_points)
+        return eye_points
 
     @tack.func
     def rotated(self, direction: Any) -> Any:
@@ -76,6 +76,6 @@ class View:
 
 
 @tack.kernel
-def _move_to_eye(view: View, positions: Any, anchor: Any, shift: Any, eyes: Any) -> None:
-    for i in range(len(eyes)):
-        eyes[i] = view.rotated((positions[i] - anchor) / view.reach + shift)
+def _move_to_eye(view: View, positions: Any, anchor: Any, shift: Any, eye_points: Any) -> None:
+    for i in range(len(eye_points)):
+        eye_points[i] = view.rotated((positions[i] - anchor) / view.reach + shift)

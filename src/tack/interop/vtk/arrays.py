@@ -10,8 +10,8 @@ import numpy as np
 
 from tack.arrays.array import Array
 from tack.extras import require
-from tack.interop.placement import Placement, on_host, plain
-from tack.interop.ragged import HostArray
+from tack.interop.host.placement import Placement, in_native_layout, on_host
+from tack.interop.host.ragged import HostArray
 from tack.lang.tensors import vec
 from tack.lang.types import DTypeLike
 from tack.runtime.devices import Device
@@ -52,7 +52,7 @@ def vtk_of(values: HostArray, name: str | None = None) -> Any:
     if values.dtype.kind not in "biuf":
         raise TypeError(f"VTK's arrays hold integers or floats, not {values.dtype}")
     rows = values.reshape(len(values), math.prod(values.shape[1:]))
-    array = _support().numpy_to_vtk(plain(rows))
+    array = _support().numpy_to_vtk(in_native_layout(rows))
     array.SetName(name)
     return array
 

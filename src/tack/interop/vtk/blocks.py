@@ -16,7 +16,9 @@ PIECE_OF = "piece_of"
 def tree_of(meshes: Sequence[Any], names: Sequence[str]) -> Any:
     """A flat `vtkMultiBlockDataSet`, which is the one kind of tree that all programs take."""
     tree = vtk_module("CommonDataModel").vtkMultiBlockDataSet()
-    for index, (mesh, name, label) in enumerate(zip(meshes, names, distinct(names), strict=True)):
+    for index, (mesh, name, label) in enumerate(
+        zip(meshes, names, distinct_names(names), strict=True)
+    ):
         tree.SetBlock(index, labelled(mesh, name, label))
         tree.GetMetaData(index).Set(tree.NAME(), label)
     return tree
@@ -49,10 +51,10 @@ def _blocks(tree: Any) -> Iterator[tuple[str, Any]]:
     else:
         blocks = [*map(tree.GetPartitionedDataSet, range(tree.GetNumberOfPartitionedDataSets()))]
     names = [text_of(tree.GetMetaData(i).Get(tree.NAME()) or "") for i in range(len(blocks))]
-    return zip(distinct(names), blocks, strict=True)
+    return zip(distinct_names(names), blocks, strict=True)
 
 
-def distinct(names: Sequence[str]) -> list[str]:
+def distinct_names(names: Sequence[str]) -> list[str]:
     """Blocks' names, with its index added to each that is empty or shared."""
     counts = Counter(names)
     return [

@@ -12,11 +12,11 @@ from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.dataset import H1, DataSet, PartitionedDataSet, StructuredTopology
 from tack.dataset.core.dataset import check_dataset
 from tack.dataset.shapes import PIXEL, SHAPES
-from tack.interop.attributes import GLOBAL_IDS
-from tack.interop.cells import HostMesh
-from tack.interop.listing import grid_arrays, listed, node_space
-from tack.interop.placement import on_host
-from tack.interop.ragged import HostArray, take_rows
+from tack.interop.host.attributes import GLOBAL_IDS
+from tack.interop.host.exporting import grid_arrays, node_space, to_host_mesh
+from tack.interop.host.importing import HostMesh
+from tack.interop.host.placement import on_host
+from tack.interop.host.ragged import HostArray, take_rows
 from tack.interop.vtk.arrays import vtk_module, vtk_of
 from tack.interop.vtk.blocks import tree_of
 from tack.interop.vtk.metadata import add_metadata
@@ -43,7 +43,7 @@ def dataset_to_vtk(data: DataSet | PartitionedDataSet) -> Any:
         if is_uniform(data):
             return image_data(data)
         return structured_grid(data) if axes_of(data) is None else rectilinear_grid(data)
-    mesh = listed(data, space)
+    mesh = to_host_mesh(data, space)
     make = _poly_data if space.order == 1 and _suits_poly_data(mesh) else _unstructured_grid
     return make(mesh, data)
 
@@ -112,12 +112,12 @@ def structured_grid(data: DataSet) -> Any:
 
 
 def unstructured_grid(data: DataSet) -> Any:
-    return _unstructured_grid(listed(data, node_space(data)), data)
+    return _unstructured_grid(to_host_mesh(data, node_space(data)), data)
 
 
 def poly_data(data: DataSet) -> Any:
     """Cells are straightened, and sorted by their dimension. Solids are left out with a warning."""
-    return _poly_data(listed(data, type(node_space(data))(data)), data)
+    return _poly_data(to_host_mesh(data, type(node_space(data))(data)), data)
 
 
 def _unstructured_grid(mesh: HostMesh, data: DataSet) -> Any:

@@ -19,16 +19,16 @@ from tack.dataset import (
     uniform_grid,
 )
 from tack.dataset.core.members import unknown
-from tack.interop.attributes import Arrays, adopt_ids, attach
-from tack.interop.cells import HostMesh, to_dataset
-from tack.interop.kinds import Cells
-from tack.interop.placement import Placement
-from tack.interop.ragged import HostArray, offsets_of, take_rows
+from tack.interop.host.attributes import Arrays, adopt_ids, attach
+from tack.interop.host.cell_types import Cells
+from tack.interop.host.importing import HostMesh, to_dataset
+from tack.interop.host.placement import Placement
+from tack.interop.host.ragged import HostArray, offsets_of, take_rows
+from tack.interop.host.winding import with_cells_oriented
 from tack.interop.vtk.arrays import named_arrays, numbers_of
 from tack.interop.vtk.blocks import PIECE_OF, leaves_of
 from tack.interop.vtk.metadata import metadata_of
 from tack.interop.vtk.polydata import LISTS, types_by_size
-from tack.interop.winding import upright
 from tack.lang.types import DTypeLike
 from tack.runtime.devices import Device
 
@@ -81,7 +81,7 @@ def convert(source: Any, placement: Placement, fields: Collection[str] | None = 
     else:
         points = Arrays(on_points, H1(data), data.num_points)
         attach(data, points, Arrays(on_cells, Constant(data), data.num_cells), placement, fields)
-        data = upright(data) if source.IsA("vtkStructuredGrid") else data
+        data = with_cells_oriented(data) if source.IsA("vtkStructuredGrid") else data
     data.metadata.update(metadata_of(source))
     return data
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from tack.dataset.shapes import LINE, POLYGON, POLYLINE, QUAD, TRIANGLE, VERTEX
-from tack.interop.kinds import EMPTY, POLY_VERTEX, STRIP
-from tack.interop.ragged import HostArray
+from tack.interop.host.cell_types import EMPTY, POLY_VERTEX, STRIP
+from tack.interop.host.ragged import HostArray
 
 LISTS = {
     "Verts": (EMPTY, VERTEX.code, POLY_VERTEX),

@@ -88,7 +88,7 @@ def _is_plain(chunk: bytes, kind: str) -> bool:
     return not before.tobytes().translate(None, b" \t\r\neE")
 
 
-def judge_last_number(content: mmap.mmap, start: int, owner: str) -> None:
+def check_last_number(content: mmap.mmap, start: int, owner: str) -> None:
     """With no line break after it, a file's last number may have lost digits: nothing can tell."""
     if not (numbers := content[max(start, len(content) - 256) :].split()):
         return

@@ -11,7 +11,7 @@ import re
 
 import numpy as np
 
-from tack.io.checks.ascii_values import judge_last_number, skip_values
+from tack.io.checks.ascii_values import check_last_number, skip_values
 from tack.io.content import check_length
 from tack.io.errors import BadFileError
 
@@ -157,7 +157,7 @@ class _Cursor:
         elif count:
             self._at = skip_values(content, start, len(content), count, kind, self._place)
             if self._at == len(content):
-                judge_last_number(content, start, self._place)
+                check_last_number(content, start, self._place)
 
     def skip_extents(self) -> None:
         if self._is_binary:

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from tack.io.checks.ascii_values import judge_last_number, line_at, skip_values
+from tack.io.checks.ascii_values import check_last_number, line_at, skip_values
 from tack.io.errors import BadFileError
 from tack.notices import warn
 
@@ -243,7 +243,7 @@ class Declarations:
             start = self._at
             self._skip_words(count, _kind(type), self._place)
             if self._at == len(self._content):
-                judge_last_number(self._content, start, self._place)
+                check_last_number(self._content, start, self._place)
 
     def _skip_bytes(self, count: int) -> None:
         if count > (left := len(self._content) - self._at):

@@ -10,7 +10,7 @@ import re
 
 import numpy as np
 
-from tack.io.checks.ascii_values import judge_last_number, skip_values
+from tack.io.checks.ascii_values import check_last_number, skip_values
 from tack.io.errors import BadFileError
 
 _PLAIN = re.compile(rb"MFEM mesh v1\.\d\s")
@@ -54,4 +54,4 @@ def check_nodes(content: mmap.mmap, count: int) -> None:
 
 def _check_values(content: mmap.mmap, start: int, count: int, owner: str) -> None:
     if skip_values(content, start, len(content), count, "float", owner) == len(content):
-        judge_last_number(content, start, owner)
+        check_last_number(content, start, owner)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.io.checks.ascii_values import judge_last_number, line_at, skip_values
+from tack.io.checks.ascii_values import check_last_number, line_at, skip_values
 from tack.io.errors import BadFileError
 
 _END_OF_HEADER = re.compile(rb"^end_header[ \t]*\r?\n", re.M)
@@ -57,7 +57,7 @@ def check_ply(content: mmap.mmap) -> list[Element]:
     for element in elements:
         at = (_skip_binary if order else _skip_text)(content, at, element)
     if not order and at == len(content) > end.end():
-        judge_last_number(content, end.end(), "the file")
+        check_last_number(content, end.end(), "the file")
     return elements
 
 

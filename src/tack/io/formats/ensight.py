@@ -16,7 +16,7 @@ import numpy as np
 
 from tack.io.checks.ensight import Geometry, can_check
 from tack.io.content import mapped
-from tack.io.errors import BadFileError, within
+from tack.io.errors import BadFileError, faults_in
 from tack.io.parts import Part, Request
 from tack.io.vtk_readers import output_of, parts_of, times_of, vtk
 
@@ -104,7 +104,7 @@ class _Case:
         """Its sizes, if they can be checked."""
         time_set, pattern = next(file[1:] for file in self._files if file[0] == "model")
         if (name := self._name_at(pattern, time_set, time)) not in self._geometries:
-            with within(name), mapped(self._folder / name) as content:
+            with faults_in(name), mapped(self._folder / name) as content:
                 is_known = self.is_gold and self._has_elements and can_check(content)
                 self._geometries[name] = Geometry(content) if is_known else None
         return self._geometries[name]
@@ -114,7 +114,7 @@ class _Case:
         for keyword, time_set, pattern in self._files:
             if kind := _VARIABLE.fullmatch(keyword):
                 name = self._name_at(pattern, time_set, time)
-                with within(name), mapped(self._folder / name) as content:
+                with faults_in(name), mapped(self._folder / name) as content:
                     if geometry and can_check(content):
                         geometry.check_variable(content, _COMPONENTS[kind[1]], kind[2] == "node")
 

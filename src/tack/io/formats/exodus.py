@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from tack.interop.ragged import offsets_of
-from tack.interop.sides import Sides
+from tack.interop.host.ragged import offsets_of
+from tack.interop.host.side_sets import Sides
 from tack.interop.vtk import text_of
 from tack.interop.vtk.arrays import named_arrays, numbers_of, vtk_of
 from tack.io.checks.containers import check_container
 from tack.io.errors import BadFileError
 from tack.io.parts import Part, Request
-from tack.io.vtk_readers import distinct, output_of, reader_of, times_of, vtk
+from tack.io.vtk_readers import distinct_names, output_of, reader_of, times_of, vtk
 
 Ids = npt.NDArray[Any]
 
@@ -142,7 +142,7 @@ def _sets(output: Any, kind: str, names: list[str]) -> Iterator[tuple[str, Any]]
 def _names(reader: Any, kind: int, word: str) -> list[str]:
     """The names of the blocks or sets. One that has none is called by its id, as in `block_3`."""
     given = (reader.GetObjectName(kind, i) for i in range(reader.GetNumberOfObjects(kind)))
-    return distinct([_UNNAMED.sub(rf"{word}_\1", text_of(name)) for name in given])
+    return distinct_names([_UNNAMED.sub(rf"{word}_\1", text_of(name)) for name in given])
 
 
 def _enable(reader: Any, kind: int, chosen: Collection[int]) -> None:

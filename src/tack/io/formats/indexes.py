@@ -14,15 +14,15 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from tack.interop.attributes import GHOSTS
+from tack.interop.host.attributes import GHOSTS
 from tack.interop.vtk.arrays import vtk_of
 from tack.io import formats
 from tack.io.checks.xml import extent_in, kind_of
 from tack.io.content import mapped
-from tack.io.errors import BadFileError, within
+from tack.io.errors import BadFileError, faults_in
 from tack.io.extents import Boxes, cells_of, cover, overlaps
 from tack.io.parts import Part, Request
-from tack.io.vtk_readers import distinct, inherit, joined, output_of, vtk
+from tack.io.vtk_readers import distinct_names, inherit, joined, output_of, vtk
 
 _PIECES = ("Piece", "Partitions", "vtkMultiPieceDataSet", "vtkPartitionedDataSet")
 """The elements whose children are pieces of one mesh."""
@@ -51,7 +51,7 @@ def load(path: Path, request: Request) -> list[Part]:
     entries = list(index.entries(time))
     parts, whole = [], request._replace(step=0, rank=0, size=1)
     for entry in request.share(entries):
-        with within(index.describe(entry.path)):
+        with faults_in(index.describe(entry.path)):
             for part in formats.of(entry.path).load(entry.path, whole):
                 if not hasattr(part.mesh, "GetFieldData"):
                     raise BadFileError("it is not in one of VTK's formats")
@@ -98,7 +98,7 @@ class _Index:
     def entries(self, time: float | None) -> Iterator[_Entry]:
         """The files of meshes, each of which exists."""
         for listed in self._listed(time):
-            with within(self.describe(listed.path)):
+            with faults_in(self.describe(listed.path)):
                 if formats.of(listed.path).load is load:
                     inner = _Index(listed.path, self._chain)
                     found = list(inner.entries(Request().time_among(inner.times())))
@@ -150,7 +150,7 @@ def _leaves(element: Element, path: str) -> Iterator[tuple[Element, str]]:
     if element.get("file"):
         yield element, path
     children = [child for child in element if child.tag in ("DataSet", *_PIECES, *_BLOCKS)]
-    names = distinct([child.get("name", "") for child in children])
+    names = distinct_names([child.get("name", "") for child in children])
     for child, name in zip(children, names, strict=True):
         yield from _leaves(child, path if element.tag in _PIECES else joined(path, name))
 

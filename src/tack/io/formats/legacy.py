@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tack.io.checks.legacy import Declarations
-from tack.io.content import mapped, starting_plainly
+from tack.io.content import mapped, without_preamble
 from tack.io.errors import BadFileError
 from tack.io.parts import Part, Request
 from tack.io.vtk_readers import output_of, reader_of
@@ -28,7 +28,7 @@ _TIME_NAMES = ("TimeValue", "TIME")
 
 def load(path: Path, request: Request) -> list[Part]:
     request.time_among([])
-    meshes = [_mesh(path, request.is_wary) for _ in request.share([path])]
+    meshes = [_mesh(path, request.checks_each_cell) for _ in request.share([path])]
     return [Part(mesh, time=_time(mesh)) for mesh in meshes]
 
 
@@ -36,15 +36,15 @@ def times(path: Path) -> list[float]:
     return [] if (time := _time(_mesh(path))) is None else [time]
 
 
-def _mesh(given: Path, is_wary: bool = False) -> Any:
-    with starting_plainly(given) as path, mapped(path) as content:
+def _mesh(given: Path, checks_each_cell: bool = False) -> Any:
+    with without_preamble(given) as path, mapped(path) as content:
         if content[:22] != b"# vtk DataFile Version":
             raise BadFileError(
                 "it does not start with '# vtk DataFile Version', as a .vtk file does"
             )
         if _LONE_RETURN.match(content):
             raise BadFileError("its lines end in CR alone: save it with LF or CRLF")
-        declarations = Declarations(content, is_wary)
+        declarations = Declarations(content, checks_each_cell)
         declarations.check()
         reader = reader_of(path, _READERS[declarations.kind])
         for attribute in _ATTRIBUTES:

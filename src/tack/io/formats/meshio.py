@@ -19,9 +19,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from tack.extras import require
-from tack.interop.meshio import convert, library
-from tack.io.checks.ascii_values import judge_last_number
-from tack.io.content import mapped, starting_plainly
+from tack.interop.meshio import convert, meshio_module
+from tack.io.checks.ascii_values import check_last_number
+from tack.io.content import mapped, without_preamble
 from tack.io.errors import BadFileError
 from tack.io.parts import Part, Request
 from tack.notices import warn
@@ -130,13 +130,13 @@ def _check_end(content: mmap.mmap, reader: _Reader) -> None:
         if not re.compile(reader.end).search(content, tail):
             raise BadFileError(f"it is cut short: it does not end as a {reader.module} file does")
     elif (last := _LAST_NUMBER.search(content, tail)) and b"\0" not in content[tail:]:
-        judge_last_number(content, last.start(), "the file")
+        check_last_number(content, last.start(), "the file")
 
 
 def _read(path: Path, reader: _Reader) -> Any:
-    read = getattr(library(), reader.module).read
+    read = getattr(meshio_module(), reader.module).read
     if reader.module == "gmsh":
-        with starting_plainly(path) as plain:
+        with without_preamble(path) as plain:
             return read(plain)
     if not reader.mode:
         return read(os.fspath(path))
@@ -146,9 +146,9 @@ def _read(path: Path, reader: _Reader) -> Any:
 
 
 def _read_step(path: Path, step: int) -> Any:
-    with library().xdmf.TimeSeriesReader(path) as series:
+    with meshio_module().xdmf.TimeSeriesReader(path) as series:
         points, cells = series.read_points_cells()
-        return library().Mesh(points, cells, *series.read_data(step)[1:])
+        return meshio_module().Mesh(points, cells, *series.read_data(step)[1:])
 
 
 class _FileWithAnEnd(io.FileIO):

@@ -12,7 +12,7 @@ from typing import Any
 from tack.extras import require
 from tack.interop.mfem import convert
 from tack.io.checks.mfem import check_mfem, check_nodes
-from tack.io.content import mapped, starting_plainly
+from tack.io.content import mapped, without_preamble
 from tack.io.errors import BadFileError
 from tack.io.formats import meshio
 from tack.io.parts import Part, Request
@@ -21,7 +21,7 @@ _AROUND_THE_CAUSE = re.compile(r"^.*?Exception\):|\.\.\. in function:.*", re.S)
 
 
 def load(given: Path, request: Request) -> list[Part]:
-    with starting_plainly(given) as path, mapped(path) as content:
+    with without_preamble(given) as path, mapped(path) as content:
         if content[:4] != b"MFEM":
             return meshio.load(given, request)
         request.time_among([])

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tack.interop.sides import Sides
+from tack.interop.host.side_sets import Sides
 from tack.interop.vtk.arrays import numbers_of
 from tack.io.errors import BadFileError
 from tack.io.parts import Part, Request

@@ -11,8 +11,8 @@ import numpy as np
 from tack.interop.vtk.arrays import numbers_of, vtk_of
 from tack.io.checks.ascii_values import FLOAT, skip_values
 from tack.io.checks.ply import check_ply
-from tack.io.content import BYTE_ORDER_MARK, check_length, mapped, starting_plainly
-from tack.io.errors import BadFileError, within
+from tack.io.content import BYTE_ORDER_MARK, check_length, mapped, without_preamble
+from tack.io.errors import BadFileError, faults_in
 from tack.io.vtk_readers import output_of, reader_of, vtk
 from tack.notices import warn
 
@@ -32,7 +32,7 @@ _READ_FROM_PLY = {
 
 
 def load_stl(given: Path) -> Any:
-    with starting_plainly(given, BYTE_ORDER_MARK) as path, mapped(path) as content:
+    with without_preamble(given, BYTE_ORDER_MARK) as path, mapped(path) as content:
         if not _STL_TEXT.match(content):
             count = int.from_bytes(content[80:84], "little")
             check_length(content, 84 + 50 * count, f"its header and {count:,} triangles")
@@ -44,7 +44,7 @@ def load_stl(given: Path) -> Any:
 
 
 def load_ply(given: Path) -> Any:
-    with starting_plainly(given) as path, mapped(path) as content:
+    with without_preamble(given) as path, mapped(path) as content:
         elements = check_ply(content)
         mesh = output_of(reader_of(path, "IOPLY.vtkPLYReader"))
     unknown = [
@@ -60,9 +60,9 @@ def load_ply(given: Path) -> Any:
 
 def load_obj(given: Path) -> Any:
     """The format has no counts and no end mark. What shows a cut is vertices that no face has."""
-    with starting_plainly(given, BYTE_ORDER_MARK) as path, mapped(path) as content:
+    with without_preamble(given, BYTE_ORDER_MARK) as path, mapped(path) as content:
         is_in_mid_line = content[-1:] != b"\n"
-        with within("a file that seems cut short" if is_in_mid_line else ""):
+        with faults_in("a file that seems cut short" if is_in_mid_line else ""):
             mesh = output_of(reader_of(path, "IOGeometry.vtkOBJReader"))
         if not mesh.GetNumberOfPoints():
             raise BadFileError("it has no vertices, so it seems cut short")

@@ -13,7 +13,7 @@ from tack.dataset.core.dataset import check_dataset
 from tack.dataset.core.lifting import collective
 from tack.dataset.core.ranks import everywhere, exchange, rank_and_size, together
 from tack.io.errors import BadFileError
-from tack.io.writing import hdf, legacy, lists, surfaces, xml
+from tack.io.writing import hdf, indexes, legacy, surfaces, xml
 from tack.io.writing.staging import staged
 
 Saver = Callable[[Path, PartitionedDataSet], None]
@@ -21,15 +21,15 @@ Saver = Callable[[Path, PartitionedDataSet], None]
 
 _SAVERS: dict[str, Saver] = {
     **dict.fromkeys(xml.KINDS, xml.save),
-    **{f".p{suffix[1:]}": lists.save_pieces for suffix in xml.KINDS},
-    ".vtm": lists.save_blocks,
+    **{f".p{suffix[1:]}": indexes.save_pieces for suffix in xml.KINDS},
+    ".vtm": indexes.save_blocks,
     ".vtkhdf": hdf.save,
     ".hdf": hdf.save,
     ".vtk": legacy.save,
     ".stl": surfaces.save_stl,
     ".ply": surfaces.save_ply,
 }
-_IN_PARALLEL = lists.save_pieces, lists.save_blocks
+_IN_PARALLEL = indexes.save_pieces, indexes.save_blocks
 
 
 @collective

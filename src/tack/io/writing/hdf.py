@@ -11,8 +11,8 @@ from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.shapes import POLYHEDRON
 from tack.interop.vtk import exporting
 from tack.interop.vtk.arrays import vtk_module
-from tack.interop.vtk.blocks import distinct, tree_of
-from tack.io.writing.alike import make_alike
+from tack.interop.vtk.blocks import distinct_names, tree_of
+from tack.io.writing.common_arrays import unify_arrays
 from tack.io.writing.vtk_writers import TIME, pieces_of, quoted, rename, run, writer_of
 from tack.notices import warn
 
@@ -52,7 +52,7 @@ def _partitions(pieces: Sequence[DataSet], shared: set[str]) -> Any:
         kept = shared if piece is pieces[0] else ()
         piece.metadata = {name: value for name, value in piece.metadata.items() if name in kept}
     meshes = [_renamed(exporting.unstructured_grid(piece)) for piece in pieces]
-    make_alike(meshes)
+    unify_arrays(meshes)
     whole = vtk_module("CommonDataModel").vtkPartitionedDataSet()
     for index, mesh in enumerate(meshes):
         whole.SetPartition(index, mesh)
@@ -61,7 +61,7 @@ def _partitions(pieces: Sequence[DataSet], shared: set[str]) -> Any:
 
 def _blocks(pieces: Sequence[DataSet]) -> Any:
     _warn_of_metadata("blocks", {name for piece in pieces for name in piece.metadata})
-    names = distinct([_legal(piece.name) for piece in pieces])
+    names = distinct_names([_legal(piece.name) for piece in pieces])
     if changed := {p.name for p, name in zip(pieces, names, strict=True) if p.name != name}:
         warn(f"each piece is written as a block, under another name for these: {quoted(changed)}")
     return tree_of([_renamed(exporting.dataset_to_vtk(piece)) for piece in pieces], names)

@@ -13,7 +13,7 @@ from tack.rendering.samples import Band
 MOST_ENTRIES = 1 << 25
 """Shapes are drawn in batches whose lists hold no more than this, however they overlap."""
 
-_BUSY = 4096
+_MANY = 4096
 """Fewer shapes than this share out their rows of tiles, since they may be huge."""
 
 
@@ -21,46 +21,46 @@ _BUSY = 4096
 class Bins:
     """Each tile's `counts[tile]` shapes come just before `ends[tile]`, in no fixed order."""
 
-    def __init__(self, counts: tack.Array, ends: tack.Array, shapes: tack.Array) -> None:
-        self.counts, self.ends, self.shapes = counts, ends, shapes
+    def __init__(self, counts: tack.Array, ends: tack.Array, primitives: tack.Array) -> None:
+        self.counts, self.ends, self.primitives = counts, ends, primitives
 
     @tack.func
     def entries(self, tile: int) -> Any:
         return range(self.ends[tile] - self.counts[tile], self.ends[tile])
 
 
-def batches(band: Band, shapes: Any, first: int, last: int) -> Iterator[Bins]:
+def batches(band: Band, primitives: Any, first: int, last: int) -> Iterator[Bins]:
     """The bins of the shapes from `first` up to `last`, in as few batches as fit."""
     if first == last:
         return
-    stripes = min(max(_BUSY // (last - first), 1), band.rows)
-    counts = tack.zeros(band.tiles, i32, device=shapes.eyes.device)
-    _enter(band, shapes, first, last, stripes, counts, tack.empty_like(counts[:0]))
+    stripes = min(max(_MANY // (last - first), 1), band.rows)
+    counts = tack.zeros(band.tiles, i32, device=primitives.eye_points.device)
+    _bin(band, primitives, first, last, stripes, counts, tack.empty_like(counts[:0]))
     cursors, total = exclusive_scan(counts)
     if total > MOST_ENTRIES and last - first > 1:
         middle = (first + last) // 2
-        yield from batches(band, shapes, first, middle)
-        yield from batches(band, shapes, middle, last)
+        yield from batches(band, primitives, first, middle)
+        yield from batches(band, primitives, middle, last)
     elif total:
         entries = tack.empty(int(total), i32, device=counts.device)
-        _enter(band, shapes, first, last, stripes, cursors, entries)
+        _bin(band, primitives, first, last, stripes, cursors, entries)
         yield Bins(counts, cursors, entries)
 
 
 @tack.kernel(lanes=1)
-def _enter(
-    band: Band, shapes: Any, first: int, last: int, stripes: int, cursors: Any, entries: Any
+def _bin(
+    band: Band, primitives: Any, first: int, last: int, stripes: int, cursors: Any, entries: Any
 ) -> None:
     """Advance the cursor of each tile that a shape touches. With no entries, only count."""
     for stripe, i in tack.ndindex(stripes, (first, last)):
-        low, high, outline = shapes.footprint(i)
+        low, high, outline = primitives.footprint(i)
         low = max(low, tack.vec2(0, band.top))
         high = min(high, tack.vec2(band.columns, band.top + band.rows) - 1)
         row = low.y + stripe
         while row <= high.y:
             left, right = low.x, high.x
             if right - left > 2:
-                left, right = shapes.span(outline, row, left, right)
+                left, right = primitives.span(outline, row, left, right)
             for column in range(left, right + 1):
                 slot = tack.atomic_add(cursors, (row - band.top) * band.columns + column, 1)
                 if len(entries):

@@ -41,14 +41,14 @@ def collect(band: Band, passes: Iterable[Pass], comm: Any, device: tack.Device) 
     """The fragments of all ranks' passes, on one device."""
     found, total = [], 0
     with together(comm):
-        for run, place in passes:
-            starts = tack.empty(band.tiles * TILE_PIXELS, i32, device=place)
-            run(starts, tack.empty(0, _FRAGMENT, device=place))
+        for run, pass_device in passes:
+            starts = tack.empty(band.tiles * TILE_PIXELS, i32, device=pass_device)
+            run(starts, tack.empty(0, _FRAGMENT, device=pass_device))
             count = int(exclusive_scan(starts, out=starts)[1])
             if (total := total + count) > MOST_FRAGMENTS:
                 break
             if count:
-                found.append(tack.empty(count, _FRAGMENT, device=place))
+                found.append(tack.empty(count, _FRAGMENT, device=pass_device))
                 run(starts, found[-1])
     if sum(everywhere(comm, [total])) > MOST_FRAGMENTS:
         raise TooManyFragments(
@@ -61,28 +61,28 @@ def collect(band: Band, passes: Iterable[Pass], comm: Any, device: tack.Device) 
 
 
 @tack.device_class
-class Layers:
+class FragmentLists:
     """A pixel's fragments run from `bounds[pixel]` to the next one's. Both may be empty."""
 
     def __init__(self, bounds: tack.Array, fragments: tack.Array) -> None:
         self.bounds, self.fragments = bounds, fragments
 
     @classmethod
-    def sorted(cls, band: Band, lists: list[tack.Array], device: tack.Device) -> Layers:
+    def sorted(cls, band: Band, lists: list[tack.Array], device: tack.Device) -> FragmentLists:
         bounds = tack.zeros(band.tiles * TILE_PIXELS + 1 if lists else 0, i32, device=device)
         layers = cls(bounds, tack.empty(sum(map(len, lists)), _FRAGMENT, device=device))
         if lists:
             # Counted one place along, so that filling moves each start to where it belongs.
             for fragments in lists:
-                _file(fragments, bounds[1:], tack.empty(0, _FRAGMENT, device=device))
+                _distribute(fragments, bounds[1:], tack.empty(0, _FRAGMENT, device=device))
             exclusive_scan(bounds[1:], out=bounds[1:])
             for fragments in lists:
-                _file(fragments, bounds[1:], layers.fragments)
+                _distribute(fragments, bounds[1:], layers.fragments)
             _sort(layers)
         return layers
 
-    def to_device(self, device: tack.Device) -> Layers:
-        return Layers(self.bounds.to_device(device), self.fragments.to_device(device))
+    def to_device(self, device: tack.Device) -> FragmentLists:
+        return FragmentLists(self.bounds.to_device(device), self.fragments.to_device(device))
 
     @tack.func
     def of(self, pixel: int) -> tuple[Any, Any]:
@@ -100,7 +100,7 @@ class Layers:
         return self.fragments[f].x & _IS_SURFACE != 0
 
     @tack.func
-    def look(self, f: int) -> tuple[Any, Any]:
+    def color_and_opacity(self, f: int) -> tuple[Any, Any]:
         """Its colour, and its opacity at each sample."""
         where, _, color, opacity = self.fragments[f]
         return unpack(color), f32(from_bits(where)) * tack.bitcast(opacity, f32)
@@ -118,16 +118,16 @@ def surface_fragment(pixel: int, samples: int, nearness: float, color: Any, opac
 
 
 @tack.kernel(lanes=1)
-def _file(fragments: Any, cursors: Any, filed: Any) -> None:
+def _distribute(fragments: Any, cursors: Any, lists: Any) -> None:
     """Advance the cursor of each fragment's pixel. With no room, only count."""
     for f in range(len(fragments)):
         slot = tack.atomic_add(cursors, fragments[f].x >> _PIXEL_SHIFT, 1)
-        if len(filed):
-            filed[slot] = fragments[f]
+        if len(lists):
+            lists[slot] = fragments[f]
 
 
 @tack.kernel(lanes=1)
-def _sort(layers: Layers) -> None:
+def _sort(layers: FragmentLists) -> None:
     """Shell's method, which for a few fragments is plain insertion."""
     fragments = layers.fragments
     for pixel in range(len(layers.bounds) - 1):

@@ -22,55 +22,59 @@ from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, as_bits, sample_o
 _NONE = tack.constant(-1)
 
 
-def draw_opaque(band: Band, frame: Framebuffer, shapes: Any) -> None:
-    for bins in batches(band, shapes, 0, shapes.count):
-        _draw(band, frame, shapes, bins)
+def draw_opaque(band: Band, frame: Framebuffer, primitives: Any) -> None:
+    for bins in batches(band, primitives, 0, primitives.count):
+        _draw(band, frame, primitives, bins)
 
 
-def translucent_passes(band: Band, frame: Framebuffer, shapes: Any) -> Iterator[Pass]:
+def translucent_passes(band: Band, frame: Framebuffer, primitives: Any) -> Iterator[Pass]:
     """What lists the shapes' fragments that lie before the opaque surfaces."""
-    for bins in batches(band, shapes, 0, shapes.count):
-        yield Pass(partial(_list_fragments, band, frame, shapes, bins), shapes.eyes.device)
+    for bins in batches(band, primitives, 0, primitives.count):
+        yield Pass(
+            partial(_list_fragments, band, frame, primitives, bins), primitives.eye_points.device
+        )
 
 
 @tack.kernel
-def _draw(band: Band, frame: Framebuffer, shapes: Any, bins: Bins) -> None:
+def _draw(band: Band, frame: Framebuffer, primitives: Any, bins: Bins) -> None:
     for row, column, pixel in band:
-        tile, corner, place = band.locate(row, column, pixel)
+        tile, corner, in_tile = band.locate(row, column, pixel)
         if bins.counts[tile] == 0:
             continue
         nearest, seen = frame.nearest(tile, pixel), tack.vec(SAMPLES, i32)(_NONE)
         for entry in bins.entries(tile):
-            i = bins.shapes[entry]
-            covered, nearness = shapes.sample(i, corner, place)
+            i = bins.primitives[entry]
+            covered, nearness = primitives.sample(i, corner, in_tile)
             wins = covered & ((nearness > nearest) | (nearness == nearest) & (i < seen))
             nearest, seen = tack.select(wins, nearness, nearest), tack.select(wins, i, seen)
         for k in range(SAMPLES):
             if seen[k] != _NONE:
-                paint, normal = shapes.surface(seen[k], f32(corner + place) + sample_offset(k))
+                paint, normal = primitives.surface(
+                    seen[k], f32(corner + in_tile) + sample_offset(k)
+                )
                 frame.store((tile, k, pixel), nearest[k], paint, pack_normal(normal))
 
 
 @tack.kernel
 def _list_fragments(
-    band: Band, frame: Framebuffer, shapes: Any, bins: Bins, starts: Any, fragments: Any
+    band: Band, frame: Framebuffer, primitives: Any, bins: Bins, starts: Any, fragments: Any
 ) -> None:
     """A fragment is shaded once, at the centre of its samples."""
     for row, column, pixel in band:
-        tile, corner, place = band.locate(row, column, pixel)
+        tile, corner, in_tile = band.locate(row, column, pixel)
         number, count = tile * TILE_PIXELS + pixel, 0
         for entry in bins.entries(tile):
-            i = bins.shapes[entry]
-            covered, nearness = shapes.sample(i, corner, place)
+            i = bins.primitives[entry]
+            covered, nearness = primitives.sample(i, corner, in_tile)
             shows = covered & (nearness > frame.nearest(tile, pixel))
             if any(shows) and len(fragments):
                 share = 1.0 / f32(shows.sum())
                 centre = sum(sample_offset(k) * shows[k] for k in range(SAMPLES)) * share
-                paint, normal = shapes.surface(i, f32(corner + place) + centre)
+                paint, normal = primitives.surface(i, f32(corner + in_tile) + centre)
                 color = lit(unpack(paint), normal, 1.0, 1.0)
                 near = tack.select(shows, nearness, 0.0).sum() * share
                 fragments[starts[number] + count] = surface_fragment(
-                    number, as_bits(shows), near, color, shapes.opacity
+                    number, as_bits(shows), near, color, primitives.opacity
                 )
             count += any(shows)
         if len(fragments) == 0:

@@ -9,7 +9,7 @@ import tack
 from tack.lang.types import f32, u32
 from tack.math import clamp
 from tack.rendering.packing import unpack, unpack_normal
-from tack.rendering.raster.fragments import Layers
+from tack.rendering.raster.fragments import FragmentLists
 from tack.rendering.raster.framebuffer import Framebuffer
 from tack.rendering.raster.lighting import lit
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band
@@ -24,7 +24,7 @@ def resolve(
     band: Band,
     view: View,
     frame: Framebuffer,
-    layers: Layers,
+    layers: FragmentLists,
     light: Any,
     background: Any,
     pixels: Any,
@@ -32,21 +32,21 @@ def resolve(
 ) -> None:
     """Into RGBA bytes and a depth. `light` is what shadows leave each sample, or is empty."""
     for row, column, pixel in band:
-        tile, corner, place = band.locate(row, column, pixel)
-        color, through, front = _blend(layers, tile * TILE_PIXELS + pixel)
+        tile, corner, in_tile = band.locate(row, column, pixel)
+        color, transmittance, front = _blend(layers, tile * TILE_PIXELS + pixel)
         nearness = frame.nearest(tile, pixel)
         if nearness.max() > 0:
             for k in range(SAMPLES):
                 sample = tile, k, pixel
                 shade = light[sample] if len(light) else tack.vec2(1.0)
                 paint, normal = unpack(frame.paints[sample]), unpack_normal(frame.normals[sample])
-                color += lit(paint, normal, *shade) * (through[k] if nearness[k] > 0 else 0.0)
-            through = tack.select(nearness > 0, 0.0, through)
-            front = max(front, _front(nearness, view))
-        behind = through.sum() * background.w
-        alpha = 1.0 - through.sum() + behind
+                color += lit(paint, normal, *shade) * (transmittance[k] if nearness[k] > 0 else 0.0)
+            transmittance = tack.select(nearness > 0, 0.0, transmittance)
+            front = max(front, _front_nearness(nearness, view))
+        behind = transmittance.sum() * background.w
+        alpha = 1.0 - transmittance.sum() + behind
         color = (color + tack.vec3(background.x, background.y, background.z) * behind) / alpha
-        x, y = corner + place
+        x, y = corner + in_tile
         if x < view.width and y < view.height:
             r, g, b, a = u32(clamp(tack.vec4(*color, alpha), 0.0, 1.0) * 255 + 0.5)
             pixels[y, x] = r | g << 8 | b << 16 | a << 24
@@ -54,21 +54,21 @@ def resolve(
 
 
 @tack.func
-def _blend(layers: Layers, pixel: int) -> tuple[Any, Any, Any]:
+def _blend(layers: FragmentLists, pixel: int) -> tuple[Any, Any, Any]:
     """The layers' light, each sample's share in what lies behind, and the first's nearness."""
-    color, through, front = tack.vec3(0.0), tack.vec(SAMPLES)(1 / SAMPLES), f32(0)
+    color, transmittance, front = tack.vec3(0.0), tack.vec(SAMPLES)(1 / SAMPLES), f32(0)
     for f in range(*layers.of(pixel)):
-        own, opacity = layers.look(f)
-        color += own * through.dot(opacity)
-        through *= 1.0 - opacity
+        own, opacity = layers.color_and_opacity(f)
+        color += own * transmittance.dot(opacity)
+        transmittance *= 1.0 - opacity
         front = max(front, layers.nearness(f) if layers.is_surface(f) else 0.0)
-        if through.max() < 1e-5:
+        if transmittance.max() < 1e-5:
             break
-    return color, through, front
+    return color, transmittance, front
 
 
 @tack.func
-def _front(nearness: Any, view: View) -> Any:
+def _front_nearness(nearness: Any, view: View) -> Any:
     """The mean nearness of the front surface: that at the centre, if it fills the pixel."""
     z = view.depth(nearness.max())
     limit = min(view.nearness(z + _SAME_SURFACE * view.pixel_width(z)), nearness.max())

@@ -18,8 +18,8 @@ from tack.dataset.core.ranks import everywhere, together
 from tack.lang.types import f32, i32, u8
 from tack.math import copysign, cos, sin, sqrt
 from tack.rendering.packing import unpack_normal
+from tack.rendering.raster.bvh import BVH
 from tack.rendering.raster.framebuffer import Framebuffer
-from tack.rendering.raster.hierarchy import Obstacles
 from tack.rendering.raster.lighting import KEY
 from tack.rendering.samples import SAMPLES, TILE, TILE_PIXELS, Band, sample_offset
 from tack.rendering.view import View
@@ -38,53 +38,53 @@ _CLEARANCE = tack.constant(1.5)
 """How many pixel widths off its surface a ray starts."""
 
 
-def light_left(
-    band: Band, view: View, frame: Framebuffer, trees: Sequence[Obstacles], size: float, comm: Any
+def trace_shadows(
+    band: Band, view: View, frame: Framebuffer, trees: Sequence[BVH], size: float, comm: Any
 ) -> tack.Array:
     """For each sample, the part of the key light and of the others that reaches it."""
     home = frame.nearness.device
-    spots = Spots(band, view, frame)
-    blocked = tack.zeros(spots.points.shape, u8, device=home)
+    surface = SurfacePoints(band, view, frame)
+    blocked = tack.zeros(surface.points.shape, u8, device=home)
     with together(comm):
         for tree in trees:
-            place = tree.order.device
-            points, normals = spots.points.to_device(place), spots.normals.to_device(place)
-            blocked = blocked.to_device(place)
+            device = tree.order.device
+            points, normals = surface.points.to_device(device), surface.normals.to_device(device)
+            blocked = blocked.to_device(device)
             _trace(view, tree, points, normals, _NEARBY * size / view.reach, blocked)
     if comm is not None:
         blocked = tack.array(np.bitwise_or.reduce(everywhere(comm, [blocked.numpy()])), device=home)
     light = tack.empty_like(frame.nearness, tack.vec2())
-    _average(band, view, frame, spots, blocked.to_device(home), light)
+    _average(band, view, frame, surface, blocked.to_device(home), light)
     return light
 
 
 @tack.device_class
-class Spots:
+class SurfacePoints:
     """By the band's rows and columns of pixels: the nearest sample's point, and its normal or 0."""
 
     def __init__(self, band: Band, view: View, frame: Framebuffer) -> None:
         shape, device = (band.rows * TILE, band.columns * TILE), frame.nearness.device
         self.points = tack.empty(shape, tack.vec3(), device=device)
         self.normals = tack.zeros(shape, i32, device=device)
-        _find_spots(band, view, frame, self)
+        _find_surface_points(band, view, frame, self)
 
 
 @tack.kernel(lanes=1)
-def _find_spots(band: Band, view: View, frame: Framebuffer, spots: Spots) -> None:
+def _find_surface_points(
+    band: Band, view: View, frame: Framebuffer, surface: SurfacePoints
+) -> None:
     for row, column, pixel in band:
-        tile, corner, place = band.locate(row, column, pixel)
-        nearness, (x, y) = frame.nearest(tile, pixel), corner + place
+        tile, corner, in_tile = band.locate(row, column, pixel)
+        nearness, (x, y) = frame.nearest(tile, pixel), corner + in_tile
         for k in range(SAMPLES):
             if nearness[k] == nearness.max() > 0:
-                position = f32(corner + place) + sample_offset(k)
-                spots.points[y - band.top * TILE, x] = view.point(position, nearness[k])
-                spots.normals[y - band.top * TILE, x] = frame.normals[tile, k, pixel]
+                position = f32(corner + in_tile) + sample_offset(k)
+                surface.points[y - band.top * TILE, x] = view.point(position, nearness[k])
+                surface.normals[y - band.top * TILE, x] = frame.normals[tile, k, pixel]
 
 
 @tack.kernel(lanes=1)
-def _trace(
-    view: View, tree: Obstacles, points: Any, normals: Any, nearby: float, blocked: Any
-) -> None:
+def _trace(view: View, tree: BVH, points: Any, normals: Any, nearby: float, blocked: Any) -> None:
     for y, x in tack.ndindex(*points.shape):
         if normals[y, x] == 0:
             continue
@@ -93,16 +93,18 @@ def _trace(
         for ray in range(_SUN_RAYS + _SKY_RAYS):
             is_sun, turn = ray < _SUN_RAYS, y % TILE * TILE + x % TILE
             if is_sun:
-                direction = _about(KEY, _SUN_RADIUS, ray * TILE_PIXELS + turn, _SUN_RAYS)
+                direction = _spiral_direction(KEY, _SUN_RADIUS, ray * TILE_PIXELS + turn, _SUN_RAYS)
             else:
-                direction = _about(normal, 1.0, (ray - _SUN_RAYS) * TILE_PIXELS + turn, _SKY_RAYS)
+                direction = _spiral_direction(
+                    normal, 1.0, (ray - _SUN_RAYS) * TILE_PIXELS + turn, _SKY_RAYS
+                )
             if not bits >> ray & 1 and direction.dot(normal) > 0:
-                bits |= i32(tree.block(origin, direction, 2.0 if is_sun else nearby)) << ray
+                bits |= i32(tree.is_occluded(origin, direction, 2.0 if is_sun else nearby)) << ray
         blocked[y, x] = bits
 
 
 @tack.func
-def _about(axis: Any, radius: float, k: int, rays: int) -> Any:
+def _spiral_direction(axis: Any, radius: float, k: int, rays: int) -> Any:
     """Direction `k` of a tile's, which lie evenly in a disc across a unit axis, on a spiral."""
     out, angle = radius * sqrt((f32(k) + 0.5) / (rays * TILE_PIXELS)), f32(k) * _GOLDEN_ANGLE
     # Mirroring in the plane halfway between takes the z axis, on the far side, to this one.
@@ -114,29 +116,29 @@ def _about(axis: Any, radius: float, k: int, rays: int) -> Any:
 
 @tack.kernel
 def _average(
-    band: Band, view: View, frame: Framebuffer, spots: Spots, blocked: Any, light: Any
+    band: Band, view: View, frame: Framebuffer, surface: SurfacePoints, blocked: Any, light: Any
 ) -> None:
     for row, column, pixel in band:
-        tile, corner, place = band.locate(row, column, pixel)
-        own = corner + place - tack.vec2(0, band.top * TILE)
+        tile, corner, in_tile = band.locate(row, column, pixel)
+        own = corner + in_tile - tack.vec2(0, band.top * TILE)
         first: Any = max(min(own - 1, i32(tack.vec2(band.columns, band.rows) - 1) * TILE), 0)
         for k in range(SAMPLES):
             nearness = frame.nearness[tile, k, pixel]
-            weight, dark = 1e-6, _darkness(blocked[own.y, own.x]) * 1e-6
+            weight, dark = 1e-6, _blocked_shares(blocked[own.y, own.x]) * 1e-6
             if nearness > 0:
-                point = view.point(f32(corner + place) + sample_offset(k), nearness)
+                point = view.point(f32(corner + in_tile) + sample_offset(k), nearness)
                 normal = unpack_normal(frame.normals[tile, k, pixel])
                 for down, right in tack.ndindex(TILE, TILE):
                     other = first.y + down, first.x + right
-                    off = abs(normal.dot(spots.points[other] - point)) / view.pixel_width(point.z)
-                    alike = normal.dot(unpack_normal(spots.normals[other]))
-                    if spots.normals[other] != 0 and off < 3 and alike > 0.5:
-                        weight, dark = weight + 1, dark + _darkness(blocked[other])
+                    off = abs(normal.dot(surface.points[other] - point)) / view.pixel_width(point.z)
+                    alike = normal.dot(unpack_normal(surface.normals[other]))
+                    if surface.normals[other] != 0 and off < 3 and alike > 0.5:
+                        weight, dark = weight + 1, dark + _blocked_shares(blocked[other])
             light[tile, k, pixel] = 1.0 - dark / weight
 
 
 @tack.func
-def _darkness(bits: Any) -> Any:
+def _blocked_shares(bits: Any) -> Any:
     rays = tuple(f32(i32(bits) >> k & 1) for k in range(_SUN_RAYS + _SKY_RAYS))
     sun = sum(rays[k] for k in range(_SUN_RAYS))
     return tack.vec2(sun * (1 / _SUN_RAYS), (sum(rays) - sun) * (1 / _SKY_RAYS))

@@ -12,8 +12,8 @@ from tack.dataset import DataSet, StructuredTopology
 from tack.dataset.core.ghosts import original_window
 from tack.lang.types import f32, i32
 from tack.math import clamp, isnan
-from tack.rendering.extent import corners_of
-from tack.rendering.scale import place
+from tack.rendering.bounds import corners_of
+from tack.rendering.color_scale import scale_position
 
 _CODES = tack.constant(8192)
 """A place on the colour scale is stored in 16 bits, of which this many codes span the scale."""
@@ -85,7 +85,7 @@ class Brick:
         return code
 
 
-class _Uneven(Brick):
+class _RectilinearBrick(Brick):
     """Of a rectilinear grid, whose coordinates along the axes are `ticks`."""
 
     def __init__(self, ticks: list[Any], *args: Any) -> None:
@@ -142,7 +142,9 @@ def brick_of(grid: DataSet, box: tuple[Any, Any], levels: tack.Array, octaves: f
         return Brick(*source, nodes._base + steps @ (first + nodes._first), steps * (last - first))
     axes = zip((nodes.x, nodes.y, nodes.z), first, last, strict=True)
     ticks = [axis.numpy()[start : end + 1].astype(float) for axis, start, end in axes]
-    return _Uneven(ticks, *source, [t[0] for t in ticks], np.diag([t[-1] - t[0] for t in ticks]))
+    return _RectilinearBrick(
+        ticks, *source, [t[0] for t in ticks], np.diag([t[-1] - t[0] for t in ticks])
+    )
 
 
 def _padded(count: int) -> int:
@@ -164,7 +166,7 @@ def table_step(code: Any) -> Any:
 
 @tack.func
 def _code(level: Any, octaves: float) -> Any:
-    code = i32(clamp(place(level, octaves) * _CODES + (_FIRST_CODE + 0.5), 1.0, 65535.0))
+    code = i32(clamp(scale_position(level, octaves) * _CODES + (_FIRST_CODE + 0.5), 1.0, 65535.0))
     return 0 if isnan(level) else code
 
 

@@ -18,7 +18,7 @@ import tack
 from tack.lang.types import f32, i32
 from tack.math import exp2, floor, fract
 from tack.rendering.packing import components, packed_colors
-from tack.rendering.raster.fragments import Layers, Pass, volume_fragment
+from tack.rendering.raster.fragments import FragmentLists, Pass, volume_fragment
 from tack.rendering.raster.framebuffer import Framebuffer
 from tack.rendering.samples import TILE_PIXELS, Band, as_bits
 from tack.rendering.view import NEAR, View
@@ -31,7 +31,7 @@ _SLAB_STEPS = 8
 _OFF_CENTRE = tack.constant((0.5013, 0.5017))
 """Where a ray crosses its pixel. In a symmetric view, the very centre would run along a seam."""
 
-_DARK = tack.constant(1 / 512)
+_LEAST_TRANSMITTANCE = tack.constant(1 / 512)
 """A ray ends once only this much light would get through."""
 
 _RUN = tack.constant(8)
@@ -45,7 +45,7 @@ _MOST_STEPS = tack.constant(1 << 14)
 
 
 def volume_passes(
-    band: Band, view: View, frame: Framebuffer, layers: Layers, volumes: Sequence[Volume]
+    band: Band, view: View, frame: Framebuffer, layers: FragmentLists, volumes: Sequence[Volume]
 ) -> Iterator[Pass]:
     are_mixed = any(a.overlaps(b) for a, b in itertools.combinations(volumes, 2))
     slab = _SLAB_STEPS * max(volume.step for volume in volumes) / view.reach if are_mixed else 0.0
@@ -71,7 +71,7 @@ class _Medium:
     """
 
     def __init__(self, view: View, volume: Volume, part: int, slab: float, stagger: float) -> None:
-        brick, self.gaps = volume.bricks[part], volume.gaps[part]
+        brick, self.empty_space = volume.bricks[part], volume.empty_space[part]
         lengths = np.hypot.reduce(brick.sides, axis=0)
         inverse = np.linalg.inv(brick.sides / lengths)
         lower = inverse @ np.subtract(brick.origin, view.position) / view.reach
@@ -90,11 +90,11 @@ class _Medium:
         self.table = tack.array(np.r_[table, [[0, 0]]], tack.vec2(i32), device=brick.codes.device)
 
     @tack.func
-    def cross(self, origin: Any, direction: Any) -> tuple[Any, Any, Any]:
+    def intersect(self, origin: Any, direction: Any) -> tuple[Any, Any, Any]:
         """The depths at which a ray enters and leaves, and the ray in the brick's cells."""
         origin, direction = (tack.mat3(*self.axes) @ each for each in (origin, direction))
-        pace = 1.0 / tack.select(direction == 0, 1e-20, direction)
-        a, b = (self.lower - origin) * pace, (self.upper - origin) * pace
+        inverse_direction = 1.0 / tack.select(direction == 0, 1e-20, direction)
+        a, b = (self.lower - origin) * inverse_direction, (self.upper - origin) * inverse_direction
         ray = (origin - self.lower) * self.cells_per_unit, direction * self.cells_per_unit
         return max(min(a, b).max(), NEAR), max(a, b).min(), ray
 
@@ -105,12 +105,12 @@ class _Medium:
         return (floor(z / self.slab + self.stagger + 1.01) - self.stagger) * self.slab
 
     @tack.func
-    def _past_gaps(self, ray: Any, z: Any, start: Any, end: Any, stride: Any) -> Any:
+    def _skip_empty_space(self, ray: Any, z: Any, start: Any, end: Any, stride: Any) -> Any:
         """`z` after any whole steps in which there is nothing to see."""
         origin, direction = ray
         steps_per_cell = 1.0 / (abs(direction).max() * stride)
         while z < end:
-            gap = self.gaps.around(self.brick.indices(origin + direction * max(z, start)))
+            gap = self.empty_space.around(self.brick.indices(origin + direction * max(z, start)))
             after = z + floor(gap * steps_per_cell) * stride
             if not after > z:
                 break
@@ -118,14 +118,16 @@ class _Medium:
         return z
 
     @tack.func
-    def gather(self, ray: Any, start: Any, end: Any, stretch: Any, jitter: Any) -> tuple[Any, Any]:
+    def integrate(
+        self, ray: Any, start: Any, end: Any, stretch: Any, jitter: Any
+    ) -> tuple[Any, Any]:
         """The colour and opacity between two depths. A unit of depth is `stretch` long."""
         origin, direction = ray
         stride = self.step / stretch
         z, count = (floor(start / stride - jitter) + jitter) * stride, 0
-        light, through, entries = tack.vec3(0.0), f32(1), tack.local_array(i32, _RUN)
-        while z < end and through > _DARK and count < _MOST_STEPS:
-            z = self._past_gaps(ray, z, start, end, stride)
+        light, transmittance, entries = tack.vec3(0.0), f32(1), tack.local_array(i32, _RUN)
+        while z < end and transmittance > _LEAST_TRANSMITTANCE and count < _MOST_STEPS:
+            z = self._skip_empty_space(ray, z, start, end, stride)
             if z >= end:
                 break
             # Apart, the two loops are short enough for a processor to overlap their rounds.
@@ -137,10 +139,12 @@ class _Medium:
                 before, after = _step(z, k, stride, start, end)
                 color, density = self.table[entries[k]]
                 depth = tack.bitcast(density, f32) * stretch * (after - before)
-                left = through * exp2(-min(depth, 12.0))
-                light, through = light + components(color) * (through - left), left
+                left = transmittance * exp2(-min(depth, 12.0))
+                light, transmittance = light + components(color) * (transmittance - left), left
             z, count = z + _RUN * stride, count + _RUN
-        return light / (1023 * (1.0 - through)), 1.0 - through if through > _DARK else 1.0
+        return light / (
+            1023 * (1.0 - transmittance)
+        ), 1.0 - transmittance if transmittance > _LEAST_TRANSMITTANCE else 1.0
 
 
 @tack.kernel
@@ -148,7 +152,7 @@ def _march(
     band: Band,
     view: View,
     frame: Framebuffer,
-    layers: Layers,
+    layers: FragmentLists,
     medium: _Medium,
     starts: Any,
     fragments: Any,
@@ -160,29 +164,31 @@ def _march(
         row = strip * _STRIP + down
         if row >= band.rows:
             continue
-        tile, corner, place = band.locate(row, column, pixel)
-        number, count, position = tile * TILE_PIXELS + pixel, 0, f32(corner + place)
+        tile, corner, in_tile = band.locate(row, column, pixel)
+        number, count, position = tile * TILE_PIXELS + pixel, 0, f32(corner + in_tile)
         origin, direction = view.ray(position + _OFF_CENTRE)
-        z, leave, ray = medium.cross(origin, direction)
+        z, leave, ray = medium.intersect(origin, direction)
         if z < leave:
-            walls = tack.select(
+            opaque_depths = tack.select(
                 frame.nearest(tile, pixel) > 0, view.depth(frame.nearest(tile, pixel)), math.inf
             )
-            leave, (layer, last) = min(leave, walls.max()), layers.of(number)
+            leave, (layer, last) = min(leave, opaque_depths.max()), layers.of(number)
             # Surfaces that are this near to a stretch's start count as being at it.
             near = max(medium.step / 2, leave * 1e-6)
             while z < leave:
                 while layer < last and view.depth(layers.nearness(layer)) <= z + near:
                     layer += 1
                 surface = view.depth(layers.nearness(layer)) if layer < last else math.inf
-                wall = tack.select(walls > z + near, walls, math.inf).min()
-                end = max(min(surface, wall, medium.slab_end(z)), z + near)
+                opaque = tack.select(opaque_depths > z + near, opaque_depths, math.inf).min()
+                end = max(min(surface, opaque, medium.slab_end(z)), z + near)
                 end = leave if leave < end + near else end
                 if len(fragments):
-                    color, opacity = medium.gather(ray, z, end, direction.norm(), _jitter(position))
+                    color, opacity = medium.integrate(
+                        ray, z, end, direction.norm(), _jitter(position)
+                    )
                     fragments[starts[number] + count] = volume_fragment(
                         number,
-                        as_bits(walls > min(z + near, (z + end) / 2)),
+                        as_bits(opaque_depths > min(z + near, (z + end) / 2)),
                         view.nearness(min(z + near, (z + end) / 2)),
                         color,
                         opacity,

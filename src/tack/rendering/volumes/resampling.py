@@ -19,8 +19,8 @@ from tack.dataset.core.carry import Cargo
 from tack.dataset.core.ranks import everywhere, exchange, rank_and_size, share, together
 from tack.dataset.ops.take import take_cells
 from tack.lang.types import f32
-from tack.rendering.extent import Extent
-from tack.rendering.scale import SHOWN, ColorScale
+from tack.rendering.bounds import Bounds
+from tack.rendering.color_scale import COLOR_FIELD, ColorScale
 from tack.rendering.volumes.bricks import Brick
 from tack.runtime.devices import backend_of
 
@@ -33,17 +33,17 @@ def resampled(
 ) -> list[Brick]:
     with together(comm):
         pieces = [piece for piece in map(_owned_part, pieces) if piece.num_cells]
-    extent = Extent([(piece.geometry.values, 0.0) for piece in pieces], comm)
-    if not extent.widths.all():
+    bounds = Bounds([(piece.geometry.values, 0.0) for piece in pieces], comm)
+    if not bounds.widths.all():
         return []
-    cells = _cells_across(extent, sum(everywhere(comm, [p.num_cells for p in pieces])), resolution)
-    spacing, (rank, size) = extent.widths / cells, rank_and_size(comm)
+    cells = _cells_across(bounds, sum(everywhere(comm, [p.num_cells for p in pieces])), resolution)
+    spacing, (rank, size) = bounds.widths / cells, rank_and_size(comm)
     slabs: Any = [share(range(cells[2]), each, size) for each in range(size)]
     home = pieces[0].device if pieces else backend_of(None).device
     outgoing: dict[int, list[Any]] = {}
     with together(comm):
         for piece in pieces:
-            first, levels = _sampled(piece, scale, extent.lower, spacing, cells)
+            first, levels = _sampled(piece, scale, bounds.lower, spacing, cells)
             for owner, layers in enumerate(slabs):
                 low, high = (
                     max(layers.start, first[2]),
@@ -61,7 +61,7 @@ def resampled(
     for blocks in incoming.values():
         for start, block in blocks:
             _paste(tack.array(block, f32, device=home), tuple(map(int, start)), slab)
-    origin = extent.lower + spacing * (0, 0, layers.start)
+    origin = bounds.lower + spacing * (0, 0, layers.start)
     return [Brick(slab, scale.octaves, (0, 0, 0), last, origin, np.diag(spacing * last))]
 
 
@@ -70,9 +70,9 @@ def _owned_part(piece: DataSet) -> DataSet:
     return piece if owned is None else take_cells(Cargo(piece, None), owned)
 
 
-def _cells_across(extent: Extent, num_cells: int, resolution: int | None) -> Any:
+def _cells_across(bounds: Bounds, num_cells: int, resolution: int | None) -> Any:
     """By default the grid has eight cells for each of the mesh's, but from 1 to 4 million."""
-    shape = extent.widths / extent.widths.max()
+    shape = bounds.widths / bounds.widths.max()
     usual = (np.clip(8 * num_cells, 1 << 20, 1 << 22) / shape.prod()) ** (1 / 3)
     longest = min(usual, MOST_POINTS - 1) if resolution is None else resolution - 1
     return np.ceil(shape * int(longest) - 1e-6).clip(1).astype(int)
@@ -82,14 +82,14 @@ def _sampled(
     piece: DataSet, scale: ColorScale, origin: Any, spacing: Any, cells: Any
 ) -> tuple[Any, tack.Array]:
     """The first of the grid's points around a piece, and the levels from there on."""
-    own = Extent([(piece.geometry.values, 0.0)])
+    own = Bounds([(piece.geometry.values, 0.0)])
     first = np.floor((own.lower - origin) / spacing).clip(0, cells).astype(int)
     dims = np.ceil((own.upper - origin) / spacing).clip(0, cells).astype(int) - first + 1
     scalar = piece.geometry.values.dtype.scalar
     grid = td.uniform_grid(
         dims, origin + first * spacing, spacing, dtype=scalar, device=piece.device
     )
-    values = td.probe(piece, grid, fields=[SHOWN]).fields[SHOWN].values
+    values = td.probe(piece, grid, fields=[COLOR_FIELD]).fields[COLOR_FIELD].values
     return first, scale.levels(values).reshape(tuple(dims[::-1]))
 
 

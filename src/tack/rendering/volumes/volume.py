@@ -14,10 +14,10 @@ from tack.dataset import H1, DataSet
 from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.ranks import everywhere, together
 from tack.dataset.pieces.wrapper import of_all, of_own
+from tack.rendering.color_scale import COLOR_FIELD, ColorScale
 from tack.rendering.options import as_numbers
-from tack.rendering.scale import SHOWN, ColorScale
 from tack.rendering.volumes.bricks import TABLE_STEPS, Brick, box_of, brick_of
-from tack.rendering.volumes.gaps import Gaps
+from tack.rendering.volumes.empty_space import EmptySpace
 from tack.rendering.volumes.resampling import resampled
 from tack.runtime.devices import backend_of
 
@@ -27,7 +27,7 @@ _LAYERS = 40
 _FEWEST_STEPS, _MOST_STEPS = 400, 4000
 """Along the diagonal. Between these limits, a ray takes one step for each cell."""
 
-_RISING = 0.97 * np.linspace(0, 1, 33) ** 1.5
+_DEFAULT_OPACITIES = 0.97 * np.linspace(0, 1, 33) ** 1.5
 
 _ALMOST_OPAQUE = 1 - 1e-6
 
@@ -64,16 +64,16 @@ class Volume:
         clearness = 1 - opacities.clip(0, _ALMOST_OPAQUE)
         self.densities = -np.log2(clearness) / (thickness or diagonal / _LAYERS)
         with together(comm):
-            self.gaps = [Gaps(brick, self.densities) for brick in self.bricks]
+            self.empty_space = [EmptySpace(brick, self.densities) for brick in self.bricks]
 
     def clouds(self) -> list[tuple[Any, float]]:
         """The bricks' corners, for framing."""
         return [(_on_device(brick.corners, brick.codes.device), 0.0) for brick in self.bricks]
 
-    def elsewhere(self) -> Volume:
+    def without_bricks(self) -> Volume:
         """The same, for a rank that has none of it."""
         volume = copy.copy(self)
-        volume.bricks, volume.gaps = [], []
+        volume.bricks, volume.empty_space = [], []
         return volume
 
     def overlaps(self, other: Volume) -> bool:
@@ -84,7 +84,7 @@ class Volume:
 
 def opacities_on(scale: ColorScale, opacity: Any) -> Any:
     """For each step of a transfer function, from one number, evenly spaced ones, or pairs."""
-    given = as_numbers(_RISING if opacity is None else opacity)
+    given = as_numbers(_DEFAULT_OPACITIES if opacity is None else opacity)
     is_paired = given.ndim == 2 and given.shape[1] == 2
     values, opacities = given.T if is_paired else (np.zeros(0), given)
     is_sound = opacities.size and opacities.ndim < 2 and ((opacities >= 0) & (opacities <= 1)).all()
@@ -105,16 +105,16 @@ def _bricks_of(
     data: AnyDataSet, scale: ColorScale, resolution: int | None, comm: Any
 ) -> list[Brick]:
     are_boxes = all(of_all(lambda piece: not piece.num_cells or box_of(piece) is not None, data))
-    kinds = of_all(lambda piece: piece.fields[SHOWN].space._kind, data)
+    kinds = of_all(lambda piece: piece.fields[COLOR_FIELD].space._kind, data)
     if any(kind != (H1, 1) and (are_boxes or kind[0] is td.Constant) for kind in kinds):
         mesh: Any = data
-        data.fields[SHOWN] = td.project(data, SHOWN, H1(mesh))
+        data.fields[COLOR_FIELD] = td.project(data, COLOR_FIELD, H1(mesh))
     pieces: list[DataSet] = [p for p in of_own(lambda piece: piece, data) if p.num_cells]
     if not are_boxes:
         return resampled(pieces, scale, resolution, comm)
     with together(comm):
         return [
-            brick_of(piece, box, scale.levels(piece.fields[SHOWN].values), scale.octaves)
+            brick_of(piece, box, scale.levels(piece.fields[COLOR_FIELD].values), scale.octaves)
             for piece in pieces
             if (box := box_of(piece))
         ]

@@ -10,13 +10,13 @@ import numpy as np
 from tack.dataset import H1, L2, Constant, DataSet, Field, Polyhedra, shapes
 from tack.dataset.core.windows import WindowIds
 from tack.dataset.shapes.basis import node_coordinates
-from tack.interop import masks
-from tack.interop.attributes import GHOSTS, GLOBAL_IDS, restored
-from tack.interop.cells import HostMesh
-from tack.interop.kinds import Cells, Curved
-from tack.interop.placement import on_host
-from tack.interop.ragged import HostArray, offsets_of, runs, table_of
-from tack.interop.raising import Raising, blending_weights
+from tack.interop.host import set_arrays
+from tack.interop.host.attributes import GHOSTS, GLOBAL_IDS, cell_array_names
+from tack.interop.host.cell_types import Cells, QuadraticCells
+from tack.interop.host.elevation import Elevation, blending_weights
+from tack.interop.host.importing import HostMesh
+from tack.interop.host.placement import on_host
+from tack.interop.host.ragged import HostArray, offsets_of, runs, table_of
 from tack.notices import warn
 
 _QUADRATIC_CODES = {
@@ -29,7 +29,7 @@ _QUADRATIC_CODES = {
     shapes.WEDGE: 32,
     shapes.PYRAMID: 27,
 }
-_UNALIGNED = {shapes.PIXEL: shapes.QUAD, shapes.VOXEL: shapes.HEXAHEDRON}
+UNALIGNED = {shapes.PIXEL: shapes.QUAD, shapes.VOXEL: shapes.HEXAHEDRON}
 
 
 def node_space(data: DataSet) -> H1 | L2:
@@ -41,22 +41,22 @@ def node_space(data: DataSet) -> H1 | L2:
     return kind(data, order=max(space.order for space in spaces))
 
 
-def listed(data: DataSet, space: H1 | L2) -> HostMesh:
+def to_host_mesh(data: DataSet, space: H1 | L2) -> HostMesh:
     """The mesh with a node for each value of `space`. What needs no change is shared on the CPU."""
-    at_nodes = _AtNodes(space)
+    at_nodes = _NodeValues(space)
     points = at_nodes(data.geometry)
     mesh = HostMesh(points, *_cells(data, space, points), *_arrays(data, at_nodes, is_grid=False))
     if space.order == 2 and shapes.PYRAMID in data.topology.shapes:
-        _drop_bases(mesh)
+        _drop_pyramid_base_nodes(mesh)
     return mesh
 
 
 def grid_arrays(data: DataSet) -> tuple[dict[str, HostArray], dict[str, HostArray]]:
     """The arrays on the points and on the cells, for a format that stores a grid as such."""
-    return _arrays(data, _AtNodes(H1(data)), is_grid=True)
+    return _arrays(data, _NodeValues(H1(data)), is_grid=True)
 
 
-class _AtNodes:
+class _NodeValues:
     """Call it with a field for its values in a space, of their own type."""
 
     def __init__(self, space: H1 | L2) -> None:
@@ -85,16 +85,20 @@ class _AtNodes:
         types, corners = on_host(source.topology.types), []
         for shape in source.topology.shapes:
             cells = np.flatnonzero(types == shape.code)
-            corners.append(Curved(shape, cells, table_of(offsets, ids, cells, len(shape.corners))))
-        return Raising(target, np.arange(source.size if isinstance(target, H1) else 0), corners)
+            corners.append(
+                QuadraticCells(shape, cells, table_of(offsets, ids, cells, len(shape.corners)))
+            )
+        return Elevation(target, np.arange(source.size if isinstance(target, H1) else 0), corners)
 
 
 def _arrays(
-    data: DataSet, at_nodes: _AtNodes, *, is_grid: bool
+    data: DataSet, at_nodes: _NodeValues, *, is_grid: bool
 ) -> tuple[dict[str, HostArray], dict[str, HostArray]]:
     on_nodes = {name: at_nodes(f) for name, f in data.fields.items() if at_nodes.holds(f)}
     of_cells = {name: f for name, f in data.fields.items() if isinstance(f.space, Constant)}
-    on_cells = dict(zip(restored(on_nodes, of_cells), map(on_host, of_cells.values()), strict=True))
+    on_cells = dict(
+        zip(cell_array_names(on_nodes, of_cells), map(on_host, of_cells.values()), strict=True)
+    )
     for name, field in data.fields.items():
         if name not in on_nodes and name not in of_cells:
             warn(f"the format has no values on {field.space.entities}, so {name!r} is left out")
@@ -107,9 +111,9 @@ def _arrays(
         if chosen.on == "points":
             # A node between corners is a member if all of those are.
             blend = at_nodes(Field(H1(data), chosen._mask().astype(np.float32)))
-            on_nodes[masks.MEMBERS + name] = (blend == 1).view(np.uint8)
+            on_nodes[set_arrays.MEMBERS + name] = (blend == 1).view(np.uint8)
         else:
-            on_cells.update([masks.mask_of(data, name, is_grid=is_grid)])
+            on_cells.update([set_arrays.mask_of(data, name, is_grid=is_grid)])
     if data.ghosts.points is not None:
         on_nodes[GHOSTS] = at_nodes(Field(H1(data), data.ghosts.points))
     if data.ghosts.cells is not None:
@@ -127,15 +131,15 @@ def _arrays(
 def _cells(data: DataSet, space: H1 | L2, points: HostArray) -> Cells:
     topology, dofs = data.topology, space.cell_dofs()
     types, offsets, nodes = map(on_host, (topology.types, dofs.offsets, dofs.values))
-    for shape in _UNALIGNED.keys() & topology.shapes:
+    for shape in UNALIGNED.keys() & topology.shapes:
         cells = np.flatnonzero(types == shape.code)
         if space.order == 1:
             corners = table_of(offsets, nodes, cells, len(shape.corners))
             cells = cells[~_is_aligned(points, corners)]
         if len(cells):
-            order = _node_order(shape, space.order)
+            order = node_order(shape, space.order)
             types, nodes, starts = types.copy(), nodes.copy(), offsets[cells, None]
-            types[cells] = _UNALIGNED[shape].code
+            types[cells] = UNALIGNED[shape].code
             nodes[starts + np.arange(len(order))] = nodes[starts + order]
     if space.order == 2:
         codes = np.zeros(256, np.uint8)
@@ -161,13 +165,13 @@ def _is_aligned(points: HostArray, corners: HostArray) -> HostArray:
     return is_aligned
 
 
-def _node_order(shape: shapes.Shape, order: int) -> list[int]:
+def node_order(shape: shapes.Shape, order: int) -> list[int]:
     """Where a pixel or a voxel has each node of a quad or a hexahedron."""
     own = node_coordinates(shape, order).tolist()
-    return [own.index(node) for node in node_coordinates(_UNALIGNED[shape], order).tolist()]
+    return [own.index(node) for node in node_coordinates(UNALIGNED[shape], order).tolist()]
 
 
-def _drop_bases(mesh: HostMesh) -> None:
+def _drop_pyramid_base_nodes(mesh: HostMesh) -> None:
     """VTK's quadratic pyramid has no node in its base. A warning says where that matters."""
     pyramid = shapes.PYRAMID
     is_pyramid = mesh.types == _QUADRATIC_CODES[pyramid]

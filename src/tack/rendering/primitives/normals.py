@@ -14,7 +14,7 @@ from tack.lang.types import f32, i32, u64
 from tack.math import atan2
 from tack.rendering.packing import pack_normal, unit, unpack_normal
 
-_MOST = tack.constant(64)
+_MOST_FACES = tack.constant(64)
 """Where more triangles meet, each keeps its own normal."""
 
 _RADIAN = tack.constant(65536.0)
@@ -57,9 +57,9 @@ def _measure(
 @tack.kernel(lanes=1)
 def _smooth(last: Any, before: Any, angles: Any, normals: Any, cosine: float) -> None:
     for point in range(len(last)):
-        ids, faces = tack.local_array(i32, _MOST), tack.local_array(tack.vec3(), _MOST)
+        ids, faces = tack.local_array(i32, _MOST_FACES), tack.local_array(tack.vec3(), _MOST_FACES)
         corner, count = last[point], 0
-        while corner >= 0 and count < _MOST:
+        while corner >= 0 and count < _MOST_FACES:
             ids[count], faces[count] = corner, unpack_normal(normals[corner])
             corner, count = before[corner], count + 1
         start = 0 if corner < 0 else count

@@ -17,10 +17,10 @@ from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.core.ranks import rank_and_size
 from tack.interop.vtk import dataset_to_vtk
 from tack.interop.vtk.arrays import named_arrays, numbers_of
-from tack.interop.vtk.blocks import distinct, labelled
+from tack.interop.vtk.blocks import distinct_names, labelled
 from tack.io.writing import xml
-from tack.io.writing.alike import make_alike
-from tack.io.writing.lattice import placed_in_one_grid
+from tack.io.writing.common_arrays import unify_arrays
+from tack.io.writing.grid_pieces import placed_in_one_grid
 from tack.io.writing.staging import piece_path
 from tack.io.writing.vtk_writers import TIME, pieces_of, rename, warn_of_blocks
 from tack.notices import warn
@@ -30,7 +30,7 @@ _NO_EXTENT = (0, -1) * 3
 
 def save_blocks(path: Path, data: PartitionedDataSet) -> None:
     pieces, first = pieces_of(data), data._numbers.start
-    labels = distinct(data._everywhere([piece.name for piece in pieces]))
+    labels = distinct_names(data._everywhere([piece.name for piece in pieces]))
     files = [
         _save_piece(path, number, labelled(dataset_to_vtk(piece), piece.name, labels[number]))
         for number, piece in enumerate(pieces, first)
@@ -57,7 +57,7 @@ def save_pieces(path: Path, data: PartitionedDataSet) -> None:
         extents, whole = dict.fromkeys(numbered, _NO_EXTENT), _NO_EXTENT
     for mesh in numbered.values():
         rename(mesh, xml.legal)
-    make_alike([*numbered.values()], data.comm)
+    unify_arrays([*numbered.values()], data.comm)
 
     declared = [_declarations(mesh) for mesh in [*numbered.values()][:1]]
     first = data._everywhere(declared)[0]

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack.dataset.core.ranks import everywhere
-from tack.interop.attributes import GHOSTS, GLOBAL_IDS
-from tack.interop.masks import is_mask
-from tack.interop.ragged import HostArray
+from tack.interop.host.attributes import GHOSTS, GLOBAL_IDS
+from tack.interop.host.ragged import HostArray
+from tack.interop.host.set_arrays import is_mask
 from tack.interop.vtk.arrays import named_arrays, numbers_of, vtk_of
 from tack.interop.vtk.exporting import mark_global_ids
 from tack.notices import warn
@@ -25,7 +25,7 @@ class _Column(NamedTuple):
     is_flags: bool
 
 
-def make_alike(meshes: Sequence[Any], comm: Any = None) -> None:
+def unify_arrays(meshes: Sequence[Any], comm: Any = None) -> None:
     """The meshes, on all ranks, are of one of VTK's classes."""
     for on in ("Point", "Cell"):
         collections = [getattr(mesh, f"Get{on}Data")() for mesh in meshes]

@@ -15,8 +15,8 @@ import numpy as np
 from tack.dataset import H1, L2
 from tack.dataset.shapes import QUAD, Shape
 from tack.dataset.shapes.reference import Part
-from tack.interop.kinds import Curved
-from tack.interop.ragged import HostArray, table_of
+from tack.interop.host.cell_types import QuadraticCells
+from tack.interop.host.ragged import HostArray, table_of
 from tack.notices import warn
 
 
@@ -28,10 +28,10 @@ class _Blend(NamedTuple):
     weights: list[float]
 
 
-class Raising:
+class Elevation:
     """Call it with a value for each given node. `points` are the given nodes that are points."""
 
-    def __init__(self, space: H1 | L2, points: HostArray, curved: Iterable[Curved]) -> None:
+    def __init__(self, space: H1 | L2, points: HostArray, curved: Iterable[QuadraticCells]) -> None:
         dofs = space.cell_dofs()
         self._offsets, self._dofs = np.asarray(dofs.offsets), np.asarray(dofs.values)
         self._sources = np.full(space.size, -1)
@@ -51,7 +51,7 @@ class Raising:
             values[targets] = total
         return values
 
-    def _take_nodes(self, curved: list[Curved]) -> None:
+    def _take_nodes(self, curved: list[QuadraticCells]) -> None:
         taken, lost = [], [np.empty(0, int)]
         for shape, cells, nodes in curved:
             # The quad of six nodes has them on two opposite sides.

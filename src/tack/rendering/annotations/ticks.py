@@ -8,7 +8,7 @@ from decimal import Decimal
 _SLACK = 1e-4
 """A limit that is round but for its last bits still gets its tick."""
 
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def ticks(low: float, high: float, most: int, *, is_log: bool = False) -> list[tuple[float, str]]:

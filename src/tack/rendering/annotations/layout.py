@@ -10,10 +10,10 @@ import numpy as np
 import numpy.typing as npt
 
 from tack.notices import warn
+from tack.rendering.annotations.colorbar import ColorBar
+from tack.rendering.annotations.pen import as_bytes, font, pen_on, wrapped
 from tack.rendering.camera import Margins
-from tack.rendering.lettering.colorbar import ColorBar
-from tack.rendering.lettering.pen import as_bytes, font, pen_on, wrapped
-from tack.rendering.scale import ColorScale
+from tack.rendering.color_scale import ColorScale
 
 _SMALLEST = (160, 120)
 """A smaller picture has no room for letters that can be read."""
@@ -24,7 +24,7 @@ _ZOOM = 4
 """The axes are drawn this much larger and then shrunk, which smooths them."""
 
 
-class Lettering:
+class Annotations:
     """`margins` is the room that it takes."""
 
     def __init__(

@@ -15,8 +15,8 @@ from tack.dataset.core.partitioned import PerPiece
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.wrapper import of_all, of_own
 from tack.lang.types import f32
+from tack.rendering.color_scale import COLOR_FIELD
 from tack.rendering.colors import parse_color
-from tack.rendering.scale import SHOWN
 
 
 def plain_color(data: AnyDataSet, color: Any) -> tuple[float, ...] | None:
@@ -32,13 +32,13 @@ def plain_color(data: AnyDataSet, color: Any) -> tuple[float, ...] | None:
         return None
 
 
-def showing(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
+def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
     """The same cells with `field`, if there is one, as their only one. Also gives its name."""
     if isinstance(field, str):
         name, data = field, _with_field_everywhere(data, field)
     else:
         name = max(of_all(_name_of, data, field), default="")
-    pieces = of_own(_bare, data, field, any(of_all(lambda piece: piece.num_cells, data)))
+    pieces = of_own(_with_only, data, field, any(of_all(lambda piece: piece.num_cells, data)))
     return pieces[0] if isinstance(data, DataSet) else data._holding(pieces), name
 
 
@@ -66,11 +66,11 @@ def _name_of(piece: DataSet, field: Any) -> str:
     return next((name for name, each in piece.fields.items() if each.values is values), "")
 
 
-def _bare(piece: DataSet, given: Any, has_cells: bool) -> DataSet:
+def _with_only(piece: DataSet, given: Any, has_cells: bool) -> DataSet:
     """Points with no cells at all are a cloud."""
     bare = Cargo(piece, ()).gathered()
     if given is not None:
-        bare.fields[SHOWN] = field_with_basis("render", piece, given)
+        bare.fields[COLOR_FIELD] = field_with_basis("render", piece, given)
     if has_cells or not piece.num_points:
         return bare
     return td.point_cloud(bare.geometry, {name: f.values for name, f in bare.fields.items()})

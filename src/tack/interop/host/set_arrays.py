@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from tack.dataset import DataSet, Set, StructuredTopology, Values
-from tack.interop.ragged import HostArray
+from tack.interop.host.ragged import HostArray
 
 MEMBERS, _FACES = "set:", "faces:"
 

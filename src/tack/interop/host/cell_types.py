@@ -11,7 +11,7 @@ from tack.dataset import Polyhedra, shapes
 from tack.dataset.shapes import SHAPES, Shape
 from tack.dataset.topology import checks
 from tack.dataset.topology.lists import Packed
-from tack.interop.ragged import HostArray, offsets_of, runs, table_of, take_rows
+from tack.interop.host.ragged import HostArray, offsets_of, runs, table_of, take_rows
 from tack.notices import warn
 
 EMPTY, POLY_VERTEX, STRIP, QUADRATIC_POLYGON = 0, 2, 6, 36
@@ -89,7 +89,7 @@ _KINDS = {
 }
 
 
-class Curved(NamedTuple):
+class QuadraticCells(NamedTuple):
     """Quadratic cells of one shape and size: their new numbers, and a row of nodes for each."""
 
     shape: Shape
@@ -97,7 +97,7 @@ class Curved(NamedTuple):
     nodes: HostArray
 
 
-class Straightened(NamedTuple):
+class CornerCells(NamedTuple):
     """
     Attributes:
         cells: Of Tack's shapes, with corners alone, in the given numbering of the nodes.
@@ -108,15 +108,15 @@ class Straightened(NamedTuple):
 
     cells: Cells
     parents: HostArray | None = None
-    curved: tuple[Curved, ...] = ()
+    curved: tuple[QuadraticCells, ...] = ()
     points: HostArray | None = None
 
 
-def straightened(given: Cells, num_nodes: int) -> Straightened:
+def reduce_to_corners(given: Cells, num_nodes: int) -> CornerCells:
     """Cells that have Tack's shapes already come back as they are, and unchecked."""
     codes = codes_in(given.types)
     if not (kinds := {code: _KINDS[code] for code in codes if code in _KINDS}):
-        return Straightened(given)
+        return CornerCells(given)
     given = _checked(given, codes, num_nodes)
     types, sizes, counts = _shapes(given, kinds)
     parents = np.repeat(np.arange(len(counts)), counts)
@@ -138,7 +138,7 @@ def straightened(given: Cells, num_nodes: int) -> Straightened:
         is_point[given.connectivity] = False
         is_point[cells.connectivity] = True
         points = np.flatnonzero(is_point)
-    return Straightened(cells, None if (counts == 1).all() else parents, curved, points)
+    return CornerCells(cells, None if (counts == 1).all() else parents, curved, points)
 
 
 def codes_in(types: HostArray) -> list[int]:
@@ -224,7 +224,7 @@ def _faces(given: Cells, parents: HostArray) -> Polyhedra:
 
 def _curved(
     given: Cells, kinds: dict[int, _Kind], has_more: HostArray, types: HostArray, firsts: HostArray
-) -> tuple[Curved, ...]:
+) -> tuple[QuadraticCells, ...]:
     """The cells that keep their further nodes. A warning names those that lose them."""
     loose = [SHAPES[code] for code in codes_in(types) if not SHAPES[code].is_fixed]
     sizes, curved, lost = np.diff(given.offsets), [], []
@@ -233,7 +233,7 @@ def _curved(
         for size in () if loose else kind.quadratic:
             if len(cells := np.flatnonzero(is_left & (sizes == size))):
                 nodes = table_of(given.offsets, given.connectivity, cells, size)
-                curved.append(Curved(kind.shape, firsts[cells], nodes))
+                curved.append(QuadraticCells(kind.shape, firsts[cells], nodes))
                 is_left[cells] = False
         if count := np.count_nonzero(is_left):
             lost.append(f"{count:,} × {kind.name}")

@@ -24,12 +24,12 @@ from tack.dataset.pieces.wrapper import of_all, of_own, on_pieces
 from tack.dataset.shapes import TRIANGLE, VERTEX
 from tack.dataset.views.launch import ids_by_shape
 from tack.lang.types import i32
-from tack.rendering.extent import corners_of
-from tack.rendering.scale import SHOWN, ColorScale
-from tack.rendering.shapes.normals import corner_normals
-from tack.rendering.shapes.paint import Paint
-from tack.rendering.shapes.rods import Rods
-from tack.rendering.shapes.triangles import Triangles
+from tack.rendering.bounds import corners_of
+from tack.rendering.color_scale import COLOR_FIELD, ColorScale
+from tack.rendering.primitives.capsules import Capsules
+from tack.rendering.primitives.normals import corner_normals
+from tack.rendering.primitives.paint import Paint
+from tack.rendering.primitives.triangles import Triangles
 
 _LINE_WIDTH, _EDGE_WIDTH, _OUTLINE_WIDTH = 2.0, 1.0, 1.5
 """In pixels of a picture of the default size."""
@@ -39,7 +39,7 @@ _SOLID_ANGLE, _SURFACE_ANGLE = 25.0, 40.0
 
 _INVISIBLE = tack.constant(HIDDEN_CELL | REFINED_CELL)
 
-_MOST_SHAPES = (2**31 - 1) // 3
+_MOST_PRIMITIVES = (2**31 - 1) // 3
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Style:
     tolerance: float
 
 
-def shapes_of(data: AnyDataSet, style: Style) -> list[Triangles | Rods]:
+def primitives_of(data: AnyDataSet, style: Style) -> list[Triangles | Capsules]:
     """Those of this rank's pieces, whose only field is the one that is shown. It is collective."""
     data = _without_hidden(data)
     is_solid = 3 in of_all(lambda piece: piece.topology.dimension, data)
@@ -65,17 +65,17 @@ def shapes_of(data: AnyDataSet, style: Style) -> list[Triangles | Rods]:
         style = replace(style, feature_angle=_SOLID_ANGLE if is_solid else _SURFACE_ANGLE)
     # The more points, the smaller, so that a cloud keeps its gaps.
     point_size = float(np.clip(100 / max(data.num_points, 1) ** (1 / 3), 2, 14))
-    found = of_own(_shapes_of_piece, data, style, point_size, SHOWN)
-    return [shapes for each in found for shapes in each]
+    found = of_own(_primitives_of_piece, data, style, point_size, COLOR_FIELD)
+    return [primitives for each in found for primitives in each]
 
 
-def outline_of(lower: Any, upper: Any, like: Any, color: tuple[float, ...]) -> Rods:
+def outline_of(lower: Any, upper: Any, like: Any, color: tuple[float, ...]) -> Capsules:
     """A box's edges, with the precision and the device of the positions `like`."""
     ends = [(k, k | bit, k | bit) for k in range(8) for bit in (1, 2, 4) if not k & bit]
     positions = tack.array(corners_of(lower, upper), like.dtype, device=like.device)
     edges = tack.array(ends, tack.vec3(i32), device=like.device)
     paint = Paint.plain(color, like.device)
-    return Rods(positions, edges, paint, 1.0, 0.0, _OUTLINE_WIDTH, True, casts_shadows=False)
+    return Capsules(positions, edges, paint, 1.0, 0.0, _OUTLINE_WIDTH, True, casts_shadows=False)
 
 
 def _without_hidden(data: AnyDataSet) -> AnyDataSet:
@@ -97,12 +97,12 @@ def _is_visible(flags: int) -> Any:
     return flags & _INVISIBLE == 0
 
 
-def _shapes_of_piece(
+def _primitives_of_piece(
     piece: DataSet, style: Style, point_size: float, *_carried: str
-) -> list[Triangles | Rods]:
+) -> list[Triangles | Capsules]:
     """Ghost cells smooth the normals along a seam, and are not drawn."""
     needs_neighbours(piece.topology.dimension == 2 and bool(style.feature_angle))
-    simple, found = _as_simplices(piece, style.tolerance), list[Triangles | Rods]()
+    simple, found = _as_simplices(piece, style.tolerance), list[Triangles | Capsules]()
     is_owned = simple.ghosts._is_owned("cells")
     for shape, ids in ids_by_shape(simple.topology):
         positions, corners = _copy_of(simple, ids)
@@ -121,13 +121,15 @@ def _shapes_of_piece(
             asked = style.point_size if shape is VERTEX else style.line_width
             width = asked or (point_size if shape is VERTEX else _LINE_WIDTH)
             radius = style.radius or 0.0
-            found.append(Rods(positions, corners, paint, style.opacity, radius, width, not asked))
+            found.append(
+                Capsules(positions, corners, paint, style.opacity, radius, width, not asked)
+            )
     if style.edge_color and piece.topology.dimension == 2:
         edges = _as_simplices(td.extract_edges(without_duplicates(piece)), style.tolerance)
         paint, asked = Paint.plain(style.edge_color, piece.device), style.line_width
         for _, ids in ids_by_shape(edges.topology):
             width = asked or _EDGE_WIDTH
-            found.append(Rods(*_copy_of(edges, ids), paint, 1.0, 0, width, not asked, False))
+            found.append(Capsules(*_copy_of(edges, ids), paint, 1.0, 0, width, not asked, False))
     return found
 
 
@@ -139,7 +141,7 @@ def _as_simplices(data: DataSet, tolerance: float) -> DataSet:
 
 def _copy_of(data: DataSet, cells: tack.Array) -> tuple[tack.Array, tack.Array]:
     """Some cells' positions, which are NaN at other points, and three corners for each cell."""
-    if max(data.num_points, len(cells)) > _MOST_SHAPES:
+    if max(data.num_points, len(cells)) > _MOST_PRIMITIVES:
         raise ValueError(f"a piece can show at most {_MOST_SHAPES:,} triangles: split it")
     nodes = data.geometry.values
     positions = tack.full(len(nodes), np.nan, nodes.dtype, device=data.device)
@@ -151,7 +153,7 @@ def _copy_of(data: DataSet, cells: tack.Array) -> tuple[tack.Array, tack.Array]:
 def _paint(data: DataSet, cells: tack.Array, color: ColorScale | tuple[float, ...]) -> Paint:
     if not isinstance(color, ColorScale):
         return Paint.plain(color, data.device)
-    field, levels = data.fields[SHOWN], tack.empty_like(cells, tack.vec3())
+    field, levels = data.fields[COLOR_FIELD], tack.empty_like(cells, tack.vec3())
     _at_corners(color.levels(field.values), _rows(field.space.cell_dofs(), cells), levels)
     return Paint.mapped(levels, color)
 

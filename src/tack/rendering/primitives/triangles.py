@@ -13,9 +13,9 @@ import tack
 from tack.lang.types import f32, i16, i32, i64
 from tack.math import clamp, copysign
 from tack.rendering.packing import unit, unpack_normal
+from tack.rendering.primitives.paint import Paint
+from tack.rendering.primitives.projection import SUBPIXELS, ScreenTriangles, to_screen
 from tack.rendering.samples import SAMPLE_GRID, SAMPLE_X, SAMPLE_Y, TILE
-from tack.rendering.shapes.paint import Paint
-from tack.rendering.shapes.screen import SUBPIXELS, Flat, flatten
 from tack.rendering.view import View
 
 _TILE_STEPS = tack.constant(TILE * SUBPIXELS)
@@ -41,13 +41,16 @@ class Triangles:
     opacity: float
     radius: float = 0.0
 
-    def seen(self, view: View) -> list[SeenTriangles]:
-        eyes = view.eyes(self.positions)
-        return [SeenTriangles(self, view, eyes, flat) for flat in flatten(view, eyes, self.corners)]
+    def in_view(self, view: View) -> list[TrianglesInView]:
+        eye_points = view.eye_points(self.positions)
+        return [
+            TrianglesInView(self, view, eye_points, screen)
+            for screen in to_screen(view, eye_points, self.corners)
+        ]
 
 
 @tack.device_class
-class SeenTriangles:
+class TrianglesInView:
     """
     Attributes:
         tiles: The first and the last that each may touch.
@@ -56,13 +59,20 @@ class SeenTriangles:
             the limits of the weights' sum and of each. The first limit is 0 unless it is small.
     """
 
-    def __init__(self, whole: Triangles, view: View, eyes: tack.Array, flat: Flat) -> None:
+    def __init__(
+        self, whole: Triangles, view: View, eye_points: tack.Array, screen: ScreenTriangles
+    ) -> None:
         self.corners, self.normals, self.paint = whole.corners, whole.normals, whole.paint
-        self.view, self.eyes, self.flat, self.opacity = view, eyes, flat, whole.opacity
-        self.count, self.casts_shadows = len(flat.corners), flat.corners is whole.corners
-        self.tiles = tack.empty_like(flat.corners, tack.vec4(i16))
-        self.plans = tack.empty_like(flat.corners, tack.vec(12))
-        _plan(self)
+        self.view, self.eye_points, self.screen, self.opacity = (
+            view,
+            eye_points,
+            screen,
+            whole.opacity,
+        )
+        self.count, self.casts_shadows = len(screen.corners), screen.corners is whole.corners
+        self.tiles = tack.empty_like(screen.corners, tack.vec4(i16))
+        self.setups = tack.empty_like(screen.corners, tack.vec(12))
+        _set_up(self)
 
     @tack.func
     def footprint(self, t: int) -> tuple[Any, Any, Any]:
@@ -85,22 +95,24 @@ class SeenTriangles:
         return left, right
 
     @tack.func
-    def sample(self, t: int, corner: Any, place: Any) -> tuple[Any, Any]:
-        x, y, ab_x, ab_y, ac_x, ac_y, near, rise_b, rise_c, most_a, least_b, least_c = self.plans[t]
+    def sample(self, t: int, corner: Any, in_tile: Any) -> tuple[Any, Any]:
+        x, y, ab_x, ab_y, ac_x, ac_y, near, rise_b, rise_c, most_a, least_b, least_c = self.setups[
+            t
+        ]
         if most_a > 0:
-            at = f32((corner + place) * SUBPIXELS)
+            at = f32((corner + in_tile) * SUBPIXELS)
             x, y = at.x + f32(SAMPLE_X * _STEP) - x, at.y + f32(SAMPLE_Y * _STEP) - y
             b, c = x * ac_y - y * ac_x, y * ab_x - x * ab_y
             covered = (b + c < most_a) & (b > least_b) & (c > least_c)
         else:
-            covered, b, c = self._cover_large(t, corner, place)
+            covered, b, c = self._cover_large(t, corner, in_tile)
         return covered, near + b * rise_b + c * rise_c
 
     @tack.func
-    def _cover_large(self, t: int, corner: Any, place: Any) -> tuple[Any, Any, Any]:
+    def _cover_large(self, t: int, corner: Any, in_tile: Any) -> tuple[Any, Any, Any]:
         """Also gives the weights of the second and third corners."""
         a, b, c, _ = self.corners_on_screen(t)
-        origin, offset = corner * SUBPIXELS, place * SAMPLE_GRID
+        origin, offset = corner * SUBPIXELS, in_tile * SAMPLE_GRID
         steps_a, _ = _edge(b - origin, c - b, offset)
         steps_b, weights_b = _edge(c - origin, a - c, offset)
         steps_c, weights_c = _edge(a - origin, b - a, offset)
@@ -108,9 +120,9 @@ class SeenTriangles:
 
     @tack.func
     def surface(self, t: int, position: Any) -> tuple[Any, Any]:
-        if len(self.flat.sources):
-            t = self.flat.sources[t]
-        weights, face = _meet(*self.view.ray(position), *self._in_space(t))
+        if len(self.screen.sources):
+            t = self.screen.sources[t]
+        weights, face = _intersect(*self.view.ray(position), *self._in_space(t))
         a, b, c = (unpack_normal(packed) for packed in self.normals[t])
         smooth = self.view.rotated(a * weights[0] + b * weights[1] + c * weights[2])
         # Either side is lit, and the face's own normal stands in where the corners' cancel.
@@ -123,7 +135,7 @@ class SeenTriangles:
         return min(a, b, c), max(a, b, c)
 
     @tack.func
-    def blocks(self, t: int, origin: Any, direction: Any, limit: float) -> Any:
+    def is_hit(self, t: int, origin: Any, direction: Any, limit: float) -> Any:
         """Möller and Trumbore's test (1997), with no division."""
         a, b, c = self._in_space(t)
         face, across = (b - a).cross(c - a), (a - origin).cross(direction)
@@ -136,21 +148,21 @@ class SeenTriangles:
     @tack.func
     def corners_on_screen(self, t: int) -> tuple[Any, Any, Any, Any]:
         """Clockwise, and in 64 bits so that their products are exact. Then their nearnesses."""
-        spots = tuple(self.flat.spots[i] for i in self.flat.corners[t])
-        a, b, c = (i64(tack.vec2(spot.x, spot.y)) for spot in spots)
-        near = [tack.bitcast(spot.z, f32) for spot in spots]
+        screen_points = tuple(self.screen.screen_points[i] for i in self.screen.corners[t])
+        a, b, c = (i64(tack.vec2(point.x, point.y)) for point in screen_points)
+        near = [tack.bitcast(point.z, f32) for point in screen_points]
         if (b - a).cross(c - a) < 0:
             b, c, near = c, b, [near[0], near[2], near[1]]
         return a, b, c, near
 
     @tack.func
     def _in_space(self, t: int) -> Any:
-        return tuple(self.eyes[i] for i in self.corners[t])
+        return tuple(self.eye_points[i] for i in self.corners[t])
 
 
 @tack.kernel
-def _plan(triangles: SeenTriangles) -> None:
-    for t in range(len(triangles.plans)):
+def _set_up(triangles: TrianglesInView) -> None:
+    for t in range(len(triangles.setups)):
         a, b, c, near = triangles.corners_on_screen(t)
         area = (b - a).cross(c - a)
         lower, upper = min(i32(a), i32(b), i32(c)), max(i32(a), i32(b), i32(c))
@@ -161,7 +173,7 @@ def _plan(triangles: SeenTriangles) -> None:
         most_a = f32(area) + _is_top_left(ac - ab) if (upper - lower).max() <= _SMALL else 0.0
         rises = (near[1] - near[0]) * share, (near[2] - near[0]) * share
         limits = most_a, -f32(_is_top_left(-ac)), -f32(_is_top_left(ab))
-        triangles.plans[t] = [*f32(i32(a)), *ab, *ac, near[0], *rises, *limits]
+        triangles.setups[t] = [*f32(i32(a)), *ab, *ac, near[0], *rises, *limits]
 
 
 @tack.func
@@ -183,7 +195,7 @@ def _is_top_left(along: Any) -> Any:
 
 
 @tack.func
-def _meet(origin: Any, ray: Any, a: Any, b: Any, c: Any) -> tuple[Any, Any]:
+def _intersect(origin: Any, ray: Any, a: Any, b: Any, c: Any) -> tuple[Any, Any]:
     """The corners' weights where a ray meets a triangle, and the normal of the side that it sees.
 
     Working in space makes the weights right in perspective, and for clipped triangles too.

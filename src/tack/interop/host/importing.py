@@ -10,13 +10,13 @@ import numpy as np
 
 from tack.dataset import H1, Constant, DataSet, Field, Polyhedra, Set, UnstructuredTopology
 from tack.dataset.topology.ids import id_type
-from tack.interop.attributes import Arrays, attach
-from tack.interop.kinds import Cells, Straightened, straightened
-from tack.interop.placement import Placement
-from tack.interop.ragged import HostArray
-from tack.interop.raising import Raising
-from tack.interop.sides import Sides, set_of_sides
-from tack.interop.winding import upright
+from tack.interop.host.attributes import Arrays, attach
+from tack.interop.host.cell_types import Cells, CornerCells, reduce_to_corners
+from tack.interop.host.elevation import Elevation
+from tack.interop.host.placement import Placement
+from tack.interop.host.ragged import HostArray
+from tack.interop.host.side_sets import Sides, set_of_sides
+from tack.interop.host.winding import with_cells_oriented
 
 __all__: list[str] = []
 
@@ -50,24 +50,24 @@ def to_dataset(
     """The mesh with all its fields or those named. What needs no change is shared on the CPU."""
     count = len(mesh.points)
     given = Cells(mesh.types, mesh.offsets, mesh.connectivity, mesh.polyhedra)
-    plain = straightened(given, count)
-    point_ids = _point_ids(plain.points, count)
-    topology = _topology(plain.cells, point_ids, count, placement, is_given=plain.cells is given)
+    linear = reduce_to_corners(given, count)
+    point_ids = _point_ids(linear.points, count)
+    topology = _topology(linear.cells, point_ids, count, placement, is_given=linear.cells is given)
 
-    arrange: Any = _taking(plain.points)
+    arrange: Any = _taking(linear.points)
     data = DataSet(topology, placement.adopt("the geometry", arrange(mesh.points)))
-    space = H1(data, order=2 if plain.curved else 1)
-    if plain.curved:
-        points = np.arange(count) if plain.points is None else plain.points
-        arrange = Raising(space, points, plain.curved)
+    space = H1(data, order=2 if linear.curved else 1)
+    if linear.curved:
+        points = np.arange(count) if linear.points is None else linear.points
+        arrange = Elevation(space, points, linear.curved)
         nodes = mesh.points if mesh.points.dtype.kind == "f" else mesh.points.astype(float)
         data.geometry = Field(space, placement.adopt("the geometry", arrange(nodes)))
 
     on_points = Arrays(mesh.point_arrays, space, count, arrange)
-    on_cells = Arrays(mesh.cell_arrays, Constant(data), len(mesh.types), _taking(plain.parents))
+    on_cells = Arrays(mesh.cell_arrays, Constant(data), len(mesh.types), _taking(linear.parents))
     attach(data, on_points, on_cells, placement, fields)
-    _add_sets(data, mesh, plain, point_ids)
-    return upright(data)
+    _add_sets(data, mesh, linear, point_ids)
+    return with_cells_oriented(data)
 
 
 def _taking(ids: HostArray | None) -> Any:
@@ -104,7 +104,7 @@ def _topology(
 
 
 def _add_sets(
-    data: DataSet, mesh: HostMesh, plain: Straightened, point_ids: HostArray | None
+    data: DataSet, mesh: HostMesh, linear: CornerCells, point_ids: HostArray | None
 ) -> None:
     """A set whose name is taken gets that of its members too, as in `inlet_points`."""
 
@@ -118,8 +118,8 @@ def _add_sets(
         corners = nodes if point_ids is None else point_ids[nodes]
         add(name, set_of_sides(data, name, sides._replace(nodes=corners)))
     for on, sets, count, kept in (
-        ("cells", mesh.cell_sets, len(mesh.types), plain.parents),
-        ("points", mesh.node_sets, len(mesh.points), plain.points),
+        ("cells", mesh.cell_sets, len(mesh.types), linear.parents),
+        ("points", mesh.node_sets, len(mesh.points), linear.points),
     ):
         for name, ids in sets.items():
             is_member = np.zeros(count, bool)

@@ -73,12 +73,12 @@ _OPTIONS = (
 )
 
 
-def look_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def appearance_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)
 
 
 @dataclass
-class Look:
+class Appearance:
     color: str | None
     volume: str | None
     cmap: str
@@ -140,7 +140,7 @@ class Look:
 
 
 def _usual_field(data: Any, color: str | None) -> str:
-    from tack.rendering.shown import field_names
+    from tack.rendering.color_field import field_names
 
     names = field_names(data)
     if color and color in names:

@@ -11,9 +11,9 @@ from tack.notices import warn
 from tack.runtime.kernel import kernel
 
 
-def upright(data: DataSet) -> DataSet:
+def with_cells_oriented(data: DataSet) -> DataSet:
     """With its inside-out cells rewound, and one warning of them."""
-    if not any(for_each(_has_doubtful, data, "cells", dimension=3)):
+    if not any(for_each(_may_have_inverted, data, "cells", dimension=3)):
         return data
     turned, count = rewound(Cargo(data, None))
     if count:
@@ -22,7 +22,7 @@ def upright(data: DataSet) -> DataSet:
 
 
 @kernel(lanes=1)
-def _has_doubtful(cells: Any) -> int:
+def _may_have_inverted(cells: Any) -> int:
     """Most meshes have none, and a look at the middle of each cell is quicker than its volume."""
     found = 0
     for c in cells:

@@ -13,8 +13,8 @@ import tack
 from tack.lang.types import f32, i32
 from tack.math import clamp, floor, isfinite, mix, sqrt
 from tack.rendering.packing import unit
+from tack.rendering.primitives.paint import Paint
 from tack.rendering.samples import SAMPLES, TILE, sample_offset
-from tack.rendering.shapes.paint import Paint
 from tack.rendering.view import NEAR, View
 
 _USUAL_SIDE = 768
@@ -24,7 +24,7 @@ _OFF_SCREEN = tack.constant(1e6)
 
 
 @dataclass
-class Rods:
+class Capsules:
     """Each runs between the first two of its three `corners`.
 
     Attributes:
@@ -42,28 +42,38 @@ class Rods:
     scales: bool
     casts_shadows: bool = True
 
-    def seen(self, view: View) -> list[SeenRods]:
-        return [SeenRods(self, view)]
+    def in_view(self, view: View) -> list[CapsulesInView]:
+        return [CapsulesInView(self, view)]
 
 
 @tack.device_class
-class SeenRods:
-    def __init__(self, rods: Rods, view: View) -> None:
-        self.view, self.eyes, self.corners = view, view.eyes(rods.positions), rods.corners
-        self.paint, self.opacity, self.count = rods.paint, rods.opacity, len(rods.corners)
-        self.radius, self.casts_shadows = rods.radius / view.reach, rods.casts_shadows
-        scaled = max(rods.width * min(view.width, view.height) / _USUAL_SIDE, 1.0)
-        self.half_width = 0.0 if rods.radius else (scaled if rods.scales else rods.width) / 2
+class CapsulesInView:
+    def __init__(self, capsules: Capsules, view: View) -> None:
+        self.view, self.eye_points, self.corners = (
+            view,
+            view.eye_points(capsules.positions),
+            capsules.corners,
+        )
+        self.paint, self.opacity, self.count = (
+            capsules.paint,
+            capsules.opacity,
+            len(capsules.corners),
+        )
+        self.radius, self.casts_shadows = capsules.radius / view.reach, capsules.casts_shadows
+        scaled = max(capsules.width * min(view.width, view.height) / _USUAL_SIDE, 1.0)
+        self.half_width = (
+            0.0 if capsules.radius else (scaled if capsules.scales else capsules.width) / 2
+        )
         # A line that lies in a surface shows its whole width if it is lifted by a pixel.
-        self.lift = 0.0 if rods.radius else 1.0
+        self.lift = 0.0 if capsules.radius else 1.0
 
     @tack.func
     def footprint(self, i: int) -> tuple[Any, Any, Any]:
         """The outline is a segment on the screen, and how far the rod reaches to either side."""
         a, b = self._ends(i)
-        is_seen = isfinite(a.sum() + b.sum()) and not any(self._beyond(a) & self._beyond(b))
-        a, b = _before_camera(a, b), _before_camera(b, a)
-        (p, p_reach), (q, q_reach) = self._disc(a), self._disc(b)
+        is_seen = isfinite(a.sum() + b.sum()) and not any(self._is_outside(a) & self._is_outside(b))
+        a, b = _clip_to_near_plane(a, b), _clip_to_near_plane(b, a)
+        (p, p_reach), (q, q_reach) = self._projected_end(a), self._projected_end(b)
         reach = max(p_reach, q_reach) + 0.25 / TILE
         low, high = _tile_at(min(p, q) - reach), _tile_at(max(p, q) + reach)
         # The end that is nearer to the picture is the more exact one to measure from.
@@ -79,15 +89,15 @@ class SeenRods:
         return max(left, _tile_at(ends.min() - reach)), min(right, _tile_at(ends.max() + reach))
 
     @tack.func
-    def sample(self, i: int, corner: Any, place: Any) -> tuple[Any, Any]:
+    def sample(self, i: int, corner: Any, in_tile: Any) -> tuple[Any, Any]:
         a, b = self._ends(i)
-        rays = (self.view.ray(f32(corner + place) + sample_offset(k)) for k in range(SAMPLES))
-        z: Any = [self._meet(a, b, *ray)[0] for ray in rays]
+        rays = (self.view.ray(f32(corner + in_tile) + sample_offset(k)) for k in range(SAMPLES))
+        z: Any = [self._intersect(a, b, *ray)[0] for ray in rays]
         return z > NEAR, self.view.nearness(max(z - self.lift * self.view.pixel_width(z), z / 2))
 
     @tack.func
     def surface(self, i: int, position: Any) -> tuple[Any, Any]:
-        _, along, outward = self._meet(*self._ends(i), *self.view.ray(position))
+        _, along, outward = self._intersect(*self._ends(i), *self.view.ray(position))
         return self.paint.at(i, tack.vec3(1.0 - along, along, 0.0)), unit(outward)
 
     @tack.func
@@ -97,19 +107,19 @@ class SeenRods:
         return min(a, b) - radius, max(a, b) + radius
 
     @tack.func
-    def blocks(self, i: int, origin: Any, direction: Any, limit: float) -> Any:
-        return 0 < self._meet(*self._ends(i), origin, direction)[0] < limit
+    def is_hit(self, i: int, origin: Any, direction: Any, limit: float) -> Any:
+        return 0 < self._intersect(*self._ends(i), origin, direction)[0] < limit
 
     @tack.func
     def _ends(self, i: int) -> tuple[Any, Any]:
-        return self.eyes[self.corners[i].x], self.eyes[self.corners[i].y]
+        return self.eye_points[self.corners[i].x], self.eye_points[self.corners[i].y]
 
     @tack.func
     def _radius(self, z: Any) -> Any:
         return self.radius + self.half_width * self.view.pixel_width(max(z, 0.0))
 
     @tack.func
-    def _meet(self, a: Any, b: Any, origin: Any, ray: Any) -> tuple[Any, Any, Any]:
+    def _intersect(self, a: Any, b: Any, origin: Any, ray: Any) -> tuple[Any, Any, Any]:
         """A ray's steps to the rod or -1, and there the share of `b` and an outward direction.
 
         Cross products with the ray measure from the ray itself, which keeps thin rods exact.
@@ -134,7 +144,7 @@ class SeenRods:
         return centre.dot(ray) * steps - inward if room > 0 and not is_cut else -1.0, along, outward
 
     @tack.func
-    def _beyond(self, centre: Any) -> Any:
+    def _is_outside(self, centre: Any) -> Any:
         """Whether the ball at an end is wholly behind the camera, or past each of the sides."""
         radius = self._radius(centre.z)
         x, y = self.view.middle() * self.view.pixel_width(centre.z + radius) + radius
@@ -147,7 +157,7 @@ class SeenRods:
         ] > (tack.vec(5)(0))
 
     @tack.func
-    def _disc(self, centre: Any) -> tuple[Any, Any]:
+    def _projected_end(self, centre: Any) -> tuple[Any, Any]:
         """Where the ball at an end is on the screen, and how far it may reach, in tiles."""
         radius, across = self._radius(centre.z), tack.vec2(centre.x, centre.y)
         nearest = self.view.pixel_width(centre.z - radius)
@@ -157,7 +167,7 @@ class SeenRods:
 
 
 @tack.func
-def _before_camera(end: Any, other: Any) -> Any:
+def _clip_to_near_plane(end: Any, other: Any) -> Any:
     """An end, moved along its rod to the near plane if it is behind that."""
     if end.z < NEAR:
         end = mix(other, end, clamp((other.z - NEAR) / (other.z - end.z), 0.0, 1.0))

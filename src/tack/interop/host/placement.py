@@ -39,7 +39,7 @@ class Placement:
 
     def adopt(self, name: str, values: npt.NDArray[Any]) -> Array:
         """Host values on the device. They are shared if they need be neither moved nor changed."""
-        values = plain(values)
+        values = in_native_layout(values)
         given = scalar_type(values.dtype)
         wanted = (self.dtype or given) if given.is_float else given
         if wanted is f64 and not self._has_f64:
@@ -58,7 +58,7 @@ def on_host(values: Any) -> npt.NDArray[Any]:
     return np.asarray(values)
 
 
-def plain(values: npt.NDArray[Any]) -> npt.NDArray[Any]:
+def in_native_layout(values: npt.NDArray[Any]) -> npt.NDArray[Any]:
     """Contiguous, in this machine's byte order, and of a type that Tack has."""
     kind, size = values.dtype.kind, values.dtype.itemsize
     type = "u1" if kind == "b" else f"f{min(max(size, 4), 8)}" if kind == "f" else f"{kind}{size}"

@@ -20,7 +20,7 @@ _FARTHEST = tack.constant(12)
 
 
 @tack.device_class
-class Gaps:
+class EmptySpace:
     """`distances` says how many blocks away, along any axis, the nearest visible block is."""
 
     def __init__(self, brick: Brick, densities: Any) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tack.rendering import Camera, Scene, render
-from tack.rendering.lettering.ticks import ticks
+from tack.rendering.annotations.ticks import ticks
 from tests.rendering.scenes import difference, mesh, sphere
 
 

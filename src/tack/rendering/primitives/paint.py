@@ -9,8 +9,8 @@ import numpy as np
 import tack
 from tack.lang.types import f32
 from tack.math import clamp, isnan
+from tack.rendering.color_scale import ColorScale, scale_position
 from tack.rendering.packing import packed_colors
-from tack.rendering.scale import ColorScale, place
 
 
 @tack.device_class
@@ -40,5 +40,5 @@ class Paint:
         corners = self.levels[i]
         level = corners.x if all(corners == corners.x) else corners.dot(weights)
         steps = f32(len(self.table) - 1)
-        step = clamp(place(level, self.octaves) * steps, 0.0, steps - 1)
+        step = clamp(scale_position(level, self.octaves) * steps, 0.0, steps - 1)
         return self.table[int(steps if isnan(level) else step)]

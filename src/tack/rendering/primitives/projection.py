@@ -21,7 +21,7 @@ _MOST_CORNERS = tack.constant(8)
 """Each plane adds at most one corner to a convex polygon."""
 
 
-class Flat(NamedTuple):
+class ScreenTriangles(NamedTuple):
     """Triangles on the screen.
 
     Attributes:
@@ -31,33 +31,37 @@ class Flat(NamedTuple):
         sources: The triangle that each is a piece of, or nothing if they are whole.
     """
 
-    spots: tack.Array
+    screen_points: tack.Array
     corners: tack.Array
     sources: tack.Array
 
 
-def flatten(view: View, eyes: tack.Array, corners: tack.Array) -> list[Flat]:
+def to_screen(view: View, eye_points: tack.Array, corners: tack.Array) -> list[ScreenTriangles]:
     """The whole triangles, and then any pieces of clipped ones."""
-    spots = tack.empty_like(eyes, tack.vec3(i32))
-    whole = Flat(spots, corners, tack.empty(0, i32, device=eyes.device))
-    return [whole, _clipped(view, eyes, whole)] if _project(view, eyes, spots) else [whole]
+    screen_points = tack.empty_like(eye_points, tack.vec3(i32))
+    whole = ScreenTriangles(screen_points, corners, tack.empty(0, i32, device=eye_points.device))
+    return (
+        [whole, _clipped(view, eye_points, whole)]
+        if _project(view, eye_points, screen_points)
+        else [whole]
+    )
 
 
-def _clipped(view: View, eyes: tack.Array, whole: Flat) -> Flat:
-    def room(count: int) -> Flat:
+def _clipped(view: View, eye_points: tack.Array, whole: ScreenTriangles) -> ScreenTriangles:
+    def room(count: int) -> ScreenTriangles:
         sizes = (3 * count, tack.vec3(i32)), (count, tack.vec3(i32)), (count, i32)
-        return Flat(*(tack.empty(*size, device=eyes.device) for size in sizes))
+        return ScreenTriangles(*(tack.empty(*size, device=eye_points.device) for size in sizes))
 
     starts = tack.empty_like(whole.corners, i32)
-    _cut(view, eyes, whole, starts, room(0))
+    _cut(view, eye_points, whole, starts, room(0))
     pieces = room(int(exclusive_scan(starts, out=starts)[1]))
     if len(pieces.sources):
-        _cut(view, eyes, whole, starts, pieces)
+        _cut(view, eye_points, whole, starts, pieces)
     return pieces
 
 
 @tack.func
-def _spot(view: View, eye: Any) -> Any:
+def _screen_point(view: View, eye: Any) -> Any:
     offset = tack.vec2(eye.x, eye.y) / view.pixel_width(eye.z)
     x, y = i32(round(clamp(offset, -_GUARD, _GUARD) * SUBPIXELS)) + i32(view.middle() * SUBPIXELS)
     return [x, y, tack.bitcast(f32(view.nearness(eye.z)), i32)]
@@ -71,31 +75,37 @@ def _clearances(view: View, eye: Any) -> Any:
 
 
 @tack.kernel
-def _project(view: View, eyes: Any, spots: Any) -> int:
+def _project(view: View, eye_points: Any, screen_points: Any) -> int:
     """Gives the number of finite points that have no place on the screen."""
     outside = 0
-    for i in range(len(eyes)):
-        is_inside = all(_clearances(view, eyes[i]) >= 0)
-        spots[i] = _spot(view, eyes[i]) * is_inside
-        outside += not is_inside and isfinite(eyes[i].sum())
+    for i in range(len(eye_points)):
+        is_inside = all(_clearances(view, eye_points[i]) >= 0)
+        screen_points[i] = _screen_point(view, eye_points[i]) * is_inside
+        outside += not is_inside and isfinite(eye_points[i].sum())
     return outside
 
 
 @tack.kernel(lanes=1)
-def _cut(view: View, eyes: Any, whole: Flat, starts: Any, pieces: Flat) -> None:
+def _cut(
+    view: View, eye_points: Any, whole: ScreenTriangles, starts: Any, pieces: ScreenTriangles
+) -> None:
     """With no room for pieces, only count them, into `starts`."""
     for t in range(len(starts)):
         ids, count = whole.corners[t], 0
-        if any(whole.spots[i].z == 0 for i in ids) and all(isfinite(eyes[i].sum()) for i in ids):
+        if any(whole.screen_points[i].z == 0 for i in ids) and all(
+            isfinite(eye_points[i].sum()) for i in ids
+        ):
             polygon = tack.local_array(tack.vec3(), (2, _MOST_CORNERS))
             for k in range(3):
-                polygon[0, k] = eyes[ids[k]]
+                polygon[0, k] = eye_points[ids[k]]
             count = max(_clip(view, polygon) - 2, 0)
             for fan in range(count if len(pieces.sources) else 0):
                 piece = starts[t] + fan
                 pieces.sources[piece], pieces.corners[piece] = t, 3 * piece + tack.vec3(0, 1, 2)
                 for k, corner in enumerate((0, fan + 1, fan + 2)):
-                    pieces.spots[3 * piece + k] = _spot(view, polygon[_PLANES % 2, corner])
+                    pieces.screen_points[3 * piece + k] = _screen_point(
+                        view, polygon[_PLANES % 2, corner]
+                    )
         if len(pieces.sources) == 0:
             starts[t] = count
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from tack.dataset import H1, Constant, DataSet, Field
 from tack.dataset.core.members import unknown
-from tack.interop import masks
-from tack.interop.placement import Placement
-from tack.interop.ragged import HostArray
+from tack.interop.host import set_arrays
+from tack.interop.host.placement import Placement
+from tack.interop.host.ragged import HostArray
 from tack.lang.types import i32, i64
 from tack.notices import warn
 
@@ -19,7 +19,7 @@ GHOSTS = "vtkGhostType"
 GLOBAL_IDS = {"points": "GlobalPointIds", "cells": "GlobalCellIds"}
 """VTK's names for those that it generates. Such an array is no field."""
 
-SOLVERS_IDS = {"points": "GlobalNodeId", "cells": "GlobalElementId"}
+EXODUS_IDS = {"points": "GlobalNodeId", "cells": "GlobalElementId"}
 """Exodus's. These are fields, and in a file of several pieces their global ids too."""
 
 
@@ -48,7 +48,7 @@ class Arrays(NamedTuple):
     def is_field(self, name: str) -> bool:
         values = self.by_name[name]
         is_ids = name == GLOBAL_IDS[self.on] and values.dtype.kind in "iu" and values.ndim == 1
-        return not (name == GHOSTS or is_ids or masks.is_mask(name, values, self.on))
+        return not (name == GHOSTS or is_ids or set_arrays.is_mask(name, values, self.on))
 
 
 def attach(
@@ -61,7 +61,9 @@ def attach(
     """Give a dataset its ghost flags, global ids and sets, and all its fields or those named."""
     on_points, on_cells = ([*filter(each.is_field, each.by_name)] for each in (points, cells))
     found = {name: (points, name) for name in on_points}
-    found |= {name: (cells, given) for given, name in _apart(on_points, on_cells).items()}
+    found |= {
+        name: (cells, given) for given, name in _cell_field_names(on_points, on_cells).items()
+    }
     for name in fields or ():
         if name not in found:
             raise unknown("field", name, found)
@@ -82,30 +84,32 @@ def attach(
             elif name == GLOBAL_IDS[arrays.on]:
                 setattr(data.global_ids, arrays.on, placement.adopt(name, values))
             else:
-                masks.add_set(data, name, values, arrays.on)
+                set_arrays.add_set(data, name, values, arrays.on)
 
 
 def adopt_ids(data: DataSet, on: str, marked: str | None) -> None:
     """Take for global ids, unless there are some, the field that is `marked` so, or a solver's."""
-    for field in (data.fields.get(name) for name in (marked, SOLVERS_IDS[on]) if name):
+    for field in (data.fields.get(name) for name in (marked, EXODUS_IDS[on]) if name):
         is_there = field and isinstance(field.space, H1 if on == "points" else Constant)
         if field and is_there and field.values.dtype in (i32, i64) and not data.global_ids._has(on):
             setattr(data.global_ids, on, field.values[: data._mesh.count(on)])
 
 
-def restored(on_points: Collection[str], on_cells: Collection[str]) -> list[str]:
+def cell_array_names(on_points: Collection[str], on_cells: Collection[str]) -> list[str]:
     """The arrays' names from which these cell fields would get theirs."""
     names = list(on_cells)
     for index, name in enumerate(on_cells):
         while name.endswith("_cells"):
             name = name.removesuffix("_cells")
             tried = [*names[:index], name, *names[index + 1 :]]
-            if name in on_points and [*_apart(on_points, tried).values()] == list(on_cells):
+            if name in on_points and [*_cell_field_names(on_points, tried).values()] == list(
+                on_cells
+            ):
                 names = tried
     return names
 
 
-def _apart(on_points: Iterable[str], on_cells: Collection[str]) -> dict[str, str]:
+def _cell_field_names(on_points: Iterable[str], on_cells: Collection[str]) -> dict[str, str]:
     """For each cell array, a field's name that no other array has or gets."""
     taken, names = set(on_points), {}
     for given in on_cells:

@@ -26,33 +26,33 @@ _MOST_LEVELS = tack.constant(8)
 
 
 @tack.device_class
-class Obstacles:
+class BVH:
     """
     Attributes:
         firsts: Each level's first node. Level 0 is the one over the shapes.
         boxes: For each node, its children's lower x, y and z, and then their upper ones.
     """
 
-    def __init__(self, shapes: Any) -> None:
-        device, counts = shapes.eyes.device, [parts_in(shapes.count, int(_CHILDREN))]
+    def __init__(self, primitives: Any) -> None:
+        device, counts = primitives.eye_points.device, [parts_in(primitives.count, int(_CHILDREN))]
         while counts[-1] > 1:
             counts.append(parts_in(counts[-1], int(_CHILDREN)))
         firsts = list(itertools.accumulate(counts, initial=0))
-        middles = tack.empty(shapes.count, tack.vec3(), device=device)
-        self.shapes, self.order = (
-            shapes,
-            Curve.through(middles, np.array(_middles(shapes, middles)))[1],
+        centres = tack.empty(primitives.count, tack.vec3(), device=device)
+        self.primitives, self.order = (
+            primitives,
+            Curve.through(centres, np.array(_find_centres(primitives, centres)))[1],
         )
         self.top, self.firsts = len(counts) - 1, tack.array(firsts, i32, device=device)
         self.boxes = tack.empty((firsts[-1], 6, _CHILDREN), f32, device=device)
         for level, count in enumerate(counts):
-            children = counts[level - 1] if level else shapes.count
+            children = counts[level - 1] if level else primitives.count
             _build_level(self, level, count, children)
 
     @tack.func
-    def block(self, origin: Any, direction: Any, limit: float) -> Any:
+    def is_occluded(self, origin: Any, direction: Any, limit: float) -> Any:
         """Whether a shape lies within `limit` steps along a ray."""
-        pace = 1.0 / (tack.select(abs(direction) < 1e-9, 1e-9, direction) * limit)
+        inverse_direction = 1.0 / (tack.select(abs(direction) < 1e-9, 1e-9, direction) * limit)
         postponed = tack.local_array(u32, _MOST_LEVELS)
         # The walk starts over the root, as if that were a first child.
         level, node, waiting, is_blocked = self.top + 1, 0, u32(1), False
@@ -62,22 +62,24 @@ class Obstacles:
                 continue
             child, waiting = node * _CHILDREN + _lowest_bit(waiting), waiting & (waiting - 1)
             if level == 0:
-                is_blocked = self.shapes.blocks(self.order[child], origin, direction, limit)
+                is_blocked = self.primitives.is_hit(self.order[child], origin, direction, limit)
             else:
                 level, node = level - 1, child
                 postponed[level] = waiting
-                waiting = self._crossed(self.firsts[level] + node, origin, pace)
+                waiting = self._children_hit(self.firsts[level] + node, origin, inverse_direction)
         return is_blocked
 
     @tack.func
-    def _crossed(self, node: int, origin: Any, pace: Any) -> Any:
-        """A bit for each child. `pace` is how much of the ray goes one unit along each axis."""
-        near, bits = [k + 3 * (pace[k] < 0) for k in range(3)], u32(0)
+    def _children_hit(self, node: int, origin: Any, inverse_direction: Any) -> Any:
+        """A bit for each child. `inverse_direction` is how much of the ray goes one unit along each axis."""
+        near, bits = [k + 3 * (inverse_direction[k] < 0) for k in range(3)], u32(0)
         for child in range(_CHILDREN):
             enter, leave = f32(0), f32(1)
             for k in (0, 1, 2):
-                first = (self.boxes[node, near[k], child] - origin[k]) * pace[k]
-                last = (self.boxes[node, 2 * k + 3 - near[k], child] - origin[k]) * pace[k]
+                first = (self.boxes[node, near[k], child] - origin[k]) * inverse_direction[k]
+                last = (
+                    self.boxes[node, 2 * k + 3 - near[k], child] - origin[k]
+                ) * inverse_direction[k]
                 enter, leave = first if first > enter else enter, last if last < leave else leave
             bits |= u32(enter <= leave) << u32(child)
         return bits
@@ -90,24 +92,24 @@ def _lowest_bit(bits: Any) -> Any:
 
 
 @tack.kernel(lanes=1)
-def _middles(shapes: Any, middles: Any) -> tuple[Any, Any]:
+def _find_centres(primitives: Any, centres: Any) -> tuple[Any, Any]:
     """Gives the box around them."""
     lowest, highest = tack.vec3(math.inf), tack.vec3(-math.inf)
-    for i in range(len(middles)):
-        lower, upper = shapes.box(i)
-        middles[i] = (lower + upper) / 2
-        if isfinite(middles[i].sum()):
-            lowest = min(lowest, middles[i])
-            highest = max(highest, middles[i])
+    for i in range(len(centres)):
+        lower, upper = primitives.box(i)
+        centres[i] = (lower + upper) / 2
+        if isfinite(centres[i].sum()):
+            lowest = min(lowest, centres[i])
+            highest = max(highest, centres[i])
     return lowest, highest
 
 
 @tack.kernel(lanes=1)
-def _build_level(tree: Obstacles, level: int, nodes: int, children: int) -> None:
+def _build_level(tree: BVH, level: int, nodes: int, children: int) -> None:
     for node, k in tack.ndindex(nodes, _CHILDREN):
         child, (lower, upper) = node * _CHILDREN + k, no_box(tack.vec3())
         if child < children and level == 0:
-            own = tree.shapes.box(tree.order[child])
+            own = tree.primitives.box(tree.order[child])
             lower, upper = own if isfinite((own[0] + own[1]).sum()) else (lower, upper)
         elif child < children:
             for j in range(_CHILDREN):

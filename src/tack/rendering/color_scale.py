@@ -28,12 +28,12 @@ _OFF_SCALE = tack.constant(1e37)
 
 _MAGNITUDE = tack.constant(-1)
 
-SHOWN = "shown"
+COLOR_FIELD = "shown"
 """The name of the one field that a dataset keeps on its way into a picture."""
 
 
 class ColorScale:
-    """Making one is collective, over pieces that have the field `SHOWN`.
+    """Making one is collective, over pieces that have the field `COLOR_FIELD`.
 
     Attributes:
         low, high: The limits. They are NaN if the field has no value to set them by.
@@ -58,7 +58,7 @@ class ColorScale:
         usual = bad[:3] if bad[3] else _NAN_COLOR
         self.nan_color = usual if nan_color is None else parse_color("nan_color", nan_color)
         self.is_log = bool(log)
-        widths = of_all(lambda piece: piece.fields[SHOWN].values.dtype.size, data)
+        widths = of_all(lambda piece: piece.fields[COLOR_FIELD].values.dtype.size, data)
         self.component, suffix = _component(component, max(widths, default=1))
         self.name, self.title = name, f"{name} {suffix}".strip()
         lows, highs, nans = zip(
@@ -87,7 +87,7 @@ class ColorScale:
         return math.log2(self.high) - math.log2(self.low) if is_log else 0.0
 
     def levels(self, values: Any) -> tack.Array:
-        """The values as f32 that can be interpolated. `place` puts those on the scale."""
+        """The values as f32 that can be interpolated. `scale_position` puts those on the scale."""
         # Halves, since the width of the range may be more than a float holds.
         start, width = self.low / 2, self.high / 2 - self.low / 2
         if self.octaves:
@@ -98,14 +98,14 @@ class ColorScale:
 
     def _range(self, piece: DataSet) -> tuple[float, float, int]:
         """A value on a seam may count twice, so the pieces need not be matched."""
-        field = piece.fields[SHOWN]
+        field = piece.fields[COLOR_FIELD]
         owned = counted(piece, field.space, None)
         values = field.values if owned is None else take(field.values, owned)
         return _finite_range(values, self.component, 0.0 if self.is_log else -math.inf)
 
 
 @tack.func
-def place(level: Any, octaves: float) -> Any:
+def scale_position(level: Any, octaves: float) -> Any:
     """Where a level lies on its scale, which runs from 0 to 1."""
     if octaves > 0:
         return 0.5 + math.log2(0.0 if level < 0 else level) / octaves
@@ -135,7 +135,7 @@ def _limits(clim: Any, is_log: bool) -> tuple[float, float]:
 
 
 @tack.func
-def _shown(value: Any, component: int) -> Any:
+def _scalar_of(value: Any, component: int) -> Any:
     parts: Any = [float(number) for number in numbers_in(value)]
     if len(parts) == 1 or component != _MAGNITUDE:
         return parts[clamp(component, 0, len(parts) - 1)]
@@ -149,7 +149,7 @@ def _finite_range(values: Any, component: int, floor: float) -> tuple[float, flo
     """Of the values over the `floor`. Also gives the number of NaNs."""
     low, high, nans = math.inf, -math.inf, 0
     for i in range(len(values)):
-        value = _shown(values[i], component)
+        value = _scalar_of(values[i], component)
         if isfinite(value) and value > floor:
             low = min(low, value)
             high = max(high, value)
@@ -160,6 +160,6 @@ def _finite_range(values: Any, component: int, floor: float) -> tuple[float, flo
 @tack.kernel(lanes=1)
 def _find_levels(values: Any, component: int, start: float, width: float, levels: Any) -> None:
     for i in range(len(levels)):
-        half = _shown(values[i], component) / 2
+        half = _scalar_of(values[i], component) / 2
         level = 0.5 if half == start and width == 0 else (half - start) / width
         levels[i] = half if isnan(half) else clamp(level, -_OFF_SCALE, _OFF_SCALE)

@@ -13,7 +13,7 @@ from tack.dataset.core.ranks import everywhere
 from tack.math import isfinite
 
 
-class Extent:
+class Bounds:
     """The box around the finite positions of some clouds, on all ranks. Its use is collective.
 
     Args:

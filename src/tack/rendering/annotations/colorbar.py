@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tack.rendering.lettering.pen import as_bytes, font, wrapped
-from tack.rendering.lettering.ticks import ticks
-from tack.rendering.scale import ColorScale
+from tack.rendering.annotations.pen import as_bytes, font, wrapped
+from tack.rendering.annotations.ticks import ticks
+from tack.rendering.color_scale import ColorScale
 
 
 class ColorBar:
