@@ -202,9 +202,15 @@ def test_debug_mode_keeps_the_traceback(tack):
         tack("render absent.vtk -o a.png")
 
 
-def test_the_demo_says_where_its_picture_is(tack, tmp_path):
-    result = tack("demo --size 320x240")
-    assert (result.status, result.err) == (0, "")
+@pytest.mark.parametrize("has_extras", [True, False])
+def test_the_demo_says_where_its_picture_is(tack, tmp_path, monkeypatch, has_extras):
+    with monkeypatch.context() as patch:
+        for name in () if has_extras else [*sys.modules, "matplotlib", "vtkmodules"]:
+            if name.startswith(("matplotlib", "PIL", "vtk")):
+                patch.setitem(sys.modules, name, None)
+        result = tack("demo --size 320x240")
+    assert (result.status, result.err.count("\n")) == (0, not has_extras)
+    assert has_extras or ("no colour bar" in result.err and "`vis` extra" in result.err)
     assert str(tmp_path / "tack-demo.png") in result.out
     assert 0.25 < drawn("tack-demo.png").mean() < 0.7
     assert len(np.unique(pixels("tack-demo.png").reshape(-1, 3), axis=0)) > 2000

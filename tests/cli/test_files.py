@@ -1,5 +1,7 @@
 """`tack info` and `tack convert`, and choosing a time step."""
 
+import sys
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +83,19 @@ def test_convert_through_a_filter_names_what_is_lost(tack):
     assert result.status == 0 and len(radii) > 100 and abs(radii - 3.5).max() < 0.05
 
 
+def test_a_name_that_the_output_s_encoding_lacks_is_escaped(tack, monkeypatch):
+    Path("ball.vti").rename("温度.vti")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe := TextIOWrapper(BytesIO(), "cp1252"))
+        assert tack("info 温度.vti").status == 0
+    assert pipe.buffer.getvalue().startswith(b"\\u6e29\\u5ea6.vti")
+
+
+def test_a_name_that_starts_with_a_tilde_and_is_no_user_s(tack):
+    assert tack("convert ball.vti ~old.vti").status == 0
+    assert tack("info ~old.vti").status == 0 and "~old.vti" in listing()
+
+
 def test_a_file_may_be_converted_onto_itself(tack):
     before = io.read("ball.vti").fields["holed"].numpy()
     assert tack("convert ball.vti ball.vti").status == 0
@@ -94,6 +109,7 @@ def test_a_file_may_be_converted_onto_itself(tack):
         ("info ball.vti --step last", 2, "'last' is not a valid integer"),
         ("convert ball.vti", 2, "Missing argument 'OUT'"),
         ("convert none.vtu a.obj", 2, "its suffix is .obj, and Tack writes .vti"),
+        ("convert ball.vti a.png", 2, "for a picture of a dataset, render it"),
         ("convert none.vtu no/a.vtu", 2, "there is no folder"),
         ("convert ball.vti a.stl", 1, "cannot write a.stl: the format holds surfaces"),
         ("convert ball.vti a.vtu --contour y=1", 1, "there is no field 'y'"),

@@ -48,7 +48,7 @@ def test_filters_apply_in_the_order_given(convert, options, bounds):
         ("--slice u=1", "is not a plane"),
         ("--slice 0,0,0:0,0,0", "must not be zero"),
         ("--threshold u=3:1", "the lower limit comes first, as in u=1:3"),
-        ("--threshold u=3", "needs two limits"),
+        ("--threshold u=3", "'3' is not two limits, as in u=0.5:2 or u=0.5:"),
         ("--clip w=1", "the fields are 'u', 'v'"),
         ("--clip v=1", "needs a scalar field"),
         ("--streamlines u", "needs vectors"),

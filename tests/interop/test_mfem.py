@@ -136,3 +136,8 @@ def test_functions_that_do_not_belong():
     mesh.UniformRefinement()
     with pytest.raises(ValueError, match="'u' was not updated"):
         mfem_to_dataset(mesh, {"u": function})
+
+
+def test_what_is_no_mesh_is_refused():
+    with pytest.raises(TypeError, match="mesh must be MFEM's Mesh, not str"):
+        mfem_to_dataset("beam.mesh")

@@ -94,7 +94,7 @@ def test_each_scale_gets_one_bar_while_there_is_room():
         return (yellow[1:, 1:] & ~yellow[:-1, 1:] & ~yellow[1:, :-1]).sum()
 
     assert [bars("x"), bars("x", "x"), bars("x", "y"), bars("x", "y", "z")] == [1, 1, 2, 3]
-    assert bars("x", color_bar=False) == 0
+    assert bars("x", color_bar=False) == bars("x", color_bar=None) == 0
     size = (200, 120)
     with pytest.warns(UserWarning, match="no room for the colour bars of 'y', 'z'"):
         bars("x", "y", "z")

@@ -203,3 +203,31 @@ def test_quadratic_fields_and_shapes_are_subdivided():
 def test_a_log_scale_of_nothing_positive_warns():
     with pytest.warns(UserWarning, match="a log scale needs values above 0"):
         swatches([0, -1], log=True)
+
+
+def test_a_list_of_colours_is_a_gradient():
+    data = wall(0, (0, 0), SIZE)
+    data.fields["x"] = data.positions()[:, 0]
+    cmap = ["blue", (1, 1, 1), "#ff0000"]
+    row = render(data, color="x", cmap=cmap, camera=pixel_camera(), size=SIZE).numpy()[20, :, :3]
+    t = 2 * (np.arange(SIZE[0]) + 0.5) / SIZE[0] - 1
+    np.testing.assert_allclose(row, 255 * np.c_[1 + t, 1 - abs(t), 1 - t].clip(0, 1), atol=2)
+
+
+@pytest.mark.parametrize(
+    ("full", "dtype", "clim"), [(1, "f4", None), (255, "u1", None), (10, "f4", (0, 10))]
+)
+def test_red_green_and_blue_are_interpolated(full, dtype, clim):
+    data = wall(0, (0, 0), SIZE)
+    data.fields["dye"] = (full * np.array([[0, 0, 1], [1, 0, 1], [0, 1, 1], [1, 1, 1]])).astype(
+        dtype
+    )
+    image = render(data, color="dye", rgb=True, clim=clim, camera=pixel_camera(), size=SIZE)
+    y, x = np.mgrid[: SIZE[1], : SIZE[0]] + 0.5
+    expected = 255 * np.dstack([x / SIZE[0], y / SIZE[1], np.ones_like(x)])
+    np.testing.assert_allclose(image.numpy()[..., :3], expected, atol=1)
+
+
+def test_red_green_and_blue_on_cells_are_clipped_and_may_be_nan():
+    image, where = swatches([[2, -1, 0.2], [0, np.nan, 0]], rgb=True, nan_color="cyan")
+    assert image.numpy()[where][:, :3].tolist() == [[255, 0, 51], [0, 255, 255]]

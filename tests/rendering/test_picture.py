@@ -9,8 +9,9 @@ import numpy as np
 import PIL.Image
 import pytest
 
+import tack
 import tack.dataset as td
-from tack.rendering import Scene, render, save_animation
+from tack.rendering import Image, Scene, render, save_animation
 from tests.rendering.scenes import SIZE, pixel_camera, soup, wall
 from tests.support import run_script
 
@@ -45,6 +46,33 @@ def test_the_file_and_the_notebook_show_the_pixels(image, tmp_path):
     np.testing.assert_array_equal(decoded(tmp_path / "picture.PNG"), image.numpy())
     np.testing.assert_array_equal(decoded(io.BytesIO(image._repr_png_())), np.asarray(image))
     assert [path.name for path in tmp_path.iterdir()] == ["picture.PNG"]
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (7, 5, 3), (5, 7, 4)])
+def test_a_picture_of_one_s_own_pixels(tmp_path, shape):
+    given = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    expected = np.asarray(PIL.Image.fromarray(given).convert("RGBA")).copy()
+    images = [Image(given), Image(tack.array(given / 255, tack.vec(shape[2])))]
+    given[:] = 0
+    for image in images:
+        image.save(tmp_path / "a.png")
+        np.testing.assert_array_equal(decoded(tmp_path / "a.png"), expected)
+        np.testing.assert_array_equal(image.depth, np.full(shape[:2], np.inf, "f4"), strict=True)
+
+
+def test_floats_are_clipped_and_other_pixels_refused():
+    assert Image([[[-1, np.nan, np.inf]]]).numpy().tolist() == [[[0, 0, 255, 255]]]
+    with pytest.raises(ValueError, match=r"3 or 4\), not \(4, 4\)"):
+        Image(np.zeros((4, 4)))
+    with pytest.raises(ValueError, match="whole numbers from 0 to 255"):
+        Image([[[0, 0, 256]]])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+def test_a_file_keeps_its_permissions(image, tmp_path):
+    (target := tmp_path / "a.png").touch(0o600)
+    image.save(target)
+    assert target.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_full_disk_leaves_the_old_file(image, tmp_path, monkeypatch):
@@ -98,12 +126,22 @@ def test_a_bad_path_is_named_and_leaves_nothing(image, tmp_path):
         ({"tolerance": 0}, ValueError, "tolerance is a fraction"),
         ({"background": "clear"}, ValueError, "background must be None or a colour"),
         ({"title": 3}, TypeError, "title must be text"),
-        ({"colour": "red"}, TypeError, "colour"),
+        ({"colour": "red"}, TypeError, "no option 'colour': did you mean 'color'"),
+        ({"scalars": "heat"}, TypeError, "no option 'scalars': it has axes, background"),
+        ({"color": "heat", "cmap": []}, ValueError, "cmap must have at least one colour"),
+        ({"color": "heat", "cmap": ["red", 3]}, ValueError, "each item of cmap must be a colour"),
+        ({"color": "heat", "rgb": True}, ValueError, "rgb needs a field of red, green and blue"),
     ],
 )
 def test_a_bad_option_is_named(triangle, options, error, message):
     with pytest.raises(error, match=message):
         render(triangle, **options)
+
+
+@pytest.mark.parametrize("option", [{"cmap": "magma"}, {"clim": (0, 1)}, {"component": 0}])
+def test_a_colour_scale_with_no_field_warns(triangle, option):
+    with pytest.warns(UserWarning, match="need a field: pass its name as color="):
+        render(triangle, size=SIZE, **option)
 
 
 def test_what_cannot_be_drawn_is_refused(triangle):
@@ -181,6 +219,8 @@ def test_a_bad_animation_leaves_the_old_file(triangle, image, tmp_path):
     ]:
         with pytest.raises(error, match=message):
             save_animation(target, images)
+    with pytest.raises(TypeError, match="the path comes first"):
+        save_animation([image], target)
     with pytest.raises(ValueError, match=r"must end in \.gif, \.png"):
         save_animation(tmp_path / "a.mp4", [image])
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

@@ -35,7 +35,7 @@ def execute(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> int:
-    """The whole of a process."""
+    """The entry point of the `tack` program."""
     # Most objects here come from imports and live to the end. Searching them for cycles, during
     # the run and again at exit, would take a sixth of a short command's time.
     gc.set_threshold(200_000)

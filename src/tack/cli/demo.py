@@ -11,9 +11,19 @@ import click
 import tack
 from tack.cli import options
 from tack.cli.messages import Progress
+from tack.extras import MissingExtraError, require
+from tack.notices import warn
 
 _POINTS = 200
 """Along each side of the volume."""
+
+_GRADIENT = [
+    (0.05, 0.03, 0.2),
+    (0.45, 0.1, 0.5),
+    (0.9, 0.3, 0.35),
+    (1.0, 0.7, 0.4),
+    (1.0, 1.0, 0.8),
+]
 
 
 @click.command()
@@ -43,13 +53,23 @@ def demo(output: Path, size: tuple[int, int], device: tack.Device) -> None:
         surface = td.contour(volume, "solid", 0.0)
         progress.step("Drawing")
         picture = rendering.render(
-            surface, color="radius", cmap="magma", clim=(0.35, 1.05), size=size, shadows=True
+            surface, color="radius", clim=(0.35, 1.05), size=size, shadows=True, **_colors()
         )
         picture.save(output)
     click.echo(
         f"Wrote {click.format_filename(output.absolute())}: "
         f"{surface.num_cells:,} triangles from a volume of {_POINTS}³ points"
     )
+
+
+def _colors() -> dict[str, Any]:
+    """Matplotlib's colour map and a colour bar, or what needs no extra."""
+    try:
+        require("matplotlib", "vis")
+    except MissingExtraError as error:
+        warn(f"the picture has no colour bar, since {error}")
+        return {"cmap": _GRADIENT, "color_bar": False}
+    return {"cmap": "magma"}
 
 
 @tack.kernel

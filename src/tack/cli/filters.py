@@ -12,7 +12,7 @@ import click
 import numpy as np
 
 from tack.cli.messages import Progress
-from tack.cli.options import number
+from tack.cli.options import number, split_range
 
 if TYPE_CHECKING:
     from tack.dataset.core.lifting import AnyDataSet
@@ -22,7 +22,12 @@ _AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
 
 @dataclass(frozen=True)
 class Step:
-    """A filter with its arguments. As text, it is the option that asked for it."""
+    """A filter with its arguments. A subclass's name and docstring are those of its option.
+
+    Attributes:
+        text: The option's value, as it was typed.
+        name: That of a field or an axis, with any leading minus, or empty for another plane.
+    """
 
     text: str
     name: str
@@ -116,13 +121,9 @@ class Threshold(Step):
     @classmethod
     def parse(cls, text: str) -> Step:
         name, limits = _split(text, "NAME=LOW:HIGH, such as density=0.5:2")
-        low, colon, high = limits.replace(",", ":", ":" not in limits).partition(":")
-        if not colon:
-            raise ValueError(f"{text!r} needs two limits, as in {name}={low}:")
-        lower, upper = (
-            number(low) if low.strip() else -math.inf,
-            number(high) if high.strip() else math.inf,
-        )
+        low, high = split_range(limits, f"two limits, as in {name}=0.5:2 or {name}=0.5:")
+        lower = number(low) if low.strip() else -math.inf
+        upper = number(high) if high.strip() else math.inf
         if lower > upper:
             raise ValueError(f"the lower limit comes first, as in {name}={high}:{low}")
         return cls(text, name, (lower, upper))
@@ -149,22 +150,14 @@ class Streamlines(Step):
 
     def apply(self, data: AnyDataSet) -> Any:
         import tack.dataset as td
+        from tack.cli.seeds import seeds_in_flow
 
-        seeds = [self.numbers] if len(self.numbers) == 3 else self._seeds(data)
+        is_point = len(self.numbers) == 3
+        seeds = [self.numbers] if is_point else seeds_in_flow(data, self.name, *self.numbers)
         reach = 5 * float(np.nan_to_num(np.linalg.norm(np.ptp(data.bounds, axis=0)))) or None
         lines = td.streamlines(data, self.name, seeds, direction="both", max_length=reach)
+        # A seed that did not move gives a line of no length.
         return td.threshold(lines, td.cell_geometry(lines).measure, float(np.finfo("f4").tiny))
-
-    def _seeds(self, data: AnyDataSet) -> Any:
-        """In the middles of cells, each as likely as its size times its speed."""
-        import tack.dataset as td
-        from tack.dataset.pieces.wrapper import of_all
-
-        pieces: Any = td.generate_global_ids(data)
-        speeds = td.project(pieces, td.magnitude(pieces, self.name), td.Constant(pieces))
-        drawn = of_all(_likeliest, pieces, speeds, count := self.numbers[0])
-        waits, middles = (np.concatenate(each) for each in zip(*drawn, strict=True))
-        return middles[np.argsort(waits)[:count]]
 
     def why_empty(self, data: AnyDataSet) -> str:
         return f"{self} gives no line, since the seeds are outside the mesh or nothing flows there"
@@ -209,20 +202,6 @@ def apply_in_order(data: AnyDataSet, steps: Sequence[Step], progress: Progress) 
             warnings.warn(step.why_empty(data), stacklevel=1)
         data, previous = result, f" to the result of {step}"
     return data
-
-
-def _likeliest(piece: Any, speed: Any, count: int) -> tuple[Any, Any]:
-    """Each cell waits a random time that follows from its id. Give the first few, and when."""
-    import tack.dataset as td
-
-    measure, centroid = td.cell_geometry(piece)
-    rates = np.nan_to_num(measure.numpy() * speed.numpy().astype(float), posinf=0)
-    owned = piece.ghosts._is_owned("cells")
-    cells = np.flatnonzero(rates * (1 if owned is None else owned.numpy()))
-    ids = piece.global_ids.cells.numpy()[cells] if len(cells) else cells
-    waits = -np.log1p(-((ids + 1) * (math.sqrt(5) - 1) / 2 % 1)) / rates[cells]
-    first = np.argsort(waits)[:count]
-    return waits[first], centroid.numpy()[cells[first]]
 
 
 def _fields_of(data: AnyDataSet) -> list[str]:

@@ -20,7 +20,13 @@ SceneAt = Callable[[int | None, dict[str, Any]], Scene]
 
 @dataclass
 class Frames:
-    """`num_steps` is that of the time steps to go through, or 0 for one."""
+    """The camera's part of `tack render`'s options.
+
+    Attributes:
+        view: The azimuth and elevation, or None for the default.
+        orbit: The number of frames in a turn, if there is one.
+        num_steps: The number of time steps to go through, or 0 if only one is drawn.
+    """
 
     size: tuple[int, int]
     view: tuple[float, float] | None
@@ -35,15 +41,16 @@ class Frames:
 
     @property
     def num_scenes(self) -> int:
-        """Time steps are read once to survey them, and again to draw them."""
+        """How often the file is read: for time steps, once to survey and again to draw."""
         return self.num_steps + min(self.num_steps, self.num_frames) or 1
 
     def images(self, scene_at: SceneAt, progress: Progress) -> Iterator[Image]:
         survey = _Survey(scene_at, self.num_steps, self.size) if self.num_steps else None
         shown, scene = -1, None if survey else scene_at(None, {})
         for frame in range(self.num_frames):
-            if survey and shown != (shown := frame * self.num_steps // self.num_frames):
-                scene = scene_at(shown, survey.limits)
+            step = frame * self.num_steps // self.num_frames
+            if survey and step != shown:
+                shown, scene = step, scene_at(step, survey.limits)
             assert scene
             progress.step(f"Drawing frame {frame + 1}" if self.num_frames > 1 else "Drawing")
             camera = self._camera(survey or scene, frame)
@@ -63,7 +70,7 @@ class Frames:
 
 
 class _Survey(Frameable):
-    """What all the time steps need, so that neither the camera nor the colours drift."""
+    """The bounds, margins and colour limits of all time steps, so that none of those drifts."""
 
     def __init__(self, scene_at: SceneAt, num_steps: int, size: tuple[int, int]) -> None:
         self.limits: dict[str, Any] = {}

@@ -35,7 +35,8 @@ def info(file: str, step: int, device: tack.Device) -> None:
 
     with tack.device(device), Progress(2) as progress:
         progress.step(f"Reading {Path(file).name}")
-        data, times = io.read(file, step=step, comm=world()), io.times(file)
+        data = io.read(file, step=step, comm=world())
+        times = io.times(file) if "time" in data.metadata else []  # It may read the file again.
         whole = PartitionedDataSet([data]) if isinstance(data, DataSet) else data
         progress.step("Finding the ranges")
         sections: dict[str, list[tuple[str, ...]]] = {

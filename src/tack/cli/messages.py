@@ -24,6 +24,9 @@ _MISTAKES = (OSError, KeyError, ValueError, RuntimeError, MemoryError, MissingEx
 def run(command: Callable[[], object]) -> int:
     """Give a command's exit status. A mistake is one line, and so is each warning of a success."""
     debug = False
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        # On Windows a pipe has an encoding of 256 characters, and names in files may have any.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         debug = settings.mode.debug
         with warnings.catch_warnings(record=True) as caught:
@@ -49,7 +52,7 @@ def run(command: Callable[[], object]) -> int:
 
 
 def _on_all_ranks(command: Callable[[], object], caught: list[Any]) -> list[str]:
-    """Give the warnings of them all. Only the first is heard, and any one's error stops all."""
+    """Run a command, and give all ranks' warnings. Only one prints, and any error stops all."""
     if (comm := world()) is None:
         command()
         return [str(warning.message) for warning in caught]

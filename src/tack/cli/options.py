@@ -71,6 +71,14 @@ def number(text: str) -> float:
     return int(text) if re.fullmatch(r"-?\d{1,18}", text) else value
 
 
+def split_range(text: str, form: str) -> tuple[str, str]:
+    """The two sides of a colon, or else of a comma. `form` is what to ask for if there are not."""
+    low, *rest = text.split(":" if ":" in text else ",")
+    if len(rest) != 1:
+        raise ValueError(f"{text!r} is not {form}")
+    return low, rest[0]
+
+
 def size(text: str) -> tuple[int, int]:
     from tack.rendering.options import LARGEST_SIDE
 

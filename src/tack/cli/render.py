@@ -10,7 +10,8 @@ from typing import Any
 import click
 
 import tack
-from tack.cli import appearance, options
+from tack.cli import options
+from tack.cli.appearance import Appearance, appearance_options
 from tack.cli.filters import FilteringCommand, Step, apply_in_order
 from tack.cli.messages import Progress, report_written
 from tack.cli.ranks import is_first, world
@@ -26,7 +27,7 @@ from tack.cli.ranks import is_first, world
     metavar="OUT",
     help="The picture to write: .png or .jpg, or .gif for an animation.",
 )
-@appearance.appearance_options
+@appearance_options
 @options.size_option
 @click.option(
     "--view",
@@ -86,7 +87,10 @@ def render(
         raise click.UsageError("a GIF is an animation: add --orbit FRAMES or --all-steps")
     if all_steps and step:
         raise click.UsageError("--step and --all-steps exclude each other")
+    appearance = Appearance(**appearance_values)
     times = io.times(file) if all_steps else []
+    if all_steps and not times:
+        raise ValueError(f"{file} has no time steps: leave out --all-steps")
     frames = Frames(size, view, parallel, shadows, orbit, len(times))
     data: Any = None
 
@@ -96,7 +100,7 @@ def render(
         whole = io.read(file, step=step if number is None else number, comm=world())
         data = apply_in_order(whole, steps, progress)
         time = None if number is None else times[number]
-        return appearance.Appearance(**appearance_values).scene(whole, data, time, limits)
+        return appearance.scene(whole, data, time, limits)
 
     work = frames.num_scenes * (len(steps) + 1) + frames.num_frames
     with tack.device(device), Progress(work) as progress:
@@ -111,6 +115,6 @@ def render(
             next(images).save(output)
     if is_animated:
         names = f"{first} to {written[-1].name}" if len(written) > 1 else first
-        click.echo(f"Wrote {click.format_filename(names)}: {shot.num_frames:,} frames")
+        click.echo(f"Wrote {click.format_filename(names)}: {frames.num_frames:,} frames")
     else:
         report_written(output, data)

@@ -11,13 +11,20 @@ __all__ = ["adopt_context"]
 
 
 def adopt_context(context: int, device: int) -> Device:
-    """Start a GPU in an existing context, before Tack has used that GPU. Gives its `Device`.
+    """Start a GPU in an application's existing context, before Tack has used that GPU.
 
     The context stays the application's, which must keep it while Tack has arrays or kernels there.
 
     Args:
         context: A `ze_context_handle_t`, as an integer.
         device: The `ze_device_handle_t` of a whole GPU that the context can use.
+
+    Returns:
+        That GPU, as Tack names it.
+
+    Raises:
+        ValueError: A handle is not one.
+        RuntimeError: Tack already uses the GPU in another context.
     """
     context, device = integer(context, "context"), integer(device, "device")
     if not 0 < context < 2**64:

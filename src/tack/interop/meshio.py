@@ -10,10 +10,10 @@ import numpy as np
 
 from tack.dataset import H1, Constant, DataSet, Polyhedra, project, shapes
 from tack.dataset.core.dataset import check_dataset
-from tack.dataset.shapes import Shape
 from tack.dataset.topology.polyhedra import from_nested
 from tack.extras import require
 from tack.interop.host.attributes import GHOSTS
+from tack.interop.host.exporting import UNALIGNED, node_order
 from tack.interop.host.importing import HostMesh, to_dataset
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray, offsets_of, runs, table_of
@@ -36,7 +36,6 @@ _NAMES = {
 }
 """A cell with further nodes has their number after its name."""
 
-_SQUARE_KIN = {shapes.PIXEL: shapes.QUAD, shapes.VOXEL: shapes.HEXAHEDRON}
 _FIRST_LAGRANGE_CODE = 68
 _NOT_A_SET = "gmsh:bounding_entities"
 
@@ -44,20 +43,42 @@ _NOT_A_SET = "gmsh:bounding_entities"
 def meshio_to_dataset(
     mesh: Any, *, dtype: DTypeLike | None = None, device: str | Device | None = None
 ) -> DataSet:
-    """A `meshio.Mesh`, with its blocks of cells one after another, and its data and sets.
+    """Convert a `meshio.Mesh`, with its data and sets, as `tack.io.read` converts a file.
 
-    Cells and arrays are converted as `io.read` converts a file's.
+    Args:
+        mesh: The mesh. Its blocks of cells come one after another in the dataset.
+        dtype: `tack.f32` or `tack.f64`, for the geometry and every float field. By default each
+            keeps its own.
+        device: Where the dataset is to live. By default, on the default device.
+
+    Returns:
+        The dataset. On the CPU it shares the arrays that need no change.
+
+    Raises:
+        ValueError: A cell, an array or a set does not fit the mesh.
+
+    Examples:
+        >>> import meshio
+        >>> mesh = meshio.Mesh(np.eye(3), [("triangle", [[0, 1, 2]])])
+        >>> tack.interop.meshio.meshio_to_dataset(mesh)
+        DataSet of 3 points and 1 triangle cells on cpu
     """
     if not isinstance(mesh, meshio_module().Mesh):
         raise TypeError(f"mesh must be a meshio.Mesh, not {type(mesh).__name__}")
-    return convert(mesh, Placement(dtype, device))
+    return convert_meshio(mesh, Placement(dtype, device))
 
 
 def dataset_to_meshio(data: DataSet) -> Any:
-    """A copy as a `meshio.Mesh`, which has a block for each kind of cell, in order of appearance.
+    """Copy a dataset into a `meshio.Mesh`, which meshio can write in any of its formats.
 
     If anything continuous is quadratic, all cells are. Polylines become lines. Fields that are not
     on points or cells, and sets of faces, are left out with a warning.
+
+    Args:
+        data: One dataset. Use `merge_pieces` on pieces first.
+
+    Returns:
+        The mesh, with a block for each kind of cell, in order of appearance.
     """
     check_dataset(data)
     on_points = {name: f for name, f in data.fields.items() if isinstance(f.space, H1)}
@@ -68,7 +89,7 @@ def dataset_to_meshio(data: DataSet) -> Any:
         warn(f"meshio has no place for {', '.join(map(repr, lost))}, which are left out")
 
     nodal = [data.geometry, *on_points.values()]
-    space = H1(data, order=max(field.space._options[0] for field in nodal))
+    space = H1(data, order=max(f.space.order for f in nodal if isinstance(f.space, H1)))
     points, *values = ((f if f.space == space else project(data, f, space)).numpy() for f in nodal)
     point_data = dict(zip(on_points, values, strict=True))
     if data.ghosts.points is not None:
@@ -97,13 +118,13 @@ def dataset_to_meshio(data: DataSet) -> Any:
 
 
 def meshio_module() -> Any:
-    """meshio, whose table of dimensions lacks some cells that its readers make."""
+    """Import meshio, and add to its table of dimensions two cells that its readers make."""
     meshio = require("meshio", "vis")
     meshio._mesh.topological_dimension.update(wedge15=3, pyramid13=3)
     return meshio
 
 
-def convert(mesh: Any, placement: Placement) -> DataSet:
+def convert_meshio(mesh: Any, placement: Placement) -> DataSet:
     if mesh.points.ndim != 2 or mesh.points.shape[1] > 3:
         raise ValueError(f"its points have the shape {mesh.points.shape}, and should be (n, 3)")
     counts = [len(block) for block in mesh.cells]
@@ -135,7 +156,7 @@ def _is_polyhedron(type: str) -> bool:
 
 
 def _code(type: str) -> int:
-    """VTK's code. Orders that have none of their own are Lagrange cells, of which corners count."""
+    """VTK's code for a type of meshio's. Higher orders become Lagrange cells."""
     codes: dict[str, int] = meshio_module()._vtk_common.meshio_to_vtk_type
     if _is_polyhedron(type):
         return shapes.POLYHEDRON.code
@@ -148,7 +169,7 @@ def _code(type: str) -> int:
 
 
 def _rows(block: Any) -> tuple[HostArray, HostArray]:
-    """How many nodes each cell has, and all of those."""
+    """How many nodes each cell of a block has, and all those nodes."""
     if _is_polyhedron(block.type):
         rows = [dict.fromkeys(itertools.chain.from_iterable(faces)) for faces in block.data]
         return np.array([*map(len, rows)], int), np.fromiter(itertools.chain(*rows), int)
@@ -160,7 +181,7 @@ def _rows(block: Any) -> tuple[HostArray, HostArray]:
 
 
 def _members(in_blocks: list[Any], counts: list[int]) -> HostArray:
-    """A block with no members may have None, and a reader may list only the blocks so far."""
+    """A set's cells, from their places in each block. A block's entry may be None or missing."""
     pairs = zip(offsets_of(np.array(counts)), in_blocks, strict=False)
     found = [first + np.asarray(ids, np.int64) for first, ids in pairs if ids is not None]
     return np.concatenate([np.empty(0, np.int64), *found])
@@ -191,11 +212,11 @@ def _blocks(space: H1) -> Iterator[_Block]:
             if shape is shapes.POLYHEDRON:
                 yield _Block(f"polyhedron{size}", cells, [shells[cell] for cell in cells])
                 continue
-            kin, nodes = _SQUARE_KIN.get(shape, shape), table_of(offsets, ids, cells, size)
-            name = _NAMES[kin] + (str(size) if 0 < len(kin.corners) < size else "")
-            yield _Block(
-                name, cells, nodes if kin is shape else nodes[:, _order(shape, kin)[:size]]
-            )
+            kind, nodes = UNALIGNED.get(shape, shape), table_of(offsets, ids, cells, size)
+            if kind is not shape:
+                nodes = nodes[:, node_order(shape, space.order)]
+            suffix = str(size) if 0 < len(kind.corners) < size else ""
+            yield _Block(_NAMES[kind] + suffix, cells, nodes)
 
 
 def _shells(topology: Any) -> list[list[HostArray]]:
@@ -203,9 +224,3 @@ def _shells(topology: Any) -> list[list[HostArray]]:
     starts, offsets, ids = map(np.asarray, topology.polyhedra)
     faces = np.split(ids, offsets[1:-1])
     return [faces[first:stop] for first, stop in itertools.pairwise(starts)]
-
-
-def _order(shape: Shape, kin: Shape) -> list[int]:
-    """Where a shape has each node of another that differs only in its numbering."""
-    places = [shape.middle(part) for part in shape.nodes]
-    return [places.index(kin.middle(part)) for part in kin.nodes]

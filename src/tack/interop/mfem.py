@@ -10,27 +10,24 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
 from tack.dataset import H1, L2, Constant, DataSet, Field, UnstructuredTopology, shapes
-from tack.dataset.core.carry import Cargo
-from tack.dataset.filters.orient import rewound
 from tack.extras import require
 from tack.interop.host.placement import Placement
+from tack.interop.host.ragged import HostArray
 from tack.interop.host.side_sets import Sides, set_of_sides
+from tack.interop.host.winding import with_cells_oriented
 from tack.lang.types import DTypeLike
 from tack.notices import warn
 from tack.runtime.devices import Device
 
 __all__ = ["mfem_to_dataset"]
 
-Values = npt.NDArray[Any]
-
 _SHAPES = (
     *(shapes.VERTEX, shapes.LINE, shapes.TRIANGLE, shapes.QUAD),
     *(shapes.TETRAHEDRON, shapes.HEXAHEDRON, shapes.WEDGE, shapes.PYRAMID),
 )
-"""By MFEM's number for each. Its reference cells have the same corners, in the same order."""
+"""The shapes, by MFEM's numbers. Its reference cells have the same corners in the same order."""
 
 
 def mfem_to_dataset(
@@ -40,16 +37,33 @@ def mfem_to_dataset(
     dtype: DTypeLike | None = None,
     device: str | Device | None = None,
 ) -> DataSet:
-    """A copy of an MFEM mesh, with grid functions on it by their names.
+    """Copy a PyMFEM mesh, and grid functions on it, into a dataset.
 
     Continuous functions become `H1` fields, and all others `L2` or `Constant` ones. Functions and
-    curved geometry of an order over 2 are interpolated at order 2, with a warning. The elements'
-    attributes are the field `attribute`, and each boundary attribute is a set such as `boundary_1`.
+    curved geometry of an order over 2 are interpolated at order 2, with a warning.
+
+    Args:
+        mesh: An `mfem.ser.Mesh`.
+        fields: Its `GridFunction`s, by the names that they are to have.
+        dtype: `tack.f32` or `tack.f64`, for the geometry and every float field. By default each
+            keeps its own.
+        device: Where the dataset is to live. By default, on the default device.
+
+    Returns:
+        The dataset. The elements' attributes are its field `attribute`, and each boundary attribute
+            is a set of faces such as `boundary_1`.
+
+    Raises:
+        ValueError: A function is on another mesh, or was not updated after its mesh changed.
     """
-    return convert(mesh, Placement(dtype, device), fields)
+    if not hasattr(mesh, "GetElementBaseGeometry"):
+        raise TypeError(f"mesh must be MFEM's Mesh, not {type(mesh).__name__}")
+    return convert_mfem(mesh, Placement(dtype, device), fields)
 
 
-def convert(mesh: Any, placement: Placement, fields: Mapping[str, Any] | None = None) -> DataSet:
+def convert_mfem(
+    mesh: Any, placement: Placement, fields: Mapping[str, Any] | None = None
+) -> DataSet:
     elements = _Elements(mesh)
     cells = _lists([mesh.GetElementVertices(e) for e in range(mesh.GetNE())])
     nodes, count = mesh.GetNodes(), mesh.GetNV()
@@ -81,18 +95,17 @@ def convert(mesh: Any, placement: Placement, fields: Mapping[str, Any] | None = 
         )
     for attribute, sides in _boundary(mesh, cells if is_torn else None).items():
         data.sets[f"boundary_{attribute}"] = set_of_sides(data, f"boundary_{attribute}", sides)
-    data, count = rewound(Cargo(data, None))
-    if count:
-        warn(f"{count:,} cells were inside out, and are rewound")
-    return data
+    return with_cells_oriented(data)
 
 
 class _Elements:
+    """Evaluates grid functions at the nodes that Tack's cells have."""
+
     def __init__(self, mesh: Any) -> None:
         self._mesh, self._mfem = mesh, require("mfem.ser", "mfem")
         self.kinds = [mesh.GetElementBaseGeometry(e) for e in range(mesh.GetNE())]
 
-    def values(self, function: Any, order: int) -> Values:
+    def values(self, function: Any, order: int) -> HostArray:
         """A row for each node of each element in turn."""
         rules = {kind: self._nodes(_SHAPES[kind], order) for kind in set(self.kinds)}
         matrix, rows = self._mfem.DenseMatrix(), [np.empty((0, function.VectorDim()))]
@@ -139,7 +152,7 @@ def _order(function: Any, owner: str) -> int:
     return min(order, 2)
 
 
-def _field(space: Any, name: str, of_cells: Values, placement: Placement) -> Field:
+def _field(space: Any, name: str, of_cells: HostArray, placement: Placement) -> Field:
     values = np.zeros((space.size, *of_cells.shape[1:]))
     values[space.cell_dofs().values.numpy()] = of_cells
     return Field(space, placement.adopt(name, values))
@@ -163,5 +176,5 @@ def _lists(rows: list[list[int]]) -> Sides:
     return Sides(offsets, np.array([item for row in rows for item in row], np.int64))
 
 
-def _in_space(positions: Values) -> Values:
+def _in_space(positions: HostArray) -> HostArray:
     return np.pad(positions, [(0, 0), (0, 3 - positions.shape[1])])

@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from tack.dataset import DataSet, Set
-from tack.interop import vtk
 from tack.interop.host.placement import Placement
 from tack.interop.host.side_sets import set_of_sides
 from tack.interop.vtk.arrays import vtk_of
 from tack.interop.vtk.blocks import PIECE_OF
-from tack.interop.vtk.importing import adopt_ids_of
+from tack.interop.vtk.importing import adopt_ids_of, convert_vtk
 from tack.io import formats
 from tack.io.errors import BadFileError, faults_in
 from tack.io.parts import Part, Request
@@ -25,11 +24,11 @@ def datasets_in(path: Path, placement: Placement, request: Request) -> list[Data
     """This rank's pieces of a file, each with those of the wanted fields that it has."""
     pieces, parts = [], formats.of(path).load(path, request)
     for part in parts:
-        if part.convert is vtk.convert:
+        if part.convert is convert_vtk:
             drop_unwanted(request, part.mesh)
         with faults_in(part.source):
             data = _dataset(part, placement)
-        if part.convert is vtk.convert and max(len(parts), request.size) > 1:
+        if part.convert is convert_vtk and max(len(parts), request.size) > 1:
             adopt_ids_of(part.mesh, data)
         data.name = str(data.metadata.pop(PIECE_OF, part.name)) or path.stem
         if part.time is not None:
@@ -43,7 +42,7 @@ def datasets_in(path: Path, placement: Placement, request: Request) -> list[Data
 
 
 def _dataset(part: Part, placement: Placement) -> DataSet:
-    """What the dataset layer refuses, such as an id out of range, is the file's fault."""
+    """Convert a part. What the dataset layer refuses, such as a bad id, is the file's fault."""
     has_sets = part.node_sets or part.side_sets
     if has_sets:
         nodes = np.arange(part.mesh.GetNumberOfPoints())
@@ -61,6 +60,7 @@ def _dataset(part: Part, placement: Placement) -> DataSet:
 
 
 def _add_sets(data: DataSet, part: Part, points: np.ndarray) -> None:
+    """Add a part's sets. `points` has the point that each of its nodes became, or -1."""
     for name, sides in part.side_sets.items():
         data.sets[name] = set_of_sides(data, name, sides._replace(nodes=points[sides.nodes]))
     for name, nodes in part.node_sets.items():

@@ -1,8 +1,9 @@
-"""A file's bytes, for the checks that come before its reader."""
+"""A file's path, and its bytes for the checks that come before its reader."""
 
 from __future__ import annotations
 
 import mmap
+import os
 import re
 import shutil
 import tempfile
@@ -17,9 +18,14 @@ _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
 """Editors put a byte-order mark first, and scripts an empty line."""
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With a leading `~` expanded. A name such as `~old.vtu`, which is no user's, stays."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (`Path`'s own raises for that name)
+
+
 @contextmanager
 def mapped(path: Path) -> Iterator[mmap.mmap]:
-    """Only the pages that are looked at are read."""
+    """A file's bytes, mapped so that only the pages that are looked at are read."""
     if not path.stat().st_size:
         raise BadFileError("it is empty")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:

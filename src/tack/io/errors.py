@@ -8,9 +8,9 @@ from pathlib import Path
 
 
 class ReadError(OSError):
-    """A file is missing, damaged or of a kind that Tack does not read.
+    """A file is missing, cut short, damaged or of a kind that Tack does not read.
 
-    The message gives the path and the cause.
+    The message gives the path and the cause. For a missing file it is a `FileNotFoundError` too.
     """
 
 
@@ -37,7 +37,7 @@ def faults_in(place: str) -> Iterator[None]:
 
 @contextmanager
 def as_read_error(path: Path) -> Iterator[None]:
-    """Raise a fault in a file as the public error."""
+    """Raise any fault of a file in this block as a `ReadError`."""
     try:
         yield
     except (BadFileError, OSError) as fault:

@@ -13,11 +13,11 @@ import numpy.typing as npt
 
 from tack.dataset import DataSet
 from tack.dataset.core import ranks
-from tack.interop import vtk
 from tack.interop.host import set_arrays
 from tack.interop.host.attributes import EXODUS_IDS, GHOSTS, GLOBAL_IDS
 from tack.interop.host.placement import Placement
 from tack.interop.host.side_sets import Sides
+from tack.interop.vtk.importing import convert_vtk
 from tack.io.errors import NoSuchStepError
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class Request(NamedTuple):
     """A time step, the fields that must be loaded if not all, and this process among others.
 
     Attributes:
-        is_wary: Whether to make also the checks that take as long as the reading.
+        checks_each_cell: Whether to make also the checks that take as long as the reading.
     """
 
     step: int = 0
@@ -45,7 +45,7 @@ class Request(NamedTuple):
         return times[self.step] if times else None
 
     def wants(self, array: str) -> bool:
-        """Whether an array is a wanted field, bears on the name of one, or may be no field."""
+        """Whether to load an array: a wanted field, one that renames such, or perhaps no field."""
         if (
             self.fields is None
             or array in (GHOSTS, *GLOBAL_IDS.values(), *EXODUS_IDS.values())
@@ -64,9 +64,9 @@ class Part:
     """One mesh of a file, as its reader gave it.
 
     Attributes:
-        name: Of its block, or empty if the file is all one block.
+        name: That of its block, or empty if the file is all one block.
         source: For messages, the file that it came from, if another lists that.
-        node_sets: The nodes of each named set of them.
+        node_sets, side_sets: By name, the nodes or the faces of each.
         convert: Makes a dataset of `mesh`.
     """
 
@@ -76,7 +76,7 @@ class Part:
     source: str = ""
     node_sets: dict[str, npt.NDArray[Any]] = field(default_factory=dict)
     side_sets: dict[str, Sides] = field(default_factory=dict)
-    convert: Callable[[Any, Placement], DataSet] = vtk.convert
+    convert: Callable[[Any, Placement], DataSet] = convert_vtk
 
 
 class Format(NamedTuple):

@@ -16,9 +16,11 @@ from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.core.lifting import collective
 from tack.dataset.core.members import unknown
 from tack.dataset.core.ranks import everywhere, rank_and_size
+from tack.interop.host.attributes import field_list
 from tack.interop.host.placement import Placement
 from tack.io import formats
 from tack.io.assembly import datasets_in
+from tack.io.content import user_path
 from tack.io.errors import as_read_error
 from tack.io.isolation import isolated
 from tack.io.parts import Request
@@ -37,30 +39,45 @@ def read(
     comm: Any = None,
     isolate: bool = False,
 ) -> DataSet | PartitionedDataSet:
-    """The mesh in a file as a `DataSet`, or its several pieces or blocks as a `PartitionedDataSet`.
+    """Read a mesh and its fields from a file.
 
-    Arrays on points become `H1` fields and arrays on cells `Constant` fields, with their own
-    types. Where both have one name, the cell field is `NAME_cells`. Values of the whole dataset go
-    to `metadata`. Text on points or cells is left out, with a warning.
+    Arrays on points become `H1` fields and arrays on cells `Constant` fields, with their own types.
+    Where both have one name, the cell field is `NAME_cells`. Values of the whole dataset go to
+    `metadata`. Displacements are never applied. A warning names whatever is left out or changed.
 
     Args:
-        path: The file, whose suffix gives its format.
-        step: An index into `times(path)`. That time becomes `metadata["time"]`.
+        path: The file. Its suffix gives the format: VTK's legacy, XML and HDF ones, Exodus, CGNS,
+            EnSight, OpenFOAM, STL, PLY, OBJ, MFEM, and Gmsh and the others that meshio reads.
+        step: An index into `times(path)`, so -1 is the last. That time becomes `metadata["time"]`.
         fields: The names of the fields to keep. By default, all.
-        dtype: `tack.f32` or `tack.f64`, for the geometry and every float field.
+        dtype: `tack.f32` or `tack.f64`, for the geometry and every float field. By default each
+            keeps its own.
         device: Where the dataset is to live. By default, on the default device.
-        comm: An mpi4py communicator, all of whose ranks make this call. Each reads its own pieces
-            and gets a `PartitionedDataSet`, or all raise the same error.
-        isolate: Read in a child process with limited memory and time, so that a damaged file
-            cannot crash this one.
+        comm: An mpi4py communicator, all of whose ranks make this call. Each reads its own pieces,
+            or all raise the same error.
+        isolate: Whether to read in a child process with limited memory and time, so that a damaged
+            file cannot crash this one.
+
+    Returns:
+        A `DataSet` for a file with one mesh. A `PartitionedDataSet` for one with several pieces or
+            blocks, and always with `comm`.
 
     Raises:
         ReadError: The file is missing, cut short, damaged or of another kind.
         KeyError: It has no field of a name in `fields`.
         IndexError: It has no such step.
+
+    Examples:
+        >>> import tempfile
+        >>> import tack.dataset as td
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     tack.io.write(f"{folder}/wavelet.vti", td.wavelet())
+        ...     tack.io.read(f"{folder}/wavelet.vti")
+        DataSet 'wavelet' of 9,261 points and 8,000 voxel cells on cpu
+          RTData: f32 on points
     """
-    path, placement = Path(path).expanduser(), Placement(dtype, device)
-    names = None if fields is None else (fields,) if isinstance(fields, str) else tuple(fields)
+    path, placement = user_path(path), Placement(dtype, device)
+    names = field_list(fields)
     rank, size = rank_and_size(comm)
     request = Request(operator.index(step), names, rank, size, checks_each_cell=isolate)
     load = partial(_load_in_child if isolate else datasets_in, path, placement)
@@ -79,12 +96,18 @@ def read(
 
 
 def times(path: str | os.PathLike[str]) -> list[float]:
-    """The time of each step in a file. It is empty if the file gives no time.
+    """List the times of a file's steps.
+
+    Args:
+        path: A file that `read` takes.
+
+    Returns:
+        The time of each step. The list is empty if the file gives no time: its one step is then 0.
 
     Raises:
         ReadError: As for `read`.
     """
-    path = Path(path).expanduser()
+    path = user_path(path)
     with as_read_error(path):
         return formats.of(path).times(path)
 

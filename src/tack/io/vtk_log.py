@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from tack.extras import require
-from tack.interop.vtk import text_of
+from tack.interop.vtk.arrays import text_of
 from tack.io.errors import BadFileError
 from tack.notices import warn
 

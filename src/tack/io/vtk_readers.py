@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tack.interop.vtk.arrays import text_of, vtk_module
+from tack.interop.vtk.arrays import new_vtk, text_of
 from tack.interop.vtk.blocks import leaves_of
 from tack.io.errors import BadFileError
 from tack.io.parts import Part, Request
 from tack.io.vtk_log import raising_logged_errors
 
 
-def vtk(name: str) -> Any:
-    """A new object of a class, such as `IOPLY.vtkPLYReader`. Only its own module is imported."""
-    module, _, kind = name.partition(".")
-    return getattr(vtk_module(module), kind)()
-
-
 def reader_of(path: Path, name: str) -> Any:
-    reader = vtk(name)
+    reader = new_vtk(name)
     reader.SetFileName(os.fsencode(path))
     return reader
 
@@ -55,13 +48,11 @@ def select(request: Request, reader: Any) -> None:
 
 
 def drop_unwanted(request: Request, mesh: Any) -> None:
-    """The same after the fact, for readers that load everything."""
+    """Remove the arrays that are not wanted, for readers that load everything."""
     for arrays in (mesh.GetPointData(), mesh.GetCellData()):
         for index in reversed(range(arrays.GetNumberOfArrays())):
-            name, is_ids = (
-                arrays.GetArrayName(index),
-                arrays.GetArray(index) is arrays.GetGlobalIds() is not None,
-            )
+            name, ids = arrays.GetArrayName(index), arrays.GetGlobalIds()
+            is_ids = ids is not None and arrays.GetArray(index) is ids
             if name and not (is_ids or request.wants(text_of(name))):
                 arrays.RemoveArray(index)
 
@@ -73,15 +64,6 @@ def parts_of(output: Any, time: float | None) -> Iterator[Part]:
             raise BadFileError(f"it holds a {mesh.GetClassName()}, which Tack does not read")
         inherit(mesh, output.GetFieldData())
         yield Part(mesh, name, time)
-
-
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """Blocks' names, with its index added to each that is empty or shared."""
-    counts = Counter(names)
-    return [
-        name if name and counts[name] == 1 else f"{name} {index}".lstrip()
-        for index, name in enumerate(names)
-    ]
 
 
 def joined(*names: str) -> str:

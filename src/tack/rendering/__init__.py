@@ -1,4 +1,8 @@
-"""Pictures of datasets, drawn by kernels where the data is, with no display or OpenGL."""
+"""Pictures of datasets, drawn by kernels where the data is, with no display or OpenGL.
+
+`render` draws one dataset, and a `Scene` combines several. Colours and colour maps by name, text,
+JPEG and GIF need the `vis` extra.
+"""
 
 from tack.rendering.animation import save_animation
 from tack.rendering.camera import Camera

@@ -15,21 +15,30 @@ from tack.rendering.options import within
 
 SUFFIXES = (".gif", *STILLS)
 
-FASTEST = 50
-"""Frames in a second. Viewers slow down a GIF that asks for more."""
+MAX_FPS = 50
+"""Viewers slow down a GIF that asks for more frames in a second."""
 
 
 def save_animation(
     path: str | os.PathLike[str], images: Iterable[Image], *, fps: float = 20
 ) -> list[Path]:
-    """Write a GIF that loops, or for `name.png` the frames `name-0000.png` and so on.
-
-    The images are taken one at a time, so they may come from a generator. Gives the files written.
+    """Write pictures as a GIF that loops, or as numbered frames.
 
     Args:
+        path: A `.gif` file. Or `name.png` or `name.jpg`, for the frames `name-0000.png` and so on.
+        images: Pictures of one size. They are taken one at a time, so a generator may draw them.
         fps: A GIF's frames in a second, from 0.01 to 50.
+
+    Returns:
+        The files that were written.
+
+    Raises:
+        ValueError: The suffix is another, there is no image, or the sizes differ.
+        OSError: A file could not be written. An old one of its name is then still whole.
     """
-    suffix, delay = suffix_of(path, SUFFIXES), 1000 / within("fps", fps, 0.01, FASTEST)
+    if isinstance(images, str | os.PathLike):
+        raise TypeError("the path comes first: save_animation(path, images)")
+    suffix, delay = suffix_of(path, SUFFIXES), 1000 / within("fps", fps, 0.01, MAX_FPS)
     frames, target = _checked(images), Path(path)
     if suffix == ".gif":
         write_whole(path, _gif(frames, round(delay, -1)))
@@ -42,6 +51,7 @@ def save_animation(
 
 
 def _checked(images: Iterable[Image]) -> Iterator[Image]:
+    """The same images, refusing any that cannot be a frame."""
     first = None
     for number, image in enumerate(images):
         if not isinstance(image, Image):
@@ -49,7 +59,7 @@ def _checked(images: Iterable[Image]) -> Iterator[Image]:
         first = first or image
         if image._pixels.shape != first._pixels.shape:
             raise ValueError(
-                f"frames must have one size: the first is {first}, and {number} {image}"
+                f"frames must have one size, but frame 0 is {first} and frame {number} {image}"
             )
         yield image
     if first is None:

@@ -1,4 +1,4 @@
-"""Where points lie and how far they reach, which is all that a camera needs to know of them."""
+"""The box around a scene's points, and how far they reach in a camera's view."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ import numpy as np
 
 import tack
 from tack.dataset.core.ranks import everywhere
+from tack.dataset.pieces.wrapper import of_own
 from tack.math import isfinite
 
 
 class Bounds:
-    """The box around the finite positions of some clouds, on all ranks. Its use is collective.
+    """The box around the finite positions of some point clouds. All ranks use it together.
 
     Args:
-        clouds: Arrays of positions, each with the radius of its points.
+        clouds: This rank's arrays of positions, each with the radius of its points.
 
     Attributes:
-        lower, upper, widths: The box's corners and sides.
+        lower, upper, widths, centre: The box's corners, sides and centre.
         is_empty: Whether there is no point. The box is then at the origin.
-        centre: Its centre.
         size: Its diagonal, or some length that is not zero if there is at most one point.
     """
 
@@ -39,11 +39,16 @@ class Bounds:
     def reaches(
         self, axes: Any, slopes: Any = (0.0, 0.0), skews: Any = (0.0, 0.0)
     ) -> tuple[float, Any, Any]:
-        """How far the points reach from the centre, in units of `size`.
+        """How far the points reach, in units of `size`. A lone point counts as a ball.
 
-        First in any direction, then beyond the left and top, and then the right and bottom, of a
-        pyramid with its tip at the centre. `axes` point right, down and ahead, and the pyramid's
-        sides have `slopes` about a line that leans by `skews`. A lone point counts as a ball.
+        Args:
+            axes: A camera's, to the right, down and ahead.
+            slopes: Those of a view frustum's sides along x and y. Its tip is at the centre.
+            skews: How the frustum's own axis leans along x and y.
+
+        Returns:
+            The farthest distance from the centre, how far the points lie beyond the frustum's left
+                and top, and how far beyond its right and bottom.
         """
         if not self.widths.any():
             return 1.0, np.ones(2), np.ones(2)
@@ -57,8 +62,14 @@ class Bounds:
         return reach[0], reach[1:3], reach[3:]
 
 
+def bounds_of(data: Any) -> Bounds:
+    """Those of a dataset, or of all ranks' pieces."""
+    clouds = of_own(lambda piece: (piece.geometry.values, 0.0), data)
+    return Bounds(clouds, getattr(data, "comm", None))
+
+
 def corners_of(lower: Any, upper: Any) -> Any:
-    """A box's, with x fastest."""
+    """The eight corners of a box, with x fastest."""
     return np.array([np.where([k & 1, k & 2, k & 4], upper, lower) for k in range(8)])
 
 

@@ -10,8 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.pieces.wrapper import of_own
-from tack.rendering.bounds import Bounds
+from tack.rendering.bounds import Bounds, bounds_of
 from tack.rendering.options import checked_size, finite
 
 _FOV = 30.0
@@ -19,12 +18,15 @@ _FOV = 30.0
 _FILL = 0.9
 """How much of the picture's width or height framed data takes."""
 
+_ORBIT_DISTANCE = 1 / math.sin(math.atan(_FILL * math.tan(math.radians(_FOV) / 2)))
+"""From how many of its radii away a ball fills that much."""
+
 _FLAT = 1e-3
 """Data that is thinner than this along an axis, for its size, is seen along that axis."""
 
 
 class Margins(NamedTuple):
-    """The pixels that lettering takes at the sides of a picture."""
+    """The pixels that annotations take at the sides of a picture."""
 
     left: int = 0
     top: int = 0
@@ -33,7 +35,7 @@ class Margins(NamedTuple):
 
 
 class Frameable:
-    """What a camera can frame, other than a dataset."""
+    """What `Camera.fit` takes besides a dataset: something with bounds and annotations."""
 
     def _bounds(self) -> Bounds:
         raise NotImplementedError
@@ -44,15 +46,27 @@ class Frameable:
 
 @dataclass(frozen=True, init=False)
 class Camera:
-    """A camera at `position`, with `look_at` in the centre of its picture.
+    """Where a picture is taken from. It cannot be changed, and its arguments are its attributes.
 
-    `up` is a direction that appears upright, and `fov` is the angle from the top of the picture to
-    its bottom, in degrees. A `parallel` camera has no perspective: it shows everything at the scale
-    that `look_at` would have.
+    The camera may be inside the data: what lies behind it is clipped. `Camera.fit` places one for
+    you.
 
-    >>> camera = tack.rendering.Camera((0, -5, 0), (0, 0, 0), (0, 0, 1))
-    >>> camera.position, camera.fov
-    ((0.0, -5.0, 0.0), 30.0)
+    Args:
+        position: Where it is.
+        look_at: The point in the centre of the picture.
+        up: A direction that appears upright.
+        fov: The angle from the top of the picture to its bottom, in degrees.
+        parallel: Whether there is no perspective. Everything then has the scale that `look_at`
+            would have.
+
+    Raises:
+        ValueError: `position` is `look_at`, `up` is along the line of sight, or `fov` is not
+            between 0 and 180.
+
+    Examples:
+        >>> camera = tack.rendering.Camera((0, -5, 0), (0, 0, 0), (0, 0, 1))
+        >>> camera.position, camera.fov
+        ((0.0, -5.0, 0.0), 30.0)
     """
 
     position: tuple[float, float, float]
@@ -91,14 +105,27 @@ class Camera:
         parallel: bool = False,
         size: tuple[int, int] | None = None,
     ) -> Camera:
-        """A camera that sees all of a dataset or a `Scene`, with z up.
+        """Place a camera so that it sees all of a dataset or a scene, with z up.
 
-        `azimuth` is in degrees from the x axis towards y, and `elevation` in degrees over the xy
-        plane. Left out, they give a view from one corner, or face on if the data is flat.
+        With no angles, the view is from a corner, or face on if the data is flat.
 
-        It looks at the centre from the same distance on every side, so an orbit is steady, and
-        suits any picture that is at least as wide as it is high. Given a picture's `size`, it
-        instead comes as close as that picture and a scene's lettering allow.
+        Args:
+            data: A dataset, its pieces, or a `Scene`.
+            azimuth: Degrees from the x axis towards y.
+            elevation: Degrees over the xy plane.
+            parallel: Whether there is no perspective.
+            size: The picture's width and height, to come as close as those and a scene's colour
+                bars allow. Without it, the camera keeps one distance from every side, so that an
+                orbit is steady, and suits any picture that is at least as wide as it is high.
+
+        Returns:
+            The camera.
+
+        Examples:
+            >>> import tack.dataset as td
+            >>> grid = td.uniform_grid((3, 5, 9))
+            >>> tack.rendering.Camera.fit(grid, azimuth=30, elevation=20).look_at
+            (1.0, 2.0, 4.0)
         """
         bounds = data._bounds() if isinstance(data, Frameable) else bounds_of(data)
         axes = _axes_from(bounds, azimuth, elevation)
@@ -113,19 +140,13 @@ class Camera:
         return cls(position, look_at, -axes[1], parallel=parallel)
 
 
-_ORBIT_DISTANCE = 1 / math.sin(math.atan(_FILL * math.tan(math.radians(_FOV) / 2)))
-"""From how many radii away a ball is framed."""
-
-
-def bounds_of(data: Any) -> Bounds:
-    clouds = of_own(lambda piece: (piece.geometry.values, 0.0), data)
-    return Bounds(clouds, getattr(data, "comm", None))
-
-
 def _close_fit(
     bounds: Bounds, axes: Any, size: tuple[int, int], margins: Margins, is_parallel: bool
 ) -> tuple[Any, float]:
-    """How far right of and under the centre to look, and from how far, in the extent's size."""
+    """The tightest view: its offset right and down from the centre, and its distance.
+
+    Both are in units of `bounds.size`.
+    """
     pixel = 2 * math.tan(math.radians(_FOV) / 2) / size[1]
     slopes = (size - np.add(margins[:2], margins[2:])) * (_FILL * pixel / 2)
     skews = np.subtract(margins[:2], margins[2:]) * (pixel / 2)
@@ -139,7 +160,7 @@ def _close_fit(
 
 
 def axes_of(camera: Camera) -> npt.NDArray[np.float64]:
-    """Unit rows that point right, down and ahead."""
+    """A camera's unit vectors to the right, down and ahead, as rows."""
     ahead = _ahead(camera)
     right = _unit(np.cross(ahead, _unit(camera.up)))
     return np.array([right, np.cross(ahead, right), ahead])
@@ -160,6 +181,7 @@ def usual_angles(bounds: Bounds) -> tuple[float, float]:
 
 
 def _axes_from(bounds: Bounds, azimuth: float | None, elevation: float | None) -> Any:
+    """As `axes_of`, for a camera at these angles. None stands for the default view's."""
     usual = usual_angles(bounds)
     turn = math.radians(finite("azimuth", usual[0] if azimuth is None else azimuth))
     tilt = math.radians(finite("elevation", usual[1] if elevation is None else elevation))

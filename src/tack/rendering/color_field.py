@@ -1,4 +1,4 @@
-"""What `color=` means: a dataset with only the field that is shown, or else one colour."""
+"""What `color=` means: one colour, or a field, which is the only one that goes into the picture."""
 
 from __future__ import annotations
 
@@ -15,11 +15,13 @@ from tack.dataset.core.partitioned import PerPiece
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.wrapper import of_all, of_own
 from tack.lang.types import f32
-from tack.rendering.color_scale import COLOR_FIELD
-from tack.rendering.colors import parse_color
+from tack.rendering.colors import Rgb, parse_color
+
+COLOR_FIELD = "color"
+"""The name that the field has on its way into a picture."""
 
 
-def plain_color(data: AnyDataSet, color: Any) -> tuple[float, ...] | None:
+def plain_color(data: AnyDataSet, color: Any) -> Rgb | None:
     """The one colour that is meant, or None for a field. A field's name goes before a colour's."""
     names = field_names(data)
     if isinstance(color, Field | PerPiece) or (isinstance(color, str) and color in names):
@@ -29,11 +31,11 @@ def plain_color(data: AnyDataSet, color: Any) -> tuple[float, ...] | None:
     except ValueError:
         if not isinstance(color, str) or color.startswith("#"):
             raise
-        return None
+        return None  # It is taken for a misspelt field, whose error lists the right names.
 
 
 def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
-    """The same cells with `field`, if there is one, as their only one. Also gives its name."""
+    """The same cells with `field`, unless that is None, as `COLOR_FIELD`. Also gives its name."""
     if isinstance(field, str):
         name, data = field, _with_field_everywhere(data, field)
     else:
@@ -43,11 +45,19 @@ def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
 
 
 def field_names(data: AnyDataSet) -> list[str]:
+    """Those of all ranks' pieces."""
     return as_pieces(data)._schema().fields
 
 
+def field_types(data: AnyDataSet, field: Any) -> list[Any]:
+    """The element types that a field has on the pieces."""
+    if isinstance(field, str) and field in field_names(data):
+        return [as_pieces(data)._schema().form(field).dtype]
+    return of_all(lambda piece, own: piece.fields.resolve(own).values.dtype, data, field)
+
+
 def _with_field_everywhere(data: AnyDataSet, name: str) -> AnyDataSet:
-    """Filters give NaN to a block that lacks a field, but only if that is of floats."""
+    """Make floats of an integer field that some blocks lack, so that it can be NaN on those."""
     if isinstance(data, DataSet) or not data.num_pieces:
         return data
     if name not in (schema := data._schema()).fields:
@@ -66,11 +76,11 @@ def _name_of(piece: DataSet, field: Any) -> str:
     return next((name for name, each in piece.fields.items() if each.values is values), "")
 
 
-def _with_only(piece: DataSet, given: Any, has_cells: bool) -> DataSet:
-    """Points with no cells at all are a cloud."""
+def _with_only(piece: DataSet, field: Any, has_cells: bool) -> DataSet:
+    """A piece with no other field. If no piece has any cells, its points become a cloud."""
     bare = Cargo(piece, ()).gathered()
-    if given is not None:
-        bare.fields[COLOR_FIELD] = field_with_basis("render", piece, given)
+    if field is not None:
+        bare.fields[COLOR_FIELD] = field_with_basis("render", piece, field)
     if has_cells or not piece.num_points:
         return bare
     return td.point_cloud(bare.geometry, {name: f.values for name, f in bare.fields.items()})

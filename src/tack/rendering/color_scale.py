@@ -1,4 +1,4 @@
-"""A colour scale: which number of a field is shown, between which limits, in which colours."""
+"""Colour scales: which number of a field is shown, between which limits, in which colours."""
 
 from __future__ import annotations
 
@@ -16,24 +16,28 @@ from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.ops.reducing import counted
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.wrapper import of_all
+from tack.lang.types import f32, i32
 from tack.math import clamp, isfinite, isnan, sqrt
 from tack.notices import warn
-from tack.rendering.colors import Color, colormap, parse_color
+from tack.rendering.color_field import COLOR_FIELD
+from tack.rendering.colors import NAN_GREY, Color, parse_color, parse_color_map
 from tack.rendering.options import as_numbers
-
-_NAN_COLOR = (0.62, 0.62, 0.62)
+from tack.rendering.packing import pack
 
 _OFF_SCALE = tack.constant(1e37)
 """Stands in for infinity, which would interpolate to NaN."""
 
 _MAGNITUDE = tack.constant(-1)
 
-COLOR_FIELD = "shown"
-"""The name of the one field that a dataset keeps on its way into a picture."""
-
 
 class ColorScale:
-    """Making one is collective, over pieces that have the field `COLOR_FIELD`.
+    """Maps a field's values to colours. All ranks make it together.
+
+    A value first becomes a *level*, an f32 that can be interpolated across a cell. `scale_position`
+    then puts a level on the scale, where the limits are 0 and 1.
+
+    Args:
+        data: Pieces that have `COLOR_FIELD`. The other arguments are those of `Scene.add`.
 
     Attributes:
         low, high: The limits. They are NaN if the field has no value to set them by.
@@ -53,10 +57,9 @@ class ColorScale:
         component: int | None,
         nan_color: Color | None = None,
     ) -> None:
-        table = colormap(cmap)
-        self.colors, bad = table(np.arange(table.N))[:, :3], table(math.nan)
-        usual = bad[:3] if bad[3] else _NAN_COLOR
-        self.nan_color = usual if nan_color is None else parse_color("nan_color", nan_color)
+        self.colors, self.nan_color = parse_color_map(cmap)
+        if nan_color is not None:
+            self.nan_color = parse_color("nan_color", nan_color)
         self.is_log = bool(log)
         widths = of_all(lambda piece: piece.fields[COLOR_FIELD].values.dtype.size, data)
         self.component, suffix = _component(component, max(widths, default=1))
@@ -72,9 +75,8 @@ class ColorScale:
             if self.is_log and data.num_cells:
                 warn(f"a log scale needs values above 0, and {name or 'the field'} has none")
 
-    def __eq__(self, other: object) -> bool:
-        """Whether one colour bar serves for both."""
-        return isinstance(other, ColorScale) and self._legend() == other._legend()
+    def shares_bar_with(self, other: ColorScale) -> bool:
+        return self._legend() == other._legend()
 
     def _legend(self) -> tuple[str, bytes]:
         numbers = self.low, self.high, self.is_log, self.has_nan, *self.nan_color
@@ -87,7 +89,7 @@ class ColorScale:
         return math.log2(self.high) - math.log2(self.low) if is_log else 0.0
 
     def levels(self, values: Any) -> tack.Array:
-        """The values as f32 that can be interpolated. `scale_position` puts those on the scale."""
+        """The level of each of a field's values."""
         # Halves, since the width of the range may be more than a float holds.
         start, width = self.low / 2, self.high / 2 - self.low / 2
         if self.octaves:
@@ -97,11 +99,29 @@ class ColorScale:
         return levels
 
     def _range(self, piece: DataSet) -> tuple[float, float, int]:
-        """A value on a seam may count twice, so the pieces need not be matched."""
+        """A piece's extremes and count of NaNs. Values on a seam may count twice."""
         field = piece.fields[COLOR_FIELD]
         owned = counted(piece, field.space, None)
         values = field.values if owned is None else take(field.values, owned)
         return _finite_range(values, self.component, 0.0 if self.is_log else -math.inf)
+
+
+class RgbScale:
+    """For a field whose components are red, green and blue, and which has these element types."""
+
+    def __init__(self, types: list[Any], *, clim: Any, nan_color: Color | None) -> None:
+        for type in types:
+            if type.shape not in ((3,), (4,)):
+                raise ValueError(f"rgb needs a field of red, green and blue, and this holds {type}")
+        full = 1.0 if all(type.scalar.is_float for type in types) else 255.0
+        self.low, self.high = (0.0, full) if clim is None else _limits(clim, is_log=False)
+        self.nan_color = NAN_GREY if nan_color is None else parse_color("nan_color", nan_color)
+
+    def packed(self, values: Any) -> tack.Array:
+        """A packed colour for each of the values."""
+        colors = tack.empty(len(values), i32, device=values.device)
+        _pack_colors(values, self.low, self.high - self.low, self.nan_color, colors)
+        return colors
 
 
 @tack.func
@@ -113,7 +133,7 @@ def scale_position(level: Any, octaves: float) -> Any:
 
 
 def _component(component: Any, width: int) -> tuple[int, str]:
-    """Its index, and what it is called."""
+    """The index of the component that is shown, and what the colour bar calls it."""
     if component is None:
         return int(_MAGNITUDE), "magnitude" * (width > 1)
     if not hasattr(component, "__index__") or not 0 <= component < width:
@@ -136,6 +156,7 @@ def _limits(clim: Any, is_log: bool) -> tuple[float, float]:
 
 @tack.func
 def _scalar_of(value: Any, component: int) -> Any:
+    """A value's component or its magnitude, which is scaled so that no square overflows."""
     parts: Any = [float(number) for number in numbers_in(value)]
     if len(parts) == 1 or component != _MAGNITUDE:
         return parts[clamp(component, 0, len(parts) - 1)]
@@ -146,7 +167,7 @@ def _scalar_of(value: Any, component: int) -> Any:
 
 @tack.kernel(lanes=1)
 def _finite_range(values: Any, component: int, floor: float) -> tuple[float, float, int]:
-    """Of the values over the `floor`. Also gives the number of NaNs."""
+    """The extremes of the finite values over `floor`, and the number of NaNs."""
     low, high, nans = math.inf, -math.inf, 0
     for i in range(len(values)):
         value = _scalar_of(values[i], component)
@@ -163,3 +184,10 @@ def _find_levels(values: Any, component: int, start: float, width: float, levels
         half = _scalar_of(values[i], component) / 2
         level = 0.5 if half == start and width == 0 else (half - start) / width
         levels[i] = half if isnan(half) else clamp(level, -_OFF_SCALE, _OFF_SCALE)
+
+
+@tack.kernel(lanes=1)
+def _pack_colors(values: Any, low: float, width: float, nan_color: Any, colors: Any) -> None:
+    for i in range(len(colors)):
+        color: Any = [f32((float(values[i][k]) - low) / width) for k in range(3)]
+        colors[i] = pack(f32(nan_color) if any(isnan(values[i] * 1.0)) else color)

@@ -5,49 +5,82 @@ from __future__ import annotations
 import difflib
 import reprlib
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 
 from tack.extras import require
 from tack.rendering.options import as_numbers
 
 Color: TypeAlias = str | Sequence[float]
+"""A CSS colour such as "orange" or "#ffa500", or red, green and blue from 0 to 1."""
+
+Rgb: TypeAlias = tuple[float, ...]
+"""A colour that has been parsed: red, green and blue from 0 to 1."""
+
+WHITE = (1.0, 1.0, 1.0)
+NAN_GREY = (0.62, 0.62, 0.62)
+
+_GRADIENT_STEPS = 256
 
 
-def parse_color(option: str, color: Any, others: str = "") -> tuple[float, ...]:
-    """Red, green and blue from 0 to 1, from those numbers or a CSS colour.
+class ColorMap(NamedTuple):
+    """A row of red, green and blue for each step, and the colour of NaN."""
 
-    Args:
-        others: What else the option could have been, for the error.
-    """
-    parts = as_numbers(color)
-    if isinstance(color, str):
-        try:
-            parts = np.divide(require("PIL.ImageColor", "vis").getrgb(color), 255)
-        except ValueError:
-            parts = np.empty(0)
+    colors: npt.NDArray[np.float64]
+    nan_color: Rgb = NAN_GREY
+
+
+def parse_color(option: str, color: Any, alternatives: str = "") -> Rgb:
+    """A user's colour. For the error, `alternatives` says what else the `option` could be."""
+    parts = _named_color(color) if isinstance(color, str) else as_numbers(color)
     if parts.shape != (3,) or not ((parts >= 0) & (parts <= 1)).all():
         raise ValueError(
-            f"{option} must be {others}a colour such as 'orange', '#ffa500' or (1.0, 0.65, 0.0), "
-            f"with numbers from 0 to 1, not {reprlib.repr(color)}"
+            f"{option} must be {alternatives}a colour such as 'orange', '#ffa500' or "
+            f"(1.0, 0.65, 0.0), with numbers from 0 to 1, not {reprlib.repr(color)}"
         )
     return tuple(parts.tolist())
 
 
-def colormap(cmap: Any) -> Any:
+def _named_color(name: str) -> npt.NDArray[np.float64]:
+    """Empty if there is no such colour."""
+    if name == "white":  # The default background needs no extra.
+        return np.array(WHITE)
+    try:
+        return as_numbers(require("PIL.ImageColor", "vis").getrgb(name)) / 255
+    except ValueError:
+        return np.empty(0)
+
+
+def parse_color_map(cmap: Any) -> ColorMap:
+    """From a matplotlib colour map, its name, or a list of colours to spread evenly."""
+    if isinstance(cmap, list | tuple | np.ndarray):
+        return _gradient([parse_color("each item of cmap", color) for color in cmap])
     matplotlib = require("matplotlib", "vis")
-    if isinstance(cmap, matplotlib.colors.Colormap):
-        return cmap
-    if not isinstance(cmap, str):
-        raise TypeError(f"cmap must be a matplotlib colour map or its name, not {cmap!r}")
-    if cmap not in matplotlib.colormaps:
-        close = difflib.get_close_matches(cmap, matplotlib.colormaps)
-        names = ", ".join(map(repr, close or ("viridis", "inferno", "coolwarm")))
-        raise ValueError(f"matplotlib has no colour map {cmap!r}: try {names}")
-    return matplotlib.colormaps[cmap]
+    if isinstance(cmap, str):
+        if cmap not in matplotlib.colormaps:
+            close = difflib.get_close_matches(cmap, matplotlib.colormaps)
+            names = ", ".join(map(repr, close or ("viridis", "inferno", "coolwarm")))
+            raise ValueError(f"matplotlib has no colour map {cmap!r}: try {names}")
+        cmap = matplotlib.colormaps[cmap]
+    if not isinstance(cmap, matplotlib.colors.Colormap):
+        raise TypeError(
+            f"cmap must be a matplotlib colour map, its name or a list of colours, not {cmap!r}"
+        )
+    *bad, alpha = cmap(np.nan)
+    return ColorMap(cmap(np.arange(cmap.N))[:, :3], tuple(bad) if alpha else NAN_GREY)
 
 
-def ink_on(background: Sequence[float]) -> tuple[float, ...]:
-    """A colour for lines and letters that stands out."""
-    return (0.13,) * 3 if np.dot(background[:3], (0.3, 0.6, 0.1)) > 0.45 else (0.92,) * 3
+def _gradient(stops: list[Rgb]) -> ColorMap:
+    if not stops:
+        raise ValueError("cmap must have at least one colour")
+    steps = np.linspace(0, len(stops) - 1, max(len(stops), _GRADIENT_STEPS))
+    channels = [np.interp(steps, range(len(stops)), each) for each in zip(*stops, strict=True)]
+    return ColorMap(np.transpose(channels))
+
+
+def ink_on(background: Sequence[float]) -> Rgb:
+    """A colour for lines and letters that stands out on a background."""
+    is_light = np.dot(background[:3], (0.3, 0.6, 0.1)) > 0.45
+    return (0.13,) * 3 if is_light else (0.92,) * 3

@@ -25,9 +25,11 @@ from tack.runtime.devices import backend_of
 
 
 class Drawing:
-    """
+    """One picture on its way from a scene to pixels.
+
     Args:
-        shadows_over: The scene's size if it is to have shadows, and else None.
+        primitives, volumes: This rank's.
+        shadow_scale: The scene's size if it is to have shadows, and else None.
     """
 
     def __init__(
@@ -87,7 +89,7 @@ class Drawing:
         return frame.to_device(self.device).composited(self.comm)
 
     def _layers(self, band: Band, frame: Framebuffer) -> FragmentLists:
-        """Surfaces come first, since they say where the rays through volumes must be cut."""
+        """The translucent fragments. Surfaces' come first: rays through volumes are cut at them."""
         passes = (
             each
             for primitives in self.translucent
@@ -104,6 +106,7 @@ class Drawing:
         return FragmentLists.sorted(band, fragments, self.device)
 
     def _light(self, band: Band, frame: Framebuffer) -> tack.Array:
+        """What shadows leave of each sample's light, or nothing if there are none."""
         if self.shadow_scale is None:
             return tack.empty((0, SAMPLES, TILE_PIXELS), tack.vec2(), device=self.device)
         return trace_shadows(band, self.view, frame, self.trees, self.shadow_scale, self.comm)

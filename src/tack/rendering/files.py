@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,6 +12,7 @@ STILLS = (".png", ".jpg", ".jpeg")
 
 
 def suffix_of(path: str | os.PathLike[str], allowed: Collection[str] = STILLS) -> str:
+    """A path's suffix in lower case, which must be one of those `allowed`."""
     suffix = Path(path).suffix.lower()
     if suffix not in allowed:
         *others, last = allowed
@@ -19,11 +21,13 @@ def suffix_of(path: str | os.PathLike[str], allowed: Collection[str] = STILLS) -
 
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
-    """If it fails, whatever was at `path` is still there."""
+    """Replace a file, keeping its permissions. If that fails, the old one is still there."""
     target = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 (Path's raises for no user)
     partial = target.with_name(f".{os.urandom(8).hex()}.part")
     try:
         partial.write_bytes(content)
+        if target.is_file():
+            shutil.copymode(target, partial)
         partial.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None

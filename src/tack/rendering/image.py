@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import zlib
 from functools import cached_property
 from typing import Any
 
@@ -14,13 +13,40 @@ import numpy.typing as npt
 import tack
 from tack.extras import require
 from tack.rendering.files import suffix_of, write_whole
+from tack.rendering.png import encode_png
 
 
 class Image:
-    """What `render` returns. It shows itself in a notebook."""
+    """A picture, as `render` returns it or made from your own pixels.
 
-    def __init__(self, pixels: npt.NDArray[np.uint8], depth: tack.Array) -> None:
-        self._pixels, self._depth = pixels, depth
+    It shows itself in a notebook, and `np.asarray` gives its pixels.
+
+    Args:
+        pixels: Red, green, blue and perhaps alpha, with the top row first: a NumPy or Tack array of
+            the shape `(height, width, 3)` or `(height, width, 4)`, or a 2-D Tack array of such
+            vectors. Integers run from 0 to 255. Floats run from 0 to 1 and are clipped, with NaN as
+            0. They are copied.
+
+    Raises:
+        ValueError: The shape is another, or an integer is out of that range.
+
+    Examples:
+        >>> red = tack.rendering.Image(np.full((30, 40, 3), (1.0, 0.0, 0.0)))
+        >>> red.numpy()[0, 0].tolist()
+        [255, 0, 0, 255]
+        >>> tack.rendering.Image(np.hstack([red, red]))
+        <Image of 80 × 30 pixels>
+    """
+
+    def __init__(self, pixels: npt.ArrayLike) -> None:
+        self._pixels = _as_rgba(np.asarray(pixels))
+        self._depth: tack.Array | None = None
+
+    @classmethod
+    def _rendered(cls, pixels: npt.NDArray[np.uint8], depth: tack.Array) -> Image:
+        image = cls.__new__(cls)
+        image._pixels, image._depth = pixels, depth
+        return image
 
     def numpy(self) -> npt.NDArray[np.uint8]:
         """A copy of the pixels, as `(height, width, 4)` bytes of RGBA with the top row first."""
@@ -30,12 +56,23 @@ class Image:
     def depth(self) -> npt.NDArray[np.float32]:
         """How far ahead of the camera each pixel's first surface is, as `(height, width)` floats.
 
-        It is measured along the line of sight, and is infinite where there is no surface.
+        It is measured along the line of sight, in the data's units, and is infinite where there is
+        no surface. Translucent surfaces count, and volumes do not.
         """
+        if self._depth is None:
+            return np.full(self._pixels.shape[:2], np.inf, np.float32)
         return self._depth.numpy()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a PNG or JPEG file, by its suffix. If that fails, the old file is still there."""
+        """Write the picture to a file.
+
+        Args:
+            path: It ends in `.png`, `.jpg` or `.jpeg`. In JPEG, a transparent background is white.
+
+        Raises:
+            ValueError: The suffix is another.
+            OSError: The file could not be written. An old one is then still whole.
+        """
         write_whole(path, self._repr_png_() if suffix_of(path) == ".png" else self._jpeg())
 
     def __array__(
@@ -48,12 +85,7 @@ class Image:
         return f"<Image of {width} × {height} pixels>"
 
     def _repr_png_(self) -> bytes:
-        file, picture = io.BytesIO(), require("PIL.Image", "vis").fromarray(self._pixels)
-        # On shaded pictures, run lengths are both quicker and smaller than zlib's quick levels.
-        (picture.convert("RGB") if self._is_opaque() else picture).save(
-            file, "PNG", compress_type=zlib.Z_RLE
-        )
-        return file.getvalue()
+        return encode_png(self._pixels)
 
     def _jpeg(self) -> bytes:
         file = io.BytesIO()
@@ -61,13 +93,21 @@ class Image:
         self._on_white().save(file, "JPEG", quality=95, subsampling=0)
         return file.getvalue()
 
-    def _is_opaque(self) -> bool:
-        return bool(self._pixels[..., 3].min() == 255)
-
     def _on_white(self) -> Any:
         """As Pillow's image, for a format that has no transparency."""
         image = require("PIL.Image", "vis")
         picture = image.fromarray(self._pixels)
-        return image.alpha_composite(image.new("RGBA", picture.size, "white"), picture).convert(
-            "RGB"
-        )
+        white = image.new("RGBA", picture.size, "white")
+        return image.alpha_composite(white, picture).convert("RGB")
+
+
+def _as_rgba(given: npt.NDArray[Any]) -> npt.NDArray[np.uint8]:
+    if given.ndim != 3 or given.shape[2] not in (3, 4) or not given.size:
+        raise ValueError(f"pixels must have the shape (height, width, 3 or 4), not {given.shape}")
+    if given.dtype.kind == "f":
+        given = np.rint(np.nan_to_num(given).clip(0, 1) * 255)
+    elif given.dtype.kind not in "iu" or given.min() < 0 or given.max() > 255:
+        raise ValueError("pixels must be floats from 0 to 1, or whole numbers from 0 to 255")
+    pixels = np.full((*given.shape[:2], 4), 255, np.uint8)
+    pixels[..., : given.shape[2]] = given
+    return pixels

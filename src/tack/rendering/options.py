@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import math
 import operator
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,19 @@ import numpy.typing as npt
 
 LARGEST_SIDE = 16384
 """The most pixels across a picture."""
+
+PIXEL_WIDTHS = (0.1, 1000)
+"""The fewest and the most pixels across a line or a point."""
+
+
+def check_option_names(function: str, given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, 1, 0.75)
+            advice = (
+                f"did you mean {close[0]!r}?" if close else f"it has {', '.join(sorted(known))}"
+            )
+            raise TypeError(f"{function} has no option {name!r}: {advice}")
 
 
 def checked_size(size: Any) -> tuple[int, int]:
@@ -26,7 +41,7 @@ def checked_size(size: Any) -> tuple[int, int]:
 
 
 def as_numbers(value: Any) -> npt.NDArray[np.float64]:
-    """Floats of any shape, or one NaN for what is not numbers."""
+    """A user's value as floats of any shape, or as one NaN if it is not numbers."""
     try:
         return np.asarray(math.nan if isinstance(value, str) else value, np.float64)
     except (TypeError, ValueError):

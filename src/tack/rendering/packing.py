@@ -19,13 +19,14 @@ def packed_colors(colors: Any) -> npt.NDArray[np.int32]:
 
 @tack.func
 def pack(color: Any) -> Any:
+    """Red, green and blue from 0 to 1, as one integer."""
     r, g, b = i32(clamp(color, 0.0, 1.0) * 1023 + 0.5)
     return r | g << 10 | b << 20
 
 
 @tack.func
 def components(packed: Any) -> Any:
-    """From 0 to 1023."""
+    """A packed value's three components, each from 0 to 1023."""
     return f32(tack.vec3(packed, packed >> 10, packed >> 20) & 1023)
 
 
@@ -36,7 +37,7 @@ def unpack(packed: Any) -> Any:
 
 @tack.func
 def pack_normal(normal: Any) -> Any:
-    """Of a unit vector. Zero is exact, so that a mirror image is too."""
+    """A unit vector as one integer. Zero is exact, so mirror images are too."""
     x, y, z = i32(round(normal * 511)) + 512
     return x | y << 10 | z << 20
 
@@ -48,5 +49,5 @@ def unpack_normal(packed: Any) -> Any:
 
 @tack.func
 def unit(vector: Any) -> Any:
-    """Zero stays zero."""
+    """A vector with the length 1, unless it is zero."""
     return vector * (1.0 / sqrt(max(vector.norm_sqr(), 1e-36)))

@@ -1,6 +1,7 @@
 """Where a picture is sampled: four times in a pixel, and in tiles of 4 × 4 pixels.
 
-A tile is the unit of work. Its pixels are neighbouring iterations, which share a list of shapes.
+A tile is the unit of work. Its pixels are neighbouring iterations, which share a list of
+primitives.
 """
 
 from __future__ import annotations
@@ -36,10 +37,8 @@ class Band:
         self.top, self.rows, self.columns, self.tiles = top, rows, columns, rows * columns
 
     def halves(self) -> tuple[Band, Band]:
-        half = self.rows // 2
-        return Band(self.top, half, self.columns), Band(
-            self.top + half, self.rows - half, self.columns
-        )
+        upper = Band(self.top, self.rows // 2, self.columns)
+        return upper, Band(self.top + upper.rows, self.rows - upper.rows, self.columns)
 
     @tack.func
     def __iter__(self) -> Any:
@@ -47,7 +46,7 @@ class Band:
 
     @tack.func
     def locate(self, row: int, column: int, pixel: int) -> tuple[Any, Any, Any]:
-        """A tile's number, its first pixel's x and y, and those of a pixel within it."""
+        """The tile's number, its first pixel's x and y, and the pixel's x and y within it."""
         in_tile = tack.vec2(i32(pixel) & (TILE - 1), i32(pixel) // TILE)
         return row * self.columns + column, i32(tack.vec2(column, self.top + row)) * TILE, in_tile
 
@@ -60,8 +59,14 @@ def bands(view: View) -> Iterator[Band]:
 
 @tack.func
 def sample_offset(k: int) -> Any:
-    """From a pixel's corner."""
+    """Where sample `k` lies, from its pixel's corner."""
     return f32(tack.vec2(SAMPLE_X[k], SAMPLE_Y[k])) * (1 / SAMPLE_GRID)
+
+
+@tack.func
+def sample_position(pixel: Any, k: int) -> Any:
+    """Where sample `k` of the pixel at an x and y lies in the picture."""
+    return f32(pixel) + sample_offset(k)
 
 
 @tack.func

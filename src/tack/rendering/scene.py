@@ -2,53 +2,56 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any, Self
+
+import numpy as np
 
 from tack.dataset import DataSet, Field
 from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.ranks import rank_and_size
 from tack.dataset.ops.linearize import TOLERANCE, check_tolerance
 from tack.dataset.pieces.wrapper import of_all, of_own
+from tack.notices import warn
 from tack.rendering.annotations.layout import Annotations
-from tack.rendering.bounds import Bounds
-from tack.rendering.camera import Camera, Frameable, Margins, bounds_of
-from tack.rendering.color_field import plain_color, with_color_field
-from tack.rendering.color_scale import ColorScale
-from tack.rendering.colors import Color, ink_on, parse_color
+from tack.rendering.bounds import Bounds, bounds_of
+from tack.rendering.camera import Camera, Frameable, Margins
+from tack.rendering.color_field import field_types, plain_color, with_color_field
+from tack.rendering.color_scale import ColorScale, RgbScale
+from tack.rendering.colors import WHITE, Color, Rgb, ink_on, parse_color
 from tack.rendering.drawing import Drawing
 from tack.rendering.image import Image
-from tack.rendering.options import checked_size, positive, within
+from tack.rendering.options import PIXEL_WIDTHS, check_option_names, checked_size, positive, within
 from tack.rendering.primitives.cells import Style, outline_of, primitives_of
+from tack.rendering.primitives.paint import Coloring
 from tack.rendering.view import View
 from tack.rendering.volumes.resampling import MOST_POINTS
 from tack.rendering.volumes.volume import Volume, opacities_on
 
-_SIZE = (1024, 768)
-
 _DEFAULT_COLORS = ((0.42, 0.64, 0.88), (0.95, 0.64, 0.33), (0.47, 0.76, 0.5), (0.82, 0.52, 0.72))
-"""The colours that datasets with none of their own take in turn."""
+"""Datasets with no colour of their own take these in turn."""
 
 _EDGE_COLOR = (0.1, 0.11, 0.14)
 
-_WIDEST = 1000
-"""The most pixels across a line or a point."""
-
 
 class Scene(Frameable):
-    """Several datasets in one picture. Each is copied when it is added, so more views are quick.
+    """Several datasets in one picture.
 
-    With pieces on several ranks, every method is collective.
+    Each dataset is copied when it is added: changing it later does not change the scene, and
+    further views are quick. With pieces on several ranks, all ranks make every call, and a plain
+    `DataSet` is taken to be the same on each.
 
     Args:
         background: A colour, or None for a transparent one.
         title: Plain text for the top of the picture.
         axes: Whether to mark the directions of x, y and z in a corner.
 
-    >>> import tack.dataset as td
-    >>> data, scene = td.wavelet(), tack.rendering.Scene(title="Two levels")
-    >>> scene = scene.add(td.contour(data, "RTData", 220), color="orange").add_outline(data)
-    >>> scene.add(td.contour(data, "RTData", 157), opacity=0.3).render(size=(320, 240))
-    <Image of 320 × 240 pixels>
+    Examples:
+        >>> import tack.dataset as td
+        >>> data, scene = td.wavelet(), tack.rendering.Scene(title="Two levels")
+        >>> scene = scene.add(td.contour(data, "RTData", 220), color="orange").add_outline(data)
+        >>> scene.add(td.contour(data, "RTData", 157), opacity=0.3).render(size=(320, 240))
+        <Image of 320 × 240 pixels>
     """
 
     def __init__(
@@ -56,10 +59,10 @@ class Scene(Frameable):
     ) -> None:
         if not isinstance(title, str):
             raise TypeError(f"title must be text, not {type(title).__name__}")
-        is_white = background is None or (isinstance(background, str) and background == "white")
-        color = (1.0,) * 3 if is_white else parse_color("background", background, "None or ")
-        self._background = (*color, float(background is not None))
-        self._title, self._has_axes, self._num_plain = title, bool(axes), 0
+        color = WHITE if background is None else parse_color("background", background, "None or ")
+        self._background = (*color, 0.0 if background is None else 1.0)
+        self._title, self._has_axes, self._num_default_colors = title, bool(axes), 0
+        # Each comes with whether all ranks hold a copy of it, which only the first then draws.
         self._primitives: list[tuple[Any, bool]] = []
         self._volumes: list[tuple[Volume, bool]] = []
         self._scales: list[ColorScale] = []
@@ -76,6 +79,7 @@ class Scene(Frameable):
         clim: tuple[float, float] | None = None,
         log: bool = False,
         component: int | None = None,
+        rgb: bool = False,
         nan_color: Color | None = None,
         color_bar: bool | str = True,
         opacity: float = 1.0,
@@ -86,45 +90,71 @@ class Scene(Frameable):
         feature_angle: float | None = None,
         tolerance: float = TOLERANCE,
     ) -> Self:
-        """Add a dataset's solids by their outside, its flat cells, its lines and its vertices.
+        """Add a dataset: solids by their outside, polygons, round lines, and points as spheres.
 
         Args:
-            color: A field or its name, or one colour such as `"orange"` or `(1.0, 0.65, 0.0)`.
-            cmap: A matplotlib colour map or its name.
-            clim: The values at the ends of the colour map. By default, the field's range.
-            log: Whether the scale is logarithmic.
-            component: Which of a vector's to show, from 0. By default, its magnitude.
-            color_bar: Whether a field gets one, or its title.
+            data: A dataset or its pieces. Ghost and hidden cells are not drawn.
+            color: A field on points or cells, or its name. Or one colour, such as `"orange"`,
+                `"#ffa500"` or `(1.0, 0.65, 0.0)`. A field's name goes before a colour's.
+            cmap: A matplotlib colour map, its name, or a list of colours to blend between.
+            clim: The values at the colour map's ends. By default, the range of the field's finite
+                values. Values beyond take the nearer end's colour.
+            log: Whether the scale is logarithmic. Values up to 0 then take the lowest colour.
+            component: Which of a vector or matrix to show, from 0. By default, its magnitude.
+            rgb: Whether the field's components are red, green and blue themselves, with no colour
+                map or bar. They run over `clim`: by default from 0 to 1, or to 255 for integers.
+                A fourth component is ignored.
+            nan_color: The colour of NaN. By default, the map's for bad values, or grey.
+            color_bar: Whether a field gets one, or its title if that is not the field's name.
+            opacity: From 0 to 1.
             edges: Whether to draw the cells' edges, or their colour.
-            line_width, point_size: In pixels. By default they follow the picture's size.
-            radius: That of points and lines in the data's units, instead of a size in pixels.
-            feature_angle: Edges that bend by more degrees stay sharp. By default, 25 for solids
-                and 40 for surfaces.
-            tolerance: How far a quadratic field or shape may stray, as a part of its range.
+            line_width: That of lines and edges, in pixels. By default it grows with the picture.
+            point_size: In pixels. By default, points shrink as they get more.
+            radius: That of lines and points in the data's units, instead of a size in pixels.
+            feature_angle: Shading is smooth across edges that bend by fewer degrees. By default, 25
+                for solids and 40 for surfaces. With 0, every facet shows.
+            tolerance: Quadratic cells are subdivided until the field and the geometry stray by at
+                most this fraction of their range.
+
+        Returns:
+            This scene, so that calls can be chained.
+
+        Raises:
+            KeyError: `color` is neither a field's name nor a colour's.
+            ValueError: An option is out of its range.
         """
         check_tolerance(tolerance)
-        is_flag = edges is None or isinstance(edges, bool)
         style = Style(
-            _DEFAULT_COLORS[self._num_plain % len(_DEFAULT_COLORS)],
-            within("opacity", opacity, 0, 1),
-            (_EDGE_COLOR if edges else None)
-            if is_flag
-            else parse_color("edges", edges, "True or "),
-            None if line_width is None else within("line_width", line_width, 0.1, _WIDEST),
-            None if point_size is None else within("point_size", point_size, 0.1, _WIDEST),
-            None if radius is None else positive("radius", radius),
-            None if feature_angle is None else within("feature_angle", feature_angle, 0, 90),
-            tolerance,
+            opacity=within("opacity", opacity, 0, 1),
+            edge_color=_edge_color(edges),
+            line_width=_pixels("line_width", line_width),
+            point_size=_pixels("point_size", point_size),
+            radius=None if radius is None else positive("radius", radius),
+            feature_angle=(
+                None if feature_angle is None else within("feature_angle", feature_angle, 0, 90)
+            ),
+            tolerance=tolerance,
         )
-        plain = style.color if color is None else plain_color(data, color)
+        default = _DEFAULT_COLORS[self._num_default_colors % len(_DEFAULT_COLORS)]
+        plain = default if color is None else plain_color(data, color)
         shown, name = with_color_field(data, None if plain else color)
-        style.color = plain or ColorScale(
-            shown, name, cmap=cmap, clim=clim, log=log, component=component, nan_color=nan_color
-        )
-        primitives = primitives_of(shown, style)
-        is_copy = self._register(data, style.color, color_bar)
-        self._primitives += [(each, is_copy) for each in primitives]
-        self._num_plain += color is None
+        coloring: Coloring
+        if plain:
+            coloring = plain
+        elif rgb:
+            coloring = RgbScale(field_types(data, color), clim=clim, nan_color=nan_color)
+        else:
+            coloring = ColorScale(
+                shown, name, cmap=cmap, clim=clim, log=log, component=component, nan_color=nan_color
+            )
+        has_other_map = not (isinstance(cmap, str) and cmap == "viridis")
+        has_scale = has_other_map or log or rgb or clim is not None or component is not None
+        if color is None and has_scale:
+            warn("cmap, clim, log, component and rgb need a field: pass its name as color=")
+        primitives = primitives_of(shown, coloring, style)
+        is_replicated = self._register(data, coloring, color_bar)
+        self._primitives += [(each, is_replicated) for each in primitives]
+        self._num_default_colors += color is None
         return self
 
     @collective
@@ -142,83 +172,138 @@ class Scene(Frameable):
         thickness: float | None = None,
         resolution: int | None = None,
     ) -> Self:
-        """Add a field as a coloured medium. Data that has no solid cells is added as by `add`.
+        """Add a field as a coloured medium, which mixes with the surfaces inside it.
+
+        Uniform and rectilinear grids are sampled directly, and other meshes are first resampled
+        onto a grid. Data that has no solid cells is added as by `add`.
 
         Args:
+            data: A dataset or its pieces.
+            field: A field or its name. One on cells is averaged to the points, and NaN is empty.
+            cmap: As for `add`.
+            clim: As for `add`.
+            log: As for `add`.
+            component: As for `add`.
+            color_bar: As for `add`.
             opacity: One number, a list that is spread evenly over the colour scale, or
                 `(value, opacity)` pairs. By default it rises from 0 along the scale.
-            thickness: That of a layer which has such an opacity. By default, 1/40 of the
-                data's diagonal.
-            resolution: The points along the longest side of the grid that other meshes than
-                uniform and rectilinear ones are resampled onto. By default it follows the mesh.
+            thickness: That of a layer which has such an opacity, so that a length `d` lets
+                `(1 - opacity) ** (d / thickness)` through. By default, 1/40 of the data's diagonal.
+            resolution: For a mesh that is resampled, the points along the grid's longest side, up
+                to 1,024. By default the grid has from 1 to 4 million in all.
+
+        Returns:
+            This scene, so that calls can be chained.
+
+        Raises:
+            KeyError: There is no field of that name.
+            ValueError: An option is out of its range.
+
+        Examples:
+            >>> import tack.dataset as td
+            >>> scene = tack.rendering.Scene(background="black")
+            >>> scene = scene.add_volume(td.wavelet(), "RTData", opacity=[0, 0, 0.8])
+            >>> scene.render(size=(320, 240))
+            <Image of 320 × 240 pixels>
         """
-        coloring: Any = {"cmap": cmap, "clim": clim, "log": log, "component": component}
-        thickness = None if thickness is None else positive("thickness", thickness)
-        points = (
-            None if resolution is None else int(within("resolution", resolution, 2, MOST_POINTS))
-        )
         if field is None:
             raise TypeError("field must be a name or a Field, not None")
+        if thickness is not None:
+            thickness = positive("thickness", thickness)
+        if resolution is not None:
+            resolution = int(within("resolution", resolution, 2, MOST_POINTS))
+        scale_options: Any = {"cmap": cmap, "clim": clim, "log": log, "component": component}
         shown, name = with_color_field(data, field)
-        scale = ColorScale(shown, name, **coloring)
+        scale = ColorScale(shown, name, **scale_options)
         opacities = opacities_on(scale, opacity)
-        if max(of_all(lambda piece: piece.topology.dimension, data), default=0) < 3:
-            return self.add(data, color=field, color_bar=color_bar, **coloring)
-        volume = Volume(shown, scale, opacities, thickness, points)
+        if 3 not in of_all(lambda piece: piece.topology.dimension, data):
+            return self.add(data, color=field, color_bar=color_bar, **scale_options)
+        volume = Volume(shown, scale, opacities, thickness, resolution)
         self._volumes.append((volume, self._register(data, scale, color_bar)))
         return self
 
+    @collective
     def add_outline(self, data: AnyDataSet, *, color: Color | None = None) -> Self:
-        """Add the edges of the box around a dataset."""
+        """Add the edges of the box around a dataset.
+
+        Args:
+            data: A dataset or its pieces.
+            color: By default, one that stands out on the background.
+
+        Returns:
+            This scene, so that calls can be chained.
+        """
         ink = ink_on(self._background) if color is None else parse_color("color", color)
         bounds = bounds_of(data)
-        own = of_own(lambda piece: piece.geometry.values, data)
-        is_copy = self._register(data, ink, False)
-        if own and not bounds.is_empty:
-            self._primitives.append((outline_of(bounds.lower, bounds.upper, own[0], ink), is_copy))
+        positions = of_own(lambda piece: piece.geometry.values, data)
+        is_replicated = self._register(data, ink, color_bar=False)
+        if positions and not bounds.is_empty:
+            self._primitives.append((outline_of(bounds, positions[0], ink), is_replicated))
         return self
 
     def render(
-        self, *, camera: Camera | None = None, size: tuple[int, int] = _SIZE, shadows: bool = False
+        self,
+        *,
+        camera: Camera | None = None,
+        size: tuple[int, int] = (1024, 768),
+        shadows: bool = False,
     ) -> Image:
-        """A picture of all that was added. Every rank gets the same.
+        """Draw all that was added, on the devices that hold it.
 
         Args:
-            camera: By default, one that fills the picture with the scene.
-            size: The width and height in pixels, each at most 16,384.
-            shadows: Whether opaque shapes cast shadows, and dim the light in their hollows.
+            camera: By default, one that fills the picture with the scene, with z up. Data that
+                lies in a plane of constant x, y or z is seen face on, in exactly its colours.
+            size: The width and height in pixels, each from 1 to 16,384. Under 160 wide or 120
+                high, a picture has no colour bar, title or axes.
+            shadows: Whether opaque surfaces cast shadows, and dim the light in their hollows.
+
+        Returns:
+            The picture, which is the same on every rank.
+
+        Raises:
+            ValueError: The size is out of its range.
         """
         size, bounds = checked_size(size), self._bounds()
         if not isinstance(camera, Camera | None):
-            raise TypeError(f"camera must be a Camera, not {type(camera).__name__}")
+            raise TypeError(
+                "camera must be a Camera, such as Camera.fit(data, azimuth=30, elevation=20), "
+                f"not {type(camera).__name__}"
+            )
         view = View(camera or Camera.fit(self, size=size), size, bounds)
-        # All ranks have a dataset that is not in pieces, and the first draws it.
-        is_first = rank_and_size(self._comm)[0] == 0
-        primitives = [each for each, is_copy in self._primitives if is_first or not is_copy]
-        volumes = [
-            v if is_first or not is_copy else v.without_bricks() for v, is_copy in self._volumes
-        ]
+        primitives, volumes = self._own_share()
         drawing = Drawing(view, primitives, volumes, bounds.size if shadows else None, self._comm)
         pixels, depth = drawing.finish(self._background)
         self._annotations(size).draw(pixels, view.axes, ink_on(self._background))
-        return Image(pixels, depth)
+        return Image._rendered(pixels, depth)
 
-    def _register(self, data: AnyDataSet, color: Any, color_bar: bool | str) -> bool:
-        """Take on a dataset's ranks and its legend. Gives whether every rank has all of it."""
+    def _register(self, data: AnyDataSet, coloring: Coloring, color_bar: bool | str) -> bool:
+        """Note a new dataset's communicator and colour bar. Gives whether every rank has it all."""
         comm = None if isinstance(data, DataSet) else data.comm
-        if comm is not None and self._comm is not None and comm != self._comm:
-            raise ValueError("the datasets of a scene must have the same communicator")
-        self._comm, self._known_bounds = self._comm if comm is None else comm, None
-        if isinstance(color, ColorScale) and color_bar is not False:
-            color.title = color_bar if isinstance(color_bar, str) else color.title
-            self._scales += [color] * (color not in self._scales)
+        if comm is not None:
+            if self._comm is not None and comm != self._comm:
+                raise ValueError("the datasets of a scene must have the same communicator")
+            self._comm = comm
+        self._known_bounds = None
+        if isinstance(coloring, ColorScale) and (color_bar or color_bar == ""):
+            if isinstance(color_bar, str):
+                coloring.title = color_bar
+            if not any(map(coloring.shares_bar_with, self._scales)):
+                self._scales.append(coloring)
         return comm is None
+
+    def _own_share(self) -> tuple[list[Any], list[Volume]]:
+        """The primitives and volumes that this rank draws."""
+        is_first = rank_and_size(self._comm)[0] == 0
+        primitives = [each for each, replicated in self._primitives if is_first or not replicated]
+        volumes = [
+            volume if is_first or not replicated else volume.without_bricks()
+            for volume, replicated in self._volumes
+        ]
+        return primitives, volumes
 
     def _bounds(self) -> Bounds:
         if self._known_bounds is None:
-            clouds = [
-                (primitives.positions, primitives.radius) for primitives, _ in self._primitives
-            ]
+            clouds = [(each.positions, each.radius) for each, _ in self._primitives]
             clouds += [cloud for volume, _ in self._volumes for cloud in volume.clouds()]
             self._known_bounds = Bounds(clouds, self._comm)
         return self._known_bounds
@@ -237,7 +322,7 @@ def render(
     color: str | Field | Color | None = None,
     cmap: Any = "viridis",
     clim: tuple[float, float] | None = None,
-    size: tuple[int, int] = _SIZE,
+    size: tuple[int, int] = (1024, 768),
     camera: Camera | None = None,
     shadows: bool = False,
     background: Color | None = "white",
@@ -246,18 +331,59 @@ def render(
     outline: bool = False,
     **options: Any,
 ) -> Image:
-    """A lit picture of one dataset. It takes the options of `Scene`, its `add` and its `render`.
+    """Draw one dataset: framed, lit and anti-aliased, with a colour bar if a field colours it.
+
+    It is short for `Scene(...).add(data, ...).render(...)`. For several datasets, or for a volume,
+    use a `Scene`.
 
     Args:
-        color: A field or its name, which gets a colour bar, or one colour such as `"orange"`.
+        data: A dataset or its pieces. With a communicator, all ranks make this call.
+        color: A field or its name, or one colour such as `"orange"`.
+        cmap: A matplotlib colour map, its name, or a list of colours to blend between.
+        clim: The values at the colour map's ends. By default, the field's range.
+        size: The width and height in pixels, each from 1 to 16,384.
+        camera: By default, one that fills the picture with the data.
+        shadows: Whether to trace shadows and ambient occlusion.
+        background: A colour, or None for a transparent one.
+        title: Plain text for the top of the picture.
+        axes: Whether to mark the directions of x, y and z in a corner.
         outline: Whether to draw the box around the data.
+        **options: Any other of `Scene.add`, such as `opacity`, `edges` or `log`.
 
-    >>> import tack.dataset as td
-    >>> tack.rendering.render(td.contour(td.tangle(24), "tangle", 0), size=(320, 240))
-    <Image of 320 × 240 pixels>
+    Returns:
+        The picture, which is the same on every rank.
+
+    Raises:
+        KeyError: `color` is neither a field's name nor a colour's.
+        ValueError: An option is out of its range.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> surface = td.contour(td.tangle(24), "tangle", 0)
+        >>> tack.rendering.render(surface, color="orange", size=(320, 240))
+        <Image of 320 × 240 pixels>
     """
+    check_option_names("render", options, _RENDER_OPTIONS)
     size, scene = checked_size(size), Scene(background=background, title=title, axes=axes)
     scene.add(data, color=color, cmap=cmap, clim=clim, **options)
     if outline:
         scene.add_outline(data)
     return scene.render(camera=camera, size=size, shadows=shadows)
+
+
+_RENDER_OPTIONS = {
+    name
+    for function in (render, Scene.add)
+    for name, parameter in inspect.signature(function).parameters.items()
+    if parameter.kind is parameter.KEYWORD_ONLY
+}
+
+
+def _edge_color(edges: Any) -> Rgb | None:
+    if edges is None or isinstance(edges, int | np.bool):
+        return _EDGE_COLOR if edges else None
+    return parse_color("edges", edges, "True or ")
+
+
+def _pixels(option: str, width: float | None) -> float | None:
+    return None if width is None else within(option, width, *PIXEL_WIDTHS)

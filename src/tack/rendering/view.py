@@ -20,7 +20,8 @@ NEAR = tack.constant(1e-7)
 
 @tack.device_class
 class View:
-    """
+    """A camera and a picture's size, as kernels use them.
+
     Attributes:
         reach: The length, in the world, of one unit of eye coordinates.
         base, slope: A pixel at the depth z is `base + slope * z` wide. One of them is zero.
@@ -56,21 +57,23 @@ class View:
 
     @tack.func
     def nearness(self, z: Any) -> Any:
-        """A measure of depth that is positive, and on a plane is linear across the screen."""
+        """What the depth test compares: it is positive, and on a plane linear across the screen."""
         return 2.0 - z if self.is_parallel else 1.0 / z
 
     @tack.func
     def depth(self, nearness: Any) -> Any:
+        """The inverse of `nearness`, which is its own."""
         return self.nearness(nearness)
 
     @tack.func
     def ray(self, position: Any) -> tuple[Any, Any]:
-        """The origin and direction of what is seen at a position in pixels. z counts its steps."""
+        """The ray through a position in pixels: its origin, and a direction whose z is 1."""
         x, y = position - self.middle()
         return [x * self.base, y * self.base, 0.0], [x * self.slope, y * self.slope, 1.0]
 
     @tack.func
     def point(self, position: Any, nearness: Any) -> Any:
+        """What is seen at a position in pixels with this nearness, in eye coordinates."""
         origin, direction = self.ray(position)
         return origin + direction * self.depth(nearness)
 

@@ -17,10 +17,10 @@ from tack.notices import warn
 
 GHOSTS = "vtkGhostType"
 GLOBAL_IDS = {"points": "GlobalPointIds", "cells": "GlobalCellIds"}
-"""VTK's names for those that it generates. Such an array is no field."""
+"""What VTK calls the global ids that it generates. Such an array is no field."""
 
 EXODUS_IDS = {"points": "GlobalNodeId", "cells": "GlobalElementId"}
-"""Exodus's. These are fields, and in a file of several pieces their global ids too."""
+"""These stay fields, and in a file of several pieces are their global ids too."""
 
 
 class Arrays(NamedTuple):
@@ -49,6 +49,11 @@ class Arrays(NamedTuple):
         values = self.by_name[name]
         is_ids = name == GLOBAL_IDS[self.on] and values.dtype.kind in "iu" and values.ndim == 1
         return not (name == GHOSTS or is_ids or set_arrays.is_mask(name, values, self.on))
+
+
+def field_list(fields: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    """The names that a `fields=` option gives, or None for all."""
+    return None if fields is None else (fields,) if isinstance(fields, str) else tuple(fields)
 
 
 def attach(
@@ -88,7 +93,7 @@ def attach(
 
 
 def adopt_ids(data: DataSet, on: str, marked: str | None) -> None:
-    """Take for global ids, unless there are some, the field that is `marked` so, or a solver's."""
+    """Unless there are global ids, take the field that is `marked` as them, or else Exodus's."""
     for field in (data.fields.get(name) for name in (marked, EXODUS_IDS[on]) if name):
         is_there = field and isinstance(field.space, H1 if on == "points" else Constant)
         if field and is_there and field.values.dtype in (i32, i64) and not data.global_ids._has(on):
@@ -96,7 +101,7 @@ def adopt_ids(data: DataSet, on: str, marked: str | None) -> None:
 
 
 def cell_array_names(on_points: Collection[str], on_cells: Collection[str]) -> list[str]:
-    """The arrays' names from which these cell fields would get theirs."""
+    """The inverse of `_cell_field_names`: `u_cells` beside a point field `u` is `u` again."""
     names = list(on_cells)
     for index, name in enumerate(on_cells):
         while name.endswith("_cells"):

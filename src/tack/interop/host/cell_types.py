@@ -1,4 +1,4 @@
-"""VTK's kinds of cell that are not among Tack's shapes, and the cells that they become."""
+"""VTK's types of cell that are not among Tack's shapes, and the cells that they become."""
 
 from __future__ import annotations
 
@@ -28,8 +28,10 @@ class Cells(NamedTuple):
 
 
 class _Kind(NamedTuple):
-    """
+    """One of VTK's types of cell.
+
     Attributes:
+        shape: What it becomes.
         sizes: How many nodes a cell may have.
         quadratic: With how many of those it is quadratic.
     """
@@ -98,9 +100,10 @@ class QuadraticCells(NamedTuple):
 
 
 class CornerCells(NamedTuple):
-    """
+    """Cells of Tack's shapes, and how they relate to the given ones.
+
     Attributes:
-        cells: Of Tack's shapes, with corners alone, in the given numbering of the nodes.
+        cells: With their corners alone, in the given numbering of the nodes.
         parents: The given cell that each comes from, or None if that has the same number.
         curved: Those that are to be quadratic.
         points: The nodes that are to be points, or None if that is all of them.
@@ -113,7 +116,7 @@ class CornerCells(NamedTuple):
 
 
 def reduce_to_corners(given: Cells, num_nodes: int) -> CornerCells:
-    """Cells that have Tack's shapes already come back as they are, and unchecked."""
+    """Turn any of VTK's cells into Tack's. If all are such already, nothing is checked."""
     codes = codes_in(given.types)
     if not (kinds := {code: _KINDS[code] for code in codes if code in _KINDS}):
         return CornerCells(given)
@@ -142,6 +145,7 @@ def reduce_to_corners(given: Cells, num_nodes: int) -> CornerCells:
 
 
 def codes_in(types: HostArray) -> list[int]:
+    """The distinct type codes, in rising order."""
     if not len(types):
         return []
     lowest, highest = int(types.min()), int(types.max())
@@ -188,7 +192,10 @@ def _shapes(given: Cells, kinds: dict[int, _Kind]) -> tuple[HostArray, HostArray
 def _corner_places(
     given: Cells, parents: HostArray, sizes: HostArray, counts: HostArray
 ) -> HostArray:
-    """Corners come first among a cell's nodes, and each part of a strip starts one further on."""
+    """Where the new cells' corners are in the given connectivity.
+
+    Corners come first among a cell's nodes, and each triangle of a strip starts one further on.
+    """
     shifts = runs(0, counts)
     places = runs(given.offsets[parents] + shifts, sizes[parents])
     is_turned = (shifts % 2 == 1) & (given.types[parents] == STRIP)

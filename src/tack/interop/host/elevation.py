@@ -1,4 +1,4 @@
-"""Values at a file's nodes as those of a space of order 2, whose nodes its cells may lack.
+"""Degree elevation: a file's values as those of a space of order 2, whose nodes its cells may lack.
 
 Linear and serendipity cells have no hierarchical mode on the edges, faces and interiors where they
 have no node. That fixes the value there from those on the part's boundary (Gordon and Hall's
@@ -29,7 +29,12 @@ class _Blend(NamedTuple):
 
 
 class Elevation:
-    """Call it with a value for each given node. `points` are the given nodes that are points."""
+    """Call it with a value for each given node, for the values of a field in `space`.
+
+    Args:
+        points: The given nodes that are the mesh's points.
+        curved: The cells that have further nodes.
+    """
 
     def __init__(self, space: H1 | L2, points: HostArray, curved: Iterable[QuadraticCells]) -> None:
         dofs = space.cell_dofs()

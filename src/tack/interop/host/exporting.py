@@ -1,4 +1,4 @@
-"""A dataset as NumPy arrays in VTK's type codes and node order: the reverse of `cells`."""
+"""From a dataset to a mesh in NumPy arrays, in VTK's type codes and node order."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ _QUADRATIC_CODES = {
     shapes.PYRAMID: 27,
 }
 UNALIGNED = {shapes.PIXEL: shapes.QUAD, shapes.VOXEL: shapes.HEXAHEDRON}
+"""What pixels and voxels become where they cannot stay such."""
 
 
 def node_space(data: DataSet) -> H1 | L2:
@@ -57,7 +58,7 @@ def grid_arrays(data: DataSet) -> tuple[dict[str, HostArray], dict[str, HostArra
 
 
 class _NodeValues:
-    """Call it with a field for its values in a space, of their own type."""
+    """Call it with a field for the field's values at the nodes of `space`."""
 
     def __init__(self, space: H1 | L2) -> None:
         self.space = space
@@ -94,6 +95,7 @@ class _NodeValues:
 def _arrays(
     data: DataSet, at_nodes: _NodeValues, *, is_grid: bool
 ) -> tuple[dict[str, HostArray], dict[str, HostArray]]:
+    """The arrays on the nodes and on the cells: fields, sets, ghost flags and global ids."""
     on_nodes = {name: at_nodes(f) for name, f in data.fields.items() if at_nodes.holds(f)}
     of_cells = {name: f for name, f in data.fields.items() if isinstance(f.space, Constant)}
     on_cells = dict(
@@ -155,7 +157,7 @@ def _cells(data: DataSet, space: H1 | L2, points: HostArray) -> Cells:
 
 
 def _is_aligned(points: HostArray, corners: HostArray) -> HostArray:
-    """VTK takes a pixel's or a voxel's sides to run forward along the axes, in their order."""
+    """Which pixels or voxels have their sides forward along the axes, as VTK assumes."""
     lower, upper = points[corners[:, 0]], points[corners[:, -1]]
     is_extended = upper > lower
     is_aligned: HostArray = 1 << is_extended.sum(axis=1) == corners.shape[1]

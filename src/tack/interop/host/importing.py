@@ -1,4 +1,4 @@
-"""A dataset from NumPy arrays in VTK's type codes and node order. It needs no VTK."""
+"""From a mesh in NumPy arrays, in VTK's type codes and node order, to a dataset."""
 
 from __future__ import annotations
 
@@ -17,8 +17,6 @@ from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
 from tack.interop.host.side_sets import Sides, set_of_sides
 from tack.interop.host.winding import with_cells_oriented
-
-__all__: list[str] = []
 
 
 @dataclass
@@ -71,6 +69,7 @@ def to_dataset(
 
 
 def _taking(ids: HostArray | None) -> Any:
+    """A function that takes these rows of an array, or all for None."""
     return np.asarray if ids is None else lambda values: values[ids]
 
 
@@ -86,7 +85,7 @@ def _point_ids(points: HostArray | None, count: int) -> HostArray | None:
 def _topology(
     cells: Cells, point_ids: HostArray | None, count: int, placement: Placement, *, is_given: bool
 ) -> UnstructuredTopology:
-    """Ids that are `is_given` are shared, if their width may stay."""
+    """The cells on the device. If they are still the given arrays, those may be shared."""
     types, offsets, connectivity, polyhedra = cells
     if point_ids is not None:
         connectivity = point_ids[connectivity]
@@ -106,7 +105,7 @@ def _topology(
 def _add_sets(
     data: DataSet, mesh: HostMesh, linear: CornerCells, point_ids: HostArray | None
 ) -> None:
-    """A set whose name is taken gets that of its members too, as in `inlet_points`."""
+    """Add the mesh's sets. If a name is taken, what the set is on follows it: `inlet_points`."""
 
     def add(name: str, chosen: Set) -> None:
         while name in data.sets:

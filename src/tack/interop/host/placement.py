@@ -59,7 +59,7 @@ def on_host(values: Any) -> npt.NDArray[Any]:
 
 
 def in_native_layout(values: npt.NDArray[Any]) -> npt.NDArray[Any]:
-    """Contiguous, in this machine's byte order, and of a type that Tack has."""
+    """The values contiguous, in the processor's byte order, and of a type that Tack has."""
     kind, size = values.dtype.kind, values.dtype.itemsize
     type = "u1" if kind == "b" else f"f{min(max(size, 4), 8)}" if kind == "f" else f"{kind}{size}"
     return np.require(values, type, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])

@@ -16,6 +16,7 @@ MEMBERS, _FACES = "set:", "faces:"
 
 
 def is_mask(name: str, values: HostArray, on: str) -> bool:
+    """Whether an array on points or cells stands for a set."""
     if values.dtype != np.uint8:
         return False
     if name.startswith(MEMBERS):
@@ -47,7 +48,7 @@ def mask_of(data: DataSet, name: str, *, is_grid: bool) -> tuple[str, HostArray]
 
 
 def _faces_of_cells(data: DataSet, *, is_grid: bool) -> HostArray:
-    """A stored grid's faces go by its axes, also where Tack's cells swap x and y to be upright."""
+    """The faces of each cell. A stored grid's go by its axes, even if Tack's are mirrored."""
     faces, topology = Values(data, "faces").cell_dofs().numpy(), data.topology
     if is_grid and isinstance(topology, StructuredTopology) and topology._is_mirrored:
         return faces[:, [2, 3, 0, 1, 4, 5]] if len(faces) else faces

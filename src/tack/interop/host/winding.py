@@ -12,7 +12,7 @@ from tack.runtime.kernel import kernel
 
 
 def with_cells_oriented(data: DataSet) -> DataSet:
-    """With its inside-out cells rewound, and one warning of them."""
+    """The dataset with its inside-out cells rewound, and one warning of them."""
     if not any(for_each(_may_have_inverted, data, "cells", dimension=3)):
         return data
     turned, count = rewound(Cargo(data, None))
@@ -23,7 +23,7 @@ def with_cells_oriented(data: DataSet) -> DataSet:
 
 @kernel(lanes=1)
 def _may_have_inverted(cells: Any) -> int:
-    """Most meshes have none, and a look at the middle of each cell is quicker than its volume."""
+    """Most meshes have none, and a cell's Jacobian is quicker to find than its volume."""
     found = 0
     for c in cells:
         size = cells.jacobian(c).determinant() if cells.is_fixed else cells.signed_measure(c)

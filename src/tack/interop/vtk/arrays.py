@@ -20,12 +20,17 @@ from tack.runtime.devices import Device
 def vtk_to_array(
     array: Any, *, dtype: DTypeLike | None = None, device: str | Device | None = None
 ) -> Array:
-    """A `vtkDataArray` as an array of numbers, or of vectors if it has several components.
+    """Convert a `vtkDataArray` to a Tack array.
 
     On the CPU the memory is shared and kept alive, so the VTK array must not be resized meanwhile.
 
     Args:
+        array: VTK's array.
         dtype: `tack.f32` or `tack.f64`, if floats are to have that type.
+        device: Where the array is to live. By default, on the default device.
+
+    Returns:
+        An array of numbers, or of vectors if VTK's has several components.
     """
     if not (hasattr(array, "IsA") and array.IsA("vtkDataArray")):
         raise TypeError(f"array must be a vtkDataArray, not {type(array).__name__}")
@@ -35,10 +40,22 @@ def vtk_to_array(
 
 
 def array_to_vtk(array: Any, *, name: str | None = None) -> Any:
-    """A Tack array or a field's values as a `vtkDataArray`, with a tuple for each element.
+    """Convert an array, or a field's values, to a `vtkDataArray`.
 
-    A matrix's components are in rows, and an `(n, k)` array of numbers has `n` tuples.
-    The memory of a stored array on the CPU is shared.
+    The memory of a stored array on the CPU is shared and kept alive.
+
+    Args:
+        array: A Tack or NumPy array, or a field.
+        name: What VTK is to call it.
+
+    Returns:
+        An array with a tuple for each element. A matrix's components are in rows, and an `(n, k)`
+            array of numbers gives `n` tuples.
+
+    Examples:
+        >>> from tack.interop.vtk import array_to_vtk
+        >>> array_to_vtk(tack.ones(4, tack.vec3()), name="velocity").GetTuple(3)
+        (1.0, 1.0, 1.0)
     """
     values = on_host(array)
     if isinstance(array, Array) and array.dtype.shape:
@@ -47,7 +64,7 @@ def array_to_vtk(array: Any, *, name: str | None = None) -> Any:
 
 
 def vtk_of(values: HostArray, name: str | None = None) -> Any:
-    """An array over these values, which it keeps alive. All axes but the first are components."""
+    """VTK's array over these values, which it keeps alive. Axes after the first are components."""
     values = np.atleast_1d(values)
     if values.dtype.kind not in "biuf":
         raise TypeError(f"VTK's arrays hold integers or floats, not {values.dtype}")
@@ -74,13 +91,19 @@ def named_arrays(collection: Any) -> Iterator[tuple[str, Any]]:
 
 
 def text_of(text: str | bytes) -> str:
-    """VTK gives bytes where its text is not UTF-8."""
+    """A name or a text from VTK, which gives bytes where that is not UTF-8."""
     return text if isinstance(text, str) else text.decode(errors="backslashreplace")
 
 
 def vtk_module(name: str) -> Any:
-    """Such as "CommonCore". Importing all of VTK takes several times as long."""
+    """One module of VTK, such as "CommonCore". Importing all takes several times as long."""
     return require(f"vtkmodules.vtk{name}", "vis")
+
+
+def new_vtk(name: str) -> Any:
+    """A new object of a class that is named with its module, such as "IOPLY.vtkPLYReader"."""
+    module, _, kind = name.partition(".")
+    return getattr(vtk_module(module), kind)()
 
 
 def _support() -> Any:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tack.interop.vtk.arrays import text_of, vtk_module
+from tack.interop.vtk.arrays import new_vtk, text_of
 from tack.interop.vtk.metadata import add_metadata
 
 PIECE_OF = "piece_of"
@@ -15,7 +15,7 @@ PIECE_OF = "piece_of"
 
 def tree_of(meshes: Sequence[Any], names: Sequence[str]) -> Any:
     """A flat `vtkMultiBlockDataSet`, which is the one kind of tree that all programs take."""
-    tree = vtk_module("CommonDataModel").vtkMultiBlockDataSet()
+    tree = new_vtk("CommonDataModel.vtkMultiBlockDataSet")
     for index, (mesh, name, label) in enumerate(
         zip(meshes, names, distinct_names(names), strict=True)
     ):
@@ -25,7 +25,7 @@ def tree_of(meshes: Sequence[Any], names: Sequence[str]) -> Any:
 
 
 def labelled(mesh: Any, name: str, label: str) -> Any:
-    """A mesh that remembers its name if a tree calls it otherwise."""
+    """A mesh that remembers its own name in its field data, if its label in a tree is another."""
     if label != name:
         add_metadata(mesh, {PIECE_OF: name})
     return mesh

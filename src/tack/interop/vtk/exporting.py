@@ -17,7 +17,7 @@ from tack.interop.host.exporting import grid_arrays, node_space, to_host_mesh
 from tack.interop.host.importing import HostMesh
 from tack.interop.host.placement import on_host
 from tack.interop.host.ragged import HostArray, take_rows
-from tack.interop.vtk.arrays import vtk_module, vtk_of
+from tack.interop.vtk.arrays import new_vtk, vtk_of
 from tack.interop.vtk.blocks import tree_of
 from tack.interop.vtk.metadata import add_metadata
 from tack.interop.vtk.polydata import LISTS, types_by_size
@@ -27,11 +27,24 @@ _DIMENSIONS = np.array([SHAPES[c].dimension if c in SHAPES else 3 for c in range
 
 
 def dataset_to_vtk(data: DataSet | PartitionedDataSet) -> Any:
-    """A dataset as the VTK class that fits it, or pieces as a `vtkMultiBlockDataSet`.
+    """Convert a dataset to the VTK class that fits it, which `pyvista.wrap` takes too.
 
-    `pyvista.wrap` takes either. A grid stays a grid, unless it is quadratic or has discontinuous
-    fields, which go on unshared points. Cells make a `vtkPolyData` if that keeps their types and
-    order. On the CPU, the arrays that need no change are shared and kept alive.
+    On the CPU, the arrays that need no change are shared and kept alive. Sets become arrays of
+    bytes, and discontinuous fields go on unshared points. A warning names what VTK has no place
+    for.
+
+    Args:
+        data: A dataset or its pieces.
+
+    Returns:
+        For a grid, one of VTK's three, unless something on it is quadratic or discontinuous. For
+            other cells a `vtkPolyData` if that keeps their types and order, and else a
+            `vtkUnstructuredGrid`. For pieces, a `vtkMultiBlockDataSet` of this process's.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> tack.interop.vtk.dataset_to_vtk(td.uniform_grid((3, 3, 3))).GetClassName()
+        'vtkImageData'
     """
     if isinstance(data, PartitionedDataSet):
         tree = tree_of([*map(dataset_to_vtk, data)], [piece.name for piece in data])
@@ -49,7 +62,7 @@ def dataset_to_vtk(data: DataSet | PartitionedDataSet) -> Any:
 
 
 def is_plain_grid(data: DataSet) -> bool:
-    """Whether VTK's grids can hold all that is at its nodes."""
+    """Whether it is a grid with nothing quadratic or discontinuous, as VTK's grids are."""
     return isinstance(data.topology, StructuredTopology) and node_space(data) == H1(data)
 
 
@@ -175,7 +188,8 @@ def _grid(kind: str, data: DataSet) -> Any:
 def _filled(
     kind: str, on_points: Mapping[str, HostArray], on_cells: Mapping[str, HostArray], data: DataSet
 ) -> Any:
-    target = getattr(vtk_module("CommonDataModel"), kind)()
+    """A new mesh of one of VTK's classes, with these arrays and a dataset's metadata."""
+    target = new_vtk(f"CommonDataModel.{kind}")
     for attributes, arrays in (
         (target.GetPointData(), on_points),
         (target.GetCellData(), on_cells),
@@ -196,7 +210,7 @@ def mark_global_ids(mesh: Any) -> None:
 
 
 def _points(positions: HostArray) -> Any:
-    points = vtk_module("CommonCore").vtkPoints()
+    points = new_vtk("CommonCore.vtkPoints")
     points.SetData(vtk_of(positions))
     return points
 
@@ -204,7 +218,7 @@ def _points(positions: HostArray) -> Any:
 def _lists(offsets: HostArray, ids: HostArray) -> Any:
     """A `vtkCellArray`, whose two arrays must have one type."""
     type = np.result_type(offsets, ids)
-    lists = vtk_module("CommonDataModel").vtkCellArray()
+    lists = new_vtk("CommonDataModel.vtkCellArray")
     # VTK shares the arrays' memory without holding the arrays.
     lists._arrays = [vtk_of(each.astype(type, copy=False)) for each in (offsets, ids)]
     lists.SetData(*lists._arrays)

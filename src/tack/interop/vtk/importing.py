@@ -19,7 +19,7 @@ from tack.dataset import (
     uniform_grid,
 )
 from tack.dataset.core.members import unknown
-from tack.interop.host.attributes import Arrays, adopt_ids, attach
+from tack.interop.host.attributes import Arrays, adopt_ids, attach, field_list
 from tack.interop.host.cell_types import Cells
 from tack.interop.host.importing import HostMesh, to_dataset
 from tack.interop.host.placement import Placement
@@ -40,24 +40,38 @@ def vtk_to_dataset(
     dtype: DTypeLike | None = None,
     device: str | Device | None = None,
 ) -> DataSet | PartitionedDataSet:
-    """A VTK or PyVista dataset as a `DataSet`, or its blocks and pieces as a `PartitionedDataSet`.
+    """Convert a VTK or PyVista dataset, as `tack.io.read` converts a file.
 
-    Cells and arrays are converted as `io.read` converts a file's. On the CPU, the arrays that need
-    no change are shared and kept alive.
+    On the CPU, the arrays that need no change are shared and kept alive.
 
     Args:
+        source: A `vtkDataSet`, or a tree of blocks or pieces of them.
         fields: The names of the fields to keep. By default, all.
-        dtype: `tack.f32` or `tack.f64`, for the geometry and every float field.
+        dtype: `tack.f32` or `tack.f64`, for the geometry and every float field. By default each
+            keeps its own.
         device: Where the dataset is to live. By default, on the default device.
+
+    Returns:
+        A `DataSet`, or for a tree a `PartitionedDataSet`, whose pieces' names are their paths in
+            it.
+
+    Raises:
+        KeyError: There is no field of a name in `fields`.
+        ValueError: A cell or an array does not fit the mesh.
+
+    Examples:
+        >>> from vtkmodules.vtkCommonDataModel import vtkImageData
+        >>> tack.interop.vtk.vtk_to_dataset(vtkImageData(dimensions=(3, 3, 3)))
+        DataSet of 27 points and 8 voxel cells on cpu
     """
     placement = Placement(dtype, device, shares_ids=True)
-    names = None if fields is None else [fields] if isinstance(fields, str) else list(fields)
+    names = field_list(fields)
     if not (hasattr(source, "IsA") and source.IsA("vtkDataObjectTree")):
-        return convert(source, placement, names)
+        return convert_vtk(source, placement, names)
 
     pieces = []
     for name, leaf in leaves_of(source):
-        pieces.append(convert(leaf, placement))
+        pieces.append(convert_vtk(leaf, placement))
         adopt_ids_of(leaf, pieces[-1])
         pieces[-1].name = str(pieces[-1].metadata.pop(PIECE_OF, name))
     whole = PartitionedDataSet(pieces)
@@ -70,7 +84,9 @@ def vtk_to_dataset(
     return whole
 
 
-def convert(source: Any, placement: Placement, fields: Collection[str] | None = None) -> DataSet:
+def convert_vtk(
+    source: Any, placement: Placement, fields: Collection[str] | None = None
+) -> DataSet:
     """Any `vtkDataSet` as a dataset, with all its fields or those named. CPU memory is shared."""
     if not (hasattr(source, "IsA") and source.IsA("vtkDataSet")):
         raise TypeError(f"Tack takes VTK's meshes and trees of them, not {type(source).__name__}")
@@ -87,6 +103,7 @@ def convert(source: Any, placement: Placement, fields: Collection[str] | None = 
 
 
 def adopt_ids_of(source: Any, piece: DataSet) -> None:
+    """Give a piece the global ids that VTK's mesh marks as such, so that it joins the others."""
     for on, arrays in (("points", source.GetPointData()), ("cells", source.GetCellData())):
         marked = arrays.GetGlobalIds()
         adopt_ids(piece, on, None if marked is None else marked.GetName())
@@ -110,10 +127,8 @@ def _grid(source: Any, placement: Placement) -> DataSet | None:
     if source.IsA("vtkRectilinearGrid"):
         axes = [_axis(source, *each, placement) for each in zip("XYZ", dims, strict=True)]
         return rectilinear_grid(*axes, dtype=placement.dtype, device=device)
-    direction, spacing = (
-        np.reshape(source.GetDirectionMatrix().GetData(), (3, 3)),
-        source.GetSpacing(),
-    )
+    direction = np.reshape(source.GetDirectionMatrix().GetData(), (3, 3))
+    spacing = source.GetSpacing()
     # VTK's origin is where the index 0 would be, and an extent may start elsewhere.
     first = source.GetOrigin() + direction @ (spacing * lower)
     return uniform_grid(
@@ -141,18 +156,12 @@ def _cells(source: Any) -> Cells:
         return _of_shape(shapes.HEXAHEDRON, *_lists(source.GetCells()))
     if source.IsA("vtkUnstructuredGrid"):
         offsets, ids = _lists(source.GetCells())
-        types = numbers_of(_types_of(source)) if len(offsets) > 1 else np.empty(0, np.uint8)
+        types = numbers_of(source.GetCellTypes()) if len(offsets) > 1 else np.empty(0, np.uint8)
         return Cells(types, offsets, ids, _polyhedra(source, len(types)))
     if source.IsA("vtkPointSet") and not source.GetNumberOfCells():
         offsets = np.arange(source.GetNumberOfPoints() + 1)
         return _of_shape(shapes.VERTEX, offsets, offsets[:-1])
     raise TypeError(f"Tack does not take a {source.GetClassName()}")
-
-
-def _types_of(grid: Any) -> Any:
-    """The method was renamed in VTK 9.6."""
-    is_new = hasattr(grid, "GetDistinctCellTypes")
-    return grid.GetCellTypes() if is_new else grid.GetCellTypesArray()
 
 
 def _of_shape(shape: shapes.Shape, offsets: HostArray, ids: HostArray) -> Cells:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tack.interop.vtk.arrays import named_arrays, numbers_of, text_of, vtk_module, vtk_of
+from tack.interop.vtk.arrays import named_arrays, new_vtk, numbers_of, text_of, vtk_of
 from tack.notices import warn
 
 
@@ -33,7 +33,7 @@ def _array(value: Any) -> Any:
         return vtk_of(values) if all(values.shape[1:]) else None
     if values.dtype.kind != "U":
         return None
-    texts = vtk_module("CommonCore").vtkStringArray()
+    texts = new_vtk("CommonCore.vtkStringArray")
     for text in values.ravel().tolist():
         texts.InsertNextValue(text)
     return texts

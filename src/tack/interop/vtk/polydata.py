@@ -14,7 +14,7 @@ LISTS = {
     "Polys": (EMPTY, VERTEX.code, LINE.code, TRIANGLE.code, QUAD.code, POLYGON.code),
     "Strips": (STRIP,),
 }
-"""In the order of the dimensions: a cell's type by its size. The last serves all larger."""
+"""For each list, a cell's type by its number of points. The last type serves for all larger."""
 
 
 def types_by_size(name: str, sizes: HostArray) -> HostArray:

@@ -15,7 +15,7 @@ from tack.io.errors import BadFileError
 from tack.notices import warn
 
 _MOST_VALUES = 4_000_000_000
-"""A pattern can be repeated little more often than this."""
+"""A regular expression can be repeated little more often than this."""
 
 FLOAT = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf(?:inity)?+))"
 _SPELLINGS = {
@@ -26,7 +26,7 @@ _SPELLINGS = {
     "any": (rb"\S++", "a word"),
 }
 _MARKS = {"float": b"+-.eE", "signed": b"-", "unsigned": b""}
-"""What plain values have but digits."""
+"""The characters besides digits that ordinary values of each kind have."""
 
 _CHUNK = 1 << 17
 
@@ -34,9 +34,9 @@ _CHUNK = 1 << 17
 def skip_values(
     content: mmap.mmap, start: int, stop: int, count: int | None, kind: str, owner: str
 ) -> int:
-    """Where `count` values end, or else all before `stop`.
+    """Check `count` values, or with None all before `stop`, and give where they end.
 
-    `kind` is a key of `_SPELLINGS`, and `owner` is for messages.
+    `kind` is a key of `_SPELLINGS`, and `owner` is what messages call the values.
     """
     spelling, description = _SPELLINGS[kind]
     if count and count > _MOST_VALUES:
@@ -89,7 +89,10 @@ def _is_plain(chunk: bytes, kind: str) -> bool:
 
 
 def check_last_number(content: mmap.mmap, start: int, owner: str) -> None:
-    """With no line break after it, a file's last number may have lost digits: nothing can tell."""
+    """Warn of a last number with no line break after it, which may have lost digits.
+
+    If it is shorter than those before it, that is an error.
+    """
     if not (numbers := content[max(start, len(content) - 256) :].split()):
         return
     doubt = (

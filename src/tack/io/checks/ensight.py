@@ -25,7 +25,7 @@ _BLOCK_CELLS = "block cells"
 
 
 def can_check(content: mmap.mmap) -> bool:
-    """Not Fortran's records, nor a file with every time step in it."""
+    """Whether a file can be checked: not one of Fortran's records, nor one with all time steps."""
     head = content[:200].lower()
     return b"fortran binary" not in head and b"begin time step" not in head
 
@@ -107,7 +107,7 @@ class Geometry:
 
 
 class _Cursor:
-    """In a binary file a line has 80 bytes, and a number has four."""
+    """Steps through a text or binary file. In the latter a line has 80 bytes, and a number four."""
 
     def __init__(self, content: mmap.mmap, is_binary: bool) -> None:
         self._content, self._is_binary, self._at = content, is_binary, 0
@@ -131,7 +131,7 @@ class _Cursor:
         return words
 
     def part_number(self) -> int:
-        """They are small, which tells the byte order."""
+        """Take a part's number. Those are small, which tells the byte order."""
         if self._is_binary:
             self._order = "<" if any(self._content[self._at : self._at + 2]) else ">"
         number = self.total(1)

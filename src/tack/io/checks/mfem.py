@@ -22,7 +22,7 @@ _NODES = re.compile(rb"\nOrdering: *\d\s")
 
 
 def check_mfem(content: mmap.mmap) -> None:
-    """All but the nodes of a curved mesh, whose number only MFEM can tell."""
+    """Check all but the nodes of a curved mesh, whose number only MFEM can tell."""
     if content.find(b"\n") < 0:
         raise BadFileError("it is cut short, in its first line")
     if _WITH_END_MARK.match(content) and content.rfind(b"mesh_end") < 0:

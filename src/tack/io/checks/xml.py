@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tack.interop.vtk import text_of
+from tack.interop.vtk.arrays import text_of
 from tack.io.checks.ascii_values import skip_values
 from tack.io.checks.binary_values import Encoding, declared_size
 from tack.io.errors import BadFileError

@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from tack.interop.vtk.arrays import new_vtk
 from tack.io.checks.ensight import Geometry, can_check
 from tack.io.content import mapped
 from tack.io.errors import BadFileError, faults_in
 from tack.io.parts import Part, Request
-from tack.io.vtk_readers import output_of, parts_of, times_of, vtk
+from tack.io.vtk_readers import output_of, parts_of, times_of
 
 _ENTRY = re.compile(r"^[ \t]*([a-z][a-z ]*):(.*(?:\n[ \t]*[-+.\d].*)*)", re.M)
 """A keyword and its value, which numbers on further lines continue."""
@@ -54,19 +55,21 @@ def times(path: Path) -> list[float]:
 def _open(path: Path, case: _Case) -> Any:
     case.geometry_at(-np.inf)  # The reader looks through the first for the names of its parts.
     kind = "EnSightGoldCombined" if case.is_gold else "GenericEnSight"
-    reader = vtk(f"IOEnSight.vtk{kind}Reader")
+    reader = new_vtk(f"IOEnSight.vtk{kind}Reader")
     reader.SetCaseFileName(os.fsencode(path.absolute()))
     return reader
 
 
 class _Case:
+    """The text of a case: its time sets, and the files of its geometry and variables."""
+
     def __init__(self, path: Path) -> None:
         self._folder = path.parent
         self._files: list[tuple[str, str, str]] = []
         self._geometries: dict[str, Geometry | None] = {}
         self._time_sets: dict[str, dict[str, list[str]]] = {}
         self.is_gold, self._has_elements, time_set = False, True, dict[str, list[str]]()
-        text = os.fsdecode(path.read_bytes())
+        text = path.read_bytes().decode(errors="surrogateescape")
         if stray := _STRAY_LINE.search(text):  # VTK would read it for ever.
             raise BadFileError(f"it is cut short or damaged, at {stray[0].strip()[:40]!r}")
         for keyword, value in _ENTRY.findall(text):
@@ -101,7 +104,7 @@ class _Case:
         self._files.append((keyword, words[0] if has_time_set else "", words[-1].strip('"')))
 
     def geometry_at(self, time: float) -> Geometry | None:
-        """Its sizes, if they can be checked."""
+        """Check the geometry at a time and give its sizes, or None if it cannot be checked."""
         time_set, pattern = next(file[1:] for file in self._files if file[0] == "model")
         if (name := self._name_at(pattern, time_set, time)) not in self._geometries:
             with faults_in(name), mapped(self._folder / name) as content:

@@ -16,12 +16,12 @@ import numpy.typing as npt
 
 from tack.interop.host.ragged import offsets_of
 from tack.interop.host.side_sets import Sides
-from tack.interop.vtk import text_of
-from tack.interop.vtk.arrays import named_arrays, numbers_of, vtk_of
+from tack.interop.vtk.arrays import named_arrays, new_vtk, numbers_of, text_of, vtk_of
+from tack.interop.vtk.blocks import distinct_names
 from tack.io.checks.containers import check_container
 from tack.io.errors import BadFileError
 from tack.io.parts import Part, Request
-from tack.io.vtk_readers import distinct_names, output_of, reader_of, times_of, vtk
+from tack.io.vtk_readers import output_of, reader_of, times_of
 
 Ids = npt.NDArray[Any]
 
@@ -103,7 +103,7 @@ def _keep_own_nodes(part: Part) -> Ids:
         numbers[nodes] = np.arange(len(nodes))
         for ids in uses:
             ids[:] = numbers[ids]
-        points, arrays = vtk("CommonCore.vtkPoints"), mesh.GetPointData()
+        points, arrays = new_vtk("CommonCore.vtkPoints"), mesh.GetPointData()
         points.SetData(vtk_of(numbers_of(mesh.GetPoints().GetData())[nodes]))
         mesh.SetPoints(points)
         for name, array in list(named_arrays(arrays)):

@@ -14,21 +14,22 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from tack.dataset.core.ghosts import DUPLICATE
 from tack.interop.host.attributes import GHOSTS
-from tack.interop.vtk.arrays import vtk_of
+from tack.interop.vtk.arrays import new_vtk, vtk_of
+from tack.interop.vtk.blocks import distinct_names
 from tack.io import formats
 from tack.io.checks.xml import extent_in, kind_of
 from tack.io.content import mapped
 from tack.io.errors import BadFileError, faults_in
 from tack.io.extents import Boxes, cells_of, cover, overlaps
 from tack.io.parts import Part, Request
-from tack.io.vtk_readers import distinct_names, inherit, joined, output_of, vtk
+from tack.io.vtk_readers import inherit, joined, output_of
 
 _PIECES = ("Piece", "Partitions", "vtkMultiPieceDataSet", "vtkPartitionedDataSet")
 """The elements whose children are pieces of one mesh."""
 
 _BLOCKS = ("Block", "vtkMultiBlockDataSet", "vtkPartitionedDataSetCollection")
-_DUPLICATE_CELL = 1
 
 
 class _Entry(NamedTuple):
@@ -70,7 +71,7 @@ def times(path: Path) -> list[float]:
 
 
 class _Index:
-    """One list, which `outer` are the lists that led to."""
+    """One file that lists others. `outer` are the lists that led to it."""
 
     def __init__(self, path: Path, outer: tuple[Path, ...] = ()) -> None:
         if path.resolve() in outer:
@@ -136,10 +137,10 @@ class _Index:
         root = Element("VTKFile", self._root.attrib, type="PolyData")
         sections = self._root.findall("FieldData") + self._root.findall("*/FieldData")
         if not sections:
-            return vtk("CommonDataModel.vtkFieldData")
+            return new_vtk("CommonDataModel.vtkFieldData")
         mesh = ElementTree.SubElement(root, "PolyData")
         mesh.extend([sections[0], Element("Piece", NumberOfPoints="0")])
-        reader = vtk("IOXML.vtkXMLPolyDataReader")
+        reader = new_vtk("IOXML.vtkXMLPolyDataReader")
         reader.ReadFromInputStringOn()
         reader.SetInputString(ElementTree.tostring(root, "unicode"))
         return output_of(reader).GetFieldData()
@@ -172,7 +173,7 @@ def _flag_as_ghosts(grid: Any, boxes: Boxes) -> None:
     if not grid.GetCellData().HasArray(GHOSTS):
         flags = np.zeros(np.ptp(cells_of(np.reshape(grid.GetExtent(), (3, 2))), axis=1), np.uint8)
         for box in boxes:
-            flags[tuple(slice(*limits) for limits in box)] = _DUPLICATE_CELL
+            flags[tuple(slice(*limits) for limits in box)] = int(DUPLICATE)
         grid.GetCellData().AddArray(vtk_of(flags.ravel("F"), GHOSTS))
 
 

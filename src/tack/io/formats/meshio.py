@@ -19,7 +19,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from tack.extras import require
-from tack.interop.meshio import convert, meshio_module
+from tack.interop.meshio import convert_meshio, meshio_module
 from tack.io.checks.ascii_values import check_last_number
 from tack.io.content import mapped, without_preamble
 from tack.io.errors import BadFileError
@@ -68,10 +68,10 @@ READERS = {
     for suffix in suffixes.split()
 }
 _FLUENT = _Reader("ansys", "rb")
-"""It shares Gmsh's suffix."""
+"""Fluent's format shares Gmsh's suffix."""
 
 _LOCK = threading.Lock()
-"""Standard error is the whole process's."""
+"""Held while standard error, which is the whole process's, is redirected."""
 
 _LAST_NUMBER = re.compile(rb"\s[-+.\deE]*\d\Z")
 _NUMBER_FIRST = re.compile(rb"^\s*\d", re.M)
@@ -97,7 +97,7 @@ def load(path: Path, request: Request) -> list[Part]:
     for arrays in (mesh.point_data, mesh.cell_data):
         for name in [name for name in arrays if not request.wants(name)]:
             del arrays[name]
-    return [Part(mesh, time=time, convert=convert)]
+    return [Part(mesh, time=time, convert=convert_meshio)]
 
 
 def times(path: Path) -> list[float]:
@@ -152,7 +152,7 @@ def _read_step(path: Path, step: int) -> Any:
 
 
 class _FileWithAnEnd(io.FileIO):
-    """Some readers ask for more lines until they have enough values, which may be never."""
+    """Stops a reader that asks for more lines until it has enough values, which may be never."""
 
     _reads_at_the_end = 0
 

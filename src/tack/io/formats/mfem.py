@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tack.extras import require
-from tack.interop.mfem import convert
+from tack.interop.mfem import convert_mfem
 from tack.io.checks.mfem import check_mfem, check_nodes
 from tack.io.content import mapped, without_preamble
 from tack.io.errors import BadFileError
@@ -38,7 +38,7 @@ def load(given: Path, request: Request) -> list[Part]:
             raise BadFileError(f"MFEM says: {cause}") from None
         if (nodes := mesh.GetNodes()) is not None:
             check_nodes(content, nodes.Size())
-    return [Part(mesh, convert=convert)]
+    return [Part(mesh, convert=convert_mfem)]
 
 
 @contextmanager

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from tack.interop.vtk.arrays import numbers_of, vtk_of
+from tack.interop.vtk.arrays import new_vtk, numbers_of, vtk_of
 from tack.io.checks.ascii_values import FLOAT, skip_values
 from tack.io.checks.ply import check_ply
 from tack.io.content import BYTE_ORDER_MARK, check_length, mapped, without_preamble
 from tack.io.errors import BadFileError, faults_in
-from tack.io.vtk_readers import output_of, reader_of, vtk
+from tack.io.vtk_readers import output_of, reader_of
 from tack.notices import warn
 
 _STL_TEXT = re.compile(rb"\s*solid[^\n]*\n\s*(?:facet|endsolid|color)", re.I)
 _STL_END = re.compile(rb"endsolid[^\n]*\s*\Z", re.I)
 _MISSPELLED_VERTEX = re.compile(rb"\n[ \t]*+vertex(?!(?:\s++%b(?!\S)){3})" % FLOAT)
-"""VTK would read 0,5 as 0."""
+"""A vertex with anything but three numbers: VTK would read 0,5 as 0."""
 
 _COLORS = {"red", "green", "blue", "alpha"}
 _READ_FROM_PLY = {
@@ -90,9 +90,9 @@ def _unused_points(mesh: Any) -> int:
 
 
 def _with_cells(mesh: Any) -> Any:
-    """A file with no faces is a point cloud."""
+    """Give each point a vertex cell if the file has no cells, so that it is a point cloud."""
     if not mesh.GetNumberOfCells():
-        vertices, ids = vtk("CommonDataModel.vtkCellArray"), np.arange(mesh.GetNumberOfPoints())
+        vertices, ids = new_vtk("CommonDataModel.vtkCellArray"), np.arange(mesh.GetNumberOfPoints())
         vertices.SetData(1, vtk_of(ids))
         mesh.SetVerts(vertices)
         mesh.GetCellData().Initialize()

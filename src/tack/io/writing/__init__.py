@@ -12,6 +12,7 @@ from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.core.dataset import check_dataset
 from tack.dataset.core.lifting import collective
 from tack.dataset.core.ranks import everywhere, exchange, rank_and_size, together
+from tack.io.content import user_path
 from tack.io.errors import BadFileError
 from tack.io.writing import hdf, indexes, legacy, surfaces, xml
 from tack.io.writing.staging import staged
@@ -34,20 +35,25 @@ _IN_PARALLEL = indexes.save_pieces, indexes.save_blocks
 
 @collective
 def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet) -> None:
-    """Write a dataset in the format that the path's suffix names. A failure leaves the old file.
+    """Write a dataset to a file, whole or not at all.
 
-    `.vtu` holds any mesh, and `.vtm` and `.vtkhdf` any pieces. What a format cannot hold is named
-    in a warning. Pieces are merged for a format of one mesh. With a communicator all ranks make
-    this call: each writes its own pieces of a `.vtm` or a `.pvtu` and the like, and rank 0 all of
-    any other format.
+    What the format cannot hold is named in a warning. Pieces are merged for a format of one mesh.
+    With a communicator all ranks make this call: each writes its own pieces of a `.vtm` or a
+    `.pvtu` and the like, and rank 0 all of any other format.
+
+    Args:
+        path: The file. Its suffix gives the format: `.vtu` for any mesh and `.vtm` for any pieces,
+            or `.vti`, `.vtr`, `.vts`, `.vtp`, their parallel forms such as `.pvtu`, `.vtkhdf`,
+            `.vtk`, `.stl` or `.ply`.
+        data: A dataset or its pieces.
 
     Raises:
         ValueError: The suffix is unknown, or its format cannot hold this kind of mesh.
-        OSError: The file could not be written.
+        OSError: The file could not be written. An old one is then still whole.
     """
     if isinstance(path, DataSet | PartitionedDataSet):
         raise TypeError("the path comes first: write(path, data)")
-    path = Path(path).expanduser()
+    path = user_path(path)
     save = saver_of(path)
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
@@ -64,6 +70,8 @@ def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet) -> N
 def saver_of(path: Path) -> Saver:
     if (save := _SAVERS.get(path.suffix.lower())) is None:
         given = f"its suffix is {path.suffix}" if path.suffix else "it has no suffix"
+        if path.suffix.lower() in (".png", ".jpg", ".jpeg", ".gif"):
+            raise ValueError(f"cannot write {path}: for a picture of a dataset, render it")
         raise ValueError(f"cannot write {path}: {given}, and Tack writes {' '.join(_SAVERS)}")
     return save
 

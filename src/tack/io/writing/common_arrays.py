@@ -18,7 +18,7 @@ from tack.notices import warn
 
 
 class _Column(NamedTuple):
-    """One piece's array, but for its values."""
+    """The type and width of one piece's array, and whether it is a set or the ghost flags."""
 
     type: Any
     width: int
@@ -26,7 +26,7 @@ class _Column(NamedTuple):
 
 
 def unify_arrays(meshes: Sequence[Any], comm: Any = None) -> None:
-    """The meshes, on all ranks, are of one of VTK's classes."""
+    """Give all ranks' meshes, which are of one VTK class, the same arrays in the same types."""
     for on in ("Point", "Cell"):
         collections = [getattr(mesh, f"Get{on}Data")() for mesh in meshes]
         counts = [getattr(mesh, f"GetNumberOf{on}s")() for mesh in meshes]

@@ -19,10 +19,14 @@ from tack.io.writing import xml
 def placed_in_one_grid(
     data: PartitionedDataSet, pieces: Sequence[DataSet], suffix: str
 ) -> tuple[dict[int, Any], dict[int, Any], Any]:
-    """This rank's that are not empty, by their numbers, their extents to list, and the whole's.
+    """Give the pieces of a grid their extents in the whole.
 
-    VTK puts the whole together from the listed extents, flags and all. So those leave out the
+    VTK puts the whole together from the extents in the index, flags and all. So those leave out the
     ghosts, and no point within one is flagged.
+
+    Returns:
+        This rank's grids that are not empty and their extents for the index, both by the pieces'
+            numbers, and the whole extent.
     """
     grids, tiling = {}, layout_of(data).tiling
     for number, piece in zip(data._numbers, pieces, strict=True):
@@ -36,10 +40,8 @@ def placed_in_one_grid(
     placement = layout_of(data).placement
     frames = placement.frames if placement else []
     box = hull(frames)
-    extents, whole = (
-        [_extent(frame.seen_from(box)) for frame in frames],
-        _extent(box.seen_from(box)),
-    )
+    extents = [_extent(frame.seen_from(box)) for frame in frames]
+    whole = _extent(box.seen_from(box))
     held = np.array([extent for extent, frame in zip(extents, frames, strict=True) if frame.size])
     if not (placement and cover(cells_of(held), cells_of(whole))):
         raise ValueError("the pieces do not make up one grid: write .vtm or .pvtu instead")

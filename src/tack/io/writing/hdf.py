@@ -10,10 +10,10 @@ from typing import Any
 from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.shapes import POLYHEDRON
 from tack.interop.vtk import exporting
-from tack.interop.vtk.arrays import vtk_module
+from tack.interop.vtk.arrays import new_vtk
 from tack.interop.vtk.blocks import distinct_names, tree_of
 from tack.io.writing.common_arrays import unify_arrays
-from tack.io.writing.vtk_writers import TIME, pieces_of, quoted, rename, run, writer_of
+from tack.io.writing.vtk_writers import TIME, pieces_of, quoted, rename, run
 from tack.notices import warn
 
 _LONGEST_CHUNK = 25_000
@@ -32,7 +32,7 @@ def save(path: Path, data: PartitionedDataSet) -> None:
         whole = _partitions(pieces, {*data.metadata, *([TIME] if "time" in data.metadata else [])})
     else:
         whole = _blocks(pieces)
-    writer = writer_of("IOHDF.vtkHDFWriter")
+    writer = new_vtk("IOHDF.vtkHDFWriter")
     # Every array takes at least one chunk.
     writer.SetChunkSize(min(max(piece.num_points for piece in pieces) + 1, _LONGEST_CHUNK))
     writer.SetCompressionLevel(1)
@@ -46,14 +46,14 @@ def _are_partitions(pieces: Sequence[DataSet]) -> bool:
 
 
 def _partitions(pieces: Sequence[DataSet], shared: set[str]) -> Any:
-    """They share their arrays, so the first piece's field data becomes the whole's."""
+    """One partitioned dataset. The first piece's field data becomes the whole's."""
     _warn_of_metadata("a piece", {name for piece in pieces for name in piece.metadata} - shared)
     for piece in pieces:
         kept = shared if piece is pieces[0] else ()
         piece.metadata = {name: value for name, value in piece.metadata.items() if name in kept}
     meshes = [_renamed(exporting.unstructured_grid(piece)) for piece in pieces]
     unify_arrays(meshes)
-    whole = vtk_module("CommonDataModel").vtkPartitionedDataSet()
+    whole = new_vtk("CommonDataModel.vtkPartitionedDataSet")
     for index, mesh in enumerate(meshes):
         whole.SetPartition(index, mesh)
     return whole

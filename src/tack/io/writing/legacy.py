@@ -9,8 +9,8 @@ from typing import Any
 
 from tack.dataset import DataSet, PartitionedDataSet
 from tack.interop.vtk import exporting
-from tack.interop.vtk.arrays import named_arrays
-from tack.io.writing.vtk_writers import one_mesh, rename, run, writer_of
+from tack.interop.vtk.arrays import named_arrays, new_vtk
+from tack.io.writing.vtk_writers import one_mesh, rename, run
 from tack.notices import warn
 
 _KEYWORD = re.compile(r"(?i:metadata)|NULL_ARRAY\Z")
@@ -26,7 +26,7 @@ def save(path: Path, data: PartitionedDataSet) -> None:
         if not array.GetNumberOfValues():  # The writer would leave out the others too.
             values.RemoveArray(name)
             warn(f"the format has no empty arrays, so the metadata {name!r} is left out")
-    writer = writer_of("IOLegacy.vtkDataSetWriter")
+    writer = new_vtk("IOLegacy.vtkDataSetWriter")
     writer.SetFileTypeToBinary()
     run(writer, mesh, path)
 

@@ -6,7 +6,6 @@ import errno
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -39,19 +38,22 @@ def staged(path: Path) -> Iterator[Path]:
         raise PermissionError(errno.EACCES, "it is not a file that you may write")
     if not target.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, f"there is no folder {target.parent}")
-    with tempfile.TemporaryDirectory(".part", ".", target.parent) as scratch, ExitStack() as undo:
-        (drafts := Path(scratch, "new")).mkdir()
+    # Not by `tempfile`: on Windows, files from its folders stay closed to all other users.
+    scratch = target.with_name(f".{os.urandom(8).hex()}.part")
+    with ExitStack() as cleanup, ExitStack() as undo:
+        cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+        (drafts := scratch / "new").mkdir(parents=True)
         yield (draft := drafts / path.name)
         if target.exists():
             shutil.copymode(target, draft)
         if folder_of(draft).exists():
-            _swap_pieces(folder_of(draft), folder_of(path), Path(scratch), undo)
+            _swap_pieces(folder_of(draft), folder_of(path), scratch, undo)
         draft.replace(target)
         undo.pop_all()
 
 
 def _swap_pieces(new: Path, folder: Path, aside: Path, undo: ExitStack) -> None:
-    """Files in the folder that are not pieces stay."""
+    """Move a folder's old pieces aside and the new ones in. Its other files stay."""
     if not folder.is_dir():
         folder.mkdir()
         undo.callback(folder.rmdir)

@@ -13,9 +13,9 @@ from tack.dataset import H1, Constant, DataSet, Field, PartitionedDataSet, merge
 from tack.dataset.core.carry import Cargo
 from tack.dataset.ops.take import take_cells
 from tack.dataset.shapes import VERTEX
-from tack.interop.vtk.arrays import numbers_of, vtk_of
+from tack.interop.vtk.arrays import new_vtk, numbers_of, vtk_of
 from tack.interop.vtk.exporting import poly_data
-from tack.io.writing.vtk_writers import quoted, run, warn_of_blocks, writer_of
+from tack.io.writing.vtk_writers import quoted, run, warn_of_blocks
 from tack.lang.types import u8
 from tack.notices import warn
 
@@ -30,7 +30,7 @@ def save_stl(path: Path, data: PartitionedDataSet) -> None:
             raise ValueError("the format holds only polygons: write .vtu instead")
         path.write_bytes(bytes(84))  # VTK's writer refuses a file of no triangles.
         return
-    writer = writer_of("IOGeometry.vtkSTLWriter")
+    writer = new_vtk("IOGeometry.vtkSTLWriter")
     writer.SetFileTypeToBinary()
     run(writer, surface, path)
 
@@ -43,7 +43,7 @@ def save_ply(path: Path, data: PartitionedDataSet) -> None:
         raise ValueError("the format holds only polygons or points: write .vtu instead")
     if (corners := surface.GetPolys().GetMaxCellSize()) > _MOST_PLY_CORNERS:
         raise ValueError(f"a polygon has {corners:,} corners, over {_MOST_PLY_CORNERS}, the limit")
-    writer, on_points = writer_of("IOPLY.vtkPLYWriter"), surface.GetPointData()
+    writer, on_points = new_vtk("IOPLY.vtkPLYWriter"), surface.GetPointData()
     for role, name in roles.items():
         if role == "colors":
             writer.SetArrayName(name)

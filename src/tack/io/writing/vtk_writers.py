@@ -20,11 +20,11 @@ TIME = "TimeValue"
 """Where VTK's readers look for a file's time."""
 
 _PROBE_BYTES = 1 << 16
-"""More than the room that a file's last block may have left."""
+"""More bytes than a file's last disk block can have free."""
 
 
 def pieces_of(data: PartitionedDataSet) -> list[DataSet]:
-    """This rank's, each with the whole's metadata too. With none, rank 0 has an empty one."""
+    """This rank's pieces, with the whole's metadata too. With none, rank 0 has an empty one."""
     pieces = data.pieces
     if not data.num_pieces:
         pieces = (merge_pieces(data),)[rank_and_size(data.comm)[0] :]
@@ -79,12 +79,6 @@ def rename(mesh: Any, legal: Callable[[str], str]) -> None:
                 warn(f"the format cannot hold the name {given!r}, so it is written as {name!r}")
 
 
-def writer_of(name: str) -> Any:
-    """A new object of a class such as `IOPLY.vtkPLYWriter`."""
-    module, _, kind = name.partition(".")
-    return getattr(vtk_module(module), kind)()
-
-
 def run(writer: Any, mesh: Any, path: Path) -> None:
     writer.SetInputData(mesh)
     writer.SetFileName(os.fsencode(path))
@@ -97,7 +91,7 @@ def run(writer: Any, mesh: Any, path: Path) -> None:
 
 
 def _check_room(path: Path) -> None:
-    """Some writers do not notice a full disk. What shows it is that the file cannot grow."""
+    """Raise if the disk is full, which some writers do not notice: the file then cannot grow."""
     size = path.stat().st_size
     with path.open("ab") as file:
         file.write(os.urandom(_PROBE_BYTES))

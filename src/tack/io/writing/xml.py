@@ -10,14 +10,15 @@ from xml.sax.saxutils import escape
 
 from tack.dataset import DataSet, PartitionedDataSet, StructuredTopology
 from tack.interop.vtk import exporting
-from tack.interop.vtk.arrays import named_arrays
-from tack.io.writing.vtk_writers import collections_of, one_mesh, rename, run, writer_of
+from tack.interop.vtk.arrays import named_arrays, new_vtk
+from tack.io.writing.vtk_writers import collections_of, one_mesh, rename, run
 
 
 class Kind(NamedTuple):
-    """
+    """One of the XML formats.
+
     Attributes:
-        name: Of VTK's class, and of the file's element.
+        name: That of VTK's class, and of the file's element.
         holds: In words, the meshes that it `takes`.
     """
 
@@ -78,7 +79,7 @@ def save_mesh(path: Path, mesh: Any) -> None:
     for collection in collections_of(mesh):
         for name, array in named_arrays(collection):
             array.SetName(escape(name, _ENTITIES))
-    writer = writer_of(f"IOXML.vtkXML{KINDS[suffix_of(mesh)].name}Writer")
+    writer = new_vtk(f"IOXML.vtkXML{KINDS[suffix_of(mesh)].name}Writer")
     writer.SetHeaderTypeToUInt64()
     writer.EncodeAppendedDataOff()
     writer.SetCompressionLevel(1)

@@ -14,8 +14,8 @@ class ColorBar:
     """An upright bar with ticks, under a title.
 
     Args:
-        em: The size of the letters.
-        length: The bar's.
+        em: The size of the letters, in pixels.
+        length: The bar's length.
         room: How wide the title may be.
 
     Attributes:

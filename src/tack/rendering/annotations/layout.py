@@ -1,4 +1,4 @@
-"""Where the lettering goes: the title on top, colour bars at the right, and axes at lower left."""
+"""Where annotations go: the title on top, colour bars at the right, and axes at lower left."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _ZOOM = 4
 
 
 class Annotations:
-    """`margins` is the room that it takes."""
+    """Those of a picture of one size. `margins` is the room that they take."""
 
     def __init__(
         self, size: tuple[int, int], title: str, scales: Sequence[ColorScale], has_axes: bool
@@ -48,7 +48,7 @@ class Annotations:
         self.margins = Margins(min(self.axes_side * 3 // 4, width // 8), top, right, 0)
 
     def draw(self, pixels: npt.NDArray[np.uint8], axes: Any, ink: Sequence[float]) -> None:
-        """`axes` are the camera's."""
+        """Draw onto a finished picture. `axes` are the camera's."""
         (height, width, _), (_, top, right, _) = pixels.shape, self.margins
         if self.left_out:
             warn(f"there is no room for the colour bars of {', '.join(map(repr, self.left_out))}")

@@ -17,7 +17,7 @@ from tack.extras import require
 
 @functools.lru_cache(maxsize=16)
 def font(em: int) -> Any:
-    """matplotlib's own, which has Greek and mathematical signs."""
+    """The font that comes with matplotlib, which has Greek and mathematical signs."""
     fonts = Path(require("matplotlib", "vis").get_data_path(), "fonts", "ttf")
     return require("PIL.ImageFont", "vis").truetype(fonts / "DejaVuSans.ttf", em)
 
@@ -38,7 +38,10 @@ def as_bytes(color: Sequence[float]) -> tuple[int, ...]:
 
 @contextlib.contextmanager
 def pen_on(pixels: npt.NDArray[np.uint8], ink: Sequence[float], zoom: int = 1) -> Iterator[Any]:
-    """Pillow's drawing tool, for a clear sheet that is then shrunk by `zoom` and laid over them."""
+    """Pillow's drawing tool, on a clear sheet that is laid over the pixels afterwards.
+
+    The sheet is `zoom` times as large, and is shrunk to fit.
+    """
     image, (height, width, _) = require("PIL.Image", "vis"), pixels.shape
     sheet = image.new("RGBA", (width * zoom, height * zoom), (*as_bytes(ink), 0))
     yield require("PIL.ImageDraw", "vis").Draw(sheet)

@@ -12,7 +12,7 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def ticks(low: float, high: float, most: int, *, is_log: bool = False) -> list[tuple[float, str]]:
-    """At most one more than `most`, with as many digits as tell each from the next."""
+    """At most `most + 1` ticks, whose labels have as many digits as tell each from the next."""
     if not low < high:
         return [(0.5, _minus(f"{low:.7g}"))] if low == high else []
     if not is_log:
@@ -24,6 +24,7 @@ def ticks(low: float, high: float, most: int, *, is_log: bool = False) -> list[t
 
 
 def _even(low: float, high: float, most: int) -> list[tuple[Decimal, str]]:
+    """Multiples of a round step, with their labels."""
     span = Decimal(high) - Decimal(low)
     unit = Decimal(1).scaleb((span / most).adjusted())
     step = next(unit * m for m in (1, 2, Decimal("2.5"), 5, 10) if unit * m * (most + 1) > span)
@@ -51,7 +52,7 @@ def _powers(first: float, decades: float, most: int) -> list[tuple[Decimal, str]
 
 def _scientific(value: Decimal) -> str:
     digits, _, exponent = f"{value.normalize():e}".partition("e")
-    return f"{_minus(digits)}×10{str(int(exponent)).translate(_RAISED)}" if value else "0"
+    return f"{_minus(digits)}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}" if value else "0"
 
 
 def _minus(label: str) -> str:

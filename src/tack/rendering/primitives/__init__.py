@@ -1,13 +1,13 @@
-"""The two shapes that stand for every cell, triangles and rods, and what colours them.
+"""The two primitives that stand for every cell, triangles and capsules, and what colours them.
 
-A shape's `seen(view)` gives device objects, which the rasterizer asks about item `i`:
+`in_view(view)` of either gives device objects, which the rasterizer asks about primitive `i`:
 
 | Method | Gives |
 |---|---|
-| `footprint(i)` | The first and last tile that it may touch, and what `span` needs |
+| `footprint(i)` | The first and last tile that it may touch, and an outline for `span` |
 | `span(outline, row, left, right)` | Those columns of a row of tiles that it may touch |
-| `sample(i, corner, place)` | Which of a pixel's samples it covers, and their nearness |
-| `surface(i, position)` | Its packed paint and its normal at a position in the picture |
-
-Shadows use `box(i)` and `blocks(i, origin, direction, limit)` as well.
+| `sample(i, corner, in_tile)` | Which of a pixel's samples it covers, and their nearness |
+| `surface(i, position)` | Its packed colour and its normal at a position in the picture |
+| `box(i)` | For shadows, the box around it in eye coordinates |
+| `is_hit(i, origin, direction, limit)` | For shadows, whether a ray meets it |
 """

@@ -1,4 +1,4 @@
-"""Rods with round ends, which stand for lines. One with no length is a sphere, for a point.
+"""Capsules, cylinders with round ends, which stand for lines. With no length, one is a point.
 
 They are never tessellated: each sample's ray meets the exact shape.
 """
@@ -14,11 +14,11 @@ from tack.lang.types import f32, i32
 from tack.math import clamp, floor, isfinite, mix, sqrt
 from tack.rendering.packing import unit
 from tack.rendering.primitives.paint import Paint
-from tack.rendering.samples import SAMPLES, TILE, sample_offset
+from tack.rendering.samples import SAMPLES, TILE, sample_position
 from tack.rendering.view import NEAR, View
 
 _USUAL_SIDE = 768
-"""The shorter side of the picture that widths which scale are given for."""
+"""Default widths are those of a picture whose shorter side has this many pixels."""
 
 _OFF_SCREEN = tack.constant(1e6)
 
@@ -28,18 +28,18 @@ class Capsules:
     """Each runs between the first two of its three `corners`.
 
     Attributes:
-        radius: In the data's units. Where it is 0, `width` counts.
         width: In pixels.
-        scales: Whether the width follows the picture's size.
+        width_scales: Whether the width follows the picture's size.
+        radius: In the data's units. Unless it is 0, it counts instead of the width.
     """
 
     positions: tack.Array
     corners: tack.Array
     paint: Paint
-    opacity: float
-    radius: float
     width: float
-    scales: bool
+    width_scales: bool = True
+    radius: float = 0.0
+    opacity: float = 1.0
     casts_shadows: bool = True
 
     def in_view(self, view: View) -> list[CapsulesInView]:
@@ -48,6 +48,8 @@ class Capsules:
 
 @tack.device_class
 class CapsulesInView:
+    """Capsules in eye coordinates."""
+
     def __init__(self, capsules: Capsules, view: View) -> None:
         self.view, self.eye_points, self.corners = (
             view,
@@ -62,14 +64,14 @@ class CapsulesInView:
         self.radius, self.casts_shadows = capsules.radius / view.reach, capsules.casts_shadows
         scaled = max(capsules.width * min(view.width, view.height) / _USUAL_SIDE, 1.0)
         self.half_width = (
-            0.0 if capsules.radius else (scaled if capsules.scales else capsules.width) / 2
+            0.0 if capsules.radius else (scaled if capsules.width_scales else capsules.width) / 2
         )
         # A line that lies in a surface shows its whole width if it is lifted by a pixel.
         self.lift = 0.0 if capsules.radius else 1.0
 
     @tack.func
     def footprint(self, i: int) -> tuple[Any, Any, Any]:
-        """The outline is a segment on the screen, and how far the rod reaches to either side."""
+        """The outline is a line on the screen, and how far the capsule reaches to its sides."""
         a, b = self._ends(i)
         is_seen = isfinite(a.sum() + b.sum()) and not any(self._is_outside(a) & self._is_outside(b))
         a, b = _clip_to_near_plane(a, b), _clip_to_near_plane(b, a)
@@ -91,7 +93,7 @@ class CapsulesInView:
     @tack.func
     def sample(self, i: int, corner: Any, in_tile: Any) -> tuple[Any, Any]:
         a, b = self._ends(i)
-        rays = (self.view.ray(f32(corner + in_tile) + sample_offset(k)) for k in range(SAMPLES))
+        rays = (self.view.ray(sample_position(corner + in_tile, k)) for k in range(SAMPLES))
         z: Any = [self._intersect(a, b, *ray)[0] for ray in rays]
         return z > NEAR, self.view.nearness(max(z - self.lift * self.view.pixel_width(z), z / 2))
 
@@ -120,9 +122,9 @@ class CapsulesInView:
 
     @tack.func
     def _intersect(self, a: Any, b: Any, origin: Any, ray: Any) -> tuple[Any, Any, Any]:
-        """A ray's steps to the rod or -1, and there the share of `b` and an outward direction.
+        """Where a ray enters a capsule: its parameter or -1, the weight of `b`, and a normal.
 
-        Cross products with the ray measure from the ray itself, which keeps thin rods exact.
+        Cross products with the ray measure from the ray itself, which keeps thin capsules exact.
         """
         to_a, axis, steps = a - origin, b - a, 1.0 / ray.norm_sqr()
         aside, drift = to_a.cross(ray), axis.cross(ray)
@@ -148,13 +150,9 @@ class CapsulesInView:
         """Whether the ball at an end is wholly behind the camera, or past each of the sides."""
         radius = self._radius(centre.z)
         x, y = self.view.middle() * self.view.pixel_width(centre.z + radius) + radius
-        return [
-            NEAR - radius - centre.z,
-            centre.x - x,
-            -centre.x - x,
-            centre.y - y,
-            -centre.y - y,
-        ] > (tack.vec(5)(0))
+        near, across = NEAR - radius - centre.z, (centre.x - x, -centre.x - x)
+        distances: Any = [near, *across, centre.y - y, -centre.y - y]
+        return distances > 0
 
     @tack.func
     def _projected_end(self, centre: Any) -> tuple[Any, Any]:
@@ -168,7 +166,7 @@ class CapsulesInView:
 
 @tack.func
 def _clip_to_near_plane(end: Any, other: Any) -> Any:
-    """An end, moved along its rod to the near plane if it is behind that."""
+    """An end, moved along its capsule to the near plane if it is behind that."""
     if end.z < NEAR:
         end = mix(other, end, clamp((other.z - NEAR) / (other.z - end.z), 0.0, 1.0))
         end.z = NEAR

@@ -1,4 +1,4 @@
-"""From a dataset's cells to the triangles and rods that look like them."""
+"""From a dataset's cells to the triangles and capsules that look like them."""
 
 from __future__ import annotations
 
@@ -24,18 +24,19 @@ from tack.dataset.pieces.wrapper import of_all, of_own, on_pieces
 from tack.dataset.shapes import TRIANGLE, VERTEX
 from tack.dataset.views.launch import ids_by_shape
 from tack.lang.types import i32
-from tack.rendering.bounds import corners_of
-from tack.rendering.color_scale import COLOR_FIELD, ColorScale
+from tack.rendering.bounds import Bounds, corners_of
+from tack.rendering.color_field import COLOR_FIELD
+from tack.rendering.colors import Rgb
 from tack.rendering.primitives.capsules import Capsules
 from tack.rendering.primitives.normals import corner_normals
-from tack.rendering.primitives.paint import Paint
+from tack.rendering.primitives.paint import Coloring, Paint, field_paint, plain_paint
 from tack.rendering.primitives.triangles import Triangles
 
 _LINE_WIDTH, _EDGE_WIDTH, _OUTLINE_WIDTH = 2.0, 1.0, 1.5
 """In pixels of a picture of the default size."""
 
 _SOLID_ANGLE, _SURFACE_ANGLE = 25.0, 40.0
-"""Solids' outsides are more often meant to have corners than contours, tubes and scans are."""
+"""Default feature angles. Solids more often have real corners than contours and scans do."""
 
 _INVISIBLE = tack.constant(HIDDEN_CELL | REFINED_CELL)
 
@@ -44,11 +45,10 @@ _MOST_PRIMITIVES = (2**31 - 1) // 3
 
 @dataclass
 class Style:
-    """`Scene.add`'s options, once checked."""
+    """The options of `Scene.add` that are not about colour scales, once checked."""
 
-    color: ColorScale | tuple[float, ...]
     opacity: float
-    edge_color: tuple[float, ...] | None
+    edge_color: Rgb | None
     line_width: float | None
     point_size: float | None
     radius: float | None
@@ -56,8 +56,8 @@ class Style:
     tolerance: float
 
 
-def primitives_of(data: AnyDataSet, style: Style) -> list[Triangles | Capsules]:
-    """Those of this rank's pieces, whose only field is the one that is shown. It is collective."""
+def primitives_of(data: AnyDataSet, coloring: Coloring, style: Style) -> list[Triangles | Capsules]:
+    """The primitives of this rank's pieces. All ranks call it together."""
     data = _without_hidden(data)
     is_solid = 3 in of_all(lambda piece: piece.topology.dimension, data)
     data = td.extract_surface(data) if is_solid else data
@@ -65,17 +65,18 @@ def primitives_of(data: AnyDataSet, style: Style) -> list[Triangles | Capsules]:
         style = replace(style, feature_angle=_SOLID_ANGLE if is_solid else _SURFACE_ANGLE)
     # The more points, the smaller, so that a cloud keeps its gaps.
     point_size = float(np.clip(100 / max(data.num_points, 1) ** (1 / 3), 2, 14))
-    found = of_own(_primitives_of_piece, data, style, point_size, COLOR_FIELD)
+    # Naming the field has it carried onto the ghost cells.
+    found = of_own(_primitives_of_piece, data, coloring, style, point_size, COLOR_FIELD)
     return [primitives for each in found for primitives in each]
 
 
-def outline_of(lower: Any, upper: Any, like: Any, color: tuple[float, ...]) -> Capsules:
+def outline_of(bounds: Bounds, like: Any, color: Rgb) -> Capsules:
     """A box's edges, with the precision and the device of the positions `like`."""
     ends = [(k, k | bit, k | bit) for k in range(8) for bit in (1, 2, 4) if not k & bit]
-    positions = tack.array(corners_of(lower, upper), like.dtype, device=like.device)
+    positions = tack.array(corners_of(bounds.lower, bounds.upper), like.dtype, device=like.device)
     edges = tack.array(ends, tack.vec3(i32), device=like.device)
-    paint = Paint.plain(color, like.device)
-    return Capsules(positions, edges, paint, 1.0, 0.0, _OUTLINE_WIDTH, True, casts_shadows=False)
+    paint = plain_paint(color, like.device)
+    return Capsules(positions, edges, paint, width=_OUTLINE_WIDTH, casts_shadows=False)
 
 
 def _without_hidden(data: AnyDataSet) -> AnyDataSet:
@@ -98,39 +99,46 @@ def _is_visible(flags: int) -> Any:
 
 
 def _primitives_of_piece(
-    piece: DataSet, style: Style, point_size: float, *_carried: str
+    piece: DataSet, coloring: Coloring, style: Style, point_size: float, *_carried: str
 ) -> list[Triangles | Capsules]:
     """Ghost cells smooth the normals along a seam, and are not drawn."""
     needs_neighbours(piece.topology.dimension == 2 and bool(style.feature_angle))
-    simple, found = _as_simplices(piece, style.tolerance), list[Triangles | Capsules]()
-    is_owned = simple.ghosts._is_owned("cells")
-    for shape, ids in ids_by_shape(simple.topology):
-        positions, corners = _copy_of(simple, ids)
+    simplices, found = _as_simplices(piece, style.tolerance), list[Triangles | Capsules]()
+    is_owned = simplices.ghosts._is_owned("cells")
+    for shape, cells in ids_by_shape(simplices.topology):
+        positions, corners = _copy_of(simplices, cells)
         angle = style.feature_angle or 0.0
         normals = corner_normals(positions, corners, angle) if shape is TRIANGLE else None
         if is_owned is not None:
-            own = flagged(take(is_owned, ids))
-            ids, normals = take(ids, own), None if normals is None else take(normals, own)
-            positions, corners = _copy_of(simple, ids)
-        if not len(ids):
+            own = flagged(take(is_owned, cells))
+            cells, normals = take(cells, own), None if normals is None else take(normals, own)
+            positions, corners = _copy_of(simplices, cells)
+        if not len(cells):
             continue
-        paint = _paint(simple, ids, style.color)
+        paint = _paint(simplices, cells, coloring)
         if normals is not None:
             found.append(Triangles(positions, corners, normals, paint, style.opacity))
-        else:
-            asked = style.point_size if shape is VERTEX else style.line_width
-            width = asked or (point_size if shape is VERTEX else _LINE_WIDTH)
-            radius = style.radius or 0.0
-            found.append(
-                Capsules(positions, corners, paint, style.opacity, radius, width, not asked)
-            )
+            continue
+        asked = style.point_size if shape is VERTEX else style.line_width
+        width, radius = (
+            asked or (point_size if shape is VERTEX else _LINE_WIDTH),
+            style.radius or 0.0,
+        )
+        found.append(Capsules(positions, corners, paint, width, not asked, radius, style.opacity))
     if style.edge_color and piece.topology.dimension == 2:
-        edges = _as_simplices(td.extract_edges(without_duplicates(piece)), style.tolerance)
-        paint, asked = Paint.plain(style.edge_color, piece.device), style.line_width
-        for _, ids in ids_by_shape(edges.topology):
-            width = asked or _EDGE_WIDTH
-            found.append(Capsules(*_copy_of(edges, ids), paint, 1.0, 0, width, not asked, False))
+        found += _edges_of(piece, style.edge_color, style)
     return found
+
+
+def _edges_of(piece: DataSet, color: Rgb, style: Style) -> list[Capsules]:
+    edges = _as_simplices(td.extract_edges(without_duplicates(piece)), style.tolerance)
+    paint, asked = plain_paint(color, piece.device), style.line_width
+    return [
+        Capsules(
+            *_copy_of(edges, cells), paint, asked or _EDGE_WIDTH, not asked, casts_shadows=False
+        )
+        for _, cells in ids_by_shape(edges.topology)
+    ]
 
 
 def _as_simplices(data: DataSet, tolerance: float) -> DataSet:
@@ -140,9 +148,9 @@ def _as_simplices(data: DataSet, tolerance: float) -> DataSet:
 
 
 def _copy_of(data: DataSet, cells: tack.Array) -> tuple[tack.Array, tack.Array]:
-    """Some cells' positions, which are NaN at other points, and three corners for each cell."""
+    """A copy of the positions, with NaN for points that these cells lack, and the corners."""
     if max(data.num_points, len(cells)) > _MOST_PRIMITIVES:
-        raise ValueError(f"a piece can show at most {_MOST_SHAPES:,} triangles: split it")
+        raise ValueError(f"a piece can show at most {_MOST_PRIMITIVES:,} triangles: split it")
     nodes = data.geometry.values
     positions = tack.full(len(nodes), np.nan, nodes.dtype, device=data.device)
     corners = _rows(data.topology.cell_points, cells)
@@ -150,15 +158,15 @@ def _copy_of(data: DataSet, cells: tack.Array) -> tuple[tack.Array, tack.Array]:
     return positions, corners
 
 
-def _paint(data: DataSet, cells: tack.Array, color: ColorScale | tuple[float, ...]) -> Paint:
-    if not isinstance(color, ColorScale):
-        return Paint.plain(color, data.device)
-    field, levels = data.fields[COLOR_FIELD], tack.empty_like(cells, tack.vec3())
-    _at_corners(color.levels(field.values), _rows(field.space.cell_dofs(), cells), levels)
-    return Paint.mapped(levels, color)
+def _paint(data: DataSet, cells: tack.Array, coloring: Coloring) -> Paint:
+    if isinstance(coloring, tuple):
+        return plain_paint(coloring, data.device)
+    field = data.fields[COLOR_FIELD]
+    return field_paint(field, _rows(field.space.cell_dofs(), cells), coloring)
 
 
 def _rows(lists: Any, cells: tack.Array) -> tack.Array:
+    """Three items of each of these cells' lists."""
     rows = tack.empty_like(cells, tack.vec3(i32))
     _first_three(lists, cells, rows)
     return rows
@@ -176,9 +184,3 @@ def _copy_used(nodes: Any, corners: Any, positions: Any) -> None:
     for i in range(len(corners)):
         for point in corners[i]:
             positions[point] = nodes[point]
-
-
-@tack.kernel(lanes=1)
-def _at_corners(levels: Any, places: Any, out: Any) -> None:
-    for i in range(len(out)):
-        out[i] = [levels[place] for place in places[i]]

@@ -39,6 +39,7 @@ def corner_normals(positions: Any, corners: tack.Array, feature_angle: float) ->
 def _measure(
     positions: Any, corners: Any, normals: Any, angles: Any, last: Any, before: Any
 ) -> None:
+    """Find the triangles' own normals and angles, and chain the corners at each point."""
     for t in range(len(corners)):
         a, b, c = (positions[i] for i in corners[t])
         scale = 1.0 / max(abs(b - a), abs(c - a)).max()
@@ -56,6 +57,7 @@ def _measure(
 
 @tack.kernel(lanes=1)
 def _smooth(last: Any, before: Any, angles: Any, normals: Any, cosine: float) -> None:
+    """Give the corners of each patch at a point their mean normal, weighted by their angles."""
     for point in range(len(last)):
         ids, faces = tack.local_array(i32, _MOST_FACES), tack.local_array(tack.vec3(), _MOST_FACES)
         corner, count = last[point], 0

@@ -1,40 +1,40 @@
-"""A shape's unlit colour: fixed, or a field looked up in a colour map at each sample."""
+"""A primitive's unlit colour at a sample: one colour, a colour map's, or a blend of corners'."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 import tack
-from tack.lang.types import f32
+from tack.dataset import Field
+from tack.lang.types import f32, i32
 from tack.math import clamp, isnan
-from tack.rendering.color_scale import ColorScale, scale_position
-from tack.rendering.packing import packed_colors
+from tack.rendering.color_scale import ColorScale, RgbScale, scale_position
+from tack.rendering.colors import Rgb
+from tack.rendering.packing import pack, packed_colors, unpack
+
+Coloring: TypeAlias = Rgb | ColorScale | RgbScale
+"""What decides a dataset's colours."""
 
 
 @tack.device_class
-class Paint:
-    """
+class TablePaint:
+    """Interpolates a field's level, and then looks up its colour.
+
     Attributes:
-        levels: The field at each shape's three corners, or nothing if there is one colour.
+        levels: The level at each primitive's three corners, or nothing if there is one colour.
         table: The packed colours of a scale's steps and then that of NaN, or the one colour.
+        octaves: As `ColorScale.octaves`.
     """
 
     def __init__(self, levels: tack.Array, colors: Any, octaves: float = 0.0) -> None:
         self.levels, self.octaves = levels, octaves
         self.table = tack.array(packed_colors(colors), device=levels.device)
 
-    @classmethod
-    def plain(cls, color: tuple[float, ...], device: tack.Device) -> Paint:
-        return cls(tack.empty(0, tack.vec3(), device=device), [color])
-
-    @classmethod
-    def mapped(cls, levels: tack.Array, scale: ColorScale) -> Paint:
-        return cls(levels, np.vstack([scale.colors, scale.nan_color]), scale.octaves)
-
     @tack.func
     def at(self, i: int, weights: Any) -> Any:
+        """The packed colour of primitive `i`, where its corners have these weights."""
         if len(self.levels) == 0:
             return self.table[0]
         corners = self.levels[i]
@@ -42,3 +42,39 @@ class Paint:
         steps = f32(len(self.table) - 1)
         step = clamp(scale_position(level, self.octaves) * steps, 0.0, steps - 1)
         return self.table[int(steps if isnan(level) else step)]
+
+
+@tack.device_class
+class CornerPaint:
+    """Interpolates the packed `colors` at each primitive's three corners."""
+
+    def __init__(self, colors: tack.Array) -> None:
+        self.colors = colors
+
+    @tack.func
+    def at(self, i: int, weights: Any) -> Any:
+        return pack(sum(unpack(self.colors[i][k]) * weights[k] for k in range(3)))
+
+
+Paint: TypeAlias = TablePaint | CornerPaint
+
+
+def plain_paint(color: Rgb, device: tack.Device) -> Paint:
+    return TablePaint(tack.empty(0, tack.vec3(), device=device), [color])
+
+
+def field_paint(field: Field, dofs: tack.Array, scale: ColorScale | RgbScale) -> Paint:
+    """`dofs` says which of the field's values each primitive's three corners have."""
+    if isinstance(scale, RgbScale):
+        colors = tack.empty_like(dofs, tack.vec3(i32))
+        _take_at_corners(scale.packed(field.values), dofs, colors)
+        return CornerPaint(colors)
+    levels = tack.empty_like(dofs, tack.vec3())
+    _take_at_corners(scale.levels(field.values), dofs, levels)
+    return TablePaint(levels, np.vstack([scale.colors, scale.nan_color]), scale.octaves)
+
+
+@tack.kernel(lanes=1)
+def _take_at_corners(values: Any, dofs: Any, out: Any) -> None:
+    for i in range(len(out)):
+        out[i] = [values[dof] for dof in dofs[i]]

@@ -1,4 +1,4 @@
-"""Points on the screen, and clipping the triangles that reach behind the camera or far aside."""
+"""Projecting triangles onto the screen, and clipping those behind the camera or far aside."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ class ScreenTriangles(NamedTuple):
     """Triangles on the screen.
 
     Attributes:
-        spots: Each point's fixed-point x and y, and the bits of its nearness. Those are zero if it
-            has no place on the screen.
+        screen_points: Each point's fixed-point x and y, and the bits of its nearness. Those are
+            zero if it has no place on the screen.
         corners: Three points for each triangle.
         sources: The triangle that each is a piece of, or nothing if they are whole.
     """
@@ -76,7 +76,7 @@ def _clearances(view: View, eye: Any) -> Any:
 
 @tack.kernel
 def _project(view: View, eye_points: Any, screen_points: Any) -> int:
-    """Gives the number of finite points that have no place on the screen."""
+    """Project the points, and give how many finite ones have no place on the screen."""
     outside = 0
     for i in range(len(eye_points)):
         is_inside = all(_clearances(view, eye_points[i]) >= 0)
@@ -89,7 +89,7 @@ def _project(view: View, eye_points: Any, screen_points: Any) -> int:
 def _cut(
     view: View, eye_points: Any, whole: ScreenTriangles, starts: Any, pieces: ScreenTriangles
 ) -> None:
-    """With no room for pieces, only count them, into `starts`."""
+    """Clip the triangles that need it. If `pieces` is empty, only count them, into `starts`."""
     for t in range(len(starts)):
         ids, count = whole.corners[t], 0
         if any(whole.screen_points[i].z == 0 for i in ids) and all(

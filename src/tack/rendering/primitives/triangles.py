@@ -51,12 +51,14 @@ class Triangles:
 
 @tack.device_class
 class TrianglesInView:
-    """
+    """Triangles on the screen, set up for rasterizing.
+
     Attributes:
-        tiles: The first and the last that each may touch.
-        plans: What its tiles would each work out again. With the corners a, b and c on the screen,
-            that is a, b - a and c - a; a's nearness, and its rise with the weights of b and c; and
-            the limits of the weights' sum and of each. The first limit is 0 unless it is small.
+        tiles: The first and the last tile that each may touch.
+        setups: Twelve numbers that each of its tiles would otherwise work out again. With the
+            corners a, b and c, they are a, b - a and c - a on the screen; a's nearness, and its
+            rise with the weights of b and c; and the limits of the weights' sum and of each. The
+            first limit is 0 for a triangle that is too large for f32.
     """
 
     def __init__(
@@ -110,7 +112,7 @@ class TrianglesInView:
 
     @tack.func
     def _cover_large(self, t: int, corner: Any, in_tile: Any) -> tuple[Any, Any, Any]:
-        """Also gives the weights of the second and third corners."""
+        """Coverage in integers, and the weights of the second and third corners."""
         a, b, c, _ = self.corners_on_screen(t)
         origin, offset = corner * SUBPIXELS, in_tile * SAMPLE_GRID
         steps_a, _ = _edge(b - origin, c - b, offset)
@@ -147,7 +149,7 @@ class TrianglesInView:
 
     @tack.func
     def corners_on_screen(self, t: int) -> tuple[Any, Any, Any, Any]:
-        """Clockwise, and in 64 bits so that their products are exact. Then their nearnesses."""
+        """The corners, clockwise and in 64 bits for exact products, and their nearnesses."""
         screen_points = tuple(self.screen.screen_points[i] for i in self.screen.corners[t])
         a, b, c = (i64(tack.vec2(point.x, point.y)) for point in screen_points)
         near = [tack.bitcast(point.z, f32) for point in screen_points]

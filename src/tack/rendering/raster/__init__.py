@@ -1,1 +1,1 @@
-"""From shapes to pixels: samples, translucent fragments, light and shadow."""
+"""From primitives to pixels: samples, translucent fragments, light and shadow."""

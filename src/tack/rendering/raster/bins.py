@@ -1,4 +1,4 @@
-"""Lists, for each tile of a band, the shapes that may touch it."""
+"""Binning: listing, for each tile of a band, the primitives that may touch it."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ from tack.lang.types import i32
 from tack.rendering.samples import Band
 
 MOST_ENTRIES = 1 << 25
-"""Shapes are drawn in batches whose lists hold no more than this, however they overlap."""
+"""Primitives are drawn in batches whose lists hold no more than this, however they overlap."""
 
 _MANY = 4096
-"""Fewer shapes than this share out their rows of tiles, since they may be huge."""
+"""With fewer primitives, which may be huge, each one's rows of tiles are shared among threads."""
 
 
 @tack.device_class
 class Bins:
-    """Each tile's `counts[tile]` shapes come just before `ends[tile]`, in no fixed order."""
+    """A tile's `counts[tile]` primitives come just before `ends[tile]`, in no fixed order."""
 
     def __init__(self, counts: tack.Array, ends: tack.Array, primitives: tack.Array) -> None:
         self.counts, self.ends, self.primitives = counts, ends, primitives
@@ -30,7 +30,7 @@ class Bins:
 
 
 def batches(band: Band, primitives: Any, first: int, last: int) -> Iterator[Bins]:
-    """The bins of the shapes from `first` up to `last`, in as few batches as fit."""
+    """The bins of the primitives from `first` up to `last`, in as few batches as fit."""
     if first == last:
         return
     stripes = min(max(_MANY // (last - first), 1), band.rows)
@@ -51,7 +51,7 @@ def batches(band: Band, primitives: Any, first: int, last: int) -> Iterator[Bins
 def _bin(
     band: Band, primitives: Any, first: int, last: int, stripes: int, cursors: Any, entries: Any
 ) -> None:
-    """Advance the cursor of each tile that a shape touches. With no entries, only count."""
+    """Enter each primitive in the tiles that it touches. If `entries` is empty, only count."""
     for stripe, i in tack.ndindex(stripes, (first, last)):
         low, high, outline = primitives.footprint(i)
         low = max(low, tack.vec2(0, band.top))

@@ -1,8 +1,8 @@
-"""A hierarchy of boxes over shapes, which says whether any of them is in a ray's way.
+"""A bounding volume hierarchy over primitives, which says whether any is in a ray's way.
 
-The shapes are put in order along a Hilbert curve, and each node has sixteen children in a row, so
-it stores no links. The locators' tree is smaller, but its rounded boxes take a ray twice as long:
-here a processor tests all of a node's children in one vector.
+The primitives are put in order along a Hilbert curve, and each node has sixteen children in a row,
+so it stores no links. The locators' tree is smaller, but its rounded boxes take a ray twice as
+long: here a processor tests all of a node's children in one vector.
 """
 
 from __future__ import annotations
@@ -27,9 +27,12 @@ _MOST_LEVELS = tack.constant(8)
 
 @tack.device_class
 class BVH:
-    """
+    """Built on the primitives' device, level by level.
+
     Attributes:
-        firsts: Each level's first node. Level 0 is the one over the shapes.
+        order: The primitives along the curve.
+        firsts: Each level's first node. Level 0 is the one over the primitives.
+        top: The root's level.
         boxes: For each node, its children's lower x, y and z, and then their upper ones.
     """
 
@@ -39,10 +42,8 @@ class BVH:
             counts.append(parts_in(counts[-1], int(_CHILDREN)))
         firsts = list(itertools.accumulate(counts, initial=0))
         centres = tack.empty(primitives.count, tack.vec3(), device=device)
-        self.primitives, self.order = (
-            primitives,
-            Curve.through(centres, np.array(_find_centres(primitives, centres)))[1],
-        )
+        box = np.array(_find_centres(primitives, centres))
+        self.primitives, self.order = primitives, Curve.through(centres, box)[1]
         self.top, self.firsts = len(counts) - 1, tack.array(firsts, i32, device=device)
         self.boxes = tack.empty((firsts[-1], 6, _CHILDREN), f32, device=device)
         for level, count in enumerate(counts):
@@ -51,7 +52,7 @@ class BVH:
 
     @tack.func
     def is_occluded(self, origin: Any, direction: Any, limit: float) -> Any:
-        """Whether a shape lies within `limit` steps along a ray."""
+        """Whether a primitive lies between `origin` and `origin + limit * direction`."""
         inverse_direction = 1.0 / (tack.select(abs(direction) < 1e-9, 1e-9, direction) * limit)
         postponed = tack.local_array(u32, _MOST_LEVELS)
         # The walk starts over the root, as if that were a first child.
@@ -71,7 +72,7 @@ class BVH:
 
     @tack.func
     def _children_hit(self, node: int, origin: Any, inverse_direction: Any) -> Any:
-        """A bit for each child. `inverse_direction` is how much of the ray goes one unit along each axis."""
+        """A bit for each child whose box a ray crosses between the parameters 0 and 1."""
         near, bits = [k + 3 * (inverse_direction[k] < 0) for k in range(3)], u32(0)
         for child in range(_CHILDREN):
             enter, leave = f32(0), f32(1)
@@ -87,13 +88,13 @@ class BVH:
 
 @tack.func
 def _lowest_bit(bits: Any) -> Any:
-    """Its place, which is the exponent that it has as a float."""
+    """The place of the lowest bit that is set, which is its exponent as a float."""
     return (tack.bitcast(f32(i32(bits & ~(bits - 1))), i32) >> 23) - 127
 
 
 @tack.kernel(lanes=1)
 def _find_centres(primitives: Any, centres: Any) -> tuple[Any, Any]:
-    """Gives the box around them."""
+    """Find the centres of the primitives' boxes, and give the box around those."""
     lowest, highest = tack.vec3(math.inf), tack.vec3(-math.inf)
     for i in range(len(centres)):
         lower, upper = primitives.box(i)

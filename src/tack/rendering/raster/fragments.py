@@ -27,11 +27,15 @@ _PIXEL_SHIFT = tack.constant(SAMPLES + 1)
 
 
 class TooManyFragments(MemoryError):
-    """Raised on all ranks."""
+    """A band must be halved. It is raised on all ranks."""
 
 
 class Pass(NamedTuple):
-    """`run(starts, fragments)` writes each pixel's from its start, or with no room counts them."""
+    """A kernel that makes fragments, and its device.
+
+    `run(starts, fragments)` writes each pixel's from its start. If `fragments` is empty, it only
+    counts them, into `starts`.
+    """
 
     run: Callable[[tack.Array, tack.Array], None]
     device: tack.Device
@@ -62,7 +66,7 @@ def collect(band: Band, passes: Iterable[Pass], comm: Any, device: tack.Device) 
 
 @tack.device_class
 class FragmentLists:
-    """A pixel's fragments run from `bounds[pixel]` to the next one's. Both may be empty."""
+    """A pixel's fragments run from `bounds[pixel]` to the next. With none, both are empty."""
 
     def __init__(self, bounds: tack.Array, fragments: tack.Array) -> None:
         self.bounds, self.fragments = bounds, fragments
@@ -86,7 +90,7 @@ class FragmentLists:
 
     @tack.func
     def of(self, pixel: int) -> tuple[Any, Any]:
-        """The place of its first fragment, and that after its last."""
+        """The index of a pixel's first fragment, and that after its last."""
         if len(self.bounds) == 0:
             return i32(0), i32(0)
         return self.bounds[pixel], self.bounds[pixel + 1]
@@ -101,7 +105,7 @@ class FragmentLists:
 
     @tack.func
     def color_and_opacity(self, f: int) -> tuple[Any, Any]:
-        """Its colour, and its opacity at each sample."""
+        """A fragment's colour, and its opacity at each sample."""
         where, _, color, opacity = self.fragments[f]
         return unpack(color), f32(from_bits(where)) * tack.bitcast(opacity, f32)
 
@@ -119,7 +123,7 @@ def surface_fragment(pixel: int, samples: int, nearness: float, color: Any, opac
 
 @tack.kernel(lanes=1)
 def _distribute(fragments: Any, cursors: Any, lists: Any) -> None:
-    """Advance the cursor of each fragment's pixel. With no room, only count."""
+    """Put each fragment into its pixel's list. If `lists` is empty, only count."""
     for f in range(len(fragments)):
         slot = tack.atomic_add(cursors, fragments[f].x >> _PIXEL_SHIFT, 1)
         if len(lists):
@@ -128,7 +132,7 @@ def _distribute(fragments: Any, cursors: Any, lists: Any) -> None:
 
 @tack.kernel(lanes=1)
 def _sort(layers: FragmentLists) -> None:
-    """Shell's method, which for a few fragments is plain insertion."""
+    """Sort each pixel's list by Shell's method, which for a few fragments is plain insertion."""
     fragments = layers.fragments
     for pixel in range(len(layers.bounds) - 1):
         first, last = layers.of(pixel)
@@ -144,7 +148,7 @@ def _sort(layers: FragmentLists) -> None:
 
 @tack.func
 def _is_before(a: Any, b: Any) -> Any:
-    """The bits of positive floats are in the floats' order."""
+    """Whether a fragment is the nearer. The bits of positive floats are in the floats' order."""
     if a.y != b.y:
         return a.y > b.y
     return a.z > b.z if a.z != b.z else a.w > b.w if a.w != b.w else a.x > b.x

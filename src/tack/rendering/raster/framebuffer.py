@@ -50,7 +50,7 @@ class Framebuffer:
 
     @tack.func
     def nearest(self, tile: int, pixel: int) -> Any:
-        """The nearness of a pixel's samples."""
+        """The nearness at each of a pixel's samples."""
         return [self.nearness[tile, k, pixel] for k in range(SAMPLES)]
 
     @tack.func

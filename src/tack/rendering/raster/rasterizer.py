@@ -1,7 +1,7 @@
-"""Finds the shapes at each sample, and then asks only those that are seen for their colour.
+"""Finds the primitives at each sample, and then asks only those that are seen for their colour.
 
-A pixel is written by one iteration alone, and of two shapes equally near the earlier wins, so the
-picture never depends on timing.
+A pixel is written by one iteration alone, and of two primitives equally near the earlier wins, so
+the picture never depends on timing.
 """
 
 from __future__ import annotations
@@ -17,7 +17,14 @@ from tack.rendering.raster.bins import Bins, batches
 from tack.rendering.raster.fragments import Pass, surface_fragment
 from tack.rendering.raster.framebuffer import Framebuffer
 from tack.rendering.raster.lighting import lit
-from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, as_bits, sample_offset
+from tack.rendering.samples import (
+    SAMPLES,
+    TILE_PIXELS,
+    Band,
+    as_bits,
+    sample_offset,
+    sample_position,
+)
 
 _NONE = tack.constant(-1)
 
@@ -28,7 +35,7 @@ def draw_opaque(band: Band, frame: Framebuffer, primitives: Any) -> None:
 
 
 def translucent_passes(band: Band, frame: Framebuffer, primitives: Any) -> Iterator[Pass]:
-    """What lists the shapes' fragments that lie before the opaque surfaces."""
+    """The passes that list the primitives' fragments in front of the opaque surfaces."""
     for bins in batches(band, primitives, 0, primitives.count):
         yield Pass(
             partial(_list_fragments, band, frame, primitives, bins), primitives.eye_points.device
@@ -49,9 +56,7 @@ def _draw(band: Band, frame: Framebuffer, primitives: Any, bins: Bins) -> None:
             nearest, seen = tack.select(wins, nearness, nearest), tack.select(wins, i, seen)
         for k in range(SAMPLES):
             if seen[k] != _NONE:
-                paint, normal = primitives.surface(
-                    seen[k], f32(corner + in_tile) + sample_offset(k)
-                )
+                paint, normal = primitives.surface(seen[k], sample_position(corner + in_tile, k))
                 frame.store((tile, k, pixel), nearest[k], paint, pack_normal(normal))
 
 

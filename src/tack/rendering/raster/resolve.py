@@ -30,7 +30,7 @@ def resolve(
     pixels: Any,
     depth: Any,
 ) -> None:
-    """Into RGBA bytes and a depth. `light` is what shadows leave each sample, or is empty."""
+    """Write RGBA bytes and depths. `light` is what shadows leave each sample, or is empty."""
     for row, column, pixel in band:
         tile, corner, in_tile = band.locate(row, column, pixel)
         color, transmittance, front = _blend(layers, tile * TILE_PIXELS + pixel)
@@ -55,7 +55,10 @@ def resolve(
 
 @tack.func
 def _blend(layers: FragmentLists, pixel: int) -> tuple[Any, Any, Any]:
-    """The layers' light, each sample's share in what lies behind, and the first's nearness."""
+    """A pixel's fragments, blended from front to back.
+
+    Gives their colour, how much each sample lets through, and the first surface's nearness.
+    """
     color, transmittance, front = tack.vec3(0.0), tack.vec(SAMPLES)(1 / SAMPLES), f32(0)
     for f in range(*layers.of(pixel)):
         own, opacity = layers.color_and_opacity(f)

@@ -1,7 +1,7 @@
 """Ray-traced shadows of the key light, and ambient occlusion.
 
 Each pixel sends a few rays from its nearest sample, and has a bit for each that is blocked. So the
-bits of any shapes, pieces and ranks simply combine. The 16 pixels of a tile aim theirs
+bits of any primitives, pieces and ranks simply combine. The 16 pixels of a tile aim theirs
 differently, and a sample takes the mean over the 4 × 4 pixels around it that show its own surface.
 """
 
@@ -21,7 +21,7 @@ from tack.rendering.packing import unpack_normal
 from tack.rendering.raster.bvh import BVH
 from tack.rendering.raster.framebuffer import Framebuffer
 from tack.rendering.raster.lighting import KEY
-from tack.rendering.samples import SAMPLES, TILE, TILE_PIXELS, Band, sample_offset
+from tack.rendering.samples import SAMPLES, TILE, TILE_PIXELS, Band, sample_position
 from tack.rendering.view import View
 
 _SUN_RAYS, _SKY_RAYS = tack.constant(2), tack.constant(4)
@@ -30,7 +30,7 @@ _SUN_RADIUS = tack.constant(0.07)
 """In radians. It makes shadows soft at the edges."""
 
 _NEARBY = 0.2
-"""How far, for the scene's size, a shape keeps ambient light from another."""
+"""The reach of ambient occlusion, as a fraction of the scene's size."""
 
 _GOLDEN_ANGLE = tack.constant(math.pi * (3 - math.sqrt(5)))
 
@@ -60,7 +60,7 @@ def trace_shadows(
 
 @tack.device_class
 class SurfacePoints:
-    """By the band's rows and columns of pixels: the nearest sample's point, and its normal or 0."""
+    """Where rays start: each pixel's nearest sample in eye coordinates, and its normal or 0."""
 
     def __init__(self, band: Band, view: View, frame: Framebuffer) -> None:
         shape, device = (band.rows * TILE, band.columns * TILE), frame.nearness.device
@@ -78,7 +78,7 @@ def _find_surface_points(
         nearness, (x, y) = frame.nearest(tile, pixel), corner + in_tile
         for k in range(SAMPLES):
             if nearness[k] == nearness.max() > 0:
-                position = f32(corner + in_tile) + sample_offset(k)
+                position = sample_position(corner + in_tile, k)
                 surface.points[y - band.top * TILE, x] = view.point(position, nearness[k])
                 surface.normals[y - band.top * TILE, x] = frame.normals[tile, k, pixel]
 
@@ -105,7 +105,7 @@ def _trace(view: View, tree: BVH, points: Any, normals: Any, nearby: float, bloc
 
 @tack.func
 def _spiral_direction(axis: Any, radius: float, k: int, rays: int) -> Any:
-    """Direction `k` of a tile's, which lie evenly in a disc across a unit axis, on a spiral."""
+    """Ray `k` of a tile's, which spiral evenly over a disc across a unit axis."""
     out, angle = radius * sqrt((f32(k) + 0.5) / (rays * TILE_PIXELS)), f32(k) * _GOLDEN_ANGLE
     # Mirroring in the plane halfway between takes the z axis, on the far side, to this one.
     side = copysign(1.0, axis.z)
@@ -126,7 +126,7 @@ def _average(
             nearness = frame.nearness[tile, k, pixel]
             weight, dark = 1e-6, _blocked_shares(blocked[own.y, own.x]) * 1e-6
             if nearness > 0:
-                point = view.point(f32(corner + in_tile) + sample_offset(k), nearness)
+                point = view.point(sample_position(corner + in_tile, k), nearness)
                 normal = unpack_normal(frame.normals[tile, k, pixel])
                 for down, right in tack.ndindex(TILE, TILE):
                     other = first.y + down, first.x + right
@@ -139,6 +139,7 @@ def _average(
 
 @tack.func
 def _blocked_shares(bits: Any) -> Any:
+    """The fractions of a pixel's rays to the sun and to the sky that are blocked."""
     rays = tuple(f32(i32(bits) >> k & 1) for k in range(_SUN_RAYS + _SKY_RAYS))
     sun = sum(rays[k] for k in range(_SUN_RAYS))
     return tack.vec2(sun * (1 / _SUN_RAYS), (sum(rays) - sun) * (1 / _SKY_RAYS))

@@ -1,4 +1,4 @@
-"""A box of a grid's points, with the levels of a field in a form that is quick to interpolate."""
+"""Bricks: boxes of a grid, with a field's levels as 16-bit codes that are quick to interpolate."""
 
 from __future__ import annotations
 
@@ -16,29 +16,29 @@ from tack.rendering.bounds import corners_of
 from tack.rendering.color_scale import scale_position
 
 _CODES = tack.constant(8192)
-"""A place on the colour scale is stored in 16 bits, of which this many codes span the scale."""
+"""How many codes span the colour scale. The others are for values beyond its limits."""
 
 _FIRST_CODE = tack.constant(3 * _CODES + _CODES // 2)
-"""That of the lower limit. Zero is for NaN."""
+"""The code of the scale's lower limit. Zero is for NaN."""
 
 TABLE_STEPS = tack.constant(1024)
-"""Those of a transfer function."""
+"""How many steps a transfer function has."""
 
 
 @tack.device_class
 class Brick:
-    """Evenly spaced along three axes.
+    """A box of a grid whose points are evenly spaced along three axes.
 
     Args:
-        levels: Of a grid's points, as `(layers, rows, columns)`.
-        first, last: The indices of the corners of the box that is taken from them.
+        levels: Those of the grid's points, as `(layers, rows, columns)`.
+        first, last: The indices of the box's corners in the grid.
         origin: Where the box's first point is.
         sides: Columns that lead from there along the box's edges.
 
     Attributes:
         codes: Each point's code, with that of the next along x in its upper half.
+        shifted: `codes` from a row, a layer, and both further on, so one index reads a cell.
         finest: The size of the smallest cells, against the mean along their axis.
-        shifted: The same from a row, a layer, and both further on, so one index reads a cell.
     """
 
     def __init__(
@@ -55,22 +55,22 @@ class Brick:
 
     @property
     def corners(self) -> Any:
-        """In the world."""
+        """The box's eight, in the world."""
         return self.origin + corners_of(0, 1) @ np.transpose(self.sides)
 
     @property
     def spacing(self) -> float:
-        """The least of those along the axes, on average."""
+        """The mean spacing along the axis where that is least."""
         return float((np.hypot.reduce(self.sides, axis=0) / self.cells).min())
 
     @tack.func
     def indices(self, position: Any) -> Any:
-        """From a position that is counted in cells of the mean size."""
+        """The fractional indices of a position, which is counted in cells of the mean size."""
         return position
 
     @tack.func
     def code(self, position: Any) -> Any:
-        """Interpolated, or 0 where there is no data."""
+        """The interpolated code at such a position, or 0 where there is no data."""
         index = clamp(self.indices(position), 0.0, f32(tack.vec3(*self.cells)))
         i, j, k = low = min(i32(index), i32(tack.vec3(*self.cells)) - 1)
         pairs: Any = [
@@ -86,7 +86,7 @@ class Brick:
 
 
 class _RectilinearBrick(Brick):
-    """Of a rectilinear grid, whose coordinates along the axes are `ticks`."""
+    """A box of a rectilinear grid, whose coordinates along the axes are `ticks`."""
 
     def __init__(self, ticks: list[Any], *args: Any) -> None:
         super().__init__(*args)
@@ -103,7 +103,7 @@ _GUESSES = tack.constant(8)
 
 @tack.device_class
 class _Axis:
-    """`guesses` has the cells at `_GUESSES` places in each cell of the mean size."""
+    """Finds a coordinate's cell, starting from one of `_GUESSES` guesses for each mean cell."""
 
     def __init__(self, ticks: Any, device: tack.Device) -> None:
         cells = len(ticks) - 1
@@ -117,9 +117,8 @@ class _Axis:
         cell = self.guesses[i32(clamp(x * _GUESSES, 0.0, f32(len(self.guesses) - 1)))]
         while cell < len(self.ticks) - 2 and x > self.ticks[cell + 1]:
             cell += 1
-        return f32(cell) + (x - self.ticks[cell]) / max(
-            self.ticks[cell + 1] - self.ticks[cell], 1e-9
-        )
+        width = max(self.ticks[cell + 1] - self.ticks[cell], 1e-9)
+        return f32(cell) + (x - self.ticks[cell]) / width
 
 
 def box_of(grid: DataSet) -> tuple[Any, Any] | None:
@@ -161,6 +160,7 @@ def _trilinear(left: Any, right: Any, share: Any) -> Any:
 
 @tack.func
 def table_step(code: Any) -> Any:
+    """The step of a transfer function that a code falls in."""
     return i32(clamp((code - _FIRST_CODE) * (TABLE_STEPS / _CODES), 0.0, TABLE_STEPS - 1.0))
 
 
@@ -172,7 +172,7 @@ def _code(level: Any, octaves: float) -> Any:
 
 @tack.kernel
 def _encode(levels: Any, octaves: float, first: Any, brick: Brick) -> int:
-    """Gives the number of NaNs."""
+    """Fill a brick's codes, and give the number of NaNs."""
     nans = 0
     for k, j, i in tack.ndindex(brick.cells.z + 1, brick.cells.y + 1, brick.cells.x + 1):
         x, y, z = first + tack.vec3(i, j, k)

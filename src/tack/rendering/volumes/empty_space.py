@@ -1,4 +1,4 @@
-"""How far a ray can leap from each block of a brick before it could meet anything to see."""
+"""Empty-space skipping: how far a ray can leap from each block before there is anything to see."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _BLOCK = tack.constant(4)
 """The cells along a block's side."""
 
 _FARTHEST = tack.constant(12)
-"""In blocks."""
+"""The longest leap, in blocks."""
 
 
 @tack.device_class
@@ -43,6 +43,7 @@ class EmptySpace:
 
 @tack.kernel(lanes=1)
 def _mark_visible(brick: Brick, visible_before: Any, distances: Any) -> None:
+    """Give the distance 0 to each block that has a value with some opacity."""
     for k, j, i in tack.ndindex(*distances.shape):
         lowest, highest = i32(0xFFFF), i32(0)
         for up, on, along in tack.ndindex(_BLOCK + 1, _BLOCK + 1, _BLOCK + 1):
@@ -56,6 +57,7 @@ def _mark_visible(brick: Brick, visible_before: Any, distances: Any) -> None:
 
 @tack.kernel(lanes=1)
 def _spread(earlier: Any, axis: Any, distances: Any) -> None:
+    """One axis's pass of the distance transform, in the maximum norm."""
     for block in tack.ndindex(*distances.shape):
         least, away = earlier[block], 1
         while away < least:

@@ -38,7 +38,7 @@ _RUN = tack.constant(8)
 """How many steps are taken between tests for the end."""
 
 _STRIP = tack.constant(8)
-"""In rows of tiles."""
+"""The height, in tiles, of the strips that are marched one after another."""
 
 _MOST_STEPS = tack.constant(1 << 14)
 """More than any ray takes, unless the camera is too far for f32 to tell its steps apart."""
@@ -47,6 +47,7 @@ _MOST_STEPS = tack.constant(1 << 14)
 def volume_passes(
     band: Band, view: View, frame: Framebuffer, layers: FragmentLists, volumes: Sequence[Volume]
 ) -> Iterator[Pass]:
+    """A pass for each of this rank's bricks."""
     are_mixed = any(a.overlaps(b) for a, b in itertools.combinations(volumes, 2))
     slab = _SLAB_STEPS * max(volume.step for volume in volumes) / view.reach if are_mixed else 0.0
     # Slabs are staggered in an order that follows from the volumes, and not from when they came.
@@ -79,12 +80,8 @@ class _Medium:
         self.lower: Any = tuple(lower.tolist())
         self.upper: Any = tuple((lower + lengths / view.reach).tolist())
         self.cells_per_unit: Any = tuple((brick.cells / lengths * view.reach).tolist())
-        self.brick, self.step, self.slab, self.stagger = (
-            brick,
-            volume.step / view.reach,
-            slab,
-            stagger,
-        )
+        self.brick, self.step = brick, volume.step / view.reach
+        self.slab, self.stagger = slab, stagger
         densities = (volume.densities * view.reach).clip(0, 1e30).astype(np.float32)
         table = np.c_[packed_colors(volume.colors), densities.view(np.int32)]
         self.table = tack.array(np.r_[table, [[0, 0]]], tack.vec2(i32), device=brick.codes.device)

@@ -20,17 +20,19 @@ from tack.dataset.core.ranks import everywhere, exchange, rank_and_size, share, 
 from tack.dataset.ops.take import take_cells
 from tack.lang.types import f32
 from tack.rendering.bounds import Bounds
-from tack.rendering.color_scale import COLOR_FIELD, ColorScale
+from tack.rendering.color_field import COLOR_FIELD
+from tack.rendering.color_scale import ColorScale
 from tack.rendering.volumes.bricks import Brick
 from tack.runtime.devices import backend_of
 
 MOST_POINTS = 1024
-"""Along the grid's longest side."""
+"""The most points along the grid's longest side."""
 
 
 def resampled(
     pieces: Sequence[DataSet], scale: ColorScale, resolution: int | None, comm: Any
 ) -> list[Brick]:
+    """This rank's slab as a brick, if it has one. All ranks call it together."""
     with together(comm):
         pieces = [piece for piece in map(_owned_part, pieces) if piece.num_cells]
     bounds = Bounds([(piece.geometry.values, 0.0) for piece in pieces], comm)
@@ -45,10 +47,8 @@ def resampled(
         for piece in pieces:
             first, levels = _sampled(piece, scale, bounds.lower, spacing, cells)
             for owner, layers in enumerate(slabs):
-                low, high = (
-                    max(layers.start, first[2]),
-                    min(layers.stop + 1, first[2] + len(levels)),
-                )
+                low = max(layers.start, first[2])
+                high = min(layers.stop + 1, first[2] + len(levels))
                 if layers and low < high:
                     block, start = levels[low - first[2] : high - first[2]], low - layers.start
                     sent = block if owner == rank else block.numpy()
@@ -81,7 +81,7 @@ def _cells_across(bounds: Bounds, num_cells: int, resolution: int | None) -> Any
 def _sampled(
     piece: DataSet, scale: ColorScale, origin: Any, spacing: Any, cells: Any
 ) -> tuple[Any, tack.Array]:
-    """The first of the grid's points around a piece, and the levels from there on."""
+    """Probe a piece: the indices of the first grid point around it, and levels from there."""
     own = Bounds([(piece.geometry.values, 0.0)])
     first = np.floor((own.lower - origin) / spacing).clip(0, cells).astype(int)
     dims = np.ceil((own.upper - origin) / spacing).clip(0, cells).astype(int) - first + 1
@@ -95,7 +95,7 @@ def _sampled(
 
 @tack.kernel(lanes=1)
 def _paste(block: Any, start: Any, slab: Any) -> None:
-    """`max` prefers a number to NaN."""
+    """Copy a block into the slab, but for its NaNs, to which `max` prefers a number."""
     for k, j, i in tack.ndindex(*block.shape):
         x, y, z = start + tack.vec3(i, j, k)
         slab[z, y, x] = max(slab[z, y, x], block[k, j, i])

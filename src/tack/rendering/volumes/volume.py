@@ -14,7 +14,8 @@ from tack.dataset import H1, DataSet
 from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.ranks import everywhere, together
 from tack.dataset.pieces.wrapper import of_all, of_own
-from tack.rendering.color_scale import COLOR_FIELD, ColorScale
+from tack.rendering.color_field import COLOR_FIELD
+from tack.rendering.color_scale import ColorScale
 from tack.rendering.options import as_numbers
 from tack.rendering.volumes.bricks import TABLE_STEPS, Brick, box_of, brick_of
 from tack.rendering.volumes.empty_space import EmptySpace
@@ -33,10 +34,10 @@ _ALMOST_OPAQUE = 1 - 1e-6
 
 
 class Volume:
-    """Making one is collective.
+    """A field as a medium. All ranks make it together.
 
     Attributes:
-        bricks, gaps: This rank's, and where each is empty.
+        bricks, empty_space: This rank's bricks, and where each is empty.
         lower, upper: The box around all ranks' bricks.
         step: How far apart a ray's samples are.
         colors, densities: The transfer function's steps. A length `d` leaves `2 ** (-density * d)`
@@ -83,7 +84,7 @@ class Volume:
 
 
 def opacities_on(scale: ColorScale, opacity: Any) -> Any:
-    """For each step of a transfer function, from one number, evenly spaced ones, or pairs."""
+    """The opacity of each step of a transfer function, from `Scene.add_volume`'s option."""
     given = as_numbers(_DEFAULT_OPACITIES if opacity is None else opacity)
     is_paired = given.ndim == 2 and given.shape[1] == 2
     values, opacities = given.T if is_paired else (np.zeros(0), given)
