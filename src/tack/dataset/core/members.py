@@ -47,6 +47,9 @@ class _Members(MutableMapping[str, T]):
         self[name]
         del self._by_name[name]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._by_name
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._by_name)
 
