@@ -1,5 +1,6 @@
 """Files of cells: as people save them, and with what they declare changed."""
 
+import gzip
 import re
 import struct
 import warnings
@@ -10,7 +11,7 @@ import pytest
 
 import tack.dataset as td
 from tack import io
-from tests.io.files import cause
+from tests.io.files import cause, edit
 from tests.io.typed import SQUARE, TEXTS, square
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -20,6 +21,8 @@ SAVED_AS = {
     "byte-order mark": lambda text: "\ufeff" + text,
     "trailing spaces": lambda text: text.replace("0.5\n", "0.5  \n"),
     "empty lines at the end": lambda text: text + "\n\n",
+    "plus signs": lambda text: text.replace(" 0.5", " +0.5"),
+    "no zero before the point": lambda text: text.replace(" 0.5", " .5"),
     "exponents": lambda text: text.replace("0.5", "5.0E-01"),
 }
 
@@ -39,6 +42,28 @@ def test_as_people_save_them(tmp_path, suffix, capfd):
         assert is_the_square(data := io.read(path)), way
     assert (data.name, io.times(path)) == ("Étude n° 2.1", [])
     assert capfd.readouterr() == ("", "")
+
+
+def test_an_stl_in_capitals_and_an_obj_with_remarks(tmp_path):
+    (path := tmp_path / "a.stl").write_bytes(TEXTS[".stl"].upper().encode())
+    assert is_the_square(io.read(path))
+    assert "'0,5' on line 4" in cause(edit(path, b"0.5", b"0,5"))
+    assert is_the_square(io.read(square(tmp_path, ".obj", "f 1 2 3", "f 1 2 3 # the lower half")))
+
+
+@pytest.mark.parametrize("suffix", [".stl", ".ply", ".vtk", ".msh"])
+def test_a_file_in_another_form_is_recognized(tmp_path, suffix):
+    path, text = tmp_path / f"a{suffix}", TEXTS[suffix]
+    for content, expected in [
+        (text.replace("\n", "\r").encode(), "CR alone"),
+        (text.encode("utf-16"), "UTF-16"),
+        (f"\ufeff{text}".encode("utf-16-be"), "UTF-16"),
+        (gzip.compress(text.encode()), "gzip"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS"),
+        (b"\n<!DOCTYPE html>\n<title>Not found</title>\n", "web page"),
+    ]:
+        path.write_bytes(content)
+        assert expected in cause(path)
 
 
 def test_a_locale_with_decimal_commas(tmp_path, decimal_commas):
@@ -99,6 +124,15 @@ def test_a_ply_with_no_faces_is_a_point_cloud(tmp_path):
         (".ply", "face 2", "face 2000000000", "cut short, among its 2,000,000,000 elements"),
         (".ply", "3 0 1 2", "200 0 1 2", "line 15 has 4 values, and needs 201"),
         (".ply", "element face", "element\xa0face", "its header has .* on line 8"),
+        (".ply", "1 0 0.5", "1 0", "named 'vertex', some line does not have 3 values"),
+        (".ply", "1 0 0.5", "1 0 0.5 7", "named 'vertex', some line does not have 3 values"),
+        (".ply", "3 0 1 2", "3 0 1 2 3", "line 15 has 5 values, and needs 4"),
+        (".ply", "3 0 2 3", "3 0 2.0 3", "'2.0' on line 16.* a whole number"),
+        (".ply", "3 0 1 2", "3.0 0.0 1.0 2.0", "'3.0' on line 15.* a whole number"),
+        (".ply", "vertex 4", "vertex 3", "'0.5' on line 14"),
+        (".ply", "face 2", "face 1", "more elements than its header declares, after line 15"),
+        (".msh", "$Elements\n2", "$Elements\n1", "Elements declares 1, and has 2 lines"),
+        (".msh", "$Nodes\n4", "$Nodes\n3", "Nodes declares 3, and has 4 lines"),
         (".ply", "float z", "float depth", "no property vertex.z"),
         (".ply", "vertex_indices", "corners", "no property face.vertex_indices"),
         (".obj", "1 3 4", "1 3 9", "cell 1 .*8"),

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from tack.io.errors import BadFileError
 
@@ -39,11 +40,18 @@ def without_preamble(path: Path, preamble: re.Pattern[bytes] = _PREAMBLE) -> Ite
         if not (match := preamble.match(file.read(1024))) or not match.end():
             yield path
             return
-        with tempfile.TemporaryDirectory() as folder:
-            with Path(folder, path.name).open("wb") as copy:
-                file.seek(match.end())
-                shutil.copyfileobj(file, copy)
-            yield Path(folder, path.name)
+        file.seek(match.end())
+        with copy_of(path, file) as copy:
+            yield copy
+
+
+@contextmanager
+def copy_of(path: Path, content: BinaryIO) -> Iterator[Path]:
+    """A temporary file of the same name, with other content."""
+    with tempfile.TemporaryDirectory() as folder:
+        with Path(folder, path.name).open("wb") as copy:
+            shutil.copyfileobj(content, copy)
+        yield Path(folder, path.name)
 
 
 def check_length(content: mmap.mmap, needed: int, owner: str) -> None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from tack.io.checks.disguises import disguise_of
 
 
 class ReadError(OSError):
@@ -40,11 +42,21 @@ def as_read_error(path: Path) -> Iterator[None]:
     """Raise any fault of a file in this block as a `ReadError`."""
     try:
         yield
-    except (BadFileError, OSError) as fault:
+    except BadFileError as fault:
+        raise ReadError(f"cannot read {path}: {disguise_of(_head_of(path)) or fault}") from None
+    except OSError as fault:
         error = MissingFileError if isinstance(fault, FileNotFoundError) else ReadError
         raise error(f"cannot read {path}: {_cause(fault)}") from None
     except MemoryError:
         raise ReadError(f"cannot read {path}: it claims more memory than there is") from None
+
+
+def _head_of(path: Path) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(1024)
+    return b""
 
 
 def _cause(fault: Exception) -> str:

@@ -49,7 +49,7 @@ def skip_values(
     if run := re.compile(value + repeats).match(content, start, stop):
         return run.end()
     fault = re.compile(value + rb"*+\s*+(\S{1,40})").match(content, start, stop)
-    if not fault or fault.end() == len(content):
+    if not fault or (count and fault.end() == len(content)):
         raise BadFileError(f"it is cut short: {owner} has fewer than its {count:,} values")
     values = f"{count:,} values" if count else "values"
     raise BadFileError(

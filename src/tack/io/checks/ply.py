@@ -15,6 +15,8 @@ from tack.io.checks.ascii_values import check_last_number, line_at, skip_values
 from tack.io.errors import BadFileError
 
 _END_OF_HEADER = re.compile(rb"^end_header[ \t]*\r?\n", re.M)
+_REST_OF_LINE = re.compile(rb"[ \t]*+\S")
+_NUMBER = re.compile(rb"\s*+[-+.]*+\d")
 _ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 _TYPES = {
     "char": "i1",
@@ -46,8 +48,8 @@ class Element(NamedTuple):
         return f"its {self.number:,} elements named {self.name!r}"
 
 
-def check_ply(content: mmap.mmap) -> list[Element]:
-    """Gives what the header declares."""
+def check_ply(content: mmap.mmap) -> tuple[list[Element], bool]:
+    """Gives what the header declares, and whether the values are text."""
     if content[:3] != b"ply":
         raise BadFileError("it does not start with 'ply', as a .ply file does")
     if not (end := _END_OF_HEADER.search(content)):
@@ -56,9 +58,12 @@ def check_ply(content: mmap.mmap) -> list[Element]:
     at = end.end()
     for element in elements:
         at = (_skip_binary if order else _skip_text)(content, at, element)
+    if not order and _NUMBER.match(content, at):
+        line = line_at(content, at)
+        raise BadFileError(f"it has more elements than its header declares, after line {line:,}")
     if not order and at == len(content) > end.end():
         check_last_number(content, end.end(), "the file")
-    return elements
+    return elements, not order
 
 
 def _declarations(header: str) -> tuple[str, list[Element]]:
@@ -91,9 +96,18 @@ def _declarations(header: str) -> tuple[str, list[Element]]:
 
 
 def _skip_text(content: mmap.mmap, at: int, element: Element) -> int:
-    if not any(each.length_type for each in element.properties):
-        count = element.number * len(element.properties)
-        return skip_values(content, at, len(content), count, "float", str(element))
+    """VTK takes no notice of lines, so one value too many or too few would shift all the rest."""
+    if any(each.length_type for each in element.properties):
+        return _skip_text_with_lists(content, at, element)
+    width = len(element.properties)
+    end = skip_values(content, at, len(content), element.number * width, "float", str(element))
+    if end > at and _REST_OF_LINE.match(content, end):
+        raise BadFileError(f"among {element}, some line does not have {width} values")
+    return end
+
+
+def _skip_text_with_lists(content: mmap.mmap, at: int, element: Element) -> int:
+    kind = "float" if any(each.type.kind == "f" for each in element.properties) else "signed"
     content.seek(at)
     for _ in range(element.number):
         while (line := content.readline()).isspace():
@@ -102,12 +116,15 @@ def _skip_text(content: mmap.mmap, at: int, element: Element) -> int:
         for each in element.properties:
             is_length = each.length_type and needed < len(words) and words[needed].isdigit()
             needed += 1 + (int(words[needed]) if is_length else 0)
-        if len(words) < needed:
-            if content.tell() == len(content):
+        if len(words) != needed:
+            if len(words) < needed and content.tell() == len(content):
                 raise BadFileError(f"it is cut short, among {element}")
+            skip_values(content, at, content.tell(), None, kind, str(element))
             number = line_at(content, content.tell() - 1)
             raise BadFileError(f"line {number:,} has {len(words)} values, and needs {needed:,}")
-    return content.tell() - (content[content.tell() - 1] == ord("\n"))
+    end = content.tell()
+    skip_values(content, at, end, None, kind, str(element))
+    return end - (content[end - 1] == ord("\n"))
 
 
 def _skip_binary(content: mmap.mmap, at: int, element: Element) -> int:

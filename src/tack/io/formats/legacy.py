@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Any
 
+from tack.io.checks.disguises import disguise_of
 from tack.io.checks.legacy import Declarations
 from tack.io.content import mapped, without_preamble
 from tack.io.errors import BadFileError
 from tack.io.parts import Part, Request
 from tack.io.vtk_readers import output_of, reader_of
-
-_LONE_RETURN = re.compile(rb"[^\r\n]*+\r++[^\n]")
 
 _READERS = {
     "STRUCTURED_POINTS": "IOLegacy.vtkStructuredPointsReader",
@@ -42,8 +40,8 @@ def _mesh(given: Path, checks_each_cell: bool = False) -> Any:
             raise BadFileError(
                 "it does not start with '# vtk DataFile Version', as a .vtk file does"
             )
-        if _LONE_RETURN.match(content):
-            raise BadFileError("its lines end in CR alone: save it with LF or CRLF")
+        if cause := disguise_of(content[:1024]):
+            raise BadFileError(cause)
         declarations = Declarations(content, checks_each_cell)
         declarations.check()
         reader = reader_of(path, _READERS[declarations.kind])

@@ -21,6 +21,7 @@ import numpy as np
 from tack.extras import require
 from tack.interop.meshio import convert_meshio, meshio_module
 from tack.io.checks.ascii_values import check_last_number
+from tack.io.checks.gmsh import check_gmsh
 from tack.io.content import mapped, without_preamble
 from tack.io.errors import BadFileError
 from tack.io.parts import Part, Request
@@ -117,6 +118,8 @@ def _checked_reader(path: Path) -> _Reader:
         if reader.module == "gmsh" and content[:80].lstrip().startswith(b"("):
             return _FLUENT
         _check_end(content, reader)
+        if reader.module == "gmsh":
+            check_gmsh(content)
     if reader.module == "tetgen":  # It would look for each file's header for ever.
         for file in map(path.with_suffix, (".node", ".ele")):
             if not (file.is_file() and _NUMBER_FIRST.search(file.read_bytes())):

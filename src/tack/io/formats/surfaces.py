@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +13,20 @@ import numpy as np
 from tack.interop.vtk.arrays import new_vtk, numbers_of, vtk_of
 from tack.io.checks.ascii_values import FLOAT, skip_values
 from tack.io.checks.ply import check_ply
-from tack.io.content import BYTE_ORDER_MARK, check_length, mapped, without_preamble
+from tack.io.content import BYTE_ORDER_MARK, check_length, copy_of, mapped, without_preamble
 from tack.io.errors import BadFileError, faults_in
 from tack.io.vtk_readers import output_of, reader_of
 from tack.notices import warn
 
 _STL_TEXT = re.compile(rb"\s*solid[^\n]*\n\s*(?:facet|endsolid|color)", re.I)
 _STL_END = re.compile(rb"endsolid[^\n]*\s*\Z", re.I)
-_MISSPELLED_VERTEX = re.compile(rb"\n[ \t]*+vertex(?!(?:\s++%b(?!\S)){3})" % FLOAT)
+_MISSPELLED_VERTEX = re.compile(rb"\n[ \t]*+vertex(?!(?:\s++%b(?!\S)){3})" % FLOAT, re.I)
 """A vertex with anything but three numbers: VTK would read 0,5 as 0."""
+
+_PLUS_SIGNS = (b" +", b"\t+", b"\n+")
+_PLUS_SIGN = re.compile(rb"(?<=\s)\+(?=[\d.])")
+_BARE_POINT = re.compile(rb"(?<=[\s-])\.(?=\d)")
+_TRAILING_COMMENT = re.compile(rb"(?<=\d)[ \t]+#[^\r\n]*")
 
 _COLORS = {"red", "green", "blue", "alpha"}
 _READ_FROM_PLY = {
@@ -32,21 +39,49 @@ _READ_FROM_PLY = {
 
 
 def load_stl(given: Path) -> Any:
-    with without_preamble(given, BYTE_ORDER_MARK) as path, mapped(path) as content:
-        if not _STL_TEXT.match(content):
-            count = int.from_bytes(content[80:84], "little")
-            check_length(content, 84 + 50 * count, f"its header and {count:,} triangles")
-        elif not _STL_END.search(content, max(len(content) - 1024, 0)):
+    with without_preamble(given, BYTE_ORDER_MARK) as path:
+        with mapped(path) as content:
+            if not (is_text := bool(_STL_TEXT.match(content))):
+                count = int.from_bytes(content[80:84], "little")
+                check_length(content, 84 + 50 * count, f"its header and {count:,} triangles")
+        if not is_text:
+            return _read_stl(path)
+        try:
+            return _read_text_stl(path)
+        except BadFileError:  # VTK refuses SOLID in capitals.
+            return _read_respelled(_read_text_stl, path, path.read_bytes().lower())
+
+
+def _read_text_stl(path: Path) -> Any:
+    with mapped(path) as content:
+        if not _STL_END.search(content, max(len(content) - 1024, 0)):
             raise BadFileError("it is cut short: it does not end with endsolid")
-        elif vertex := _MISSPELLED_VERTEX.search(content):
+        if vertex := _MISSPELLED_VERTEX.search(content):
             skip_values(content, vertex.end(), len(content), 3, "float", "a vertex")
-        return output_of(reader_of(path, "IOGeometry.vtkSTLReader"))
+    return _read_stl(path)
+
+
+def _read_stl(path: Path) -> Any:
+    return output_of(reader_of(path, "IOGeometry.vtkSTLReader"))
+
+
+def _read_ply(path: Path) -> Any:
+    return output_of(reader_of(path, "IOPLY.vtkPLYReader"))
+
+
+def _read_respelled(read: Callable[[Path], Any], path: Path, text: bytes) -> Any:
+    """Read a copy with 1.5 for +1.5 and 0.5 for .5, which VTK refuses or even misreads."""
+    with copy_of(path, BytesIO(_BARE_POINT.sub(b"0.", _PLUS_SIGN.sub(b"", text)))) as copy:
+        return read(copy)
 
 
 def load_ply(given: Path) -> Any:
     with without_preamble(given) as path, mapped(path) as content:
-        elements = check_ply(content)
-        mesh = output_of(reader_of(path, "IOPLY.vtkPLYReader"))
+        elements, is_text = check_ply(content)
+        if is_text and any(content.find(sign, 0) >= 0 for sign in _PLUS_SIGNS):
+            mesh = _read_respelled(_read_ply, path, content[:])
+        else:
+            mesh = _read_ply(path)
     unknown = [
         f"{element.name}.{each.name}"
         for element in elements
@@ -59,8 +94,16 @@ def load_ply(given: Path) -> Any:
 
 
 def load_obj(given: Path) -> Any:
+    with without_preamble(given, BYTE_ORDER_MARK) as path:
+        try:
+            return _read_obj(path)
+        except BadFileError:
+            return _read_respelled(_read_obj, path, _TRAILING_COMMENT.sub(b"", path.read_bytes()))
+
+
+def _read_obj(path: Path) -> Any:
     """The format has no counts and no end mark. What shows a cut is vertices that no face has."""
-    with without_preamble(given, BYTE_ORDER_MARK) as path, mapped(path) as content:
+    with mapped(path) as content:
         is_in_mid_line = content[-1:] != b"\n"
         with faults_in("a file that seems cut short" if is_in_mid_line else ""):
             mesh = output_of(reader_of(path, "IOGeometry.vtkOBJReader"))

@@ -1,0 +1,19 @@
+"""Recognizing a file that is not what its suffix says, or not in a form that readers take."""
+
+from __future__ import annotations
+
+import re
+
+_CAUSES = {
+    rb"(?:\xff\xfe|\xfe\xff\0)(?:[\t\n\r -~]\0){4}": "it is text in UTF-16: save it as UTF-8",
+    rb"(?!<)[\t -~\x80-\xff]*+\r++[\t -~]": "its lines end in CR alone: save it with LF or CRLF",
+    rb"\x1f\x8b\x08": "it is compressed with gzip: unpack it first",
+    rb"PK\x03\x04": "it is a zip archive: unpack it first",
+    rb"version https://git-lfs\.": "it is only a Git LFS pointer: fetch the data with git lfs pull",
+    rb"(?i)\s*<(?:!doctype )?html": "it is a web page, perhaps from a download that failed",
+}
+
+
+def disguise_of(head: bytes) -> str | None:
+    """Why no reader takes a file with these first bytes, if they tell."""
+    return next((cause for start, cause in _CAUSES.items() if re.match(start, head)), None)
