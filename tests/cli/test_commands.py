@@ -145,7 +145,8 @@ def test_the_range_of_a_real_integer_field(tack, sample):
         ("render ball.vti -o old.png --size 99999x10", 2, "from 1 to"),
         ("render ball.vti -o old.png --view top", 2, "one of x, -x, y"),
         ("render ball.vti -o old.png --colour x", 2, "--color"),
-        ("render ball.vti", 2, "--output"),
+        ("render ball.vti a.png", 2, "(usage: tack render -o OUT [OPTIONS] FILE)"),
+        ("convert ball.vti -o a.vtu", 2, "(usage: tack convert [OPTIONS] FILE OUT)"),
         ("paint", 2, "No such command"),
     ],
 )

@@ -9,9 +9,10 @@ from tack import cli, io
 
 @pytest.fixture
 def convert(tmp_path, capfd):
-    """Of a box from 0 to 4, with the fields `u`, which is x, and `v`, a flow along y."""
+    """Of a box from 0 to 4, with the fields `u`, which is x, `v`, a flow along y, and `w`."""
     box = td.uniform_grid((5, 5, 5))
     box.fields.update(u=box.positions()[:, 0], v=np.tile(np.float32([0, 1, 0]), (125, 1)))
+    box.fields["w"] = np.outer(box.positions()[:, 2], np.float32([3, 0, -4]))
     io.write(tmp_path / "box.vti", box)
 
     def run(options):
@@ -32,6 +33,8 @@ def convert(tmp_path, capfd):
         ("--clip x --clip x --threshold u=:4", [[3, 0, 0], [4, 4, 4]]),
         ("--threshold u=1:2.5 --clip x", [[1.5, 0, 0], [2, 4, 4]]),
         ("--clip x --threshold u=1,3.5", [[2, 0, 0], [3, 4, 4]]),
+        ("--contour w=7.5", [[0, 0, 1.5], [4, 4, 1.5]]),
+        ("--threshold w=4:16 --clip -w=12.5", [[0, 0, 1], [4, 4, 2.5]]),
         ("--streamlines v=1,2,3", [[1, 0, 3], [1, 4, 3]]),
         ("--streamlines v", [[0.5, 0, 0.5], [3.5, 4, 3.5]]),
     ],
@@ -49,8 +52,12 @@ def test_filters_apply_in_the_order_given(convert, options, bounds):
         ("--slice 0,0,0:0,0,0", "must not be zero"),
         ("--threshold u=3:1", "the lower limit comes first, as in u=1:3"),
         ("--threshold u=3", "'3' is not two limits, as in u=0.5:2 or u=0.5:"),
-        ("--clip w=1", "the fields are 'u', 'v'"),
-        ("--clip v=1", "needs a scalar field"),
+        ("--clip t=1", "the fields are 'u', 'v'"),
+        ("--slice w", "'w' is not a plane"),
+        (
+            "--clip v=2",
+            "warning: --clip v=2 leaves nothing: the magnitude of 'v' ranges from 1.0 to 1.0",
+        ),
         ("--streamlines u", "needs vectors"),
         ("--streamlines v=0", "neither a count"),
         ("--slice z=9", "warning: --slice z=9 leaves nothing: the data spans x 0 to 4"),

@@ -41,6 +41,11 @@ def test_a_volume_holds_what_the_filters_leave(tack):
     assert_shows("a.png", scene.render(size=SIZE, camera=camera))
 
 
+def test_a_colour_that_no_surface_takes_is_a_warning(tack):
+    result = tack("render ball.vti -o a.png --size 40x30 --volume x --color distance")
+    assert result.status == 0 and "--color and --edges are for surfaces" in result.err
+
+
 def test_an_orbit_goes_once_around(tack):
     line = "render ball.vti --contour distance=4 --color x --size 90x90 --view x --orbit 4"
     assert tack(line, "-o", "a.png").out == "Wrote a-0000.png to a-0003.png: 4 frames\n"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tack.cli import options
+from tack.notices import warn
 
 if TYPE_CHECKING:
     from tack.rendering import Scene
@@ -168,6 +169,8 @@ class Appearance:
             field = self.volume or _usual_field(whole, self.color)
             data, opacity = filtered if is_volume else whole, self.opacity
             scene.add_volume(data, field, opacity=opacity, **self._scale(field, limits))
+        if is_volume and (self.edges or self.color not in (None, field)):
+            warn("--color and --edges are for surfaces, and the picture has only a volume")
         if not is_volume:
             scene.add(
                 filtered,

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tack.dataset.core.lifting import AnyDataSet
 
 _AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
+_PLANES = "a plane, such as z, z=0.5, or a point and a normal as 0,0,1:1,1,0"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Step:
 
 
 class Contour(Step):
-    """Take the surface on which a field has this value."""
+    """Take the surface on which a field, or a vector's magnitude, has this value."""
 
     FORM = "NAME=LEVEL"
 
@@ -62,7 +63,7 @@ class Contour(Step):
     def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset import contour
 
-        return contour(data, self.name, self.numbers)
+        return contour(data, _scalar(data, self.name), self.numbers)
 
     def why_empty(self, data: AnyDataSet) -> str:
         return f"the surface at {self.numbers[0]} is empty: {_range_of(data, self.name)}"
@@ -75,10 +76,10 @@ class Slice(Step):
 
     @classmethod
     def parse(cls, text: str) -> Step:
-        step = Clip.parse(text)
-        if step.name and step.name.lower().removeprefix("-") not in _AXES:
-            raise ValueError(f"{text!r} is not a plane, such as z, z=0.5 or 0,0,1:1,1,0")
-        return cls(text, step.name, step.numbers)
+        name, numbers = _plane_or_level(text, _PLANES)
+        if name and name.lower().removeprefix("-") not in _AXES:
+            raise ValueError(f"{text!r} is not {_PLANES}")
+        return cls(text, name, numbers)
 
     def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset import slice
@@ -93,15 +94,7 @@ class Clip(Step):
 
     @classmethod
     def parse(cls, text: str) -> Step:
-        if text.strip().lower().removeprefix("-") in _AXES:
-            return cls(text, text.strip(), ())
-        if "=" not in text and [part.count(",") for part in text.split(":")] == [2, 2]:
-            origin, normal = (tuple(map(number, part.split(","))) for part in text.split(":"))
-            if not any(normal):
-                raise ValueError(f"the normal in {text!r} must not be zero")
-            return cls(text, "", (origin, normal))
-        name, level = _split(text, "z, z=0.5, NAME=LEVEL, or a point and a normal as 0,0,1:1,1,0")
-        return cls(text, name, (number(level),))
+        return cls(text, *_plane_or_level(text, f"NAME=LEVEL or {_PLANES}"))
 
     def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset import clip
@@ -109,7 +102,7 @@ class Clip(Step):
         name = self.name if self.name in _fields_of(data) else self.name.removeprefix("-")
         is_field = name in _fields_of(data) and len(self.numbers) == 1
         if is_field or (name and name.lower() not in _AXES):
-            return clip(data, name, self.numbers[0], inside=name != self.name)
+            return clip(data, _scalar(data, name), self.numbers[0], inside=name != self.name)
         return clip(data, _plane(self, data))
 
 
@@ -131,7 +124,7 @@ class Threshold(Step):
     def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset import threshold
 
-        return threshold(data, self.name, *self.numbers)
+        return threshold(data, _scalar(data, self.name), *self.numbers)
 
 
 class Streamlines(Step):
@@ -211,11 +204,35 @@ def _fields_of(data: AnyDataSet) -> list[str]:
     return as_pieces(data)._schema().fields
 
 
+def _scalar(data: AnyDataSet, name: str) -> Any:
+    """A field's name, or its magnitude if it has several components, as with --color."""
+    from tack.dataset import magnitude
+    from tack.dataset.pieces.ghosts import as_pieces
+
+    schema = as_pieces(data)._schema()
+    return (
+        magnitude(data, name) if name in schema.fields and schema.form(name).dtype.shape else name
+    )
+
+
 def _split(text: str, form: str) -> tuple[str, str]:
     name, _, rest = text.rpartition("=")
     if not name:
         raise ValueError(f"{text!r} is not {form}")
     return name.strip(), rest
+
+
+def _plane_or_level(text: str, form: str) -> tuple[str, tuple[Any, ...]]:
+    """A step's name and numbers, from `z`, `NAME=LEVEL` or `POINT:NORMAL`."""
+    if text.strip().lower().removeprefix("-") in _AXES:
+        return text.strip(), ()
+    if "=" not in text and [part.count(",") for part in text.split(":")] == [2, 2]:
+        origin, normal = (tuple(map(number, part.split(","))) for part in text.split(":"))
+        if not any(normal):
+            raise ValueError(f"the normal in {text!r} must not be zero")
+        return "", (origin, normal)
+    name, level = _split(text, form)
+    return name, (number(level),)
 
 
 def _plane(step: Step, data: AnyDataSet) -> Any:
@@ -232,15 +249,17 @@ def _range_of(data: AnyDataSet, name: str) -> str:
     from tack.dataset.ops.reducing import finite_range
     from tack.dataset.pieces.wrapper import of_all
 
-    def extremes(piece: Any) -> Any:
-        values = piece.fields[name].values
+    def extremes(piece: Any, field: Any) -> Any:
+        values = piece.fields.resolve(field).values
         scalar = values.dtype.scalar
         if not len(values):
             return []
         ends = finite_range(values)[:, 0] if scalar.is_float else (values.min(), values.max())
         return [scalar(end) for end in ends if math.isfinite(end)]
 
-    ends = [end for each in of_all(extremes, data) for end in each]
+    field = _scalar(data, name)
+    called = repr(name) if isinstance(field, str) else f"the magnitude of {name!r}"
+    ends = [end for each in of_all(extremes, data, field) for end in each]
     if not ends:
-        return f"{name!r} has no finite values"
-    return f"{name!r} ranges from {min(ends)!s} to {max(ends)!s}"
+        return f"{called} has no finite values"
+    return f"{called} ranges from {min(ends)!s} to {max(ends)!s}"

@@ -37,7 +37,7 @@ def run(command: Callable[[], object]) -> int:
             error.show()
         return error.exit_code
     except click.ClickException as error:
-        _say("error", error.format_message())
+        _say("error", error.format_message() + _usage_after(error))
         return error.exit_code
     except click.Abort:
         return 130
@@ -66,6 +66,15 @@ def _on_all_ranks(command: Callable[[], object], caught: list[Any]) -> list[str]
 def report_written(path: Path, data: Any) -> None:
     size = f"{data.num_points:,} points and {data.num_cells:,} cells"
     click.echo(f"Wrote {click.format_filename(path)}: {size}")
+
+
+def _usage_after(error: click.ClickException) -> str:
+    """How the command is used, unless the mistake is in one option's value."""
+    is_in_value = type(error) is click.BadParameter
+    if is_in_value or not isinstance(error, click.UsageError) or not (context := error.ctx):
+        return ""
+    pieces = " ".join(context.command.collect_usage_pieces(context))
+    return f" (usage: {context.command_path} {pieces})"
 
 
 def _describe(error: Exception) -> str:

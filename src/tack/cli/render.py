@@ -17,7 +17,7 @@ from tack.cli.messages import Progress, report_written
 from tack.cli.ranks import is_first, world
 
 
-@click.command(cls=FilteringCommand)
+@click.command(cls=FilteringCommand, options_metavar="-o OUT [OPTIONS]")
 @click.argument("file")
 @click.option(
     "-o",
