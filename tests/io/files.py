@@ -119,21 +119,29 @@ def edit(path, old, new):
 
 def on_ranks(size, path, **options):
     """What `read` gives on each rank, without its communicator, or the error that it raises."""
-    folder = Path(tempfile.mkdtemp(dir=path.parent))
+    return each_on_ranks(size, [(path, options)])[0]
+
+
+def each_on_ranks(size, calls):
+    """`on_ranks` for several paths with their options, in one job, since each is slow to start."""
+    folder = Path(tempfile.mkdtemp(dir=calls[0][0].parent))
     run_on_ranks(
         folder,
         size,
         f"""
         import pathlib, pickle, sys
         from tack import io
-        opened = []
+        opened, results = [], []
         sys.addaudithook(lambda event, args: event == "open" and opened.append(str(args[0])))
-        try:
-            found = io.read({str(path)!r}, comm=comm, **{options!r})
-            found.comm, found.opened = None, [pathlib.Path(each).name for each in opened]
-        except Exception as error:
-            found = error
-        pathlib.Path(str(comm.rank)).write_bytes(pickle.dumps(found))
+        for path, options in {[(str(path), options) for path, options in calls]!r}:
+            try:
+                found = io.read(path, comm=comm, **options)
+                found.comm, found.opened = None, [pathlib.Path(each).name for each in opened]
+            except Exception as error:
+                found = error
+            results.append(found)
+        pathlib.Path(str(comm.rank)).write_bytes(pickle.dumps(results))
         """,
     )
-    return [pickle.loads((folder / str(rank)).read_bytes()) for rank in range(size)]
+    results = [pickle.loads((folder / str(rank)).read_bytes()) for rank in range(size)]
+    return list(zip(*results, strict=True))

@@ -7,7 +7,7 @@ from vtkmodules.vtkIOParallelXML import vtkXMLPImageDataWriter
 
 import tack.dataset as td
 from tack import io
-from tests.io.files import XML, cause, edit, on_ranks
+from tests.io.files import XML, cause, each_on_ranks, edit, on_ranks
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -115,8 +115,9 @@ def test_blocks_are_named_and_need_not_have_the_same_fields(tmp_path):
     data = io.read(path, fields="cold")
     assert [piece.name for piece in data] == ["pump/rotor", "pump/rotor", "tuyère"]
     assert [list(piece.fields) for piece in data] == [[], [], ["cold"]]
-    assert [*map(len, on_ranks(2, path, fields="cold"))] == [2, 1]
-    for error in on_ranks(2, path, fields="warm"):
+    shares, errors = each_on_ranks(2, [(path, {"fields": name}) for name in ("cold", "warm")])
+    assert [*map(len, shares)] == [2, 1]
+    for error in errors:
         assert "no field 'warm': the fields are 'heat', 'cold'" in str(error)
 
 

@@ -12,7 +12,7 @@ import pytest
 import tack.dataset as td
 from tack import io
 from tests.io import solvers
-from tests.io.files import cause, edit, on_ranks
+from tests.io.files import cause, each_on_ranks, edit, on_ranks
 from tests.io.solvers import POINTS, TIMES, flow, heat, load
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*no f64")
@@ -95,15 +95,15 @@ def test_each_file_cut_short(tmp_path, name, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("name", IN_THREE)
-def test_ranks_share_the_blocks(tmp_path, name):
-    path = IN_THREE[name](tmp_path / name)
-    assert [piece.bounds[0, 1] for piece in io.read(path)] == [0, 5, 10]
-    for size in (2, 4):
-        shares = on_ranks(size, path, step=1)
-        assert sorted(piece.bounds[0, 1] for share in shares for piece in share) == [0, 5, 10]
-        assert max(map(len, shares)) == -(-3 // size)
-        assert [share.num_cells for share in shares] == [6] * size
+@pytest.mark.parametrize("size", [2, 4])
+def test_ranks_share_the_blocks(tmp_path, size):
+    paths = [make(tmp_path / name) for name, make in IN_THREE.items()]
+    results = each_on_ranks(size, [(path, {"step": 1}) for path in paths])
+    for path, shares in zip(paths, results, strict=True):
+        assert [piece.bounds[0, 1] for piece in io.read(path)] == [0, 5, 10], path
+        assert sorted(piece.bounds[0, 1] for share in shares for piece in share) == [0, 5, 10], path
+        assert max(map(len, shares)) == -(-3 // size), path
+        assert [share.num_cells for share in shares] == [6] * size, path
 
 
 @pytest.mark.backends("cpu-auto", "opencl", "metal")

@@ -69,6 +69,10 @@ def test_ticks_are_round_and_lie_at_their_values(low, high, labels):
     np.testing.assert_allclose(low + np.array(places) * (high - low), values, 1e-12, 1e-20)
 
 
+def test_a_log_scale_of_under_a_decade_has_ticks_all_along():
+    assert [label for _, label in ticks(0.5, 4.3, 7, is_log=True)] == ["0.5", "0.7", "1", "2", "3"]
+
+
 @pytest.mark.parametrize("is_log", [False, True])
 def test_any_range_gets_a_few_ticks_at_their_values(is_log):
     rng, warp = np.random.default_rng(0), np.log if is_log else np.asarray

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tack.dataset as td
-from tack.rendering import Camera, render
+from tack.rendering import Camera, Scene, render
 from tests.rendering.scenes import SIZE, mesh, portable, soup, sphere
 
 
@@ -71,6 +71,11 @@ def test_flat_data_is_seen_face_on_with_x_to_the_right_and_y_up():
     seen = np.isfinite(image.depth)
     assert np.ptp(image.depth[seen]) < 1e-5
     assert [seen[20, 10], seen[90, 10], seen[90, 80], seen[20, 80]] == [True, True, True, False]
+
+
+def test_flat_data_with_a_radius_is_still_seen_face_on():
+    camera = Camera.fit(Scene().add(td.point_cloud(np.float32([[0, 0, 3], [4, 2, 3]])), radius=1))
+    assert camera.position[:2] == pytest.approx((2, 1)) and camera.position[2] > 3
 
 
 def assert_moving_changes_nothing(dtype, scale, shift):

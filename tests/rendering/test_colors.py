@@ -228,6 +228,7 @@ def test_red_green_and_blue_are_interpolated(full, dtype, clim):
     np.testing.assert_allclose(image.numpy()[..., :3], expected, atol=1)
 
 
-def test_red_green_and_blue_on_cells_are_clipped_and_may_be_nan():
+@pytest.mark.backends("cpu-auto", "metal")
+def test_red_green_and_blue_on_cells_are_clipped_and_may_be_nan(backend):
     image, where = swatches([[2, -1, 0.2], [0, np.nan, 0]], rgb=True, nan_color="cyan")
     assert image.numpy()[where][:, :3].tolist() == [[255, 0, 51], [0, 255, 255]]

@@ -22,18 +22,21 @@ class Bounds:
 
     Attributes:
         lower, upper, widths, centre: The box's corners, sides and centre.
+        spread: The sides that it would have if the points had no radius.
         is_empty: Whether there is no point. The box is then at the origin.
         size: Its diagonal, or some length that is not zero if there is at most one point.
     """
 
     def __init__(self, clouds: Sequence[tuple[Any, float]], comm: Any = None) -> None:
         self._clouds, self._comm = clouds, comm
-        own = [np.add(_finite_box(points), [[-radius], [radius]]) for points, radius in clouds]
-        boxes = np.reshape(everywhere(comm, own), (-1, 2, 3))
-        corners = boxes[:, 0].min(0, initial=math.inf), boxes[:, 1].max(0, initial=-math.inf)
+        own = [(_finite_box(points), radius) for points, radius in clouds]
+        found = everywhere(comm, own)
+        corners = _union([np.add(box, [[-radius], [radius]]) for box, radius in found])
         self.is_empty = not np.isfinite(corners).all()
         self.lower, self.upper = np.nan_to_num(corners, posinf=0, neginf=0)
         self.widths, self.centre = self.upper - self.lower, self.lower / 2 + self.upper / 2
+        lower, upper = np.nan_to_num(_union([box for box, _ in found]), posinf=0, neginf=0)
+        self.spread = upper - lower
         self.size = math.hypot(*self.widths) or math.hypot(*self.centre) or 1.0
 
     def reaches(
@@ -66,6 +69,11 @@ def bounds_of(data: Any) -> Bounds:
     """Those of a dataset, or of all ranks' pieces."""
     clouds = of_own(lambda piece: (piece.geometry.values, 0.0), data)
     return Bounds(clouds, getattr(data, "comm", None))
+
+
+def _union(boxes: Any) -> tuple[Any, Any]:
+    corners = np.reshape(boxes, (-1, 2, 3)).astype(float)
+    return corners[:, 0].min(0, initial=math.inf), corners[:, 1].max(0, initial=-math.inf)
 
 
 def corners_of(lower: Any, upper: Any) -> Any:

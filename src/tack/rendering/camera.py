@@ -176,7 +176,7 @@ def _unit(vector: Any) -> npt.NDArray[np.float64]:
 
 def usual_angles(bounds: Bounds) -> tuple[float, float]:
     """The azimuth and the elevation of the default view."""
-    x, y, z = bounds.widths <= _FLAT * bounds.widths.max()
+    x, y, z = bounds.spread <= _FLAT * bounds.spread.max()
     return (-90, 90) if z else (-90, 0) if y else (0, 0) if x else (-60, 25)
 
 

@@ -17,6 +17,7 @@ from tack.io.errors import BadFileError
 _END_OF_HEADER = re.compile(rb"^end_header[ \t]*\r?\n", re.M)
 _REST_OF_LINE = re.compile(rb"[ \t]*+\S")
 _NUMBER = re.compile(rb"\s*+[-+.]*+\d")
+_TRIANGLE_OR_QUAD = rb"\s*+(?:3|4 \d++)(?: \d++){3}+[ \r]*+(?=\n)"
 _ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 _TYPES = {
     "char": "i1",
@@ -107,6 +108,11 @@ def _skip_text(content: mmap.mmap, at: int, element: Element) -> int:
 
 
 def _skip_text_with_lists(content: mmap.mmap, at: int, element: Element) -> int:
+    # Most files have only such faces, and one pattern is far quicker than a loop over lines.
+    if len(element.properties) == 1 and element.number < min(len(content), 1 << 31):
+        faces = re.compile(rb"(?:%b){%d}+" % (_TRIANGLE_OR_QUAD, element.number))
+        if match := faces.match(content, at):
+            return match.end()
     kind = "float" if any(each.type.kind == "f" for each in element.properties) else "signed"
     content.seek(at)
     for _ in range(element.number):

@@ -19,7 +19,8 @@ def ticks(low: float, high: float, most: int, *, is_log: bool = False) -> list[t
         start, span = Decimal(low), Decimal(high) - Decimal(low)
         return [(float((value - start) / span), text) for value, text in _even(low, high, most)]
     first, decades = math.log10(low), math.log10(high) - math.log10(low)
-    found = _even(low, high, most) if decades < 1 else _powers(first, decades, most)
+    is_narrow = decades < (0.5 if most >= 5 else 1)
+    found = _even(low, high, most) if is_narrow else _powers(first, decades, most)
     return [((float(value.log10()) - first) / decades, text) for value, text in found if value > 0]
 
 
@@ -38,9 +39,12 @@ def _even(low: float, high: float, most: int) -> list[tuple[Decimal, str]]:
 
 
 def _powers(first: float, decades: float, most: int) -> list[tuple[Decimal, str]]:
-    """Some powers of ten, or where those are few, their doubles and halves too."""
+    """Some powers of ten, or where those are few, some of their multiples too."""
     stride, slack = math.ceil(decades / most - _SLACK), decades * _SLACK
+    digits: tuple[int, ...]
     digits = (1, 2, 5) if 3 * decades <= most + 1 else (1, 3) if decades < 2.5 else (1,)
+    if decades < 1:
+        digits = (1, 2, 3, 5, 7)
     exponents = range(math.floor(first), math.ceil(first + decades) + 1)
     values = [Decimal(digit).scaleb(e) for e in exponents if e % stride == 0 for digit in digits]
     values = [

@@ -144,7 +144,9 @@ class _Medium:
         ), 1.0 - transmittance if transmittance > _LEAST_TRANSMITTANCE else 1.0
 
 
-@tack.kernel
+# A gang is a tile. Its rays stay in step, which the compiler cannot know: it would pick one lane
+# on AVX2.
+@tack.kernel(lanes=TILE_PIXELS)
 def _march(
     band: Band,
     view: View,
