@@ -90,6 +90,14 @@ def test_ghost_and_hidden_cells_are_not_drawn_and_do_not_set_the_scale():
     assert row.tolist() == [[0, 0, 0], [255, 0, 0], [255, 255, 255], [255, 0, 0]]
 
 
+def test_bytes_of_red_green_and_blue_stay_bytes_where_a_block_lacks_them():
+    left, right = wall(0, 0, 20), wall(0, (30, 0), (50, 20))
+    left.fields["RGB"], left.name = np.uint8([[255, 51, 0]] * 2), "left"
+    options = {"color": "RGB", "nan_color": "blue", "camera": pixel_camera(), "size": SIZE}
+    pixels = render(td.PartitionedDataSet([left, right]), rgb=True, **options).numpy()
+    assert pixels[9, [15, 40], :3].tolist() == [[255, 51, 0], [0, 0, 255]]
+
+
 def test_a_block_that_lacks_the_field_has_the_colour_of_nan():
     left, right = wall(0, 0, 20), wall(0, (30, 0), (50, 20))
     left.fields["id"], left.name = np.int32([1, 2]), "left"

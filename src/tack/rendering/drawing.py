@@ -1,4 +1,4 @@
-"""The steps from shapes and volumes to pixels, band by band. All ranks take them together."""
+"""From primitives and volumes to pixels, band by band. All ranks take these steps together."""
 
 from __future__ import annotations
 

@@ -134,7 +134,7 @@ class CapsulesInView:
             closest = -aside.dot(drift) * spread
             radius = self._radius(a.z + axis.z * clamp(closest, 0.0, 1.0))
             room = max(radius**2 - (aside + drift * closest).norm_sqr() * steps, 0.0)
-            # A ray that slants along the rod enters it before it is closest to the axis.
+            # A ray that slants along the capsule enters it before it is closest to the axis.
             slant = axis.dot(ray) * sqrt(room / axis.norm_sqr()) * sqrt(spread)
             along = clamp(closest - slant, 0.0, 1.0)
             # Round ends overlap at a line's joints, which would show if it is translucent.
