@@ -204,7 +204,7 @@ def _as_rank(job: str, side: int) -> None:
 
 def traffic() -> None:
     """Print the most that any piece of 16³ cells sends to others, to make ghosts and to update."""
-    from tack.dataset.pieces.post import Post
+    from tack.dataset.pieces.messages import Endpoints
 
     def size_of(parcel: Any) -> int:
         if getattr(parcel, "places", None):
@@ -215,12 +215,12 @@ def traffic() -> None:
             return size_of((parcel.starts, parcel.flat))
         return 0 if parcel is None else len(parcel) * parcel.dtype.itemsize
 
-    def counting(post: Any, parcels: Any) -> Any:
+    def counting(endpoints: Any, parcels: Any) -> Any:
         for (sender, receiver), parcel in parcels.items():
             sent[sender] += (1, size_of(parcel)) if sender != receiver else 0
-        return deliver(post, parcels)
+        return deliver(endpoints, parcels)
 
-    deliver, Post.deliver = Post.deliver, counting
+    deliver, Endpoints.deliver = Endpoints.deliver, counting
     print("| cells | pieces | `ghost_cells` | `update_ghosts` |\n| --- | ---: | ---: | ---: |")
     for kind in "grid", "hexahedra":
         for across in (2, 4, 8):

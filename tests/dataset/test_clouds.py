@@ -31,9 +31,9 @@ def test_neighbours_are_scipy_s(backend, name):
     others = np.vstack([points[::7] + np.float32(radius / 10), points[:3] * 3 - 2 * points[-1]])
     locator, tree = td.PointLocator(td.point_cloud(points)), cKDTree(points)
     for where, positions in ((None, points), (others, others)):
-        found = [row.tolist() for row in locator.neighbors(radius, where)]
+        found = [row.tolist() for row in locator.neighbors(radius, where=where)]
         assert found == tree.query_ball_point(positions, radius, return_sorted=True).tolist()
-        ids, distances = (each.numpy() for each in locator.nearest(8, where))
+        ids, distances = (each.numpy() for each in locator.nearest(8, where=where))
         np.testing.assert_allclose(distances, tree.query(positions, 8)[0], rtol=1e-6)
         actual = np.linalg.norm(points[ids].astype(float) - positions[:, None], axis=2)
         np.testing.assert_allclose(np.where(ids < 0, np.inf, actual), distances, rtol=1e-6)
@@ -51,7 +51,7 @@ def test_nan_has_no_neighbours_and_is_none():
     assert [row.tolist() for row in locator.neighbors(9)] == [[0, 2], [], [0, 2], []]
     assert locator.nearest(3).ids.numpy().tolist() == [[0, 2, -1], [-1] * 3, [2, 0, -1], [-1] * 3]
     assert td.PointLocator(td.point_cloud(points[:0])).nearest(
-        1, [0, 0, 0]
+        1, where=[0, 0, 0]
     ).ids.numpy().tolist() == [[-1]]
     assert td.voxel_downsample(td.point_cloud(points), 5).positions().tolist() == [[0.5, 0, 0]]
     for call in (lambda: locator.nearest(0), lambda: locator.neighbors(-1)):

@@ -11,6 +11,8 @@ from tests.dataset import meshes, surfaces
 from tests.dataset.meshes import SOLIDS, cells_of, faces_of, filled, linear, quadratic, volume_of
 
 f8 = np.float64
+U_SHAPE = np.c_[[0, 3, 3, 2, 2, 1, 1, 0], [0, 0, 2, 2, 1, 1, 2, 2]]
+S_SHAPE = np.c_[[0, 3, 3, 4, 4, 5, 5, 2, 2, 1, 1, 0], [0, 0, 2, 2, 0, 0, 3, 3, 1, 1, 3, 3]]
 
 
 def noisy(seed, has_ties, n=4, **options):
@@ -153,12 +155,46 @@ def test_surfaces_give_lines_and_lines_give_vertices(backend):
 
 
 def test_a_plane_cuts_a_concave_polygon_where_it_lies():
-    u_shape = [[0, 0], [3, 0], [3, 2], [2, 2], [2, 1], [1, 1], [1, 2], [0, 2]]
-    data = meshes.dataset(u_shape, [(meshes.POLYGON, list(range(8)))])
+    data = meshes.dataset(U_SHAPE, [(meshes.POLYGON, list(range(8)))])
     for sign, area in ((1, 1), (-1, 4)):
         plane = td.Plane((0, 1.5, 0), (0, sign, 0))
         assert td.integrate(td.slice(data, plane)) == pytest.approx(2)
         assert td.integrate(td.clip(data, plane)) == pytest.approx(area)
+
+
+def prisms(outline, layers=2):
+    """A stack of unit height each. A face that two share is listed from another corner by each."""
+    n = len(outline)
+    points = [[x, y, z] for z in range(layers + 1) for x, y in outline]
+    cells = []
+    for z in range(layers):
+        below, above = np.arange(n) + n * z, np.arange(n) + n * (z + 1)
+        walls = np.column_stack([below, np.roll(below, -1), np.roll(above, -1), above]).tolist()
+        cells.append(
+            (meshes.POLYHEDRON, [np.roll(below, 3)[::-1].tolist(), above.tolist(), *walls])
+        )
+    return meshes.dataset(points, cells)
+
+
+@pytest.mark.parametrize(
+    ("outline", "width", "over", "under"), [(U_SHAPE, 2, 1, 4), (S_SHAPE, 3, 5.5, 5.5)]
+)
+def test_a_plane_cuts_a_polyhedron_s_concave_faces_where_they_lie(outline, width, over, under):
+    """Signed volumes would add up even if a cut bridged a gap, but areas would not."""
+    data = prisms(outline)
+    for sign, area in ((1, over), (-1, under)):
+        plane = td.Plane((0, 1.5, 0), (0, sign, 0))
+        section = td.slice(data, plane)
+        assert surfaces.area(section) == pytest.approx(2 * width)
+        assert (surfaces.normals(section)[:, 1] * sign > 0).all()
+        part = td.clip(data, plane)
+        assert td.integrate(part) == pytest.approx(2 * area)
+        heights = part.positions()[:, 2]
+        assert not any((heights[face] == 1).all() for face in outer_faces(part))
+        faces = [face for cell in cells_of(part) for face in faces_of(cell)]
+        lids = [part.positions()[face, :2] for face in faces if (heights[face] == 2).all()]
+        twice = [abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) for x, y in map(np.transpose, lids)]
+        assert sum(twice) / 2 == pytest.approx(area)
 
 
 def test_a_discontinuous_field_is_cut_cell_by_cell():
@@ -167,7 +203,9 @@ def test_a_discontinuous_field_is_cut_cell_by_cell():
     data.fields["u"] = filled(space, lambda p: p[:, 2] + np.repeat([0, 0.25], 8))
     steps = td.contour(data, "u", 0.5)
     assert sorted(steps.positions()[:, 2]) == [0.25] * 4 + [0.5] * 4
-    assert td.integrate(td.clip(data, "u", 0.5)) == pytest.approx(0.5 + 0.75)
+    part = td.clip(data, "u", 0.5, id_dtype=np.int64)
+    assert td.integrate(part) == pytest.approx(0.5 + 0.75)
+    assert part.topology.connectivity.numpy().dtype == np.int64
 
 
 def test_cells_with_nan_are_left_out_and_integers_are_cut_exactly():
@@ -220,7 +258,14 @@ def test_curved_cells_are_clipped_along_their_curves():
         (lambda d: td.clip(d, "u", np.nan), ValueError, "finite number"),
         (lambda d: td.contour(d, "u", 0, tolerance=0), ValueError, "fraction of a field's range"),
         (lambda d: td.threshold(d, "u", 2, 1), ValueError, "swap them"),
+        (lambda d: td.threshold(d, "u", np.nan), ValueError, "must not be NaN"),
         (lambda d: td.refine(d, 12), ValueError, "limit"),
+        (lambda d: td.refine(d, 1.5), TypeError, "levels must be an integer, not float"),
+        (lambda d: td.clip(d, 1.0), TypeError, "by must be a field, its name, or an implicit"),
+        (lambda d: td.clip(d, "u", "1"), TypeError, "value must be a number, not '1'"),
+        (lambda d: td.tubes(d, None), TypeError, "radius must be a number, not None"),
+        (lambda d: td.extract_extent(d, (0, 1.5)), TypeError, "index of extent must be an integer"),
+        (lambda d: td.glyphs(d, "u", shape=["cone"]), ValueError, "shape must be 'arrow', 'cone'"),
     ],
 )
 def test_bad_input_says_what_to_do(call, error, message):

@@ -145,3 +145,42 @@ def test_a_set_of_cells_or_faces_chooses_their_points_and_ghosts_are_left_out():
         td.statistics(grid, "tag", weights="id")
     grid.ghosts.cells = tack.array([0, 0, 1] * 3, tack.u8)
     assert (td.statistics(grid, "tag").max, td.statistics(grid, "id").n) == (7, 12)
+
+
+def test_the_mean_of_huge_values_survives_their_sum():
+    cloud = td.point_cloud(np.eye(3), {"u": np.full(3, 1e308)})
+    for data in (cloud, td.split(cloud, 3)):
+        found = td.statistics(data, "u")
+        assert (found.mean, found.std, found.sum) == (pytest.approx(1e308), 0, np.inf)
+
+
+def test_negative_weights_are_refused():
+    cloud = td.point_cloud(np.eye(3), {"u": [1.0, 2.0, 3.0], "w": [1.0, -0.5, 1.0]})
+    with pytest.raises(ValueError, match=r"weights must not be negative, but one is -0\.5"):
+        td.statistics(cloud, "u", weights="w")
+
+
+def test_a_histogram_holds_integers_that_f32_would_round_out_of_its_range(backend):
+    values = np.int32([2**24 + 3, 2**24 + 50, 2**24 + 101])
+    found = td.histogram(td.point_cloud(np.eye(3, dtype="f4"), {"n": values}), "n", 2)
+    assert found.counts.tolist() == np.histogram(values, 2)[0].tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_flux_leaves_the_boundary_however_the_cells_are_wound(dimension, mirror):
+    """The position's divergence is the dimension. The square that is not mirrored is tilted."""
+    data = meshes.solids(2, [meshes.TETRA]) if dimension == 3 else meshes.sheet(2, [meshes.QUAD])
+    data.geometry = data.positions() * np.float32([mirror, 1, 1])
+    if dimension == 2 and mirror == 1:
+        data.geometry = data.positions()[:, [2, 0, 1]]
+    assert td.flux(data, data.geometry, where=td.boundary(data)) == pytest.approx(dimension, 1e-5)
+
+
+def test_the_flux_of_a_set_of_solids_is_that_out_of_them():
+    data = meshes.solids(2, [meshes.TETRA])
+    left = td.Set(data, "cells", td.Constant(data).positions()[:, 0] < 0.5)
+    assert td.flux(data, data.geometry, where=left) == pytest.approx(3 * 0.5, 1e-5)
+    line = td.uniform_grid((3,))
+    with pytest.raises(ValueError, match="the faces of lines are points"):
+        td.flux(line, line.geometry, where=td.boundary(line))

@@ -155,6 +155,9 @@ def test_a_dataset_or_a_line_is_probed_and_keeps_its_mesh():
     assert td.probe(nothing, [0, 0, 0]).fields["valid"].numpy().tolist() == [0]
     with pytest.raises(ValueError, match=r"shape \(n, 3\), not \(2, 4\)"):
         td.probe(source, np.zeros((2, 4)))
+    with pytest.raises(ValueError, match="where must be a dataset, or rows of numbers"):
+        td.probe(source, [[0, 0, 0], [1, 1]])
+    assert td.probe(source, (0.5, 0), fields=[]).positions().tolist() == [[0.5, 0, 0]]
 
 
 def test_a_locator_is_refused_once_the_geometry_is_replaced():

@@ -268,3 +268,9 @@ def test_a_surface_keeps_a_discontinuous_quadratic_s_corners():
     grid.fields["u"] = meshes.filled(td.L2(grid, 2), meshes.quadratic)
     u = td.extract_surface(grid).fields["u"]
     np.testing.assert_allclose(u, meshes.quadratic(u.space.positions()), atol=1e-5)
+
+
+def test_numpy_s_own_floats_need_no_f64_on_the_device(backend):
+    square, half = td.uniform_grid((2, 2)), np.float64(0.5)
+    assert td.warp(square, square.geometry, half).bounds[1].tolist() == [1.5, 1.5, 0]
+    assert td.shrink(square, half).bounds[1].tolist() == [0.75, 0.75, 0]

@@ -176,7 +176,7 @@ def test_lines_through_real_flows_are_vtk_s(backend, sample, file, name):
         (("v", [0, 0, 0, 0]), {}, r"seeds must be .* \(n, 3\)"),
         (("v", [[0, 0, 0]], 0), {}, "step_size is a time above zero"),
         (("v", [[0, 0, 0]], 1, 0), {}, "steps must be at least 1"),
-        (("v", [[0, 0, 0]]), {"integrator": "rk3"}, "'euler', 'rk4', 'rk45'"),
+        (("v", [[0, 0, 0]]), {"integrator": "rk3"}, "'euler', 'rk4' or 'rk45'"),
         (("v", [[0, 0, 0]]), {"direction": "up"}, "'forward', 'backward' or 'both'"),
     ],
 )

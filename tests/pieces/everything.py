@@ -1,6 +1,6 @@
 """Every filter on pieces, held against the same call on the uncut dataset.
 
-`python -m tests.pieces.everything KIND` runs it on all ranks of an MPI job.
+`python -m tests.pieces.everything [FILTER...]` runs it on all ranks of an MPI job.
 """
 
 import sys
@@ -15,8 +15,9 @@ import tack.dataset as td
 from tests.dataset import meshes
 from tests.dataset.meshes import filled
 
+KINDS = ["grid", "mixed", "polyhedra"]
 SEEDS = np.random.default_rng(1).uniform(0.15, 0.85, (12, 3))
-PROBES = np.concatenate([np.random.default_rng(2).uniform(-0.1, 1.1, (60, 3))])
+PROBES = np.random.default_rng(2).uniform(-0.1, 1.1, (60, 3))
 BALL = td.Sphere((0.45, 0.5, 0.55), 0.41)
 
 
@@ -240,5 +241,10 @@ if __name__ == "__main__":
     from mpi4py import MPI
 
     warnings.filterwarnings("ignore", "left out, since the output has no place")
-    if wrong := faults(sys.argv[1], MPI.COMM_WORLD, sys.argv[2:]):
+    wrong = []
+    for kind in KINDS:
+        wrong += [f"{kind}: {fault}" for fault in faults(kind, MPI.COMM_WORLD, sys.argv[1:])]
+        if MPI.COMM_WORLD.rank == 0:
+            print(kind)
+    if wrong:
         sys.exit("\n".join(wrong))

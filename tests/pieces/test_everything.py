@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tack.dataset as td
+from tack.dataset.pieces.tracing import PieceTracer
 from tests.dataset import meshes
 from tests.dataset.meshes import filled
 from tests.pieces import everything
@@ -13,8 +14,6 @@ from tests.pieces.everything import compare
 from tests.ranks import mpiexec, run_on_ranks
 
 pytestmark = pytest.mark.filterwarnings("ignore:left out, since the output has no place")
-
-KINDS = ["grid", "mixed", "polyhedra"]
 
 
 def test_every_filter_is_among_the_calls():
@@ -27,18 +26,17 @@ def test_every_filter_is_among_the_calls():
     }
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", everything.KINDS)
 def test_in_one_process(kind):
     assert everything.faults(kind) == []
 
 
 @pytest.mark.parametrize("ranks", [2, 4])
-@pytest.mark.parametrize("kind", KINDS)
-def test_on_several_ranks(tmp_path, kind, ranks):
-    job = mpiexec(
-        tmp_path, ranks, "-m", "mpi4py", "-m", "tests.pieces.everything", kind, timeout=900
-    )
+def test_on_several_ranks(tmp_path, ranks):
+    """One job has all kinds of mesh, so that each rank loads each kernel once."""
+    job = mpiexec(tmp_path, ranks, "-m", "mpi4py", "-m", "tests.pieces.everything", timeout=1800)
     assert job.returncode == 0, job.stderr
+    assert job.stdout.split() == everything.KINDS
 
 
 def test_the_comparison_sees_seams(monkeypatch):
@@ -114,6 +112,13 @@ def test_lines_cross_the_pieces_of_a_curved_surface():
     np.testing.assert_allclose(found.positions(), expected.positions(), atol=1e-9)
 
 
+def test_a_line_s_end_on_the_boundary_takes_few_rounds_of_messages(monkeypatch):
+    rounds, answer = [], PieceTracer._answer_waiting
+    monkeypatch.setattr(PieceTracer, "_answer_waiting", lambda *a: rounds.append(1) or answer(*a))
+    ends = everything.CALLS["advect"](td.split(everything.whole("mixed"), 7))
+    assert td.StreamStatus.LEFT_MESH in ends.fields["status"].numpy() and len(rounds) < 20
+
+
 def test_lines_and_regions_cross_pieces_on_any_device(backend):
     grid = td.uniform_grid((7, 6, 5), spacing=(1 / 6, 0.2, 0.25))
     grid.fields["v"] = filled(td.H1(grid), everything.swirl)
@@ -135,6 +140,14 @@ def test_positions_may_be_in_pieces_too():
     found = td.advect(td.split(data, 3), "v", td.split(where, 2), 0.3, 9, fields="u")
     expected = td.advect(data, "v", where, 0.3, 9, fields="u")
     np.testing.assert_allclose(found.positions(), expected.positions(), atol=1e-9)
+
+
+def test_blocks_of_positions_keep_their_names():
+    data, blocks = everything.whole("grid"), [td.point_cloud(everything.PROBES) for _ in "ab"]
+    blocks[0].name, blocks[1].name, data.name = "a", "b", "source"
+    for source in (data, td.split(data, 3)):
+        found = td.probe(source, td.PartitionedDataSet(blocks), fields="u")
+        assert [block.name for block in found] == ["a", "b"]
 
 
 def test_cells_and_regions_have_the_whole_s_numbers():

@@ -140,8 +140,8 @@ def test_an_update_reaches_faces_and_nodes():
 def test_the_plan_is_made_once_and_anew_after_a_change(monkeypatch):
     from tack.dataset.pieces import seams
 
-    calls, matches = [], seams.matches
-    monkeypatch.setattr(seams, "matches", lambda data: calls.append(1) or matches(data))
+    calls, matches = [], seams.match_points
+    monkeypatch.setattr(seams, "match_points", lambda data: calls.append(1) or matches(data))
     pieces = anonymous([*td.split(numbered("sheet"), 2)])
     for _ in range(3):
         td.update_ghosts(pieces, "point")
@@ -240,9 +240,12 @@ def test_bad_arguments():
         (lambda: td.split(grid, 2, -1), "ghost_layers must not be negative"),
         (lambda: td.ghost_cells(grid, -1), "layers must not be negative"),
         (lambda: td.split(td.split(grid, 4), 2), "4 pieces cannot be split into 2"),
+        (lambda: td.extract_cells(td.split(grid, 2), td.boundary(grid)), "belongs to one mesh"),
     ):
         with pytest.raises(ValueError, match=message):
             call()
+    with pytest.raises(TypeError, match=r"not a list: use PartitionedDataSet"):
+        td.merge_pieces([grid, grid])
     with pytest.raises(KeyError, match="there is no field 'u'"):
         td.update_ghosts(td.split(grid, 2), "u")
     assert [p.num_cells for p in td.split(meshes.sheet(2, [meshes.QUAD]), 2, 10**12)] == [4, 4]

@@ -33,18 +33,27 @@ _MOST_AT_A_TIME = 2**31 - 1
 def histogram(
     values: Any, bins: Any = 10, range: tuple[float, float] | None = None
 ) -> tuple[Array, Array]:
-    """`(counts, edges)` over every component, by NumPy's rules.
+    """Count the numbers in bins, by NumPy's rules.
 
     A bin holds its lower edge, and the last also its upper one. Other values and NaN are left out.
 
     Args:
-        bins: How many equal bins there are, or else their rising edges.
-        range: The outer edges of equal bins. By default, the lowest and highest values.
+        values: An array of any shape. Every component counts.
+        bins: How many equal bins there are, up to 2²⁷, or else their rising edges.
+        range: The outer edges of equal bins. By default, the lowest and the highest value.
 
-    >>> [x.numpy().tolist() for x in tack.algorithms.histogram([1.0, 2.0, 2.5, 5.0], 2)]
-    [[3, 1], [1.0, 3.0, 5.0]]
+    Returns:
+        The arrays `(counts, edges)`. On a device with no f64 the edges are f32.
+
+    Raises:
+        ValueError: `bins` or `range` is not valid, or there is no `range` and a value is not
+            finite.
+
+    Examples:
+        >>> [x.numpy().tolist() for x in tack.algorithms.histogram([1.0, 2.0, 2.5, 5.0], 2)]
+        [[3, 1], [1.0, 3.0, 5.0]]
     """
-    values = inputs.together(values=values)[0]._flattened()
+    values = inputs.on_one_device(values=values)[0]._flattened()
     device, width = values.device, values.dtype.size
     edges = _given_edges(bins) if np.ndim(bins) else _equal_edges(values, bins, range)
     counts = zeros(len(edges) - 1, inputs.index_type(len(values) * width), device=device)

@@ -10,7 +10,7 @@ from tack.arrays.creation import array, empty
 from tack.lang.types import ElementType, ScalarType, i32, i64, shaped
 
 
-def together(**named: Any) -> list[Any]:
+def on_one_device(**named: Any) -> list[Any]:
     """The arguments as Tack arrays on one device. Host values are copied to where the rest are."""
     placed = {name: x.device for name, x in named.items() if isinstance(x, Array | ComputedArray)}
     if len(set(placed.values())) > 1:
@@ -27,12 +27,12 @@ def _from_host(name: str, values: Any, device: Any) -> Array:
         raise type(error)(f"{name}: {error}") from None
 
 
-def alike(**named: Any) -> list[Any]:
+def of_one_type(**named: Any) -> list[Any]:
     """Two arguments, as arrays of one type. A list of Python numbers takes its partner's."""
     (first, a), (second, b) = named.items()
     if isinstance(a, list | tuple) and not isinstance(b, list | tuple):
-        return alike(**{second: b, first: a})[::-1]
-    one, other = together(**named)
+        return of_one_type(**{second: b, first: a})[::-1]
+    one, other = on_one_device(**named)
     if isinstance(b, list | tuple) and (
         one.dtype.scalar.is_float or not other.size or _fits(other, one)
     ):
@@ -49,7 +49,7 @@ def _fits(values: Any, model: Any) -> bool:
     return not values.dtype.is_float and type.holds(values.min()) and type.holds(values.max())
 
 
-def check_line(name: str, values: Any) -> None:
+def check_one_dimension(name: str, values: Any) -> None:
     if values.ndim != 1:
         raise ValueError(f"{name} must have one dimension, but has the shape {values.shape}")
 
@@ -77,7 +77,7 @@ def check_lengths(**named: Any) -> None:
 
 
 def check_out(out: Any, length: int, source: Any) -> None:
-    """That `out` can take so many results on the device of `source`, whatever their type."""
+    """Check that `out` can take so many results on the device of `source`, whatever its type."""
     if not isinstance(out, Array):
         raise TypeError(f"out must be a stored tack.Array, not {type(out).__name__}")
     if not out.writable:
@@ -99,7 +99,7 @@ def output(out: Array | None, length: int, dtype: ElementType, source: Any) -> A
 
 
 def index_output(out: Array | None, length: int, highest: int, source: Any) -> Array:
-    """The same for indices up to `highest`, which `out` may hold in any wide enough type."""
+    """An output for indices up to `highest`, which `out` may hold in any wide enough type."""
     if out is None:
         return empty(length, index_type(highest), device=source.device)
     check_out(out, length, source)
@@ -108,7 +108,7 @@ def index_output(out: Array | None, length: int, highest: int, source: Any) -> A
     return out
 
 
-def apart(values: Any, out: Array) -> Any:
+def unaliased(values: Any, out: Array) -> Any:
     """The values, copied if writing `out` could change them."""
     return values.copy() if values._may_share_memory(out) else values
 

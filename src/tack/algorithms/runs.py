@@ -17,12 +17,22 @@ from tack.runtime.kernel import kernel
 
 
 def unique(sorted_keys: Any) -> tuple[Array, Array]:
-    """`(keys, counts)`: the first key of each run of equal ones, and its length. NaNs are equal.
+    """Find the runs of equal keys. NaNs are equal.
 
-    >>> [x.numpy().tolist() for x in tack.algorithms.unique([4, 4, 7, 9, 9, 9])]
-    [[4, 7, 9], [2, 1, 3]]
+    Args:
+        sorted_keys: Numbers in one dimension, in which equal ones are next to each other.
+
+    Returns:
+        The arrays `(keys, counts)`, with each run's key and its length.
+
+    Raises:
+        ValueError: The keys are not numbers in one dimension.
+
+    Examples:
+        >>> [x.numpy().tolist() for x in tack.algorithms.unique([4, 4, 7, 9, 9, 9])]
+        [[4, 7, 9], [2, 1, 3]]
     """
-    (sorted_keys,) = inputs.together(sorted_keys=sorted_keys)
+    (sorted_keys,) = inputs.on_one_device(sorted_keys=sorted_keys)
     keys, offsets = _runs(sorted_keys)
     counts = empty(len(keys), offsets.dtype, device=keys.device)
     _lengths(offsets, counts)
@@ -30,13 +40,25 @@ def unique(sorted_keys: Any) -> tuple[Array, Array]:
 
 
 def reduce_by_key(sorted_keys: Any, values: Any, op: str = "sum") -> tuple[Array, Array]:
-    """`(keys, reduced)`: like `unique`, with what `segment_reduce` makes of each run's values.
+    """Reduce the values of each run of equal keys.
 
-    >>> [x.numpy().tolist() for x in tack.algorithms.reduce_by_key([4, 4, 7], [1, 2, 5], "max")]
-    [[4, 7], [2, 5]]
+    Args:
+        sorted_keys: Numbers in one dimension, in which equal ones are next to each other.
+        values: A number or a vector for each key.
+        op: "sum", "min" or "max", as in `segment_reduce`.
+
+    Returns:
+        The arrays `(keys, reduced)`, with each run's key and its result.
+
+    Raises:
+        ValueError: The two differ in length or device, or `op` is unknown.
+
+    Examples:
+        >>> [x.numpy().tolist() for x in tack.algorithms.reduce_by_key([4, 4, 7], [1, 2, 5], "max")]
+        [[4, 7], [2, 5]]
     """
-    sorted_keys, values = inputs.together(sorted_keys=sorted_keys, values=values)
-    inputs.check_line("values", values)
+    sorted_keys, values = inputs.on_one_device(sorted_keys=sorted_keys, values=values)
+    inputs.check_one_dimension("values", values)
     keys, offsets = _runs(sorted_keys)
     inputs.check_lengths(sorted_keys=sorted_keys, values=values)
     return keys, segment_reduce(values, offsets, op)

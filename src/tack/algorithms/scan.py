@@ -27,32 +27,52 @@ _SHORTEST_CHUNK = 1024
 
 
 def exclusive_scan(values: Any, out: Array | None = None) -> tuple[Array, Any]:
-    """`(scanned, total)`, where `scanned[i]` is the sum of the values before `i`.
+    """Sum the values before each one, as is done to turn counts into offsets.
 
-    Integers narrower than 32 bits sum in i32. An integer total is exact even where the scan wraps.
+    Integers narrower than 32 bits sum in i32. The scan wraps, but an integer total is exact.
 
     Args:
-        values: Numbers in one dimension, stored or computed.
-        out: Where to put the scan. It may be `values`, or have a wider type to sum in.
+        values: Numbers in one dimension.
+        out: An array to fill. It may be `values`, or have a wider type to sum in.
 
-    >>> offsets, total = tack.algorithms.exclusive_scan(tack.array([3, 0, 2, 4]))
-    >>> offsets.numpy().tolist(), total
-    ([0, 3, 3, 5], 9)
+    Returns:
+        The pair `(scanned, total)`. `scanned[i]` is the sum of `values[:i]`, and `total` that of
+            all, as a Python number.
+
+    Raises:
+        ValueError: The values are not numbers in one dimension, or `out` does not suit them.
+
+    Examples:
+        >>> offsets, total = tack.algorithms.exclusive_scan(tack.array([3, 0, 2, 4]))
+        >>> offsets.numpy().tolist(), total
+        ([0, 3, 3, 5], 9)
     """
     return _scan(values, out, inclusive=False)
 
 
 def inclusive_scan(values: Any, out: Array | None = None) -> tuple[Array, Any]:
-    """Like `exclusive_scan`, but `scanned[i]` includes `values[i]`.
+    """Sum the values up to and including each one. Types are as in `exclusive_scan`.
 
-    >>> tack.algorithms.inclusive_scan(tack.array([3, 0, 2, 4]))[0].numpy().tolist()
-    [3, 3, 5, 9]
+    Args:
+        values: Numbers in one dimension.
+        out: An array to fill. It may be `values`, or have a wider type to sum in.
+
+    Returns:
+        The pair `(scanned, total)`. `scanned[i]` is the sum of `values[: i + 1]`, and `total` that
+            of all, as a Python number.
+
+    Raises:
+        ValueError: The values are not numbers in one dimension, or `out` does not suit them.
+
+    Examples:
+        >>> tack.algorithms.inclusive_scan(tack.array([3, 0, 2, 4]))[0].numpy().tolist()
+        [3, 3, 5, 9]
     """
     return _scan(values, out, inclusive=True)
 
 
 def _scan(values: Any, out: Array | None, inclusive: bool) -> tuple[Array, Any]:
-    (values,) = inputs.together(values=values)
+    (values,) = inputs.on_one_device(values=values)
     inputs.check_numbers("values", values)
     type: ScalarType = values.dtype
     if out is None:
@@ -61,7 +81,7 @@ def _scan(values: Any, out: Array | None, inclusive: bool) -> tuple[Array, Any]:
         inputs.check_out(out, len(values), values)
         if out.dtype.shape or out.dtype.scalar.is_float != type.is_float:
             raise ValueError(f"out holds {out.dtype}, which cannot take sums of {type}")
-        values = values if values is out else inputs.apart(values, out)
+        values = values if values is out else inputs.unaliased(values, out)
     if not len(values):
         return out, 0.0 if type.is_float else 0
     if type.is_float:
@@ -73,7 +93,10 @@ def _scan(values: Any, out: Array | None, inclusive: bool) -> tuple[Array, Any]:
 
 
 def scan_into(values: Any, out: Array, carrier: ScalarType, *, inclusive: bool) -> Array:
-    """Scan some values, with no wait. Gives the sums up to each part's end, as carriers."""
+    """Scan into `out`, with no check and no wait.
+
+    It gives the sums up to the end of each chunk or tile, in the type `carrier`.
+    """
     if takes_tiles(values):
         ends = empty(parts_in(len(values), TILE), carrier, device=values.device)
         _sum_tiles(values, ends)

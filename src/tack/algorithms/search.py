@@ -15,21 +15,33 @@ from tack.runtime.kernel import kernel
 def searchsorted(
     sorted: Any, values: Any, *, side: str = "left", out: Array | None = None
 ) -> Array:
-    """For each value, where it would go in `sorted`: before its equals, or with "right" after them.
+    """Find where each value would go in a sorted array. NaN counts as the largest.
 
-    The two must have one type, and NaN counts as the largest.
+    Args:
+        sorted: Numbers in rising order.
+        values: Numbers of the same type, in one dimension.
+        side: "left" for the place before a value's equals, or "right" for that after them.
+        out: An array of integers to fill, of any wide enough type.
 
-    >>> tack.algorithms.searchsorted([10, 20, 20, 30], [20, 5, 99]).numpy().tolist()
-    [1, 0, 4]
+    Returns:
+        An index for each value, in i32 unless the length needs i64.
+
+    Raises:
+        ValueError: The two differ in type or device, `side` is neither choice, or `out` does not
+            suit the result.
+
+    Examples:
+        >>> tack.algorithms.searchsorted([10, 20, 20, 30], [20, 5, 99]).numpy().tolist()
+        [1, 0, 4]
     """
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
-    sorted, values = inputs.alike(sorted=sorted, values=values)
+    sorted, values = inputs.of_one_type(sorted=sorted, values=values)
     inputs.check_numbers("sorted", sorted)
     inputs.check_numbers("values", values)
     out = inputs.index_output(out, len(values), len(sorted), sorted)
     find = count_under if side == "left" else count_up_to
-    _search(inputs.apart(sorted, out), inputs.apart(values, out), find, out)
+    _search(inputs.unaliased(sorted, out), inputs.unaliased(values, out), find, out)
     return out
 
 

@@ -32,18 +32,33 @@ _RUN_FOR_A_CHUNK, _RUN_BESIDE_OTHERS = 2048, 64
 def segment_reduce(
     values: Any, offsets: Any, op: str = "sum", *, out: Array | None = None
 ) -> Array:
-    """The "sum", "min" or "max" of `values[offsets[k]:offsets[k + 1]]`, for each `k`.
+    """Reduce each of some ranges of an array.
 
-    Vectors reduce by component, and NaN propagates. Integers narrower than 32 bits sum in i32. The
-    extreme of an empty range is NaN, or for integers the opposite end of their type.
+    Vectors reduce by component, and NaN spreads within its range. Threads share a long range, so
+    the work stays balanced when one holds nearly everything.
 
-    >>> tack.algorithms.segment_reduce([1, 2, 3, 4], [0, 1, 1, 4]).numpy().tolist()
-    [1, 0, 9]
+    Args:
+        values: Numbers or vectors in one dimension.
+        offsets: Integers that do not decrease. Range `k` is `values[offsets[k] : offsets[k + 1]]`.
+        op: "sum", "min" or "max". Integers narrower than 32 bits sum in i32.
+        out: An array to fill, in place of a new one.
+
+    Returns:
+        One result for each range. The sum of an empty one is 0. Its minimum or maximum is NaN, or
+            for integers the opposite end of their type.
+
+    Raises:
+        ValueError: The offsets decrease, `op` is unknown, or `out` does not suit the result.
+        IndexError: The offsets reach outside the values.
+
+    Examples:
+        >>> tack.algorithms.segment_reduce([1, 2, 3, 4], [0, 1, 1, 4]).numpy().tolist()
+        [1, 0, 9]
     """
     values, offsets, longest = _checked(values, offsets)
     operation = _operation(op, values.dtype)
     out = inputs.output(out, len(offsets) - 1, operation.dtype, values)
-    values, offsets = inputs.apart(values, out), inputs.apart(offsets, out)
+    values, offsets = inputs.unaliased(values, out), inputs.unaliased(offsets, out)
     _reduce_ranges(_Pyramid(values, operation, longest), offsets, out)
     return out
 
@@ -51,19 +66,34 @@ def segment_reduce(
 def segment_scan(
     values: Any, offsets: Any, op: str = "sum", *, exclusive: bool = False, out: Array | None = None
 ) -> Array:
-    """A running "sum", "min" or "max" that starts again at each offset.
+    """Keep a running sum, minimum or maximum that starts again in each range.
 
-    The offsets run from 0 to the number of values. With `exclusive`, a value's result leaves that
-    value out, so each range starts with what `segment_reduce` gives an empty one.
+    Args:
+        values: Numbers or vectors in one dimension.
+        offsets: Where each range starts, and then where the last ends. They run from 0 to the
+            number of values.
+        op: "sum", "min" or "max".
+        exclusive: Leave each value out of its own result. A range then starts with what
+            `segment_reduce` gives for an empty one.
+        out: An array to fill. It may be `values`.
 
-    >>> tack.algorithms.segment_scan([1, 2, 3, 4], [0, 1, 4]).numpy().tolist()
-    [1, 2, 5, 9]
+    Returns:
+        One result for each value.
+
+    Raises:
+        ValueError: The offsets decrease or do not cover the values, `op` is unknown, or `out` does
+            not suit the result.
+        IndexError: The offsets reach outside the values.
+
+    Examples:
+        >>> tack.algorithms.segment_scan([1, 2, 3, 4], [0, 1, 4]).numpy().tolist()
+        [1, 2, 5, 9]
     """
     values, offsets, longest = _checked(values, offsets, covering=True)
     operation = _operation(op, values.dtype)
     out = inputs.output(out, len(values), operation.dtype, values)
-    values = values if values is out else inputs.apart(values, out)
-    offsets = inputs.apart(offsets, out)
+    values = values if values is out else inputs.unaliased(values, out)
+    offsets = inputs.unaliased(offsets, out)
     run = _RUN_BESIDE_OTHERS if takes_tiles(values) else _RUN_FOR_A_CHUNK
     carries = empty(parts_in(len(values), run), operation.dtype, device=values.device)
     _find_carries(_Pyramid(values, operation, longest), offsets, run, carries)
@@ -73,8 +103,8 @@ def segment_scan(
 
 def _checked(values: Any, offsets: Any, *, covering: bool = False) -> tuple[Any, Any, int]:
     """The two as arrays, and the length of the longest range."""
-    values, offsets = inputs.together(values=values, offsets=offsets)
-    inputs.check_line("values", values)
+    values, offsets = inputs.on_one_device(values=values, offsets=offsets)
+    inputs.check_one_dimension("values", values)
     offsets = inputs.as_integers("offsets", offsets)
     if not len(offsets):
         raise ValueError(

@@ -29,19 +29,32 @@ _CHUNK = constant(4096)
 
 
 def gather(values: Any, indices: Any, *, out: Array | None = None) -> Array:
-    """`values[indices[i]]` for each `i`. A negative index counts from the end.
+    """Take elements by their indices.
 
-    >>> tack.algorithms.gather([10, 20, 30], [2, 0, -1]).numpy().tolist()
-    [30, 10, 30]
+    Args:
+        values: Numbers, vectors or matrices in one dimension.
+        indices: Integers in one dimension. A negative one counts from the end.
+        out: An array to fill, in place of a new one.
+
+    Returns:
+        An array that has `values[indices[i]]` at `i`.
+
+    Raises:
+        IndexError: An index is out of range. Nothing has been written then.
+        ValueError: The indices are not integers, or `out` does not suit the result.
+
+    Examples:
+        >>> tack.algorithms.gather([10, 20, 30], [2, 0, -1]).numpy().tolist()
+        [30, 10, 30]
     """
-    values, indices = inputs.together(values=values, indices=indices)
-    inputs.check_line("values", values)
+    values, indices = inputs.on_one_device(values=values, indices=indices)
+    inputs.check_one_dimension("values", values)
     indices = inputs.as_integers("indices", indices)
     out = inputs.output(out, len(indices), values.dtype, values)
     for index in extent(indices) if len(indices) else ():
         if not -len(values) <= index < len(values):
             raise IndexError(f"indices holds {index:,}, but values has {len(values):,} elements")
-    _gather(inputs.apart(values, out), inputs.apart(indices, out), out)
+    _gather(inputs.unaliased(values, out), inputs.unaliased(indices, out), out)
     return out
 
 
@@ -53,14 +66,25 @@ def take(values: Any, indices: Any) -> Array:
 
 
 def compress(mask: Any, values: Any) -> Array:
-    """The values, in order, whose number in `mask` is not zero.
+    """Take the elements that a mask chooses.
 
-    >>> tack.algorithms.compress([1, 0, 1], [10, 20, 30]).numpy().tolist()
-    [10, 30]
+    Args:
+        mask: A number for each value. A computed array, such as a `Transform`, takes no memory.
+        values: Numbers, vectors or matrices in one dimension.
+
+    Returns:
+        The values whose number in `mask` is not zero, in order.
+
+    Raises:
+        ValueError: The two differ in length or device.
+
+    Examples:
+        >>> tack.algorithms.compress([1, 0, 1], [10, 20, 30]).numpy().tolist()
+        [10, 30]
     """
-    mask, values = inputs.together(mask=mask, values=values)
+    mask, values = inputs.on_one_device(mask=mask, values=values)
     inputs.check_numbers("mask", mask)
-    inputs.check_line("values", values)
+    inputs.check_one_dimension("values", values)
     inputs.check_lengths(mask=mask, values=values)
     if not len(mask):
         return empty(0, values.dtype, device=mask.device)
@@ -78,12 +102,23 @@ def compress(mask: Any, values: Any) -> Array:
 
 
 def nonzero(mask: Any, *, dtype: DTypeLike | None = None) -> Array:
-    """The indices of the numbers that are not zero: i32 unless the length or `dtype` asks for more.
+    """Find the numbers that are not zero.
 
-    >>> tack.algorithms.nonzero([0, 5, 0, -1]).numpy().tolist()
-    [1, 3]
+    Args:
+        mask: Numbers in one dimension.
+        dtype: The type of the indices. By default i32, unless the length needs i64.
+
+    Returns:
+        Their indices, in rising order.
+
+    Raises:
+        ValueError: `mask` is not numbers in one dimension, or `dtype` cannot hold its indices.
+
+    Examples:
+        >>> tack.algorithms.nonzero([0, 5, 0, -1]).numpy().tolist()
+        [1, 3]
     """
-    (mask,) = inputs.together(mask=mask)
+    (mask,) = inputs.on_one_device(mask=mask)
     inputs.check_numbers("mask", mask)
     type = inputs.index_type(len(mask)) if dtype is None else scalar_type(dtype)
     if type.is_float or not type.holds(max(len(mask) - 1, 0)):

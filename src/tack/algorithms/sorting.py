@@ -45,12 +45,25 @@ _SHORTEST_CHUNK, _MOST_CHUNKS = 16_384, 256
 
 
 def sort(keys: Any, *, out: Array | None = None) -> Array:
-    """The keys in rising order, with NaN last. `out` may be `keys`.
+    """Sort numbers. NaN comes last, and the two zeros are equal.
 
-    >>> tack.algorithms.sort([3, 1, 2]).numpy().tolist()
-    [1, 2, 3]
+    It is a stable radix sort, with one pass for each byte in which the keys differ.
+
+    Args:
+        keys: Numbers of any type, in one dimension.
+        out: An array to fill. It may be `keys`.
+
+    Returns:
+        The keys in rising order.
+
+    Raises:
+        ValueError: The keys are not numbers in one dimension, or `out` does not suit them.
+
+    Examples:
+        >>> tack.algorithms.sort([3, 1, 2]).numpy().tolist()
+        [1, 2, 3]
     """
-    (keys,) = inputs.together(keys=keys)
+    (keys,) = inputs.on_one_device(keys=keys)
     inputs.check_numbers("keys", keys)
     out = inputs.output(out, len(keys), keys.dtype, keys)
     _sort(keys, None, out, None)
@@ -58,27 +71,49 @@ def sort(keys: Any, *, out: Array | None = None) -> Array:
 
 
 def argsort(keys: Any, *, out: Array | None = None) -> Array:
-    """The indices that sort the keys, in i32 unless the length needs i64. Ties keep their order.
+    """Find the order that sorts some numbers, as `sort` does. Ties keep their order.
 
-    >>> tack.algorithms.argsort([30, 10, 30, 20]).numpy().tolist()
-    [1, 3, 0, 2]
+    Args:
+        keys: Numbers of any type, in one dimension.
+        out: An array of integers to fill, of any wide enough type.
+
+    Returns:
+        The index of the lowest key, of the next, and so on, in i32 unless the length needs i64.
+
+    Raises:
+        ValueError: The keys are not numbers in one dimension, or `out` does not suit the result.
+
+    Examples:
+        >>> tack.algorithms.argsort([30, 10, 30, 20]).numpy().tolist()
+        [1, 3, 0, 2]
     """
-    (keys,) = inputs.together(keys=keys)
+    (keys,) = inputs.on_one_device(keys=keys)
     inputs.check_numbers("keys", keys)
     out = inputs.index_output(out, len(keys), max(len(keys) - 1, 0), keys)
-    _sort_indices(inputs.apart(keys, out), out)
+    _sort_indices(inputs.unaliased(keys, out), out)
     return out
 
 
 def sort_by_key(keys: Any, values: Any) -> tuple[Array, Array]:
-    """`(keys, values)`, both in the keys' rising order. Ties keep theirs.
+    """Sort keys as `sort` does, and their values with them. Ties keep their order.
 
-    >>> [x.numpy().tolist() for x in tack.algorithms.sort_by_key([2, 1, 2], [0.5, 1.5, 2.5])]
-    [[1, 2, 2], [1.5, 0.5, 2.5]]
+    Args:
+        keys: Numbers of any type, in one dimension.
+        values: A number, a vector or a matrix for each key.
+
+    Returns:
+        New arrays `(keys, values)`, both in the keys' rising order.
+
+    Raises:
+        ValueError: The two differ in length or device.
+
+    Examples:
+        >>> [x.numpy().tolist() for x in tack.algorithms.sort_by_key([2, 1, 2], [0.5, 1.5, 2.5])]
+        [[1, 2, 2], [1.5, 0.5, 2.5]]
     """
-    keys, values = inputs.together(keys=keys, values=values)
+    keys, values = inputs.on_one_device(keys=keys, values=values)
     inputs.check_numbers("keys", keys)
-    inputs.check_line("values", values)
+    inputs.check_one_dimension("values", values)
     inputs.check_lengths(keys=keys, values=values)
     new_keys, new_values = (empty(len(keys), x.dtype, device=keys.device) for x in (keys, values))
     _sort(keys, values, new_keys, new_values)
@@ -88,7 +123,7 @@ def sort_by_key(keys: Any, values: Any) -> tuple[Array, Array]:
 def _sort(keys: Any, values: Any, key_out: Array, value_out: Array | None) -> None:
     digits = _digits_of(keys)
     if len(digits) % 2:
-        keys = inputs.apart(keys, key_out)
+        keys = inputs.unaliased(keys, key_out)
     targets = _by_turns(key_out, len(digits)), _by_turns(value_out, len(digits))
     for digit, new_keys, new_values in zip(digits, *targets, strict=True):
         _move(keys, values, digit, new_keys, new_values)

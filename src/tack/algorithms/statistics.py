@@ -21,30 +21,53 @@ from tack.runtime.kernel import kernel
 
 
 def var(values: Any, *, ddof: int = 0) -> float:
-    """The variance, over `ddof` fewer than the count. It is NaN if that leaves none.
+    """The variance of an array's numbers. It is stable also for a large mean.
 
-    >>> tack.algorithms.var([1e6 + 1, 1e6 + 3])
-    1.0
+    Args:
+        values: An array of any shape. Every component counts.
+        ddof: The squared deviations are divided by this many fewer than their count.
+
+    Returns:
+        The variance, or NaN if that leaves no count or a value is not finite.
+
+    Examples:
+        >>> tack.algorithms.var([1e6 + 1, 1e6 + 3])
+        1.0
     """
     scaled, scale = _variance(_flat(values), integer(ddof, "ddof"))
     return scaled / scale / scale
 
 
 def std(values: Any, *, ddof: int = 0) -> float:
-    """The square root of `var`.
+    """The standard deviation of an array's numbers.
 
-    >>> tack.algorithms.std([1, 5])
-    2.0
+    Args:
+        values: An array of any shape. Every component counts.
+        ddof: As in `var`.
+
+    Returns:
+        The square root of the variance.
+
+    Examples:
+        >>> tack.algorithms.std([1, 5])
+        2.0
     """
     scaled, scale = _variance(_flat(values), integer(ddof, "ddof"))
     return math.sqrt(scaled) / scale
 
 
 def norm(values: Any) -> float:
-    """The square root of the sum of squares.
+    """The Euclidean length of an array. It is right also where the squares overflow or vanish.
 
-    >>> tack.algorithms.norm([3.0, 4.0])
-    5.0
+    Args:
+        values: An array of any shape. Every component counts.
+
+    Returns:
+        The square root of the sum of the squares.
+
+    Examples:
+        >>> tack.algorithms.norm([3.0, 4.0])
+        5.0
     """
     values = _flat(values)
     type = values.dtype.scalar
@@ -53,17 +76,28 @@ def norm(values: Any) -> float:
     squares = _moments(values, type(0), type(1))[1]
     if type.max**-0.5 < squares < math.inf or not 0 < (size := absmax(values)) < math.inf:
         return math.sqrt(squares)
-    scale = _scale_for(size, type)
+    scale = scale_for(size, type)
     return math.sqrt(_moments(values, type(0), type(scale))[1]) / scale
 
 
 def dot(a: Any, b: Any) -> Any:
-    """The sum of the products of two arrays of one shape and type. For integers it is exact.
+    """Multiply two arrays component by component, and sum the products.
 
-    >>> tack.algorithms.dot([1, 2, 3], [4, 5, 6])
-    32
+    Args:
+        a: An array of any shape.
+        b: Another of the same shape and type.
+
+    Returns:
+        A Python number. For integers it is an exact `int`.
+
+    Raises:
+        ValueError: The two differ in shape, type or device.
+
+    Examples:
+        >>> tack.algorithms.dot([1, 2, 3], [4, 5, 6])
+        32
     """
-    a, b = inputs.alike(a=a, b=b)
+    a, b = inputs.of_one_type(a=a, b=b)
     if a.shape != b.shape:
         raise ValueError(f"a has the shape {a.shape}, but b has {b.shape}")
     if isinstance(a, ComputedArray) == isinstance(b, ComputedArray):
@@ -72,44 +106,78 @@ def dot(a: Any, b: Any) -> Any:
 
 
 def absmax(values: Any) -> Any:
-    """The largest magnitude: 0 if there is none, and NaN if there is one.
+    """The largest magnitude among an array's numbers.
 
-    >>> tack.algorithms.absmax([2, -7, 5])
-    7
+    Args:
+        values: An array of any shape. Every component counts.
+
+    Returns:
+        A Python number. It is 0 if the array is empty, and NaN if it has a NaN.
+
+    Examples:
+        >>> tack.algorithms.absmax([2, -7, 5])
+        7
     """
     values = _flat(values)
     return max(map(abs, extent(values))) if len(values) else total(values)
 
 
 def argmin(values: Any) -> int:
-    """Where the first lowest number is, or the first NaN, counting through `numpy().ravel()`.
+    """Find the first of an array's lowest numbers, or its first NaN.
 
-    >>> tack.algorithms.argmin([4, 1, 1])
-    1
+    Args:
+        values: An array of any shape. Every component counts.
+
+    Returns:
+        The number's index in `values.numpy().ravel()`.
+
+    Raises:
+        ValueError: The array is empty.
+
+    Examples:
+        >>> tack.algorithms.argmin([4, 1, 1])
+        1
     """
     return _place_of(_flat(values), min)
 
 
 def argmax(values: Any) -> int:
-    """Like `argmin`, for the highest.
+    """Find the first of an array's highest numbers, or its first NaN.
 
-    >>> tack.algorithms.argmax([4, 9, 9])
-    1
+    Args:
+        values: An array of any shape. Every component counts.
+
+    Returns:
+        The number's index in `values.numpy().ravel()`.
+
+    Raises:
+        ValueError: The array is empty.
+
+    Examples:
+        >>> tack.algorithms.argmax([4, 9, 9])
+        1
     """
     return _place_of(_flat(values), max)
 
 
 def count_nonzero(values: Any) -> int:
-    """How many numbers are not zero. NaN is not.
+    """Count the numbers that are not zero. NaN is among them.
 
-    >>> tack.algorithms.count_nonzero([0, 3, 0, 1])
-    2
+    Args:
+        values: An array of any shape. Every component counts.
+
+    Returns:
+        The count.
+
+    Examples:
+        >>> tack.algorithms.count_nonzero([0, 3, 0, 1])
+        2
     """
     return _count_nonzero(_flat(values))
 
 
 def _flat(values: Any) -> Any:
-    return inputs.together(values=values)[0]._flattened()
+    return inputs.on_one_device(values=values)[0]._flattened()
 
 
 def _variance(values: Any, ddof: int) -> tuple[float, float]:
@@ -123,7 +191,7 @@ def _variance(values: Any, ddof: int) -> tuple[float, float]:
     lowest, highest = extent(values)
     if not (math.isfinite(lowest) and math.isfinite(highest)):
         return math.nan, 1
-    scale = _scale_for(max(-lowest, highest), type)
+    scale = scale_for(max(-lowest, highest), type)
     mean = _moments(values, type(0), type(scale))[0] / count
     mean = min(max(mean, lowest * scale), highest * scale)
     # What is left of the first moment corrects for the rounding of the mean.
@@ -131,7 +199,7 @@ def _variance(values: Any, ddof: int) -> tuple[float, float]:
     return max(second - first * first / count, 0.0) / (count - ddof), scale
 
 
-def _scale_for(size: float, type: ScalarType) -> float:
+def scale_for(size: float, type: ScalarType) -> float:
     """A power of two that the type holds, and that brings `size` near to 1."""
     most = math.frexp(type.max)[1] - 2
     return math.ldexp(1, min(max(-math.frexp(size)[1], -most), most))

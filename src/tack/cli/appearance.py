@@ -157,13 +157,13 @@ class Appearance:
             time: What to add to the title, if anything.
             limits: Fields' colour limits by their names, for when the options give none.
         """
-        from tack.dataset.pieces.wrapper import of_all
+        from tack.dataset.pieces.wrapper import map_all_pieces
         from tack.rendering import Scene
 
         stamp = "" if time is None else f"t = {time:.6g}"
         title = ", ".join(filter(None, (self.title, stamp)))
         scene = Scene(background=self.background, title=title, axes=self.axes)
-        is_solid = 3 in of_all(lambda piece: piece.topology.dimension, filtered)
+        is_solid = 3 in map_all_pieces(lambda piece: piece.topology.dimension, filtered)
         is_volume = self.volume is not None and (is_solid or filtered is whole)
         if self.volume is not None:
             field = self.volume or _usual_field(whole, self.color)

@@ -246,8 +246,8 @@ def _plane(step: Step, data: AnyDataSet) -> Any:
 
 
 def _range_of(data: AnyDataSet, name: str) -> str:
-    from tack.dataset.ops.reducing import finite_range
-    from tack.dataset.pieces.wrapper import of_all
+    from tack.dataset.ops.reductions import finite_range
+    from tack.dataset.pieces.wrapper import map_all_pieces
 
     def extremes(piece: Any, field: Any) -> Any:
         values = piece.fields.resolve(field).values
@@ -259,7 +259,7 @@ def _range_of(data: AnyDataSet, name: str) -> str:
 
     field = _scalar(data, name)
     called = repr(name) if isinstance(field, str) else f"the magnitude of {name!r}"
-    ends = [end for each in of_all(extremes, data, field) for end in each]
+    ends = [end for each in map_all_pieces(extremes, data, field) for end in each]
     if not ends:
         return f"{called} has no finite values"
     return f"{called} ranges from {min(ends)!s} to {max(ends)!s}"

@@ -9,7 +9,7 @@ import numpy as np
 
 import tack.dataset as td
 from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.pieces.wrapper import of_all
+from tack.dataset.pieces.wrapper import map_all_pieces
 
 _GOLDEN_FRACTION = (math.sqrt(5) - 1) / 2
 
@@ -22,7 +22,7 @@ def seeds_in_flow(data: AnyDataSet, velocity: str, count: int) -> Any:
     """
     pieces: Any = td.generate_global_ids(data)
     speeds = td.project(pieces, td.magnitude(pieces, velocity), td.Constant(pieces))
-    drawn = of_all(_shortest_waits, pieces, speeds, count)
+    drawn = map_all_pieces(_shortest_waits, pieces, speeds, count)
     waits, centroids = (np.concatenate(each) for each in zip(*drawn, strict=True))
     return centroids[np.argsort(waits)[:count]]
 

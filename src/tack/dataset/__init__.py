@@ -18,7 +18,6 @@ from tack.dataset.fields.spaces import H1, L2, Constant, Values
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.filters.boundary import boundary
 from tack.dataset.filters.clip import clip
-from tack.dataset.filters.clouds import sph_interpolate, voxel_downsample
 from tack.dataset.filters.components import connected_components
 from tack.dataset.filters.compute import (
     as_tensor,
@@ -32,6 +31,7 @@ from tack.dataset.filters.compute import (
 from tack.dataset.filters.contour import contour
 from tack.dataset.filters.deform import shrink, transform, warp
 from tack.dataset.filters.deposit import deposit
+from tack.dataset.filters.downsample import voxel_downsample
 from tack.dataset.filters.extent import extract_extent
 from tack.dataset.filters.finite_volume import jump, net_flux, upwind_flux
 from tack.dataset.filters.flux import flux
@@ -53,6 +53,7 @@ from tack.dataset.filters.selections import (
     threshold,
 )
 from tack.dataset.filters.slice import slice, slice_plane
+from tack.dataset.filters.sph import sph_interpolate
 from tack.dataset.filters.statistics import statistics
 from tack.dataset.filters.streamlines import advect, streamlines
 from tack.dataset.filters.subdivide import as_polyhedra, refine, tetrahedralize, triangulate

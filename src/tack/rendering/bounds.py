@@ -10,7 +10,7 @@ import numpy as np
 
 import tack
 from tack.dataset.core.ranks import everywhere
-from tack.dataset.pieces.wrapper import of_own
+from tack.dataset.pieces.wrapper import map_own_pieces
 from tack.math import isfinite
 
 
@@ -67,7 +67,7 @@ class Bounds:
 
 def bounds_of(data: Any) -> Bounds:
     """Those of a dataset, or of all ranks' pieces."""
-    clouds = of_own(lambda piece: (piece.geometry.values, 0.0), data)
+    clouds = map_own_pieces(lambda piece: (piece.geometry.values, 0.0), data)
     return Bounds(clouds, getattr(data, "comm", None))
 
 

@@ -13,7 +13,7 @@ from tack.dataset.core.members import unknown
 from tack.dataset.core.operands import field_with_basis
 from tack.dataset.core.partitioned import PerPiece
 from tack.dataset.pieces.ghosts import as_pieces
-from tack.dataset.pieces.wrapper import of_all, of_own
+from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
 from tack.lang.types import f32
 from tack.rendering.colors import Rgb, parse_color
 
@@ -39,8 +39,10 @@ def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
     if isinstance(field, str):
         name, data = field, _with_field_everywhere(data, field)
     else:
-        name = max(of_all(_name_of, data, field), default="")
-    pieces = of_own(_with_only, data, field, any(of_all(lambda piece: piece.num_cells, data)))
+        name = max(map_all_pieces(_name_of, data, field), default="")
+    pieces = map_own_pieces(
+        _with_only, data, field, any(map_all_pieces(lambda piece: piece.num_cells, data))
+    )
     return pieces[0] if isinstance(data, DataSet) else data._holding(pieces), name
 
 
@@ -53,7 +55,7 @@ def field_types(data: AnyDataSet, field: Any) -> list[Any]:
     """The element types that a field has on the pieces."""
     if isinstance(field, str) and field in field_names(data):
         return [as_pieces(data)._schema().form(field).dtype]
-    return of_all(lambda piece, own: piece.fields.resolve(own).values.dtype, data, field)
+    return map_all_pieces(lambda piece, own: piece.fields.resolve(own).values.dtype, data, field)
 
 
 def _with_field_everywhere(data: AnyDataSet, name: str) -> AnyDataSet:

@@ -13,9 +13,9 @@ from tack.algorithms.selection import take
 from tack.arrays.reductions import numbers_in
 from tack.dataset import DataSet
 from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.ops.reducing import counted
+from tack.dataset.ops.counting import counted_ids
 from tack.dataset.pieces.ghosts import as_pieces
-from tack.dataset.pieces.wrapper import of_all
+from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.lang.types import f32, i32
 from tack.math import clamp, isfinite, isnan, sqrt
 from tack.notices import warn
@@ -61,7 +61,7 @@ class ColorScale:
         if nan_color is not None:
             self.nan_color = parse_color("nan_color", nan_color)
         self.is_log = bool(log)
-        widths = of_all(lambda piece: piece.fields[COLOR_FIELD].values.dtype.size, data)
+        widths = map_all_pieces(lambda piece: piece.fields[COLOR_FIELD].values.dtype.size, data)
         self.component, suffix = _component(component, max(widths, default=1))
         self.name, self.title = name, f"{name} {suffix}".strip()
         lows, highs, nans = zip(
@@ -101,7 +101,7 @@ class ColorScale:
     def _range(self, piece: DataSet) -> tuple[float, float, int]:
         """A piece's extremes and count of NaNs. Values on a seam may count twice."""
         field = piece.fields[COLOR_FIELD]
-        owned = counted(piece, field.space, None)
+        owned = counted_ids(piece, field.space, None)
         values = field.values if owned is None else take(field.values, owned)
         return _finite_range(values, self.component, 0.0 if self.is_log else -math.inf)
 

@@ -11,7 +11,7 @@ from tack.dataset import DataSet, Field
 from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.ranks import rank_and_size
 from tack.dataset.ops.linearize import TOLERANCE, check_tolerance
-from tack.dataset.pieces.wrapper import of_all, of_own
+from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
 from tack.notices import warn
 from tack.rendering.annotations.layout import Annotations
 from tack.rendering.bounds import Bounds, bounds_of
@@ -216,7 +216,7 @@ class Scene(Frameable):
         shown, name = with_color_field(data, field)
         scale = ColorScale(shown, name, **scale_options)
         opacities = opacities_on(scale, opacity)
-        if 3 not in of_all(lambda piece: piece.topology.dimension, data):
+        if 3 not in map_all_pieces(lambda piece: piece.topology.dimension, data):
             return self.add(data, color=field, color_bar=color_bar, **scale_options)
         volume = Volume(shown, scale, opacities, thickness, resolution)
         self._volumes.append((volume, self._register(data, scale, color_bar)))
@@ -235,7 +235,7 @@ class Scene(Frameable):
         """
         ink = ink_on(self._background) if color is None else parse_color("color", color)
         bounds = bounds_of(data)
-        positions = of_own(lambda piece: piece.geometry.values, data)
+        positions = map_own_pieces(lambda piece: piece.geometry.values, data)
         is_replicated = self._register(data, ink, color_bar=False)
         if positions and not bounds.is_empty:
             self._primitives.append((outline_of(bounds, positions[0], ink), is_replicated))

@@ -10,6 +10,7 @@ from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
 from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.fields.sets import Set, flagged, mask_of_rows
+from tack.dataset.ops.arguments import one_of
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.lang.types import u8
 from tack.runtime.kernel import kernel
@@ -17,19 +18,32 @@ from tack.runtime.kernel import kernel
 
 @on_pieces(Set)
 def boundary(data: DataSet, on: str = "faces") -> Set:
-    """The faces that only one cell has, or with `on` their "points" or their "cells".
+    """The set of the faces, points or cells on the outside of a mesh.
 
-    >>> import tack.dataset as td
-    >>> td.boundary(td.uniform_grid((4, 4)), "cells").numpy().tolist()
-    [0, 1, 2, 3, 5, 6, 7, 8]
+    A face is on the outside if only one cell has it. Faces bound the cells of the highest
+    dimension, so those of a surface are edges. Seams between pieces are not on the outside.
+
+    Args:
+        on: "faces" for those faces, "points" for their points, or "cells" for the cells that have
+            one.
+
+    Returns:
+        A `Set`, which can be stored in `data.sets` or passed as `where=`.
+
+    Raises:
+        ValueError: `on` is none of the three.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.boundary(td.uniform_grid((4, 4)), "cells").numpy().tolist()
+        [0, 1, 2, 3, 5, 6, 7, 8]
     """
-    if on not in ("faces", "points", "cells"):
-        raise ValueError(f"on must be 'faces', 'points' or 'cells', not {on!r}")
+    one_of("on", on, ("faces", "points", "cells"))
     needs_neighbours()
     topology = data.topology
     faces = empty(topology.num_faces, u8, device=data.device)
     cells = zeros(data.num_cells, u8, device=data.device)
-    for_each(_mark, data, "faces", faces, cells)
+    for_each(_mark_outer, data, "faces", faces, cells)
     if on == "points":
         mask = mask_of_rows(topology.face_points, flagged(faces), data.num_points)
     else:
@@ -38,7 +52,7 @@ def boundary(data: DataSet, on: str = "faces") -> Set:
 
 
 @kernel(lanes=1)
-def _mark(faces: Any, is_outer: Array, has_outer: Array) -> None:
+def _mark_outer(faces: Any, is_outer: Array, has_outer: Array) -> None:
     for f in faces:
         is_outer[f] = faces.num_sides(f) == 1
         if is_outer[f]:

@@ -13,10 +13,10 @@ from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
 from tack.dataset.ops.distinct import Distinct
-from tack.dataset.ops.unions import Unions
-from tack.dataset.pieces.joining import Groups, least_labels
+from tack.dataset.ops.union_find import UnionFind
+from tack.dataset.pieces.labels import Groups, least_labels
 from tack.dataset.pieces.layout import layout_of
-from tack.dataset.pieces.numbering import ranked
+from tack.dataset.pieces.numbering import dense_numbers
 from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.lists import Lists
 from tack.lang.tensors import vec
@@ -25,11 +25,18 @@ from tack.runtime.kernel import kernel
 
 @collective
 def connected_components(data: AnyDataSet) -> Any:
-    """A region number for each cell, from 0 in the order of the cells. Shared points connect them.
+    """Number the regions of a mesh. Cells that share a point are in the same region.
 
-    >>> import tack.dataset as td
-    >>> td.connected_components(td.extract_cells(td.uniform_grid((6,)), [0, 1, 3])).numpy().tolist()
-    [0, 0, 1]
+    Regions are counted from 0, in the order of their first cells. They run across pieces and ranks.
+
+    Returns:
+        An integer field with each cell's region.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> broken = td.extract_cells(td.uniform_grid((6,)), [0, 1, 3])
+        >>> td.connected_components(broken).numpy().tolist()
+        [0, 0, 1]
     """
     if isinstance(data, PartitionedDataSet):
         return _across_pieces(data)
@@ -38,7 +45,8 @@ def connected_components(data: AnyDataSet) -> Any:
 
 
 def _regions(data: DataSet) -> Distinct:
-    cells, unions = data.topology.cell_points, Unions(data.num_points, data.device)
+    """Join each cell's corners into one set. Cells whose corners have one root are a region."""
+    cells, unions = data.topology.cell_points, UnionFind(data.num_points, data.device)
     _join_corners(cells, unions)
     roots = empty(data.num_cells, vec(1, unions.parents.dtype), device=data.device)
     _find_roots(cells, unions, roots)
@@ -46,19 +54,17 @@ def _regions(data: DataSet) -> Distinct:
 
 
 def _across_pieces(data: PartitionedDataSet) -> PerPiece:
-    """A region is known by its first cell, in whichever piece that is."""
+    """Find each piece's regions, and pass the least cell id of each over the seams."""
     layout = layout_of(data)
-    halo, own_keys = layout.halo(1), layout.fit.order("cells")
-    grown, moved = (
-        halo.around([p._with({}) for p in data], ()),
-        halo.inward.moved("cells", own_keys),
-    )
+    halo, own_keys = layout.halo(1), layout.adjacency.order("cells")
+    grown = halo.around([p._with({}) for p in data], ())
+    moved = halo.inward.moved("cells", own_keys)
     keys = [own if each is None else each for own, each in zip(own_keys, moved, strict=True)]
     groups = [
         Groups(regions.numbers, len(regions.firsts), piece.ghosts._duplicates("cells"))
         for piece, regions in zip(grown, map(_regions, grown), strict=True)
     ]
-    numbers = ranked(data, least_labels(halo.among, "cells", groups, keys))
+    numbers = dense_numbers(data, least_labels(halo.among, "cells", groups, keys))
     type = id_type(data.num_cells)
     for piece, its_numbers, group in zip(grown, numbers, groups, strict=True):
         piece.fields[""] = Field(Constant(piece), take(its_numbers.astype(type), group.numbers))
@@ -66,13 +72,13 @@ def _across_pieces(data: PartitionedDataSet) -> PerPiece:
 
 
 @kernel(lanes=1)
-def _join_corners(cells: Lists, unions: Unions) -> None:
+def _join_corners(cells: Lists, unions: UnionFind) -> None:
     for c in range(len(cells)):
         for j in range(1, cells.count(c)):
             unions.join(cells.item(c, 0), cells.item(c, j))
 
 
 @kernel(lanes=1)
-def _find_roots(cells: Lists, unions: Unions, roots: Array) -> None:
+def _find_roots(cells: Lists, unions: UnionFind, roots: Array) -> None:
     for c in range(len(cells)):
         roots[c] = [unions.root(cells.item(c, 0))]

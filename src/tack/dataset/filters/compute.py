@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
+import numpy as np
+
 from tack.arrays import CountingArray, Transform
+from tack.arrays.inputs import integer
 from tack.arrays.reductions import numbers_in
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.operands import called, check_vector, in_space
@@ -20,42 +22,72 @@ from tack.lang.math import isnan
 
 @on_pieces(Field)
 def compute(data: DataSet, func: Any, *fields: str | Field) -> Field:
-    """A `@tack.func` of the fields' values, as one kernel.
+    """Apply a `@tack.func` to some fields, value by value, in one kernel.
 
-    The fields share a space, but for orders, of which the highest is taken. `data.geometry` goes
-    with any space, and gives where its values sit.
+    Args:
+        func: Takes one value of each field, and returns a number, a vector or a matrix.
+        *fields: Fields or their names. They must be in one space, except that `H1` and `L2` of
+            either order may be mixed. `data.geometry` goes with any space, and gives the position
+            of each value.
 
-    >>> import tack.dataset as td
-    >>> @tack.func
-    ... def moment(mass, position):
-    ...     return mass * position.x
-    >>> line = td.uniform_grid((3,))
-    >>> line.fields["mass"] = [2.0, 4.0]
-    >>> td.compute(line, moment, "mass", line.geometry).numpy().tolist()
-    [1.0, 6.0]
+    Returns:
+        A field in the fields' space. If they differ it is the one that holds them all:
+            discontinuous if any is, and of the highest order.
+
+    Raises:
+        ValueError: There is no field, or the fields are in spaces that do not mix.
+        tack.CompileError: `func` does not compile for these values.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> @tack.func
+        ... def moment(mass, position):
+        ...     return mass * position.x
+        >>> line = td.uniform_grid((3,))
+        >>> line.fields["mass"] = [2.0, 4.0]
+        >>> td.compute(line, moment, "mass", line.geometry).numpy().tolist()
+        [1.0, 6.0]
     """
     return _computed(data, func, fields)
 
 
 @on_pieces(Field)
 def magnitude(data: DataSet, field: str | Field) -> Field:
-    """The root of the sum of the components' squares.
+    """The length of each value of a field: the root of the sum of its components' squares.
 
-    >>> import tack.dataset as td
-    >>> td.magnitude(td.point_cloud([[0, 0]], {"v": [[3, 4]]}), "v").numpy().tolist()
-    [5.0]
+    Args:
+        field: A field of numbers, vectors or matrices, or its name.
+
+    Returns:
+        A scalar field in the same space.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.magnitude(td.point_cloud([[0, 0]], {"v": [[3, 4]]}), "v").numpy().tolist()
+        [5.0]
     """
     return _computed(data, _magnitude, [field], flips=[False])
 
 
 @on_pieces(Field)
 def dot(data: DataSet, a: str | Field, b: str | Field) -> Field:
-    """The dot product of two vector fields. One of two components has no z.
+    """The dot product of two vector fields.
 
-    >>> import tack.dataset as td
-    >>> cloud = td.point_cloud([[1, 2, 3]], {"v": [[3, 4]]})
-    >>> td.dot(cloud, "v", cloud.geometry).numpy().tolist()
-    [11.0]
+    Args:
+        a: A vector field, or its name.
+        b: Another of the same width. Two components also go with three, as if z were 0.
+
+    Returns:
+        A scalar field, in the space that `compute` chooses.
+
+    Raises:
+        ValueError: The widths do not match, or the fields are in spaces that do not mix.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> cloud = td.point_cloud([[1, 2, 3]], {"v": [[3, 4]]})
+        >>> td.dot(cloud, "v", cloud.geometry).numpy().tolist()
+        [11.0]
     """
     shapes = {data.fields.resolve(each).values.dtype.shape for each in (a, b)}
     if len(shapes) > 1 or len(min(shapes)) != 1:
@@ -66,12 +98,23 @@ def dot(data: DataSet, a: str | Field, b: str | Field) -> Field:
 
 @on_pieces(Field)
 def cross(data: DataSet, a: str | Field, b: str | Field) -> Field:
-    """The cross product of two vector fields, with three components.
+    """The cross product of two vector fields.
 
-    >>> import tack.dataset as td
-    >>> cloud = td.point_cloud([[1, 0, 0]], {"v": [[0, 2]]})
-    >>> td.cross(cloud, cloud.geometry, "v").numpy().tolist()
-    [[0.0, 0.0, 2.0]]
+    Args:
+        a: A field of two or three components, or its name. A missing z is 0.
+        b: Another such field.
+
+    Returns:
+        A field of three components, in the space that `compute` chooses.
+
+    Raises:
+        ValueError: A field has another width, or the two are in spaces that do not mix.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> cloud = td.point_cloud([[1, 0, 0]], {"v": [[0, 2]]})
+        >>> td.cross(cloud, cloud.geometry, "v").numpy().tolist()
+        [[0.0, 0.0, 2.0]]
     """
     for each in (a, b):
         check_vector("cross", data.fields.resolve(each), each)
@@ -80,46 +123,75 @@ def cross(data: DataSet, a: str | Field, b: str | Field) -> Field:
 
 @on_pieces(Field)
 def component(data: DataSet, field: str | Field, index: int | tuple[int, int]) -> Field:
-    """One component of a vector field, or of a matrix field at `(row, column)`, in its own type.
+    """One component of a field of vectors or matrices.
 
-    >>> import tack.dataset as td
-    >>> td.component(td.point_cloud([[0, 0]], {"v": [[3, 4]]}), "v", 1).numpy().tolist()
-    [4]
+    Args:
+        field: A field, or its name.
+        index: The component's number, or for matrices `(row, column)`. A negative one counts from
+            the end.
+
+    Returns:
+        A scalar field in the same space, with the same type of number.
+
+    Raises:
+        IndexError: The field has no such component.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.component(td.point_cloud([[0, 0]], {"v": [[3, 4]]}), "v", 1).numpy().tolist()
+        [4]
     """
     type = data.fields.resolve(field).values.dtype
-    indices = tuple(map(operator.index, index if isinstance(index, tuple | list) else [index]))
+    indices = [integer(i, "index") for i in (index if isinstance(index, tuple | list) else [index])]
     shape = type.shape or (1,)
-    if len(indices) != len(shape) or not all(
-        -n <= i < n for i, n in zip(indices, shape, strict=True)
-    ):
+    axes = list(zip(indices, shape, strict=False))
+    if len(indices) != len(shape) or not all(-n <= i < n for i, n in axes):
         raise IndexError(f"{called(field)} holds {type}, which has no component {index}")
-    place = sum(
-        i % n * stride
-        for i, n, stride in zip(indices[::-1], shape[::-1], (1, shape[-1]), strict=False)
-    )
+    place = int(np.ravel_multi_index([i % n for i, n in axes], shape))
     return _computed(data, _Component(place), [field], flips=[True])
 
 
 @on_pieces(Field)
 def composite(data: DataSet, *fields: str | Field) -> Field:
-    """A vector field with all the components of these, in order.
+    """Join fields into one vector field.
 
-    >>> import tack.dataset as td
-    >>> cloud = td.point_cloud([[0, 0]], {"u": [3.0], "v": [4.0]})
-    >>> td.composite(cloud, "u", "v").numpy().tolist()
-    [[3.0, 4.0]]
+    Args:
+        *fields: Fields or their names, in spaces that `compute` can mix. Matrices count by rows.
+
+    Returns:
+        A vector field with all their components, in order.
+
+    Raises:
+        ValueError: There is no field, or the fields are in spaces that do not mix.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> cloud = td.point_cloud([[0, 0]], {"u": [3.0], "v": [4.0]})
+        >>> td.composite(cloud, "u", "v").numpy().tolist()
+        [[3.0, 4.0]]
     """
     return _computed(data, _composite, fields)
 
 
 @on_pieces(Field)
 def as_tensor(data: DataSet, field: str | Field) -> Field:
-    """3×3 matrices from nine components by rows, or from six as XX YY ZZ XY YZ XZ.
+    """Read a field of six or nine components as 3×3 matrices.
 
-    >>> import tack.dataset as td
-    >>> stress = td.point_cloud([[0, 0]], {"s": [[1, 2, 3, 4, 5, 6]]})
-    >>> td.as_tensor(stress, "s").numpy()[0].tolist()
-    [[1, 4, 6], [4, 2, 5], [6, 5, 3]]
+    Args:
+        field: A field, or its name. Nine components are read by rows, and six as the XX, YY, ZZ,
+            XY, YZ and XZ of a symmetric matrix.
+
+    Returns:
+        A field of 3×3 matrices in the same space.
+
+    Raises:
+        ValueError: The field has another number of components.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> stress = td.point_cloud([[0, 0]], {"s": [[1, 2, 3, 4, 5, 6]]})
+        >>> td.as_tensor(stress, "s").numpy()[0].tolist()
+        [[1, 4, 6], [4, 2, 5], [6, 5, 3]]
     """
     type = data.fields.resolve(field).values.dtype
     if type.shape not in ((6,), (9,), (3, 3)):
@@ -130,7 +202,12 @@ def as_tensor(data: DataSet, field: str | Field) -> Field:
 
 
 def _computed(data: DataSet, function: Any, given: Any, flips: list[bool] | None = None) -> Field:
-    """`flips` says for each field whether the result changes sign with it, if that is known."""
+    """Bring the fields to one space, and apply a function to their values.
+
+    Args:
+        flips: For each field, whether the result changes sign with it, if that is known. It decides
+            whether a result on faces or edges is oriented.
+    """
     if not callable(function):
         raise TypeError(f"func must be a @tack.func, not {type(function).__name__}")
     fields = [data.fields.resolve(each) for each in given]
@@ -139,7 +216,7 @@ def _computed(data: DataSet, function: Any, given: Any, flips: list[bool] | None
             "at least one field is needed: for a function of position, use interpolate()"
         )
     others = [field for field in fields if field.values is not data._mesh.nodes] or fields
-    space = _common([field.space for field in others])
+    space = _common_space([field.space for field in others])
     if isinstance(space, Values):
         oriented = [getattr(field.space, "oriented", False) for field in fields]
         is_odd = all(oriented) if flips is None else sum(map(min, oriented, flips)) % 2 == 1
@@ -156,7 +233,7 @@ def _computed(data: DataSet, function: Any, given: Any, flips: list[bool] | None
     return Field(space, Transform(places, _Applied(function, arrays)).copy())
 
 
-def _common(spaces: list[Space]) -> Space:
+def _common_space(spaces: list[Space]) -> Space:
     if all(isinstance(space, H1 | L2) for space in spaces):
         kind = L2 if any(isinstance(space, L2) for space in spaces) else H1
         return kind(spaces[0]._mesh, max(getattr(space, "order", 1) for space in spaces))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,38 +20,52 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.filters.orient import rewound
+from tack.dataset.ops.arguments import finite, not_negative
 from tack.dataset.ops.take import unshared
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.tensors import vec3
 from tack.runtime.kernel import kernel
 
-_MOVES = "\0the displacement"
+_DISPLACEMENT = "\0the displacement"
 
 
 @on_pieces(DataSet)
 def warp(
     data: DataSet, field: str | Field, scale: float = 1.0, *, fields: Iterable[str] | None = None
 ) -> DataSet:
-    """Each point moved by `scale` times a vector field, or along z by a scalar one.
+    """Move each point by a multiple of a field.
 
     A quadratic field curves the cells, a discontinuous one parts them, and one on cells is first
     averaged to the points.
 
-    >>> import tack.dataset as td
-    >>> square = td.uniform_grid((2, 2))
-    >>> td.warp(square, square.geometry, 0.5).bounds[1].tolist()
-    [1.5, 1.5, 0.0]
+    Args:
+        field: The displacement, or its name: vectors of two or three components, or numbers, which
+            move the points along z.
+        scale: The factor on the displacement.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        The moved mesh. A grid becomes a curvilinear one.
+
+    Raises:
+        ValueError: The field has another width, or `scale` is not finite.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> square = td.uniform_grid((2, 2))
+        >>> td.warp(square, square.geometry, 0.5).bounds[1].tolist()
+        [1.5, 1.5, 0.0]
     """
     source = field_with_basis("warp", data, field)
     if source.values.dtype.shape:
         check_vector("warp", source, field)
-    _check_finite("scale", scale)
+    scale = finite("scale", scale)
     data = Cargo(data, fields).gathered()
     needs_neighbours(isinstance(source.space, Constant))
-    data.fields[_MOVES] = source
-    data = unshared(Cargo(data, None)) if isinstance(source.space, L2) else _unaligned(data)
-    source = data.fields.pop(_MOVES)
+    data.fields[_DISPLACEMENT] = source
+    data = unshared(Cargo(data, None)) if isinstance(source.space, L2) else _as_curvilinear(data)
+    source = data.fields.pop(_DISPLACEMENT)
     space = H1(data, max(data._mesh.order, getattr(source.space, "order", 1)))
     moved = empty(space.size, data._mesh.nodes.dtype, device=data.device)
     _displace(space._positions(), projected(source, space).values, scale, moved)
@@ -64,13 +77,25 @@ def warp(
 def transform(
     data: DataSet, matrix: npt.ArrayLike, *, fields: Iterable[str] | None = None
 ) -> DataSet:
-    """Each point `p` at `matrix @ p`: a 3×3 matrix, or a 4×4 one that also shifts.
+    """Move each point `p` to `matrix @ p`.
 
-    A uniform grid stays one, and mirrored solids are rewound. Fields keep their components.
+    Vector fields keep their components: they are not turned with the mesh.
 
-    >>> import tack.dataset as td
-    >>> td.transform(td.uniform_grid((2, 2, 2)), np.diag([2, 1, -3])).bounds.tolist()
-    [[0.0, 0.0, -3.0], [2.0, 1.0, 0.0]]
+    Args:
+        matrix: A 3×3 matrix, or one that also shifts by its last column: 3×4, or 4×4 with the last
+            row 0 0 0 1.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        The moved mesh. A uniform grid stays one, and solids that were mirrored are rewound.
+
+    Raises:
+        ValueError: The matrix has another form, or is not finite.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.transform(td.uniform_grid((2, 2, 2)), np.diag([2, 1, -3])).bounds.tolist()
+        [[0.0, 0.0, -3.0], [2.0, 1.0, 0.0]]
     """
     given = np.asarray(matrix, float)
     is_affine = given.shape in ((3, 3), (3, 4)) or (
@@ -85,23 +110,35 @@ def transform(
     if isinstance(nodes, UniformCoordinates):
         moved: Any = nodes._mapped(linear, shift, nodes.dtype.scalar, data.device)
     else:
-        data = _unaligned(data)
+        data = _as_curvilinear(data)
         moved = empty(len(nodes), nodes.dtype, device=data.device)
-        _map(data._mesh.nodes, tuple(map(tuple, linear.tolist())), tuple(shift.tolist()), moved)
+        _apply_matrix(
+            data._mesh.nodes, tuple(map(tuple, linear.tolist())), tuple(shift.tolist()), moved
+        )
     data.geometry = Field(data.geometry.space, moved)
     return rewound(Cargo(data, None))[0] if np.linalg.slogdet(linear).sign < 0 else data
 
 
 @on_pieces(DataSet)
 def shrink(data: DataSet, factor: float, *, fields: Iterable[str] | None = None) -> DataSet:
-    """Each cell on points of its own, scaled about the mean of its corners.
+    """Part the cells, and scale each about the mean of its corners.
 
-    >>> import tack.dataset as td
-    >>> td.integrate(td.shrink(td.uniform_grid((3, 3)), 0.5))
-    1.0
+    Args:
+        factor: 1 keeps a cell's size, and 0 leaves a point.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        The same cells, each with points of its own.
+
+    Raises:
+        ValueError: `factor` is negative or not finite.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.integrate(td.shrink(td.uniform_grid((3, 3)), 0.5))
+        1.0
     """
-    if not 0 <= factor < math.inf:
-        raise ValueError(f"factor must be finite and not negative, but is {factor!r}")
+    factor = not_negative("factor", factor)
     apart = unshared(Cargo(data, fields))
     space, nodes = apart.geometry.space, apart.geometry.values
     moved = empty(space.size, nodes.dtype, device=data.device)
@@ -110,13 +147,8 @@ def shrink(data: DataSet, factor: float, *, fields: Iterable[str] | None = None)
     return apart
 
 
-def _check_finite(name: str, value: float) -> None:
-    if not math.isfinite(value):
-        raise ValueError(f"{name} must be finite, but is {value!r}")
-
-
-def _unaligned(data: DataSet) -> DataSet:
-    """A grid whose points are free to move has quads or hexahedra."""
+def _as_curvilinear(data: DataSet) -> DataSet:
+    """A grid whose points are about to move freely needs quads or hexahedra for its cells."""
     grid = data.topology
     if not (isinstance(grid, StructuredTopology) and grid._is_aligned):
         return data
@@ -132,7 +164,7 @@ def _displace(positions: Array, moves: Array, scale: float, out: Array) -> None:
 
 
 @kernel
-def _map(positions: Array, linear: Any, shift: Any, out: Array) -> None:
+def _apply_matrix(positions: Array, linear: Any, shift: Any, out: Array) -> None:
     for p in range(len(out)):
         out[p] = linear @ positions[p] + shift
 

@@ -19,13 +19,14 @@ from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import flagged
 from tack.dataset.fields.spaces import H1, Constant
-from tack.dataset.filters.clouds import point_values
 from tack.dataset.locate.cells import CellLocator
-from tack.dataset.locate.sampling import Found, find
+from tack.dataset.locate.sampling import Located, locate_all
+from tack.dataset.ops.arguments import one_of
+from tack.dataset.ops.clouds import point_values
+from tack.dataset.pieces.boxes import boxes_of, by_box
 from tack.dataset.pieces.layout import layout_of
-from tack.dataset.pieces.post import Post, from_all_ranks, placed
-from tack.dataset.pieces.routing import boxes_of, by_box
-from tack.dataset.pieces.wrapper import of_own
+from tack.dataset.pieces.messages import Endpoints, gather_from_ranks, moved_to
+from tack.dataset.pieces.wrapper import map_own_pieces
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.lists import Lists, even_lists
 from tack.dataset.topology.structured import StructuredTopology
@@ -39,22 +40,34 @@ from tack.runtime.kernel import kernel
 def deposit(
     data: AnyDataSet, field: str | Field | None, grid: AnyDataSet, *, at: str = "points"
 ) -> Any:
-    """A field on a grid that has the same total as one on the points, or with None their count.
+    """Spread the values of a dataset's points over a grid, keeping their total.
 
-    Each value is shared among the "points" of its cell by their linear weights, or given whole to
-    one of the "cells". Points that are outside the grid are left out, with a warning. The grid may
-    be in pieces too, and else every rank passes the same one and gets the whole field.
+    Points that are outside the grid are left out, with a warning.
 
-    >>> import tack.dataset as td
-    >>> cloud = td.point_cloud([[0.25, 0]], {"mass": [8.0]})
-    >>> td.deposit(cloud, "mass", td.uniform_grid((3,))).numpy().tolist()
-    [6.0, 2.0, 0.0]
+    Args:
+        field: A field on the points or its name, or None to count the points.
+        grid: A uniform, rectilinear or curvilinear grid, which may be in pieces. If it is not,
+            every rank passes the same one and gets the whole field.
+        at: With "points", a value is shared among the corners of its cell by their linear weights
+            (cloud in cell). With "cells", it goes whole to its cell.
+
+    Returns:
+        A float field on `grid`.
+
+    Raises:
+        TypeError: `grid` is no grid.
+        ValueError: The field is not on the points, or `at` is neither choice.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> cloud = td.point_cloud([[0.25, 0]], {"mass": [8.0]})
+        >>> td.deposit(cloud, "mass", td.uniform_grid((3,))).numpy().tolist()
+        [6.0, 2.0, 0.0]
     """
     for each in grid if isinstance(grid, PartitionedDataSet) else [grid]:
         if not isinstance(getattr(each, "topology", None), StructuredTopology):
             raise TypeError(f"grid must be a grid, such as uniform_grid() gives, not {each!r}")
-    if at not in ("points", "cells"):
-        raise ValueError(f"at must be 'points' or 'cells', not {at!r}")
+    one_of("at", at, ("points", "cells"))
     if isinstance(grid, PartitionedDataSet):
         result, outside = _onto_pieces(data, field, grid, at)
     elif isinstance(data, PartitionedDataSet):
@@ -68,14 +81,14 @@ def deposit(
 
 
 def _from_pieces(data: PartitionedDataSet, field: Any, grid: DataSet, at: str) -> tuple[Field, int]:
-    """Each piece sends only the values that it has touched."""
+    """From pieces onto a whole grid. Each piece sends only the values that it has touched."""
 
     def touched(piece: DataSet, field: Any) -> Any:
         part, outside = _onto_whole(piece, field, grid, at)
         ids = flagged(Transform(part.values, _is_not_zero))
         return ids, take(part.values, ids), outside
 
-    parts = placed(from_all_ranks(data, of_own(touched, data, field)), grid.device)
+    parts = moved_to(gather_from_ranks(data, map_own_pieces(touched, data, field)), grid.device)
     space = H1(grid) if at == "points" else Constant(grid)
     total = zeros(space.size, parts[0][1].dtype if parts else f32, device=grid.device)
     for ids, values, _ in parts:
@@ -89,11 +102,11 @@ def _onto_pieces(
     """Each piece of the grid gets the points in its cells, and in those around them."""
     halo = layout_of(grid).halo(at == "points")
     grown = grid._holding(halo.around([piece._with({}) for piece in grid], ()))
-    boxes, sources = boxes_of(grown), of_own(_own_points, data, field)
+    boxes, sources = boxes_of(grown), map_own_pieces(_own_points, data, field)
     if isinstance(data, DataSet) and rank_and_size(grid.comm)[0]:
         sources = []
     first = data._numbers.start if isinstance(data, PartitionedDataSet) else 0
-    parcels = {
+    messages = {
         (number, other): (take(points, which), take(values, which))
         for number, (points, values) in enumerate(sources, first)
         for other, which in by_box(points, boxes).items()
@@ -102,7 +115,7 @@ def _onto_pieces(
         *grid._everywhere([(len(p), v.dtype) for p, v in sources]) or [(0, f32)], strict=True
     )
     inside = 0
-    for piece, came in zip(grown, Post.to_pieces(grid).deliver(parcels), strict=True):
+    for piece, came in zip(grown, Endpoints.of_pieces(grid).deliver(messages), strict=True):
         none = piece._mesh.nodes[:0].copy(), missing(0, types[0], piece.device)
         points, values = map(concat, zip(*came.values() or [none], strict=True))
         piece.fields[""], count = _deposited(points, values, piece, at)
@@ -112,13 +125,14 @@ def _onto_pieces(
 
 
 def _onto_whole(data: DataSet, field: Any, grid: DataSet, at: str) -> tuple[Field, int]:
-    points, values = placed(_own_points(data, field), grid.device)
+    """The field, and how many points are outside the grid. The other two give the same."""
+    points, values = moved_to(_own_points(data, field), grid.device)
     result, inside = _deposited(points, values, grid, at)
     return result, len(points) - inside
 
 
 def _own_points(data: DataSet, field: str | Field | None) -> tuple[Any, Any]:
-    """Their positions and their values."""
+    """The positions and the values of the points that are no ghosts."""
     points = data._mesh.points
     if field is None:
         values: Any = ConstantArray(len(points), 1, points.dtype.scalar, device=data.device)
@@ -132,13 +146,13 @@ def _own_points(data: DataSet, field: str | Field | None) -> tuple[Any, Any]:
 def _deposited(points: Any, values: Any, grid: DataSet, at: str) -> tuple[Field, int]:
     """The field, and how many of the points are in the grid's own cells."""
     locator = CellLocator(grid)
-    found = find(locator, points, locator._margin_for(points))
+    found = locate_all(locator, points, locator._margin_for(points))
     # Those that are outside are row 0, and each cell's follow.
     rows = transposed(even_lists(Transform(found.cells, _plus_one), 1), grid.num_cells + 1)
     space = H1(grid) if at == "points" else Constant(grid)
     out = empty(space.size, float_type(values.dtype), device=grid.device)
     links = grid.topology.point_cells if at == "points" else None
-    _gather(locator.views[0], links, rows, found, values, out)
+    _sum_shares(locator._views[0], links, rows, found, values, out)
     return Field(space, out), _count_inside(found.cells, grid.ghosts._is_original("cells"))
 
 
@@ -167,9 +181,10 @@ def _add_at(ids: Array, values: Array, total: Array) -> None:
 
 
 @kernel(lanes=1)
-def _gather(
-    cells: Any, links: Lists | None, rows: Lists, found: Found, values: Array, out: Array
+def _sum_shares(
+    cells: Any, links: Lists | None, rows: Lists, found: Located, values: Array, out: Array
 ) -> None:
+    """Each of the grid's values gathers from its cells' points, so no float needs an atomic."""
     for n in range(len(out)):
         total = out.dtype(0)
         for k in range(1 if links is None else links.count(n)):

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import bisect
-import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from tack.arrays.inputs import integer
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet, check_dataset
 from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
 from tack.dataset.core.windows import Window, WindowIds
-from tack.dataset.ops.window import take_ranges
+from tack.dataset.ops.subgrid import take_ranges
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.tiling import Tiling
 from tack.dataset.topology.structured import StructuredTopology
@@ -30,17 +30,27 @@ def extract_extent(
     *,
     fields: Iterable[str] | None = None,
 ) -> Any:
-    """Every `stride`th point of a grid within an extent, as a grid of the same kind.
+    """Take a box of a grid's points, or every few of them.
 
     Args:
         extent: The first and the last index along each axis, as `(i0, i1, j0, j1, k0, k1)` or as
-            pairs. Indices count from 0, and what lies outside the grid is ignored. For pieces
-            they are those of the grid that these make up.
-        stride: For all axes or for each. A coarser cell takes the values of its first fine one.
+            pairs. Indices count from 0, and what lies outside the grid is ignored. An axis that is
+            left out is taken whole. For pieces, the indices are those of the grid that they make
+            up.
+        stride: The step between the points that are taken, for all axes or for each. A coarser cell
+            takes the values of its first fine one.
+        fields: The names of the fields and sets to carry to the output. By default, all.
 
-    >>> import tack.dataset as td
-    >>> td.extract_extent(td.wavelet(), (0, 20, 10, 20, 5, 5), 5).topology
-    StructuredTopology((5, 3, 1))
+    Returns:
+        A grid of the same kind.
+
+    Raises:
+        ValueError: `data` is no grid, a first index is past its last, or a stride is not positive.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.extract_extent(td.wavelet(), (0, 20, 10, 20, 5, 5), 5).topology
+        StructuredTopology((5, 3, 1))
     """
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
@@ -60,7 +70,10 @@ def extract_extent(
 
 
 def _of_piece(cargo: Cargo, tiling: Tiling, number: int, layers: int, axes: list[range]) -> DataSet:
-    """The new cells whose first fine one is this piece's, which has `layers` of ghosts."""
+    """One piece's part of the output: the new cells whose first fine one it owns.
+
+    The piece has `layers` of ghosts, so that it has those cells' far corners too.
+    """
     if not (core := tiling.cores[number]).size:
         return cargo.gathered()
     frame, own = (
@@ -88,8 +101,9 @@ def _of_piece(cargo: Cargo, tiling: Tiling, number: int, layers: int, axes: list
 
 
 def _ranges(extent: Any, stride: Any, dims: Sequence[int]) -> list[range]:
-    limits = [operator.index(n) for n in np.ravel(extent)]
-    strides = [operator.index(n) for n in (stride if np.iterable(stride) else [stride] * 3)]
+    """The indices to take along each of the three axes."""
+    limits = [integer(n, "each index of extent") for n in np.ravel(extent)]
+    strides = [integer(n, "stride") for n in (stride if np.iterable(stride) else [stride] * 3)]
     pairs = list(zip(limits[::2], limits[1::2], strict=False))
     if len(limits) not in (2, 4, 6) or any(first > last for first, last in pairs):
         raise ValueError(

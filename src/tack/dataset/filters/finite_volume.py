@@ -20,6 +20,7 @@ from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import Constant, Values
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.filters.geometry import face_geometry
+from tack.dataset.ops.arguments import as_number
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import FaceView
@@ -29,13 +30,24 @@ from tack.runtime.kernel import kernel
 
 @on_pieces(Field)
 def jump(data: DataSet, field: str | Field) -> Field:
-    """Side 1's value less side 0's in the middle of each face, or NaN unless two cells meet there.
+    """How much a field changes across each face: side 1's value less side 0's, in its middle.
 
-    >>> import tack.dataset as td
-    >>> line = td.uniform_grid((3,))
-    >>> line.fields["u"] = [2.0, 5.0]
-    >>> td.jump(line, "u").numpy().tolist()
-    [nan, 3.0, nan]
+    Args:
+        field: A field on points or cells or in `SideTraces`, or its name.
+
+    Returns:
+        An oriented field on the faces. It is NaN unless exactly two cells meet there, as on the
+            boundary.
+
+    Raises:
+        ValueError: The field has one value for each face or edge, and so no sides.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> line = td.uniform_grid((3,))
+        >>> line.fields["u"] = [2.0, 5.0]
+        >>> td.jump(line, "u").numpy().tolist()
+        [nan, 3.0, nan]
     """
     sides = _both_sides("jump", data, field)
     out = empty(len(sides), sides.dtype, device=data.device)
@@ -47,34 +59,65 @@ def jump(data: DataSet, field: str | Field) -> Field:
 def upwind_flux(
     data: DataSet, field: str | Field, velocity: Any, *, inflow: float | None = None
 ) -> Field:
-    """How much of a field a flow takes out of each face's side 0, with the value from upstream.
+    """How much of a field a flow carries through each face, by the value on its upstream side.
 
     Args:
-        velocity: One vector, a vector field, or on faces the speed along their normals.
+        field: What is carried: a field on points or cells or in `SideTraces`, or its name.
+        velocity: One vector for all faces, a vector field, or a scalar field on the faces with the
+            speed along their normals.
         inflow: The value of what enters the mesh. By default, that of the cell that it enters.
 
-    >>> import tack.dataset as td
-    >>> line = td.uniform_grid((3,))
-    >>> line.fields["u"] = [2.0, 5.0]
-    >>> td.upwind_flux(line, "u", (3, 0, 0), inflow=1).numpy().tolist()
-    [-3.0, 6.0, 15.0]
+    Returns:
+        An oriented field on the faces: the value times the normal speed times the area, which is
+            positive out of side 0. It is NaN where more than two cells meet.
+
+    Raises:
+        ValueError: `velocity` is none of these, or the field has no sides.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> line = td.uniform_grid((3,))
+        >>> line.fields["u"] = [2.0, 5.0]
+        >>> td.upwind_flux(line, "u", (3, 0, 0), inflow=1).numpy().tolist()
+        [-3.0, 6.0, 15.0]
     """
     sides, (normal, area) = _both_sides("upwind_flux", data, field), face_geometry(data)
     out = empty(len(sides), sides.dtype, device=data.device)
-    entering = None if inflow is None else float(inflow)
-    for_each(_upwind, data, "faces", sides, _on_faces(data, velocity), normal, area, entering, out)
+    entering = None if inflow is None else as_number("inflow", inflow)
+    for_each(
+        _upwind,
+        data,
+        "faces",
+        sides,
+        _velocity_on_faces(data, velocity),
+        normal,
+        area,
+        entering,
+        out,
+    )
     return Field(Values(data, "faces", oriented=True), out)
 
 
 @on_pieces(Field)
 def net_flux(data: DataSet, flux: str | Field) -> Field:
-    """What leaves each cell: the sum over its faces of a flux that is measured out of their side 0.
+    """What leaves each cell through all its faces.
 
-    >>> import tack.dataset as td
-    >>> line = td.uniform_grid((3,))
-    >>> flux = td.Field(td.Values(line, "faces", oriented=True), [-3.0, 6.0, 15.0])
-    >>> td.net_flux(line, flux).numpy().tolist()
-    [3.0, 9.0]
+    Args:
+        flux: A field on the faces that is measured out of their side 0, such as `upwind_flux`
+            gives, or its name.
+
+    Returns:
+        A field on the cells. A cell of a lower dimension has no faces, and has NaN.
+
+    Raises:
+        ValueError: `flux` is not on the faces.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> line = td.uniform_grid((3,))
+        >>> flux = td.Field(td.Values(line, "faces", oriented=True), [-3.0, 6.0, 15.0])
+        >>> td.net_flux(line, flux).numpy().tolist()
+        [3.0, 9.0]
     """
     source = data.fields.resolve(flux)
     if source.space.entities != "faces":
@@ -84,12 +127,12 @@ def net_flux(data: DataSet, flux: str | Field) -> Field:
         )
     needs_neighbours(not getattr(source.space, "oriented", False))
     out = empty(data.num_cells, float_type(source.values.dtype), device=data.device)
-    for_each(_net, data, "cells", source, out)
+    for_each(_sum_over_faces, data, "cells", source, out)
     return Field(Constant(data), out)
 
 
 def _both_sides(user: str, data: DataSet, given: str | Field) -> Array:
-    """What each face's first two sides have in its middle."""
+    """A field in the middle of each face as its sides 0 and 1 see it, as `(faces, 2)`."""
     field = data.fields.resolve(given)
     needs_neighbours()
     out = empty((data.topology.num_faces, 2), float_type(field.values.dtype), device=data.device)
@@ -100,7 +143,7 @@ def _both_sides(user: str, data: DataSet, given: str | Field) -> Array:
     return out
 
 
-def _on_faces(data: DataSet, velocity: Any) -> Any:
+def _velocity_on_faces(data: DataSet, velocity: Any) -> Any:
     if not isinstance(velocity, str | Field):
         vector = np.asarray(velocity, float)
         if vector.shape not in ((2,), (3,)):
@@ -163,7 +206,7 @@ def _upwind(
 
 @needs("faces")
 @kernel(lanes=1)
-def _net(cells: CellView, flux: Any, out: Array) -> None:
+def _sum_over_faces(cells: CellView, flux: Any, out: Array) -> None:
     for c in cells:
         total = out.dtype(0 if cells.num_faces(c) else math.nan)
         for k in range(cells.num_faces(c)):

@@ -12,10 +12,12 @@ from tack.dataset.core.operands import check_vector, field_with_basis, in_space
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import Constant
-from tack.dataset.ops.outside import outside
-from tack.dataset.ops.reducing import counted, total_of_highest
-from tack.dataset.ops.take import take_faces
-from tack.dataset.pieces.wrapper import of_all
+from tack.dataset.ops.counting import counted_ids
+from tack.dataset.ops.outer_surface import outer_surface
+from tack.dataset.ops.reductions import carrying, sum_highest_dimension
+from tack.dataset.ops.take import take_cells, take_faces
+from tack.dataset.ops.winding import cell_normals
+from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.shapes.quadrature import rule_for
 from tack.dataset.views.launch import PerShape, launch
 from tack.lang.decorators import func
@@ -24,77 +26,106 @@ from tack.runtime.kernel import kernel
 
 
 def flux(surface: AnyDataSet, field: str | Field, *, where: str | Set | None = None) -> Any:
-    """The integral of a vector field along the normals of the flat cells, exact for its order.
+    """Integrate the normal component of a vector field over a surface.
 
-    A volume's is that out of its outside. Lines are taken to lie in a plane of z, with their
-    normals to the right.
+    The quadrature is exact for the field's order. Ghost cells are left out.
 
     Args:
-        where: A set of cells, or of faces, whose normals leave side 0.
+        surface: Flat cells, whose normals follow their winding. Solids stand for their outside,
+            with outward normals. Lines are taken to lie in a plane of z, with normals to their
+            right.
+        field: A field of two or three components on points or cells, or its name.
+        where: A set or its name. One of cells is taken as `surface` would be. The normals of a set
+            of faces leave side 0.
 
-    >>> import tack.dataset as td
-    >>> box = td.uniform_grid((3, 2, 2))
-    >>> round(td.flux(box, box.geometry), 5)
-    6.0
+    Returns:
+        The flux, as a Python float.
+
+    Raises:
+        ValueError: The field is no such vector field, or the set is of points or of lines' ends.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> box = td.uniform_grid((3, 2, 2))
+        >>> round(td.flux(box, box.geometry), 5)
+        6.0
     """
-    return total_of_highest(of_all(_terms, surface, field, where))
+    return sum_highest_dimension(map_all_pieces(_terms, surface, field, where))
 
 
 def _terms(data: DataSet, field: str | Field, where: str | Set | None) -> list[tuple[int, float]]:
-    source = check_vector("flux", field_with_basis("flux", data, field), field)
+    """Parts of the flux, each with the dimension of the cells that it passes through."""
+    u = check_vector("flux", field_with_basis("flux", data, field), field)
     chosen = None if where is None else data.sets.resolve(where)
     if chosen is not None and chosen.on == "points":
         raise ValueError("a set of points has no area: give a set of faces or of cells")
-    if data.topology.dimension == 3 if chosen is None else chosen.on == "faces":
-        needs_neighbours()
-        named = DataSet(data.topology, data.geometry, {"field": source})
-        named.ghosts.cells = data.ghosts.cells
-        cargo = Cargo(named, None)
-        return _terms(
-            outside(cargo) if chosen is None else take_faces(cargo, chosen.ids), "field", None
-        )
-    mesh, ids, order = (
-        data._mesh,
-        counted(data, Constant(data), chosen),
-        getattr(source.space, "order", 1),
-    )
+    if chosen is not None and chosen.on == "faces":
+        return _through_faces(data, u, chosen)
+    if data.topology.dimension < 3:
+        return _through_cells(data, u, chosen)
+    needs_neighbours()
+    cargo = carrying(data, u=u)
+    skin = outer_surface(cargo if chosen is None else Cargo(take_cells(cargo, chosen.ids), None))
+    return _through_cells(skin, skin.fields["u"])
+
+
+def _through_faces(data: DataSet, u: Field, chosen: Set) -> list[tuple[int, float]]:
+    """A flat cell's side faces away from it, within it, whichever way the cell is wound."""
+    needs_neighbours()
+    if data.topology.dimension == 1 and len(chosen):
+        raise ValueError("the faces of lines are points, which have no area: use upwind_flux()")
+    fields = {"u": u}
+    if data.topology.dimension == 2:
+        fields["up"] = Field(Constant(data), cell_normals(data._mesh))
+    faces = take_faces(carrying(data, **fields), chosen.ids)
+    return _through_cells(faces, faces.fields["u"], ups=faces.fields.get("up"))
+
+
+def _through_cells(
+    data: DataSet, u: Field, chosen: Set | None = None, *, ups: Field | None = None
+) -> list[tuple[int, float]]:
+    """A line's normal is to its right, seen from its vector in `ups`, or else from +z."""
+    mesh, ids = data._mesh, counted_ids(data, Constant(data), chosen)
+    order = getattr(u.space, "order", 1)
     rule = PerShape(lambda shape: rule_for(shape, mesh.order, order) if shape.is_fixed else None)
     return [
         (dimension, total)
         for dimension in (1, 2)
-        for total in launch(_flux, mesh, "cells", source, rule, ids=ids, dimension=dimension)
+        for total in launch(_flux, mesh, "cells", u, ups, rule, ids=ids, dimension=dimension)
     ]
 
 
 @func
-def _area_vector(tangents: Any) -> Any:
-    return tangents[0].cross(tangents[1] if len(tangents) == 2 else vec3(0.0, 0.0, 1.0))
+def _area_vector(tangents: Any, up: Any) -> Any:
+    return tangents[0].cross(tangents[1] if len(tangents) == 2 else up)
 
 
 @func
-def _through_rim(cells: Any, u: Any, c: int) -> Any:
-    """A polyline's segments, or a polygon's fan."""
+def _through_fan(cells: Any, u: Any, c: int, up: Any) -> Any:
+    """The flux through a polygon's fan of triangles, or through a polyline's segments."""
     total, count, rise = 0.0, cells.num_points(c), cells.geometry.rise
     hub, at_hub = cells.geometry.mean_rise(c), in_space(u.value(c))
     for j in range(cells.dimension == 1, count):
         i = j - 1 if j else count - 1
         at_ends = in_space(u.corner_value(c, i)) + in_space(u.corner_value(c, j))
         if cells.dimension == 1:
-            total += _area_vector((rise(c, j) - rise(c, i),)).dot(at_ends) / 2
+            total += _area_vector((rise(c, j) - rise(c, i),), up).dot(at_ends) / 2
         else:
-            total += _area_vector((rise(c, i) - hub, rise(c, j) - hub)).dot(at_ends + at_hub) / 6
+            arms = rise(c, i) - hub, rise(c, j) - hub
+            total += _area_vector(arms, up).dot(at_ends + at_hub) / 6
     return total
 
 
 @kernel(lanes=1)
-def _flux(cells: Any, u: Any, rule: Any) -> Any:
+def _flux(cells: Any, u: Any, ups: Any, rule: Any) -> Any:
     total = 0.0
     for c in cells:
+        up = vec3(0.0, 0.0, 1.0) if ups is None else ups.at(c)
         if cells.is_fixed:
             rises = cells.geometry.rises(c)
             for q in range(len(rule.WEIGHTS)):
-                vector = _area_vector(cells.geometry.basis.derivatives(rises, rule.POINTS[q]))
+                vector = _area_vector(cells.geometry.basis.derivatives(rises, rule.POINTS[q]), up)
                 total += rule.WEIGHTS[q] * vector.dot(in_space(u.value(c, rule.POINTS[q])))
         else:
-            total += _through_rim(cells, u, c)
+            total += _through_fan(cells, u, c, up)
     return total

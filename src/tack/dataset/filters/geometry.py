@@ -29,42 +29,52 @@ class FaceGeometry(NamedTuple):
 
 @on_pieces(CellGeometry)
 def cell_geometry(data: DataSet) -> CellGeometry:
-    """Each cell's length, area or volume, which is never negative, and its centre of mass.
+    """Measure each cell.
 
-    >>> import tack.dataset as td
-    >>> measure, centroid = td.cell_geometry(td.rectilinear_grid([0, 1, 3], [0, 2]))
-    >>> measure.numpy().tolist(), centroid.numpy()[1].round(5).tolist()
-    ([2.0, 4.0], [2.0, 1.0, 0.0])
+    Returns:
+        A named tuple of two fields on the cells. `measure` is the length, area or volume, and is
+            never negative. `centroid` is the centre of mass.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> measure, centroid = td.cell_geometry(td.rectilinear_grid([0, 1, 3], [0, 2]))
+        >>> measure.numpy().tolist(), centroid.numpy()[1].round(5).tolist()
+        ([2.0, 4.0], [2.0, 1.0, 0.0])
     """
     space, type = Constant(data), data.geometry.values.dtype
     measures, centroids = (empty(space.size, t, device=data.device) for t in (type.scalar, type))
-    for_each(_of_cells, data, "cells", measures, centroids)
+    for_each(_measure_cells, data, "cells", measures, centroids)
     return CellGeometry(Field(space, measures), Field(space, centroids))
 
 
 @on_pieces(FaceGeometry)
 def face_geometry(data: DataSet) -> FaceGeometry:
-    """Each face's unit normal, which leaves side 0, and its area.
+    """Measure each face.
 
-    Their product is the integral of the normal, so a cell's sum to zero, and a warped face's area
-    is that of its shadow along the normal. A flat cell's faces are its sides, with their lengths.
-    A face with no area has a normal of zero.
+    A normal times its area is the integral of the normal over the face. So these products sum to
+    zero over a cell, and a warped face's area is that of its shadow along the normal. The faces of
+    a flat cell are its sides, with their lengths as areas.
 
-    >>> import tack.dataset as td
-    >>> normal, area = td.face_geometry(td.uniform_grid((2, 2), spacing=(2, 3)))
-    >>> normal.numpy()[1].tolist(), area.numpy().tolist()
-    ([1.0, 0.0, 0.0], [3.0, 3.0, 2.0, 2.0])
+    Returns:
+        A named tuple of two fields on the faces, `normal` and `area`. A normal leaves side 0, and
+            has the length 1, or 0 if the face has no area.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> normal, area = td.face_geometry(td.uniform_grid((2, 2), spacing=(2, 3)))
+        >>> normal.numpy()[1].tolist(), area.numpy().tolist()
+        ([1.0, 0.0, 0.0], [3.0, 3.0, 2.0, 2.0])
     """
     type, count = data.geometry.values.dtype, data.topology.num_faces
     normals, areas = (empty(count, t, device=data.device) for t in (type, type.scalar))
-    for_each(_of_faces, data, "cells", normals, areas, dimension=data.topology.dimension or -1)
+    for_each(_measure_faces, data, "cells", normals, areas, dimension=data.topology.dimension or -1)
     return FaceGeometry(
         Field(Values(data, "faces", oriented=True), normals), Field(Values(data, "faces"), areas)
     )
 
 
 @kernel
-def _of_cells(cells: CellView, measures: Array, centroids: Array) -> None:
+def _measure_cells(cells: CellView, measures: Array, centroids: Array) -> None:
     for c in cells:
         measure, centroids[c] = cells.moments(c, cells.geometry)
         measures[c] = abs(measure)
@@ -72,7 +82,7 @@ def _of_cells(cells: CellView, measures: Array, centroids: Array) -> None:
 
 @needs("faces")
 @kernel(lanes=1)
-def _of_faces(cells: CellView, normals: Array, areas: Array) -> None:
+def _measure_faces(cells: CellView, normals: Array, areas: Array) -> None:
     for c in cells:
         outward = -1 if cells.dimension == 3 and cells.signed_measure(c) < 0 else 1
         for k in range(cells.num_faces(c)):

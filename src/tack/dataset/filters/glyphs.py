@@ -22,7 +22,8 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.sets import flagged
 from tack.dataset.fields.spaces import H1, Constant
-from tack.dataset.pieces.wrapper import of_all, on_pieces
+from tack.dataset.ops.arguments import one_of, positive
+from tack.dataset.pieces.wrapper import map_all_pieces, on_pieces
 from tack.dataset.shapes import TRIANGLE, VERTEX
 from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.unstructured import UnstructuredTopology
@@ -52,31 +53,43 @@ def glyphs(
     scale: float | None = None,
     fields: Iterable[str] | None = None,
 ) -> Any:
-    """An "arrow", "cone", "sphere" or "cube" at each point, or for a cell field at each centroid.
+    """Draw a field as a small shape at each point, or for a cell field at each centroid.
 
-    A glyph points along a vector, or along x for a scalar. Its length is `scale` times the
-    magnitude. By default the longest is about as long as the values are apart. Zeros and NaNs get
-    none.
+    A glyph points along its vector, or along x for a number. Zeros and NaNs get none.
 
-    >>> import tack.dataset as td
-    >>> cloud = td.point_cloud([[0, 0, 0]], {"wind": [[0.0, 2.0]]})
-    >>> td.glyphs(cloud, "wind", scale=1.5).bounds[:, 1].tolist()
-    [0.0, 3.0]
+    Args:
+        field: A field of numbers or of two or three components, or its name.
+        shape: "arrow", which starts at its place, or "cone", "sphere" or "cube", which are centred
+            there.
+        scale: A glyph's length over its value's magnitude. By default the longest glyph is about as
+            long as the values are apart.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        Closed surfaces of triangles, each with the fields' values at its place.
+
+    Raises:
+        ValueError: The field has another width, `shape` is unknown, or `scale` is not positive.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> cloud = td.point_cloud([[0, 0, 0]], {"wind": [[0.0, 2.0]]})
+        >>> td.glyphs(cloud, "wind", scale=1.5).bounds[:, 1].tolist()
+        [0.0, 3.0]
     """
-    if shape not in _PROFILES:
-        raise ValueError(f"shape must be one of {', '.join(map(repr, _PROFILES))}, not {shape!r}")
+    one_of("shape", shape, _PROFILES)
     if scale is None:
-        surveys = of_all(_survey, data, field)
+        surveys = map_all_pieces(_count_and_longest, data, field)
         count, longest = sum(n for n, _ in surveys), max((size for _, size in surveys), default=0)
         scale = _spacing(data.bounds, count) / longest if longest else 1.0
-    elif not 0 < scale < math.inf:
-        raise ValueError(f"scale must be positive and finite, but is {scale!r}")
+    else:
+        scale = positive("scale", scale)
     return _glyphs(data, field, shape, scale, fields=fields)
 
 
 @on_pieces(DataSet)
 def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields: Any) -> DataSet:
-    source, cargo, device = _at_sites(data, field), Cargo(data, fields), data.device
+    source, cargo, device = _glyphed_field(data, field), Cargo(data, fields), data.device
     sites, (corners, triangles) = _sites(data, source)[0], _model(shape)
     type = id_type(max(len(sites) * triangles.size, source.space.size))
     positions = empty((len(sites), len(corners)), data._mesh.nodes.dtype, device=device)
@@ -85,8 +98,12 @@ def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields:
         empty((len(sites), len(x)), type, device=device) for x in (corners, triangles)
     )
     model = array(corners, positions.dtype, device=device)
-    _place(source.space._positions(), source.values, sites, scale, model, positions, point_sites)
-    _connect(sites, array(triangles.ravel(), i32, device=device), len(corners), ids, cell_sites)
+    _place_glyphs(
+        source.space._positions(), source.values, sites, scale, model, positions, point_sites
+    )
+    _connect_glyphs(
+        sites, array(triangles.ravel(), i32, device=device), len(corners), ids, cell_sites
+    )
     topology = UnstructuredTopology._of_shape(TRIANGLE, ids.reshape(-1), positions.size)
     if isinstance(source.space, Constant):
         points = Subset(Means(data.topology.cell_points), point_sites.reshape(-1))
@@ -96,8 +113,11 @@ def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields:
     return cargo.onto(topology, origins._replace(are_apart=True), positions.reshape(-1))
 
 
-def _at_sites(data: DataSet, field: str | Field) -> Field:
-    """On the points or on the cells. A cloud's are on its vertices, which carry both kinds."""
+def _glyphed_field(data: DataSet, field: str | Field) -> Field:
+    """The field on the points or on the cells. A cloud's goes to its vertices.
+
+    From there the glyphs can carry both point and cell fields.
+    """
     source = field_with_basis("glyphs", data, field)
     if source.values.dtype.shape:
         check_vector("glyphs", source, field)
@@ -108,7 +128,7 @@ def _at_sites(data: DataSet, field: str | Field) -> Field:
 
 
 def _sites(data: DataSet, source: Field) -> tuple[Array, float]:
-    """Those that get a glyph, and the greatest magnitude there."""
+    """The points or cells that get a glyph, and the greatest magnitude among them."""
     if isinstance(source.space, H1):
         needs_owners()
     is_site = empty(source.space.size, u8, device=data.device)
@@ -116,13 +136,13 @@ def _sites(data: DataSet, source: Field) -> tuple[Array, float]:
     return flagged(is_site), longest
 
 
-def _survey(data: DataSet, field: str | Field) -> tuple[int, float]:
-    source = _at_sites(data, field)
+def _count_and_longest(data: DataSet, field: str | Field) -> tuple[int, float]:
+    source = _glyphed_field(data, field)
     return data.ghosts._num_owned(source.space.entities), _sites(data, source)[1]
 
 
 def _spacing(bounds: npt.NDArray[Any], count: int) -> float:
-    """Of so many points that are spread evenly over a box, which may be flat."""
+    """The distance between so many points that are spread evenly over a box, which may be flat."""
     sides = np.sort(bounds[1] - bounds[0])[::-1]
     spacing = np.max((np.cumprod(sides) / count) ** (1 / np.arange(1, 4)))
     return float(spacing) if 0 < spacing < math.inf else 1.0
@@ -163,7 +183,7 @@ def _find_sites(values: Array, is_owned: Any, is_site: Array) -> float:
 
 
 @kernel(lanes=1)
-def _place(
+def _place_glyphs(
     places: Array,
     values: Array,
     sites: Array,
@@ -183,7 +203,9 @@ def _place(
 
 
 @kernel(lanes=1)
-def _connect(sites: Array, model: Array, num_corners: int, ids: Array, owners: Array) -> None:
+def _connect_glyphs(
+    sites: Array, model: Array, num_corners: int, ids: Array, owners: Array
+) -> None:
     for g in range(len(sites)):
         for j in range(len(model)):
             ids[g, j], owners[g, j // 3] = g * num_corners + model[j], sites[g]

@@ -15,7 +15,8 @@ from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, Constant
-from tack.dataset.ops.point_gradients import at_points, on_grid
+from tack.dataset.ops.arguments import one_of
+from tack.dataset.ops.point_gradients import central_differences, mean_corner_gradients
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.cells import CellView
@@ -31,21 +32,32 @@ class FlowQuantities(NamedTuple):
 
 @on_pieces(Field)
 def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
-    """The gradient in the middle of the "cells", or at the "points" as the mean over their cells.
+    """Differentiate a field.
 
-    For a vector field, `[i, j]` is ∂uᵢ/∂xⱼ. It is exact for linear fields on every shape, and lies
-    along a surface or a line. A cell field is first averaged to the points. A cell that is flat
-    but for rounding has NaN, and does not count at its points.
+    The gradient is exact for linear fields on every shape. On a surface or a line it lies along
+    that. A cell field is first averaged to the points. A cell that is flat but for rounding has
+    NaN, and does not count at its points.
 
-    >>> import tack.dataset as td
-    >>> line = td.uniform_grid((4,))
-    >>> line.fields["u"] = [0.0, 1.0, 4.0, 9.0]
-    >>> td.gradients(line, "u", at="points").numpy()[:, 0].tolist()
-    [1.0, 2.0, 4.0, 5.0]
+    Args:
+        field: A field of numbers or vectors on points or cells, or its name.
+        at: "cells" for the gradient in the middle of each, or "points" for the mean of those that a
+            point's cells have there. On a grid that is by central differences.
+
+    Returns:
+        A field of three components. For vectors it has matrices, in which `[i, j]` is ∂uᵢ/∂xⱼ.
+
+    Raises:
+        ValueError: The field holds matrices or is on faces or edges, or `at` is neither choice.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> line = td.uniform_grid((4,))
+        >>> line.fields["u"] = [0.0, 1.0, 4.0, 9.0]
+        >>> td.gradients(line, "u", at="points").numpy()[:, 0].tolist()
+        [1.0, 2.0, 4.0, 5.0]
     """
     source = field_with_basis("gradients", data, field)
-    if at not in ("cells", "points"):
-        raise ValueError(f"at must be 'cells' or 'points', not {at!r}")
+    one_of("at", at, ("cells", "points"))
     if len(source.values.dtype.shape) > 1:
         raise ValueError(f"{called(field)} holds matrices: take the gradient of each component()")
     needs_neighbours(isinstance(source.space, Constant) + (at == "points"))
@@ -55,25 +67,40 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
     is_grid = isinstance(data.topology, StructuredTopology) and data.topology.dimension
     is_linear = source.space == data.geometry.space == H1(data)
     by_differences = at == "points" and is_grid and is_linear
-    if by_differences and (values := on_grid(data._mesh, source.values, type)) is not None:
+    if (
+        by_differences
+        and (values := central_differences(data._mesh, source.values, type)) is not None
+    ):
         return Field(H1(data), values)
     in_cells = empty(data.num_cells, type, device=data.device)
-    for_each(_in_cells, data, "cells", source, in_cells)
+    for_each(_cell_gradients, data, "cells", source, in_cells)
     if at == "cells":
         return Field(Constant(data), in_cells)
-    return Field(H1(data), at_points(source, in_cells))
+    return Field(H1(data), mean_corner_gradients(source, in_cells))
 
 
 @on_pieces(FlowQuantities)
 def flow_quantities(data: DataSet, gradient: str | Field) -> FlowQuantities:
-    """From a velocity's gradient: its divergence, its curl, and Q, which is positive in vortices.
+    """The divergence, the vorticity and the Q-criterion of a flow.
 
-    >>> import tack.dataset as td
-    >>> box = td.uniform_grid((2, 2, 2))
-    >>> box.fields["spin"] = np.cross([0, 0, 1], box.positions())
-    >>> flow = td.flow_quantities(box, td.gradients(box, "spin"))
-    >>> flow.vorticity.numpy().tolist(), flow.q_criterion.numpy().tolist()
-    ([[0.0, 0.0, 2.0]], [1.0])
+    Args:
+        gradient: The velocity's gradient as `gradients` gives it, or as nine components by rows, or
+            its name.
+
+    Returns:
+        A named tuple of three fields in the gradient's space. They are `divergence`, `vorticity`,
+            which is the curl, and `q_criterion`, which is positive where rotation outweighs strain.
+
+    Raises:
+        ValueError: The field does not have the shape of such a gradient.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> box = td.uniform_grid((2, 2, 2))
+        >>> box.fields["spin"] = np.cross([0, 0, 1], box.positions())
+        >>> flow = td.flow_quantities(box, td.gradients(box, "spin"))
+        >>> flow.vorticity.numpy().tolist(), flow.q_criterion.numpy().tolist()
+        ([[0.0, 0.0, 2.0]], [1.0])
     """
     source = data.fields.resolve(gradient)
     if source.values.dtype.shape not in ((3, 3), (2, 3), (9,)):
@@ -90,7 +117,7 @@ def flow_quantities(data: DataSet, gradient: str | Field) -> FlowQuantities:
 
 
 @kernel
-def _in_cells(cells: CellView, u: Any, out: Array) -> None:
+def _cell_gradients(cells: CellView, u: Any, out: Array) -> None:
     for c in cells:
         gradient = u.gradient(c)
         # Dividing by no extent gives infinities as well as NaN.

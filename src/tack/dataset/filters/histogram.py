@@ -15,8 +15,9 @@ from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.operands import check_scalar
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
-from tack.dataset.ops.reducing import counted, finite_range
-from tack.dataset.pieces.wrapper import of_all
+from tack.dataset.ops.counting import counted_ids
+from tack.dataset.ops.reductions import finite_range
+from tack.dataset.pieces.wrapper import map_all_pieces
 
 
 class Histogram(NamedTuple):
@@ -33,26 +34,35 @@ def histogram(
     *,
     where: str | Set | None = None,
 ) -> Histogram:
-    """How many of a scalar field's values are in each bin, by NumPy's rules and as NumPy arrays.
+    """Count a scalar field's values in bins, by NumPy's rules.
 
-    Ghosts and values that are not finite are left out.
+    Ghosts and values that are not finite are left out. Pieces give one histogram, on every rank.
 
     Args:
-        bins: How many there are, or their edges.
-        range: What they span. By default, the values.
+        field: A scalar field in any space, or its name.
+        bins: How many equal bins there are, or else their rising edges.
+        range: The outer edges of equal bins. By default, the lowest and the highest value.
+        where: A set or its name, which chooses the values as in `statistics`.
 
-    >>> import tack.dataset as td
-    >>> line = td.uniform_grid((4,))
-    >>> line.fields["u"] = [0.0, 1.0, 1.5, 4.0]
-    >>> td.histogram(line, "u", 2)
-    Histogram(counts=array([3, 1]), edges=array([0., 2., 4.], dtype=float32))
+    Returns:
+        A named tuple of two NumPy arrays, `counts` and `edges`.
+
+    Raises:
+        ValueError: The field is not scalar, or `bins` or `range` is not valid.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> line = td.uniform_grid((4,))
+        >>> line.fields["u"] = [0.0, 1.0, 1.5, 4.0]
+        >>> td.histogram(line, "u", 2)
+        Histogram(counts=array([3, 1]), edges=array([0., 2., 4.], dtype=float32))
     """
     if range is None and np.ndim(bins) == 0:
-        ranges = np.array([(math.nan, math.nan), *of_all(_range, data, field, where)])
+        ranges = np.array([(math.nan, math.nan), *map_all_pieces(_range, data, field, where)])
         lowest, highest = np.fmin.reduce(ranges[:, 0]), np.fmax.reduce(ranges[:, 1])
         range = (0.0, 1.0) if math.isnan(lowest) else (float(lowest), float(highest))
-    pieces = of_all(_binned, data, field, where, bins, range) or [
-        _on_host(np.empty(0), bins, range)
+    pieces = map_all_pieces(_binned, data, field, where, bins, range) or [
+        _host_histogram(np.empty(0), bins, range)
     ]
     return Histogram(
         np.sum([counts for counts, _ in pieces], axis=0, dtype=np.int64), pieces[0].edges
@@ -61,7 +71,7 @@ def histogram(
 
 def _values(data: DataSet, field: str | Field, where: str | Set | None) -> Any:
     source = check_scalar("histogram", data.fields.resolve(field), field)
-    ids = counted(data, source.space, where)
+    ids = counted_ids(data, source.space, where)
     return source.values if ids is None else take(source.values, ids)
 
 
@@ -70,8 +80,8 @@ def _range(data: DataSet, field: str | Field, where: str | Set | None) -> Any:
 
 
 def _binned(data: DataSet, field: str | Field, where: Any, bins: Any, range: Any) -> Histogram:
-    return _on_host(_values(data, field, where), bins, range)
+    return _host_histogram(_values(data, field, where), bins, range)
 
 
-def _on_host(values: Any, bins: Any, range: Any) -> Histogram:
+def _host_histogram(values: Any, bins: Any, range: Any) -> Histogram:
     return Histogram(*(each.numpy() for each in algorithms.histogram(values, bins, range)))

@@ -9,16 +9,16 @@ import numpy as np
 
 from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
-from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant
-from tack.dataset.ops.reducing import counted, total_of_highest
+from tack.dataset.ops.counting import counted_ids
+from tack.dataset.ops.reductions import carrying, sum_highest_dimension
 from tack.dataset.ops.take import take_faces
-from tack.dataset.pieces.wrapper import of_all
+from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import launch
@@ -29,20 +29,29 @@ from tack.runtime.kernel import kernel
 def integrate(
     data: AnyDataSet, field: str | Field | None = None, *, where: str | Set | None = None
 ) -> Any:
-    """The integral of a field over the cells of the highest dimension, or with none their measure.
+    """Integrate a field over the cells of the highest dimension, or measure those.
 
-    The quadrature is exact for the field's order. A vector field gives a tuple. Ghost cells are
-    left out, and a NaN in any other makes the result NaN.
+    The quadrature is exact for the field's order. Ghost cells are left out, and a NaN in any other
+    makes the result NaN.
 
     Args:
-        where: A set of cells or of faces to integrate over.
+        field: A field on points or cells, or its name. It may be on faces if `where` is. With None,
+            the result is the length, area or volume.
+        where: A set of cells or of faces to integrate over, or its name.
 
-    >>> import tack.dataset as td
-    >>> box = td.uniform_grid((3, 3, 3))
-    >>> td.integrate(box), td.integrate(box, where=td.boundary(box))
-    (8.0, 24.0)
+    Returns:
+        A Python float, or for vectors and matrices tuples of them.
+
+    Raises:
+        ValueError: The set is of points, or the field has no values within what is integrated over.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> box = td.uniform_grid((3, 3, 3))
+        >>> td.integrate(box), td.integrate(box, where=td.boundary(box))
+        (8.0, 24.0)
     """
-    return total_of_highest(of_all(_terms, data, field, where))
+    return sum_highest_dimension(map_all_pieces(_terms, data, field, where))
 
 
 def _terms(
@@ -55,33 +64,27 @@ def _terms(
         raise ValueError("a set of points has nothing to integrate over: use statistics()")
     if chosen is not None and chosen.on == "faces":
         needs_neighbours()
-        named = DataSet(data.topology, data.geometry, {} if source is None else {"field": source})
-        named.ghosts.cells = data.ghosts.cells
-        faces = take_faces(Cargo(named, None), chosen.ids)
-        return _terms(
-            faces, None if source is None else _with_basis(faces.fields.get("field")), None
-        )
+        fields = {} if source is None else {"u": source}
+        faces = take_faces(carrying(data, **fields), chosen.ids)
+        return _terms(faces, None if source is None else _with_basis(faces.fields.get("u")), None)
     if source is not None:
         source = _with_basis(source)
 
-    topology, points, ids = data.topology, data._mesh.nodes, counted(data, Constant(data), chosen)
+    topology = data.topology
+    points = data._mesh.nodes
+    ids = counted_ids(data, Constant(data), chosen)
+    # This gives the result its shape even if there is no cell.
     nothing = (0, np.zeros(source.values.dtype.shape if source else ()))
     is_uniform = isinstance(topology, StructuredTopology) and isinstance(points, UniformCoordinates)
-    if is_uniform and ids is None and (source is None or source.space._kind in _ON_GRID):
-        return (
-            [nothing, (topology.dimension, _over_uniform_grid(data, source))]
-            if data.num_cells
-            else [nothing]
-        )
+    is_plain = source is None or source.space._kind in ((H1, 1), (Constant,))
+    if is_uniform and is_plain and ids is None and data.num_cells:
+        return [nothing, (topology.dimension, _over_uniform_grid(data, source))]
     lowest = topology.dimension if chosen is None else 0
     return [nothing] + [
         (dimension, total)
         for dimension in range(lowest, topology.dimension + 1)
         for total in launch(_integral, data._mesh, "cells", source, ids=ids, dimension=dimension)
     ]
-
-
-_ON_GRID = ((H1, 1), (Constant,))
 
 
 def _with_basis(field: Field | None) -> Field:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,12 +14,13 @@ from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import check_dataset
 from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.ops.arguments import not_negative
 from tack.dataset.ops.distinct import Distinct
-from tack.dataset.ops.reducing import finite_range
-from tack.dataset.ops.unions import Unions
-from tack.dataset.ops.weld import first_at_each_position, first_of_each, welded
-from tack.dataset.pieces.joining import Groups, least_labels
-from tack.dataset.pieces.nearby import Nearby, with_values_of
+from tack.dataset.ops.reductions import finite_range
+from tack.dataset.ops.union_find import UnionFind
+from tack.dataset.ops.weld import first_at_each_position, first_of_each, weld_points
+from tack.dataset.pieces.labels import Groups, least_labels
+from tack.dataset.pieces.nearby_points import NearbyPoints, with_values_of
 from tack.dataset.pieces.stars import as_keys
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.lists import Lists, even_lists
@@ -36,29 +36,45 @@ from tack.runtime.kernel import kernel
 def merge_points(
     data: AnyDataSet, tolerance: float = 0, *, fields: Iterable[str] | None = None
 ) -> Any:
-    """Points that are at most `tolerance` apart, or linked by such steps, as the first of them.
+    """Make one point of those that coincide, or nearly.
 
-    A cell that is left with too few points to have any extent is dropped.
+    Points merge if they are at most `tolerance` apart, or are linked by such steps. The first of
+    them stands for all, with its position and its values. They merge across pieces too.
 
-    >>> import tack.dataset as td
-    >>> td.merge_points(td.shrink(td.uniform_grid((3, 3)), 1)).num_points
-    9
+    Args:
+        tolerance: A distance. With 0, only identical positions merge.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        An unstructured mesh, without the cells that are left with too few points to have any
+            extent.
+
+    Raises:
+        ValueError: `tolerance` is negative or not finite.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.merge_points(td.shrink(td.uniform_grid((3, 3)), 1)).num_points
+        9
     """
-    if not 0 <= tolerance < math.inf:
-        raise ValueError(f"tolerance is a distance, finite and not negative, not {tolerance!r}")
+    tolerance = not_negative("tolerance", tolerance)
     if isinstance(data, PartitionedDataSet):
         return _across_pieces(data, tolerance, fields)
     check_dataset(data)
-    return welded(Cargo(data, fields), _standing(data._mesh.points, tolerance))
+    return weld_points(Cargo(data, fields), _representatives(data._mesh.points, tolerance))
 
 
 def _across_pieces(data: PartitionedDataSet, tolerance: float, fields: Any) -> PartitionedDataSet:
     """Each point takes the id and the values of the one that stands for it, wherever that is."""
     names = data._schema().chosen(fields)
     pieces = data._holding(Cargo(piece, names).gathered() for piece in data._completed())
-    nearby = Nearby(data, tolerance)
+    nearby = NearbyPoints(data, tolerance)
     groups = [
-        Groups(_standing(c._mesh.points, tolerance), c.num_points, c.ghosts._duplicates("points"))
+        Groups(
+            _representatives(c._mesh.points, tolerance),
+            c.num_points,
+            c.ghosts._duplicates("points"),
+        )
         for c in nearby.clouds([Cargo(piece, ()) for piece in data])
     ]
 
@@ -67,24 +83,24 @@ def _across_pieces(data: PartitionedDataSet, tolerance: float, fields: Any) -> P
         return [take(each, group.numbers) for each, group in zip(found, groups, strict=True)]
 
     keys = least(nearby.keys)
-    addresses = least([*map(_where_equal, keys, nearby.keys, nearby.addresses)])
+    addresses = least([*map(_values_where_equal, keys, nearby.keys, nearby.addresses)])
     keys, addresses = (nearby.back().moved("points", each) for each in (keys, addresses))
     outputs = with_values_of(nearby.from_pieces([p._mesh for p in data], addresses), pieces)
     for output, ids in zip(outputs, keys, strict=True):
         output.global_ids.points, output.ghosts.points = ids, output.ghosts._hiding("points")
     return data._holding(
-        welded(Cargo(output, None), first_of_each(as_keys(ids)))
+        weld_points(Cargo(output, None), first_of_each(as_keys(ids)))
         for output, ids in zip(outputs, keys, strict=True)
     )
 
 
-def _where_equal(one: Array, other: Array, values: Array) -> Array:
+def _values_where_equal(one: Array, other: Array, values: Array) -> Array:
     out = empty(len(values), i64, device=values.device)
     _keep_equal(one, other, values, out)
     return out
 
 
-def _standing(points: Any, tolerance: float) -> Array:
+def _representatives(points: Any, tolerance: float) -> Array:
     """For each point, the first of those that it is merged with."""
     device = points.device
     if tolerance == 0 or not len(points):
@@ -97,7 +113,7 @@ def _standing(points: Any, tolerance: float) -> Array:
     )
     keys = empty(len(points), vec3(i64), device=device)
     _find_bins(points, tuple(lowest.tolist()), size, keys)
-    bins, unions = Distinct(keys), Unions(len(points), device)
+    bins, unions = Distinct(keys), UnionFind(len(points), device)
     members = transposed(even_lists(bins.numbers, 1), len(bins.firsts))
     _join_bins(points, bins, members, tolerance, size <= tolerance / 1.75, unions)
     return unions.roots()
@@ -118,8 +134,12 @@ def _find_bins(points: Array, lowest: Any, size: float, keys: Array) -> None:
 
 @kernel(lanes=1)
 def _join_bins(
-    points: Array, bins: Any, members: Lists, tolerance: float, are_small: bool, unions: Unions
+    points: Array, bins: Any, members: Lists, tolerance: float, are_small: bool, unions: UnionFind
 ) -> None:
+    """Join the points of each bin with those near them, in it and in the bins after it.
+
+    If the bins `are_small`, all of one's points are joined at once, and one pair links two bins.
+    """
     for b in range(len(members)):
         first = members.item(b, 0)
         for k in range(1, members.count(b) if are_small else 0):

@@ -13,7 +13,7 @@ from tack.dataset.core.for_each import for_each
 from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
-from tack.dataset.ops.outside import outside
+from tack.dataset.ops.outer_surface import outer_surface
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.lists import Lists
 from tack.dataset.views.cells import CellView
@@ -24,13 +24,17 @@ from tack.runtime.kernel import kernel
 
 @on_pieces(Field)
 def surface_normals(data: DataSet) -> Field:
-    """At each point, the mean direction of its flat cells' normals, which follow their winding.
+    """The unit normal of a surface at each point: the mean direction of its flat cells' normals.
 
-    A volume's are those of its outside. A point that is on no surface has NaN.
+    Those follow the cells' winding. The normals of a volume are those of its outside.
 
-    >>> import tack.dataset as td
-    >>> td.surface_normals(td.uniform_grid((2, 2))).numpy()[0].tolist()
-    [0.0, 0.0, 1.0]
+    Returns:
+        A vector field on the points. A point that is on no surface has NaN.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.surface_normals(td.uniform_grid((2, 2))).numpy()[0].tolist()
+        [0.0, 0.0, 1.0]
     """
     needs_neighbours()
     surface, ids = data, None
@@ -39,18 +43,18 @@ def surface_normals(data: DataSet) -> Field:
         numbered.fields["id"] = Field(
             H1(numbered), CountingArray(data.num_points, device=data.device)
         )
-        surface = outside(Cargo(numbered, None))
+        surface = outer_surface(Cargo(numbered, None))
         ids = surface.fields["id"].values
     type = data.geometry.values.dtype
     of_cells = zeros(surface.num_cells, type, device=data.device)
     normals = full(data.num_points, math.nan, type, device=data.device)
-    for_each(_of_cells, surface, "cells", of_cells, dimension=2)
-    _of_points(surface.topology.point_cells, of_cells, ids, normals)
+    for_each(_find_cell_normals, surface, "cells", of_cells, dimension=2)
+    _average_at_points(surface.topology.point_cells, of_cells, ids, normals)
     return Field(H1(data), normals)
 
 
 @kernel
-def _of_cells(cells: CellView, normals: Array) -> None:
+def _find_cell_normals(cells: CellView, normals: Array) -> None:
     for c in cells:
         normal = cells.normal(c)
         if all(isfinite(normal)):
@@ -58,7 +62,7 @@ def _of_cells(cells: CellView, normals: Array) -> None:
 
 
 @kernel(lanes=1)
-def _of_points(links: Lists, of_cells: Array, ids: Array | None, normals: Array) -> None:
+def _average_at_points(links: Lists, of_cells: Array, ids: Array | None, normals: Array) -> None:
     for p in range(len(links)):
         total = normals.dtype(0)
         for k in range(links.count(p)):

@@ -26,15 +26,23 @@ from tack.runtime.kernel import kernel
 
 @on_pieces(DataSet, keeps_points=True)
 def orient(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
-    """The same mesh, with each solid that was inside out rewound so that its faces point outward.
+    """Rewind the solids that are inside out, so that their faces point outward.
 
-    Points and cells keep their numbers. A grid stays a grid unless only some of its cells turn.
+    Tack's measures, normals and cuts are right without this, but other programs' may not be.
 
-    >>> import tack.dataset as td
-    >>> corners = [[0, 0, 0], [0, 1, 0], [1, 0, 0], [0, 0, 1]]
-    >>> mirrored = td.DataSet(td.UnstructuredTopology([10], [0, 4], [0, 1, 2, 3]), corners)
-    >>> td.orient(mirrored).topology.connectivity.numpy().tolist()
-    [0, 2, 1, 3]
+    Args:
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        The same mesh, in which points and cells keep their numbers. A grid stays a grid unless only
+            some of its cells turn.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> corners = [[0, 0, 0], [0, 1, 0], [1, 0, 0], [0, 0, 1]]
+        >>> mirrored = td.DataSet(td.UnstructuredTopology([10], [0, 4], [0, 1, 2, 3]), corners)
+        >>> td.orient(mirrored).topology.connectivity.numpy().tolist()
+        [0, 2, 1, 3]
     """
     return rewound(Cargo(data, fields))[0]
 
@@ -50,17 +58,17 @@ def rewound(cargo: Cargo) -> tuple[DataSet, int]:
     if isinstance(topology, StructuredTopology) and not upright:
         turned: Topology = topology._variant(data.device, is_mirrored=not topology._is_mirrored)
     else:
-        turned = _turned(data, Set._trusted(data._mesh, "cells", flagged(is_inverted)))
+        turned = _rewound_topology(data, Set._trusted(data._mesh, "cells", flagged(is_inverted)))
     return cargo.onto(turned, Origins(None, None, Relation.REARRANGED)), inverted
 
 
-def _turned(data: DataSet, chosen: Set) -> UnstructuredTopology:
+def _rewound_topology(data: DataSet, chosen: Set) -> UnstructuredTopology:
     topology = data.topology
     shells: Any = topology._shells
     cells = Packed(topology.offsets, array(topology.connectivity))
     faces: Any = shells and Packed(shells.corners.offsets, array(shells.corners.values))
     mirror = PerShape(lambda shape: shape.mirror if shape.is_fixed else None)
-    for_each(_turn, data, chosen, mirror, cells, faces)
+    for_each(_rewind, data, chosen, mirror, cells, faces)
     types, turned = topology.shape or topology.types, shells and (shells.starts, faces)
     return UnstructuredTopology._trusted(types, cells, data.num_points, turned)
 
@@ -77,7 +85,7 @@ def _find_inverted(cells: CellView, is_inverted: Array) -> tuple[Any, Any]:
 
 
 @kernel(lanes=1)
-def _turn(cells: Any, mirror: Any, corners: Packed, faces: Packed) -> None:
+def _rewind(cells: Any, mirror: Any, corners: Packed, faces: Packed) -> None:
     for c in cells:
         if cells.is_fixed:
             for j, other in enumerate(mirror):

@@ -9,25 +9,36 @@ from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, L2, Constant, Space
-from tack.dataset.ops.functions import sampled
+from tack.dataset.ops.evaluate import evaluate_function
 from tack.dataset.pieces.wrapper import on_pieces
 
 
 @on_pieces(Field)
 def project(data: DataSet, field: str | Field, space: Space) -> Field:
-    """A field in another space of the same mesh.
+    """Move a field to another space of the same mesh.
 
     A cell's value is the field's mean over it. Any other is the field's value where it sits, or the
     mean of what the cells there see if they differ. So cells to points is the mean over a point's
     cells. Values on faces or edges go to a cell or a point as the mean over its own.
 
-    >>> import tack.dataset as td
-    >>> line = td.uniform_grid((3,))
-    >>> line.fields["u"] = [2.0, 4.0]
-    >>> td.project(line, "u", td.H1(line)).numpy().tolist()
-    [2.0, 3.0, 4.0]
+    Args:
+        field: A field, or its name.
+        space: The new space, such as `H1(data)` or `Constant(data)`.
+
+    Returns:
+        A float field in `space`, or the field itself if it is there already.
+
+    Raises:
+        ValueError: The space belongs to another mesh, or the spaces differ and one is oriented.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> line = td.uniform_grid((3,))
+        >>> line.fields["u"] = [2.0, 4.0]
+        >>> td.project(line, "u", td.H1(line)).numpy().tolist()
+        [2.0, 3.0, 4.0]
     """
-    source, target = data.fields.resolve(field), _own(data, space)
+    source, target = data.fields.resolve(field), _checked_space(data, space)
     is_in_cells = isinstance(source.space, H1 | L2 | Constant) and isinstance(target, L2 | Constant)
     if not (is_in_cells or source.space == target):
         needs_neighbours()
@@ -36,20 +47,33 @@ def project(data: DataSet, field: str | Field, space: Space) -> Field:
 
 @on_pieces(Field)
 def interpolate(data: DataSet, func: Any, space: Space) -> Field:
-    """A `@tack.func` of position, or an implicit function, wherever a space's values sit.
+    """Make a field by evaluating a function wherever a space's values sit.
 
-    >>> import tack.dataset as td
-    >>> @tack.func
-    ... def square(p):
-    ...     return p.x**2
-    >>> line = td.uniform_grid((2,))
-    >>> td.interpolate(line, square, td.H1(line, order=2)).numpy().tolist()
-    [0.0, 1.0, 0.25]
+    Args:
+        func: A `@tack.func` from a position to a number, a vector or a matrix, or an implicit
+            function such as `Sphere`.
+        space: A space of `data`, such as `H1(data, order=2)`.
+
+    Returns:
+        A field in `space`.
+
+    Raises:
+        ValueError: The space belongs to another mesh.
+        tack.CompileError: `func` does not compile for a position.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> @tack.func
+        ... def square(p):
+        ...     return p.x**2
+        >>> line = td.uniform_grid((2,))
+        >>> td.interpolate(line, square, td.H1(line, order=2)).numpy().tolist()
+        [0.0, 1.0, 0.25]
     """
-    return sampled(func, _own(data, space))
+    return evaluate_function(func, _checked_space(data, space))
 
 
-def _own(data: DataSet, space: Space) -> Space:
+def _checked_space(data: DataSet, space: Space) -> Space:
     if not isinstance(space, Space):
         raise TypeError(f"space must be a space such as H1(data), not {space!r}")
     if not space._mesh.is_like(data._mesh):

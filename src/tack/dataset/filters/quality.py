@@ -29,15 +29,20 @@ _REGULAR = {TRIANGLE: 0.75**0.5, WEDGE: 0.75**0.5, TETRAHEDRON: 0.5**0.5, PYRAMI
 
 @on_pieces(Field)
 def cell_quality(data: DataSet) -> Field:
-    """The scaled Jacobian: the least area or volume that unit edges span at a cell's corners.
+    """Rate each cell's shape by its scaled Jacobian.
 
-    It is 1 for a regular cell, 0 for a collapsed one, and negative for one that is concave or
-    inside out. Vertices, lines and polyhedra have NaN.
+    That is the least area or volume that the unit edges at any of its corners span, over what they
+    span in a regular cell.
 
-    >>> import tack.dataset as td
-    >>> sheared = td.transform(td.uniform_grid((2, 2)), [[1, 0.75, 0], [0, 1, 0], [0, 0, 1]])
-    >>> round(td.cell_quality(sheared).numpy().item(), 4)
-    0.8
+    Returns:
+        A field on the cells. It is 1 for a regular cell, 0 for a collapsed one, and negative for
+            one that is concave or inside out. Vertices, lines and polyhedra have NaN.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> sheared = td.transform(td.uniform_grid((2, 2)), [[1, 0.75, 0], [0, 1, 0], [0, 0, 1]])
+        >>> round(td.cell_quality(sheared).numpy().item(), 4)
+        0.8
     """
     out = empty(data.num_cells, data.geometry.values.dtype.scalar, device=data.device)
     for_each(_scaled_jacobian, data, "cells", PerShape(_corners_of), out)
@@ -46,9 +51,11 @@ def cell_quality(data: DataSet) -> Field:
 
 @device_class
 class _Corners:
-    """
+    """A shape's tables for the scaled Jacobian.
+
     Attributes:
         EDGES: Each corner but an apex, and then its neighbours in right-handed order.
+        REGULAR: What the unit edges at a corner of the regular cell span.
     """
 
     EDGES: ClassVar[Any]

@@ -25,8 +25,9 @@ from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set, flagged
 from tack.dataset.fields.spaces import H1, Constant
-from tack.dataset.ops.classes import ABOVE, MISSING, TIE, classes_of_cells, classified, having
-from tack.dataset.ops.functions import sampled
+from tack.dataset.ops.arguments import as_number
+from tack.dataset.ops.classify import ABOVE, MISSING, TIE, classes_of_cells, classify, where_classes
+from tack.dataset.ops.evaluate import evaluate_function
 from tack.dataset.ops.take import take_cells, take_faces
 from tack.dataset.pieces.numbering import generate_global_ids
 from tack.dataset.pieces.wrapper import on_pieces
@@ -47,19 +48,34 @@ def threshold(
     all_points: bool = True,
     fields: Iterable[str] | None = None,
 ) -> DataSet:
-    """The cells in which a scalar field is from `lower` to `upper`, both included, and has no NaN.
+    """Keep the whole cells in which a scalar field is within a range.
+
+    A cell that has a NaN is left out.
 
     Args:
-        all_points: Whether all of a cell's values must be in the range, or only one.
+        field: A scalar field on points or cells, or its name.
+        lower: The lowest value that is within the range.
+        upper: The highest value that is within it.
+        all_points: Whether all of a cell's values must be within the range, or only one.
+        fields: The names of the fields and sets to carry to the output. By default, all.
 
-    >>> import tack.dataset as td
-    >>> line = td.uniform_grid((4,))
-    >>> line.fields["u"] = [0.0, 1.0, 2.0, 3.0]
-    >>> [td.threshold(line, "u", 1, 2, all_points=each).num_cells for each in (True, False)]
-    [1, 3]
+    Returns:
+        An unstructured mesh of those cells, in order, with no unused points.
+
+    Raises:
+        ValueError: The field is not scalar, a limit is NaN, or `lower` exceeds `upper`.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> line = td.uniform_grid((4,))
+        >>> line.fields["u"] = [0.0, 1.0, 2.0, 3.0]
+        >>> [td.threshold(line, "u", 1, 2, all_points=each).num_cells for each in (True, False)]
+        [1, 3]
     """
     source, cargo = scalar_field("threshold", data, field), Cargo(data, fields)
-    if not lower <= upper:
+    if math.isnan(as_number("lower", lower)) or math.isnan(as_number("upper", upper)):
+        raise ValueError(f"lower and upper must not be NaN, but they are {lower} and {upper}")
+    if lower > upper:
         raise ValueError(
             f"lower must not exceed upper, but they are {lower} and {upper}: swap them"
         )
@@ -68,14 +84,24 @@ def threshold(
 
 @collective
 def extract_cells(data: AnyDataSet, cells: Any, *, fields: Iterable[str] | None = None) -> Any:
-    """Some cells, in the mesh's order: by their ids, a truth value for each, a set or its name.
+    """Keep some cells.
 
-    A set of faces gives those faces as cells, and a set of points the cells that have one of them.
-    For pieces, ids are those that `generate_global_ids` gives.
+    Args:
+        cells: Their ids, a truth value for each cell, or a `Set` or its name. A set of faces gives
+            those faces as cells, and a set of points the cells that have one of them. For pieces,
+            ids are those that `generate_global_ids` gives.
+        fields: The names of the fields and sets to carry to the output. By default, all.
 
-    >>> import tack.dataset as td
-    >>> td.extract_cells(td.uniform_grid((4, 2)), [0, 1])
-    DataSet of 6 points and 2 pixel cells on cpu
+    Returns:
+        An unstructured mesh of those cells, in the input's order, with no unused points.
+
+    Raises:
+        ValueError: An id is out of range, or there are too many or too few truth values.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.extract_cells(td.uniform_grid((4, 2)), [0, 1])
+        DataSet of 6 points and 2 pixel cells on cpu
     """
     if isinstance(data, PartitionedDataSet) and not isinstance(cells, str | PerPiece):
         cells = _by_global_ids(data, cells)
@@ -83,11 +109,14 @@ def extract_cells(data: AnyDataSet, cells: Any, *, fields: Iterable[str] | None 
 
 
 def _by_global_ids(data: PartitionedDataSet, cells: Any) -> PerPiece:
+    """A set for each piece, of its cells among those that the whole's ids or mask choose."""
+    if isinstance(cells, Set) and cells.on != "cells":
+        raise ValueError(f"this set of {cells.on} belongs to one mesh: make one of the pieces")
     numbered = generate_global_ids(data)
     count = sum(data._gather(lambda piece: piece.ghosts._num_original("cells")))
-    ids = Set(uniform_grid([count + 1 if count else 0], device="cpu"), "cells", cells).ids.astype(
-        i64
-    )
+    # A set of a line of so many cells checks the ids, or the mask, as for one dataset.
+    line = uniform_grid([count + 1 if count else 0], device="cpu")
+    ids = Set(line, "cells", cells).ids.astype(i64)
     sets = []
     for piece in numbered:
         is_chosen = empty(piece.num_cells, u8, device=piece.device)
@@ -113,33 +142,57 @@ def _extract_cells(data: DataSet, cells: Any, *, fields: Iterable[str] | None) -
 def extract_geometry(
     data: DataSet, function: Any, *, all_points: bool = True, fields: Iterable[str] | None = None
 ) -> DataSet:
-    """The cells whose points are all, or else any, inside an implicit function or on its surface.
+    """Keep the whole cells that are inside an implicit function. Its surface counts as inside.
 
-    >>> import tack.dataset as td
-    >>> td.extract_geometry(td.wavelet(), td.Box((0, 0, 0), (2, 2, 2))).num_cells
-    8
+    Args:
+        function: A `Plane`, `Sphere`, `Box` or `Cylinder`, or any device class with a `value(p)`
+            that is negative inside.
+        all_points: Whether all of a cell's points must be inside, or only one.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        An unstructured mesh of those cells, in order, with no unused points.
+
+    Raises:
+        TypeError: `function` is no implicit function.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.extract_geometry(td.wavelet(), td.Box((0, 0, 0), (2, 2, 2))).num_cells
+        8
     """
     check_implicit("extract_geometry", function)
-    cargo, distances = Cargo(data, fields), sampled(suited(function, data), H1(data))
+    cargo, distances = Cargo(data, fields), evaluate_function(suited(function, data), H1(data))
     return take_cells(cargo, _cells_within(distances, -math.inf, 0, all_points))
 
 
 @on_pieces(DataSet)
 def extract_points(data: DataSet, function: Any, *, fields: Iterable[str] | None = None) -> DataSet:
-    """The points inside an implicit function or on its surface, as a point cloud.
+    """Keep the points that are inside an implicit function. Its surface counts as inside.
 
-    >>> import tack.dataset as td
-    >>> td.extract_points(td.wavelet(), td.Sphere((0, 0, 0), 1))
-    DataSet of 7 points and 7 vertex cells on cpu
-      RTData: f32 on points
+    Args:
+        function: An implicit function, as for `extract_geometry`.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        A point cloud. Unless `data` is one too, only what is on the points is carried.
+
+    Raises:
+        TypeError: `function` is no implicit function.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.extract_points(td.wavelet(), td.Sphere((0, 0, 0), 1))
+        DataSet of 7 points and 7 vertex cells on cpu
+          RTData: f32 on points
     """
     check_implicit("extract_points", function)
-    cargo, distances = Cargo(data, fields), sampled(suited(function, data), H1(data))
+    cargo, distances = Cargo(data, fields), evaluate_function(suited(function, data), H1(data))
     if data.topology.shape is VERTEX and data.num_cells == data.num_points:
         return take_cells(cargo, _cells_within(distances, -math.inf, 0, True))
     needs_owners()
-    classes = classified(distances.values, _Range(-math.inf, 0, distances.values.dtype))
-    ids = having(classes, lambda has: has == TIE)
+    classes = classify(distances.values, _Range(-math.inf, 0, distances.values.dtype))
+    ids = where_classes(classes, lambda has: has == TIE)
     if (is_own := data.ghosts._is_original("points")) is not None:
         ids = compress(take(is_own, ids), ids)
     cloud = vertices(len(ids), data.device, data.topology.id_dtype)
@@ -147,15 +200,18 @@ def extract_points(data: DataSet, function: Any, *, fields: Iterable[str] | None
 
 
 def _cells_within(field: Field, lower: float, upper: float, all_points: bool) -> Any:
-    classes = classified(field.values, _Range(lower, upper, field.values.dtype))
+    classes = classify(field.values, _Range(lower, upper, field.values.dtype))
     if not isinstance(field.space, Constant):
         classes = classes_of_cells(field.space.cell_dofs(), classes)
-    return having(classes, lambda has: has == TIE if all_points else has & TIE)
+    return where_classes(classes, lambda has: has == TIE if all_points else has & TIE)
 
 
 @device_class
 class _Range:
-    """Values within it are ties. Its limits are in their type, so that no integer is rounded."""
+    """Classifies values within two limits as `TIE`.
+
+    The limits are in the values' type, so that no integer is rounded.
+    """
 
     def __init__(self, lower: float, upper: float, type: ScalarType) -> None:
         if not type.is_float:

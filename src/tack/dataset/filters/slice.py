@@ -15,7 +15,7 @@ from tack.dataset.core.implicit import Plane, suited
 from tack.dataset.core.lifting import collective
 from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.operands import check_implicit
-from tack.dataset.ops.cutting.levels import level_sets
+from tack.dataset.ops.cutting.level_sets import level_sets
 from tack.dataset.ops.cutting.prepare import prepare
 from tack.dataset.ops.linearize import TOLERANCE
 from tack.dataset.pieces.wrapper import on_pieces
@@ -32,14 +32,30 @@ def slice(
     tolerance: float = TOLERANCE,
     id_dtype: DTypeLike | None = None,
 ) -> DataSet:
-    """Where an implicit function is zero, with normals that point to its higher values.
+    """Cut a mesh where an implicit function is zero.
 
-    Outer faces of the mesh that lie there are included. The options are those of `contour`.
+    Solids give triangles, whose normals point to the function's higher values. Flat cells give
+    lines, and lines give vertices. Outer faces of the mesh that lie exactly there are included.
 
-    >>> import tack.dataset as td
-    >>> ball = td.slice(td.wavelet(), td.Sphere((0, 0, 0), 8))
-    >>> round(td.integrate(ball), -1)
-    800.0
+    Args:
+        function: A `Plane`, `Sphere`, `Box` or `Cylinder`, or any device class with a `value(p)`.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+        tolerance: Quadratic cells are halved until linear ones stray from them by at most this
+            fraction of the range of the geometry and of each carried field.
+        id_dtype: The type of the output's point ids. By default i32, unless there are too many or
+            the input has i64.
+
+    Returns:
+        The cross-section, with fields as `contour` gives them.
+
+    Raises:
+        TypeError: `function` is no implicit function.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> ball = td.slice(td.wavelet(), td.Sphere((0, 0, 0), 8))
+        >>> round(td.integrate(ball), -1)
+        800.0
     """
     check_implicit("slice", function)
     negated = _Negated(suited(function, data))
@@ -64,17 +80,35 @@ def slice_plane(
     tolerance: float = TOLERANCE,
     id_dtype: DTypeLike | None = None,
 ) -> Any:
-    """`slice` by the plane through `origin`.
+    """Cut a mesh with a plane. This is `slice` by `Plane(origin, normal)`.
 
-    >>> import tack.dataset as td
-    >>> td.integrate(td.slice_plane(td.wavelet(), (0, 0, 10), (0, 0, 1)))
-    400.0
+    Args:
+        origin: A point on the plane.
+        normal: The direction that the cross-section faces. Its length does not matter.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+        tolerance: Quadratic cells are halved until linear ones stray from them by at most this
+            fraction of the range of the geometry and of each carried field.
+        id_dtype: The type of the output's point ids. By default i32, unless there are too many or
+            the input has i64.
+
+    Returns:
+        The cross-section.
+
+    Raises:
+        ValueError: `origin` or `normal` is not two or three finite numbers, or `normal` is zero.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.integrate(td.slice_plane(td.wavelet(), (0, 0, 10), (0, 0, 1)))
+        400.0
     """
     return slice(data, Plane(origin, normal), fields=fields, tolerance=tolerance, id_dtype=id_dtype)
 
 
 @device_class
 class _Negated:
+    """A contour's normals point to lower values, and a slice's must point to higher ones."""
+
     def __init__(self, function: Any) -> None:
         self.function = function
 

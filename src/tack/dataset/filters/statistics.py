@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack.algorithms.statistics import scale_for
 from tack.arrays.array import Array
 from tack.arrays.reductions import numbers_in
 from tack.dataset.core.dataset import DataSet
@@ -14,8 +16,9 @@ from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.windows import Places
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
-from tack.dataset.ops.reducing import added, counted_places, plain
-from tack.dataset.pieces.wrapper import of_all
+from tack.dataset.ops.counting import counted_places
+from tack.dataset.ops.reductions import as_python, exact_sum
+from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.lang.decorators import func
 from tack.lang.intrinsics import ndindex, select
 from tack.lang.math import isnan
@@ -29,6 +32,12 @@ class Statistics(NamedTuple):
 
     Attributes:
         n: How many values are not NaN. All but `nans` are of those alone.
+        min: The lowest value, or NaN if there is none.
+        max: The highest value, or NaN if there is none.
+        mean: The mean, by the weights if there are any.
+        std: The root of the mean squared deviation from it.
+        sum: The sum, by the weights too. Without them, that of integers is exact.
+        nans: How many values are NaN.
     """
 
     n: Any
@@ -41,16 +50,16 @@ class Statistics(NamedTuple):
 
 
 class _Moments(NamedTuple):
-    """One piece's, by component."""
+    """Those of one component, in one piece."""
 
-    n: Any
-    nans: Any
-    lowest: Any
-    highest: Any
-    weight: Any
-    sum: Any
-    mean: Any
-    std: Any
+    n: int
+    nans: int
+    lowest: float
+    highest: float
+    weight: float
+    sum: float
+    mean: float
+    std: float
 
 
 def statistics(
@@ -60,67 +69,93 @@ def statistics(
     where: str | Set | None = None,
     weights: str | Field | None = None,
 ) -> Statistics:
-    """The count, range, mean, standard deviation and sum of a field's values, without ghosts.
+    """The count, range, mean, standard deviation and sum of a field's values.
+
+    Ghosts are left out, and a point that pieces share counts once. For one cutting, the result has
+    the same bits on any number of ranks.
 
     Args:
-        where: A set. One of cells or faces also chooses the values at their points.
+        field: A field in any space, or its name.
+        where: A set, or its name. One of cells or faces also chooses the values at their points.
         weights: A scalar field in the same space, such as the cells' measures, for the mean, the
             deviation and the sum. A value whose weight is NaN counts as NaN.
 
-    >>> import tack.dataset as td
-    >>> cloud = td.point_cloud([[0, 0], [1, 0], [2, 0]], {"u": [1.0, float("nan"), 3.0]})
-    >>> td.statistics(cloud, "u")
-    Statistics(n=2, min=1.0, max=3.0, mean=2.0, std=1.0, sum=4.0, nans=1)
+    Returns:
+        A named tuple of Python numbers, or for vectors and matrices of tuples by component. `nans`
+            counts the values that are NaN. `n`, `min`, `max`, `mean`, `std` and `sum` are of the
+            others.
+
+    Raises:
+        ValueError: The set holds none of the field's places, or the weights are in another space or
+            negative.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> cloud = td.point_cloud([[0, 0], [1, 0], [2, 0]], {"u": [1.0, float("nan"), 3.0]})
+        >>> td.statistics(cloud, "u")
+        Statistics(n=2, min=1.0, max=3.0, mean=2.0, std=1.0, sum=4.0, nans=1)
     """
-    pieces = of_all(_moments, data, field, where, weights)
+    pieces = map_all_pieces(_moments, data, field, where, weights)
     if not pieces:
         return Statistics(0, math.nan, math.nan, math.nan, math.nan, 0.0, 0)
-    n, nans, lowest, highest, weight, sums, means, stds = map(np.array, zip(*pieces, strict=True))
-    count, total_weight, has_any = n.sum(axis=0), added(weight), n > 0
-    with np.errstate(all="ignore"):
-        shares = weight / total_weight
-        mean = added(np.where(weight != 0, shares * means, 0)) + 0 * shares[0]
-        # Each piece adds its own deviation, and that of its mean.
-        parts = np.where(weight != 0, np.sqrt(shares) * np.hypot(stds, means - mean), 0)
-        std = np.hypot.reduce(np.sort(parts, axis=0), axis=0) + 0 * shares[0]
-    least = np.min(lowest, axis=0, where=has_any, initial=math.inf)
-    most = np.max(highest, axis=0, where=has_any, initial=-math.inf)
-    least, most = (np.where(count > 0, np.asarray(x, object), math.nan) for x in (least, most))
-    total = sums.sum(axis=0) if sums.dtype == object else added(sums)
-    return Statistics(*map(plain, (count, least, most, mean, std, total, nans.sum(axis=0))))
+    shapes, moments = zip(*pieces, strict=True)
+    components = [*map(_combined, zip(*moments, strict=True))]
+    if not shapes[0]:
+        return components[0]
+    columns = np.array(components, object).T.reshape(-1, *shapes[0])
+    return Statistics(*map(as_python, columns))
 
 
 def _moments(
     data: DataSet, field: str | Field, where: str | Set | None, weights: str | Field | None
-) -> _Moments:
+) -> tuple[tuple[int, ...], list[_Moments]]:
+    """The shape of the values, and each component's moments.
+
+    A first pass finds the mean roughly. A second sums the deviations from there, which keeps a
+    small spread about a large mean, and scales them by a power of two to keep squares in range.
+    """
     source = data.fields.resolve(field)
-    values, places, shape = (
-        source.values,
-        counted_places(data, source.space, where),
-        source.values.dtype.shape,
-    )
     factors = None if weights is None else _checked_weights(data.fields.resolve(weights), source)
     wide = f64 if backend_of(data.device).supports_f64 else f32
-    size, n, lowest, highest, weight, total, high, low = (
-        np.array(each, object) for each in _first_pass(values, factors, places, wide)
-    )
-    weight, total, nans = weight.astype(float), total.astype(float), size - n
-    is_exact = factors is None and not values.dtype.scalar.is_float
-    with np.errstate(all="ignore"):
-        centre = np.nan_to_num(total / weight)
-        # A power of two keeps the squares in range.
-        size = np.maximum(abs(lowest.astype(float)), abs(highest.astype(float)))
-        most = math.frexp(wide.max)[1] - 2
-        scale = 2.0 ** -np.clip(np.frexp(size)[1], -most, most)
-        as_wide = [tuple(map(wide, each)) for each in (centre, scale)]
-        first, second = np.array(_second_pass(values, factors, places, wide, *as_wide), float)
-        # What is left of the first moment corrects for the rounding of the centre.
-        mean = np.array(as_wide[0], float) + first / weight / scale
-        std = np.sqrt(np.maximum(second - first * first / weight, 0) / weight) / scale
-    mean = np.where(np.isfinite(total), mean, total)
-    columns = n.astype(int), nans.astype(int), lowest, highest, weight
-    columns += ((high << 32) + low if is_exact else total, mean, std)  # type: ignore[assignment]
-    return _Moments(*(np.reshape(column, shape) for column in columns))
+    operands = source.values, factors, counted_places(data, source.space, where), wide
+    size, lightest, *columns = _first_pass(*operands)
+    if lightest < 0:
+        raise ValueError(f"weights must not be negative, but one is {lightest}")
+    rough, centres, scales = [], [], []
+    for n, lowest, highest, weight, total, high, low in zip(*columns, strict=True):
+        mean = total / weight if weight else math.nan
+        is_exact = factors is None and not source.values.dtype.scalar.is_float
+        total = (high << 32) + low if is_exact else total
+        rough.append(_Moments(n, size - n, lowest, highest, weight, total, mean, math.nan))
+        centres.append(wide(mean if math.isfinite(mean) else 0))
+        scales.append(wide(scale_for(max(abs(lowest), abs(highest)), wide)))
+    sums = _second_pass(*operands, tuple(centres), tuple(scales))
+    return source.values.dtype.shape, [*map(_corrected, rough, centres, scales, *sums)]
+
+
+def _corrected(rough: _Moments, centre: Any, scale: Any, first: float, second: float) -> _Moments:
+    """From the sums of the scaled deviations from a centre, and of their squares."""
+    if not (rough.weight and math.isfinite(rough.lowest) and math.isfinite(rough.highest)):
+        return rough
+    shift = first / rough.weight
+    std = math.sqrt(max(second - first * shift, 0) / rough.weight)
+    return rough._replace(mean=float(centre) + shift / float(scale), std=std / float(scale))
+
+
+def _combined(pieces: Sequence[_Moments]) -> Statistics:
+    """One component's, over all pieces. The order of the pieces does not change a bit."""
+    lowest = min((piece.lowest for piece in pieces if piece.n), default=math.nan)
+    highest = max((piece.highest for piece in pieces if piece.n), default=math.nan)
+    sums = [piece.sum for piece in pieces]
+    total = sum(sums) if isinstance(sums[0], int) else exact_sum(sums)
+    weight = exact_sum(piece.weight for piece in pieces)
+    shares = [(piece.weight / weight, piece) for piece in pieces if piece.weight]
+    mean = exact_sum(share * piece.mean for share, piece in shares) if shares else math.nan
+    # Each piece adds its own deviation, and that of its mean.
+    parts = (math.sqrt(share) * math.hypot(piece.std, piece.mean - mean) for share, piece in shares)
+    std = math.hypot(*sorted(parts)) if math.isfinite(mean) else math.nan
+    n, nans = sum(piece.n for piece in pieces), sum(piece.nans for piece in pieces)
+    return Statistics(n, lowest, highest, mean, std, total, nans)
 
 
 def _checked_weights(weights: Field, field: Field) -> Any:
@@ -147,10 +182,11 @@ def _sample(
 
 @kernel
 def _first_pass(values: Array, weights: Any, places: Places, wide: ScalarType) -> Any:
+    """Integers are also summed exactly, as their `high` and `low` 32 bits."""
     scalar, zeros = values.dtype.scalar, [0 for _ in range(values.dtype.size)]
     top, bottom = (math.inf, -math.inf) if scalar.is_float else (scalar.max, scalar.min)
     lowest, highest = scalar(zeros) + scalar(top), scalar(zeros) + scalar(bottom)
-    size = i64(0)
+    size, lightest = i64(0), wide(0)
     n = high = low = i64(zeros)
     weight = total = wide(zeros)
     for k, j, i in ndindex(*places.shape):
@@ -161,11 +197,13 @@ def _first_pass(values: Array, weights: Any, places: Places, wide: ScalarType) -
         highest = max(highest, select(counts != 0, value, scalar(bottom)))
         weight += factors
         total += select(counts != 0, factors * wide(value), 0)
+        if weights is not None:
+            lightest = min(lightest, factors.min())
         if not scalar.is_float:
             value = select(counts != 0, value, scalar(0))
             high += i64(value >> 32) if scalar.bits == 64 else i64(zeros)
             low += i64(value & 0xFFFF_FFFF) if scalar.bits == 64 else i64(value)
-    return size, n, lowest, highest, weight, total, high, low
+    return size, lightest, n, lowest, highest, weight, total, high, low
 
 
 @kernel

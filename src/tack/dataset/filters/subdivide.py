@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,8 +11,9 @@ from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
 from tack.dataset.core.needs import greatest
 from tack.dataset.core.origins import Origins, Relation
-from tack.dataset.ops.halve import check_growth, halved
+from tack.dataset.ops.arguments import count_in
 from tack.dataset.ops.linearize import is_quadratic
+from tack.dataset.ops.refinement import check_growth, refine_once
 from tack.dataset.ops.simplices import simplices
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import POLYHEDRON
@@ -27,37 +27,60 @@ from tack.runtime.kernel import kernel
 
 @on_pieces(DataSet)
 def tetrahedralize(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
-    """Solids as tetrahedra, flat cells as triangles and polylines as lines, which conform.
+    """Split solids into tetrahedra, flat cells into triangles, and polylines into lines.
 
-    A solid with flat faces needs no new point. A polyhedron, or a solid with a warped face, gains
-    points in its middle and in such faces', so that every cell keeps its volume. Quadratic cells
-    are first halved, so that their nodes become points.
+    Neighbours split their shared faces alike. A solid with flat faces needs no new point. A
+    polyhedron, or a solid with a warped face, gains points in its middle and in such faces', so
+    that every cell keeps its volume. The parts overlap if some face cannot be seen from that
+    middle. Quadratic cells are first halved, so that their nodes become points.
 
-    >>> import tack.dataset as td
-    >>> td.tetrahedralize(td.uniform_grid((2, 2, 2)))
-    DataSet of 8 points and 6 tetrahedron cells on cpu
+    Args:
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        A mesh of simplices, each with the cell values of the cell that it is part of.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.tetrahedralize(td.uniform_grid((2, 2, 2)))
+        DataSet of 8 points and 6 tetrahedron cells on cpu
     """
     return _as_simplices(Cargo(data, fields), 3)
 
 
 @on_pieces(DataSet)
 def triangulate(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
-    """Flat cells, concave ones too, as triangles, and polylines as lines. Solids stay as they are.
+    """Split flat cells into triangles, and polylines into lines. Polygons may be concave.
 
-    >>> import tack.dataset as td
-    >>> td.triangulate(td.uniform_grid((3, 2)))
-    DataSet of 6 points and 4 triangle cells on cpu
+    Args:
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        The new mesh. Solids stay as they are: for triangles of their outside, take
+            `extract_surface` first.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.triangulate(td.uniform_grid((3, 2)))
+        DataSet of 6 points and 4 triangle cells on cpu
     """
     return _as_simplices(Cargo(data, fields), 2)
 
 
 @on_pieces(DataSet)
 def as_polyhedra(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
-    """Every solid as a polyhedron with the same faces. Quadratic cells are first halved.
+    """Store every solid as a polyhedron with the same faces.
 
-    >>> import tack.dataset as td
-    >>> td.as_polyhedra(td.uniform_grid((3, 2, 2)))
-    DataSet of 12 points and 2 polyhedron cells on cpu
+    Args:
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        The same cells in the same order, unless they are quadratic, which are first halved.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.as_polyhedra(td.uniform_grid((3, 2, 2)))
+        DataSet of 12 points and 2 polyhedron cells on cpu
     """
     cargo = _linear(Cargo(data, fields))
     data, topology, device = cargo.data, cargo.data.topology, data.device
@@ -76,21 +99,31 @@ def as_polyhedra(data: DataSet, *, fields: Iterable[str] | None = None) -> DataS
 
 @on_pieces(DataSet)
 def refine(data: DataSet, levels: int = 1, *, fields: Iterable[str] | None = None) -> DataSet:
-    """Every edge halved `levels` times, conforming across faces. Quadratic fields stay quadratic.
+    """Halve every edge, so that the cells conform across faces.
 
     A fixed shape falls into its own kind, with tetrahedra between a pyramid's. A polygon is first
     triangulated, and a polyhedron becomes pyramids and tetrahedra about its middle.
 
-    >>> import tack.dataset as td
-    >>> td.refine(td.uniform_grid((2, 2, 2)), 2)
-    DataSet of 125 points and 64 voxel cells on cpu
+    Args:
+        levels: How many times to halve.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        The finer mesh. Quadratic fields and geometry stay quadratic.
+
+    Raises:
+        ValueError: `levels` is negative, or would make over 500 million cells.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.refine(td.uniform_grid((2, 2, 2)), 2)
+        DataSet of 125 points and 64 voxel cells on cpu
     """
-    if operator.index(levels) < 0:
-        raise ValueError(f"levels must not be negative, but is {levels}")
+    levels = count_in("levels", levels, 0)
     check_growth(data, levels, "ask for fewer levels")
     data = Cargo(data, fields).gathered()
     for _ in range(levels if data.topology.dimension and data.num_cells else 0):
-        data = halved(Cargo(data, None))
+        data = refine_once(Cargo(data, None))
     return data
 
 
@@ -103,7 +136,8 @@ def _as_simplices(cargo: Cargo, highest: int) -> DataSet:
 
 
 def _linear(cargo: Cargo) -> Cargo:
-    return Cargo(halved(cargo, 1), None) if is_quadratic(cargo.gathered()) else cargo
+    """Quadratic cells halved once, into linear ones. Others stay as they are."""
+    return Cargo(refine_once(cargo, 1), None) if is_quadratic(cargo.gathered()) else cargo
 
 
 @kernel(lanes=1)

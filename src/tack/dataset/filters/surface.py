@@ -10,19 +10,19 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
 from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.core.origins import Relation
 from tack.dataset.fields.sets import flagged
+from tack.dataset.ops.arguments import as_number
 from tack.dataset.ops.assemble import Block, assemble
-from tack.dataset.ops.outside import outside
+from tack.dataset.ops.outer_surface import outer_surface
 from tack.dataset.ops.sides import Sides
 from tack.dataset.ops.take import take_cells, take_faces
+from tack.dataset.ops.winding import cell_normals
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import LINE
 from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.matching import split_code
-from tack.dataset.views.cells import CellView
 from tack.dataset.views.vectors import length
 from tack.lang.types import u8
 from tack.runtime.kernel import kernel
@@ -30,28 +30,42 @@ from tack.runtime.kernel import kernel
 
 @on_pieces(DataSet)
 def extract_surface(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
-    """The faces that only one solid has, wound outward, and the cells that are not solids.
+    """Extract the outside of a mesh: the faces that only one solid has, wound outward.
 
-    Such a cell is left out if all its points are solids' too, since it then only labels them.
-    Fields and sets on faces become those of the surface's cells.
+    Cells that are not solids are kept too, unless solids have all their points, since they then
+    only label those. Seams between pieces are not on the outside.
 
-    >>> import tack.dataset as td
-    >>> td.extract_surface(td.uniform_grid((3, 3, 3)))
-    DataSet of 26 points and 24 quad cells on cpu
+    Args:
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        A surface with no unused points. Fields and sets on faces become those of its cells.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.extract_surface(td.uniform_grid((3, 3, 3)))
+        DataSet of 26 points and 24 quad cells on cpu
     """
     cargo = Cargo(data, fields)
     if data.topology.dimension == 3:
         needs_neighbours()
-    return outside(cargo)
+    return outer_surface(cargo)
 
 
 @on_pieces(DataSet)
 def extract_edges(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
-    """Every edge, once, as a line with the cell values of the first cell that has it.
+    """Extract every edge of every cell, once.
 
-    >>> import tack.dataset as td
-    >>> td.extract_edges(td.uniform_grid((2, 2, 2)))
-    DataSet of 8 points and 12 line cells on cpu
+    Args:
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        A mesh of lines. Each has the cell values of the first cell that has the edge.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.extract_edges(td.uniform_grid((2, 2, 2)))
+        DataSet of 8 points and 12 line cells on cpu
     """
     cargo = Cargo(data, fields)
     needs_neighbours()
@@ -69,29 +83,38 @@ def extract_edges(data: DataSet, *, fields: Iterable[str] | None = None) -> Data
 def feature_edges(
     data: DataSet, angle: float = 30, *, fields: Iterable[str] | None = None
 ) -> DataSet:
-    """The edges at which a surface ends, branches, or bends by more than `angle` degrees.
+    """Extract the edges at which a surface ends, branches or bends sharply.
 
-    A volume's are those of its outside.
+    Those of a volume are those of its outside.
 
-    >>> import tack.dataset as td
-    >>> td.integrate(td.feature_edges(td.uniform_grid((3, 3, 3))))
-    24.0
+    Args:
+        angle: An edge is sharp if the normals beside it differ by more than so many degrees.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        A mesh of lines.
+
+    Raises:
+        ValueError: `angle` is not from 0 to 180.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.integrate(td.feature_edges(td.uniform_grid((3, 3, 3))))
+        24.0
     """
-    if not 0 <= angle <= 180:
+    if not 0 <= as_number("angle", angle) <= 180:
         raise ValueError(f"angle is in degrees from 0 to 180, not {angle!r}")
     cargo = Cargo(data, fields)
     needs_neighbours()
     if data.topology.dimension == 3:
-        cargo = Cargo(outside(cargo), None)
+        cargo = Cargo(outer_surface(cargo), None)
     surface = cargo.data
     if surface.topology.dimension < 2:
         return take_cells(cargo, empty(0, data.topology.id_dtype, device=data.device))
-    normals = empty(surface.num_cells, surface.geometry.values.dtype, device=data.device)
     is_feature = empty(surface.topology.num_faces, u8, device=data.device)
-    for_each(_find_normals, surface, "cells", normals, dimension=2)
-    _find_features(
-        surface.topology._faces, normals, 2 * math.sin(math.radians(angle) / 2), is_feature
-    )
+    # Unit normals that are this angle apart differ by its chord.
+    chord = 2 * math.sin(math.radians(angle) / 2)
+    _find_features(surface.topology._faces, cell_normals(surface._mesh), chord, is_feature)
     return take_faces(cargo, flagged(is_feature))
 
 
@@ -99,12 +122,6 @@ def feature_edges(
 def _first_sides(sides: Array, shift: int, cells: Array, places: Array) -> None:
     for e in range(len(sides)):
         cells[e], places[e] = split_code(sides[e][0], shift)
-
-
-@kernel
-def _find_normals(cells: CellView, normals: Array) -> None:
-    for c in cells:
-        normals[c] = cells.normal(c)
 
 
 @kernel(lanes=1)

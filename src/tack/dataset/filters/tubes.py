@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +12,7 @@ from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.for_each import for_each
 from tack.dataset.core.origins import Origins, Relation, Taken
+from tack.dataset.ops.arguments import count_in, positive
 from tack.dataset.ops.linearize import TOLERANCE, is_quadratic, linearized
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import TRIANGLE
@@ -31,18 +31,28 @@ MOST_SIDES = 1024
 def tubes(
     data: DataSet, radius: float, *, sides: int = 12, fields: Iterable[str] | None = None
 ) -> DataSet:
-    """An open tube of triangles around each line and polyline. Other cells are left out.
+    """Wrap each line and polyline in a tube. Other cells are left out.
 
-    Its rings do not twist, and a point that repeats the one before gets none.
+    There is a ring at each point that does not repeat the one before. Rings do not twist, and the
+    ends are open.
 
-    >>> import tack.dataset as td
-    >>> td.tubes(td.uniform_grid((2,)), 0.1, sides=4)
-    DataSet of 8 points and 8 triangle cells on cpu
+    Args:
+        radius: That of the rings.
+        sides: How many points a ring has, from 3 to 1,024.
+        fields: The names of the fields and sets to carry to the output. By default, all.
+
+    Returns:
+        A surface of triangles, with the fields of the lines.
+
+    Raises:
+        ValueError: `radius` is not positive, or `sides` is out of range.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.tubes(td.uniform_grid((2,)), 0.1, sides=4)
+        DataSet of 8 points and 8 triangle cells on cpu
     """
-    if not 0 < radius < math.inf:
-        raise ValueError(f"radius must be positive and finite, but is {radius!r}")
-    if not 3 <= operator.index(sides) <= MOST_SIDES:
-        raise ValueError(f"sides must be from 3 to {MOST_SIDES:,}, but is {sides}")
+    radius, sides = positive("radius", radius), count_in("sides", sides, 3, MOST_SIDES)
     data, device = Cargo(data, fields).gathered(), data.device
     data = linearized(data, TOLERANCE) if is_quadratic(data) else data
     counts = tuple(new_counts(data.num_cells, device) for _ in range(2))

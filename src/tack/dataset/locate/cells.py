@@ -12,10 +12,10 @@ from tack.dataset.core.operands import field_with_basis
 from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
-from tack.dataset.locate.fitting import fit, value_at
+from tack.dataset.locate.candidates import search_for
 from tack.dataset.locate.locator import Locator
-from tack.dataset.locate.searches import search_for
-from tack.dataset.ops.reducing import finite_range
+from tack.dataset.locate.parametric import fit, value_at
+from tack.dataset.ops.reductions import finite_range
 from tack.dataset.views.launch import view_of
 from tack.dataset.views.vectors import rounding_of
 from tack.lang.decorators import device_class, func
@@ -24,51 +24,81 @@ from tack.lang.types import ScalarType, i32, i64
 
 
 class CellLocator(Locator):
-    """A device class that finds the cell at a position, in any mesh.
+    """Finds the cell at a position, in any mesh. It is a device class, so kernels can take one.
 
-    In a kernel, `cell, place = locator.locate(position)` gives -1 outside. `sampler(field)` makes
-    another device object, whose `value(cell, place)` is the field there, or NaN outside.
+    In a kernel, `cell, place = locator.locate(position)` finds a position, and `sampler.value(cell,
+    place)` reads a field there. Uniform and rectilinear grids locate by arithmetic, and other
+    meshes get a tree of boxes. A locator cannot tell when positions are changed in place, so make a
+    new one then.
+
+    Args:
+        data: One `DataSet`, or one piece of a dataset.
 
     Attributes:
         margin: How far outside a position may be and still be found: the rounding of coordinates.
 
-    >>> import tack.dataset as td
-    >>> @tack.kernel
-    ... def read(locator, u, out):
-    ...     for i in range(len(out)):
-    ...         out[i] = u.value(*locator.locate(tack.vec3(0.75 * i, 0.0, 0.0)))
-    >>> line = td.uniform_grid((2,))
-    >>> line.fields["u"] = [0.0, 8.0]
-    >>> locator, out = td.CellLocator(line), tack.empty(3)
-    >>> read(locator, locator.sampler("u"), out)
-    >>> out.numpy().tolist()
-    [0.0, 6.0, nan]
+    Raises:
+        ValueError: It is used after the dataset's `geometry` has been replaced.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> @tack.kernel
+        ... def read(locator, u, out):
+        ...     for i in range(len(out)):
+        ...         out[i] = u.value(*locator.locate(tack.vec3(0.75 * i, 0.0, 0.0)))
+        >>> line = td.uniform_grid((2,))
+        >>> line.fields["u"] = [0.0, 8.0]
+        >>> locator, out = td.CellLocator(line), tack.empty(3)
+        >>> read(locator, locator.sampler("u"), out)
+        >>> out.numpy().tolist()
+        [0.0, 6.0, nan]
     """
 
     def __init__(self, data: DataSet) -> None:
         super().__init__(data)
         mesh, topology = data._mesh, data.topology
-        self.views: Any = tuple(view_of(shape)(mesh, None, ()) for shape in topology.shapes)
-        self.types, self.dtype = None if topology.shape else topology.types, mesh.nodes.dtype
-        self.search, self.dimension = search_for(data), topology.dimension
+        self._views: Any = tuple(view_of(shape)(mesh, None, ()) for shape in topology.shapes)
+        self._types, self._dtype = None if topology.shape else topology.types, mesh.nodes.dtype
+        self._search, self._dimension = search_for(data), topology.dimension
         self._within(data.bounds if np.isfinite(data.bounds).all() else finite_range(mesh.nodes))
 
     def sampler(self, field: str | Field) -> Sampler:
-        """For a field on points or cells, or its name."""
+        """Make a device object that reads a field at the places that `locate` gives.
+
+        Args:
+            field: A field on points or cells, or its name.
+
+        Returns:
+            An object whose `value(cell, place)` is the field there. Outside it is NaN, or for
+                integers on cells 0. Integers on points are interpolated as floats.
+
+        Raises:
+            ValueError: The field is on faces or edges.
+        """
         self._source.check()
         return Sampler(self, field_with_basis("sampling", self._source.data, field))
 
     def _within(self, bounds: Any) -> CellLocator:
         """A piece allows for as much rounding as its whole does."""
-        self.margin = margin_in(bounds, self.dtype.scalar)
+        self.margin = rounding_margin(bounds, self._dtype.scalar)
         return self
 
     def _margin_for(self, positions: Any) -> float:
-        return more_margin(self.margin, self.dtype.scalar, positions)
+        return extra_margin(self.margin, self._dtype.scalar, positions)
 
     @func
     def locate(self, position: Any, hint: int = -1) -> tuple[Any, Any]:
-        """`hint` is a cell to try first. Where cells meet, the highest dimension wins."""
+        """In a kernel, find the cell that holds a position.
+
+        Where cells of several dimensions meet, the highest wins.
+
+        Args:
+            position: A vector of three components.
+            hint: A cell to try first, such as the one that was found last.
+
+        Returns:
+            The cell, or -1 outside, and a place in it to pass on to a sampler.
+        """
         cell, place, _ = self._nearest(position, hint, 0.0, False)
         return cell, place
 
@@ -76,14 +106,14 @@ class CellLocator(Locator):
     def _nearest(
         self, position: Any, hint: int, reach: Any, is_lifted: bool
     ) -> tuple[Any, Any, Any]:
-        """The same for the nearest cell within `reach`, and then its distance.
+        """The nearest cell within `reach`, the place in it, and its distance.
 
         A position that `is_lifted` may be that far off a surface, but not beyond its rim.
         """
-        p, reach = self.dtype.scalar(position), self.dtype.scalar(reach + self.margin)
-        cell, place, least = i64(-1), (i64(0), self.dtype(0)), reach
+        p, reach = self._dtype.scalar(position), self._dtype.scalar(reach + self.margin)
+        cell, place, least = i64(-1), (i64(0), self._dtype(0)), reach
         c, is_begun, is_past_rim = i64(hint), i32(0), i32(0)
-        walk = self.search.idle()
+        walk = self._search.idle()
         while all(isfinite(p)):
             if c >= 0:
                 beyond, off, its_place, is_highest = self._fit(c, p)
@@ -94,8 +124,8 @@ class CellLocator(Locator):
                     if is_highest and beyond <= 0 and off <= self.margin:
                         break
             if not is_begun:
-                walk, is_begun = self.search.start(p, reach), True
-            c, walk = self.search.next(walk, p, reach)
+                walk, is_begun = self._search.start(p, reach), True
+            c, walk = self._search.next(walk, p, reach)
             if c < 0:
                 break
             c = -1 if c == hint else c
@@ -103,19 +133,20 @@ class CellLocator(Locator):
 
     @func
     def _fit(self, c: int, p: Any) -> tuple[Any, Any, Any, Any]:
-        for cells in self.views:
-            if self.types is None or self.types[c] == cells.code:
+        for cells in self._views:
+            if self._types is None or self._types[c] == cells.code:
                 beyond, off, place = fit(cells, c, p)
-                return beyond, off, place, cells.dimension == self.dimension
-        return self.dtype.scalar(math.inf), self.dtype.scalar(0), (i64(0), self.dtype(0)), False
+                return beyond, off, place, cells.dimension == self._dimension
+        return self._dtype.scalar(math.inf), self._dtype.scalar(0), (i64(0), self._dtype(0)), False
 
 
-def margin_in(bounds: Any, scalar: ScalarType) -> float:
+def rounding_margin(bounds: Any, scalar: ScalarType) -> float:
+    """A few roundings of the largest coordinate in a box."""
     return float(4 * rounding_of(scalar) * np.nan_to_num(abs(bounds).max(), posinf=0))
 
 
-def more_margin(margin: float, scalar: ScalarType, positions: Any) -> float:
-    """How much more positions need, if they have less precision than the mesh."""
+def extra_margin(margin: float, scalar: ScalarType, positions: Any) -> float:
+    """How much more margin some positions need, if they have less precision than the mesh."""
     return float(margin * max(rounding_of(positions.dtype.scalar) / rounding_of(scalar) - 1, 0))
 
 
@@ -125,17 +156,17 @@ class Sampler:
 
     def __init__(self, locator: CellLocator, field: Field) -> None:
         is_constant = isinstance(field.space, Constant)
-        self.values, self.types = field.values, locator.types
-        self.dtype = field.values.dtype if is_constant else float_type(field.values.dtype)
-        self.views = None if is_constant else tuple(field._view(cells) for cells in locator.views)
+        self._values, self._types = field.values, locator._types
+        self._dtype = field.values.dtype if is_constant else float_type(field.values.dtype)
+        self._views = None if is_constant else tuple(field._view(cells) for cells in locator._views)
 
     @func
     def value(self, cell: int, place: Any) -> Any:
         """Outside it is NaN, or for integers on cells 0."""
         if cell >= 0:
-            if self.views is None:
-                return self.values[cell]
-            for u in self.views:
-                if self.types is None or self.types[cell] == u.cells.code:
-                    return self.dtype.scalar(value_at(u.cells, u, cell, place))
-        return self.dtype(math.nan if self.dtype.scalar.is_float else 0)
+            if self._views is None:
+                return self._values[cell]
+            for u in self._views:
+                if self._types is None or self._types[cell] == u.cells.code:
+                    return self._dtype.scalar(value_at(u.cells, u, cell, place))
+        return self._dtype(math.nan if self._dtype.scalar.is_float else 0)

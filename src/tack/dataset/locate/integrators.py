@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from tack.dataset.core.operands import in_space
 from tack.dataset.fields.field import Field
 from tack.dataset.locate.cells import CellLocator
+from tack.dataset.ops.arguments import one_of
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.views.vectors import duals, frame, length
 from tack.lang.constants import constant
@@ -19,7 +20,21 @@ from tack.lang.math import isfinite
 
 
 class StreamStatus(enum.IntEnum):
-    """Why a line stopped. The numbers are those that VTK's stream tracer gives for the same."""
+    """Why a line of `streamlines` or `advect` ended. The numbers are those of VTK's tracer.
+
+    Attributes:
+        LEFT_MESH: It reached the boundary.
+        STARTED_OUTSIDE: No cell holds its seed.
+        MET_NAN: The velocity ahead is not finite.
+        OUT_OF_LENGTH: It is `max_length` long.
+        OUT_OF_STEPS: It took all its `steps`.
+        STALLED: It no longer moves, or has slowed to a rounding error of its highest speed.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> td.StreamStatus(5).name
+        'OUT_OF_STEPS'
+    """
 
     LEFT_MESH = 1
     STARTED_OUTSIDE = 2
@@ -53,7 +68,8 @@ _TABLEAUX = {
 
 @device_class
 class Method:
-    """
+    """A Runge–Kutta method's Butcher tableau, as constants.
+
     Attributes:
         WEIGHTS: A row of `STAGES` for each stage. The last stage is the step's end.
         ERROR: The weights of the difference from the rougher step, if the method is adaptive.
@@ -66,11 +82,7 @@ class Method:
 
 @functools.cache
 def method_named(name: str) -> type[Method]:
-    if name not in _TABLEAUX:
-        raise ValueError(
-            f"integrator must be one of {', '.join(map(repr, _TABLEAUX))}, not {name!r}"
-        )
-    texts, rougher = _TABLEAUX[name]
+    texts, rougher = _TABLEAUX[one_of("integrator", name, _TABLEAUX)]
 
     def numbers(text: str) -> list[Fraction]:
         return [*map(Fraction, text.split()), *[Fraction()] * len(texts)][: len(texts)]
@@ -84,7 +96,10 @@ def method_named(name: str) -> type[Method]:
 
 @device_class
 class Flow:
-    """On a surface, lines follow the part of the velocity that lies in it, and are kept on it."""
+    """A velocity field that kernels can step through.
+
+    On a surface, lines follow the part of the velocity that lies in it, and are kept on it.
+    """
 
     IS_PIECE: ClassVar[bool] = False
 
@@ -95,15 +110,18 @@ class Flow:
 
     @func
     def at(self, position: Any, hint: int, moved: Any) -> tuple[Any, Any, Any]:
-        """The cell, the position in it and the velocity, for a position that has come so far."""
-        is_lifted, scalar = self.geometry is not None, self.locator.dtype.scalar
+        """The cell at a position, the position brought into it, and the velocity there.
+
+        `moved` is the length of the step that led there, and so how far off a surface it may be.
+        """
+        is_lifted, scalar = self.geometry is not None, self.locator._dtype.scalar
         cell, place, _ = self.locator._nearest(
             position, hint, moved if is_lifted else 0.0, is_lifted
         )
         velocity = scalar(in_space(self.velocity.value(cell, place)))
         if self.geometry is not None and cell >= 0:
             position = self.geometry.value(cell, place)
-            for cells in self.locator.views:
+            for cells in self.locator._views:
                 if cells.dimension == 2 and self._is_among(cells, cell):
                     velocity -= velocity.dot(cells.normal(cell)) * cells.normal(cell)
         return cell, position, velocity
@@ -112,8 +130,12 @@ class Flow:
     def step(
         self, start: Any, velocity: Any, cell: int, time: Any
     ) -> tuple[Any, Any, Any, Any, Any]:
-        """Why it failed or 0, its end's cell, position and velocity, and the size of its error."""
-        method, slopes = self.method, local_array(self.locator.dtype, self.method.STAGES)
+        """One step of `time`.
+
+        It gives 0 or the status that says why it failed, then its end's cell, position and
+        velocity, and the size of its error.
+        """
+        method, slopes = self.method, local_array(self.locator._dtype, self.method.STAGES)
         end, error = start, start * 0
         if self.IS_PIECE and self.is_foreign(cell):
             return LEAVING, cell, end, velocity, error.x
@@ -139,7 +161,7 @@ class Flow:
     def crossing_time(self, c: int, velocity: Any) -> Any:
         """About how long a cell takes to cross."""
         time = 0 * velocity.x
-        for cells in self.locator.views:
+        for cells in self.locator._views:
             if cells.dimension and self._is_among(cells, c):
                 if cells.is_fixed:
                     rates = duals(
@@ -156,4 +178,4 @@ class Flow:
 
     @func
     def _is_among(self, cells: Any, c: int) -> Any:
-        return self.locator.types is None or self.locator.types[c] == cells.code
+        return self.locator._types is None or self.locator._types[c] == cells.code

@@ -19,7 +19,7 @@ from tack.runtime.devices import Device, backend_of
 
 @device_class
 class Locator:
-    """It refuses to serve once its dataset has been given other geometry."""
+    """A locator refuses to serve once its dataset has been given other geometry."""
 
     def __init__(self, data: DataSet) -> None:
         check_dataset(data)
@@ -31,6 +31,8 @@ class Locator:
 
 
 class _Source:
+    """A locator's dataset, which kernels do not see, and the geometry that it had then."""
+
     def __init__(self, data: DataSet) -> None:
         self.data, self.nodes = data, data._mesh.nodes
 
@@ -50,11 +52,12 @@ def as_dataset(name: str, where: Any, like: DataSet) -> DataSet:
         shape = (*where.shape, *where.dtype.shape)
     else:
         is_typed = isinstance(where, np.ndarray) and where.dtype.kind == "f"
-        where = np.asarray(
-            where,
-            _precision(where, like.device) if is_typed else like._mesh.nodes.dtype.scalar.dtype,
-        )
-        where = where.reshape(-1, 3) if where.shape in ((0,), (3,)) else where
+        type = _precision(where, like.device) if is_typed else like._mesh.nodes.dtype.scalar.dtype
+        try:
+            where = np.asarray(where, type)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name} must be a dataset, or rows of numbers: {error}") from None
+        where = where.reshape(-1, len(where) or 3) if where.shape in ((0,), (2,), (3,)) else where
         shape = where.shape
     if len(shape) != 2 or shape[1] not in (2, 3):
         raise ValueError(f"{name} must be a dataset, or positions of the shape (n, 3), not {shape}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +13,10 @@ from tack.algorithms.tiles import parts_in
 from tack.arrays.array import Array
 from tack.arrays.creation import empty, full
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.locate.curve import Curve
+from tack.dataset.locate.bvh import BoxTree, no_box
+from tack.dataset.locate.hilbert import HilbertCurve
 from tack.dataset.locate.locator import Locator, as_dataset
-from tack.dataset.locate.tree import Tree, no_box
+from tack.dataset.ops.arguments import count_in, not_negative
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.links import sort_rows
 from tack.dataset.topology.lists import Lists, Packed
@@ -39,114 +39,148 @@ class Nearest(NamedTuple):
 
 
 class PointLocator(Locator):
-    """A device class that finds a dataset's points by their distance from a position.
+    """Finds a dataset's points by their distance from a position.
 
-    Its methods ask about each of those points, which then counts among its own neighbours, or about
-    the positions or the dataset `where`. In a kernel, `closest(position)` gives one id, or -1.
+    It is a device class, so kernels can take one and call `closest`. Distances are compared in f64,
+    or in f32 on a device that has none. Points that are not finite are never found. A locator
+    cannot tell when positions are changed in place, so make a new one then.
 
-    >>> import tack.dataset as td
-    >>> locator = td.PointLocator(td.point_cloud([[0, 0], [1, 0], [3, 0]]))
-    >>> [row.tolist() for row in locator.neighbors(1.5)]
-    [[0, 1], [0, 1], [2]]
-    >>> locator.nearest(2, [[2.5, 0, 0]]).ids.numpy().tolist()
-    [[2, 1]]
+    Args:
+        data: One `DataSet`, or one piece of a dataset. Its cells do not matter.
+
+    Raises:
+        ValueError: It is used after the dataset's `geometry` has been replaced.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> locator = td.PointLocator(td.point_cloud([[0, 0], [1, 0], [3, 0]]))
+        >>> [row.tolist() for row in locator.neighbors(1.5)]
+        [[0, 1], [0, 1], [2]]
+        >>> locator.nearest(2, where=[[2.5, 0, 0]]).ids.numpy().tolist()
+        [[2, 1]]
     """
 
     def __init__(self, data: DataSet) -> None:
         super().__init__(data)
-        self.points, bounds = data._mesh.points, data.bounds
-        self.curve, self.order = Curve.through(self.points, bounds)
-        self.tree = Tree(_Leaves(self.points, self.order), self.points.dtype.scalar, data.device)
-        self.wide = f64 if backend_of(data.device).supports_f64 else f32
+        self._points, bounds = data._mesh.points, data.bounds
+        self._curve, self._order = HilbertCurve.through(self._points, bounds)
+        self._tree = BoxTree(
+            _Leaves(self._points, self._order), self._points.dtype.scalar, data.device
+        )
+        self._wide = f64 if backend_of(data.device).supports_f64 else f32
         # A power of two keeps squares in range.
-        self.scale = 2.0 ** -min(
+        self._scale = 2.0 ** -min(
             max(math.frexp(np.nan_to_num(np.ptp(bounds, axis=0)).max())[1], -120), 120
         )
 
-    def neighbors(self, radius: float, where: Any = None) -> Lists:
-        """For each position, the points at most `radius` from it, in rising order."""
-        if not 0 <= radius < math.inf:
-            raise ValueError(f"radius must be finite and not negative, but is {radius!r}")
+    def neighbors(self, radius: float, *, where: Any = None) -> Lists:
+        """Find the points that are at most `radius` from each position.
+
+        Args:
+            radius: A distance.
+            where: Positions of the shape `(n, 3)` or `(n, 2)`, or a dataset for its points. By
+                default the locator's own points, each of which is then among its neighbours.
+
+        Returns:
+            A row of point ids for each position, in rising order. Indexing and iteration give rows
+                as NumPy arrays. `offsets` and `values` hold them all, on the device.
+
+        Raises:
+            ValueError: `radius` is negative or not finite, or `where` has another shape.
+        """
+        radius = not_negative("radius", radius)
         positions, order, _ = self._queries(where)
         counts = new_counts(len(positions), positions.device)
-        _within(self, positions, order, float(radius), counts, None)
+        _within(self, positions, order, radius, counts, None)
         offsets, total = to_offsets(counts)
-        found = Packed(offsets, empty(total, self.order.dtype, device=positions.device))
-        _within(self, positions, order, float(radius), offsets, found.values)
+        found = Packed(offsets, empty(total, self._order.dtype, device=positions.device))
+        _within(self, positions, order, radius, offsets, found.values)
         sort_rows(found.offsets, found.values)
         return found
 
-    def nearest(self, k: int, where: Any = None) -> Nearest:
-        """For each position, the `k` points that are nearest to it."""
-        if not 1 <= operator.index(k) <= MOST_NEAREST:
-            raise ValueError(f"k must be from 1 to {MOST_NEAREST:,}, but is {k}")
+    def nearest(self, k: int, *, where: Any = None) -> Nearest:
+        """Find the `k` points that are nearest to each position.
+
+        Args:
+            k: From 1 to 1,024.
+            where: The positions, as for `neighbors`.
+
+        Returns:
+            A named tuple of two arrays of the shape `(n, k)`, `ids` and `distances`, nearest first.
+                Where there are too few points they have -1 and infinity.
+
+        Raises:
+            ValueError: `k` is out of range, or `where` has another shape.
+        """
+        k = count_in("k", k, 1, MOST_NEAREST)
         positions, order, keys = self._queries(where)
         places = (
             None
             if keys is None
-            else searchsorted(take(self.curve.keys(self.points), self.order), keys)
+            else searchsorted(take(self._curve.keys(self._points), self._order), keys)
         )
-        ids = full((len(positions), k), -1, self.order.dtype, device=positions.device)
-        distances = full(ids.shape, math.inf, self.wide, device=positions.device)
+        ids = full((len(positions), k), -1, self._order.dtype, device=positions.device)
+        distances = full(ids.shape, math.inf, self._wide, device=positions.device)
         _nearest(self, positions, order, places, ids, distances)
-        is_wide = self.points.dtype.scalar is self.wide
-        return Nearest(ids, distances if is_wide else distances.astype(self.points.dtype.scalar))
+        is_wide = self._points.dtype.scalar is self._wide
+        return Nearest(ids, distances if is_wide else distances.astype(self._points.dtype.scalar))
 
     @func
     def closest(self, position: Any) -> Any:
-        best, least = i64(-1), self.wide(math.inf)
+        """In a kernel, the id of the point that is nearest to a position, or -1 if none is."""
+        best, least = i64(-1), self._wide(math.inf)
         lower, upper = self._box(position, least)
-        walk = self.tree.start(lower, upper)
+        walk = self._tree.start(lower, upper)
         for place in self._around(self._place_of(position), 4):
             if self._squared(place, position) < least:
-                best, least = i64(self.order[place]), self._squared(place, position)
+                best, least = i64(self._order[place]), self._squared(place, position)
         while (best >= 0 and least > 0) or (best < 0 and all(isfinite(position))):
-            lower, upper = self._box(position, sqrt(least) / self.scale)
-            leaf, walk = self.tree.next(walk, lower, upper)
+            lower, upper = self._box(position, sqrt(least) / self._scale)
+            leaf, walk = self._tree.next(walk, lower, upper)
             if leaf < 0:
                 break
             for place in self._in_leaf(leaf):
                 if self._squared(place, position) < least:
-                    best, least = i64(self.order[place]), self._squared(place, position)
+                    best, least = i64(self._order[place]), self._squared(place, position)
         return best
 
     @func
     def _squared(self, place: int, position: Any) -> Any:
         """The scaled distance of the point at a place in the order, squared."""
         return (
-            (self.wide(self.points[self.order[place]]) - self.wide(position)) * self.scale
+            (self._wide(self._points[self._order[place]]) - self._wide(position)) * self._scale
         ).norm_sqr()
 
     @func
     def _box(self, position: Any, radius: Any) -> tuple[Any, Any]:
-        reach, scalar = radius * (1 + 1e-6), self.points.dtype.scalar
-        return scalar(self.wide(position) - reach), scalar(self.wide(position) + reach)
+        reach, scalar = radius * (1 + 1e-6), self._points.dtype.scalar
+        return scalar(self._wide(position) - reach), scalar(self._wide(position) + reach)
 
     @func
     def _in_leaf(self, leaf: int) -> Any:
-        return range(_LEAF * leaf, min(_LEAF * (leaf + 1), len(self.order)))
+        return range(_LEAF * leaf, min(_LEAF * (leaf + 1), len(self._order)))
 
     @func
     def _around(self, place: int, count: int) -> Any:
         """At least so many places on each side, in whole leaves. They give a first bound."""
-        first = max(min(place - count, len(self.order) - 2 * count), 0) // _LEAF * _LEAF
-        return range(first, min(first + (2 * count // _LEAF + 1) * _LEAF, len(self.order)))
+        first = max(min(place - count, len(self._order) - 2 * count), 0) // _LEAF * _LEAF
+        return range(first, min(first + (2 * count // _LEAF + 1) * _LEAF, len(self._order)))
 
     @func
     def _place_of(self, position: Any) -> Any:
-        low, high, key = i64(0), len(self.order), self.curve.key(position)
+        low, high, key = i64(0), len(self._order), self._curve.key(position)
         while low < high:
             middle = (low + high) >> 1
-            is_before = self.curve.key(self.points[self.order[middle]]) < key
+            is_before = self._curve.key(self._points[self._order[middle]]) < key
             low, high = (middle + 1, high) if is_before else (low, middle)
         return low
 
     def _queries(self, where: Any) -> tuple[Any, Array, Array | None]:
         """The positions, an order in which neighbours follow each other, and others' keys in it."""
         if where is None:
-            return self.points, self.order, None
+            return self._points, self._order, None
         positions = as_dataset("where", where, self._source.data)._mesh.points
-        keys, order = self.curve.sort(positions)
+        keys, order = self._curve.sort(positions)
         return positions, order, keys
 
 
@@ -179,19 +213,19 @@ def _within(
     out: Array | None,
 ) -> None:
     """With no `out`, only count them, into `starts`."""
-    reach = locator.wide(radius)
+    reach = locator._wide(radius)
     for i in range(len(order)):
-        position, count, most = positions[order[i]], i64(0), (reach * locator.scale) ** 2
+        position, count, most = positions[order[i]], i64(0), (reach * locator._scale) ** 2
         lower, upper = locator._box(position, reach)
-        walk = locator.tree.start(lower, upper)
+        walk = locator._tree.start(lower, upper)
         while all(isfinite(position)):
-            leaf, walk = locator.tree.next(walk, lower, upper)
+            leaf, walk = locator._tree.next(walk, lower, upper)
             if leaf < 0:
                 break
             for place in locator._in_leaf(leaf):
                 is_near = locator._squared(place, position) <= most
                 if out is not None and is_near:
-                    out[starts[order[i]] + count] = locator.order[place]
+                    out[starts[order[i]] + count] = locator._order[place]
                 count += is_near
         if out is None:
             starts[order[i]] = count
@@ -208,7 +242,7 @@ def _offer(
             while k > 0 and square < squares[row, k - 1]:
                 ids[row, k], squares[row, k] = ids[row, k - 1], squares[row, k - 1]
                 k -= 1
-            ids[row, k], squares[row, k] = locator.order[place], square
+            ids[row, k], squares[row, k] = locator._order[place], square
 
 
 @kernel(lanes=1)
@@ -220,14 +254,14 @@ def _nearest(
         row, position = order[i], positions[order[i]]
         seen = locator._around(i if places is None else places[i], last + 1)
         _offer(locator, seen, position, row, ids, distances)
-        lower, upper = locator._box(position, sqrt(distances[row, last]) / locator.scale)
-        walk = locator.tree.start(lower, upper)
+        lower, upper = locator._box(position, sqrt(distances[row, last]) / locator._scale)
+        walk = locator._tree.start(lower, upper)
         while distances[row, last] > 0 and all(isfinite(position)):
-            leaf, walk = locator.tree.next(walk, lower, upper)
+            leaf, walk = locator._tree.next(walk, lower, upper)
             if leaf < 0:
                 break
             if _LEAF * leaf not in seen:
                 _offer(locator, locator._in_leaf(leaf), position, row, ids, distances)
-                lower, upper = locator._box(position, sqrt(distances[row, last]) / locator.scale)
+                lower, upper = locator._box(position, sqrt(distances[row, last]) / locator._scale)
         for k in range(last + 1):
-            distances[row, k] = sqrt(distances[row, k]) / locator.scale
+            distances[row, k] = sqrt(distances[row, k]) / locator._scale

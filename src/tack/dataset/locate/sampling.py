@@ -14,18 +14,22 @@ from tack.dataset.core.schema import Form
 from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.locate.candidates import TreeSearch
 from tack.dataset.locate.cells import CellLocator, Sampler
-from tack.dataset.locate.searches import TreeSearch
 from tack.dataset.topology.ids import id_type
 from tack.lang.types import ElementType, f32, i64
 from tack.notices import warn
 from tack.runtime.kernel import kernel
 
 
-class Found(NamedTuple):
-    """Positions' cells and places, in the order `order`, or in their own if that is None.
+class Located(NamedTuple):
+    """Where some positions are. Entry `i` is for the position `order[i]`, or with no order for `i`.
 
-    `distances` are in their own order, in margins, and infinite for those that were not found.
+    Attributes:
+        cells: Each one's cell, or -1.
+        numbers, coordinates: The two parts of its place in that cell. See `parametric`.
+        distances: In the positions' own order: how far each is from its cell, in units of the
+            locator's margin, or infinity.
     """
 
     order: Any
@@ -35,44 +39,66 @@ class Found(NamedTuple):
     distances: Array | None
 
 
-def find(
+class Samples(NamedTuple):
+    """Fields' values at some positions, by name, and 1 for each position that has any."""
+
+    values: dict[str, Array]
+    is_valid: Array
+
+    def between(self, start: int, stop: int) -> Samples:
+        values = {name: each[start:stop] for name, each in self.values.items()}
+        return Samples(values, self.is_valid[start:stop])
+
+    def on(self, target: DataSet) -> DataSet:
+        """The mesh whose points were sampled, with these fields and `valid` in place of its own."""
+        output = Cargo(target, ()).gathered()
+        output.fields.update({name: Field(H1(output), x) for name, x in self.values.items()})
+        add_result(output, "valid", Field(H1(output), self.is_valid))
+        return output
+
+
+def locate_all(
     locator: CellLocator,
     positions: Any,
     reach: float = 0.0,
     hints: Array | None = None,
     *,
-    measures: bool = False,
-) -> Found:
-    """Without hints, positions are visited along the tree's curve, which spares the cache."""
-    search, device = locator.search, positions.device
+    has_distances: bool = False,
+) -> Located:
+    """The cell within `reach` of each position, and the place in it.
+
+    `hints` has a cell to try first for each. Without them, positions are visited along the tree's
+    curve, which spares the cache.
+    """
+    search, device = locator._search, positions.device
     order = (
         search.curve.sort(positions)[1]
         if isinstance(search, TreeSearch) and hints is None
         else None
     )
-    types = id_type(locator._source.data.num_cells), i64, locator.dtype
+    types = id_type(locator._source.data.num_cells), i64, locator._dtype
     cells, numbers, coordinates = (empty(len(positions), type, device=device) for type in types)
-    distances = empty(len(positions), f32, device=device) if measures else None
-    found = Found(order, cells, numbers, coordinates, distances)
-    _find(locator, positions, reach, hints, found)
+    distances = empty(len(positions), f32, device=device) if has_distances else None
+    found = Located(order, cells, numbers, coordinates, distances)
+    _locate(locator, positions, reach, hints, found)
     return found
 
 
-def sampled_at(sampler: Sampler, found: Found) -> Array:
-    out = empty(len(found.cells), sampler.dtype, device=found.cells.device)
+def sample_located(sampler: Sampler, found: Located) -> Array:
+    """A field's value at each position, in the positions' own order."""
+    out = empty(len(found.cells), sampler._dtype, device=found.cells.device)
     _sample(sampler, found, out)
     return out
 
 
-def add_samples(output: DataSet, cargo: Cargo, locator: CellLocator, found: Found) -> None:
-    """Give the output's points the fields that were found for them."""
-    for name in sampled_types({name: Form.of(field) for name, field in cargo.fields.items()}):
-        values = sampled_at(locator.sampler(cargo.fields[name]), found)
-        output.fields[name] = Field(H1(output), values)
+def samplers_for(locator: CellLocator, fields: Mapping[str, Field]) -> dict[str, Sampler]:
+    """One for each field that has values within cells. A warning names the others."""
+    names = sampled_types({name: Form.of(field) for name, field in fields.items()})
+    return {name: locator.sampler(fields[name]) for name in names}
 
 
 def sampled_types(forms: Mapping[str, Form]) -> dict[str, ElementType]:
-    """Those of the samples of the fields that have any. A warning names the others."""
+    """The types of the samples of those fields that have any. A warning names the others."""
     types = {
         name: float_type(form.dtype) if form.is_nodal else form.dtype
         for name, form in forms.items()
@@ -84,15 +110,15 @@ def sampled_types(forms: Mapping[str, Form]) -> dict[str, ElementType]:
 
 
 def add_result(output: DataSet, name: str, field: Field) -> None:
-    """A sampled field of the same name becomes `NAME_sampled`."""
+    """Add one of a filter's own fields. A sampled one of that name becomes `NAME_sampled`."""
     if name in output.fields:
         add_result(output, f"{name}_sampled", output.fields[name])
     output.fields[name] = field
 
 
 @kernel(lanes=1)
-def _find(
-    locator: CellLocator, positions: Array, reach: float, hints: Array | None, found: Found
+def _locate(
+    locator: CellLocator, positions: Array, reach: float, hints: Array | None, found: Located
 ) -> None:
     for i in range(len(positions)):
         p = i if found.order is None else found.order[i]
@@ -106,7 +132,7 @@ def _find(
 
 
 @kernel(lanes=1)
-def _sample(sampler: Sampler, found: Found, out: Array) -> None:
+def _sample(sampler: Sampler, found: Located, out: Array) -> None:
     for i in range(len(out)):
         place = found.numbers[i], found.coordinates[i]
         out[i if found.order is None else found.order[i]] = sampler.value(found.cells[i], place)

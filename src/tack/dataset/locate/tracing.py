@@ -31,7 +31,7 @@ _MOST_TRIES = constant(400)
 
 
 class Limits(NamedTuple):
-    """`step_size` is 0 to follow the cells."""
+    """What the user asked of each line. `step_size` is 0 to follow the cells."""
 
     step_size: float
     steps: int
@@ -39,7 +39,7 @@ class Limits(NamedTuple):
     tolerance: float
 
 
-class Stretch(NamedTuple):
+class Paths(NamedTuple):
     """The points that one round made, line by line.
 
     Attributes:
@@ -56,10 +56,14 @@ class Stretch(NamedTuple):
 
 
 class State(NamedTuple):
-    """Some lines. Line `n` starts at seed `n % seeds`, in the direction of `signs[n // seeds]`.
+    """Where some lines are.
+
+    Line `n` starts at seed `n % seeds`, in the direction of `signs[n // seeds]`.
 
     Attributes:
+        numbers: Each one's `n`.
         progress: Each one's time and length so far, its next step's time, and its highest speed.
+        status: A `StreamStatus`, or 0 while it runs.
         pauses: Where a step was broken off between pieces, what it needs to go on. Else zeros.
     """
 
@@ -103,7 +107,7 @@ class State(NamedTuple):
 
 def flow_at(flow: Flow, positions: Any, moved: Any) -> list[Array]:
     """`Flow.at` for each position."""
-    types = i64, flow.locator.dtype, flow.locator.dtype
+    types = i64, flow.locator._dtype, flow.locator._dtype
     found = [empty(len(positions), type, device=positions.device) for type in types]
     _flow_at(flow, positions, moved, *found)
     return found
@@ -111,21 +115,21 @@ def flow_at(flow: Flow, positions: Any, moved: Any) -> list[Array]:
 
 @device_class
 class Lines:
-    """A state, which it changes, in a flow."""
+    """Advances the lines of a `State` through a flow, in place."""
 
     def __init__(self, flow: Any, state: State, signs: tuple[int, ...], num_seeds: int) -> None:
         self.flow, self.signs, self.num_seeds = flow, signs, num_seeds
         self.numbers, self.positions, self.velocities, self.cells = state[:4]
         self.steps, self.progress, self.status, self.pauses = state[4:]
 
-    def advanced(self, limits: Limits, *, records: bool) -> list[Stretch]:
-        """Run them until they stop, and if it `records`, give their ways."""
+    def advanced(self, limits: Limits, *, records: bool) -> list[Paths]:
+        """Run them until they stop, and if it `records`, give the points that they made."""
         if records:
-            return [*self._stretches(limits)]
+            return [*self._rounds(limits)]
         _advance(self, self._running(), limits, limits.steps, None, None)
         return []
 
-    def _stretches(self, limits: Limits) -> Iterator[Stretch]:
+    def _rounds(self, limits: Limits) -> Iterator[Paths]:
         device, count = self.cells.device, self.flow.locator._source.data.num_cells
         while len(lines := self._running()):
             room, before = max(min(_BUFFER // len(lines), limits.steps), 1), take(self.steps, lines)
@@ -136,23 +140,26 @@ class Lines:
             _count_new(self.steps, lines, before, counts)
             starts, total = to_offsets(counts)
             packed = (empty(total, each.dtype, device=device) for each in (points, cells))
-            stretch = Stretch(take(self.numbers, lines), starts, before, *packed)
-            _pack(points, cells, stretch)
-            yield stretch
+            paths = Paths(take(self.numbers, lines), starts, before, *packed)
+            _pack(points, cells, paths)
+            yield paths
 
     def _running(self) -> Array:
         return compress(Equals(self.status, 0), arange(len(self.status), device=self.status.device))
 
     @func
     def step(self, n: int, limits: Limits) -> Any:
-        """Take a step, or as much of one as stays in the mesh. Give whether the line moved."""
+        """Take a step, or as much of one as stays in the mesh. Give whether the line moved.
+
+        `left` is the step's time that is still to go, and `part` the time being tried. A part that
+        fails is halved, which closes in on a boundary. One that is too rough or too long shortens
+        the whole step.
+        """
         flow, sign = self.flow, self.signs[self.numbers[n] // self.num_seeds]
         start = position = self.positions[n]
-        velocity, cell, (time, distance, planned, fastest) = (
-            self.velocities[n],
-            self.cells[n],
-            self.progress[n],
-        )
+        velocity = self.velocities[n]
+        cell = self.cells[n]
+        time, distance, planned, fastest = self.progress[n]
         rounding, least = rounding_of(self.positions.dtype.scalar), self._least_time(n)
         crossing = self._crossing_time(n, limits)
         left = part = self._first_try(limits, planned, crossing)
@@ -164,6 +171,11 @@ class Lines:
             fault, its_cell, end, its_velocity, error = flow.step(
                 position, velocity, cell, sign * part
             )
+            if flow.IS_PIECE and fault == WAITING and attempt >= 32:
+                # The line has closed in on a boundary. Asking the other pieces about each of the
+                # last bits would cost them all a round, and its ghosts reach further than that.
+                is_hairline = part * length(velocity) <= 256 * flow.locator.margin
+                fault = StreamStatus.LEFT_MESH if is_hairline else fault
             if flow.IS_PIECE and fault in (WAITING, LEAVING):
                 self.pauses[n] = [
                     left,
@@ -194,12 +206,10 @@ class Lines:
                 )
                 continue
             position, velocity, cell = end, its_velocity, its_cell
-            time, distance, left, planned = (
-                time + sign * part,
-                distance + advance,
-                left - part,
-                part * factor,
-            )
+            time = time + sign * part
+            distance = distance + advance
+            left = left - part
+            planned = part * factor
             part = min(2 * part, left)
             if not left > 0:
                 break
@@ -233,19 +243,12 @@ class Lines:
 
     @func
     def _first_try(self, limits: Limits, planned: Any, crossing: Any) -> Any:
-        if self.flow.method.ERROR is not None:
-            return (
-                min(planned, 4 * crossing)
-                if planned
-                else limits.step_size
-                if limits.step_size
-                else crossing / 2
-            )
-        return (
-            limits.step_size
-            if limits.step_size
-            else min(crossing / 2, planned if planned else math.inf)
-        )
+        """The time of a step, before its error or the boundary shortens it."""
+        if self.flow.method.ERROR is not None and planned:
+            return min(planned, 4 * crossing)
+        if limits.step_size:
+            return limits.step_size
+        return min(crossing / 2, planned if planned else math.inf)
 
     @func
     def _factor(self, limits: Limits, error: Any, change: Any) -> Any:
@@ -283,10 +286,8 @@ def _advance(
         while lines.status[n] == 0 and made < room:
             if lines.step(n, limits):
                 if points is not None:
-                    points[i, made], cells[i, made] = (
-                        [*lines.positions[n], lines.progress[n][0]],
-                        lines.cells[n],
-                    )
+                    points[i, made] = [*lines.positions[n], lines.progress[n][0]]
+                    cells[i, made] = lines.cells[n]
                 made += 1
 
 
@@ -297,8 +298,8 @@ def _count_new(steps: Array, lines: Array, before: Array, counts: Array) -> None
 
 
 @kernel(lanes=1)
-def _pack(points: Array, cells: Array, stretch: Stretch) -> None:
-    for i in range(len(stretch.lines)):
-        for place in range(stretch.starts[i], stretch.starts[i + 1]):
-            j = place - stretch.starts[i]
-            stretch.points[place], stretch.cells[place] = points[i, j], cells[i, j]
+def _pack(points: Array, cells: Array, paths: Paths) -> None:
+    for i in range(len(paths.lines)):
+        for place in range(paths.starts[i], paths.starts[i + 1]):
+            j = place - paths.starts[i]
+            paths.points[place], paths.cells[place] = points[i, j], cells[i, j]

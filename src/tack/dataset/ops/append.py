@@ -9,18 +9,19 @@ from tack.arrays.creation import concat
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
-from tack.dataset.ops.assemble import Block, firsts, joined, stacked
+from tack.dataset.ops.assemble import Block, stack_blocks
+from tack.dataset.ops.concatenate import concat_shifted, run_starts
 from tack.dataset.topology.ids import id_type
 from tack.lang.types import i64
 
 
 def append(parts: Sequence[DataSet]) -> DataSet:
-    """They have the same members. Fields are linear or on cells, and so follow one another."""
-    starts, device = firsts([part.num_points for part in parts]), parts[0].device
+    """Join datasets that have the same fields and sets, all linear or on cells."""
+    starts, device = run_starts([part.num_points for part in parts]), parts[0].device
     count = starts[-1]
     ids = i64 if any(part.topology.id_dtype is i64 for part in parts) else id_type(count)
     numbers = [CountingArray(count - first, first, dtype=ids, device=device) for first in starts]
-    topology = stacked([Block.of(part.topology) for part in parts], numbers, count, ids)
+    topology = stack_blocks([Block.of(part.topology) for part in parts], numbers, count, ids)
     output = DataSet(topology, concat([part.geometry.values for part in parts]))
     for name, field in parts[0].fields.items():
         values = concat([part.fields[name].values for part in parts])
@@ -30,8 +31,10 @@ def append(parts: Sequence[DataSet]) -> DataSet:
         held = [
             p for p in parts if chosen.on != "faces" or p.topology.dimension == topology.dimension
         ]
-        shifts = firsts([part._mesh.count(chosen.on) for part in held])
-        members = joined([part.sets[name].ids for part in held], id_type(shifts[-1]), shifts)
+        shifts = run_starts([part._mesh.count(chosen.on) for part in held])
+        members = concat_shifted(
+            [part.sets[name].ids for part in held], id_type(shifts[-1]), shifts
+        )
         output.sets[name] = Set(output, chosen.on, members)
     for marks, on in (("ghosts", "points"), ("ghosts", "cells"), ("global_ids", "points")):
         held = [getattr(getattr(part, marks), on) for part in parts]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,21 +14,23 @@ from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.origins import Origins, PointOrigins, Relation, Subset, Taken
 from tack.dataset.fields.sets import flagged, mark_rows
+from tack.dataset.ops.concatenate import concat_offsets, concat_shifted, run_starts
 from tack.dataset.shapes import LINE, POLYGON, POLYLINE, QUAD, TRIANGLE, VERTEX, Shape
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.lists import Chosen, Lists, Packed, even_lists, even_offsets, ranges
 from tack.dataset.topology.unstructured import UnstructuredTopology
-from tack.lang.types import DTypeLike, ElementType, ScalarType, i64, u8, u16
+from tack.lang.types import DTypeLike, ScalarType, i64, u8, u16
 from tack.runtime.kernel import kernel
 
 
 class Block(NamedTuple):
-    """Some of an output's cells.
+    """A run of cells for an output, in which a filter gives its result.
 
     Attributes:
-        types: Their codes, or their one shape.
-        parents: The input cell that each comes from.
+        types: Their type codes, or their one shape.
+        rows: Each one's point ids.
+        parents: The input cell that each comes from, or None if that has the same number.
         shells: If any is a polyhedron: where each cell's faces start, and the faces' corners.
     """
 
@@ -40,6 +41,7 @@ class Block(NamedTuple):
 
     @staticmethod
     def of(topology: Topology) -> Block:
+        """All of a topology's cells."""
         faces = topology._shells
         shells = None if faces is None else (faces.starts, faces.corners)
         return Block(topology.shape or topology.types, topology.cell_points, None, shells)
@@ -75,8 +77,10 @@ def assemble(
     dimension: int = 0,
     **details: Any,
 ) -> DataSet:
-    """
+    """Make a dataset of some blocks, with only the points that they use, and carry the cargo.
+
     Args:
+        relation: What the new cells are to their parents.
         points: What the blocks' ids stand for, if not for the input's points.
         dimension: The least that the output has, whatever its cells are.
         details: The rest of the `Origins`.
@@ -89,49 +93,35 @@ def assemble(
     type = id_type(count, id_dtype or (i64 if data.topology.id_dtype is i64 else None))
     numbers = exclusive_scan(is_used, out=empty(count, type, device=data.device))[0]
     used = flagged(is_used)
-    topology = stacked(blocks, [numbers] * len(blocks), len(used), type)
+    topology = stack_blocks(blocks, [numbers] * len(blocks), len(used), type)
     topology._least_dimension = dimension
     del is_used, numbers
     origins = Taken(used) if points is None else Subset(points, used)
     parents = [block.parents for block in blocks]
     is_joined = len(blocks) > 1 and cargo.needs_parents
-    cells = joined(parents, id_type(data.num_cells)) if is_joined else parents[0]
+    cells = concat_shifted(parents, id_type(data.num_cells)) if is_joined else parents[0]
     return cargo.onto(topology, Origins(origins, cells, relation, **details))
 
 
-def stacked(
+def stack_blocks(
     blocks: Sequence[Block], numbers: Sequence[Any], num_points: int, ids: ScalarType
 ) -> UnstructuredTopology:
     """The blocks one after another. `numbers` has the new id of each point, for each block."""
-    device, first_cells = blocks[0].rows.device, firsts([len(block.rows) for block in blocks])
+    device, first_cells = blocks[0].rows.device, run_starts([len(block.rows) for block in blocks])
     held = [block for block in blocks if len(block.rows)] or blocks[:1]
     types = held[0].types
     if _width(held[0]) and all(block.types is types for block in held):
         width = len(types.corners)
         cells = even_lists(empty(first_cells[-1] * width, ids, device=device), width)
     else:
-        offsets = joined_offsets([_offsets_of(block) for block in held])
+        offsets = concat_offsets([_offsets_of(block) for block in held])
         cells = Packed(offsets, empty(offsets[-1], ids, device=device))
         is_stored = len(held) == 1 and isinstance(types, Array)
-        types = types if is_stored else joined([codes_of(block) for block in held], u8)
+        types = types if is_stored else concat_shifted([type_codes(block) for block in held], u8)
     for block, its_numbers, first in zip(blocks, numbers, first_cells, strict=False):
         if len(block.rows):
             _renumber(block.rows, its_numbers, cells, first)
-    return UnstructuredTopology._trusted(types, cells, num_points, joined_shells(held))
-
-
-def firsts(counts: Sequence[int]) -> list[int]:
-    """Where each of these runs starts, and then where the last ends."""
-    return list(itertools.accumulate(counts, initial=0))
-
-
-def joined(parts: Sequence[Any], dtype: ElementType, shifts: Sequence[int] = ()) -> Array:
-    """Arrays end to end, each plus its shift."""
-    starts = firsts([len(part) for part in parts])
-    out = empty(starts[-1], dtype, device=parts[0].device)
-    for part, start, shift in zip(parts, starts, shifts or itertools.repeat(0), strict=False):
-        _shift(part, shift, out[start:])
-    return out
+    return UnstructuredTopology._trusted(types, cells, num_points, concat_shells(held))
 
 
 def _width(block: Block) -> int:
@@ -143,20 +133,14 @@ def _offsets_of(block: Block) -> Any:
     return even_offsets(len(block.rows), width, block.rows) if width else block.rows.offsets
 
 
-def codes_of(block: Block) -> Any:
+def type_codes(block: Block) -> Any:
     if isinstance(block.types, Shape):
         return ConstantArray(len(block.rows), block.types.code, u8, device=block.rows.device)
     return block.types
 
 
-def joined_offsets(parts: Sequence[Any]) -> Any:
-    if len(parts) == 1 and isinstance(parts[0], Array):
-        return parts[0]
-    shifts = firsts([offsets[-1] for offsets in parts])
-    return joined([*(each[:-1] for each in parts[:-1]), parts[-1]], id_type(shifts[-1]), shifts)
-
-
-def joined_shells(blocks: Sequence[Block]) -> tuple[Any, Packed] | None:
+def concat_shells(blocks: Sequence[Block]) -> tuple[Any, Packed] | None:
+    """The polyhedra's faces in all the blocks, or None if they have none."""
     faces = [block.shells[1] for block in blocks if block.shells]
     if not faces:
         return None
@@ -167,9 +151,11 @@ def joined_shells(blocks: Sequence[Block]) -> tuple[Any, Packed] | None:
         else ConstantArray(len(block.rows) + 1, 0, i64, device=device)
         for block in blocks
     ]
-    offsets = joined_offsets([each.offsets for each in faces])
-    corners = faces[0].values if len(faces) == 1 else joined([each.values for each in faces], u16)
-    return joined_offsets(starts), Packed(offsets, corners)
+    offsets = concat_offsets([each.offsets for each in faces])
+    corners = (
+        faces[0].values if len(faces) == 1 else concat_shifted([each.values for each in faces], u16)
+    )
+    return concat_offsets(starts), Packed(offsets, corners)
 
 
 @kernel(lanes=1)
@@ -178,12 +164,6 @@ def _renumber(rows: Lists, numbers: Array, out: Packed, first: int) -> None:
         start = out.start(first + i)
         for j in range(rows.count(i)):
             out.flat[start + j] = numbers[rows.item(i, j)]
-
-
-@kernel
-def _shift(values: Array, by: int, out: Array) -> None:
-    for i in range(len(values)):
-        out[i] = values[i] + by
 
 
 @kernel(lanes=1)

@@ -19,8 +19,9 @@ from tack.dataset.core.needs import greatest
 from tack.dataset.core.origins import Origins, Relation
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.halve import check_growth, halved
-from tack.dataset.ops.reducing import finite_range
+from tack.dataset.ops.arguments import as_number
+from tack.dataset.ops.reductions import finite_range
+from tack.dataset.ops.refinement import check_growth, refine_once
 from tack.dataset.ops.take import take_cells
 from tack.dataset.shapes import Shape
 from tack.dataset.shapes.tables import with_tables
@@ -39,7 +40,7 @@ _ADVICE = "raise the tolerance, or carry fewer fields"
 
 
 def check_tolerance(tolerance: float) -> None:
-    if not 1e-6 <= tolerance < math.inf:
+    if not 1e-6 <= as_number("tolerance", tolerance) < math.inf:
         raise ValueError(
             f"tolerance is a fraction of a field's range, from 1e-6, not {tolerance!r}"
         )
@@ -63,18 +64,18 @@ def linearized(
     for halvings in itertools.count():
         if near:
             data = take_cells(Cargo(data, None), _reaching(data, *near))
-        strays = (
-            _stray(field) / size
+        deviations = (
+            _deviation(field) / size
             for field, size in zip(_quadratic_fields(data).values(), ranges, strict=True)
             if size
         )
-        stray = greatest(f"stray after {halvings}", max(strays, default=0))
+        deviation = greatest(f"deviation after {halvings}", max(deviations, default=0))
         # Each halving leaves a quarter of the error.
-        levels = math.ceil(math.log(max(1.0, _MARGIN * stray / tolerance), 4))
+        levels = math.ceil(math.log(max(1.0, _MARGIN * deviation / tolerance), 4))
         if levels == 0:
             return Cargo(data, None).onto(data.topology, Origins(None, None, Relation.CUT))
         check_growth(data, levels - levels // 3 if near else levels, _ADVICE)
-        data = halved(Cargo(data, None), 2 if levels > 1 else 1)
+        data = refine_once(Cargo(data, None), 2 if levels > 1 else 1)
         if levels == 1:
             break
     return data
@@ -96,24 +97,28 @@ def _range(name: str | None, field: Field) -> float:
     return size if size > 1e3 * noise else 0.0
 
 
-def _stray(field: Field) -> float:
-    return float(max(launch(_most_stray, field.space._mesh, "cells", field, _PARTS), default=0))
+def _deviation(field: Field) -> float:
+    by_shape = launch(_largest_deviation, field.space._mesh, "cells", field, _TABLES)
+    return float(max(by_shape, default=0))
 
 
 def _reaching(data: DataSet, name: str, levels: Sequence[float]) -> Array:
+    """The cells in which a quadratic field may reach one of the levels."""
     marks = zeros(data.num_cells, u8, device=data.device)
     for level in levels:
         launch(
-            _mark_reaching, data._mesh, "cells", data.fields[name], _PARTS, level, _MARGIN, marks
+            _mark_reaching, data._mesh, "cells", data.fields[name], _TABLES, level, _MARGIN, marks
         )
     return flagged(marks)
 
 
 @device_class
-class _Parts:
-    """
+class _NodeTables:
+    """What `_deviation_in` needs to know of a shape.
+
     Attributes:
         MEANS: For each node, the weights of the corners in a linear field's value there.
+        QUADS: The corners of each four-sided face, or of the flat cell itself.
     """
 
     MEANS: ClassVar[Any]
@@ -121,40 +126,45 @@ class _Parts:
 
 
 @functools.cache
-def _parts_of(shape: Shape) -> type[_Parts]:
+def _tables_of(shape: Shape) -> type[_NodeTables]:
     means = [[(j in part) / len(part) for j in range(len(shape.corners))] for part in shape.nodes]
-    return with_tables(_Parts, shape.name, MEANS=means, QUADS=shape.quads)
+    return with_tables(_NodeTables, shape.name, MEANS=means, QUADS=shape.quads)
 
 
-_PARTS = PerShape(_parts_of)
+_TABLES = PerShape(_tables_of)
 
 
 @func
-def _stray_in(u: Any, c: int, parts: Any) -> Any:
-    """At the nodes, from the mean of their corners, and at quads, from either pair of triangles."""
+def _deviation_in(u: Any, c: int, tables: Any) -> Any:
+    """How far a field in a cell is from a linear one, at most.
+
+    A node is held against the mean of its corners, and a quad against its pairs of triangles.
+    """
     values, most = u.rises(c), 0.0
     if u.basis.ORDER == 2:
-        for n, weights in enumerate(parts.MEANS):
+        for n, weights in enumerate(tables.MEANS):
             mean = sum(weights[j] * values[j] for j in range(len(weights)) if weights[j])
             for number in numbers_in(values[n] - mean):
                 most = max(most, abs(number))
-    for a, b, d, e in parts.QUADS:
+    for a, b, d, e in tables.QUADS:
         for number in numbers_in(values[a] - values[b] + values[d] - values[e]):
             most = max(most, abs(number) / 4)
     return most
 
 
 @kernel(lanes=1)
-def _most_stray(cells: Any, u: Any, parts: Any) -> Any:
+def _largest_deviation(cells: Any, u: Any, tables: Any) -> Any:
     most = 0.0
     for c in cells:
-        stray = _stray_in(u, c, parts)
-        most = max(most, stray if isfinite(stray) else 0.0)
+        deviation = _deviation_in(u, c, tables)
+        most = max(most, deviation if isfinite(deviation) else 0.0)
     return most
 
 
 @kernel(lanes=1)
-def _mark_reaching(cells: Any, u: Any, parts: Any, level: float, margin: int, marks: Array) -> None:
+def _mark_reaching(
+    cells: Any, u: Any, tables: Any, level: float, margin: int, marks: Array
+) -> None:
     for c in cells:
-        values, slack = u.node_values(c), margin * _stray_in(u, c, parts)
+        values, slack = u.node_values(c), margin * _deviation_in(u, c, tables)
         marks[c] |= min(*values, values[0]) - slack <= level <= max(*values, values[0]) + slack

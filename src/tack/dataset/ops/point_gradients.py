@@ -24,8 +24,8 @@ from tack.lang.types import ElementType, i32
 from tack.runtime.kernel import kernel
 
 
-def at_points(field: Field, in_cells: Array) -> Array:
-    """Only a point's cells of the highest dimension count.
+def mean_corner_gradients(field: Field, in_cells: Array) -> Array:
+    """At each point, the mean of the gradients that its cells of the highest dimension have there.
 
     `in_cells` has each cell's gradient in its middle, which stands in at a collapsed corner.
     """
@@ -41,8 +41,8 @@ def at_points(field: Field, in_cells: Array) -> Array:
     return out
 
 
-def on_grid(mesh: Mesh, values: Any, dtype: ElementType) -> Array | None:
-    """By central differences, or None if the grid is collapsed somewhere."""
+def central_differences(mesh: Mesh, values: Any, dtype: ElementType) -> Array | None:
+    """The gradients at a grid's points, or None if the grid is collapsed somewhere."""
     grid: Any = mesh.topology
     out = empty(grid.point_dims[::-1], dtype, device=grid.device)
     axes = tuple(axis for axis in "xyz" if grid.point_dims["xyz".index(axis)] > 1)
@@ -51,15 +51,17 @@ def on_grid(mesh: Mesh, values: Any, dtype: ElementType) -> Array | None:
 
 @device_class
 class _Corners:
-    """
+    """A shape's tables for gradients at its corners.
+
     Attributes:
         NEIGHBOURS: Those along each corner's edges, or itself at an apex, which has too many.
-        IS_EVEN: Whether a linear field has one gradient in the whole cell.
+        PLACES: Each corner's parametric coordinates.
+        HAS_ONE_GRADIENT: Whether a linear field's gradient is the same in the whole cell.
     """
 
     NEIGHBOURS: ClassVar[Any]
     PLACES: ClassVar[Any]
-    IS_EVEN: ClassVar[bool]
+    HAS_ONE_GRADIENT: ClassVar[bool]
 
 
 @functools.cache
@@ -75,12 +77,12 @@ def _corners_of(shape: Shape) -> type[_Corners]:
         shape.name,
         NEIGHBOURS=neighbours,
         PLACES=[tuple(map(float, place)) for place in places],
-        IS_EVEN=len(corners) in (0, shape.dimension + 1),
+        HAS_ONE_GRADIENT=len(corners) in (0, shape.dimension + 1),
     )
 
 
 @func
-def _along(tangents: Any, slopes: Any) -> tuple[Any, Any]:
+def _gradient_from_slopes(tangents: Any, slopes: Any) -> tuple[Any, Any]:
     """The gradient with these slopes along these tangents, and whether they are far from flat."""
     axes = frame(tangents)
     a, b, c = axes
@@ -94,12 +96,12 @@ def _at_corner(cells: Any, u: Any, corners: Any, c: int, p: int) -> tuple[Any, A
     if u.basis.ORDER == cells.geometry.basis.ORDER == 1:
         others = tuple(corners.NEIGHBOURS[j][axis] for axis in range(cells.dimension))
         tangents = tuple(cells.corner_position(c, k) - cells.nodes[p] for k in others)
-        return _along(
+        return _gradient_from_slopes(
             tangents,
             tuple(float(u.corner_value(c, k)) - float(u.corner_value(c, j)) for k in others),
         )
     tangents = cells.geometry.basis.derivatives(cells.geometry.rises(c), corners.PLACES[j])
-    return _along(tangents, u.basis.derivatives(u.rises(c), corners.PLACES[j]))
+    return _gradient_from_slopes(tangents, u.basis.derivatives(u.rises(c), corners.PLACES[j]))
 
 
 @kernel(lanes=1)
@@ -114,7 +116,7 @@ def _add_corners(
     out: Array,
 ) -> None:
     """A point's tally is how many cells it has summed, and their dimension."""
-    is_even = corners.IS_EVEN and (
+    has_one_gradient = corners.HAS_ONE_GRADIENT and (
         not cells.is_fixed
         or not cells.dimension
         or u.basis.ORDER == cells.geometry.basis.ORDER == 1
@@ -129,7 +131,7 @@ def _add_corners(
             # A cell with no extent has nothing to say, but one with a missing value has.
             if isnan(gradient.sum()) and not isnan(sum(numbers_in(u.value(c)))):
                 continue
-            if not is_even:
+            if not has_one_gradient:
                 at_corner, is_sound = _at_corner(cells, u, corners, c, p)
                 gradient = at_corner if is_sound else gradient
             total, count, dimension = total + gradient, count + 1, cells.dimension
@@ -153,7 +155,7 @@ def _differences(nodes: Any, values: Array, axes: tuple[str, ...], out: Array) -
     is_collapsed = 0
     for k, j, i in ndindex(nz, ny, nx):
         steps = tuple(_step(nodes, values, vec3(i, j, k), vec3(nx, ny, nz), axis) for axis in axes)
-        gradient, is_sound = _along(
+        gradient, is_sound = _gradient_from_slopes(
             tuple(step[0] for step in steps), tuple(step[1] for step in steps)
         )
         out[k, j, i] = gradient

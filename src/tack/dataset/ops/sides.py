@@ -8,7 +8,7 @@ from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import empty, zeros
 from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.classes import classes_of_cells
+from tack.dataset.ops.classify import classes_of_cells
 from tack.dataset.ops.distinct import Distinct
 from tack.dataset.topology.base import Equals, Topology
 from tack.dataset.topology.ids import id_type, new_counts, to_offsets
@@ -49,7 +49,7 @@ class Sides(Lists):
 
 
 def outer_sides(topology: Topology, num_points: int) -> Sides:
-    """Those of a mesh's solids, in the order of their cells.
+    """The faces that only one of a mesh's solids has, in the order of their cells.
 
     Each side adds a hash to its lowest point, with a sign for its winding. Those of an inner face
     cancel, so only the few sides at a point with something left need to be matched.
@@ -69,7 +69,7 @@ def outer_sides(topology: Topology, num_points: int) -> Sides:
     is_open = empty(num_points, u8, device=device)
     _mark_open(sums, is_open)
     near = flagged(classes_of_cells(cells, is_open))
-    return lone(sides_where(_starts_at_marked, is_open, parts, near))
+    return unmatched(sides_where(_starts_at_marked, is_open, parts, near))
 
 
 def sides_where(test: Any, context: Any, parts: Parts, cells: Array) -> Sides:
@@ -83,10 +83,10 @@ def sides_where(test: Any, context: Any, parts: Parts, cells: Array) -> Sides:
     return sides
 
 
-def lone(sides: Sides) -> Sides:
-    """Those that have no equal among them."""
+def unmatched(sides: Sides) -> Sides:
+    """The sides that have no other with the same points among them."""
     keys = empty(len(sides), vec2(i64), device=sides.device)
-    _sign(sides, keys)
+    _find_signatures(sides, keys)
     distinct = Distinct(keys)
     has_equal = zeros(len(sides), u8, device=sides.device)
     _mark_equals(distinct.numbers, distinct.firsts, has_equal)
@@ -111,7 +111,7 @@ def _mark_rim(point_dims: Any, out: Array) -> None:
 
 
 @func
-def _place_of(point: Any) -> Any:
+def _hashed_position(point: Any) -> Any:
     """A point's hash, as a position in a plane."""
     bits = scrambled(point)
     return vec2(bits >> 32, bits & 0xFFFF_FFFF)
@@ -125,9 +125,9 @@ def _cross(a: Any, b: Any) -> Any:
 @func
 def _hashed_area(parts: Parts, c: int, k: int) -> Any:
     """It changes sign with the winding, and is zero for a face that has collapsed to a line."""
-    area, previous = u64(0), _place_of(parts.point(c, k, parts.size(c, k) - 1))
+    area, previous = u64(0), _hashed_position(parts.point(c, k, parts.size(c, k) - 1))
     for j in range(parts.size(c, k)):
-        place = _place_of(parts.point(c, k, j))
+        place = _hashed_position(parts.point(c, k, j))
         area, previous = area + _cross(previous, place), place
     return area
 
@@ -146,7 +146,7 @@ def _add_hash(shares: Shares, task: int, sums: Array, point: Any, area: Any) -> 
 def _add_hashes_of(shares: Shares, task: int, parts: Any, c: int, sums: Array) -> None:
     if isinstance(parts, FixedParts):
         for ring in parts.rings(c):
-            p = tuple(_place_of(point) for point in ring)
+            p = tuple(_hashed_position(point) for point in ring)
             _add_hash(shares, task, sums, ring.min(), _cross(p[2] - p[0], p[-1] - p[1]))
     else:
         for k in range(parts.count(c)):
@@ -184,7 +184,7 @@ def _list_sides(
 
 
 @kernel(lanes=1)
-def _sign(sides: Sides, keys: Array) -> None:
+def _find_signatures(sides: Sides, keys: Array) -> None:
     for i in range(len(keys)):
         lowest, bits = sides.parts.signature(sides.cells[i], sides.places[i])
         keys[i] = [i64(lowest), i64(bits)]

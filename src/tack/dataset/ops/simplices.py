@@ -11,9 +11,9 @@ from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.origins import Extended, Means, Relation
 from tack.dataset.fields.sets import flagged, mask_of
 from tack.dataset.ops.assemble import Block, assemble
-from tack.dataset.ops.ears import triangulated
+from tack.dataset.ops.ear_clipping import triangulate_polygons
 from tack.dataset.ops.sides import sides_where
-from tack.dataset.ops.winding import inverted_among, upright
+from tack.dataset.ops.winding import inverted_among, wound_outward
 from tack.dataset.shapes import LINE, POLYHEDRON, POLYLINE, TETRAHEDRON
 from tack.dataset.topology.base import Equals
 from tack.dataset.topology.faces import Faces
@@ -39,7 +39,7 @@ def simplices(cargo: Cargo, highest: int) -> DataSet:
         if shape.dimension > highest or len(shape.corners) == shape.dimension + 1:
             block = whole.chosen(ids)._replace(types=shape)
             is_turned = shape is TETRAHEDRON and highest == 3
-            blocks.append(upright(block, inverted_among(mesh, ids)) if is_turned else block)
+            blocks.append(wound_outward(block, inverted_among(mesh, ids)) if is_turned else block)
         elif shape is POLYLINE:
             segments = sides_where(_any_part, None, parts_of(topology, "edges", shape), ids)
             blocks.append(Block(LINE, segments, segments.cells))
@@ -47,7 +47,7 @@ def simplices(cargo: Cargo, highest: int) -> DataSet:
             blocks.append(_triangles(mesh, parts_of(topology, "polygons", shape), ids))
         else:
             cones = cones or _Cones(mesh, cargo.data.global_ids.points)
-            blocks.append(upright(cones.block(ids), inverted_among(mesh, ids)))
+            blocks.append(wound_outward(cones.block(ids), inverted_among(mesh, ids)))
     if cones is None:
         return assemble(cargo, blocks or [whole], Relation.CUT)
     points = Extended(mesh.num_points, Means(cones.faces, topology.cell_points))
@@ -63,7 +63,7 @@ def split_polygons(cargo: Cargo, chosen: Array) -> DataSet:
 
 
 def _triangles(mesh: Mesh, parts: Parts, ids: Array) -> Block:
-    return triangulated(sides_where(_any_part, None, parts, ids), ids, mesh.nodes)
+    return triangulate_polygons(sides_where(_any_part, None, parts, ids), ids, mesh.nodes)
 
 
 @func
@@ -95,10 +95,8 @@ class _Cones:
         _list_cones(self, cells, counts, None, None)
         starts, total = to_offsets(counts)
         type = id_type(self.num_points + len(self.faces) + len(self.types))
-        corners, parents = (
-            empty(4 * total, type, device=device),
-            empty(total, cells.dtype, device=device),
-        )
+        corners = empty(4 * total, type, device=device)
+        parents = empty(total, cells.dtype, device=device)
         _list_cones(self, cells, starts, corners, parents)
         return Block(TETRAHEDRON, even_lists(corners, 4), parents)
 

@@ -14,6 +14,7 @@ from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, L2
 from tack.dataset.ops.assemble import Block, assemble
 from tack.dataset.ops.sides import Sides
+from tack.dataset.ops.winding import inverted_among, wound_outward
 from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.lists import Packed
 from tack.dataset.topology.parts import parts_of
@@ -29,13 +30,15 @@ def take_cells(cargo: Cargo, ids: Any, *, dimension: int = 0) -> DataSet:
 
 
 def take_faces(cargo: Cargo, ids: Array) -> DataSet:
-    """These faces, as their sides 0 wind them."""
+    """These faces as cells. Those of solids have normals that leave side 0."""
     topology = cargo.data.topology
     type = id_type(topology.num_cells)
     cells, places = (empty(len(ids), type, device=ids.device) for _ in range(2))
     _first_sides(topology._faces, ids, cells, places)
     sides = Sides(parts_of(topology, "faces"), cells, places)
     block = Block.of_flat(sides, cells, max(topology.dimension - 1, 0))
+    if topology.dimension == 3:
+        block = wound_outward(block, inverted_among(cargo.data._mesh, cells))
     return assemble(cargo, [block], Relation.REARRANGED, sides=places)
 
 

@@ -36,10 +36,10 @@ def first_of_each(keys: Array) -> Array:
     return take(distinct.firsts, distinct.numbers)
 
 
-def welded(cargo: Cargo, standing: Array) -> DataSet:
+def weld_points(cargo: Cargo, representatives: Array) -> DataSet:
     """Each point replaced by the one that stands for it, without the cells that this flattens."""
     topology = cargo.data.topology
-    rows = Packed(topology.offsets, take(standing, topology.connectivity))
+    rows = Packed(topology.offsets, take(representatives, topology.connectivity))
     is_kept = empty(len(rows), u8, device=rows.device)
     launch(_has_extent, cargo.data._mesh, "cells", rows, is_kept)
     block = Block.of(topology)._replace(rows=rows).chosen(flagged(is_kept))

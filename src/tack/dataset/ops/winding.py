@@ -1,11 +1,11 @@
-"""Making what comes from inside-out cells face the right way."""
+"""Which way cells face, and turning around what comes from those that are inside out."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from tack.arrays.array import Array
-from tack.arrays.creation import zeros
+from tack.arrays.creation import empty, zeros
 from tack.dataset.ops.assemble import Block
 from tack.dataset.topology.lists import Lists
 from tack.dataset.views.cells import CellView
@@ -16,18 +16,27 @@ from tack.lang.types import u8
 from tack.runtime.kernel import kernel
 
 
+def cell_normals(mesh: Mesh) -> Array:
+    """Each flat cell's unit normal, which follows its winding. Other cells' are not set."""
+    normals = empty(mesh.topology.num_cells, mesh.nodes.dtype, device=mesh.topology.device)
+    launch(_find_normals, mesh, "cells", normals, dimension=2)
+    return normals
+
+
 def inverted_among(mesh: Mesh, cells: Any) -> Array | None:
     """1 for each of the mesh's cells that is one of these and inside out, or None if none is."""
     marks = zeros(mesh.topology.num_cells, u8, device=mesh.topology.device)
-    return marks if any(launch(_mark, mesh, "cells", marks, ids=cells, dimension=3)) else None
+    return (
+        marks if any(launch(_mark_inverted, mesh, "cells", marks, ids=cells, dimension=3)) else None
+    )
 
 
-def upright(block: Block, inverted: Array | None) -> Block:
+def wound_outward(block: Block, inverted: Array | None) -> Block:
     """Polygons or tetrahedra, with those of inverted parents turned around."""
-    return block if inverted is None else block._replace(rows=_Turned(block, inverted))
+    return block if inverted is None else block._replace(rows=_Reversed(block, inverted))
 
 
-class _Turned(Lists):
+class _Reversed(Lists):
     def __init__(self, block: Block, inverted: Array) -> None:
         self.rows, self.parents, self.inverted = block.rows, block.parents, inverted
         self.dtype, self.device = block.rows.dtype, block.rows.device
@@ -46,10 +55,16 @@ class _Turned(Lists):
 
 
 @kernel(lanes=1)
-def _mark(cells: CellView, marks: Array) -> int:
+def _mark_inverted(cells: CellView, marks: Array) -> int:
     found = 0
     for c in cells:
         if cells.is_inverted(c):
             marks[c] = 1
             found = max(found, 1)
     return found
+
+
+@kernel
+def _find_normals(cells: CellView, normals: Array) -> None:
+    for c in cells:
+        normals[c] = cells.normal(c)

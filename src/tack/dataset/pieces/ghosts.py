@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any, TypeVar
 
 from tack.arrays.array import Array
@@ -12,9 +11,10 @@ from tack.dataset.core.members import unknown
 from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.core.schema import Form, Schema
 from tack.dataset.fields.field import Field
-from tack.dataset.ops.own import without_duplicates
+from tack.dataset.ops.arguments import count_in
+from tack.dataset.ops.duplicates import without_duplicates
 from tack.dataset.pieces.layout import layout_of
-from tack.dataset.pieces.transfer import ON, Load
+from tack.dataset.pieces.transfer import ON, Payload
 from tack.lang.types import u8
 
 D = TypeVar("D", DataSet, PartitionedDataSet)
@@ -22,47 +22,67 @@ D = TypeVar("D", DataSet, PartitionedDataSet)
 
 @collective
 def ghost_cells(pieces: AnyDataSet, layers: int = 1) -> PartitionedDataSet:
-    """Each piece with copies of the other pieces' cells around it, in place of any that it had.
+    """Give each piece copies of the other pieces' cells around it, in place of any that it had.
 
-    A layer is the cells that share a point with those so far. Points are the same if their global
-    ids are, or without those if their positions are identical and their pieces have one name. The
-    lowest piece owns a shared point and its values. Pieces of a grid stay grids, and in any other
-    the ghosts come last.
+    Filters fetch the ghosts that they need, so only your own kernels need this. Points are the same
+    if their global ids are, or without those if their positions are identical and their pieces have
+    one name. The lowest piece owns a shared point and its values.
 
-    >>> import tack.dataset as td
-    >>> halves = td.ghost_cells(td.split(td.uniform_grid((5,)), 2))
-    >>> halves[1].ghosts.cells.numpy().tolist(), halves[1].ghosts.points.numpy().tolist()
-    ([1, 0, 0], [1, 1, 0, 0])
+    Args:
+        layers: How deep the ghosts are. A layer is the cells that share a point with those so far.
+
+    Returns:
+        New pieces, whose `ghosts` flag the copies. Pieces of a grid stay grids, and in any other
+            the ghosts come last.
+
+    Raises:
+        ValueError: `layers` is negative, or the pieces give a field different types or widths.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> halves = td.ghost_cells(td.split(td.uniform_grid((5,)), 2))
+        >>> halves[1].ghosts.cells.numpy().tolist(), halves[1].ghosts.points.numpy().tolist()
+        ([1, 0, 0], [1, 1, 0, 0])
     """
     pieces = as_pieces(pieces)
-    if operator.index(layers) < 0:
-        raise ValueError(f"layers must not be negative, but is {layers}")
+    layers = count_in("layers", layers, 0)
     schema = pieces._schema()
     schema.check(schema.fields)
-    halo = layout_of(pieces).fit.halo(layers, in_order=False)
+    halo = layout_of(pieces).adjacency.halo(layers, in_order=False)
     return pieces._holding(halo.around(pieces._completed(), None))
 
 
 @collective
 def update_ghosts(pieces: D, *fields: str | PerPiece) -> D:
-    """Overwrite these fields' values on ghosts, or all fields', with those of their owners.
+    """Overwrite the values on ghosts with those of their owners, in place.
 
-    This changes the arrays in place, and returns `pieces`. The plan of the exchange is kept with
-    them, so later calls send only values, in one message to each neighbouring rank.
+    The plan of the exchange is kept with the pieces, so later calls send only values, in one
+    message to each neighbouring rank.
 
-    >>> import tack.dataset as td
-    >>> halves = td.split(td.uniform_grid((5,)), 2, ghost_layers=1)
-    >>> halves.fields["u"] = [[1.0, 2.0, 0.0], [0.0, 3.0, 4.0]]
-    >>> [u.numpy().tolist() for u in td.update_ghosts(halves, "u").fields["u"]]
-    [[1.0, 2.0, 3.0], [2.0, 3.0, 4.0]]
+    Args:
+        *fields: Their names, or what a filter gave for these pieces. By default, all.
+
+    Returns:
+        The same `pieces`.
+
+    Raises:
+        KeyError: No piece has a field of that name.
+        ValueError: The pieces give a field different types or widths.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> halves = td.split(td.uniform_grid((5,)), 2, ghost_layers=1)
+        >>> halves.fields["u"] = [[1.0, 2.0, 0.0], [0.0, 3.0, 4.0]]
+        >>> [u.numpy().tolist() for u in td.update_ghosts(halves, "u").fields["u"]]
+        [[1.0, 2.0, 3.0], [2.0, 3.0, 4.0]]
     """
     data = as_pieces(pieces)
-    loads, layout = [], layout_of(data)
+    payloads, layout = [], layout_of(data)
     for given in fields or data._schema().fields:
-        form, own = _resolved(data, given)
+        form, own = _stored_fields(data, given)
         if form.kind in ON.values():
             values = [each.values for each in own]
-            loads.append(Load(form.kind, values, values))
+            payloads.append(Payload(form.kind, values, values))
         else:
             # A face or a node on a seam is in no ghost cell unless there is a layer of those.
             holders = [p._with({"": each}) for p, each in zip(data, own, strict=True)]
@@ -71,35 +91,53 @@ def update_ghosts(pieces: D, *fields: str | PerPiece) -> D:
                 own, halo.returned(halo.around(holders, None), holders), strict=True
             ):
                 each.values[:] = new.fields[""].values
-    layout.fit.refresh.move(loads)
+    layout.adjacency.refresh.move(payloads)
     return pieces
 
 
-def remove_ghosts(data: D) -> D:
-    """Without the cells that are copies of other pieces'. A grid stays one if it can.
+def remove_ghosts(pieces: D) -> D:
+    """Drop the cells that are copies of other pieces'.
 
-    >>> import tack.dataset as td
-    >>> halves = td.split(td.uniform_grid((5,)), 2, ghost_layers=1)
-    >>> [piece.num_cells for piece in td.remove_ghosts(halves)]
-    [2, 2]
+    Args:
+        pieces: A dataset in pieces, or one piece.
+
+    Returns:
+        The same kind of dataset. A grid stays one if what is left is a box. Hidden cells stay, and
+            so do their flags.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> halves = td.split(td.uniform_grid((5,)), 2, ghost_layers=1)
+        >>> [piece.num_cells for piece in td.remove_ghosts(halves)]
+        [2, 2]
     """
-    if isinstance(data, PartitionedDataSet):
-        return data._holding(map(without_duplicates, data))
-    check_dataset(data)
-    return without_duplicates(data)
+    if isinstance(pieces, PartitionedDataSet):
+        return pieces._holding(map(without_duplicates, pieces))
+    check_one_piece(pieces)
+    return without_duplicates(pieces)
 
 
 def as_pieces(data: AnyDataSet) -> PartitionedDataSet:
+    """Pieces as they are, and a `DataSet` as the one piece of a dataset."""
     if isinstance(data, PartitionedDataSet):
         return data
-    check_dataset(data)
+    check_one_piece(data)
     whole = PartitionedDataSet([data])
     whole.name, whole.metadata = data.name, dict(data.metadata)
     return whole
 
 
-def _resolved(data: PartitionedDataSet, given: Any) -> tuple[Form, list[Field]]:
-    """A field in each piece, stored. One that a block lacks has nowhere to go there."""
+def check_one_piece(given: object) -> None:
+    if isinstance(given, list | tuple):
+        raise TypeError("pieces must be one dataset, not a list: use PartitionedDataSet(pieces)")
+    check_dataset(given)
+
+
+def _stored_fields(data: PartitionedDataSet, given: Any) -> tuple[Form, list[Field]]:
+    """A field's form, and the field in each piece with values that can be written.
+
+    A block that lacks it gets one to write to, but does not keep that.
+    """
     if isinstance(given, str):
         if given not in (schema := data._schema()).fields:
             raise unknown("field", given, schema.fields)

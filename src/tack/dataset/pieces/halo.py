@@ -1,4 +1,4 @@
-"""Pieces with their neighbours' cells around them, and moving whole datasets' members there."""
+"""Pieces with their neighbours' cells around them, and moving fields and sets there and back."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.sets import Set, flagged
 from tack.dataset.fields.spaces import Values
-from tack.dataset.pieces.transfer import ON, Load, Transfer
+from tack.dataset.pieces.transfer import ON, Payload, Transfer
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i64, u8
 from tack.runtime.kernel import kernel
 
-_SETS = {**ON, "faces": (Values, "faces", False)}
+_SET_KINDS = {**ON, "faces": (Values, "faces", False)}
 
 
 class Marks(NamedTuple):
@@ -38,10 +38,11 @@ class Marks(NamedTuple):
 
 
 class Halo(NamedTuple):
-    """A mesh for each piece, or None for one that touches no other and so is left as it is.
+    """A grown mesh for each piece, and the transfers that fill those.
 
     Attributes:
-        meshes: Their nodes are None unless they are computed.
+        meshes: None for a piece that touches no other, and so is left as it is. Their nodes are
+            None unless they are computed.
         inward: From the pieces to the meshes.
         back: From the meshes to the pieces.
         among: From the meshes to the other meshes' ghosts.
@@ -64,13 +65,13 @@ class Halo(NamedTuple):
     def filled(self, pieces: Sequence[DataSet], names: Collection[str] | None) -> list[Any]:
         """The meshes as datasets, with the pieces' values of these members, or of all."""
         schema, whole = _schema_of(self.inward, pieces)
-        is_computed = highest(self.inward.posts[0].comm, any(map(_has_nodes, self.meshes)))
+        is_computed = highest(self.inward.ends[0].comm, any(map(_has_nodes, self.meshes)))
         form = schema.geometry
         nodes = [mesh and mesh.nodes for mesh in self.meshes]
         if not is_computed:
             nodes = self.inward.blanks(form)
             self.inward.move(
-                [Load(form.kind, _in_form(form, [p and p.geometry for p in whole]), nodes)]
+                [Payload(form.kind, _in_form(form, [p and p.geometry for p in whole]), nodes)]
             )
         outputs = [
             mesh and DataSet._of(Mesh(mesh.topology, its_nodes, mesh.num_points, form.kind[1]))
@@ -82,11 +83,12 @@ class Halo(NamedTuple):
         return outputs
 
     def around(self, pieces: Sequence[DataSet], names: Collection[str] | None) -> list[DataSet]:
+        """Each piece on its grown mesh, with these fields and sets, or with None all."""
         pairs = zip(self.filled(pieces, names), pieces, strict=True)
         return [grown._named_as(piece) if grown else copy.copy(piece) for grown, piece in pairs]
 
     def returned(self, grown: Sequence[DataSet], pieces: Sequence[DataSet]) -> list[DataSet]:
-        """The bare pieces, with the members of these datasets on the meshes."""
+        """The reverse of `around`: each piece's mesh, with the members of its grown dataset."""
         schema, whole = _schema_of(self.back, grown)
         outputs = [piece._with({}) for piece in pieces]
         _move_members(
@@ -97,9 +99,10 @@ class Halo(NamedTuple):
         ]
 
     def _mark(self, on: str, schema: Schema, pieces: Sequence[Any], outputs: Sequence[Any]) -> None:
+        """Give the outputs their ghost flags and global ids, on "points" or on "cells"."""
         hidden, ids = [None] * len(outputs), [marks[on].ids for marks in self.marks]
         flags = [p and p.ghosts._hiding(on) for p in pieces]
-        if highest(self.inward.posts[0].comm, any(each is not None for each in flags)):
+        if highest(self.inward.ends[0].comm, any(each is not None for each in flags)):
             flags = [p and _or_zeros(f, p._mesh, on) for p, f in zip(pieces, flags, strict=True)]
             hidden = self.inward.moved(on, flags, u8)
         if schema.blocks and not schema.lacks_ids[on] and not self.has_whole_ids:
@@ -126,11 +129,11 @@ def _has_nodes(mesh: Mesh | None) -> bool:
 
 
 def _schema_of(transfer: Transfer, pieces: Sequence[DataSet]) -> tuple[Schema, list[Any]]:
-    """Of the pieces that take part. The others are None."""
-    post = transfer.posts[0]
+    """The schema of the pieces that take part in a transfer, and those, with None for others."""
+    endpoints = transfer.ends[0]
     held: list[Any] = [mesh and piece for mesh, piece in zip(transfer.sources, pieces, strict=True)]
-    own = Schema((number, p) for number, p in zip(post.numbers, held, strict=True) if p)
-    return Schema.joining(everywhere(post.comm, [own])), held
+    own = Schema((number, p) for number, p in zip(endpoints.numbers, held, strict=True) if p)
+    return Schema.joining(everywhere(endpoints.comm, [own])), held
 
 
 def _move_members(
@@ -144,17 +147,19 @@ def _move_members(
     for name in schema.kept(name for name in schema.fields if names is None or name in names):
         form = schema.form(name)
         values = _in_form(form, [p and p.fields[name] for p in pieces])
-        fields[name] = Load(form.kind, values, transfer.blanks(form))
+        fields[name] = Payload(form.kind, values, transfer.blanks(form))
     for name in (name for name in schema.sets if names is None or name in names):
-        form = Form(_SETS[schema.sets[name]], u8)
+        form = Form(_SET_KINDS[schema.sets[name]], u8)
         masks = [p and p.sets[name]._mask() for p in pieces]
-        sets[name] = Load(form.kind, masks, transfer.blanks(form), is_union=True)
+        sets[name] = Payload(form.kind, masks, transfer.blanks(form), is_union=True)
     transfer.move([*itertools.chain(fields.values(), sets.values())])
     for k, output in enumerate(outputs):
         for name, (kind, _, outs, _) in fields.items() if output else ():
             output.fields[name] = Field(kind[0](output, *kind[1:]), outs[k])
-        for name, load in sets.items() if output else ():
-            output.sets[name] = Set._trusted(output._mesh, schema.sets[name], flagged(load.outs[k]))
+        for name, payload in sets.items() if output else ():
+            output.sets[name] = Set._trusted(
+                output._mesh, schema.sets[name], flagged(payload.outs[k])
+            )
 
 
 def _in_form(form: Form, fields: Sequence[Field | None]) -> list[Any]:

@@ -22,7 +22,10 @@ def layout_of(data: PartitionedDataSet) -> Layout:
 
 
 class Layout:
-    """Its parts are found together by all ranks, each when it is first wanted."""
+    """What is known of how some pieces fit together.
+
+    Each part is found when it is first wanted. That is collective, so all ranks must want it.
+    """
 
     def __init__(self, data: PartitionedDataSet) -> None:
         self._data = data._holding(piece._with({}) for piece in data)
@@ -41,13 +44,13 @@ class Layout:
         return self.placement and Tiling.of(self._data, self.placement)
 
     @property
-    def fit(self) -> Tiling | Seams:
+    def adjacency(self) -> Tiling | Seams:
         return self.tiling or self.seams
 
     def halo(self, layers: int) -> Halo:
-        """Each of its meshes is a part of the whole, with the whole's order."""
+        """Grown meshes in which points and cells have the whole's order, so that sums do too."""
         if layers not in self._halos:
-            self._halos[layers] = self.fit.halo(layers, in_order=True)
+            self._halos[layers] = self.adjacency.halo(layers, in_order=True)
         return self._halos[layers]
 
     def with_owners(self, pieces: list[DataSet]) -> list[DataSet]:
@@ -60,7 +63,7 @@ class Layout:
     @cached_property
     def _point_flags(self) -> list[Any]:
         hiding = [piece.ghosts._hiding("points") for piece in self._data]
-        return [*map(flags_with, hiding, self.fit.duplicates)]
+        return [*map(flags_with, hiding, self.adjacency.duplicates)]
 
     def with_ids(self, pieces: list[DataSet]) -> list[DataSet]:
         """Copies in which points have global ids, and grids agree on their positions to the bit."""
@@ -77,7 +80,10 @@ class Layout:
 
 
 def _causes(piece: DataSet) -> Iterator[Any]:
-    """Points that have ids can move without changing the seams, unless they are a grid's."""
+    """All of a piece that a layout follows from.
+
+    Points that have ids can move without changing the seams, unless they are a grid's.
+    """
     ids, nodes = piece.global_ids, piece._mesh.nodes
     yield from (piece.name, piece.topology, piece.ghosts.points, piece.ghosts.cells)
     yield from (ids.points, ids.cells)

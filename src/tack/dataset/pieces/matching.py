@@ -24,8 +24,8 @@ from tack.dataset.core.ranks import highest
 from tack.dataset.fields.sets import flagged, mark_rows, mask_of_rows
 from tack.dataset.ops.distinct import Distinct
 from tack.dataset.ops.sides import outer_sides
-from tack.dataset.pieces.post import Parcels, Post
-from tack.dataset.pieces.routing import boxes_of, by_box, widened
+from tack.dataset.pieces.boxes import boxes_of, by_box, widened
+from tack.dataset.pieces.messages import Endpoints, Messages
 from tack.dataset.topology.base import Equals
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.lists import Lists, even_lists
@@ -59,7 +59,12 @@ class Match(NamedTuple):
     is_kept: Array
 
 
-def matches(data: PartitionedDataSet) -> list[Match]:
+def match_points(data: PartitionedDataSet) -> list[Match]:
+    """The owner of each point, for each of this rank's pieces.
+
+    Solids offer the points of their outer faces. But ghost cells and cells of a lower dimension may
+    lie inside another piece, so a first round tells that piece which of its points those are.
+    """
     matcher = _Matcher(data)
     candidates = [_Candidates(piece) for piece in data]
     if highest(data.comm, any(len(each.deep) for each in candidates)):
@@ -71,28 +76,30 @@ def matches(data: PartitionedDataSet) -> list[Match]:
     found = []
     for number, piece, each in zip(data._numbers, data, candidates, strict=True):
         owners = addresses(number, piece.num_points, piece.device).copy()
-        _weaken(piece.ghosts.points, each.is_kept, owners)
+        _weaken_claims(piece.ghosts.points, each.is_kept, owners)
         found.append(Match(owners, zeros(len(owners), u8, device=piece.device), each.is_kept))
     offers = matcher.offered(chosen, [match.owners for match in found])
     for k, (match, came) in enumerate(zip(found, offers, strict=True)):
         own = Distinct(matcher.keys[k].of(chosen[k])) if came else None
         for sender, offer in came.items():
             reach = matcher.reach(sender, data._numbers[k])
-            _accept(own, chosen[k], data[k]._mesh.points, *offer, reach, match)
-        _settle(match.owners)
+            _accept_offers(own, chosen[k], data[k]._mesh.points, *offer, reach, match)
+        _claims_to_owners(match.owners)
     return found
 
 
-def numbered_apart(keys: Array) -> Array:
-    """The keys, with their last parts counting the equal ones before them."""
+def number_repeats(keys: Array) -> Array:
+    """Make keys distinct: the last part of each becomes the count of equal ones before it."""
     if len((distinct := Distinct(keys)).firsts) < len(keys):
         _count_equals(transposed(even_lists(distinct.numbers, 1), len(distinct.firsts)), keys)
     return keys
 
 
 class _Matcher:
+    """Sends a piece's points to the pieces that may have them too."""
+
     def __init__(self, data: PartitionedDataSet) -> None:
-        self.data, self.post, schema = data, Post.to_pieces(data), data._schema()
+        self.data, self.endpoints, schema = data, Endpoints.of_pieces(data), data._schema()
         self.by_ids = not schema.lacks_ids["points"]
         is_narrow = any(data._gather(lambda p: p.num_points and p._mesh.nodes.dtype.scalar is f32))
         self.scalar = f32 if is_narrow else f64
@@ -106,6 +113,7 @@ class _Matcher:
         self.spans = np.array(data._gather(_span_of_ids) if self.by_ids else [], np.int64)
 
     def reach(self, one: int, other: int) -> float:
+        """How far apart two pieces' points may be, and still be the same."""
         return float(self.room[one] + self.room[other]) if self.by_ids else np.inf
 
     def has_neighbours(self, index: int) -> bool:
@@ -115,7 +123,7 @@ class _Matcher:
 
     def offered(self, ids: Sequence[Array], claims: Sequence[Array] | None) -> list[dict[int, Any]]:
         """These points' keys, or with `claims` their keys, positions and claims."""
-        parcels: Parcels = {}
+        messages: Messages = {}
         for k, (number, piece) in enumerate(zip(self.data._numbers, self.data, strict=True)):
             if not len(ids[k]):
                 continue
@@ -126,8 +134,8 @@ class _Matcher:
                 else [self.keys[k].of(ids[k]), positions, take(claims[k], ids[k])]
             )
             for other, which in by_box(positions, self._others(k)).items():
-                parcels[number, other] = [take(part, which) for part in offer]
-        return self.post.deliver(parcels)
+                messages[number, other] = [take(part, which) for part in offer]
+        return self.endpoints.deliver(messages)
 
     def _others(self, index: int) -> Any:
         """The boxes of the pieces that one may join, with room for its own points to be off."""
@@ -163,10 +171,9 @@ class _Candidates:
         for shape, ids in groups_of(topology, None) if topology.dimension == 3 else ():
             if shape.dimension < 3:
                 mark_rows(cells, ids, self.marks)
-        self.deep = flagged(self.marks if topology.dimension == 3 else self.marks[:0])
         if topology.dimension < 3:
             self.marks.fill(1)
-            self.deep = flagged(self.marks)
+        self.deep = flagged(self.marks)
 
     def add_those_among(self, keys: _Keys, offered: Sequence[Array]) -> None:
         if offered and self.topology.dimension == 3:
@@ -189,7 +196,7 @@ class _Keys(ComputedArray):
 
     def of(self, ids: Array) -> Array:
         """Points of one piece never join: the second at a place joins another piece's second."""
-        return numbered_apart(take(self, ids))
+        return number_repeats(take(self, ids))
 
     @func
     def element(self, index: int) -> Any:
@@ -214,14 +221,14 @@ def _mark_known(known: Distinct, keys: _Keys, marks: Array) -> None:
 
 
 @kernel
-def _weaken(flags: Any, is_kept: Array, claims: Array) -> None:
+def _weaken_claims(flags: Any, is_kept: Array, claims: Array) -> None:
     for p in range(len(claims)):
         is_flagged = False if flags is None else flags[p] & DUPLICATE != 0
         claims[p] += (0 if is_kept[p] else _IN_GHOSTS_ONLY) + (_FLAGGED if is_flagged else 0)
 
 
 @kernel(lanes=1)
-def _accept(
+def _accept_offers(
     own: Any,
     ids: Array,
     points: Array,
@@ -239,6 +246,6 @@ def _accept(
 
 
 @kernel
-def _settle(claims: Array) -> None:
+def _claims_to_owners(claims: Array) -> None:
     for p in range(len(claims)):
         claims[p] = -1 if claims[p] >= _IN_GHOSTS_ONLY else claims[p] & (_FLAGGED - 1)

@@ -4,34 +4,45 @@ from __future__ import annotations
 
 import numpy as np
 
-from tack.dataset.core.dataset import DataSet, check_dataset
+from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.grids import point_cloud
 from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.pieces.ghosts import check_one_piece
 from tack.dataset.pieces.layout import layout_of
-from tack.dataset.pieces.post import home_device
+from tack.dataset.pieces.messages import home_device
 
 
 @collective
-def merge_pieces(data: AnyDataSet) -> DataSet:
-    """All pieces' own cells as one dataset, welded at the seams, on the first piece's device.
+def merge_pieces(pieces: AnyDataSet) -> DataSet:
+    """Make one dataset of all pieces' own cells, welded at the seams.
 
     Points and cells are in the order of their global ids, so this undoes `split`, and pieces of a
-    grid give that grid. With a communicator rank 0 gets the cells, and the others none. A `DataSet`
-    comes back as it is.
+    grid give that grid. A float field that a block lacks is NaN there.
 
-    >>> import tack.dataset as td
-    >>> halves = [td.uniform_grid((3, 3), origin=(x, 0)) for x in (0, 2)]
-    >>> td.merge_pieces(td.PartitionedDataSet(halves))
-    DataSet of 15 points and 8 pixel cells on cpu
+    Args:
+        pieces: A dataset in pieces. A `DataSet` comes back as it is.
+
+    Returns:
+        A `DataSet` on the first piece's device. With a communicator rank 0 gets it all, and the
+            other ranks get an empty one.
+
+    Raises:
+        ValueError: The pieces give a field different types or widths.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> halves = [td.uniform_grid((3, 3), origin=(x, 0)) for x in (0, 2)]
+        >>> td.merge_pieces(td.PartitionedDataSet(halves))
+        DataSet of 15 points and 8 pixel cells on cpu
     """
-    if not isinstance(data, PartitionedDataSet):
-        check_dataset(data)
-        return data
-    held = layout_of(data).fit.merged().filled(data.pieces, None) if data.num_pieces else []
-    merged = held[0] if held else point_cloud(np.empty((0, 3), "f4"), device=home_device(data))
-    merged.name, merged.metadata = (
-        data.name,
-        (data[0].metadata if len(data) else {}) | data.metadata,
-    )
+    if not isinstance(pieces, PartitionedDataSet):
+        check_one_piece(pieces)
+        return pieces
+    held = []
+    if pieces.num_pieces:
+        held = layout_of(pieces).adjacency.merged().filled(pieces.pieces, None)
+    merged = held[0] if held else point_cloud(np.empty((0, 3), "f4"), device=home_device(pieces))
+    merged.name = pieces.name
+    merged.metadata = (pieces[0].metadata if len(pieces) else {}) | pieces.metadata
     return merged

@@ -16,11 +16,11 @@ from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
 from tack.dataset.core.windows import Listed, Within, copy_places
 from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.assemble import joined
+from tack.dataset.ops.concatenate import concat_shifted
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.layout import layout_of
-from tack.dataset.pieces.post import Post
-from tack.dataset.pieces.transfer import ON, Load
+from tack.dataset.pieces.messages import Endpoints
+from tack.dataset.pieces.transfer import ON, Payload
 from tack.lang.types import i64, u8
 
 _SAMPLES = 64
@@ -29,15 +29,20 @@ _SAMPLES = 64
 
 @collective
 def generate_global_ids(pieces: AnyDataSet) -> PartitionedDataSet:
-    """The pieces with `global_ids` that count their points and their cells from 0, with no gaps.
+    """Number the points and the cells of all pieces from 0, with no gaps.
 
-    A shared point or a ghost has its owner's id, or -1 if it has no owner. Ids that were there
-    keep their order, and pieces of a grid get that grid's.
+    A shared point or a ghost has its owner's id, or -1 if it has no owner. Ids that were there keep
+    their order, and pieces of a grid get that grid's.
 
-    >>> import tack.dataset as td
-    >>> halves = td.PartitionedDataSet(td.uniform_grid((3,), origin=x) for x in (2, 0))
-    >>> [piece.global_ids.points.numpy().tolist() for piece in td.generate_global_ids(halves)]
-    [[2, 3, 4], [0, 1, 2]]
+    Returns:
+        New pieces over the same arrays, with `global_ids`, and with `ghosts` that flag each shared
+            point in all pieces but one.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> halves = td.PartitionedDataSet(td.uniform_grid((3,), origin=x) for x in (2, 0))
+        >>> [piece.global_ids.points.numpy().tolist() for piece in td.generate_global_ids(halves)]
+        [[2, 3, 4], [0, 1, 2]]
     """
     data = as_pieces(pieces)
     layout = layout_of(data)
@@ -48,34 +53,37 @@ def generate_global_ids(pieces: AnyDataSet) -> PartitionedDataSet:
         owned = [_originals(piece, on) for piece in outputs]
         keys = [*map(take, layout.seams.order(on), owned)]
         ids = [full(piece._mesh.count(on), -1, i64, device=piece.device) for piece in outputs]
-        for numbers, places, out in zip(ranked(data, keys), owned, ids, strict=True):
+        for numbers, places, out in zip(dense_numbers(data, keys), owned, ids, strict=True):
             copy_places(numbers, Within.all_of((1, 1, len(numbers))), out, Listed(places))
-        layout.seams.refresh.move([Load(ON[on], ids, ids)])
+        layout.seams.refresh.move([Payload(ON[on], ids, ids)])
         for piece, its_ids in zip(outputs, ids, strict=True):
             setattr(piece.global_ids, on, its_ids)
     return data._holding(outputs)
 
 
-def ranked(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array]:
+def dense_numbers(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array]:
     """For each piece's keys, how many distinct ones in all pieces are lower.
 
     Each rank sorts one range of the keys, and no more than about its share of them.
     """
-    post = Post.to_ranks(data)
-    rank, size, device = post.numbers.start, len(post.firsts) - 1, post.devices[0]
+    endpoints = Endpoints.of_ranks(data)
+    rank, size, device = endpoints.numbers.start, len(endpoints.firsts) - 1, endpoints.devices[0]
     own = _distinct([each.to_device(device) for each in keys], device)
     samples = np.sort(data._everywhere(Strided(own, len(own) // _SAMPLES + 1).numpy().tolist()))
     limits = (
         samples[np.arange(1, size) * len(samples) // size] if len(samples) else [0] * (size - 1)
     )
     cuts = [0, *searchsorted(own, array(limits, i64, device=device)).numpy().tolist(), len(own)]
-    (came,) = post.deliver(
+    (came,) = endpoints.deliver(
         {(rank, k): own[cuts[k] : cuts[k + 1]] for k in range(size) if cuts[k] < cuts[k + 1]}
     )
     held = _distinct([*came.values()], device)
     before = sum(data._everywhere([len(held)])[:rank])
-    (back,) = post.deliver(
-        {(rank, k): joined([searchsorted(held, asked)], i64, [before]) for k, asked in came.items()}
+    (back,) = endpoints.deliver(
+        {
+            (rank, k): concat_shifted([searchsorted(held, asked)], i64, [before])
+            for k, asked in came.items()
+        }
     )
     numbers = concat([own[:0], *back.values()])
     return [

@@ -14,7 +14,7 @@ from tack.arrays.generated import grid_indices
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.partitioned import PartitionedDataSet
 from tack.dataset.core.windows import Window, WindowIds, hull
-from tack.dataset.pieces.routing import by_piece
+from tack.dataset.pieces.addresses import by_piece
 from tack.dataset.pieces.seams import Seams
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.tensors import vec3
@@ -42,7 +42,8 @@ class Grid(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """
+    """Where each piece lies in the whole grid.
+
     Attributes:
         frames: Each piece's points among the whole's. An empty piece has none.
         whole: The dims that global ids count in.
@@ -54,7 +55,10 @@ class Placement(NamedTuple):
 
 
 def placement_of(data: PartitionedDataSet, seams: Callable[[], Seams]) -> Placement | None:
-    """By their global ids, or else by their origins if they are uniform, or by shared points."""
+    """Place grids by their global ids, by their origins if they are uniform, or by shared points.
+
+    It gives None unless they are all parts of one grid.
+    """
     grids: list[Any] = data._gather(_described)
     if None in grids:
         return None

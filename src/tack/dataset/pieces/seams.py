@@ -16,27 +16,30 @@ from tack.dataset.core.partitioned import PartitionedDataSet
 from tack.dataset.core.ranks import highest
 from tack.dataset.fields.sets import flagged
 from tack.dataset.ops.assemble import Block
-from tack.dataset.pieces.grown import Grown, welded, with_ghosts
+from tack.dataset.pieces.addresses import mark_foreign, places_among
+from tack.dataset.pieces.cell_owners import cell_owners
 from tack.dataset.pieces.halo import Halo, Marks
-from tack.dataset.pieces.matching import matches
-from tack.dataset.pieces.originals import cell_owners
-from tack.dataset.pieces.post import Post
-from tack.dataset.pieces.routing import foreign, places_among
-from tack.dataset.pieces.stars import Part, Stars, end_to_end, new_among
+from tack.dataset.pieces.matching import match_points
+from tack.dataset.pieces.messages import Endpoints
+from tack.dataset.pieces.stars import Part, Stars, concat_blocks, new_among
+from tack.dataset.pieces.stitching import Stitched, stitch_all, stitch_ghosts
 from tack.dataset.pieces.transfer import ON, Plan, Transfer
 from tack.lang.types import i64, u8
 from tack.runtime.kernel import kernel
 
 
 class Seams:
-    """
+    """The adjacency of any pieces. It offers what a `Tiling` does for grids.
+
     Attributes:
         is_joined: Whether each piece here has anything to do with the others.
         dimension: The highest among all pieces that have.
     """
 
     def __init__(self, data: PartitionedDataSet) -> None:
-        self.data, self.post, self.matches = data, Post.to_pieces(data), matches(data)
+        self.data = data
+        self.endpoints = Endpoints.of_pieces(data)
+        self.matches = match_points(data)
         self.parts = [
             Part(number, piece.topology, _own_cells(piece), match.owners)
             for number, piece, match in zip(data._numbers, data, self.matches, strict=True)
@@ -72,16 +75,19 @@ class Seams:
 
     @cached_property
     def refresh(self) -> Transfer:
-        """From owners to their ghosts."""
+        """The transfer from owners to their ghosts, in the pieces as they are."""
         meshes = [piece._mesh for piece in self.data]
         return self._transfer(
             meshes, meshes, lambda on: self._plan(self.owners(on)).between_others()
         )
 
     def halo(self, layers: int, *, in_order: bool) -> Halo:
-        """Without `in_order`, a piece's own points and cells come first."""
+        """Each piece with so many layers of ghosts.
+
+        With `in_order`, points and cells have the whole's order. Without, a piece's own come first.
+        """
         grown = [
-            with_ghosts(part, match.is_kept, shared, ghosts) if is_joined else None
+            stitch_ghosts(part, match.is_kept, shared, ghosts) if is_joined else None
             for part, match, shared, ghosts, is_joined in zip(
                 self.parts,
                 self.matches,
@@ -92,17 +98,17 @@ class Seams:
             )
         ]
         if in_order:
-            grown = self._in_order(self.post, grown)
+            grown = self._in_order(self.endpoints, grown)
             for each in filter(None, grown):
                 each.topology._least_dimension = self.dimension
         meshes = [each and each.mesh for each in grown]
         pieces = [mesh and piece._mesh for mesh, piece in zip(meshes, self.data, strict=True)]
-        held = {on: _addresses_in(grown, on, self.post) for on in ON}
+        held = {on: _addresses_in(grown, on, self.endpoints) for on in ON}
 
         def from_grown(on: str, wanted: Sequence[Any]) -> Plan:
             sizes = [piece._mesh.count(on) for piece in self.data]
             places = [*map(places_among, held[on], self.data._numbers, sizes)]
-            return Plan.fetching(self.post, self.post, wanted, places)
+            return Plan.fetching(self.endpoints, self.endpoints, wanted, places)
 
         def back(on: str) -> Plan:
             pairs = zip(self.owners(on), self.is_joined, strict=True)
@@ -121,21 +127,25 @@ class Seams:
 
     def merged(self) -> Halo:
         """One mesh, on the first rank, of every piece's own cells."""
-        root = Post.to_first_rank(self.data)
+        root = Endpoints.of_first_rank(self.data)
         came = root.deliver({(part.number, 0): part for part in self.parts})
         pairs = zip(came, root.devices, strict=True)
-        grown = self._in_order(root, [welded([*parts.values()], device) for parts, device in pairs])
+        grown = self._in_order(
+            root, [stitch_all([*parts.values()], device) for parts, device in pairs]
+        )
         return Halo.one_way(self._fetching(root, grown))
 
     @cached_property
     def _stars(self) -> Stars:
-        return Stars(self.post, self.parts, self._shared)
+        return Stars(self.endpoints, self.parts, self._shared)
 
     def _plan(self, addresses: Sequence[Any]) -> Plan:
-        return Plan.fetching(self.post, self.post, addresses)
+        return Plan.fetching(self.endpoints, self.endpoints, addresses)
 
     def _transfer(self, sources: Any, targets: Any, plan_for: Callable[[str], Plan]) -> Transfer:
-        return Transfer((self.post, self.post), sources, targets, plan_for, self.dimension)
+        return Transfer(
+            (self.endpoints, self.endpoints), sources, targets, plan_for, self.dimension
+        )
 
     def _ghost_cells(self, layers: int) -> list[Block]:
         """Each layer is the cells at the points that the one before brought."""
@@ -152,7 +162,7 @@ class Seams:
                 cells.chosen(new_among(cells.parents, held.parents))
                 for cells, held in zip(self._stars.of(front), ghosts, strict=True)
             ]
-            ghosts = [end_to_end(pair) for pair in zip(ghosts, fresh, strict=True)]
+            ghosts = [concat_blocks(pair) for pair in zip(ghosts, fresh, strict=True)]
             if layer + 1 < layers:
                 points = [cells.rows.values for cells in fresh]
                 front = [take(p, new_among(p, k)) for p, k in zip(points, known, strict=True)]
@@ -166,16 +176,16 @@ class Seams:
         ghosts = [piece.ghosts._duplicates("cells") for piece in self.data]
         return cell_owners(self._stars, self.parts, ghosts)
 
-    def _fetching(self, targets: Post, grown: Sequence[Grown | None]) -> Transfer:
+    def _fetching(self, targets: Endpoints, grown: Sequence[Stitched | None]) -> Transfer:
         return Transfer(
-            (self.post, targets),
+            (self.endpoints, targets),
             [piece._mesh for piece in self.data],
             [each and each.mesh for each in grown],
-            lambda on: Plan.fetching(self.post, targets, _addresses_in(grown, on, targets)),
+            lambda on: Plan.fetching(self.endpoints, targets, _addresses_in(grown, on, targets)),
             self.data._schema().dimension,
         )
 
-    def _in_order(self, targets: Post, grown: Sequence[Grown | None]) -> list[Any]:
+    def _in_order(self, targets: Endpoints, grown: Sequence[Stitched | None]) -> list[Any]:
         transfer = self._fetching(targets, grown)
         keys = zip(*(transfer.moved(on, self.order(on)) for on in ON), strict=True)
         return [
@@ -184,10 +194,10 @@ class Seams:
         ]
 
 
-def _addresses_in(grown: Sequence[Grown | None], on: str, post: Post) -> list[Array]:
+def _addresses_in(grown: Sequence[Stitched | None], on: str, endpoints: Endpoints) -> list[Array]:
     return [
         getattr(each, on) if each else empty(0, i64, device=device)
-        for each, device in zip(grown, post.devices, strict=True)
+        for each, device in zip(grown, endpoints.devices, strict=True)
     ]
 
 
@@ -197,7 +207,7 @@ def _own_cells(piece: Any) -> Array | None:
 
 
 def _duplicates(owners: Array, piece: int) -> Array | None:
-    flags = foreign(owners, piece)
+    flags = mark_foreign(owners, piece)
     return flags if len(flags) and flags.max() else None
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,15 +19,16 @@ from tack.dataset.core.partitioned import PartitionedDataSet
 from tack.dataset.core.ranks import exchange, rank_and_size, share
 from tack.dataset.core.windows import Window, WindowIds
 from tack.dataset.fields.sets import flagged, mask_of, mask_of_rows
-from tack.dataset.ops.own import without_duplicates
-from tack.dataset.ops.reducing import finite_range
+from tack.dataset.ops.arguments import count_in
+from tack.dataset.ops.duplicates import without_duplicates
+from tack.dataset.ops.reductions import finite_range
+from tack.dataset.ops.subgrid import take_window
 from tack.dataset.ops.take import take_cells
-from tack.dataset.ops.window import take_window
 from tack.dataset.pieces.ghosts import ghost_cells
 from tack.dataset.pieces.halo import flags_with
 from tack.dataset.pieces.layout import layout_of
+from tack.dataset.pieces.messages import home_device
 from tack.dataset.pieces.numbering import generate_global_ids
-from tack.dataset.pieces.post import home_device
 from tack.dataset.topology.base import Equals
 from tack.dataset.topology.lists import Lists
 from tack.dataset.topology.structured import StructuredTopology
@@ -42,40 +42,47 @@ MOST_PIECES = 1_000_000
 def split(
     data: AnyDataSet, pieces: int, ghost_layers: int = 0, *, comm: Any = None
 ) -> PartitionedDataSet:
-    """So many compact pieces with nearly equal numbers of cells, and global ids. Grids stay grids.
-
-    A `PartitionedDataSet` has its pieces split further and dealt out evenly over its ranks, which
-    spreads a file of one mesh that `read` gave to rank 0.
+    """Cut a dataset into compact pieces with nearly equal numbers of cells.
 
     Args:
+        data: Any mesh. Pieces are split further and dealt out evenly over their ranks, which
+            spreads a file of one mesh that `read` gave to rank 0.
+        pieces: How many to make over all ranks, up to a million. Some are empty if there are too
+            few cells.
+        ghost_layers: How many layers of `ghost_cells` to add.
         comm: An mpi4py communicator whose ranks all pass the same `DataSet`. Each keeps its share.
 
-    >>> import tack.dataset as td
-    >>> [piece.topology.cell_dims for piece in td.split(td.uniform_grid((7, 5)), 3)]
-    [(2, 4, 1), (4, 2, 1), (4, 2, 1)]
+    Returns:
+        The pieces, with global ids. Those of a grid are grids. Points that no cell uses are
+            dropped.
+
+    Raises:
+        ValueError: A count is out of range, or `data` has more pieces already.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> [piece.topology.cell_dims for piece in td.split(td.uniform_grid((7, 5)), 3)]
+        [(2, 4, 1), (4, 2, 1), (4, 2, 1)]
     """
     if isinstance(data, PartitionedDataSet):
         if comm not in (None, data.comm):
             raise ValueError("these pieces have a communicator of their own: leave out `comm`")
         comm = data.comm
-    if not 1 <= operator.index(pieces) <= MOST_PIECES:
-        raise ValueError(f"pieces must be from 1 to {MOST_PIECES:,}, but is {pieces}")
-    if operator.index(ghost_layers) < 0:
-        raise ValueError(f"ghost_layers must not be negative, but is {ghost_layers}")
+    pieces = count_in("pieces", pieces, 1, MOST_PIECES)
+    ghost_layers = count_in("ghost_layers", ghost_layers, 0)
     if isinstance(data, PartitionedDataSet):
-        whole = _dealt_out(data, pieces)
+        result = _split_and_spread(data, pieces)
     else:
         check_dataset(data)
-        wanted = range(pieces)
-        own = _parts(_numbered(data), pieces, share(wanted, *rank_and_size(comm)))
-        whole = PartitionedDataSet(own, comm)
-        whole.name, whole.metadata = data.name, dict(data.metadata)
-    return ghost_cells(whole, ghost_layers) if ghost_layers else whole
+        own = _parts(_with_global_ids(data), pieces, share(range(pieces), *rank_and_size(comm)))
+        result = PartitionedDataSet(own, comm)
+        result.name, result.metadata = data.name, dict(data.metadata)
+    return ghost_cells(result, ghost_layers) if ghost_layers else result
 
 
-def _numbered(data: DataSet) -> DataSet:
+def _with_global_ids(data: DataSet) -> DataSet:
     """Points and cells keep the ids that they have, and else get their own numbers."""
-    data, grid = without_duplicates(data), data.topology
+    data = without_duplicates(data)
     for on in ("points", "cells"):
         if data.global_ids._has(on):
             continue
@@ -88,7 +95,8 @@ def _numbered(data: DataSet) -> DataSet:
     return data
 
 
-def _dealt_out(data: PartitionedDataSet, count: int) -> PartitionedDataSet:
+def _split_and_spread(data: PartitionedDataSet, count: int) -> PartitionedDataSet:
+    """Split each piece into its share of `count`, and send the parts to their ranks."""
     sizes = np.array(data._gather(lambda piece: piece.ghosts._num_owned("cells")), float)
     counts = (sizes > 0).astype(int)
     if counts.sum() > count or not data.num_pieces:
@@ -104,7 +112,7 @@ def _dealt_out(data: PartitionedDataSet, count: int) -> PartitionedDataSet:
     numbered = generate_global_ids(data)
     for number, piece in zip(data._numbers, numbered, strict=True):
         parts = (
-            _parts(_numbered(piece), counts[number], range(counts[number]))
+            _parts(_with_global_ids(piece), counts[number], range(counts[number]))
             if counts[number]
             else ()
         )
@@ -120,9 +128,9 @@ def _dealt_out(data: PartitionedDataSet, count: int) -> PartitionedDataSet:
 def _parts(data: DataSet, count: int, wanted: Any) -> Iterator[DataSet]:
     """Those of `count` pieces whose numbers are in a range."""
     if not isinstance(grid := data.topology, StructuredTopology):
-        yield from _of_mesh(data, range(count), wanted)
+        yield from _bisect_mesh(data, range(count), wanted)
         return
-    windows = [*_of_window(Window.of(grid.cell_dims), count)]
+    windows = [*_bisect_window(Window.of(grid.cell_dims), count)]
     for cells in (windows[k] for k in wanted):
         stop = [stop + (n > 1) for stop, n in zip(cells.stop, grid.point_dims, strict=True)]
         points = Window.between(cells.first, stop) if cells.size else Window.of((0, 0, 0))
@@ -134,7 +142,7 @@ def _parts(data: DataSet, count: int, wanted: Any) -> Iterator[DataSet]:
         yield piece
 
 
-def _of_window(cells: Window, count: int) -> Iterator[Window]:
+def _bisect_window(cells: Window, count: int) -> Iterator[Window]:
     axis = 2 - int(np.argmax(cells.dims[::-1]))
     first, stop, length = cells.first[axis], cells.stop[axis], cells.dims[axis]
     if count == 1 or cells.size <= 1:
@@ -143,11 +151,11 @@ def _of_window(cells: Window, count: int) -> Iterator[Window]:
     # A short side cannot be cut at any fraction, so the pieces are shared out to suit the cut.
     lower = min(max(round(length * (count // 2) / count), 1), length - 1)
     below = min(max(round(count * lower / length), 1), count - 1)
-    yield from _of_window(cells.with_range(axis, first, first + lower), below)
-    yield from _of_window(cells.with_range(axis, first + lower, stop), count - below)
+    yield from _bisect_window(cells.with_range(axis, first, first + lower), below)
+    yield from _bisect_window(cells.with_range(axis, first + lower, stop), count - below)
 
 
-def _of_mesh(data: DataSet, numbers: range, wanted: range) -> Iterator[DataSet]:
+def _bisect_mesh(data: DataSet, numbers: range, wanted: range) -> Iterator[DataSet]:
     if len(numbers) == 1:
         yield from [data] if numbers[0] in wanted else []
         return
@@ -155,11 +163,11 @@ def _of_mesh(data: DataSet, numbers: range, wanted: range) -> Iterator[DataSet]:
     lower = _lowest_cells(data, -(-data.num_cells * len(halves[0]) // len(numbers)))
     for k, half in enumerate(halves):
         if max(half.start, wanted.start) < min(half.stop, wanted.stop):
-            yield from _of_mesh(_half(data, lower, is_upper=k == 1), half, wanted)
+            yield from _bisect_mesh(_half(data, lower, is_upper=k == 1), half, wanted)
 
 
 def _lowest_cells(data: DataSet, count: int) -> Array:
-    """1 for so many, by their middles along the axis on which those spread most."""
+    """A mask of the `count` cells whose middles are lowest, along the axis of their most spread."""
     middles = empty(data.num_cells, data._mesh.nodes.dtype, device=data.device)
     _find_middles(data.topology.cell_points, data._mesh.nodes, middles)
     axis = int(np.argmax(np.nan_to_num(np.ptp(finite_range(middles), axis=0))))

@@ -10,11 +10,12 @@ from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty, zeros
 from tack.dataset.core.needs import addresses
 from tack.dataset.fields.sets import flagged, mask_of
-from tack.dataset.ops.assemble import Block, codes_of, joined, joined_offsets, joined_shells
-from tack.dataset.ops.classes import classes_of_cells
+from tack.dataset.ops.assemble import Block, concat_shells, type_codes
+from tack.dataset.ops.classify import classes_of_cells
+from tack.dataset.ops.concatenate import concat_offsets, concat_shifted
 from tack.dataset.ops.distinct import Distinct
-from tack.dataset.pieces.post import Parcels, Post
-from tack.dataset.pieces.routing import by_piece, piece_of
+from tack.dataset.pieces.addresses import by_piece, piece_of
+from tack.dataset.pieces.messages import Endpoints, Messages
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.lists import Lists, Packed
@@ -24,7 +25,12 @@ from tack.runtime.kernel import kernel
 
 
 class Part(NamedTuple):
-    """A piece's own cells, which are None if they are all, and its points' owners' addresses."""
+    """What ghost layers are made from, for one piece.
+
+    Attributes:
+        cells: The ids of its own cells, or None if they are all.
+        owners: For each of its points, the address in the piece that owns it.
+    """
 
     number: int
     topology: Topology
@@ -46,70 +52,77 @@ class Part(NamedTuple):
         return self.addressed(ids)
 
     def addressed(self, ids: Array) -> Block:
+        """These cells, with addresses for their points, and their own addresses as parents."""
         block = Block.of(self.topology).chosen(ids)
         rows = block.rows.packed()
         rows = Packed(rows.offsets, take(self.owners, rows.values))
-        return end_to_end([block._replace(rows=rows, parents=take(self.cell_addresses, ids))])
+        return concat_blocks([block._replace(rows=rows, parents=take(self.cell_addresses, ids))])
 
 
-def end_to_end(blocks: Sequence[Block]) -> Block:
+def concat_blocks(blocks: Sequence[Block]) -> Block:
     """As one block, in the one form in which cells are sent: all its parts stored."""
     rows = [block.rows.packed() for block in blocks]
-    offsets = joined_offsets([each.offsets for each in rows])
+    offsets = concat_offsets([each.offsets for each in rows])
     return Block(
-        joined([codes_of(block) for block in blocks], u8),
+        concat_shifted([type_codes(block) for block in blocks], u8),
         Packed(offsets, concat([each.values for each in rows])),
         concat([block.parents for block in blocks]),
-        joined_shells(blocks),
+        concat_shells(blocks),
     )
 
 
 def as_keys(numbers: Array) -> Array:
+    """Integers as the vectors that `Distinct` takes."""
     return numbers.reshape(len(numbers), 1).view(vec(1, numbers.dtype))
 
 
 def new_among(numbers: Array, known: Array) -> Array:
     """The first place of each number that is not among those known, which are distinct."""
     firsts = Distinct(as_keys(concat([known, numbers]))).firsts[len(known) :]
-    return joined([firsts], i64, [-len(known)])
+    return concat_shifted([firsts], i64, [-len(known)])
 
 
 class Stars:
-    """On construction, each piece lends its cells at a point to the piece that owns the point."""
+    """Finds all pieces' cells at a point, by asking the point's owner alone.
 
-    def __init__(self, post: Post, parts: Sequence[Part], shared: Sequence[Array]) -> None:
-        self._post, self._parts = post, parts
-        parcels: Parcels = {}
+    For that, each piece first lends its cells at a shared point to the piece that owns the point.
+    """
+
+    def __init__(
+        self, endpoints: Endpoints, parts: Sequence[Part], shared: Sequence[Array]
+    ) -> None:
+        self._endpoints, self._parts = endpoints, parts
+        messages: Messages = {}
         for part, ids in zip(parts, shared, strict=True):
             owners = take(part.owners, ids)
             groups = {k: which for k, (which, _) in by_piece(owners).items() if k != part.number}
             if groups:
                 links = _Links(part.at(mask_of(ids, len(part.owners))))
                 for owner, which in groups.items():
-                    parcels[part.number, owner] = links.around(take(owners, which), -1)
-        self._lent = [list(came.values()) for came in post.deliver(parcels)]
+                    messages[part.number, owner] = links.around(take(owners, which), -1)
+        self._lent = [list(came.values()) for came in endpoints.deliver(messages)]
 
     def of(self, points: Sequence[Array]) -> list[Block]:
         """For each piece, the other pieces' cells at these addresses. Some may come twice."""
-        requests: Parcels = {
+        requests: Messages = {
             (part.number, owner): (take(wanted, which), places)
             for part, wanted in zip(self._parts, points, strict=True)
             for owner, (which, places) in by_piece(wanted).items()
         }
-        replies: Parcels = {}
+        replies: Messages = {}
         for part, lent, came in zip(
-            self._parts, self._lent, self._post.deliver(requests), strict=True
+            self._parts, self._lent, self._endpoints.deliver(requests), strict=True
         ):
             if came:
                 places = concat([places for _, places in came.values()])
-                links = _Links(end_to_end([part.at(mask_of(places, len(part.owners))), *lent]))
+                links = _Links(concat_blocks([part.at(mask_of(places, len(part.owners))), *lent]))
                 for asker, (wanted, _) in came.items():
                     replies[part.number, asker] = links.around(wanted, asker)
         return [
-            end_to_end(
+            concat_blocks(
                 [*came.values()] or [part.addressed(empty(0, i64, device=part.owners.device))]
             )
-            for part, came in zip(self._parts, self._post.deliver(replies), strict=True)
+            for part, came in zip(self._parts, self._endpoints.deliver(replies), strict=True)
         ]
 
 
@@ -124,7 +137,7 @@ class _Links:
     def around(self, points: Array, but_of: int) -> Block:
         is_near = zeros(len(self.block.rows), u8, device=points.device)
         _mark_stars(self.points, self.cells, points, self.block.parents, but_of, is_near)
-        return end_to_end([self.block.chosen(flagged(is_near))])
+        return concat_blocks([self.block.chosen(flagged(is_near))])
 
 
 @kernel(lanes=1)

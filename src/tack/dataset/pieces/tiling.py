@@ -15,8 +15,8 @@ from tack.dataset.core.partitioned import PartitionedDataSet
 from tack.dataset.core.windows import Window, WindowIds, Within, copy_places, hull
 from tack.dataset.fields.field import moved
 from tack.dataset.pieces.halo import Halo, Marks
+from tack.dataset.pieces.messages import Endpoints
 from tack.dataset.pieces.placement import Placement, lie_on_one_lattice
-from tack.dataset.pieces.post import Post
 from tack.dataset.pieces.transfer import ON, Plan, Route, Transfer
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.mesh import Mesh
@@ -25,7 +25,8 @@ from tack.runtime.devices import Device
 
 
 class Tiling:
-    """
+    """The adjacency of grids that fill a box. It offers what `Seams` does for other pieces.
+
     Attributes:
         frames: All that each piece has of the whole's points.
         cores: The points of its own cells.
@@ -34,7 +35,7 @@ class Tiling:
     def __init__(
         self, data: PartitionedDataSet, placement: Placement, cells: Sequence[Window]
     ) -> None:
-        self.data, self.post = data, Post.to_pieces(data)
+        self.data, self.endpoints = data, Endpoints.of_pieces(data)
         (self._grids, self.frames, self.whole), self.box = placement, hull(placement.frames)
         self._model = next(grid for grid in self._grids if min(grid.dims))
         self._thick = tuple(int(n > 1) for n in self._model.dims)
@@ -53,11 +54,11 @@ class Tiling:
             for each in zip(*windows, strict=True)
         )
         tiling = Tiling(data, placement, cells)
-        if not _fill(cells, tiling.cells_of(tiling.box)):
+        if not _fill_exactly(cells, tiling.cells_of(tiling.box)):
             return None
         if (
             None not in points
-            and _fill(points, tiling.box)
+            and _fill_exactly(points, tiling.box)
             and all(
                 (own & core).size == own.size
                 for own, core in zip(points, tiling.cores, strict=True)
@@ -71,7 +72,10 @@ class Tiling:
         return Window.between(points.first, stop)
 
     def owned(self, on: str, piece: int) -> list[Window]:
-        """Unless the pieces' flags say otherwise, the lowest that has a point owns it."""
+        """The windows of the whole's "points" or "cells" that a piece owns.
+
+        Unless the pieces' flags say otherwise, the lowest that has a point owns it.
+        """
         if on == "cells":
             return [self.cells_of(self.cores[piece])]
         if self._flagged:
@@ -106,7 +110,7 @@ class Tiling:
         }
 
     def halo(self, layers: int, *, in_order: bool) -> Halo:
-        """A grid is always in order."""
+        """Each piece with so many layers of ghosts. A grid is always in the whole's order."""
         frames = [self.grown(core, min(layers, max(self.box.dims))) for core in self.cores]
         meshes = [
             self._mesh(frames[k], device) if self.frames[k].size else None
@@ -123,13 +127,13 @@ class Tiling:
         )
 
     def merged(self) -> Halo:
-        root = Post.to_first_rank(self.data)
+        root = Endpoints.of_first_rank(self.data)
         meshes = [self._mesh(self.box, device) for device in root.devices]
         pieces = [piece._mesh for piece in self.data]
-        return Halo.one_way(self._transfer(self.frames, pieces, [self.box], meshes, post=root))
+        return Halo.one_way(self._transfer(self.frames, pieces, [self.box], meshes, endpoints=root))
 
     def nodes(self, frame: Window, device: Device) -> Any:
-        """Those of a window, if the whole grid's can be computed, and else None."""
+        """A window's positions, if the whole grid's can be computed, and else None."""
         if (whole := self._nodes) is None:
             return None
         first = frame.seen_from(self.box).first if frame.size else (0, 0, 0)
@@ -142,7 +146,7 @@ class Tiling:
 
     @cached_property
     def _nodes(self) -> Any:
-        """Uniform coordinates, or each axis's."""
+        """The whole grid's `UniformCoordinates`, or its coordinates along each axis, or None."""
         held = [
             (g, f.seen_from(self.box))
             for g, f in zip(self._grids, self.frames, strict=True)
@@ -164,11 +168,11 @@ class Tiling:
         return axes
 
     @cached_property
-    def _core_table(self) -> _Table:
-        return _Table(self.cores)
+    def _core_table(self) -> _WindowTable:
+        return _WindowTable(self.cores)
 
     def _here(self) -> Iterator[tuple[int, Device]]:
-        return zip(self.post.numbers, self.post.devices, strict=True)
+        return zip(self.endpoints.numbers, self.endpoints.devices, strict=True)
 
     def _points_of(self, cells: Window) -> Window:
         stop = [n + thick for n, thick in zip(cells.stop, self._thick, strict=True)]
@@ -190,10 +194,8 @@ class Tiling:
         owned = [window.seen_from(frame) for window in self.owned(on, piece)]
         if len(owned) == 1:
             return None if owned[0].size == frame.size else OutsideOf(owned[0], frame.dims, device)
-        flags, zeros = (
-            ones(frame.size, u8, device=device),
-            ConstantArray(frame.size, 0, u8, device=device),
-        )
+        flags = ones(frame.size, u8, device=device)
+        zeros = ConstantArray(frame.size, 0, u8, device=device)
         for window in owned:
             copy_places(zeros, Within(window, frame.dims), flags, Within(window, frame.dims))
         return flags
@@ -205,10 +207,10 @@ class Tiling:
         target_frames: Sequence[Window],
         targets: Sequence[Mesh | None],
         *,
-        post: Post | None = None,
+        endpoints: Endpoints | None = None,
         in_place: bool = False,
     ) -> Transfer:
-        receivers = post or self.post
+        receivers = endpoints or self.endpoints
 
         def routes(on: str, source: int, target: int, frame: Window) -> Iterator[Route]:
             frame, wanted = (
@@ -219,8 +221,8 @@ class Tiling:
                     yield Route(source, target, Within(common.seen_from(frame), frame.dims))
 
         def plan_for(on: str) -> Plan:
-            plan, table = Plan([], []), _Table(target_frames)
-            for source in self.post.numbers:
+            plan, table = Plan([], []), _WindowTable(target_frames)
+            for source in self.endpoints.numbers:
                 for target in table.meeting(self.cores[source]):
                     plan.sends.extend(routes(on, source, target, source_frames[source]))
             for target in receivers.numbers:
@@ -228,10 +230,10 @@ class Tiling:
                     plan.receives.extend(routes(on, source, target, target_frames[target]))
             return plan
 
-        return Transfer((self.post, receivers), sources, targets, plan_for, sum(self._thick))
+        return Transfer((self.endpoints, receivers), sources, targets, plan_for, sum(self._thick))
 
 
-class _Table:
+class _WindowTable:
     def __init__(self, windows: Sequence[Window]) -> None:
         self._firsts, self._stops = np.array(windows).transpose(1, 0, 2)
 
@@ -240,8 +242,8 @@ class _Table:
         return np.flatnonzero((common > 0).all(axis=1)).tolist()
 
 
-def _fill(windows: Sequence[Window], box: Window) -> bool:
-    table = _Table(windows)
+def _fill_exactly(windows: Sequence[Window], box: Window) -> bool:
+    table = _WindowTable(windows)
     return sum(window.size for window in windows) == box.size and all(
         len(table.meeting(window)) <= 1 for window in windows
     )

@@ -15,8 +15,8 @@ from tack.dataset.core.schema import Form, missing, type_on
 from tack.dataset.core.windows import Listed, Places, Within, copy_places, picked
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.fields.traces import SideTraces
-from tack.dataset.pieces.post import Post
-from tack.dataset.pieces.routing import by_piece
+from tack.dataset.pieces.addresses import by_piece
+from tack.dataset.pieces.messages import Endpoints
 from tack.dataset.topology.lists import Chosen
 from tack.dataset.views.mesh import Mesh
 from tack.lang.tensors import vec3
@@ -42,9 +42,13 @@ class Plan(NamedTuple):
 
     @staticmethod
     def fetching(
-        sources: Post, targets: Post, addresses: Sequence[Any], renumbered: Sequence[Any] = ()
+        sources: Endpoints,
+        targets: Endpoints,
+        addresses: Sequence[Any],
+        renumbered: Sequence[Any] = (),
     ) -> Plan:
-        """
+        """Make a plan by having each target tell the sources what it wants of them.
+
         Args:
             addresses: For each target, where each of its values is, or -1 for none.
             renumbered: For each source, the place that an address stands for, if not its own.
@@ -64,10 +68,11 @@ class Plan(NamedTuple):
         return Plan(sends, receives)
 
     def between_others(self) -> Plan:
+        """Without the routes from a piece to itself."""
         return Plan(*([r for r in routes if r.source != r.target] for routes in self))
 
 
-class Load(NamedTuple):
+class Payload(NamedTuple):
     """One field's values in each source, and the arrays that take them in each target.
 
     Attributes:
@@ -90,13 +95,13 @@ class Transfer:
 
     def __init__(
         self,
-        posts: tuple[Post, Post],
+        ends: tuple[Endpoints, Endpoints],
         sources: Sequence[Mesh | None],
         targets: Sequence[Mesh | None],
         plan_for: Callable[[str], Plan],
         dimension: int,
     ) -> None:
-        self.posts, self.sources, self.targets = posts, sources, targets
+        self.ends, self.sources, self.targets = ends, sources, targets
         self._plan_for, self._dimension = plan_for, dimension
         self._plans: dict[tuple[Any, ...], Plan] = {}
 
@@ -106,7 +111,7 @@ class Transfer:
         for route in self._plan(form.kind).receives if form.kind in ON.values() else ():
             filled[route.target] += route.places.size
         blanks: list[Any] = []
-        for number, mesh in zip(self.posts[1].numbers, self.targets, strict=True):
+        for number, mesh in zip(self.ends[1].numbers, self.targets, strict=True):
             if mesh is None:
                 blanks.append(None)
                 continue
@@ -121,26 +126,28 @@ class Transfer:
 
     def moved(self, on: str, values: Sequence[Any], dtype: Any = i64) -> list[Any]:
         """Values on the sources' "points" or "cells", on the targets'."""
-        load = Load(ON[on], values, self.blanks(Form(ON[on], dtype)))
-        self.move([load])
-        return list(load.outs)
+        payload = Payload(ON[on], values, self.blanks(Form(ON[on], dtype)))
+        self.move([payload])
+        return list(payload.outs)
 
-    def move(self, loads: Sequence[Load]) -> None:
-        """All in one exchange. Where pieces share a face or a node, the lowest one's value wins."""
-        (senders, receivers), parcels = self.posts, defaultdict[tuple[int, int], list[Any]](list)
+    def move(self, payloads: Sequence[Payload]) -> None:
+        """Copy them all in one exchange. Where pieces share a face or a node, the lowest wins."""
+        (senders, receivers), messages = self.ends, defaultdict[tuple[int, int], list[Any]](list)
         first_source, first_target = senders.numbers.start, receivers.numbers.start
         devices = dict(zip(receivers.numbers, receivers.devices, strict=True))
-        plans = [self._plan(load.kind) for load in loads]
-        for load, plan in zip(loads, plans, strict=True):
+        plans = [self._plan(payload.kind) for payload in payloads]
+        for payload, plan in zip(payloads, plans, strict=True):
             for source, target, places in plan.sends:
-                values = load.values[source - first_source]
+                values = payload.values[source - first_source]
                 is_near = devices.get(target) == values.device
-                parcels[source, target].append(_Portion.of(values, places, is_near=is_near))
-        came = [{s: iter(p) for s, p in each.items()} for each in receivers.deliver(parcels)]
-        for load, plan in zip(loads, plans, strict=True):
+                messages[source, target].append(_Portion.of(values, places, is_near=is_near))
+        came = [{s: iter(p) for s, p in each.items()} for each in receivers.deliver(messages)]
+        for payload, plan in zip(payloads, plans, strict=True):
             pairs = [(r, next(came[r.target - first_target][r.source])) for r in plan.receives]
             for route, portion in sorted(pairs, key=lambda pair: -pair[0].source):
-                portion.put(load.outs[route.target - first_target], route.places, load.is_union)
+                portion.put(
+                    payload.outs[route.target - first_target], route.places, payload.is_union
+                )
 
     def _plan(self, kind: tuple[Any, ...]) -> Plan:
         if kind not in self._plans:
@@ -149,14 +156,17 @@ class Transfer:
         return self._plans[kind]
 
     def _through_cells(self, kind: tuple[Any, ...]) -> Plan:
-        """A copy of a cell has its corners in the same order, and so its nodes, edges and faces."""
-        plan, ends = Plan([], []), (self.sources, self.targets)
+        """The plan for a space that is on neither points nor cells.
+
+        A copy of a cell has its corners in the same order, and so its nodes, edges and faces.
+        """
+        plan, meshes = Plan([], []), (self.sources, self.targets)
         for end, routes in enumerate(self._plan(ON["cells"])):
             spaces: dict[int, Any] = {}
             for route in routes:
-                index = (route.source, route.target)[end] - self.posts[end].numbers.start
+                index = (route.source, route.target)[end] - self.ends[end].numbers.start
                 if index not in spaces:
-                    spaces[index] = kind[0](_anywhere(ends[end][index]), *kind[1:])
+                    spaces[index] = kind[0](_without_positions(meshes[end][index]), *kind[1:])
                 space = spaces[index]
                 cells = route.places.listed(space.topology.device)
                 has_faces = space.entities == "faces" or isinstance(space, SideTraces)
@@ -166,7 +176,7 @@ class Transfer:
         return plan
 
 
-def _anywhere(mesh: Any) -> Mesh:
+def _without_positions(mesh: Any) -> Mesh:
     """Numbering needs no positions, and a halo's meshes have none of their own."""
     nodes = ConstantArray(mesh.num_points, 0, vec3(f32), device=mesh.topology.device)
     return Mesh(mesh.topology, nodes, mesh.num_points)

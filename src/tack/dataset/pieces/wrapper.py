@@ -1,4 +1,8 @@
-"""Running on pieces what was written for one dataset, with the ghosts that it says it needs."""
+"""Running a filter that was written for one dataset on each piece of many.
+
+Where a filter looks across cells it calls `needs_neighbours()`, or another of `core.needs`. On a
+piece that stops it. All ranks then agree on what was asked for, provide it, and run it again.
+"""
 
 from __future__ import annotations
 
@@ -12,10 +16,11 @@ from tack.dataset.core.lifting import AnyDataSet, Arguments, collective, own_par
 from tack.dataset.core.needs import Needs, Unmet, as_piece
 from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.core.ranks import highest
+from tack.dataset.core.schema import Schema
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import Space
-from tack.dataset.ops.own import without_duplicates
+from tack.dataset.ops.duplicates import without_duplicates
 from tack.dataset.pieces.layout import layout_of
 
 P = ParamSpec("P")
@@ -25,10 +30,11 @@ R = TypeVar("R")
 def on_pieces(
     gives: type, *, keeps_points: bool = False
 ) -> Callable[[Callable[Concatenate[DataSet, P], Any]], Callable[Concatenate[AnyDataSet, P], Any]]:
-    """Let a filter take a `PartitionedDataSet` too. It says what it needs by `core.needs`.
+    """A decorator that lets a filter take a `PartitionedDataSet` too.
 
     Args:
-        gives: What it returns, which a rank with no piece could not find out by calling it.
+        gives: What the filter returns: `DataSet`, `Field`, `Set`, or a named tuple of fields. A
+            rank with no piece could not find that out by calling it.
         keeps_points: Whether its output has the input's points, whose owners so stay the same.
     """
 
@@ -50,22 +56,26 @@ def on_pieces(
     return lift
 
 
-def of_all(function: Callable[..., R], data: AnyDataSet, *args: Any, **options: Any) -> list[R]:
-    """What it gives for all ranks' pieces, in one order, so that each reduces to the same bits."""
-    results = of_own(function, data, *args, **options)
+def map_all_pieces(
+    function: Callable[..., R], data: AnyDataSet, *args: Any, **options: Any
+) -> list[R]:
+    """`function(piece, ...)` for the pieces of all ranks. Each rank gets the same list."""
+    results = map_own_pieces(function, data, *args, **options)
     return data._everywhere(results) if isinstance(data, PartitionedDataSet) else results
 
 
 @collective
-def of_own(function: Callable[..., R], data: AnyDataSet, *args: Any, **options: Any) -> list[R]:
-    """What it gives for this rank's pieces. A `DataSet` is one piece."""
+def map_own_pieces(
+    function: Callable[..., R], data: AnyDataSet, *args: Any, **options: Any
+) -> list[R]:
+    """`function(piece, ...)` for this rank's pieces. A `DataSet` is one piece."""
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
         return [function(data, *args, **options)]
     return _Run(data, Arguments(args, options), carries=False).results(function)
 
 
-def _with_members(
+def _with_named_members(
     data: PartitionedDataSet, pieces: Sequence[DataSet], given: Arguments
 ) -> tuple[list[DataSet], Arguments]:
     """Copies of the pieces with each field and set among the arguments, and those by name instead.
@@ -101,11 +111,14 @@ class _Run:
         self.given = given.mapped(lambda each: [*each] if isinstance(each, Iterator) else each)
         self.carried = schema.chosen(self.given.options.get("fields")) if carries else []
         schema.check(_names(self.given.every()))
-        self.pieces = data._completed()
+        # Copies cost as much as a quick reduction does, and only carrying changes the pieces.
+        is_complete = not carries and all(map(functools.partial(_has_all, schema), data))
+        self.pieces = [*data] if is_complete else data._completed()
         if carries and schema.lacks_ids["points"] and data.num_pieces > 1:
             self.pieces = layout_of(data).with_ids(self.pieces)
 
     def results(self, function: Callable[..., R]) -> list[R]:
+        """Call the function on each piece, again and again until no rank's piece needs more."""
         pieces, given = self.pieces, self.given
         while True:
             results, unmet = [], []
@@ -119,10 +132,8 @@ class _Run:
                 self.last_pieces = pieces
                 return results
             del results
-            earlier, asked = (
-                self.met,
-                self.data._everywhere([functools.reduce(operator.or_, unmet, Needs())]),
-            )
+            earlier = self.met
+            asked = self.data._everywhere([functools.reduce(operator.or_, unmet, Needs())])
             self.met = functools.reduce(operator.or_, asked, earlier)
             if self.met.layers > earlier.layers:
                 pieces, given = self._with_neighbours()
@@ -130,7 +141,7 @@ class _Run:
                 pieces = layout_of(self.data).with_owners(self.pieces)
 
     def datasets(self, function: Callable[..., DataSet], keeps_points: bool) -> list[DataSet]:
-        """Without the ghosts that were added. New points' owners are not known."""
+        """A filter's outputs, without the added ghosts. New points have no known owner."""
         for piece in () if keeps_points else self.pieces:
             piece.ghosts.points = piece.ghosts._hiding("points")
         outputs = self.results(function)
@@ -148,13 +159,13 @@ class _Run:
         """So many fields or sets, on the pieces that were given."""
         results = self.results(function)
         if self.met.layers:
-            grown = [*map(_holding, self.last_pieces, results)]
+            grown = [*map(_with_results, self.last_pieces, results)]
             back = layout_of(self.data).halo(self.met.layers).returned(grown, self.data.pieces)
             results = [[{**p.fields, **p.sets}[str(k)] for k in range(count)] for p in back]
         return [PerPiece(result[k] for result in results) for k in range(count)]
 
     def _with_neighbours(self) -> tuple[list[DataSet], Arguments]:
-        pieces, given = _with_members(self.data, self.pieces, self.given)
+        pieces, given = _with_named_members(self.data, self.pieces, self.given)
         names = {*self.carried, *_names(given.every())}
         grown = layout_of(self.data).halo(self.met.layers).around(pieces, names)
 
@@ -166,12 +177,18 @@ class _Run:
         return grown, given.mapped(on_grown)
 
 
+def _has_all(schema: Schema, piece: DataSet) -> bool:
+    """Whether `Schema.completed` would add nothing to a piece."""
+    counts = len(piece.fields), len(piece.sets)
+    return piece.num_points > 0 and counts == (len(schema.fields), len(schema.sets))
+
+
 def _names(given: Any) -> list[str]:
     return [each for each in given if isinstance(each, str)]
 
 
 def _name_in(piece: DataSet, member: Any) -> Any:
-    """That of a field or a set if the piece has it, or None. For a space, that class."""
+    """The name of a field or a set if the piece has it, or None. For a space, that class."""
     if isinstance(member, Space):
         return Space
     held = piece.sets if isinstance(member, Set) else piece.fields
@@ -181,7 +198,8 @@ def _name_in(piece: DataSet, member: Any) -> Any:
     )
 
 
-def _holding(piece: DataSet, members: Sequence[Field | Set]) -> DataSet:
+def _with_results(piece: DataSet, members: Sequence[Field | Set]) -> DataSet:
+    """The piece with these members alone, each named by its index."""
     holder = piece._with({})
     for k, member in enumerate(members):
         (holder.sets if isinstance(member, Set) else holder.fields)[str(k)] = member

@@ -17,10 +17,10 @@ from tack.dataset.core.ghosts import HIDDEN_CELL, REFINED_CELL
 from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.fields.sets import flagged
+from tack.dataset.ops.duplicates import without_duplicates
 from tack.dataset.ops.linearize import is_quadratic, linearized
-from tack.dataset.ops.own import without_duplicates
 from tack.dataset.ops.take import take_cells
-from tack.dataset.pieces.wrapper import of_all, of_own, on_pieces
+from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces, on_pieces
 from tack.dataset.shapes import TRIANGLE, VERTEX
 from tack.dataset.views.launch import ids_by_shape
 from tack.lang.types import i32
@@ -59,14 +59,14 @@ class Style:
 def primitives_of(data: AnyDataSet, coloring: Coloring, style: Style) -> list[Triangles | Capsules]:
     """The primitives of this rank's pieces. All ranks call it together."""
     data = _without_hidden(data)
-    is_solid = 3 in of_all(lambda piece: piece.topology.dimension, data)
+    is_solid = 3 in map_all_pieces(lambda piece: piece.topology.dimension, data)
     data = td.extract_surface(data) if is_solid else data
     if style.feature_angle is None:
         style = replace(style, feature_angle=_SOLID_ANGLE if is_solid else _SURFACE_ANGLE)
     # The more points, the smaller, so that a cloud keeps its gaps.
     point_size = float(np.clip(100 / max(data.num_points, 1) ** (1 / 3), 2, 14))
     # Naming the field has it carried onto the ghost cells.
-    found = of_own(_primitives_of_piece, data, coloring, style, point_size, COLOR_FIELD)
+    found = map_own_pieces(_primitives_of_piece, data, coloring, style, point_size, COLOR_FIELD)
     return [primitives for each in found for primitives in each]
 
 
@@ -89,7 +89,7 @@ def _without_hidden(data: AnyDataSet) -> AnyDataSet:
 
     if isinstance(data, DataSet):
         return visible(data)
-    has_hidden = of_all(lambda piece: piece.ghosts._hiding("cells") is not None, data)
+    has_hidden = map_all_pieces(lambda piece: piece.ghosts._hiding("cells") is not None, data)
     return on_pieces(DataSet)(visible)(data) if any(has_hidden) else data
 
 

@@ -15,8 +15,8 @@ import numpy as np
 
 import tack
 from tack.algorithms.tiles import parts_in
-from tack.dataset.locate.curve import Curve
-from tack.dataset.locate.tree import no_box
+from tack.dataset.locate.bvh import no_box
+from tack.dataset.locate.hilbert import HilbertCurve
 from tack.lang.types import f32, i32, u32
 from tack.math import isfinite
 
@@ -43,7 +43,7 @@ class BVH:
         firsts = list(itertools.accumulate(counts, initial=0))
         centres = tack.empty(primitives.count, tack.vec3(), device=device)
         box = np.array(_find_centres(primitives, centres))
-        self.primitives, self.order = primitives, Curve.through(centres, box)[1]
+        self.primitives, self.order = primitives, HilbertCurve.through(centres, box)[1]
         self.top, self.firsts = len(counts) - 1, tack.array(firsts, i32, device=device)
         self.boxes = tack.empty((firsts[-1], 6, _CHILDREN), f32, device=device)
         for level, count in enumerate(counts):

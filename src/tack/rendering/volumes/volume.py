@@ -13,7 +13,7 @@ import tack.dataset as td
 from tack.dataset import H1, DataSet
 from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.core.ranks import everywhere, together
-from tack.dataset.pieces.wrapper import of_all, of_own
+from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
 from tack.rendering.color_field import COLOR_FIELD
 from tack.rendering.color_scale import ColorScale
 from tack.rendering.options import as_numbers
@@ -105,12 +105,14 @@ def opacities_on(scale: ColorScale, opacity: Any) -> Any:
 def _bricks_of(
     data: AnyDataSet, scale: ColorScale, resolution: int | None, comm: Any
 ) -> list[Brick]:
-    are_boxes = all(of_all(lambda piece: not piece.num_cells or box_of(piece) is not None, data))
-    kinds = of_all(lambda piece: piece.fields[COLOR_FIELD].space._kind, data)
+    are_boxes = all(
+        map_all_pieces(lambda piece: not piece.num_cells or box_of(piece) is not None, data)
+    )
+    kinds = map_all_pieces(lambda piece: piece.fields[COLOR_FIELD].space._kind, data)
     if any(kind != (H1, 1) and (are_boxes or kind[0] is td.Constant) for kind in kinds):
         mesh: Any = data
         data.fields[COLOR_FIELD] = td.project(data, COLOR_FIELD, H1(mesh))
-    pieces: list[DataSet] = [p for p in of_own(lambda piece: piece, data) if p.num_cells]
+    pieces: list[DataSet] = [p for p in map_own_pieces(lambda piece: piece, data) if p.num_cells]
     if not are_boxes:
         return resampled(pieces, scale, resolution, comm)
     with together(comm):

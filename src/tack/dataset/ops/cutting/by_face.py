@@ -11,7 +11,8 @@ from typing import Any
 
 from tack.arrays.array import Array
 from tack.arrays.creation import empty, zeros
-from tack.dataset.ops.classes import ABOVE, BELOW, TIE
+from tack.dataset.ops.classify import ABOVE, BELOW, TIE
+from tack.dataset.ops.cutting.concave_faces import unambiguous_faces
 from tack.dataset.ops.cutting.crossings import Signs
 from tack.dataset.topology.ids import id_type, new_counts, to_offsets
 from tack.dataset.topology.lists import Spans
@@ -23,13 +24,15 @@ from tack.runtime.kernel import kernel
 
 
 class Keep(enum.Enum):
+    """What a cut leaves: the level set, or the part above or below it."""
+
     LEVEL = "only the segments"
     ABOVE = "also the polygons that are cut off"
     BELOW = "also what is left of each"
 
 
 @device_class
-class Scraps:
+class Fragments:
     """What cutting leaves of some cells of one dimension.
 
     Until `resolve`, a crossing stands as the complement of its key's place. A solid has room after
@@ -47,9 +50,11 @@ class Scraps:
         parts = (
             parts_of(topology, "polygons") if dimension > 1 else WholeCells(topology.cell_points)
         )
-        knife = _Knife(parts, signs.points, keep, ("chain", "flat", "solid")[dimension - 1])
+        if dimension == 3:
+            parts = unambiguous_faces(signs, parts, cells)
+        cutter = _Cutter(parts, signs.points, keep, ("chain", "flat", "solid")[dimension - 1])
         counts = tuple(new_counts(len(cells), device) for _ in range(4))
-        _cut(knife, cells, counts, None)
+        _cut(cutter, cells, counts, None)
         self.starts, (polygons, points, segments, keys) = zip(*map(to_offsets, counts), strict=True)
         ids = (
             i64 if topology.id_dtype is i64 else id_type(signs.mesh.num_points + max(points, keys))
@@ -58,7 +63,7 @@ class Scraps:
         self.cells, self.polygons = cells, Spans(spans, empty(points, ids, device=device))
         self.parents = empty(polygons, cells.dtype, device=device)
         self.segments, self.keys = empty(segments, vec3(ids), device=device), signs.new_keys(keys)
-        _cut(knife, cells, self.starts, self)
+        _cut(cutter, cells, self.starts, self)
 
     def resolve(self, numbers: Array, first: int, fewest: int) -> None:
         """Give crossings their ids, from `first` on, and drop polygons with too few points left."""
@@ -67,10 +72,12 @@ class Scraps:
 
 
 @device_class
-class _Knife:
-    """Its methods take and give `at`: the places of the next polygon, point, segment and key.
+class _Cutter:
+    """Walks around polygons, and writes what it cuts off to some `Fragments`.
 
-    With no `out` they only count.
+    Its methods take and give `at`: the places of the next polygon, point, segment and key. With no
+    `out` they only count. A `ring` is a cell, one of its faces, the corner to count from, and the
+    face's size.
     """
 
     def __init__(self, parts: Parts, signs: Array, keep: Keep, kind: str) -> None:
@@ -192,17 +199,17 @@ def _join(start: Any, end: Any, face: int, at: Any, out: Any) -> Any:
 
 
 @kernel(lanes=1)
-def _cut(knife: _Knife, cells: Array, starts: Any, out: Scraps | None) -> None:
+def _cut(cutter: _Cutter, cells: Array, starts: Any, out: Fragments | None) -> None:
     """With no `out`, count into `starts`."""
     for i in range(len(cells)):
         c, at = cells[i], [i64(0 if out is None else start[i]) for start in starts]
-        if knife.kind == "chain":
-            at = knife.cut_chain(c, at, out)
+        if cutter.kind == "chain":
+            at = cutter.cut_chain(c, at, out)
         else:
-            for k in range(knife.parts.count(c)):
-                at = knife.cut_polygon(c, k, at, out)
+            for k in range(cutter.parts.count(c)):
+                at = cutter.cut_polygon(c, k, at, out)
         if out is None:
-            if knife.kind == "solid":
+            if cutter.kind == "solid":
                 at[0] += at[2] // 3
                 at[1] += at[2]
             for start, count in zip(starts, at, strict=True):

@@ -9,8 +9,8 @@ from typing import Any
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty
 from tack.dataset.core.origins import Between
-from tack.dataset.ops.assemble import firsts
-from tack.dataset.ops.classes import classes_of_cells, classified
+from tack.dataset.ops.classify import classes_of_cells, classify
+from tack.dataset.ops.concatenate import run_starts
 from tack.dataset.ops.cutting.level import Level
 from tack.dataset.ops.distinct import Distinct
 from tack.dataset.views.mesh import Mesh
@@ -25,18 +25,25 @@ class Signs:
     def __init__(self, mesh: Mesh, values: Any, level: float) -> None:
         self.mesh, self.values, self.level = mesh, values, Level(level, values.dtype.scalar)
         self.given_level = level
-        self.points = classified(values, self.level)
+        self.points = classify(values, self.level)
         self.cells = classes_of_cells(mesh.topology.cell_points, self.points)
 
     def new_keys(self, count: int) -> Array:
-        """A crossing's key is its edge's end under the level, then the other: twice if on it."""
+        """Room for the keys of some crossings, by which cells find that they have the same one.
+
+        A key is the edge's end under the level and then the other end, or twice the end that is on
+        the level.
+        """
         return empty(count, vec2(self.mesh.topology.id_dtype), device=self.points.device)
 
     def merged(self, cuts: Sequence[Any]) -> tuple[Between, list[Array]]:
-        """The distinct crossings, and their numbers for each cut's `keys`, which it gives up."""
+        """The distinct crossings of some cutters, and for each cutter the numbers of its `keys`.
+
+        It takes the keys away from the cutters, so that their memory is freed.
+        """
         keys = [vars(cut).pop("keys") for cut in cuts]
         every = keys[0] if len(keys) == 1 else concat(keys or [self.new_keys(0)])
-        distinct, starts = Distinct(every), firsts([len(each) for each in keys])
+        distinct, starts = Distinct(every), run_starts([len(each) for each in keys])
         precision = f64 if f64 in (self.values.dtype, self.mesh.nodes.dtype.scalar) else f32
         ends = self.new_keys(len(distinct.firsts))
         weights = empty(len(ends), precision, device=ends.device)

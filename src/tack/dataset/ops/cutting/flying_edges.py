@@ -18,7 +18,7 @@ from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
 from tack.arrays.creation import array, empty, ones
 from tack.dataset.ops.cutting.bits import count_bits, under_lowest_bit
-from tack.dataset.ops.cutting.grid_cut import Cut, tidy
+from tack.dataset.ops.cutting.grid_cut import GridCut, weld_ties
 from tack.dataset.ops.cutting.level import Level
 from tack.dataset.shapes import VOXEL
 from tack.dataset.shapes.cutting import contour_table
@@ -48,8 +48,14 @@ def cut_grid(
     *,
     has_origins: bool,
     has_ends: bool,
-) -> Cut:
-    """Without `has_origins`, the cut may leave them empty: with `has_ends`, all but those."""
+) -> GridCut:
+    """The triangles at one level.
+
+    Args:
+        has_origins: Whether the cut's `ends`, `weights` and `cells` are wanted, to carry fields.
+            Those that are not may be left empty.
+        has_ends: Whether its `ends` are wanted in any case, to make global ids.
+    """
     device, (_, ny, nz) = grid.device, grid.point_dims
     signs = _Signs(grid)
     has_missing, may_tie = _classify(values, level, signs.words)
@@ -63,7 +69,7 @@ def cut_grid(
 
     ids, input_ids = id_type(max(num_points, 3 * num_triangles), id_dtype), id_type(grid.num_points)
     precision = f64 if f64 in (values.dtype, points.dtype.scalar) else f32
-    cut = Cut(
+    cut = GridCut(
         positions=empty(num_points, points.dtype, device=device),
         triangles=empty(num_triangles, vec3(ids), device=device),
         ends=empty(
@@ -82,7 +88,7 @@ def cut_grid(
         _keep_whole_cells(grid.connectivity, values, cells, keep)
     parts = list(cut)
     del cut, ends, weights, cells
-    return tidy(parts, keep, ties)
+    return weld_ties(parts, keep, ties)
 
 
 @functools.cache

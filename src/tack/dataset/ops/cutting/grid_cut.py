@@ -1,4 +1,4 @@
-"""The triangles that a cut leaves, before they become a dataset: tidying and joining them."""
+"""The triangles that flying edges leave: welding those that touch the level, and joining cuts."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from tack.algorithms import compress, exclusive_scan
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty, full, zeros
+from tack.dataset.ops.concatenate import concat_shifted, run_starts
 from tack.dataset.topology.ids import id_type
 from tack.lang.decorators import func
 from tack.lang.intrinsics import atomic_cas, atomic_min
@@ -16,8 +17,9 @@ from tack.lang.types import DTypeLike, u8, u32
 from tack.runtime.kernel import kernel
 
 
-class Cut(NamedTuple):
-    """
+class GridCut(NamedTuple):
+    """A triangle surface, and where in a grid it came from.
+
     Attributes:
         ends, weights: As in `Between`. A point that falls on one of the input has it at both ends.
         cells: Each triangle's parent.
@@ -30,19 +32,19 @@ class Cut(NamedTuple):
     cells: Array
 
 
-def tidy(parts: list[Array], keep: Array, ties: int) -> Cut:
+def weld_ties(parts: list[Array], keep: Array, ties: int) -> GridCut:
     """Weld the `ties` points that fall on input points, then drop what has no part in the surface.
 
     That is the triangles that repeat a point or whose `keep` is 0, and the points that none uses.
     `parts` are a cut's arrays, and each is replaced in turn so that the old one can be freed.
     """
-    used = _welded_in_place(Cut(*parts), keep, ties)
+    used = _welded_in_place(GridCut(*parts), keep, ties)
     for k, mask in ((1, keep), (0, used), (2, used), (3, used), (4, keep)):
         parts[k] = compress(mask, parts[k]) if len(parts[k]) else parts[k]
-    return Cut(*parts)
+    return GridCut(*parts)
 
 
-def _welded_in_place(cut: Cut, keep: Array, ties: int) -> Array:
+def _welded_in_place(cut: GridCut, keep: Array, ties: int) -> Array:
     """Give the triangles their points' final numbers, and say which points are used."""
     device, count = keep.device, len(cut.positions)
     table = full(1 << (2 * ties).bit_length(), -1, id_type(count), device=device)
@@ -54,32 +56,21 @@ def _welded_in_place(cut: Cut, keep: Array, ties: int) -> Array:
     return used
 
 
-def join(cuts: Sequence[Cut], id_dtype: DTypeLike | None) -> Cut:
+def join_cuts(cuts: Sequence[GridCut], id_dtype: DTypeLike | None) -> GridCut:
     """Several cuts of one input as one, in order."""
     if len(cuts) == 1:
         return cuts[0]
-    count = sum(len(cut.triangles) for cut in cuts)
-    ids = id_type(max(3 * count, sum(len(cut.positions) for cut in cuts)), id_dtype)
-    triangles = empty(count, vec3(ids), device=cuts[0].triangles.device)
-    points_before = triangles_before = 0
-    for cut in cuts:
-        _shift(cut.triangles, points_before, triangles[triangles_before:])
-        points_before += len(cut.positions)
-        triangles_before += len(cut.triangles)
-    positions, _, ends, weights, cells = zip(*cuts, strict=True)
-    return Cut(concat(positions), triangles, concat(ends), concat(weights), concat(cells))
+    positions, triangles, ends, weights, cells = zip(*cuts, strict=True)
+    starts = run_starts([*map(len, positions)])
+    ids = id_type(max(3 * sum(map(len, triangles)), starts[-1]), id_dtype)
+    joined = concat_shifted(triangles, vec3(ids), starts)
+    return GridCut(concat(positions), joined, concat(ends), concat(weights), concat(cells))
 
 
 @kernel(lanes=1)
 def _renumber(new_ids: Array, triangles: Array) -> None:
     for t in range(len(triangles)):
         triangles[t] = [new_ids[point] for point in triangles[t]]
-
-
-@kernel
-def _shift(triangles: Array, by: int, out: Array) -> None:
-    for t in range(len(triangles)):
-        out[t] = triangles[t] + by
 
 
 @func

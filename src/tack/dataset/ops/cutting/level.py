@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tack.dataset.ops.classes import ABOVE, BELOW, MISSING, TIE
+from tack.dataset.ops.classify import ABOVE, BELOW, MISSING, TIE
 from tack.lang.decorators import device_class, func
 from tack.lang.math import isfinite, isinf
 from tack.lang.types import ScalarType, u64

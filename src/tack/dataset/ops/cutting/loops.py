@@ -5,21 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 from tack.arrays.array import Array
-from tack.dataset.ops.cutting.by_face import Scraps
+from tack.dataset.ops.cutting.by_face import Fragments
 from tack.lang.decorators import func
 from tack.runtime.kernel import kernel
 
 
 @kernel(lanes=1)
-def close_loops(scraps: Scraps, is_reversed: bool, walls: Array | None) -> None:
+def close_loops(fragments: Fragments, is_reversed: bool, walls: Array | None) -> None:
     """Fill the room after each cell's polygons. The loops face the side below, unless reversed.
 
     `walls` gets the face that each side of a loop lies in.
     """
-    segments, polygons = scraps.segments, scraps.polygons
-    for i in range(len(scraps.cells)):
-        start, room = scraps.starts[2][i], scraps.starts[2][i + 1] - scraps.starts[2][i]
-        slot, place = scraps.starts[0][i + 1] - room // 3, scraps.starts[1][i + 1] - room
+    segments, polygons = fragments.segments, fragments.polygons
+    for i in range(len(fragments.cells)):
+        start, room = fragments.starts[2][i], fragments.starts[2][i + 1] - fragments.starts[2][i]
+        slot, place = fragments.starts[0][i + 1] - room // 3, fragments.starts[1][i + 1] - room
         head, stop = start, _cancel(segments, start, start + room)
         for s in range(start, stop):
             if s > head:
@@ -30,7 +30,7 @@ def close_loops(scraps: Scraps, is_reversed: bool, walls: Array | None) -> None:
                     polygons.flat[place + j] = segments[s - j if is_reversed else head + j][0]
                     if walls is not None:
                         walls[place + j] = segments[head + j][2]
-                polygons.spans[slot], scraps.parents[slot] = [place, size], scraps.cells[i]
+                polygons.spans[slot], fragments.parents[slot] = [place, size], fragments.cells[i]
                 head, slot, place = s + 1, slot + 1, place + size
 
 

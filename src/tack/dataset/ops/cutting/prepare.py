@@ -15,7 +15,7 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.sets import flagged
 from tack.dataset.fields.spaces import H1, L2, Constant
-from tack.dataset.ops.functions import sampled
+from tack.dataset.ops.evaluate import evaluate_function
 from tack.dataset.ops.linearize import check_tolerance, is_quadratic, linearized
 from tack.dataset.ops.simplices import split_polygons
 from tack.dataset.ops.take import unshared
@@ -28,9 +28,11 @@ _CUT = "\0the field being cut"
 
 
 class Prepared(NamedTuple):
-    """
+    """A linear mesh that is ready to be cut.
+
     Attributes:
-        names: Those under which the field being cut is carried.
+        values: Those of the field being cut, at its points.
+        names: Those under which that field is carried.
     """
 
     cargo: Cargo
@@ -47,15 +49,17 @@ def prepare(
     *,
     keeps_cells: bool,
 ) -> Prepared:
-    """
+    """Average a cell field, part the cells of a discontinuous one, and subdivide quadratic ones.
+
     Args:
+        user: The filter's name, for errors.
         by: A field, its name, or an implicit function.
         keeps_cells: Whether cells that no level crosses are wanted.
     """
     check_tolerance(tolerance)
     data, names = cargo.gathered(), []
     if is_implicit(by):
-        data.fields[_CUT] = sampled(by, H1(data, 2 if is_quadratic(data) else 1))
+        data.fields[_CUT] = evaluate_function(by, H1(data, 2 if is_quadratic(data) else 1))
     else:
         source = scalar_field(user, cargo.data, by)
         needs_neighbours(isinstance(source.space, Constant))
@@ -68,7 +72,7 @@ def prepare(
     if is_quadratic(data):
         data = linearized(data, tolerance, None if keeps_cells else (_CUT, levels))
         if is_implicit(by):
-            data.fields[_CUT] = sampled(by, H1(data))
+            data.fields[_CUT] = evaluate_function(by, H1(data))
     if POLYGON in data.topology.shapes:
         data = _without_ambiguous_polygons(data, data.fields[_CUT], levels)
     values = data.fields.pop(_CUT).values
@@ -79,13 +83,17 @@ def _without_ambiguous_polygons(data: DataSet, field: Field, levels: Sequence[fl
     """Signs alone cannot tell which crossings a plane joins in a concave polygon."""
     topology, is_ambiguous = data.topology, zeros(data.num_cells, u8, device=data.device)
     for level in levels:
-        _mark(topology.cell_points, topology.types, POLYGON.code, field.values, level, is_ambiguous)
+        _mark_ambiguous(
+            topology.cell_points, topology.types, POLYGON.code, field.values, level, is_ambiguous
+        )
     chosen = flagged(is_ambiguous)
     return split_polygons(Cargo(data, None), chosen) if len(chosen) else data
 
 
 @kernel(lanes=1)
-def _mark(cells: Lists, types: Array, code: int, values: Array, level: float, marks: Array) -> None:
+def _mark_ambiguous(
+    cells: Lists, types: Array, code: int, values: Array, level: float, marks: Array
+) -> None:
     for c in range(len(cells)):
         count, crossings = cells.count(c) if types[c] == code else 0, 0
         for j in range(count):

@@ -18,19 +18,17 @@ from tack.runtime.kernel import kernel
 
 
 @device_class
-class Curve:
-    """Through the cube around some bounds, in 2¹⁰ steps along each axis, or if fine in 2²¹."""
+class HilbertCurve:
+    """A curve through the cube around some bounds, of 2¹⁰ steps a side, or if fine of 2²¹."""
 
     def __init__(self, bounds: npt.NDArray[Any], *, is_fine: bool) -> None:
         lower, upper = np.nan_to_num(bounds, posinf=0, neginf=0)
         self.dtype, self.bits = (u64, 21) if is_fine else (u32, 10)
-        self.lower, self.scale = (
-            tuple(lower.tolist()),
-            2**self.bits / (float(max(upper - lower)) or 1.0),
-        )
+        self.lower = tuple(lower.tolist())
+        self.scale = 2**self.bits / (float(max(upper - lower)) or 1.0)
 
     @classmethod
-    def through(cls, positions: Any, bounds: npt.NDArray[Any]) -> tuple[Curve, Array]:
+    def through(cls, positions: Any, bounds: npt.NDArray[Any]) -> tuple[HilbertCurve, Array]:
         """A curve that tells these apart, and their order along it."""
         for is_fine in (False, True):
             curve = cls(bounds, is_fine=is_fine)
@@ -78,7 +76,7 @@ def _turned(x: Any, other: Any, bit: Any) -> tuple[Any, Any]:
 
 
 @kernel
-def _find_keys(curve: Curve, positions: Array, keys: Array) -> None:
+def _find_keys(curve: HilbertCurve, positions: Array, keys: Array) -> None:
     for i in range(len(keys)):
         keys[i] = curve.key(positions[i])
 

@@ -17,10 +17,10 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.ops.append import append
 from tack.dataset.ops.cutting.flying_edges import cut_grid
-from tack.dataset.ops.cutting.grid_cut import join
+from tack.dataset.ops.cutting.grid_cut import join_cuts
+from tack.dataset.ops.cutting.isosurface import isosurface
 from tack.dataset.ops.cutting.level import Level
 from tack.dataset.ops.cutting.prepare import Prepared
-from tack.dataset.ops.cutting.surface import level_set
 from tack.dataset.ops.winding import inverted_among
 from tack.dataset.shapes import TRIANGLE
 from tack.dataset.topology.structured import StructuredTopology
@@ -35,7 +35,7 @@ def level_sets(
     *,
     has_outer_faces: bool = False,
 ) -> DataSet:
-    """One after another. The field being cut has exactly its level on each."""
+    """The level sets, one after another. The field being cut has exactly its level on each."""
     cargo, values, names = prepared
     topology, others = cargo.data.topology, cargo.without(names)
     # With no level at all, one that nothing crosses gives the empty arrays their types.
@@ -49,13 +49,11 @@ def level_sets(
         output, counts = _of_grid(others, topology, values, crossed, id_dtype)
     else:
         parts = [
-            level_set(others, values, level, id_dtype, has_outer_faces=has_outer_faces)
+            isosurface(others, values, level, id_dtype, has_outer_faces=has_outer_faces)
             for level in crossed
         ]
-        output, counts = (
-            parts[0] if len(parts) == 1 else append(parts),
-            [part.num_points for part in parts],
-        )
+        output = parts[0] if len(parts) == 1 else append(parts)
+        counts = [part.num_points for part in parts]
     if names:
         type, device = float_type(values.dtype), values.device
         runs = [
@@ -76,6 +74,7 @@ def _of_grid(
     levels: Sequence[float],
     id_dtype: DTypeLike | None,
 ) -> tuple[DataSet, list[int]]:
+    """By flying edges. It also gives each level's number of points."""
     data, type = cargo.data, values.dtype.scalar
     id_dtype = id_dtype or (i64 if grid.id_dtype is i64 else None)
     is_upright = grid._is_aligned and not isinstance(data._mesh.nodes, Array)
@@ -94,7 +93,7 @@ def _of_grid(
         )
         for level in levels
     ]
-    positions, triangles, ends, weights, cells = join(cuts, id_dtype)
+    positions, triangles, ends, weights, cells = join_cuts(cuts, id_dtype)
     connectivity = triangles.view(triangles.dtype.scalar).reshape(-1)
     topology = UnstructuredTopology._of_shape(TRIANGLE, connectivity, len(positions))
     if has_origins:

@@ -17,18 +17,30 @@ from tack.dataset.core.schema import Form
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set, flagged
 from tack.dataset.fields.spaces import H1
+from tack.dataset.ops.clouds import with_vertex_fields_on_points
+from tack.dataset.pieces.addresses import mark_foreign, places_among
+from tack.dataset.pieces.boxes import boxes_of, by_box, widened
 from tack.dataset.pieces.halo import Halo, Marks
 from tack.dataset.pieces.layout import layout_of
-from tack.dataset.pieces.post import Parcels
-from tack.dataset.pieces.routing import boxes_of, by_box, foreign, places_among, widened
+from tack.dataset.pieces.messages import Messages
 from tack.dataset.pieces.transfer import Plan, Transfer
 from tack.dataset.topology.base import Equals
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import u8
 
 
-class Nearby:
-    """Each cloud has every point once, in the whole's order. Those of other pieces are flagged.
+def clouds_near(
+    data: PartitionedDataSet, pieces: Sequence[DataSet], reach: float, names: Sequence[str]
+) -> list[DataSet]:
+    """For each piece, all points within `reach` of its box, with these members of `pieces`."""
+    cargoes = [with_vertex_fields_on_points(Cargo(piece, names)) for piece in pieces]
+    return NearbyPoints(data, reach).clouds(cargoes)
+
+
+class NearbyPoints:
+    """For each piece, a cloud of the points within `reach` of its box.
+
+    A cloud has every point once, in the whole's order. Those of other pieces are flagged.
 
     Attributes:
         keys, addresses: For each cloud, its points' numbers in that order, and where they are.
@@ -36,36 +48,36 @@ class Nearby:
 
     def __init__(self, data: PartitionedDataSet, reach: float) -> None:
         self.seams = seams = layout_of(data).seams
-        boxes, parcels = widened(boxes_of(data), reach), Parcels()
+        boxes, messages = widened(boxes_of(data), reach), Messages()
         for part, piece, keys in zip(seams.parts, data, seams.order("points"), strict=True):
-            own = flagged(Equals(foreign(part.owners, part.number), 0))
+            own = flagged(Equals(mark_foreign(part.owners, part.number), 0))
             near = by_box(take(piece._mesh.points, own), boxes)
             chosen = {other: take(own, which) for other, which in near.items()} | {part.number: own}
             for other, ids in chosen.items():
-                parcels[part.number, other] = take(keys, ids), take(part.owners, ids)
+                messages[part.number, other] = take(keys, ids), take(part.owners, ids)
         clouds = [
             sort_by_key(*map(concat, zip(*came.values(), strict=True)))
-            for came in seams.post.deliver(parcels)
+            for came in seams.endpoints.deliver(messages)
         ]
         self.keys, self.addresses = ([cloud[k] for cloud in clouds] for k in range(2))
         self._meshes = [Mesh(vertices(len(a), a.device), None, len(a)) for a in self.addresses]
         self._pieces = [piece._mesh for piece in data]
 
     def clouds(self, cargoes: Sequence[Cargo]) -> list[DataSet]:
-        """With the members that are on points. A warning names the others."""
+        """The clouds as datasets, with the members that are on points. A warning names the rest."""
         marks = [
-            {"points": Marks(foreign(addresses, number), keys), "cells": Marks(None, None)}
+            {"points": Marks(mark_foreign(addresses, number), keys), "cells": Marks(None, None)}
             for keys, addresses, number in zip(
-                self.keys, self.addresses, self.seams.post.numbers, strict=True
+                self.keys, self.addresses, self.seams.endpoints.numbers, strict=True
             )
         ]
         halo = Halo.one_way(self.from_pieces(self._meshes, self.addresses), marks)
         return halo.filled([*map(_points_alone, cargoes)], None)
 
     def from_pieces(self, targets: Sequence[Mesh], addresses: Sequence[Any]) -> Transfer:
-        post = self.seams.post
-        plan = Plan.fetching(post, post, addresses)
-        return Transfer((post, post), self._pieces, targets, lambda _: plan, 0)
+        endpoints = self.seams.endpoints
+        plan = Plan.fetching(endpoints, endpoints, addresses)
+        return Transfer((endpoints, endpoints), self._pieces, targets, lambda _: plan, 0)
 
     def among(self) -> Transfer:
         """From the clouds to the other clouds."""
@@ -76,33 +88,30 @@ class Nearby:
         return self._from_clouds(self._pieces, self._plan(self.seams.owners("points")))
 
     def _plan(self, wanted: Sequence[Any]) -> Plan:
-        post, sizes = self.seams.post, [mesh.num_points for mesh in self._pieces]
-        places = [*map(places_among, self.addresses, post.numbers, sizes)]
-        return Plan.fetching(post, post, wanted, places)
+        endpoints, sizes = self.seams.endpoints, [mesh.num_points for mesh in self._pieces]
+        places = [*map(places_among, self.addresses, endpoints.numbers, sizes)]
+        return Plan.fetching(endpoints, endpoints, wanted, places)
 
     def _from_clouds(self, targets: Sequence[Mesh], plan: Plan) -> Transfer:
-        return Transfer((self.seams.post,) * 2, self._meshes, targets, lambda _: plan, 0)
+        return Transfer((self.seams.endpoints,) * 2, self._meshes, targets, lambda _: plan, 0)
 
 
 def with_values_of(transfer: Transfer, data: PartitionedDataSet) -> list[DataSet]:
     """Copies of the pieces whose points have the positions and values that a transfer brings."""
     schema, outputs = data._schema(), data._completed()
 
-    def replaced(fields: Sequence[Field], form: Form) -> Iterator[Field]:
+    def replaced(fields: Sequence[Field], form: Form) -> Iterator[tuple[DataSet, Field]]:
+        """A quadratic field keeps its other nodes' values."""
         values = transfer.moved("points", [field.values for field in fields], form.dtype)
-        for field, at_points in zip(fields, values, strict=True):
+        for piece, field, at_points in zip(outputs, fields, values, strict=True):
             rest = field.values[len(at_points) :].astype(at_points.dtype)
-            yield Field(field.space, concat([at_points, rest]))
+            yield piece, Field(field.space, concat([at_points, rest]))
 
-    for piece, new in zip(
-        outputs, [*replaced([p.geometry for p in outputs], schema.geometry)], strict=True
-    ):
+    for piece, new in replaced([piece.geometry for piece in outputs], schema.geometry):
         piece.geometry = new
     for name in schema.fields:
         if (form := schema.form(name)).kind[0] is H1 and name not in schema.lacking:
-            for piece, new in zip(
-                outputs, [*replaced([p.fields[name] for p in outputs], form)], strict=True
-            ):
+            for piece, new in replaced([piece.fields[name] for piece in outputs], form):
                 piece.fields[name] = new
     for name in (name for name, on in schema.sets.items() if on == "points"):
         masks = transfer.moved("points", [piece.sets[name]._mask() for piece in outputs], u8)

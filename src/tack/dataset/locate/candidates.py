@@ -10,8 +10,8 @@ from tack.arrays import CartesianProduct, Transform, UniformCoordinates
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.locate.curve import Curve
-from tack.dataset.locate.tree import Boxes, Tree, no_box
+from tack.dataset.locate.bvh import Boxes, BoxTree, no_box
+from tack.dataset.locate.hilbert import HilbertCurve
 from tack.dataset.topology.parts import parts_of
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.mesh import Mesh
@@ -23,7 +23,7 @@ from tack.runtime.kernel import kernel
 
 
 def search_for(data: DataSet) -> Any:
-    """It has `start` and `next`, as a `Tree` has, and `idle`, which gives a walk that is over."""
+    """A search has `start` and `next`, as a `BoxTree` has, and `idle`: a walk that is over."""
     grid, nodes = data.topology, data._mesh.nodes
     if isinstance(grid, StructuredTopology) and getattr(nodes, "dims", None) == grid.point_dims:
         return (_Uniform if isinstance(nodes, UniformCoordinates) else _Rectilinear)(grid, nodes)
@@ -36,8 +36,8 @@ class TreeSearch:
         mesh = data._mesh
         boxes = empty(data.num_cells, mat(2, 3, mesh.nodes.dtype.scalar), device=data.device)
         _find_boxes(_CellBoxes(mesh), boxes)
-        self.curve, self.order = Curve.through(Transform(boxes, _middle), data.bounds)
-        self.tree = Tree(Boxes(boxes, self.order), mesh.nodes.dtype.scalar, data.device)
+        self.curve, self.order = HilbertCurve.through(Transform(boxes, _middle), data.bounds)
+        self.tree = BoxTree(Boxes(boxes, self.order), mesh.nodes.dtype.scalar, data.device)
 
     @func
     def idle(self) -> Any:

@@ -14,8 +14,8 @@ from tack.lang.tensors import vec3
 from tack.runtime.kernel import kernel
 
 
-def sampled(function: Any, space: Space) -> Field:
-    """`function` is a `@tack.func`, or an implicit function."""
+def evaluate_function(function: Any, space: Space) -> Field:
+    """The field of a `@tack.func` of position, or of an implicit function."""
     function, positions = getattr(function, "value", function), space._positions()
     values = Transform(positions, function)
     if not isinstance(positions, UniformCoordinates | CartesianProduct):

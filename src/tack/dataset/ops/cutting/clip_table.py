@@ -1,6 +1,6 @@
-"""Clipping solids of a fixed shape by looking up what was left of one with the same case.
+"""Clipping solids of a fixed shape, by looking their case up in a table.
 
-The table is made by cutting a cell in every case face by face, so it can never disagree with that.
+The table is made by cutting one cell in every case face by face, so the two ways always agree.
 """
 
 from __future__ import annotations
@@ -14,9 +14,9 @@ from tack.arrays.array import Array
 from tack.arrays.creation import arange, array, empty, zeros
 from tack.dataset.ops.assemble import Block
 from tack.dataset.ops.cutting.by_face import Keep
-from tack.dataset.ops.cutting.by_table import TableCut
+from tack.dataset.ops.cutting.clipped_cells import FaceClip
+from tack.dataset.ops.cutting.contour_table import TableContour
 from tack.dataset.ops.cutting.crossings import Signs
-from tack.dataset.ops.cutting.shells import Remains
 from tack.dataset.shapes import Shape
 from tack.dataset.topology.ids import id_type, new_counts, to_offsets
 from tack.dataset.topology.lists import Lists, Packed
@@ -33,31 +33,32 @@ from tack.runtime.kernel import kernel
 _FIRST_CROSSING = constant(8)
 
 
-class ExampleCut(TableCut):
-    """For cells that have no corner on the level."""
+class TableClip(TableContour):
+    """Clips cells of one shape that have no corner on the level."""
 
     def __init__(self, signs: Signs, shape: Shape, cells: Array, keep: Keep) -> None:
         super().__init__(signs, shape, cells)
-        self._mesh, self._examples = signs.mesh, _examples(shape, keep, cells.device)
+        self._mesh, self._children = signs.mesh, _clip_table(shape, keep, cells.device)
 
-    def remains(self, numbers: Array) -> Block:
-        examples, firsts = self._examples
+    def kept_cells(self, numbers: Array) -> Block:
+        """What is left of the cells, given the numbers of the keys."""
+        table, firsts = self._children
         counts, device = new_counts(len(self.cells), numbers.device), numbers.device
-        _count_pieces(self.cases, firsts, counts)
+        _count_children(self.cases, firsts, counts)
         starts, total = to_offsets(counts)
-        pieces, owners = (empty(total, id_type(len(self.cells)), device=device) for _ in range(2))
+        children, owners = (empty(total, id_type(len(self.cells)), device=device) for _ in range(2))
         parents = empty(total, self.cells.dtype, device=device)
-        _list_pieces(self.cells, self.cases, firsts, starts, pieces, owners, parents)
-        types, codes, _, shells = examples.chosen(pieces)
-        rows = _Placed(codes, self._mesh, parents, owners, self.first_keys, numbers)
+        _list_children(self.cells, self.cases, firsts, starts, children, owners, parents)
+        types, codes, _, shells = table.chosen(children)
+        rows = _PlacedCorners(codes, self._mesh, parents, owners, self.first_keys, numbers)
         return Block(types, rows, parents, shells)
 
 
 @functools.cache
-def _examples(shape: Shape, keep: Keep, device: Device) -> tuple[Block, Array]:
-    """The pieces of all cases, and where each case's start.
+def _clip_table(shape: Shape, keep: Keep, device: Device) -> tuple[Block, Array]:
+    """The children that a cell leaves in all cases, and where those of each case start.
 
-    A piece's point is a corner's number, or `_FIRST_CROSSING` plus that of its case's crossing.
+    A child's point is a corner's number, or `_FIRST_CROSSING` plus that of its case's crossing.
     """
     width = len(shape.corners)
     is_above = np.arange(2**width)[:, None] >> np.arange(width) & 1
@@ -68,23 +69,21 @@ def _examples(shape: Shape, keep: Keep, device: Device) -> tuple[Block, Array]:
     mesh = Mesh(topology, zeros(count, vec3(), device=device), count)
     signs = Signs(mesh, array(is_above.ravel().astype(np.float32), device=device), 0.5)
     crossed = arange(1, 2**width - 1, dtype=id_type(count), device=device)
-    by_face, by_table = Remains(signs, 3, crossed, keep), TableCut(signs, shape, crossed)
+    by_face, by_table = FaceClip(signs, 3, crossed, keep), TableContour(signs, shape, crossed)
     # The table's keys come first and all differ, so crossings are numbered as it lists them.
     _, (_, numbers) = signs.merged([by_table, by_face])
-    types, rows, cases, shells = by_face.remains(numbers)
+    types, rows, cases, shells = by_face.kept_cells(numbers)
 
     packed, cases = rows.packed(), cases.numpy()
-    ids, firsts = (
-        packed.values.numpy(),
-        by_table.first_keys.numpy()[np.repeat(cases - 1, np.diff(packed.offsets))],
-    )
+    ids = packed.values.numpy()
+    firsts = by_table.first_keys.numpy()[np.repeat(cases - 1, np.diff(packed.offsets))]
     codes = np.where(ids < count, ids % width, ids - count - firsts + _FIRST_CROSSING)
-    pieces = Block(types, Packed(packed.offsets, array(codes, i32, device=device)), None, shells)
-    return pieces, array(np.searchsorted(cases, np.arange(2**width + 1)), i32, device=device)
+    children = Block(types, Packed(packed.offsets, array(codes, i32, device=device)), None, shells)
+    return children, array(np.searchsorted(cases, np.arange(2**width + 1)), i32, device=device)
 
 
-class _Placed(Lists):
-    """Examples' points, as those of the cells that they are taken for."""
+class _PlacedCorners(Lists):
+    """The table's children, with the ids that their points have in the cells being clipped."""
 
     def __init__(
         self,
@@ -95,17 +94,13 @@ class _Placed(Lists):
         first_keys: Array,
         numbers: Array,
     ) -> None:
-        self.codes, self.corners, self.num_points = (
-            codes,
-            mesh.topology.cell_points,
-            mesh.num_points,
-        )
-        self.parents, self.owners, self.first_keys, self.numbers = (
-            parents,
-            owners,
-            first_keys,
-            numbers,
-        )
+        self.codes = codes
+        self.corners = mesh.topology.cell_points
+        self.num_points = mesh.num_points
+        self.parents = parents
+        self.owners = owners
+        self.first_keys = first_keys
+        self.numbers = numbers
         self.dtype, self.device = id_type(mesh.num_points + len(numbers)), numbers.device
 
     @func
@@ -127,21 +122,23 @@ class _Placed(Lists):
 
 
 @kernel(lanes=1)
-def _count_pieces(cases: Array, firsts: Array, counts: Array) -> None:
+def _count_children(cases: Array, firsts: Array, counts: Array) -> None:
     for i in range(len(cases)):
         counts[i] = firsts[cases[i] + 1] - firsts[cases[i]]
 
 
 @kernel(lanes=1)
-def _list_pieces(
+def _list_children(
     cells: Array,
     cases: Array,
     firsts: Array,
     starts: Array,
-    pieces: Array,
+    children: Array,
     owners: Array,
     parents: Array,
 ) -> None:
     for i in range(len(cells)):
         for new in range(starts[i], starts[i + 1]):
-            pieces[new], owners[new], parents[new] = firsts[cases[i]] + new - starts[i], i, cells[i]
+            children[new] = firsts[cases[i]] + new - starts[i]
+            owners[new] = i
+            parents[new] = cells[i]

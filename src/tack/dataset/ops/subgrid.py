@@ -23,11 +23,14 @@ from tack.runtime.kernel import kernel
 
 
 def take_window(cargo: Cargo, window: Window) -> DataSet:
-    """It must be empty, or have cells of the grid's dimension."""
+    """A box of a grid's points, as a grid with the same fields, flags and ids.
+
+    The window must be empty, or have cells of the grid's dimension.
+    """
     data, grid = cargo.data, cargo.data.topology
     assert isinstance(grid, StructuredTopology)
     axes = [*map(range, *window)]
-    box = _box(grid, axes)
+    box = _subgrid_topology(grid, axes)
     cells = Window.of(box.cell_dims).shifted(window.first)
     places = {"points": Within(window, grid.point_dims), "cells": Within(cells, grid.cell_dims)}
     plain = {n: f for n, f in cargo.fields.items() if f.space._kind in ((H1, 1), (Constant,))}
@@ -35,7 +38,7 @@ def take_window(cargo: Cargo, window: Window) -> DataSet:
         bare = DataSet(grid, data.geometry, cargo.fields, cargo.sets)
         output = take_ranges(Cargo(bare, None), axes)
     else:
-        nodes = _computed(data, axes)
+        nodes = _computed_points(data, axes)
         output = DataSet(
             box, picked(data._mesh.nodes, places["points"]) if nodes is None else nodes
         )
@@ -58,7 +61,7 @@ def take_ranges(cargo: Cargo, axes: Sequence[range]) -> DataSet:
     """The points with these indices. A coarser cell takes the values of its first fine one."""
     data, grid = cargo.data, cargo.data.topology
     assert isinstance(grid, StructuredTopology)
-    box, steps = _box(grid, axes), tuple(axis.step for axis in axes)
+    box, steps = _subgrid_topology(grid, axes), tuple(axis.step for axis in axes)
     points = _ids(box.point_dims, tuple(axis.start for axis in axes), steps, grid.point_dims, grid)
     # A layer of points on the far side belongs to the last layer of cells.
     first_cells = tuple(
@@ -70,10 +73,10 @@ def take_ranges(cargo: Cargo, axes: Sequence[range]) -> DataSet:
     else:
         is_whole = box.dimension == grid.dimension or not box.num_points
         relation = Relation.WHOLE if is_whole else Relation.REARRANGED
-    return cargo.onto(box, Origins(Taken(points), cells, relation), _computed(data, axes))
+    return cargo.onto(box, Origins(Taken(points), cells, relation), _computed_points(data, axes))
 
 
-def _box(grid: StructuredTopology, axes: Sequence[range]) -> StructuredTopology:
+def _subgrid_topology(grid: StructuredTopology, axes: Sequence[range]) -> StructuredTopology:
     box = StructuredTopology([*map(len, axes)], id_dtype=grid.id_dtype, device=grid.device)
     return box._variant(grid.device, is_aligned=grid._is_aligned, is_mirrored=grid._is_mirrored)
 
@@ -84,7 +87,7 @@ def _ids(dims: Any, first: Any, steps: Any, among: Any, grid: StructuredTopology
     return out.reshape(-1)
 
 
-def _computed(data: DataSet, axes: Sequence[range]) -> Any:
+def _computed_points(data: DataSet, axes: Sequence[range]) -> Any:
     """The new points, where they need no storage."""
     nodes = data._mesh.nodes
     if isinstance(nodes, CartesianProduct):

@@ -10,8 +10,8 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.ops.assemble import Block
 from tack.dataset.ops.distinct import Distinct
-from tack.dataset.pieces.matching import numbered_apart
-from tack.dataset.pieces.stars import Part, Stars, end_to_end, new_among
+from tack.dataset.pieces.matching import number_repeats
+from tack.dataset.pieces.stars import Part, Stars, concat_blocks, new_among
 from tack.dataset.topology.lists import Lists
 from tack.dataset.topology.parts import scrambled
 from tack.lang.tensors import vec2
@@ -26,20 +26,21 @@ def cell_owners(stars: Stars, parts: Sequence[Part], ghost_ids: Sequence[Array])
     first_points = [take(each.rows.values, each.rows.offsets[:-1]) for each in ghosts]
     for k, near in enumerate(stars.of(first_points)):
         near = near.chosen(new_among(near.parents, near.parents[:0]))
-        near = end_to_end([near.chosen(argsort(near.parents))])
+        near = concat_blocks([near.chosen(argsort(near.parents))])
         known = Distinct(_signatures(near))
         _find_originals(known, near.parents, _signatures(ghosts[k]), ghost_ids[k], owners[k])
     return owners
 
 
 def _signatures(cells: Block) -> Array:
+    """For each cell, a key that its points decide, in any order."""
     keys = empty(len(cells.rows), vec2(i64), device=cells.rows.device)
-    _sign(cells.rows, keys)
-    return numbered_apart(keys)
+    _find_signatures(cells.rows, keys)
+    return number_repeats(keys)
 
 
 @kernel(lanes=1)
-def _sign(rows: Lists, keys: Array) -> None:
+def _find_signatures(rows: Lists, keys: Array) -> None:
     for c in range(len(keys)):
         bits = u64(0)
         for j in range(rows.count(c)):

@@ -13,14 +13,14 @@ from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.origins import Relation
 from tack.dataset.fields.sets import flagged
 from tack.dataset.ops.assemble import Block, assemble
-from tack.dataset.ops.classes import ABOVE, BELOW, TIE, having
-from tack.dataset.ops.cutting.by_face import Keep, Scraps
-from tack.dataset.ops.cutting.by_table import TableCut
+from tack.dataset.ops.classify import ABOVE, BELOW, TIE, where_classes
+from tack.dataset.ops.cutting.by_face import Fragments, Keep
+from tack.dataset.ops.cutting.contour_table import TableContour
 from tack.dataset.ops.cutting.crossings import Signs
 from tack.dataset.ops.cutting.loops import close_loops
-from tack.dataset.ops.ears import triangulated
-from tack.dataset.ops.sides import lone, sides_where
-from tack.dataset.ops.winding import inverted_among, upright
+from tack.dataset.ops.ear_clipping import triangulate_polygons
+from tack.dataset.ops.sides import sides_where, unmatched
+from tack.dataset.ops.winding import inverted_among, wound_outward
 from tack.dataset.shapes import LINE, TRIANGLE, VERTEX
 from tack.dataset.topology.lists import Chosen, Lists, Packed, Spans, even_lists
 from tack.dataset.topology.parts import Parts, parts_of
@@ -30,16 +30,17 @@ from tack.lang.types import DTypeLike, u8
 from tack.runtime.kernel import kernel
 
 
-def level_set(
+def isosurface(
     cargo: Cargo, values: Any, level: float, id_dtype: DTypeLike | None, *, has_outer_faces: bool
 ) -> DataSet:
-    """
+    """Classify the points, cut the cells that the level crosses, and merge their crossings.
+
     Args:
         has_outer_faces: Whether to add the mesh's outer faces that lie in the level.
     """
     mesh = cargo.data._mesh
     signs = Signs(mesh, values, level)
-    crossed = having(signs.cells, lambda has: has & BELOW and has & (TIE | ABOVE))
+    crossed = where_classes(signs.cells, lambda has: has & BELOW and has & (TIE | ABOVE))
     cuts = list(_cuts(signs, crossed))
     if has_outer_faces and (outer := _OuterFaces.of(signs)):
         cuts.append(outer)
@@ -50,7 +51,9 @@ def level_set(
         for block in cut.blocks(its_numbers, lambda: blended(mesh.nodes, crossings))
     ]
     inverted = inverted_among(mesh, crossed)
-    blocks = [upright(block, inverted) if block.types is TRIANGLE else block for block in blocks]
+    blocks = [
+        wound_outward(block, inverted) if block.types is TRIANGLE else block for block in blocks
+    ]
     if not blocks:
         shape = (VERTEX, VERTEX, LINE, TRIANGLE)[
             mesh.topology.dimension if mesh.topology.shapes else 3
@@ -62,39 +65,41 @@ def level_set(
 def _cuts(signs: Signs, cells: Array) -> Iterator[Any]:
     for shape, ids in groups_of(signs.mesh.topology, cells) if len(cells) else ():
         if shape.is_fixed and shape.dimension == 3:
-            yield TableCut(signs, shape, ids)
+            yield TableContour(signs, shape, ids)
         else:
-            yield _FaceCut(signs, shape.dimension, ids)
+            yield _FaceContour(signs, shape.dimension, ids)
 
 
-class _FaceCut:
+class _FaceContour:
+    """Contours cells that have no table, face by face. It is used as a `TableContour` is."""
+
     def __init__(self, signs: Signs, dimension: int, cells: Array) -> None:
-        self._scraps, self._dimension = Scraps(signs, cells, dimension, Keep.LEVEL), dimension
-        self.keys = self._scraps.keys
+        self._fragments, self._dimension = Fragments(signs, cells, dimension, Keep.LEVEL), dimension
+        self.keys = self._fragments.keys
 
     def blocks(self, numbers: Array, positions: Callable[[], Array]) -> list[Block]:
-        scraps, polygons, device = self._scraps, self._scraps.polygons, numbers.device
-        scraps.resolve(numbers, 0, 1)
+        fragments, polygons, device = self._fragments, self._fragments.polygons, numbers.device
+        fragments.resolve(numbers, 0, 1)
         if self._dimension == 1:
-            return [Block(VERTEX, polygons, scraps.parents)]
+            return [Block(VERTEX, polygons, fragments.parents)]
         if self._dimension == 2:
-            lines = empty(2 * len(scraps.segments), polygons.dtype, device=device)
-            parents = empty(len(scraps.segments), scraps.cells.dtype, device=device)
-            _list_lines(scraps, lines, parents)
+            lines = empty(2 * len(fragments.segments), polygons.dtype, device=device)
+            parents = empty(len(fragments.segments), fragments.cells.dtype, device=device)
+            _list_lines(fragments, lines, parents)
             return [Block(LINE, even_lists(lines, 2), parents)]
         walls = empty(len(polygons.flat), polygons.dtype, device=device)
-        close_loops(scraps, False, walls)
+        close_loops(fragments, False, walls)
         loops = polygons.filled()
         its_walls = Chosen(Spans(polygons.spans, walls), loops)
         return [
-            triangulated(
-                Chosen(polygons, loops), take(scraps.parents, loops), positions(), its_walls
+            triangulate_polygons(
+                Chosen(polygons, loops), take(fragments.parents, loops), positions(), its_walls
             )
         ]
 
 
 class _OuterFaces:
-    """Those in the level whose cells lie above it, and so are not crossed."""
+    """The outer faces that lie in the level, of cells that lie above it and so are not crossed."""
 
     def __init__(self, signs: Signs, faces: Any) -> None:
         self._mesh, self._cells, self._rings = signs.mesh, faces.cells, faces.packed()
@@ -103,12 +108,14 @@ class _OuterFaces:
 
     @classmethod
     def of(cls, signs: Signs) -> _OuterFaces | None:
-        touching = having(signs.cells, lambda has: has & TIE)
+        touching = where_classes(signs.cells, lambda has: has & TIE)
         if not len(touching):
             return None
         parts = parts_of(signs.mesh.topology, "faces")
-        faces = lone(sides_where(_lies_in_level, signs.points, parts, touching))
-        faces = faces.chosen(having(take(signs.cells, faces.cells), lambda has: has == TIE | ABOVE))
+        faces = unmatched(sides_where(_lies_in_level, signs.points, parts, touching))
+        faces = faces.chosen(
+            where_classes(take(signs.cells, faces.cells), lambda has: has == TIE | ABOVE)
+        )
         return cls(signs, faces) if len(faces) else None
 
     def blocks(self, numbers: Array, positions: Callable[[], Array]) -> list[Block]:
@@ -116,7 +123,7 @@ class _OuterFaces:
         if dimension < 3:
             return [Block((VERTEX, LINE)[dimension - 1], rings, self._cells)]
         inverted = inverted_among(self._mesh, self._cells)
-        return [upright(triangulated(rings, self._cells, positions()), inverted)]
+        return [wound_outward(triangulate_polygons(rings, self._cells, positions()), inverted)]
 
 
 def _without_repeats(block: Block) -> Block:
@@ -134,11 +141,11 @@ def _lies_in_level(signs: Array, parts: Parts, c: int, k: int) -> Any:
 
 
 @kernel(lanes=1)
-def _list_lines(scraps: Scraps, lines: Array, parents: Array) -> None:
-    for i in range(len(scraps.cells)):
-        for s in range(scraps.starts[2][i], scraps.starts[2][i + 1]):
-            lines[2 * s + 1], lines[2 * s], _ = scraps.segments[s]
-            parents[s] = scraps.cells[i]
+def _list_lines(fragments: Fragments, lines: Array, parents: Array) -> None:
+    for i in range(len(fragments.cells)):
+        for s in range(fragments.starts[2][i], fragments.starts[2][i + 1]):
+            lines[2 * s + 1], lines[2 * s], _ = fragments.segments[s]
+            parents[s] = fragments.cells[i]
 
 
 @kernel

@@ -10,7 +10,7 @@ from tack.arrays import Permutation
 from tack.arrays.array import Array
 from tack.arrays.creation import full
 from tack.dataset.core.ranks import highest
-from tack.dataset.pieces.transfer import ON, Load, Transfer
+from tack.dataset.pieces.transfer import ON, Payload, Transfer
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.lists import Lists, even_lists
 from tack.lang.types import i64
@@ -39,9 +39,9 @@ def least_labels(
         of_ghosts.append(transposed(even_lists(take(numbers, ghosts), 1), size))
     sent = [Permutation(each, group.numbers) for each, group in zip(least, groups, strict=True)]
     while True:
-        among.move([Load(ON[on], sent, labels)])
+        among.move([Payload(ON[on], sent, labels)])
         changes = [*map(_lower, of_ghosts, (group.ghosts for group in groups), labels, least)]
-        if not highest(among.posts[0].comm, any(changes)):
+        if not highest(among.ends[0].comm, any(changes)):
             return least
 
 

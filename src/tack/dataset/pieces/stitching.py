@@ -11,9 +11,10 @@ from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import array, concat, empty
 from tack.dataset.core.windows import Listed, Within, copy_places
-from tack.dataset.ops.assemble import Block, firsts, stacked
+from tack.dataset.ops.assemble import Block, stack_blocks
+from tack.dataset.ops.concatenate import run_starts
 from tack.dataset.ops.distinct import Distinct
-from tack.dataset.pieces.routing import piece_of, place_of
+from tack.dataset.pieces.addresses import piece_of, place_of
 from tack.dataset.pieces.stars import Part, as_keys
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ids import id_type
@@ -24,7 +25,7 @@ from tack.runtime.devices import Device
 from tack.runtime.kernel import kernel
 
 
-class Grown(NamedTuple):
+class Stitched(NamedTuple):
     """Cells of several pieces, with the addresses of those and of their points."""
 
     topology: Topology
@@ -35,12 +36,13 @@ class Grown(NamedTuple):
     def mesh(self) -> Mesh:
         return Mesh(self.topology, None, len(self.points))
 
-    def rearranged(self, points: Array, cells: Array) -> Grown:
+    def rearranged(self, points: Array, cells: Array) -> Stitched:
+        """The same mesh, with its points and its cells in these orders."""
         count, type, device = len(points), self.topology.id_dtype, points.device
         numbers, rising = empty(count, type, device=device), CountingArray(count, device=device)
         copy_places(rising, Within.all_of((1, 1, count)), numbers, Listed(points))
-        topology = stacked([Block.of(self.topology).chosen(cells)], [numbers], count, type)
-        return Grown(topology, take(self.points, points), take(self.cells, cells))
+        topology = stack_blocks([Block.of(self.topology).chosen(cells)], [numbers], count, type)
+        return Stitched(topology, take(self.points, points), take(self.cells, cells))
 
 
 def _own_block(part: Part) -> Block:
@@ -53,8 +55,11 @@ def _id_type(count: int, parts: Sequence[Part]) -> Any:
     return i64 if any(part.topology.id_dtype is i64 for part in parts) else id_type(count)
 
 
-def with_ghosts(part: Part, is_kept: Array, shared: Array, ghosts: Block) -> Grown:
-    """A ghost cell's points are those that the piece shares, or else new ones."""
+def stitch_ghosts(part: Part, is_kept: Array, shared: Array, ghosts: Block) -> Stitched:
+    """A piece's own cells, and then these ghosts.
+
+    A ghost's points are among those that the piece has `shared`, or else are new.
+    """
     corners, own, device = ghosts.rows.values, _own_block(part), shared.device
     both = concat([take(part.owners, shared), corners])
     distinct = Distinct(as_keys(both))
@@ -63,25 +68,28 @@ def with_ghosts(part: Part, is_kept: Array, shared: Array, ghosts: Block) -> Gro
     numbers, kept = exclusive_scan(is_kept, out=empty(len(part.owners), type, device=device))
     rising = CountingArray(len(points) - kept, kept, dtype=type, device=device)
     rows = Packed(ghosts.rows.offsets, distinct.numbers[len(shared) :])
-    topology = stacked(
+    topology = stack_blocks(
         [own, ghosts._replace(rows=rows)],
         [numbers, concat([take(numbers, shared), rising])],
         len(points),
         type,
     )
-    return Grown(topology, points, concat([own.parents, ghosts.parents]))
+    return Stitched(topology, points, concat([own.parents, ghosts.parents]))
 
 
-def welded(parts: Sequence[Part], device: Device) -> Grown:
+def stitch_all(parts: Sequence[Part], device: Device) -> Stitched:
     """All pieces' own cells, on the points that those pieces own."""
-    starts, owners = firsts([len(part.owners) for part in parts]), concat([p.owners for p in parts])
+    starts = run_starts([len(part.owners) for part in parts])
+    owners = concat([p.owners for p in parts])
     places, is_owner = empty(len(owners), i64, device=device), empty(len(owners), u8, device=device)
     _flatten(owners, array(starts, i64, device=device), places, is_owner)
     type = _id_type(len(owners), parts)
     numbers, count = exclusive_scan(is_owner, out=empty(len(owners), type, device=device))
     numbers, blocks = take(numbers, places), [*map(_own_block, parts)]
-    topology = stacked(blocks, [numbers[start:] for start in starts[:-1]], count, type)
-    return Grown(topology, compress(is_owner, owners), concat([block.parents for block in blocks]))
+    topology = stack_blocks(blocks, [numbers[start:] for start in starts[:-1]], count, type)
+    return Stitched(
+        topology, compress(is_owner, owners), concat([block.parents for block in blocks])
+    )
 
 
 @kernel(lanes=1)

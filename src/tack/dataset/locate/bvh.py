@@ -13,7 +13,7 @@ from typing import Any
 from tack.algorithms.tiles import parts_in
 from tack.arrays.array import Array
 from tack.arrays.creation import array, empty
-from tack.dataset.ops.assemble import firsts
+from tack.dataset.ops.concatenate import run_starts
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
 from tack.lang.intrinsics import local_array
@@ -26,8 +26,9 @@ _ONES, _TOPS = constant(0x0101_0101_0101_0101, u64), constant(0x8080_8080_8080_8
 
 
 @device_class
-class Tree:
-    """
+class BoxTree:
+    """A bounding volume hierarchy, which kernels walk with `start` and `next`.
+
     Args:
         leaves: Has a length, and a `box(i)` with a lower and an upper corner.
 
@@ -41,7 +42,7 @@ class Tree:
         counts = [max(parts_in(len(leaves), 8), 1)]
         while counts[-1] > 1:
             counts.append(parts_in(counts[-1], 8))
-        starts, type = firsts(counts), mat(2, 3, scalar)
+        starts, type = run_starts(counts), mat(2, 3, scalar)
         self.top, self.firsts = len(counts) - 1, array(starts, i64, device=device)
         self.frames = empty(starts[-1], type, device=device)
         self.sides = empty(starts[-1], vec(6, u64), device=device)
@@ -90,7 +91,7 @@ class Tree:
 
 @device_class
 class Boxes:
-    """Stored ones, in an order or else as they are."""
+    """Stored boxes as a tree's leaves, in an order or else as they are."""
 
     def __init__(self, boxes: Array, order: Array | None) -> None:
         self.boxes, self.order = boxes, order
@@ -107,7 +108,7 @@ class Boxes:
 
 @func
 def _rounded(frame: Any, position: Any) -> Any:
-    """It never falls as the position rises, so boxes that overlap still do."""
+    """A position in a node's seven bits. It never falls as that rises, so overlaps are kept."""
     return u64(i32(min(max((position - frame[0]) * frame[1], 0.0), 127.0)))
 
 

@@ -25,7 +25,7 @@ def fit(cells: Any, c: int, position: Any) -> tuple[Any, Any, Any]:
     target = position - cells.geometry.first(c)
     if cells.dimension == 0:
         return target.x * 0, length(target), (i64(0), target * 0)
-    return _fit_fixed(cells, c, target) if cells.is_fixed else _fit_loose(cells, c, target)
+    return _fit_fixed(cells, c, target) if cells.is_fixed else _fit_simplices(cells, c, target)
 
 
 @func
@@ -41,6 +41,7 @@ def value_at(cells: Any, u: Any, c: int, place: Any) -> Any:
 
 @func
 def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
+    """Simplices are solved directly, and other fixed shapes by Newton's method."""
     basis, rises, scalar = cells.geometry.basis, cells.geometry.rises(c), cells.nodes.dtype.scalar
     if cells.dimension + 1 == basis.COUNT:
         beyond, off, pc, _ = _fit_simplex(tuple(rises[k] for k in range(1, len(rises))), target)
@@ -99,7 +100,8 @@ def _into_cell(pc: Any, axes: Any, dimension: int, simplex_axes: int) -> tuple[A
 
 
 @func
-def _fit_loose(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
+def _fit_simplices(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
+    """The best fit among the simplices that a polyline, a polygon or a polyhedron is made of."""
     geometry, nowhere = cells.geometry, cells.nodes.dtype.scalar(math.inf)
     beyond, off, number, pc, holders, winding = nowhere, nowhere, i64(0), target * 0, i32(0), i32(0)
     up = cells.normal(c) if cells.dimension == 2 else target

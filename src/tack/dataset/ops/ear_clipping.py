@@ -15,7 +15,7 @@ from tack.lang.tensors import vec2
 from tack.runtime.kernel import kernel
 
 
-def triangulated(
+def triangulate_polygons(
     polygons: Lists, parents: Array, positions: Any, walls: Lists | None = None
 ) -> Block:
     """Each polygon of `n` corners as `n - 2` triangles that are wound as it is.
@@ -34,7 +34,8 @@ def triangulated(
 
 @device_class
 class _Rings:
-    """
+    """Polygons that are being clipped, as linked lists of their corners.
+
     Attributes:
         flat: Each corner in its polygon's plane, in which the polygon runs anticlockwise.
         after: The next corner that is not yet clipped.

@@ -14,7 +14,7 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty, zeros
 from tack.dataset.fields.sets import flagged
 from tack.dataset.ops.assemble import Block
-from tack.dataset.ops.cutting.by_face import Keep, Scraps
+from tack.dataset.ops.cutting.by_face import Fragments, Keep
 from tack.dataset.ops.cutting.crossings import Signs
 from tack.dataset.ops.cutting.loops import close_loops
 from tack.dataset.shapes import HEXAHEDRON, POLYHEDRON, PYRAMID, TETRAHEDRON, WEDGE
@@ -41,38 +41,43 @@ _FIXED = constant(
 """Each shape's code, and its numbers of corners, of faces, of their sides, and of base corners."""
 
 
-class Remains:
-    """What is left of some cells of one dimension, on the side that is kept."""
+class FaceClip:
+    """Clips cells of one dimension face by face, which serves every shape."""
 
     def __init__(self, signs: Signs, dimension: int, cells: Array, keep: Keep) -> None:
-        self._scraps, self._first = Scraps(signs, cells, dimension, keep), signs.mesh.num_points
-        self._dimension, self._keep, self.keys = dimension, keep, self._scraps.keys
+        self._fragments = Fragments(signs, cells, dimension, keep)
+        self._first = signs.mesh.num_points
+        self._dimension, self._keep, self.keys = dimension, keep, self._fragments.keys
 
-    def remains(self, numbers: Array) -> Block:
-        """Given the numbers of the keys. Crossings have the ids after the mesh's points."""
-        scraps, dimension = self._scraps, self._dimension
-        scraps.resolve(numbers, self._first, min(dimension + 1, 3))
+    def kept_cells(self, numbers: Array) -> Block:
+        """What is left of the cells, given the keys' numbers. Crossings follow the old points."""
+        fragments, dimension = self._fragments, self._dimension
+        fragments.resolve(numbers, self._first, min(dimension + 1, 3))
         if dimension == 3:
-            close_loops(scraps, self._keep is Keep.BELOW, None)
-            return _solids_of(scraps)
-        kept = scraps.polygons.filled()
-        return Block.of_flat(Chosen(scraps.polygons, kept), take(scraps.parents, kept), dimension)
+            close_loops(fragments, self._keep is Keep.BELOW, None)
+            return _solids_of(fragments)
+        kept = fragments.polygons.filled()
+        return Block.of_flat(
+            Chosen(fragments.polygons, kept), take(fragments.parents, kept), dimension
+        )
 
 
-def _solids_of(scraps: Scraps) -> Block:
-    pieces = _Pieces(scraps.polygons)
-    _find_pieces(scraps, pieces)
-    firsts, polygons = flagged(pieces.types), scraps.polygons
+def _solids_of(fragments: Fragments) -> Block:
+    solids = _Solids(fragments.polygons)
+    _find_solids(fragments, solids)
+    firsts, polygons = flagged(solids.types), fragments.polygons
     slots = CountingArray(len(polygons), dtype=polygons.dtype, device=polygons.device)
-    faces = Chosen(Spans(pieces.faces, slots), firsts).packed()
+    faces = Chosen(Spans(solids.faces, slots), firsts).packed()
     corners = Chosen(Spans(polygons.spans, polygons.flat, u16), faces.values).packed()
-    types, parents = take(pieces.types, firsts), take(scraps.parents, firsts)
-    return Block(types, Chosen(pieces.points, firsts), parents, (faces.offsets, corners))
+    types, parents = take(solids.types, firsts), take(fragments.parents, firsts)
+    return Block(types, Chosen(solids.points, firsts), parents, (faces.offsets, corners))
 
 
 @device_class
-class _Pieces:
-    """Each is described at the place of its first polygon. Elsewhere the type is 0.
+class _Solids:
+    """The solids that some polygons enclose.
+
+    Each is described at the index of its first polygon. At any other index the type is 0.
 
     Attributes:
         faces: A polyhedron's first polygon, and their number.
@@ -98,7 +103,7 @@ class _Pieces:
 
     @func
     def describe(self, first: int, stop: int, place: int) -> Any:
-        """List a piece's points at `place`, turn its polygons' ids into corners, and count them."""
+        """List a solid's points at `place`, turn its polygons' ids into corners, and count them."""
         polygons, points, count, sides, widest = self.polygons, self.points.flat, 0, 0, 0
         # Bit `k` of these is set once corner `k` has been in one face, in two, and in three.
         once = twice = thrice = 0
@@ -132,10 +137,8 @@ class _Pieces:
             floor += 1
         seen = 0
         for j in range(base):
-            a, b = (
-                polygons.item(floor, base - 1 - j),
-                polygons.item(floor, (2 * base - 2 - j) % base),
-            )
+            a = polygons.item(floor, base - 1 - j)
+            b = polygons.item(floor, (2 * base - 2 - j) % base)
             order[j], order[base + j] = a, self._before(first, stop, a, b)
             seen |= 1 << a | 1 << order[base + j]
         if seen != (1 << count) - 1:
@@ -170,16 +173,16 @@ class _Pieces:
 
 
 @kernel(lanes=1)
-def _find_pieces(scraps: Scraps, pieces: _Pieces) -> None:
-    spans, (slots, places, segments, _) = scraps.polygons.spans, scraps.starts
-    for i in range(len(scraps.cells)):
+def _find_solids(fragments: Fragments, solids: _Solids) -> None:
+    spans, (slots, places, segments, _) = fragments.polygons.spans, fragments.starts
+    for i in range(len(fragments.cells)):
         first, stop, place, loops = i64(slots[i]), i64(slots[i]), i64(places[i]), 0
         for f in range(slots[i], slots[i + 1]):
             if spans[f][1]:
-                spans[stop], scraps.parents[stop] = spans[f], scraps.cells[i]
+                spans[stop], fragments.parents[stop] = spans[f], fragments.cells[i]
                 stop += 1
                 loops += f >= slots[i + 1] - (segments[i + 1] - segments[i]) // 3
         while first < stop:
-            end = pieces.gather(first, stop) if loops > 1 else stop
-            place += pieces.describe(first, end, place)
+            end = solids.gather(first, stop) if loops > 1 else stop
+            place += solids.describe(first, end, place)
             first = end

@@ -18,7 +18,7 @@ from tack.runtime.kernel import kernel
 BELOW, TIE, ABOVE, MISSING = (constant(bit) for bit in (1, 2, 4, 8))
 
 
-def classified(values: Any, judge: Any) -> Array:
+def classify(values: Any, judge: Any) -> Array:
     """`judge.classify(value)` for each value."""
     out = empty(len(values), u8, device=values.device)
     _classify(values, judge, out)
@@ -32,8 +32,11 @@ def classes_of_cells(cells: Lists, classes: Any) -> Array:
     return out
 
 
-def having(classes: Array, test: Callable[[int], Any]) -> Array:
-    """The places whose classes pass a test. None passes with `MISSING`."""
+def where_classes(classes: Array, test: Callable[[int], Any]) -> Array:
+    """The indices of the bit sets for which `test(bits)` holds, and that lack `MISSING`.
+
+    The test runs on the host, once for each possible set, so one kernel serves every test.
+    """
     return flagged(_Passes(classes, sum(bool(test(bits)) << bits for bits in range(MISSING))))
 
 

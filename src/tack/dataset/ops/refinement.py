@@ -42,29 +42,34 @@ _TETRAHEDRON, _PYRAMID = constant(TETRAHEDRON.code), constant(PYRAMID.code)
 
 
 def check_growth(data: DataSet, levels: int, advice: str) -> None:
+    """Refuse, before any work, to halve a mesh so often that it would be too large."""
     count = data.num_cells * 2 ** min(data.topology.dimension * levels, 64)
     if count > MOST_CELLS:
         raise ValueError(f"that would make over {MOST_CELLS:,} cells, which is the limit: {advice}")
 
 
-def halved(cargo: Cargo, order: int = 2) -> DataSet:
-    """`order` is that which quadratic fields and geometry get."""
+def refine_once(cargo: Cargo, order: int = 2) -> DataSet:
+    """Halve every edge. Quadratic fields and geometry get this `order` in the children."""
     topology = cargo.data.topology
     if POLYGON in topology.shapes:
         polygons = dict(ids_by_shape(topology))[POLYGON]
         cargo = Cargo(split_polygons(cargo, polygons), None)
     mesh, topology = cargo.data._mesh, cargo.data.topology
-    middles = _Middles(mesh)
+    midpoints = _Midpoints(mesh)
     blocks = [
-        block for shape, ids in ids_by_shape(topology) for block in middles.blocks(mesh, shape, ids)
+        block
+        for shape, ids in ids_by_shape(topology)
+        for block in midpoints.blocks(mesh, shape, ids)
     ]
-    points = Extended(mesh.num_points, Means(middles.edges, middles.polygons, topology.cell_points))
+    points = Extended(
+        mesh.num_points, Means(midpoints.edges, midpoints.polygons, topology.cell_points)
+    )
     resample = functools.partial(_resampled, order)
     return assemble(cargo, blocks or [Block.of(topology)], Relation.CUT, points, resample=resample)
 
 
 @device_class
-class _Middles:
+class _Midpoints:
     """The ids of new points. After the old ones come those of edges, of polygons and of cells."""
 
     def __init__(self, mesh: Mesh) -> None:
@@ -134,7 +139,7 @@ def _kinds_of_children(shape: Shape) -> list[Shape]:
 
 
 def _resampled(order: int, field: Field, new: Mesh) -> Field:
-    """A quadratic field at the children's nodes, which come in the order of `halved`'s blocks."""
+    """A quadratic field at the children's nodes, in the order of `refine_once`'s blocks."""
     own, old, first = L2(new, order), field.space._mesh, 0
     values = empty(own.size, float_type(field.values.dtype), device=old.topology.device)
     for shape, ids in ids_by_shape(old.topology):
@@ -168,55 +173,54 @@ def _evaluate(cells: Any, u: Any, places: Array, targets: Array | None, out: Arr
 
 @kernel(lanes=1)
 def _halve_fixed(
-    middles: _Middles, cells: Array, table: Array, corners: Array, parents: Array
+    midpoints: _Midpoints, cells: Array, table: Array, corners: Array, parents: Array
 ) -> None:
     count, width, _ = table.shape
     for i in range(len(cells)):
         for k in range(count):
             parents[i * count + k] = cells[i]
             for j in range(width):
-                point = middles.point(cells[i], table[k, j, 0], table[k, j, 1])
+                point = midpoints.point(cells[i], table[k, j, 0], table[k, j, 1])
                 corners[(i * count + k) * width + j] = point
 
 
 @kernel(lanes=1)
 def _halve_polylines(
-    middles: _Middles, cells: Array, starts: Any, rows: Any, types: Any, parents: Any
+    midpoints: _Midpoints, cells: Array, starts: Any, rows: Any, types: Any, parents: Any
 ) -> None:
     """With no `rows`, only count the children and their corners, into `starts`."""
     for i in range(len(cells)):
-        size = 2 * middles.edges.parts.count(cells[i]) + 1
+        size = 2 * midpoints.edges.parts.count(cells[i]) + 1
         if rows is None:
             starts[0][i], starts[1][i] = 1, size
         else:
             rows.starts[i], parents[i] = starts[1][i], cells[i]
             for j in range(size):
-                rows.flat[starts[1][i] + j] = middles.point(cells[i], j & 1, j >> 1)
+                rows.flat[starts[1][i] + j] = midpoints.point(cells[i], j & 1, j >> 1)
 
 
 @kernel(lanes=1)
 def _halve_polyhedra(
-    middles: _Middles, cells: Array, starts: Any, rows: Any, types: Any, parents: Any
+    midpoints: _Midpoints, cells: Array, starts: Any, rows: Any, types: Any, parents: Any
 ) -> None:
-    faces = middles.polygons.parts
+    faces = midpoints.polygons.parts
     for i in range(len(cells)):
-        c, new, place = (
-            cells[i],
-            i64(0 if rows is None else starts[0][i]),
-            i64(0 if rows is None else starts[1][i]),
-        )
+        c = cells[i]
+        new = i64(0 if rows is None else starts[0][i])
+        place = i64(0 if rows is None else starts[1][i])
         for k in range(faces.count(c)):
             size = faces.size(c, k)
             width = 4 if size == 3 else 5
             for j in range(max(size, 4)):
                 if rows is not None:
                     # A triangle's fourth part is the one in its middle.
-                    first = i64(faces.point(c, k, j)) if j < size else middles.of_side(c, k, 1)
-                    before, after = middles.of_side(c, k, j + size - 1), middles.of_side(c, k, j)
+                    first = i64(faces.point(c, k, j)) if j < size else midpoints.of_side(c, k, 1)
+                    before = midpoints.of_side(c, k, j + size - 1)
+                    after = midpoints.of_side(c, k, j)
                     rows.flat[place], rows.flat[place + 1] = first, before if j < size else after
-                    rows.flat[place + 2] = middles.point(c, 2, k)
+                    rows.flat[place + 2] = midpoints.point(c, 2, k)
                     rows.flat[place + width - 2] = after if j < size else before
-                    rows.flat[place + width - 1] = middles.point(c, 3, 0)
+                    rows.flat[place + width - 1] = midpoints.point(c, 3, 0)
                     rows.starts[new], parents[new] = place, c
                     types[new] = _TETRAHEDRON if size == 3 else _PYRAMID
                 new, place = new + 1, place + width

@@ -1,19 +1,13 @@
-"""What reductions share: which values count, and adding up pieces' results."""
+"""Which of a field's values a reduction counts: those that are owned, and lie in its set."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
-import numpy.typing as npt
 
 from tack.algorithms import compress
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, full, ones
-from tack.arrays.reductions import numbers_in
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.ghosts import OutsideOf
 from tack.dataset.core.needs import needs_neighbours, needs_owners
@@ -23,13 +17,12 @@ from tack.dataset.fields.spaces import H1, L2, Constant, Space
 from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.lists import Lists
 from tack.lang.intrinsics import atomic_min
-from tack.lang.math import isfinite
 from tack.lang.types import u8
 from tack.runtime.kernel import kernel
 
 
-def counted(data: DataSet, space: Space, where: str | Set | None) -> Any:
-    """The places of the values that are owned and lie in `where`, or None for all."""
+def counted_ids(data: DataSet, space: Space, where: str | Set | None) -> Any:
+    """The indices of a space's values that are owned and lie in `where`, or None for all."""
     chosen = None if where is None else data.sets.resolve(where)
     ids = None if chosen is None else _places(space, chosen)
     needs_neighbours(
@@ -43,9 +36,9 @@ def counted(data: DataSet, space: Space, where: str | Set | None) -> Any:
 
 
 def counted_places(data: DataSet, space: Space, where: str | Set | None) -> Places:
-    """The same, with no list of them unless there is a set."""
+    """The same for a kernel to loop over. They are listed only if there is a set."""
     if where is not None:
-        return Listed(counted(data, space, where))
+        return Listed(counted_ids(data, space, where))
     is_owned, flags = _is_owned(data, space), getattr(data.ghosts, space.entities, None)
     if isinstance(flags, OutsideOf):
         return flags.originals()
@@ -57,7 +50,11 @@ def _is_in_cells(space: Space) -> bool:
 
 
 def _is_owned(data: DataSet, space: Space) -> Any:
-    """A point says so itself, or else has an owned cell. Any other value's first cell has it."""
+    """A mask of the space's values that this piece counts, or None if it counts all.
+
+    A point has its own flag, or else counts if an owned cell has it. Any other value counts with
+    the first cell that has it.
+    """
     if space.entities == "points":
         needs_owners()
     else:
@@ -73,6 +70,7 @@ def _is_owned(data: DataSet, space: Space) -> Any:
 
 
 def _places(space: Space, chosen: Set) -> Any:
+    """The indices of the space's values that lie in a set."""
     if chosen.on == space.entities or (chosen.on == "points" and isinstance(space, H1)):
         return chosen.ids
     if chosen.on == "cells":
@@ -84,45 +82,9 @@ def _places(space: Space, chosen: Set) -> Any:
     raise ValueError(f"a set of {chosen.on} has no values on {kind}: project() them to {advice}")
 
 
-def added(terms: Any) -> npt.NDArray[np.float64]:
-    """The sum of numbers, vectors or matrices, rounded once, and so alike in any order."""
-    stacked = np.array(terms, float)
-    if not np.isfinite(stacked).all():
-        return np.asarray(stacked.sum(axis=0))
-    return np.apply_along_axis(math.fsum, 0, stacked)
-
-
-def total_of_highest(pieces: Sequence[Sequence[tuple[int, Any]]]) -> Any:
-    """The sum of the pieces' terms of the highest dimension. Each term comes after its own."""
-    terms = [term for piece in pieces for term in piece]
-    highest = max((dimension for dimension, _ in terms), default=0)
-    return plain(added([total for dimension, total in terms if dimension == highest] or [0.0]))
-
-
-def finite_range(values: Any) -> npt.NDArray[np.float64]:
-    """The lowest and the highest finite value of each component, or NaN if it has none."""
-    return np.array(_finite_extremes(values), float)
-
-
-def plain(values: Any) -> Any:
-    """A NumPy result as a Python number, or tuples of them."""
-    values = values.tolist() if isinstance(values, np.ndarray | np.generic) else values
-    return tuple(map(plain, values)) if isinstance(values, list) else values
-
-
 @kernel(lanes=1)
 def _find_first_cells(dofs: Lists, firsts: Array) -> None:
     for c in range(len(dofs)):
         for n in range(dofs.count(c)):
             if dofs.item(c, n) >= 0:
                 atomic_min(firsts, dofs.item(c, n), c)
-
-
-@kernel
-def _finite_extremes(values: Any) -> tuple[Any, Any]:
-    lowest = highest = [math.nan for _ in range(values.dtype.size)]
-    for i in range(len(values)):
-        numbers = [float(x) if isfinite(x) else math.nan for x in numbers_in(values[i])]
-        lowest = min(lowest, numbers)
-        highest = max(highest, numbers)
-    return lowest, highest

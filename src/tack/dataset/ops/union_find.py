@@ -14,7 +14,7 @@ from tack.runtime.kernel import kernel
 
 
 @device_class
-class Unions:
+class UnionFind:
     def __init__(self, count: int, device: Device) -> None:
         self.parents = arange(count, dtype=id_type(count), device=device)
 
@@ -44,6 +44,6 @@ class Unions:
 
 
 @kernel(lanes=1)
-def _find_roots(unions: Unions, out: Array) -> None:
+def _find_roots(unions: UnionFind, out: Array) -> None:
     for i in range(len(out)):
         out[i] = unions.root(i)

@@ -10,7 +10,7 @@ import numpy as np
 from tack.arrays.array import Array
 from tack.arrays.creation import array, empty
 from tack.dataset.ops.assemble import Block
-from tack.dataset.ops.classes import BELOW, TIE
+from tack.dataset.ops.classify import BELOW, TIE
 from tack.dataset.ops.cutting.crossings import Signs
 from tack.dataset.shapes import TRIANGLE, Shape
 from tack.dataset.shapes.cutting import contour_table
@@ -22,10 +22,11 @@ from tack.runtime.devices import Device
 from tack.runtime.kernel import kernel
 
 
-class TableCut:
-    """
+class TableContour:
+    """Contours cells of one shape. A case has a bit for each corner that is not below the level.
+
     Attributes:
-        keys: Each cell's crossings, from its place in `first_keys` on.
+        keys: Each cell's crossings, from its place in `first_keys` on. See `Signs.new_keys`.
     """
 
     def __init__(self, signs: Signs, shape: Shape, cells: Array) -> None:
@@ -61,7 +62,8 @@ class TableCut:
 
 @device_class
 class _Table:
-    """
+    """A shape's cases, on a device.
+
     Attributes:
         crossings: For each case, how many edges it crosses, then each one's corner under and over.
         triangles: For each case, how many triangles it has, then the crossings at their corners.

@@ -9,12 +9,15 @@ from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.ghosts import original_window
 from tack.dataset.core.windows import Window
 from tack.dataset.fields.sets import flagged
+from tack.dataset.ops.subgrid import take_window
 from tack.dataset.ops.take import take_cells
-from tack.dataset.ops.window import take_window
 
 
 def without_duplicates(data: DataSet) -> DataSet:
-    """A grid stays one if the rest of it is a window. Hidden cells stay, and so do their flags."""
+    """Drop the cells that are flagged as duplicates.
+
+    A grid stays one if the rest of it is a window. Hidden cells stay, and so do their flags.
+    """
     if (is_own := data.ghosts._is_original("cells")) is None:
         output = copy.copy(data)
     elif (cells := original_window(data, "cells")) is None:

@@ -1,0 +1,43 @@
+"""Putting arrays of ids end to end, each shifted past those before it."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.topology.ids import id_type
+from tack.lang.types import ElementType
+from tack.runtime.kernel import kernel
+
+
+def run_starts(counts: Sequence[int]) -> list[int]:
+    """Where each of some runs starts if they follow each other, and then where the last ends."""
+    return list(itertools.accumulate(counts, initial=0))
+
+
+def concat_shifted(parts: Sequence[Any], dtype: ElementType, shifts: Sequence[int] = ()) -> Array:
+    """Arrays end to end, each plus its shift."""
+    starts = run_starts([len(part) for part in parts])
+    out = empty(starts[-1], dtype, device=parts[0].device)
+    for part, start, shift in zip(parts, starts, shifts or itertools.repeat(0), strict=False):
+        _shift(part, shift, out[start:])
+    return out
+
+
+def concat_offsets(parts: Sequence[Any]) -> Any:
+    """The offsets of several lists' rows, as those of one list that has them all."""
+    if len(parts) == 1 and isinstance(parts[0], Array):
+        return parts[0]
+    shifts = run_starts([offsets[-1] for offsets in parts])
+    return concat_shifted(
+        [*(each[:-1] for each in parts[:-1]), parts[-1]], id_type(shifts[-1]), shifts
+    )
+
+
+@kernel
+def _shift(values: Array, by: int, out: Array) -> None:
+    for i in range(len(values)):
+        out[i] = values[i] + by

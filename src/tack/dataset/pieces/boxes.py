@@ -1,0 +1,87 @@
+"""The boxes around pieces, and which positions each one holds."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from tack.arrays.array import Array
+from tack.arrays.creation import array, empty
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.ops.reductions import finite_range
+from tack.dataset.pieces.addresses import grouped
+from tack.dataset.topology.ids import new_counts, to_offsets
+from tack.dataset.views.vectors import rounding_of
+from tack.lang.decorators import func
+from tack.lang.tensors import mat
+from tack.lang.types import i32, i64
+from tack.runtime.kernel import kernel
+
+Boxes = npt.NDArray[np.float64]
+"""Lower and upper corners, as `(n, 2, 3)`. An empty box is NaN."""
+
+
+def boxes_of(data: PartitionedDataSet) -> Boxes:
+    """Around each piece on any rank, with room for rounding."""
+    return np.reshape(data._gather(_box_of), (-1, 2, 3))
+
+
+def widened(boxes: Boxes, by: Any) -> Boxes:
+    return np.asarray(boxes + np.reshape(by, (-1, 1, 1)) * [[-1.0], [1.0]])
+
+
+def by_box(positions: Any, boxes: Boxes) -> dict[int, Array]:
+    """For each box that holds any of the positions, which those are."""
+    if not len(positions):
+        return {}
+    lower, upper = finite_range(positions)
+    near = np.flatnonzero(((boxes[:, 0] <= upper) & (boxes[:, 1] >= lower)).all(axis=1))
+    if not len(near):
+        return {}
+    device, table = positions.device, boxes_on_device(boxes[near], positions)
+    counts = new_counts(len(positions), device)
+    _list_boxes(positions, table, counts, None)
+    starts, total = to_offsets(counts)
+    pairs = empty(total, i32, device=device), empty(total, i64, device=device)
+    _list_boxes(positions, table, starts, pairs)
+    return {int(near[box]): which for box, which in grouped(*pairs).items()}
+
+
+def boxes_on_device(boxes: Boxes, like: Any) -> Array:
+    """In the precision of some positions, and on their device."""
+    scalar = like.dtype.scalar
+    with np.errstate(over="ignore"):
+        return array(boxes.astype(scalar.dtype), mat(2, 3, scalar), device=like.device)
+
+
+def _box_of(piece: DataSet) -> Any:
+    nodes, box = piece._mesh.nodes, piece.bounds
+    box = box if np.isfinite(box).all() else finite_range(nodes)
+    room = 8 * rounding_of(nodes.dtype.scalar) * abs(box).max()
+    if piece._mesh.order == 2:
+        # A curved cell may bulge past its nodes.
+        room += math.dist(*box) / 4
+    return widened(box, room)[0]
+
+
+@func
+def holds(box: Any, position: Any) -> Any:
+    return all(box[0] <= position) and all(position <= box[1])
+
+
+@kernel(lanes=1)
+def _list_boxes(positions: Array, boxes: Array, starts: Array, pairs: Any) -> None:
+    """With no `pairs` of a box and a position, only count them, into `starts`."""
+    for p in range(len(positions)):
+        position, count = positions[p], 0
+        for b in range(len(boxes)):
+            if holds(boxes[b], position):
+                if pairs is not None:
+                    pairs[0][starts[p] + count], pairs[1][starts[p] + count] = b, p
+                count += 1
+        if pairs is None:
+            starts[p] = count

@@ -1,0 +1,130 @@
+"""The flow that one piece sees: its own, and what the other pieces have answered."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tack.algorithms import compress
+from tack.arrays.array import Array
+from tack.arrays.creation import concat, empty, zeros
+from tack.dataset.locate.integrators import UNKNOWN, Flow
+from tack.dataset.ops.distinct import Distinct
+from tack.dataset.pieces.addresses import piece_of
+from tack.dataset.pieces.boxes import boxes_on_device, holds
+from tack.lang.decorators import func
+from tack.lang.intrinsics import bitcast
+from tack.lang.tensors import vec, vec3
+from tack.lang.types import f32, i32, i64, u8
+from tack.runtime.kernel import kernel
+
+
+class _Answers(NamedTuple):
+    keys: Array
+    homes: Array
+    positions: Array
+    velocities: Array
+
+
+class PieceFlow(Flow):
+    """A piece's flow, which goes on beyond its ghosts as far as the others have told it.
+
+    A cell of another piece is given as its address, plus the number of cells here.
+
+    Attributes:
+        homes: Each cell's address among the halo's meshes.
+        wanted: For each line that waits, the position to ask about, and how far it has come there.
+    """
+
+    IS_PIECE = True
+
+    def __init__(self, local: Flow, number: int, homes: Array, boxes: Any) -> None:
+        self.local, self.number, self.homes = local, number, homes
+        self.locator = locator = local.locator
+        self.method = local.method
+        self.others = boxes_on_device(np.delete(boxes, number, axis=0), locator._source.nodes)
+        types, device = (vec(4, i64), i64, locator._dtype, locator._dtype), homes.device
+        self._keep(_Answers(*(empty(0, type, device=device) for type in types)))
+
+    def for_lines(self, count: int) -> PieceFlow:
+        types = self.locator._dtype, self.locator._dtype.scalar
+        self.wanted = tuple(empty(count, type, device=self.homes.device) for type in types)
+        return self
+
+    def homes_of(self, cells: Array) -> Array:
+        out = empty(len(cells), i64, device=cells.device)
+        _find_homes(self.homes, cells, out)
+        return out
+
+    def learn(self, questions: Sequence[Array], found: Sequence[Array]) -> None:
+        """Keep these answers, and the earlier ones that were used.
+
+        A step that is tried again asks all that it did before, so the rest can be forgotten.
+        """
+        keys = empty(len(found[0]), self.answers.keys.dtype, device=self.homes.device)
+        _find_keys(*questions, keys)
+        pairs = zip(self.answers, (keys, *found), strict=True)
+        self._keep(
+            _Answers(
+                *(
+                    concat([compress(self.is_used, old), new.astype(old.dtype)])
+                    for old, new in pairs
+                )
+            )
+        )
+
+    def _keep(self, answers: _Answers) -> None:
+        self.answers, self.known = answers, Distinct(answers.keys)
+        self.is_used = zeros(len(answers.keys), u8, device=self.homes.device)
+
+    @func
+    def at(self, position: Any, hint: int, moved: Any) -> tuple[Any, Any, Any]:
+        count, scalar = len(self.homes), self.locator._dtype.scalar
+        cell, there, velocity = self.local.at(position, hint if hint < count else -1, moved)
+        if cell >= 0 or not self._may_be_elsewhere(position, moved):
+            return cell, there, velocity
+        number = self.known.find(_key_of(position, moved, scalar))
+        if number < 0:
+            return i64(UNKNOWN), position, vec3(scalar(moved))
+        entry = self.known.firsts[number]
+        home, self.is_used[entry] = self.answers.homes[entry], 1
+        return (
+            count + home if home >= 0 else -1,
+            self.answers.positions[entry],
+            self.answers.velocities[entry],
+        )
+
+    @func
+    def crossing_time(self, c: int, velocity: Any) -> Any:
+        return self.local.crossing_time(c, velocity)
+
+    @func
+    def is_foreign(self, cell: int) -> Any:
+        return cell >= len(self.homes) or piece_of(self.homes[cell]) != self.number
+
+    @func
+    def _may_be_elsewhere(self, position: Any, moved: Any) -> Any:
+        reach = 0 if self.local.geometry is None else moved
+        for b in range(len(self.others)):
+            if holds((self.others[b][0] - reach, self.others[b][1] + reach), position):
+                return True
+        return False
+
+
+@func
+def _key_of(position: Any, moved: Any, scalar: Any) -> Any:
+    return [i64(bitcast(scalar(x), i32 if scalar is f32 else i64)) for x in (*position, moved)]
+
+
+@kernel
+def _find_keys(positions: Array, moved: Array, keys: Array) -> None:
+    for i in range(len(keys)):
+        keys[i] = _key_of(positions[i], moved[i], moved.dtype)
+
+
+@kernel(lanes=1)
+def _find_homes(homes: Array, cells: Array, out: Array) -> None:
+    for n in range(len(out)):
+        out[n] = homes[cells[n]] if cells[n] < len(homes) else cells[n] - len(homes)

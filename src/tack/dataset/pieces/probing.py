@@ -1,0 +1,80 @@
+"""Sampling fields at positions, where the dataset, the positions or both may be in pieces."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import concat
+from tack.dataset.core.carry import Cargo
+from tack.dataset.core.dataset import DataSet
+from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.core.schema import Form
+from tack.dataset.locate.cells import CellLocator, rounding_margin
+from tack.dataset.locate.locator import as_dataset
+from tack.dataset.locate.sampling import Samples, locate_all, sample_located, sampled_types
+from tack.dataset.ops.concatenate import run_starts
+from tack.dataset.ops.duplicates import without_duplicates
+from tack.dataset.pieces.boxes import boxes_of, widened
+from tack.dataset.pieces.messages import moved_to
+from tack.dataset.pieces.queries import Query, ask_for_all_ranks, ask_pieces, empty_prototype
+from tack.lang.types import f32
+
+
+def as_target(where: Any, like: DataSet) -> AnyDataSet:
+    """A filter's `where` as a dataset. Unless it is in pieces, it is on `like`'s device."""
+    return where if isinstance(where, PartitionedDataSet) else as_dataset("where", where, like)
+
+
+def sample_whole(data: DataSet, target: AnyDataSet, sample: Callable[[DataSet], Samples]) -> Any:
+    """The target with the samples that one dataset gives at its points, or at each piece's."""
+    if isinstance(target, PartitionedDataSet):
+        pieces = (piece.to_device(data.device) for piece in target)
+        return target._holding(sample(piece).on(piece) for piece in pieces)
+    return sample(target).on(target)._named_as(data)
+
+
+def sample_pieces(data: PartitionedDataSet, where: Any, query: Query) -> Any:
+    """`where` with the pieces' samples. Unless it is in pieces too, every rank gets them all."""
+    like = empty_prototype(data)
+    if not isinstance(where, PartitionedDataSet):
+        target = as_dataset("where", where, like)
+        return ask_for_all_ranks(data, query, target._mesh.points).on(target)._named_as(like)
+    parts = [like._mesh.nodes, *(moved_to(piece._mesh.points, like.device) for piece in where)]
+    widest = max((part.dtype.scalar for part in parts), key=lambda scalar: scalar.bits)
+    samples = ask_pieces(data, query, concat([part.astype(widest) for part in parts]))
+    starts = run_starts([piece.num_points for piece in where])
+    return where._holding(
+        moved_to(samples.between(start, start + piece.num_points), piece.device).on(piece)
+        for piece, start in zip(where, starts, strict=False)
+    )
+
+
+def cell_query(data: PartitionedDataSet, fields: dict[str, Form], tolerance: float) -> Query:
+    """For these fields in the cell at a position. The nearest cell wins, as in one dataset."""
+    types, pieces = sampled_types(fields), data._completed()
+    dimension, bounds = data._schema().dimension, data.bounds
+
+    @functools.cache
+    def locator_of(index: int) -> CellLocator:
+        own = without_duplicates(Cargo(pieces[index], types).gathered())
+        locator = CellLocator(own)._within(bounds)
+        locator._dimension = dimension
+        return locator
+
+    def answer(index: int, positions: Array) -> tuple[Any, list[Array]]:
+        locator = locator_of(index)
+        reach = tolerance + locator._margin_for(positions)
+        found = locate_all(locator, positions, reach, has_distances=True)
+        return found.distances, [sample_located(locator.sampler(name), found) for name in types]
+
+    return Query(widened(boxes_of(data), tolerance + rounding_margin(bounds, f32)), types, answer)
+
+
+def carried_fields(data: PartitionedDataSet, names: Any) -> dict[str, Form]:
+    """The fields that a filter's `fields=` chooses, and that can be put together."""
+    schema = data._schema()
+    return {name: schema.form(name) for name in schema.kept(schema.chosen(names))}
