@@ -46,11 +46,12 @@ plugins:
             filters: public
             heading_level: 3
             inherited_members: true
-            members_order: source
+            members_order: [__all__, source]
             merge_init_into_class: true
             separate_signature: true
             line_length: 88
             show_bases: false
+            show_overloads: false
             show_root_heading: true
             show_source: false
 

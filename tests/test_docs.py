@@ -11,7 +11,6 @@ A page's blocks run in order, in an empty folder:
 import contextlib
 import doctest
 import importlib
-import inspect
 import io
 import linecache
 import os
@@ -184,15 +183,15 @@ def site(tmp_path_factory):
 @pytest.mark.slow
 def test_the_api_reference_has_every_public_name_with_a_docstring(site):
     reference = "".join(page.read_text("utf-8") for page in site.glob("api/*.html"))
-    missing, undocumented = [], []
-    for module in map(importlib.import_module, MODULES):
-        for name in getattr(module, "__all__", ()):
-            path = f"{module.__name__}.{name}"
-            if f'id="{path}"' not in reference:
-                missing.append(path)
-            if not inspect.getdoc(getattr(module, name)):
-                undocumented.append(path)
-    assert (missing, undocumented) == ([], [])
+    entries = dict(re.findall(r'<h\d id="(tack[\w.]*)"(.*?)(?=<h\d|</article>)', reference, re.S))
+    names = [
+        f"{module}.{name}"
+        for module in MODULES
+        for name in getattr(importlib.import_module(module), "__all__", ())
+    ]
+    assert [name for name in names if name not in entries] == []
+    assert [name for name in names if "<p>" not in entries[name]] == []
+    assert [name for name, entry in entries.items() if "<blockquote>" in entry] == []
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""A Griffe extension, which mkdocs.yml loads to prepare the docstrings for the API reference."""
+"""A Griffe extension, which mkdocs.yml loads to prepare the source for the API reference."""
 
 from __future__ import annotations
 
@@ -9,20 +9,39 @@ from typing import Any
 
 import griffe
 
+from tack.lang.types import ScalarType
+
 _EXAMPLE = re.compile(r"^>>> .*(?:\n.+)*", re.M)
+
+_MADE_BY_FUNCTIONS = ("Array", "Image")
+"""Users do not call these classes."""
 
 
 class ApiReference(griffe.Extension):
     def on_module_members(self, *, mod: griffe.Module, **_: Any) -> None:
-        """Functions that a factory makes, such as `sqrt`, have a docstring only at run time."""
+        """What a factory makes, such as `sqrt` or `f32`, can be described only at run time."""
         for name, member in list(mod.members.items()):
             if isinstance(member, griffe.Attribute) and _is_made(member):
                 value = pkgutil.resolve_name(f"{mod.path}:{name}")
-                if inspect.isroutine(value) and value.__doc__:
+                if isinstance(value, ScalarType):
+                    text = f"The type that NumPy calls `{value.dtype}`. Call it to convert a value."
+                    member.docstring, member.value = griffe.Docstring(text), None
+                elif inspect.isroutine(value) and value.__doc__:
                     mod.set_member(name, _function(name, value))
 
+    def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
+        cls.members.pop("__getstate__", None)
+        if cls.name in _MADE_BY_FUNCTIONS:
+            cls.members.pop("__init__", None)
+
+    def on_function(self, *, func: griffe.Function, **_: Any) -> None:
+        """A default is shown by its value, since the reader cannot look up a module's constant."""
+        for parameter in func.parameters:
+            if isinstance(default := parameter.default, griffe.ExprName) and default.name.isupper():
+                parameter.default = repr(pkgutil.resolve_name(f"{func.module.path}:{default}"))
+
     def on_object(self, *, obj: griffe.Object, **_: Any) -> None:
-        """Markdown would take an example's `>>>` for three nested quotations."""
+        """Outside a section of examples, Markdown would take `>>>` for three nested quotations."""
         if obj.docstring:
             obj.docstring.value = _EXAMPLE.sub(r"```pycon\n\g<0>\n```", obj.docstring.value)
 
