@@ -13,9 +13,6 @@ from tack.lang.types import ScalarType
 
 _EXAMPLE = re.compile(r"^>>> .*(?:\n.+)*", re.M)
 
-_MADE_BY_FUNCTIONS = ("Array", "Image")
-"""Users do not call these classes."""
-
 
 class ApiReference(griffe.Extension):
     def on_module_members(self, *, mod: griffe.Module, **_: Any) -> None:
@@ -31,7 +28,7 @@ class ApiReference(griffe.Extension):
 
     def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
         cls.members.pop("__getstate__", None)
-        if cls.name in _MADE_BY_FUNCTIONS:
+        if cls.name == "Array":  # Functions make arrays: users do not call the class.
             cls.members.pop("__init__", None)
 
     def on_function(self, *, func: griffe.Function, **_: Any) -> None:
