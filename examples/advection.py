@@ -1,52 +1,45 @@
-"""Carry a blob around a closed box by finite volumes, on a mixed and on a polyhedral mesh.
+"""Cell and face kernels: a finite-volume solver.
 
-    python examples/advection.py [DEVICE]
-
-The same two kernels serve every shape of cell. Whatever leaves one cell enters another, so the mass
-stays what it was, and taking values from upstream makes no new extremes.
+A whirlpool winds up two blobs, on a floor of octagons and squares. One kernel finds what crosses
+each face, and another what that leaves in each cell. Neither knows the cells' shapes, or even that
+they are flat: the same two serve any mix of solids.
 """
 
-import math
-import sys
+import argparse
+
+import numpy as np
 
 import tack
 import tack.dataset as td
-from tack.math import exp, sin
+from tack.math import exp
+from tack.rendering import render
 
-STEPS = 200
-
-
-@tack.func
-def blob(p):
-    return exp(-40 * (p - [0.5, 0.75, 0.5]).norm_sqr())
+DT, STEPS = 0.008, 320
 
 
 @tack.func
-def potential(p):
-    """The flow is this vector's curl, which runs around the box and never through its walls."""
-    return tack.vec3(0.0, 0.0, sin(math.pi * p.x) * sin(math.pi * p.y))
+def blobs(p):
+    return exp(-(((abs(p.x) - 0.42) / 0.3) ** 2) - (p.y / 0.16) ** 2)
+
+
+@tack.func
+def whirlpool(p):
+    return 2 * exp(-2 * p.norm_sqr()) * tack.vec3(-p.y, p.x, 0.0)
 
 
 @tack.kernel
-def find_rates(faces, rate):
-    """By Stokes's theorem, so that the rates out of each cell sum to zero."""
+def find_fluxes(faces, velocity, normal, area, u, flux):
+    """What leaves a face's side 0, with the value from upstream. Nothing crosses the boundary."""
     for f in faces:
-        total, count = 0.0, faces.num_points(f)
-        for j in range(count):
-            a, b = faces.corner_position(f, j), faces.corner_position(f, (j + 1) % count)
-            total += potential((a + b) / 2).dot(b - a)
-        rate[f] = total if faces.num_sides(f) == 2 else 0.0
-
-
-@tack.kernel
-def find_fluxes(faces, rate, u, flux):
-    for f in faces:
-        upstream = faces.side_cell(f, 1 if rate[f] < 0 else 0)
-        flux[f] = rate[f] * u[upstream]
+        flux[f] = 0
+        if faces.num_sides(f) == 2:
+            rate = velocity[f].dot(normal[f]) * area[f]
+            flux[f] = rate * u[faces.side_cell(f, 0 if rate > 0 else 1)]
 
 
 @tack.kernel
 def update(cells, flux, volume, dt, u):
+    """Each cell gathers from its faces, so no two iterations write to one place."""
     for c in cells:
         leaving = 0.0
         for k in range(cells.num_faces(c)):
@@ -54,41 +47,64 @@ def update(cells, flux, volume, dt, u):
         u[c] -= dt * leaving / volume[c]
 
 
-def advect(mesh):
-    """Give the mass and the highest value, before and after."""
-    u, volume = td.interpolate(mesh, blob, td.Constant(mesh)), td.cell_geometry(mesh).measure
-    faces = td.Values(mesh, "faces", oriented=True)
-    rate, flux = (td.Field(faces, tack.empty(faces.size)) for _ in range(2))
-    td.for_each(find_rates, mesh, "faces", rate)
+def mosaic(n):
+    """A square stands on its tip at each of n × n nodes, and octagons fill the gaps."""
+    nodes = np.stack(np.meshgrid(*[np.linspace(-1, 1, n)] * 2), -1)
+    tips = 0.586 / (n - 1) * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
+    squares = np.arange(4 * n * n).reshape(n, n, 4)
+    around = squares[:-1, :-1], squares[:-1, 1:], squares[1:, 1:], squares[1:, :-1]
+    octagons = np.dstack([ids[..., [(k + 1) % 4, k]] for k, ids in enumerate(around)])
+    counts, quad, polygon = [n * n, (n - 1) ** 2], 9, 7  # VTK's codes for the shapes.
+    cells = td.UnstructuredTopology(
+        types=np.repeat([quad, polygon], counts),
+        offsets=np.r_[0, np.repeat([4, 8], counts).cumsum()],
+        connectivity=np.r_[squares.ravel(), octagons.ravel()],
+    )
+    return td.DataSet(cells, np.float32(nodes[:, :, None] + tips).reshape(-1, 2))
 
-    # No cell may lose more in a step than it holds.
-    mean_rate = td.project(mesh, td.magnitude(mesh, rate), td.Constant(mesh))
-    dt = 0.2 * (volume.numpy() / (mean_rate.numpy() + 1e-30)).min()
 
-    before = td.integrate(mesh, u), td.statistics(mesh, u).max
+def simulate(mesh):
+    u, volume = td.interpolate(mesh, blobs, td.Constant(mesh)), td.cell_geometry(mesh).measure
+    velocity = td.interpolate(mesh, whirlpool, td.Values(mesh, "faces"))
+    normal, area = td.face_geometry(mesh)
+    flux = td.Field(td.Values(mesh, "faces", oriented=True), tack.empty(area.space.size))
     for _ in range(STEPS):
-        td.for_each(find_fluxes, mesh, "faces", rate, u, flux)
-        td.for_each(update, mesh, "cells", flux, volume, dt, u)
-    return before, (td.integrate(mesh, u), td.statistics(mesh, u).max)
+        td.for_each(find_fluxes, mesh, "faces", velocity, normal, area, u, flux)
+        td.for_each(update, mesh, "cells", flux, volume, DT, u)
+    return u
 
 
-def meshes():
-    box = td.uniform_grid((7, 7, 7), spacing=1 / 6)
-    parts = [td.clip(box, td.Plane((0.5, 0.5, 0.5), (0, 0, 1)), inside=side) for side in (0, 1)]
-    # A polyhedron is refined into pyramids, whose faces match those of the refined voxels.
-    parts[0] = td.as_polyhedra(parts[0])
-    mixed = td.refine(td.merge_points(td.merge_pieces(td.PartitionedDataSet(parts))))
-    return {"mixed": mixed, "polyhedral": td.as_polyhedra(td.refine(box))}
+def check(mesh, u):
+    """The mass is conserved, and NumPy gets the same by moving it from cell to cell."""
+    start = td.interpolate(mesh, blobs, td.Constant(mesh))
+    np.testing.assert_allclose(td.integrate(mesh, u), td.integrate(mesh, start), rtol=1e-5)
+
+    velocity = td.interpolate(mesh, whirlpool, td.Values(mesh, "faces")).numpy()
+    normal, area = map(np.asarray, td.face_geometry(mesh))
+    rate, sides = (velocity * normal).sum(axis=1) * area, mesh.topology.face_cells.numpy()
+    inner = sides[:, 1] >= 0
+    source, target = np.where(rate[:, None] > 0, sides, sides[:, ::-1])[inner].T
+    volume = td.cell_geometry(mesh).measure.numpy()
+    mass = np.float64(start.numpy()) * volume
+    for _ in range(STEPS):
+        moved = DT * abs(rate[inner]) * mass[source] / volume[source]
+        mass += np.bincount(target, moved, len(mass)) - np.bincount(source, moved, len(mass))
+    np.testing.assert_allclose(u.numpy(), mass / volume, atol=1e-5)
+    print(f"{mesh.num_cells:,} cells keep a mass of {mass.sum():.5f}, and hold what NumPy's do.")
 
 
-def main(device="cpu"):
-    with tack.device(device):
-        for name, mesh in meshes().items():
-            (mass, peak), (new_mass, new_peak) = advect(mesh)
-            print(f"{name}, {mesh.num_cells} cells: mass {mass:.7f} to {new_mass:.7f}, ", end="")
-            print(f"peak {peak:.3f} to {new_peak:.3f}")
-            assert abs(new_mass / mass - 1) < 1e-5 and new_peak < 0.99 * peak
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--arch", default="cpu", help="a device that `tack devices` lists")
+    parser.add_argument("-o", "--output", default="advection.png", help="the picture to write")
+    options = parser.parse_args()
+    with tack.device(options.arch):
+        mesh = mosaic(45)
+        mesh.fields["dye"] = u = simulate(mesh)
+        check(mesh, u)
+        look = {"cmap": "plasma", "edges": "#10141f", "background": "#10141f"}
+        render(mesh, color="dye", size=(960, 600), **look).save(options.output)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,4 +1,4 @@
-"""Heat spreading through a block that is cut into pieces, with a contour every few steps.
+"""Pieces under MPI: heat spreads through a block that is cut up, with a contour every few steps.
 
 Run it as it is, or as `mpiexec -n 4 python examples/heat_in_pieces.py --mpi`. Either way it gives
 what one piece gives, to the bit.
@@ -10,14 +10,10 @@ import numpy as np
 
 import tack
 import tack.dataset as td
+from tack.rendering import Camera, Scene
 
-POINTS, STEPS, EVERY, LEVEL = 40, 60, 20, 0.2
-
-
-@tack.func
-def two_spots(p):
-    near, far = (p - tack.vec3(0.35, 0.4, 0.5)).norm_sqr(), (p - 0.65).norm_sqr()
-    return tack.math.exp(-60 * near) + tack.math.exp(-90 * far)
+DIMS, STEPS, EVERY, LEVEL = (97, 97, 57), 45, 15, 0.2
+SIZE = (960, 600)
 
 
 @tack.kernel
@@ -29,12 +25,26 @@ def diffuse(old, new):
         new[k, j, i] = (2 * old[k, j, i] + around + old[k, j, i - 1] + old[k, j, i + 1]) / 8
 
 
+def exact(grid, step):
+    """The temperature around hot beads on a knot. Each is a Gaussian that widens."""
+    t, variance = np.linspace(0, 2 * np.pi, 72, endpoint=False), 6 + step / 4
+    radius = 23 + 10 * np.cos(3 * t)
+    beads = radius * np.cos(2 * t) + 48, radius * np.sin(2 * t) + 48, 11 * np.sin(3 * t) + 28
+    x, y, z = (
+        np.exp(-((np.arange(low, high + 1) - centres[:, None]) ** 2) / (2 * variance))
+        for low, high, centres in zip(*grid.bounds, beads, strict=True)
+    )
+    return np.float32(17 / variance**1.5 * np.einsum("bk,bj,bi->kji", z, y, x))
+
+
 def simulate(count, comm=None):
-    """The last temperatures, and each contour's number of triangles and area."""
-    block = td.uniform_grid([POINTS] * 3, spacing=1 / (POINTS - 1))
+    """The pieces, their last contour, and each contour's number of triangles and area."""
     # A uniform grid with no field stores nothing, so every rank can start from the whole.
-    pieces = td.split(block, count, ghost_layers=1, comm=comm)
-    pieces.fields["heat"] = td.interpolate(pieces, two_spots, td.H1(pieces))
+    pieces = td.split(td.uniform_grid(DIMS), count, ghost_layers=1, comm=comm)
+    before = comm.scan(len(pieces)) - len(pieces) if comm else 0
+    for number, piece in enumerate(pieces, start=before):  # Only those of this rank.
+        piece.fields["heat"] = exact(piece, 0)
+        piece.fields["piece"] = tack.full(piece.num_cells, number, tack.i32)
     contours = []
     for step in range(1, STEPS + 1):
         for piece in pieces:
@@ -44,13 +54,30 @@ def simulate(count, comm=None):
         if step % EVERY == 0:
             surface = td.contour(pieces, "heat", LEVEL)
             contours.append((surface.num_cells, td.integrate(surface)))
-    return td.merge_pieces(pieces), contours
+    return pieces, surface, contours
+
+
+def check(block, contours):
+    (serial,), _, expected = simulate(1)
+    np.testing.assert_array_equal(block.fields["heat"], serial.fields["heat"])
+    np.testing.assert_allclose(contours, expected, rtol=1e-6)
+    np.testing.assert_allclose(block.fields["heat"], exact(block, STEPS).ravel(), atol=0.005)
+    for step, (triangles, area) in zip(range(EVERY, STEPS + 1, EVERY), contours, strict=True):
+        print(f"Step {step}: {triangles:,} triangles with an area of {area:,.1f}")
+    print("The pieces give what one does, and that is the exact solution to 0.005.")
+
+
+def draw(surface):
+    scene = Scene().add(surface, color="piece", cmap="Spectral", color_bar=False)
+    camera = Camera.fit(scene, azimuth=-80, elevation=58, size=SIZE)
+    return scene.render(camera=camera, size=SIZE, shadows=True)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--arch", default="cpu", help="the device, as `tack devices` lists it")
-    parser.add_argument("--pieces", type=int, default=6)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--arch", default="cpu", help="a device that `tack devices` lists")
+    parser.add_argument("-o", "--output", default="heat_in_pieces.png", help="the picture to write")
+    parser.add_argument("--pieces", type=int, default=6, help="how many to cut the block into")
     parser.add_argument("--mpi", action="store_true", help="share the pieces among the ranks")
     options, comm = parser.parse_args(), None
     if options.mpi:
@@ -59,15 +86,12 @@ def main():
         comm = MPI.COMM_WORLD
 
     with tack.device(options.arch):
-        block, contours = simulate(options.pieces, comm)
-        if comm and comm.rank:
-            return
-        serial, expected = simulate(1)
-    np.testing.assert_array_equal(block.fields["heat"], serial.fields["heat"])
-    np.testing.assert_allclose(contours, expected, rtol=1e-6)
-    for step, (triangles, area) in zip(range(EVERY, STEPS + 1, EVERY), contours, strict=True):
-        print(f"Step {step}: {triangles:,} triangles with an area of {area:.4f}")
-    print(f"{options.pieces} pieces give what one does.")
+        # Every rank makes these calls. All get the picture, and rank 0 gets the whole block.
+        pieces, surface, contours = simulate(options.pieces, comm)
+        picture, block = draw(surface), td.merge_pieces(pieces)
+        if comm is None or comm.rank == 0:
+            check(block, contours)
+            picture.save(options.output)
 
 
 if __name__ == "__main__":
