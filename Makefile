@@ -2,10 +2,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BACKENDS ?= cpu,opencl,cuda,hip,level_zero,metal
+GROUPS := docs lint packaging peers test
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-all quick gpu-tools lint docs bench
+.PHONY: demo test test-all test-packaging quick gpu-tools lint docs bench
 
 demo: $(VENV)/.tack
 	$(BIN)/tack demo
@@ -15,6 +16,10 @@ test: $(VENV)/.test
 
 test-all: $(VENV)/.test
 	$(BIN)/pytest -n auto --backends $(BACKENDS)
+
+# Installs what is built here in new environments. It needs git, micromamba and the registries.
+test-packaging: $(VENV)/.packaging
+	$(BIN)/pytest -n auto -rP tests/packaging
 
 quick: $(VENV)/.test
 	$(BIN)/pytest -n auto --backends cpu -m quick
@@ -48,6 +53,6 @@ $(VENV)/.gpu: $(VENV)/.tack
 		hip-runtime-amd=6.3.3 level-zero=1.33.1
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.docs $(VENV)/.peers: $(VENV)/.%: $(VENV)/.tack
+$(GROUPS:%=$(VENV)/.%): $(VENV)/.%: $(VENV)/.tack
 	$(INSTALL) --group $*
 	touch $@

@@ -1,0 +1,53 @@
+"""The wheel, on the oldest Python and with the lowest version of every library that it declares."""
+
+import itertools
+
+import pytest
+from packaging.version import Version
+
+from tests import tools
+from tests.packaging.environments import Environment
+from tests.packaging.project import EXTRAS, PROJECT, PYTHONS, floors, pins
+
+FLOORS = floors(itertools.chain(PROJECT["dependencies"], *EXTRAS.values()))
+
+
+@pytest.fixture(scope="module")
+def lowest(folder, archives):
+    environment = Environment(folder, PYTHONS[0])
+    helpers = ["pytest", "pytest-xdist", "mpich", "nvidia-cuda-runtime"]
+    wheel = f"{archives.wheel}[{','.join(EXTRAS)}]"
+    environment.install(wheel, *helpers, versions=pins() | FLOORS)
+    (environment.prefix / "conda").symlink_to(tools.CONDA)
+    return environment
+
+
+def test_each_library_is_at_its_floor(lowest):
+    installed = lowest.versions()
+    for name, floor in FLOORS.items():
+        assert Version(installed[name.lower()]) == Version(floor), name
+
+
+def test_the_demo_draws_its_picture(lowest):
+    assert lowest.check_demo().stderr == ""
+
+
+def test_what_calls_the_libraries(lowest, clone):
+    lowest.check_suite(
+        clone,
+        *("--backends=cpu", "-m", "not slow", "-k", "not lanes and not every_sample"),
+        *("tests/arrays/test_creation.py", "tests/arrays/test_sharing.py"),
+        "tests/cli/test_commands.py",
+        "tests/interop",
+        *("tests/io/test_read.py", "tests/io/test_write.py"),
+        "tests/pieces/test_ranks.py::test_an_error_on_one_rank_is_raised_on_all",
+        *("tests/rendering/test_annotations.py", "tests/rendering/test_colors.py"),
+    )
+
+
+def test_the_gpu_bindings(lowest, clone):
+    lowest.check_suite(
+        clone,
+        *("--backends=opencl,cuda,hip", "-m", "quick"),
+        *("tests/arrays", "tests/runtime/backends", "tests/workgroups"),
+    )
