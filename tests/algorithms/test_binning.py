@@ -5,7 +5,7 @@ import pytest
 
 import tack
 from tack.algorithms import histogram
-from tack.algorithms.binning import _GROUP_SHARE, _MOST_SHARED_BINS
+from tack.algorithms.binning import _GROUP_SHARE, _MAX_SHARED_BINS
 from tack.arrays import CountingArray
 from tack.runtime.dispatch import get_backend
 from tests.algorithms.samples import around, awkward, every_scalar, floats
@@ -48,7 +48,7 @@ def test_values_on_and_beside_every_edge(scalar):
 def test_sizes_and_bin_counts_at_the_boundaries():
     for size in around(_GROUP_SHARE):
         check(values_of(tack.f32, size, size))
-    for count in around(_MOST_SHARED_BINS)[1:]:
+    for count in around(_MAX_SHARED_BINS)[1:]:
         check(values_of(tack.f32, 5000), count)
 
 

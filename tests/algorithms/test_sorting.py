@@ -5,7 +5,7 @@ import pytest
 
 import tack
 from tack.algorithms import argsort, searchsorted, sort, sort_by_key
-from tack.algorithms.sorting import _MOST_CHUNKS
+from tack.algorithms.sorting import _MAX_CHUNKS
 from tack.algorithms.sorting import _SHORTEST_CHUNK as CHUNK
 from tack.algorithms.tiles import TILE
 from tack.arrays import Components, CountingArray, Strided
@@ -36,7 +36,7 @@ def test_sizes_at_the_boundaries():
 
 
 def test_chunks_that_have_grown(cpu_backend):
-    check_pairs(values_of(tack.u16, CHUNK * _MOST_CHUNKS + 1))
+    check_pairs(values_of(tack.u16, CHUNK * _MAX_CHUNKS + 1))
 
 
 @pytest.mark.quick

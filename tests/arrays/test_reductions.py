@@ -26,7 +26,7 @@ def test_integer_sums_are_exact(scalar):
 
 
 def test_a_sum_too_long_for_one_launch_is_exact(monkeypatch):
-    monkeypatch.setattr(reductions, "_MOST_EXACT", 16)
+    monkeypatch.setattr(reductions, "_MAX_EXACT", 16)
     host = values_of(tack.i64, 100)
     assert tack.array(host).sum() == sum(host.tolist())
 

@@ -17,8 +17,8 @@ from tack.runtime.dispatch import get_backend
 from tests.support import load
 from tools import elementary_coefficients
 
-MOST_ULP = 4
-MOST_ULP_ON_GPUS = {"tan": 5, "atan": 5, "tanh": 5, "atan2": 6, "pow": 16}
+MAX_ULP = 4
+MAX_ULP_ON_GPUS = {"tan": 5, "atan": 5, "tanh": 5, "atan2": 6, "pow": 16}
 """Where OpenCL's specification allows more than that. CUDA's documented bounds are within these."""
 
 SAMPLES = 250
@@ -223,7 +223,7 @@ def ulp_errors(found, true, shortfall=0):
     return errors
 
 
-def assert_accurate(name, found, most=MOST_ULP):
+def assert_accurate(name, found, most=MAX_ULP):
     x, y = suite_arguments(found.dtype.type)[name]
     errors = ulp_errors(found, *suite_truth(name, found.dtype.type))
     k = errors.argmax()
@@ -261,7 +261,7 @@ def test_a_gpu_is_within_its_vendor_s_bounds(gpu_backend, dtype):
         if name in EXACT:
             assert_same(found, by_numpy(name, x, y, dtype), name, x, y)
         else:
-            assert_accurate(name, found, MOST_ULP_ON_GPUS.get(name, MOST_ULP))
+            assert_accurate(name, found, MAX_ULP_ON_GPUS.get(name, MAX_ULP))
 
 
 @each_target

@@ -8,7 +8,7 @@ import numpy as np
 
 from tests.codegen.test_elementary import (
     APPROXIMATE,
-    MOST_ULP,
+    MAX_ULP,
     UNARY,
     by_numpy,
     compiled,
@@ -32,7 +32,7 @@ def bit_patterns(stride):
 def test_a_stride_through_every_f32(target):
     for x in bit_patterns(32749):
         for name, found in evaluate(dict.fromkeys(UNARY, (x, x)), target).items():
-            assert ulp_errors(found, by_numpy(name, x, x, np.float64)).max() <= MOST_ULP, name
+            assert ulp_errors(found, by_numpy(name, x, x, np.float64)).max() <= MAX_ULP, name
 
 
 def worst_errors(name, dtype, targets=("host", "sse")):

@@ -42,7 +42,6 @@ def assert_is_in_the_manual(path, name):
     """From afar, since rounding moves a chaotic simulation's details."""
     drawn, shown = thumbnail(path), thumbnail(ROOT / "docs" / "images" / f"{name}.png")
     contrast = abs(shown - shown.mean(axis=(0, 1))).mean()
-    print("RATIO", name, abs(drawn - shown).mean() / contrast)
     assert abs(drawn - shown).mean() < contrast / 2, "see tools/tutorial_pictures.py"
 
 

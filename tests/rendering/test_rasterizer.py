@@ -164,9 +164,9 @@ def test_the_picture_is_the_same_for_any_threads():
 def test_a_picture_drawn_in_bands_or_batches_shows_the_same(backend, monkeypatch):
     data = soup(np.random.default_rng(5).uniform(-1, 1, (40, 3, 3)))
     whole = render(data, camera=INSIDE, size=SIZE)
-    monkeypatch.setattr(samples, "MOST_TILES", 90)
+    monkeypatch.setattr(samples, "MAX_TILES", 90)
     assert_same(render(data, camera=INSIDE, size=SIZE), whole)
-    monkeypatch.setattr(bins, "MOST_ENTRIES", 50)
+    monkeypatch.setattr(bins, "MAX_ENTRIES", 50)
     assert_same(render(data, camera=INSIDE, size=SIZE), whole)
 
 

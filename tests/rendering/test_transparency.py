@@ -78,9 +78,9 @@ def test_hundreds_of_layers_all_count_in_their_order():
 def test_a_band_with_too_many_fragments_is_drawn_in_halves(monkeypatch):
     layer = mesh(*sphere(6)), "red", 0.4
     whole = drawn(layer)
-    monkeypatch.setattr(fragments, "MOST_FRAGMENTS", 900)
+    monkeypatch.setattr(fragments, "MAX_FRAGMENTS", 900)
     assert_same(drawn(layer), whole)
-    monkeypatch.setattr(fragments, "MOST_FRAGMENTS", 9)
+    monkeypatch.setattr(fragments, "MAX_FRAGMENTS", 9)
     with pytest.raises(MemoryError, match="over 9 translucent fragments"):
         drawn(layer)
 

@@ -22,11 +22,11 @@ from tack.lang.types import ScalarType, f32, i32
 from tack.runtime.devices import backend_of
 from tack.runtime.kernel import kernel
 
-MOST_BINS = 1 << 27
+MAX_BINS = 1 << 27
 
-_MOST_SHARED_BINS = constant(2048)
+_MAX_SHARED_BINS = constant(2048)
 _GROUP_SHARE = constant(64 * THREADS)
-_MOST_AT_A_TIME = 2**31 - 1
+_MAX_AT_A_TIME = 2**31 - 1
 """Counts are made in i32, for which every device has atomics."""
 
 
@@ -69,8 +69,8 @@ def _equal_edges(values: Any, bins: Any, range: Any) -> npt.NDArray[Any]:
         count = operator.index(bins)
     except TypeError:
         raise TypeError(f"bins must be a count or a sequence of edges, not {bins!r}") from None
-    if not 1 <= count <= MOST_BINS:
-        raise ValueError(f"bins is {count:,}, but must be from 1 to {MOST_BINS:,}")
+    if not 1 <= count <= MAX_BINS:
+        raise ValueError(f"bins is {count:,}, but must be from 1 to {MAX_BINS:,}")
     if range is None:
         first, last = map(type, extent(values)) if len(values) else (0, 1)
         if not np.isfinite([first, last]).all():
@@ -150,10 +150,10 @@ class _Bins:
 
 
 def _count(values: Any, bins: _Bins, counts: Array) -> None:
-    most = _MOST_AT_A_TIME // values.dtype.size
+    most = _MAX_AT_A_TIME // values.dtype.size
     count = (
         _count_by_workgroup
-        if takes_tiles(values) and len(counts) <= _MOST_SHARED_BINS
+        if takes_tiles(values) and len(counts) <= _MAX_SHARED_BINS
         else _count_each
     )
     if counts.dtype is i32:
@@ -173,7 +173,7 @@ def _count_each(values: Any, start: int, stop: int, bins: _Bins, counts: Any) ->
 @kernel
 def _count_by_workgroup(values: Any, start: int, stop: int, bins: _Bins, counts: Any) -> None:
     for _ in range(parts_in(stop - start, _GROUP_SHARE) * THREADS):
-        own, first = shared(i32, _MOST_SHARED_BINS), start + group_id() * _GROUP_SHARE
+        own, first = shared(i32, _MAX_SHARED_BINS), start + group_id() * _GROUP_SHARE
         for i in range(first + thread_id(), min(first + _GROUP_SHARE, stop), THREADS):
             bins.count(values[i], own)
         barrier()

@@ -41,7 +41,7 @@ from tack.lang.types import ScalarType, i32, i64, u16, u32, u64
 from tack.runtime.kernel import kernel
 
 _DIGITS = constant(256)
-_SHORTEST_CHUNK, _MOST_CHUNKS = 16_384, 256
+_SHORTEST_CHUNK, _MAX_CHUNKS = 16_384, 256
 
 
 def sort(keys: Any, *, out: Array | None = None) -> Array:
@@ -164,7 +164,7 @@ def _move(keys: Any, values: Any, digit: _Digit, key_out: Any, value_out: Any) -
     if takes_tiles(keys):
         part, count, move = int(TILE), _count_tiles, _move_tiles
     else:
-        part = max(parts_in(len(keys), _MOST_CHUNKS), _SHORTEST_CHUNK)
+        part = max(parts_in(len(keys), _MAX_CHUNKS), _SHORTEST_CHUNK)
         count, move = _count_chunks, _move_chunks
     type = inputs.index_type(len(keys))
     starts = empty((_DIGITS, parts_in(len(keys), part)), type, device=keys.device)

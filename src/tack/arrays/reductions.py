@@ -12,14 +12,14 @@ from tack.lang.prelude.methods import components
 from tack.lang.types import i64, u64
 from tack.runtime.kernel import kernel
 
-_MOST_EXACT = 1 << 31
+_MAX_EXACT = 1 << 31
 """This many 32-bit numbers cannot overflow a 64-bit sum."""
 
 
 def total(values: Any) -> int | float:
     if values.dtype.scalar.is_float:
         return _float_sum(values)
-    length, most = len(values), _MOST_EXACT // values.dtype.size
+    length, most = len(values), _MAX_EXACT // values.dtype.size
     runs = [(start, min(start + most, length)) for start in range(0, length, most)]
     return sum((high << 32) + low for high, low in (_halves_sum(values, *run) for run in runs))
 

@@ -250,7 +250,7 @@ def _range_of(data: AnyDataSet, name: str) -> str:
     from tack.dataset.pieces.wrapper import map_all_pieces
 
     def extremes(piece: Any, field: Any) -> Any:
-        values = piece.fields.resolve(field).values
+        values = piece.fields._resolve(field).values
         scalar = values.dtype.scalar
         if not len(values):
             return []

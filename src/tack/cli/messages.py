@@ -56,11 +56,11 @@ def _on_all_ranks(command: Callable[[], object], caught: list[Any]) -> list[str]
     if (comm := world()) is None:
         command()
         return [str(warning.message) for warning in caught]
-    from tack.dataset.core.ranks import everywhere, together
+    from tack.dataset.core.ranks import allgather, together
 
     with together(comm), redirect_stdout(sys.stdout if is_first() else io.StringIO()):
         command()
-    return [*dict.fromkeys(everywhere(comm, [str(warning.message) for warning in caught]))]
+    return [*dict.fromkeys(allgather(comm, [str(warning.message) for warning in caught]))]
 
 
 def report_written(path: Path, data: Any) -> None:

@@ -24,7 +24,7 @@ SECONDS, SECONDS_PER_BYTE = 60, 1e-6
 BYTES, BYTES_PER_BYTE = 1 << 30, 100
 """What the child is allowed: this much for any file, and more for each of its bytes."""
 
-_MOST_FILES = 100_000
+_MAX_FILES = 100_000
 _OUT_OF_MEMORY = (b"bad_alloc", b"MemoryError", b"Unable to allocate")
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "TACK_CPU_THREADS": "1"}
 """Threads' stacks and buffers would count against the memory."""
@@ -90,7 +90,7 @@ def _size_of(path: Path) -> int:
     if not formats.of(path).has_other_files:
         return path.stat().st_size
     files = (Path(folder, name) for folder, _, names in os.walk(path.parent) for name in names)
-    return sum(f.stat().st_size for f in itertools.islice(files, _MOST_FILES) if f.is_file())
+    return sum(f.stat().st_size for f in itertools.islice(files, _MAX_FILES) if f.is_file())
 
 
 def _ending(child: subprocess.CompletedProcess[bytes]) -> str:

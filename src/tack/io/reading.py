@@ -15,7 +15,7 @@ import numpy as np
 from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.core.lifting import collective
 from tack.dataset.core.members import unknown
-from tack.dataset.core.ranks import everywhere, rank_and_size
+from tack.dataset.core.ranks import allgather, rank_and_size
 from tack.interop.host.attributes import field_list
 from tack.interop.host.placement import Placement
 from tack.io import formats
@@ -136,7 +136,7 @@ def _on_every_rank(
     """This rank's pieces, and a summary of all."""
     with as_read_error(path):
         pieces = load()
-    return pieces, _Summary.of(everywhere(comm, [_Summary.of(pieces)] if pieces else []))
+    return pieces, _Summary.of(allgather(comm, [_Summary.of(pieces)] if pieces else []))
 
 
 def _load_in_child(path: Path, placement: Placement, request: Request) -> list[DataSet]:

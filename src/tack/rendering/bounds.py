@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.dataset.core.ranks import everywhere
+from tack.dataset.core.ranks import allgather
 from tack.dataset.pieces.wrapper import map_own_pieces
 from tack.math import isfinite
 
@@ -30,7 +30,7 @@ class Bounds:
     def __init__(self, clouds: Sequence[tuple[Any, float]], comm: Any = None) -> None:
         self._clouds, self._comm = clouds, comm
         own = [(_finite_box(points), radius) for points, radius in clouds]
-        found = everywhere(comm, own)
+        found = allgather(comm, own)
         corners = _union([np.add(box, [[-radius], [radius]]) for box, radius in found])
         self.is_empty = not np.isfinite(corners).all()
         self.lower, self.upper = np.nan_to_num(corners, posinf=0, neginf=0)
@@ -61,7 +61,7 @@ class Bounds:
             anchor, shift = anchored(self.centre, self.size, points)
             most, before, after = _reaches(points, anchor, shift, self.size, *pyramid)
             found.append(np.add([most, *before, *after], radius / self.size))
-        reach = np.max(everywhere(self._comm, found), axis=0)
+        reach = np.max(allgather(self._comm, found), axis=0)
         return reach[0], reach[1:3], reach[3:]
 
 

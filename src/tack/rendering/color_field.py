@@ -55,7 +55,7 @@ def field_types(data: AnyDataSet, field: Any) -> list[Any]:
     """The element types that a field has on the pieces."""
     if isinstance(field, str) and field in field_names(data):
         return [as_pieces(data)._schema().form(field).dtype]
-    return map_all_pieces(lambda piece, own: piece.fields.resolve(own).values.dtype, data, field)
+    return map_all_pieces(lambda piece, own: piece.fields._resolve(own).values.dtype, data, field)
 
 
 def _with_field_everywhere(data: AnyDataSet, name: str) -> AnyDataSet:

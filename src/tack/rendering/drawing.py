@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 import tack
-from tack.dataset.core.ranks import everywhere, rank_and_size, together
+from tack.dataset.core.ranks import allgather, rank_and_size, together
 from tack.lang.types import u32
 from tack.rendering.raster.bvh import BVH
 from tack.rendering.raster.fragments import FragmentLists, TooManyFragments, collect
@@ -76,7 +76,7 @@ class Drawing:
         if self.comm is not None:
             # Ranks may round differently, on devices of different kinds.
             first = [(pixels, depth.numpy())] if rank_and_size(self.comm)[0] == 0 else []
-            ((pixels, distances),) = everywhere(self.comm, first)
+            ((pixels, distances),) = allgather(self.comm, first)
             depth = tack.array(distances, device=self.device)
         return pixels.view(np.uint8).reshape(*shape, 4), depth
 

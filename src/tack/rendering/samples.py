@@ -25,7 +25,7 @@ SAMPLE_GRID = tack.constant(8)
 SAMPLE_X = tack.constant((3, 7, 1, 5))
 SAMPLE_Y = tack.constant((1, 3, 5, 7))
 
-MOST_TILES = 1 << 17
+MAX_TILES = 1 << 17
 """A larger picture is drawn in bands, so that its samples never take more than 96 MiB."""
 
 
@@ -53,7 +53,7 @@ class Band:
 
 def bands(view: View) -> Iterator[Band]:
     rows, columns = math.ceil(view.height / TILE), math.ceil(view.width / TILE)
-    step = max(MOST_TILES // columns, 1)
+    step = max(MAX_TILES // columns, 1)
     return (Band(top, min(step, rows - top), columns) for top in range(0, rows, step))
 
 

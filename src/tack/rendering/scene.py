@@ -25,7 +25,7 @@ from tack.rendering.options import PIXEL_WIDTHS, check_option_names, checked_siz
 from tack.rendering.primitives.cells import Style, outline_of, primitives_of
 from tack.rendering.primitives.paint import Coloring
 from tack.rendering.view import View
-from tack.rendering.volumes.resampling import MOST_POINTS
+from tack.rendering.volumes.resampling import MAX_POINTS
 from tack.rendering.volumes.volume import Volume, opacities_on
 
 _DEFAULT_COLORS = ((0.42, 0.64, 0.88), (0.95, 0.64, 0.33), (0.47, 0.76, 0.5), (0.82, 0.52, 0.72))
@@ -211,7 +211,7 @@ class Scene(Frameable):
         if thickness is not None:
             thickness = positive("thickness", thickness)
         if resolution is not None:
-            resolution = int(within("resolution", resolution, 2, MOST_POINTS))
+            resolution = int(within("resolution", resolution, 2, MAX_POINTS))
         scale_options: Any = {"cmap": cmap, "clim": clim, "log": log, "component": component}
         shown, name = with_color_field(data, field)
         scale = ColorScale(shown, name, **scale_options)

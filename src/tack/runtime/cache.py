@@ -26,7 +26,7 @@ import platformdirs
 from tack.lang.source import PACKAGE_FOLDER
 from tack.runtime import settings
 
-_MOST_VARIANTS = 32
+_MAX_VARIANTS = 32
 """How many of a key's entries are tried, newest first."""
 
 _KEY = re.compile(r"[0-9a-f]{40}")
@@ -69,7 +69,7 @@ def entries(key: str) -> Iterator[tuple[Any, bytes]]:
     """The header and code of each sound entry. One that the caller stops at counts as used."""
     if not _is_open("write", "read"):
         return
-    for path, _ in sorted(_files(folder() / key), key=lambda f: -f[1].st_mtime)[:_MOST_VARIANTS]:
+    for path, _ in sorted(_files(folder() / key), key=lambda f: -f[1].st_mtime)[:_MAX_VARIANTS]:
         content = _read(path)
         checksum, payload = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
         if path.suffix == ".tack" and checksum == _digest(key.encode() + payload):

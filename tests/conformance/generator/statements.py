@@ -7,7 +7,7 @@ from tests.conformance.generator.expressions import Expressions, Scope, Value, s
 from tests.conformance.oracles import integers
 from tests.conformance.oracles.scalars import is_float, promote
 
-_MOST_TRIPS = 4
+_MAX_TRIPS = 4
 
 
 def indented(lines):
@@ -50,7 +50,7 @@ class Statements(Expressions):
                 contribute=self.taste["sharing"],
                 use_helper=6 * self.taste["helpers"] * (nests and self.nesting < 2),
                 branch=6 * nests,
-                loop=7 * (nests and self.scope.trips * _MOST_TRIPS <= 64),
+                loop=7 * (nests and self.scope.trips * _MAX_TRIPS <= 64),
                 leave_early=bool(self.scope.jumps) * (7 if self.scope.depth else 0.3),
             )
             lines += getattr(self, kind)()
@@ -273,7 +273,7 @@ class Statements(Expressions):
             casts=scope.casts or unrolled or bool(last),
             fixed=scope.fixed | {counter.text for counter in counters},
             offsets=scope.offsets + tuple(c.text for c in counters if not unrolled),
-            trips=scope.trips * _MOST_TRIPS,
+            trips=scope.trips * _MAX_TRIPS,
             jumps=("break", "break", "continue", *["return"] * 2 * bool(scope.returns)),
         ):
             self.scope.locals.update({counter.text: counter for counter in counters})

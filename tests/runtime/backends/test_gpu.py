@@ -47,7 +47,7 @@ def test_a_plain_launch_does_not_wait(gpu, monkeypatch):
 
 
 def test_groups_take_turns_beyond_one_grid(gpu, monkeypatch):
-    monkeypatch.setattr(stages, "MOST_GROUPS", 3)
+    monkeypatch.setattr(stages, "MAX_GROUPS", 3)
 
     @tack.kernel
     def number(out):

@@ -82,7 +82,7 @@ def test_the_stand_in_refuses_what_metal_would(standin):
 
 
 def test_launches_are_batched_while_the_gpu_is_busy(standin):
-    x, count = tack.zeros(3, tack.i32), 3 * commands.MOST_IN_A_BATCH + 10
+    x, count = tack.zeros(3, tack.i32), 3 * commands.MAX_IN_A_BATCH + 10
 
     @tack.kernel
     def increment(x):

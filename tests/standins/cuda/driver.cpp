@@ -6,7 +6,7 @@ using Loader = CUresult (*)(const void* image, int ordinal, char* text, size_t c
 
 namespace {
 
-constexpr size_t MOST_PARAMETER_BYTES = 4096;  // Only newer drivers and devices take more.
+constexpr size_t MAX_PARAMETER_BYTES = 4096;  // Only newer drivers and devices take more.
 
 Loader loader;
 thread_local std::vector<Context*> context_stack;
@@ -517,7 +517,7 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
                      "the block is empty or too large");
         demand(!shared_bytes, CUDA_ERROR_NOT_SUPPORTED, "there is no dynamic shared memory");
         Parameters parameters(kernel);
-        demand_value(parameters.bytes.size() <= MOST_PARAMETER_BYTES, "too many parameters");
+        demand_value(parameters.bytes.size() <= MAX_PARAMETER_BYTES, "too many parameters");
         demand_value(!(values && extra), "parameters are given in both ways");
         demand_value(values || extra || !kernel.parameter_count, "the parameters are missing");
         if (extra) parameters.take_packed(extra);

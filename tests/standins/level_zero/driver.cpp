@@ -12,7 +12,7 @@ const unsigned OUT_OF_MEMORY = ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
                INVALID_HANDLE = ZE_RESULT_ERROR_INVALID_NULL_HANDLE,
                STRAY_ADDRESS = ZE_RESULT_ERROR_DEVICE_LOST;
 
-constexpr size_t MOST_ALLOCATION_BYTES = size_t(4) << 30, MOST_ARGUMENT_BYTES = 2048;
+constexpr size_t MAX_ALLOCATION_BYTES = size_t(4) << 30, MAX_ARGUMENT_BYTES = 2048;
 constexpr unsigned COMPUTE_GROUP = 1;  // The first group of queues can only copy.
 
 struct Gpu : Device {
@@ -187,7 +187,7 @@ ze_result_t device_properties(ze_device_handle_t device, ze_device_properties_t*
     CALL({
         filled(out, ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES).type = ZE_DEVICE_TYPE_GPU;
         out->deviceId = gpu_of(device).model;
-        out->maxMemAllocSize = MOST_ALLOCATION_BYTES;
+        out->maxMemAllocSize = MAX_ALLOCATION_BYTES;
         snprintf(out->name, sizeof out->name, "Stand-in GPU %d", gpu_of(device).ordinal);
     });
 }
@@ -203,7 +203,7 @@ ze_result_t compute_properties(ze_device_handle_t, ze_device_compute_properties_
 ze_result_t module_properties(ze_device_handle_t device, ze_device_module_properties_t* out) {
     CALL({
         const unsigned wide = ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;
-        filled(out, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES).maxArgumentsSize = MOST_ARGUMENT_BYTES;
+        filled(out, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES).maxArgumentsSize = MAX_ARGUMENT_BYTES;
         out->flags = ZE_DEVICE_MODULE_FLAG_FP16 | (gpu_of(device).has_64_bits ? wide : 0);
         out->fp32flags = ZE_DEVICE_FP_FLAG_FMA | ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT;
     });
@@ -242,7 +242,7 @@ ze_result_t allocate(ze_context_handle_t context, const ze_device_mem_alloc_desc
                      size_t size, size_t alignment, ze_device_handle_t device, void** out) {
     CALL({
         filled(wanted, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
-        demand(size && size <= MOST_ALLOCATION_BYTES, ZE_RESULT_ERROR_UNSUPPORTED_SIZE, "bad size");
+        demand(size && size <= MAX_ALLOCATION_BYTES, ZE_RESULT_ERROR_UNSUPPORTED_SIZE, "bad size");
         demand_value(alignment <= ALIGNMENT, "the alignment is too large");
         *out = (void*)machine.allocate(*place_of(context, device).gpu, size);
         machine.context_of[machine.find((Address)*out, size)] = context;
@@ -340,7 +340,7 @@ ze_result_t append_launch(ze_command_list_handle_t handle, ze_kernel_handle_t ke
             demand_value(!value.empty(), "an argument has not been set");
             bytes += value.size();
         }
-        demand_value(bytes <= MOST_ARGUMENT_BYTES, "the arguments are too large");
+        demand_value(bytes <= MAX_ARGUMENT_BYTES, "the arguments are too large");
         demand_value(Place(as_set) == list, "the kernel is another device's or context's");
         demand_value(as_set.threads, "the group's size has not been set");
         demand_value(count->groupCountX && count->groupCountY == 1 && count->groupCountZ == 1,

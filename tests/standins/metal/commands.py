@@ -10,7 +10,7 @@ import weakref
 
 from tests.standins.metal.bridge import MTL, Object, autoreleased, demand
 
-_MOST_UNFINISHED = 64
+_MAX_UNFINISHED = 64
 
 
 class _Fault(Exception):
@@ -27,7 +27,7 @@ class Queue(Object):
         self.pending = self.encoders = 0
 
     def commandBuffer(self):
-        while len(self.committed) >= _MOST_UNFINISHED:
+        while len(self.committed) >= _MAX_UNFINISHED:
             self.committed.popleft()._run()
         return autoreleased(CommandBuffer(self))
 

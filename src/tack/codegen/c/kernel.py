@@ -15,7 +15,7 @@ from tack.codegen.c.unit import ADDRESSES, ARGS, FAILED, OFFSETS, REPORTS, STATE
 from tack.compiler import ir
 from tack.compiler.ir.opcodes import identity
 from tack.compiler.passes.effects import effects_of
-from tack.compiler.passes.stages import MOST_REDUCING_GROUPS, Stages, turns_of
+from tack.compiler.passes.stages import MAX_REDUCING_GROUPS, Stages, turns_of
 from tack.lang.types import i64, truth
 
 
@@ -37,7 +37,7 @@ class _Emitter:
         self.kept_at = self.ready_at + 1
         self.partials_at = self.kept_at + len(stages.kept)
         has_after = bool(stages.after or loop.accumulators)
-        state_words = self.partials_at + MOST_REDUCING_GROUPS * len(loop.accumulators)
+        state_words = self.partials_at + MAX_REDUCING_GROUPS * len(loop.accumulators)
         state_words *= has_after or bool(stages.before)
         pointers = len(stages.buffers) + bool(state_words) + bool(reports)
         scalar_bytes = 8 * len(stages.passed)
@@ -161,7 +161,7 @@ class _Emitter:
             self.code.define(value, self.code.word(STATE, k, value.type))
 
     def _partial(self, number: int, group: str) -> str:
-        start = self.partials_at + number * MOST_REDUCING_GROUPS
+        start = self.partials_at + number * MAX_REDUCING_GROUPS
         return self.code.word(STATE, f"{start} + {group}", self.stages.loop.results[number].type)
 
     # The stages

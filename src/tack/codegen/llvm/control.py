@@ -19,7 +19,7 @@ from tack.compiler.ir.opcodes import TRANSCENDENTALS
 from tack.compiler.passes.flatten import is_speculable
 from tack.lang.types import truth
 
-_MOST_BLENDS = 4
+_MAX_BLENDS = 4
 """An exit with more results than this is worth a branch, to skip it when no lane takes it."""
 
 _LARGEST_COHERENT = 120
@@ -158,7 +158,7 @@ class Control:
             if number:
                 w.place(region.resume)
             region.resume = end if number else w.label()
-            if not is_speculable(body[:-1]) or len(body[-1].operands) > _MOST_BLENDS:
+            if not is_speculable(body[:-1]) or len(body[-1].operands) > _MAX_BLENDS:
                 w.jump_unless(masks.any(mask), region.resume)
             masks.current = mask
             self.statements(body)

@@ -18,7 +18,7 @@ from tack.codegen.llvm.fuel import Fuel, most_trips
 from tack.codegen.llvm.gang import JOB, Gang
 from tack.codegen.llvm.outlined import Outlined
 from tack.codegen.llvm.plan import make_plan
-from tack.codegen.llvm.reductions import MOST_BLOCKS, PARTIAL_WORDS, Total
+from tack.codegen.llvm.reductions import MAX_BLOCKS, PARTIAL_WORDS, Total
 from tack.codegen.llvm.target import Target
 from tack.codegen.llvm.writer import Module, Reg, constant, element_of, long
 from tack.compiler import ir
@@ -159,9 +159,9 @@ class _Entry:
             count = w.intrinsic("smul.fix.sat", count, extent, Reg("i32", 1, "0"))
         grain = long(outlined.grain)
         if loop.accumulators:
-            grains = w.binary("udiv", count, MOST_BLOCKS * outlined.grain)
+            grains = w.binary("udiv", count, MAX_BLOCKS * outlined.grain)
             grain = w.binary("mul", w.binary("add", grains, 1), grain)
-        partials = w.stack("i64", MOST_BLOCKS * outlined.partial_words)
+        partials = w.stack("i64", MAX_BLOCKS * outlined.partial_words)
         context = w.stack("i64", len(outlined.context))
         contents = {"block": grain, "partials": partials, **self._choices(outlined, count)}
         contents |= {buffer: gang.addresses[buffer] for buffer in outlined.buffers}

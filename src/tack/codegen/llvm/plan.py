@@ -12,7 +12,7 @@ from tack.compiler.ir.opcodes import TRANSCENDENTALS
 from tack.compiler.passes.uniformity import Uniformity
 from tack.lang.errors import Position
 
-_MOST_SCRATCH_BYTES = 256 * 1024
+_MAX_SCRATCH_BYTES = 256 * 1024
 """The scratch of all lanes together must stay within what a thread's stack can spare."""
 
 _LARGEST_DUPLICATED = 120
@@ -61,7 +61,7 @@ def make_plan(loop: ir.Parallel, target: Target, requested: int | None) -> Plan:
     declared = [s.buffer for s in statements if isinstance(s, ir.Clear)]
     scratch = sum(buffer.nbytes for buffer in declared if buffer.space is ir.Space.SCRATCH)
     estimate = Estimate(uniformity, target, lanes)
-    if scratch * lanes > _MOST_SCRATCH_BYTES:
+    if scratch * lanes > _MAX_SCRATCH_BYTES:
         lanes, reason = 1, "the scratch is too large to have in every lane"
     elif not requested and not estimate.pays(loop):
         lanes, reason = 1, "lanes would cost more than they gain"

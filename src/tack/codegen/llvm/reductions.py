@@ -14,7 +14,7 @@ from tack.compiler import ir
 from tack.compiler.ir.opcodes import identity
 from tack.lang.types import f64
 
-MOST_BLOCKS = 256
+MAX_BLOCKS = 256
 PARTIAL_WORDS = 2
 
 

@@ -8,10 +8,10 @@ from tack.compiler import ir
 from tack.compiler.ir.opcodes import is_cheap
 from tack.lang.types import truth
 
-_MOST_SPECULATED = 8
+_MAX_SPECULATED = 8
 """An `if` with no more operations than this, all cheap, becomes `select`s."""
 
-_MOST_IN_A_TEST = 24
+_MAX_IN_A_TEST = 24
 """The same for `and` and `or`, where one branch on the whole replaces one on each part."""
 
 
@@ -43,7 +43,7 @@ class _Flattener:
             return False
         contents = [statement for body in construct.bodies for statement in body[:-1]]
         is_test = [result.type for result in construct.results] == [truth]
-        most = _MOST_IN_A_TEST if is_test else _MOST_SPECULATED
+        most = _MAX_IN_A_TEST if is_test else _MAX_SPECULATED
         if isinstance(construct, ir.If) and not is_speculable(contents, most):
             return False
         outer += contents
@@ -59,7 +59,7 @@ class _Flattener:
         return True
 
 
-def is_speculable(statements: list[ir.Statement], most: int = _MOST_SPECULATED) -> bool:
+def is_speculable(statements: list[ir.Statement], most: int = _MAX_SPECULATED) -> bool:
     """Whether running these needlessly costs less than a branch around them."""
     return len(statements) <= most and all(
         isinstance(statement, ir.Op) and is_cheap(statement.opcode) for statement in statements

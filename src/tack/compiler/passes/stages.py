@@ -15,10 +15,10 @@ from tack.lang.types import f64, i64, u64
 THREADS = 256
 """The threads in a group, for a kernel that does not use workgroups itself."""
 
-MOST_GROUPS = 1 << 21
+MAX_GROUPS = 1 << 21
 """Every device can launch this many. Beyond it, each group takes several turns."""
 
-MOST_REDUCING_GROUPS = 1024
+MAX_REDUCING_GROUPS = 1024
 """The same for a loop with reductions, where each group leaves a partial result."""
 
 _FILLING_GROUPS = 4096
@@ -189,7 +189,7 @@ def _launch_size(build: ir.Builder, loop: ir.Parallel) -> tuple[ir.Value, ir.Val
         )
         needed = build.op("max", fewer, build.op("min", needed, constant(_FILLING_GROUPS)))
     groups = build.op(
-        "min", needed, constant(MOST_REDUCING_GROUPS if loop.accumulators else MOST_GROUPS)
+        "min", needed, constant(MAX_REDUCING_GROUPS if loop.accumulators else MAX_GROUPS)
     )
     groups.name, count.name = "groups", "count"
     return groups, count

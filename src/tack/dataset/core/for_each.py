@@ -65,7 +65,7 @@ def _on_piece(
     if domain not in DOMAINS:
         if isinstance(domain, str) and domain not in data.sets:
             raise unknown("domain", domain, [*DOMAINS, *data.sets])
-        chosen = data.sets.resolve(domain)
+        chosen = data.sets._resolve(domain)
         domain, ids = chosen.on, chosen.ids
     assert isinstance(domain, str)
     return launch(kernel, data._mesh, domain, *_checked(args, data), ids=ids, dimension=dimension)
@@ -74,4 +74,4 @@ def _on_piece(
 def _checked(argument: Any, data: DataSet) -> Any:
     if type(argument) is tuple:
         return tuple(_checked(item, data) for item in argument)
-    return data.fields.resolve(argument) if isinstance(argument, Field) else argument
+    return data.fields._resolve(argument) if isinstance(argument, Field) else argument

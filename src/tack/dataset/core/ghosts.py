@@ -10,7 +10,8 @@ from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import empty
 from tack.arrays.generated import grid_indices
-from tack.dataset.core.windows import MaskedLayers, Places, Window, Within
+from tack.dataset.core.places import MaskedLayers, Places, Within
+from tack.dataset.core.windows import Window
 from tack.dataset.fields.field import as_labels
 from tack.dataset.fields.sets import flagged
 from tack.dataset.topology.base import Equals

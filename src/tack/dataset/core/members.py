@@ -69,7 +69,7 @@ class _Members(MutableMapping[str, T]):
 class Fields(_Members[Field]):
     _noun = "field"
 
-    def resolve(self, field: str | Field) -> Field:
+    def _resolve(self, field: str | Field) -> Field:
         """A filter's `field` argument: a name, or a field on the same cells and points."""
         if isinstance(field, str):
             return self[field]
@@ -83,7 +83,7 @@ class Fields(_Members[Field]):
 
     def _adopt(self, name: str, member: Any) -> Field:
         if isinstance(member, Field):
-            return self.resolve(member)
+            return self._resolve(member)
         fitting, errors = [], []
         for space in (H1(self._mesh), Constant(self._mesh)):
             try:
@@ -103,7 +103,7 @@ class Fields(_Members[Field]):
 class Sets(_Members[Set]):
     _noun = "set"
 
-    def resolve(self, chosen: str | Set) -> Set:
+    def _resolve(self, chosen: str | Set) -> Set:
         """A name, or a set of the same cells and points."""
         if isinstance(chosen, str):
             return self[chosen]
@@ -114,4 +114,4 @@ class Sets(_Members[Set]):
         return Set._trusted(self._mesh, chosen.on, chosen.ids)
 
     def _adopt(self, name: str, member: Any) -> Set:
-        return Set(self._mesh, *member) if type(member) is tuple else self.resolve(member)
+        return Set(self._mesh, *member) if type(member) is tuple else self._resolve(member)

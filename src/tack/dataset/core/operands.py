@@ -17,7 +17,7 @@ def called(field: str | Field) -> str:
 
 def field_with_basis(user: str, data: DataSet, given: str | Field) -> Field:
     """One that has a value everywhere in the cells."""
-    field = data.fields.resolve(given)
+    field = data.fields._resolve(given)
     if not isinstance(field.space, H1 | L2 | Constant):
         raise ValueError(
             f"{user} needs a field on points or cells, but {called(given)} is on "

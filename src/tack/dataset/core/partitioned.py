@@ -12,7 +12,7 @@ import numpy.typing as npt
 
 from tack.dataset.core.dataset import DataSet, html_table
 from tack.dataset.core.members import unknown
-from tack.dataset.core.ranks import everywhere, highest, rank_and_size, together
+from tack.dataset.core.ranks import allgather, highest, rank_and_size, together
 from tack.dataset.core.schema import Schema
 from tack.runtime.devices import Device
 
@@ -129,7 +129,7 @@ class PartitionedDataSet:
 
     def _everywhere(self, local: list[T]) -> list[T]:
         """All ranks' items, in the order of the ranks."""
-        return everywhere(self.comm, local)
+        return allgather(self.comm, local)
 
     def _holding(self, pieces: Iterable[DataSet]) -> PartitionedDataSet:
         result = PartitionedDataSet(pieces, self.comm)

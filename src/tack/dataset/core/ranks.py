@@ -49,7 +49,7 @@ def together(comm: Any) -> Iterator[None]:
     _check(comm)
 
 
-def everywhere(comm: Any, items: Sequence[T]) -> list[T]:
+def allgather(comm: Any, items: Sequence[T]) -> list[T]:
     """All ranks' items, in the order of the ranks."""
     if comm is None:
         return list(items)

@@ -1,4 +1,4 @@
-"""Boxes of a grid's indices, and the places in an array that one of those or a list picks."""
+"""Boxes of a grid's indices."""
 
 from __future__ import annotations
 
@@ -6,15 +6,11 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
-from tack.arrays.creation import empty
 from tack.arrays.generated import grid_indices
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import ndindex
+from tack.lang.decorators import func
 from tack.lang.types import i64
 from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
 
 
 class Window(NamedTuple):
@@ -73,89 +69,6 @@ def hull(windows: Sequence[Window]) -> Window:
     )
 
 
-@device_class
-class Places:
-    """A kernel loops over `ndindex(*places.shape)`, and visits `at(k, j, i)` if it `has` that."""
-
-    shape: tuple[int, ...]
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @func
-    def at(self, k: int, j: int, i: int) -> Any:
-        raise NotImplementedError
-
-    @func
-    def has(self, k: int, j: int, i: int) -> Any:
-        return True
-
-    def listed(self, device: Device) -> Any:
-        ids = empty(self.shape, i64, device=device)
-        _list(self, ids)
-        return ids.reshape(-1)
-
-
-class Within(Places):
-    """A window on the values of a grid of `dims`."""
-
-    def __init__(self, window: Window, dims: Sequence[int]) -> None:
-        self.shape, self.row, self.layer = window.dims[::-1], dims[0], dims[0] * dims[1]
-        self.start = window.first[0] + self.row * window.first[1] + self.layer * window.first[2]
-
-    @staticmethod
-    def all_of(shape: Sequence[int]) -> Within:
-        return Within(Window.of(shape[::-1]), shape[::-1])
-
-    @func
-    def at(self, k: int, j: int, i: int) -> Any:
-        return self.start + self.layer * k + self.row * j + i
-
-
-class Listed(Places):
-    def __init__(self, ids: Any) -> None:
-        self.ids, self.shape = ids, (1, 1, len(ids))
-
-    @func
-    def at(self, k: int, j: int, i: int) -> Any:
-        return self.ids[i]
-
-    def listed(self, device: Device) -> Any:
-        return self.ids
-
-
-class Masked(Places):
-    def __init__(self, mask: Any) -> None:
-        self.mask, self.shape = mask, (1, 1, len(mask))
-
-    @func
-    def at(self, k: int, j: int, i: int) -> Any:
-        return i
-
-    @func
-    def has(self, k: int, j: int, i: int) -> Any:
-        return self.mask[i] != 0
-
-
-class MaskedLayers(Places):
-    """Whole layers of a grid, but for the places that one mask flags in each.
-
-    Long rows sum sooner than a window's.
-    """
-
-    def __init__(self, layers: range, mask: Array) -> None:
-        self.first, self.mask, self.shape = layers.start, mask, (1, len(layers), len(mask))
-
-    @func
-    def at(self, k: int, j: int, i: int) -> Any:
-        return (self.first + j) * len(self.mask) + i
-
-    @func
-    def has(self, k: int, j: int, i: int) -> Any:
-        return self.mask[i] == 0
-
-
 class WindowIds(ComputedArray):
     """The ids that a window's points or cells have in the `whole` grid."""
 
@@ -171,26 +84,3 @@ class WindowIds(ComputedArray):
     def element(self, index: int) -> Any:
         i, j, k = grid_indices(index, self.dims[0], self.dims[1]) + self.first
         return i + self.whole[0] * (j + self.whole[1] * k)
-
-
-def copy_places(source: Any, here: Places, target: Array, there: Places) -> None:
-    if here.size:
-        _copy(source, here, target, there)
-
-
-def picked(values: Any, places: Places) -> Array:
-    out = empty(places.size, values.dtype, device=values.device)
-    copy_places(values, places, out, Within.all_of(places.shape))
-    return out
-
-
-@kernel
-def _copy(source: Array, here: Places, target: Array, there: Places) -> None:
-    for k, j, i in ndindex(*here.shape):
-        target[there.at(k, j, i)] = source[here.at(k, j, i)]
-
-
-@kernel
-def _list(places: Places, ids: Array) -> None:
-    for k, j, i in ndindex(*ids.shape):
-        ids[k, j, i] = places.at(k, j, i)

@@ -89,10 +89,10 @@ def dot(data: DataSet, a: str | Field, b: str | Field) -> Field:
         >>> td.dot(cloud, "v", cloud.geometry).numpy().tolist()
         [11.0]
     """
-    shapes = {data.fields.resolve(each).values.dtype.shape for each in (a, b)}
+    shapes = {data.fields._resolve(each).values.dtype.shape for each in (a, b)}
     if len(shapes) > 1 or len(min(shapes)) != 1:
         for each in (a, b):
-            check_vector("dot", data.fields.resolve(each), each)
+            check_vector("dot", data.fields._resolve(each), each)
     return _computed(data, _dot, [a, b], flips=[True, True])
 
 
@@ -117,7 +117,7 @@ def cross(data: DataSet, a: str | Field, b: str | Field) -> Field:
         [[0.0, 0.0, 2.0]]
     """
     for each in (a, b):
-        check_vector("cross", data.fields.resolve(each), each)
+        check_vector("cross", data.fields._resolve(each), each)
     return _computed(data, _cross, [a, b], flips=[True, True])
 
 
@@ -141,7 +141,7 @@ def component(data: DataSet, field: str | Field, index: int | tuple[int, int]) -
         >>> td.component(td.point_cloud([[0, 0]], {"v": [[3, 4]]}), "v", 1).numpy().tolist()
         [4]
     """
-    type = data.fields.resolve(field).values.dtype
+    type = data.fields._resolve(field).values.dtype
     indices = [integer(i, "index") for i in (index if isinstance(index, tuple | list) else [index])]
     shape = type.shape or (1,)
     axes = list(zip(indices, shape, strict=False))
@@ -193,7 +193,7 @@ def as_tensor(data: DataSet, field: str | Field) -> Field:
         >>> td.as_tensor(stress, "s").numpy()[0].tolist()
         [[1, 4, 6], [4, 2, 5], [6, 5, 3]]
     """
-    type = data.fields.resolve(field).values.dtype
+    type = data.fields._resolve(field).values.dtype
     if type.shape not in ((6,), (9,), (3, 3)):
         raise ValueError(
             f"as_tensor needs six or nine components, but {called(field)} holds {type}"
@@ -210,7 +210,7 @@ def _computed(data: DataSet, function: Any, given: Any, flips: list[bool] | None
     """
     if not callable(function):
         raise TypeError(f"func must be a @tack.func, not {type(function).__name__}")
-    fields = [data.fields.resolve(each) for each in given]
+    fields = [data.fields._resolve(each) for each in given]
     if not fields:
         raise ValueError(
             "at least one field is needed: for a function of position, use interpolate()"

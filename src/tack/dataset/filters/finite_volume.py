@@ -119,7 +119,7 @@ def net_flux(data: DataSet, flux: str | Field) -> Field:
         >>> td.net_flux(line, flux).numpy().tolist()
         [3.0, 9.0]
     """
-    source = data.fields.resolve(flux)
+    source = data.fields._resolve(flux)
     if source.space.entities != "faces":
         raise ValueError(
             f"net_flux needs a field on faces, but {called(flux)} is on {source.space.entities}: "
@@ -133,7 +133,7 @@ def net_flux(data: DataSet, flux: str | Field) -> Field:
 
 def _both_sides(user: str, data: DataSet, given: str | Field) -> Array:
     """A field in the middle of each face as its sides 0 and 1 see it, as `(faces, 2)`."""
-    field = data.fields.resolve(given)
+    field = data.fields._resolve(given)
     needs_neighbours()
     out = empty((data.topology.num_faces, 2), float_type(field.values.dtype), device=data.device)
     if isinstance(field.space, SideTraces):
@@ -150,7 +150,7 @@ def _velocity_on_faces(data: DataSet, velocity: Any) -> Any:
             raise ValueError(f"velocity must be a field or one vector, not {velocity!r}")
         type, count = data.geometry.values.dtype, data.topology.num_faces
         return ConstantArray(count, [*vector, 0][:3], type, device=data.device)
-    field = data.fields.resolve(velocity)
+    field = data.fields._resolve(velocity)
     if field.space.entities == "faces" and not field.values.dtype.shape:
         return field.values
     check_vector("upwind_flux", field, velocity)

@@ -56,7 +56,7 @@ def flux(surface: AnyDataSet, field: str | Field, *, where: str | Set | None = N
 def _terms(data: DataSet, field: str | Field, where: str | Set | None) -> list[tuple[int, float]]:
     """Parts of the flux, each with the dimension of the cells that it passes through."""
     u = check_vector("flux", field_with_basis("flux", data, field), field)
-    chosen = None if where is None else data.sets.resolve(where)
+    chosen = None if where is None else data.sets._resolve(where)
     if chosen is not None and chosen.on == "points":
         raise ValueError("a set of points has no area: give a set of faces or of cells")
     if chosen is not None and chosen.on == "faces":

@@ -102,7 +102,7 @@ def flow_quantities(data: DataSet, gradient: str | Field) -> FlowQuantities:
         >>> flow.vorticity.numpy().tolist(), flow.q_criterion.numpy().tolist()
         ([[0.0, 0.0, 2.0]], [1.0])
     """
-    source = data.fields.resolve(gradient)
+    source = data.fields._resolve(gradient)
     if source.values.dtype.shape not in ((3, 3), (2, 3), (9,)):
         raise ValueError(
             f"flow_quantities needs a velocity's gradient, but {called(gradient)} holds "

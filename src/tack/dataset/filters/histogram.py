@@ -70,7 +70,7 @@ def histogram(
 
 
 def _values(data: DataSet, field: str | Field, where: str | Set | None) -> Any:
-    source = check_scalar("histogram", data.fields.resolve(field), field)
+    source = check_scalar("histogram", data.fields._resolve(field), field)
     ids = counted_ids(data, source.space, where)
     return source.values if ids is None else take(source.values, ids)
 

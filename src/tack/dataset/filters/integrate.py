@@ -58,8 +58,8 @@ def _terms(
     data: DataSet, field: str | Field | None, where: str | Set | None
 ) -> list[tuple[int, Any]]:
     """Parts of the integral, each with the dimension of the cells that it is over."""
-    source = None if field is None else data.fields.resolve(field)
-    chosen = None if where is None else data.sets.resolve(where)
+    source = None if field is None else data.fields._resolve(field)
+    chosen = None if where is None else data.sets._resolve(where)
     if chosen is not None and chosen.on == "points":
         raise ValueError("a set of points has nothing to integrate over: use statistics()")
     if chosen is not None and chosen.on == "faces":

@@ -38,7 +38,7 @@ def project(data: DataSet, field: str | Field, space: Space) -> Field:
         >>> td.project(line, "u", td.H1(line)).numpy().tolist()
         [2.0, 3.0, 4.0]
     """
-    source, target = data.fields.resolve(field), _checked_space(data, space)
+    source, target = data.fields._resolve(field), _checked_space(data, space)
     is_in_cells = isinstance(source.space, H1 | L2 | Constant) and isinstance(target, L2 | Constant)
     if not (is_in_cells or source.space == target):
         needs_neighbours()

@@ -129,7 +129,9 @@ def _by_global_ids(data: PartitionedDataSet, cells: Any) -> PerPiece:
 @on_pieces(DataSet)
 def _extract_cells(data: DataSet, cells: Any, *, fields: Iterable[str] | None) -> DataSet:
     cargo = Cargo(data, fields)
-    chosen = data.sets.resolve(cells) if isinstance(cells, str | Set) else Set(data, "cells", cells)
+    chosen = (
+        data.sets._resolve(cells) if isinstance(cells, str | Set) else Set(data, "cells", cells)
+    )
     needs_neighbours(chosen.on == "faces")
     if chosen.on == "points":
         return take_cells(

@@ -123,7 +123,7 @@ def _query(data: PartitionedDataSet, radius: float, volumes: Any, fields: Any) -
 
 
 def _volumes(data: DataSet, given: str | Field) -> Field:
-    check_scalar("sph_interpolate", data.fields.resolve(given), given)
+    check_scalar("sph_interpolate", data.fields._resolve(given), given)
     return Field(H1(data), point_values(data, given))
 
 

@@ -13,7 +13,7 @@ from tack.arrays.array import Array
 from tack.arrays.reductions import numbers_in
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.core.windows import Places
+from tack.dataset.core.places import Places
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.ops.counting import counted_places
@@ -114,8 +114,8 @@ def _moments(
     A first pass finds the mean roughly. A second sums the deviations from there, which keeps a
     small spread about a large mean, and scales them by a power of two to keep squares in range.
     """
-    source = data.fields.resolve(field)
-    factors = None if weights is None else _checked_weights(data.fields.resolve(weights), source)
+    source = data.fields._resolve(field)
+    factors = None if weights is None else _checked_weights(data.fields._resolve(weights), source)
     wide = f64 if backend_of(data.device).supports_f64 else f32
     operands = source.values, factors, counted_places(data, source.space, where), wide
     size, lightest, *columns = _first_pass(*operands)

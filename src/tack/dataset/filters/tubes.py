@@ -24,7 +24,7 @@ from tack.lang.decorators import func
 from tack.lang.math import cos, sin
 from tack.runtime.kernel import kernel
 
-MOST_SIDES = 1024
+MAX_SIDES = 1024
 
 
 @on_pieces(DataSet)
@@ -52,7 +52,7 @@ def tubes(
         >>> td.tubes(td.uniform_grid((2,)), 0.1, sides=4)
         DataSet of 8 points and 8 triangle cells on cpu
     """
-    radius, sides = positive("radius", radius), count_in("sides", sides, 3, MOST_SIDES)
+    radius, sides = positive("radius", radius), count_in("sides", sides, 3, MAX_SIDES)
     data, device = Cargo(data, fields).gathered(), data.device
     data = linearized(data, TOLERANCE) if is_quadratic(data) else data
     counts = tuple(new_counts(data.num_cells, device) for _ in range(2))

@@ -17,7 +17,7 @@ from tack.lang.decorators import func
 from tack.lang.math import sqrt
 from tack.lang.types import i32, i64
 
-_MOST_ITERATIONS = constant(24)
+_MAX_ITERATIONS = constant(24)
 
 
 @func
@@ -59,7 +59,7 @@ def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
             pc = min(max(pc, -1.0), 2.0)
         miss, iteration = target - _rise_at(basis, modes, pc), iteration + 1
         is_done = abs(miss).sum() <= close or abs(step).sum() <= small / 2
-        if is_done or iteration == _MOST_ITERATIONS:
+        if is_done or iteration == _MAX_ITERATIONS:
             break
     beyond, pc = _into_cell(pc, axes, cells.dimension, cells.SIMPLEX_AXES)
     return beyond, abs(miss).sum() if cells.dimension == 3 else length(miss), (i64(0), pc)

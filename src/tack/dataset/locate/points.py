@@ -27,7 +27,7 @@ from tack.lang.types import f32, f64, i64
 from tack.runtime.devices import backend_of
 from tack.runtime.kernel import kernel
 
-MOST_NEAREST = 1024
+MAX_NEAREST = 1024
 _LEAF = constant(4)
 
 
@@ -112,7 +112,7 @@ class PointLocator(Locator):
         Raises:
             ValueError: `k` is out of range, or `where` has another shape.
         """
-        k = count_in("k", k, 1, MOST_NEAREST)
+        k = count_in("k", k, 1, MAX_NEAREST)
         positions, order, keys = self._queries(where)
         places = (
             None

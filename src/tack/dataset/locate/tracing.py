@@ -26,7 +26,7 @@ from tack.lang.types import ScalarType, f32, f64, i32, i64, u8
 from tack.runtime.kernel import kernel
 
 _BUFFER = 2**18
-_MOST_TRIES = constant(400)
+_MAX_TRIES = constant(400)
 """For one step. Closing in on a boundary takes two for each bit of precision."""
 
 
@@ -167,7 +167,7 @@ class Lines:
         if flow.IS_PIECE and self.pauses[n][0] > 0:
             left, part, crossing, least, tried, moved = self.pauses[n]
             first, had_moved, self.pauses[n] = i32(tried), i32(moved), 0
-        for attempt in range(first, _MOST_TRIES):
+        for attempt in range(first, _MAX_TRIES):
             fault, its_cell, end, its_velocity, error = flow.step(
                 position, velocity, cell, sign * part
             )
@@ -192,7 +192,7 @@ class Lines:
             speed, advance = length(velocity), length(end - position)
             if fault:
                 part /= 2
-                if not part * speed > flow.locator.margin / 8 or attempt >= _MOST_TRIES - 2:
+                if not part * speed > flow.locator.margin / 8 or attempt >= _MAX_TRIES - 2:
                     status = fault
                     break
                 continue

@@ -24,7 +24,7 @@ def with_vertex_fields_on_points(cargo: Cargo) -> Cargo:
 
 def point_values(data: DataSet, given: str | Field) -> Any:
     """A field's value at each point. It must be on the points, or on a cloud's vertices."""
-    field = data.fields.resolve(given)
+    field = data.fields._resolve(given)
     if not (isinstance(field.space, H1) or data.topology.shape is VERTEX):
         raise ValueError(f"{called(given)} must be on the points, but is on {field.space.entities}")
     return projected(field, H1(data)).values

@@ -11,7 +11,7 @@ from tack.arrays.creation import concat, full, ones
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.ghosts import OutsideOf
 from tack.dataset.core.needs import needs_neighbours, needs_owners
-from tack.dataset.core.windows import Listed, Masked, Places, Within
+from tack.dataset.core.places import Listed, Masked, Places, Within
 from tack.dataset.fields.sets import Set, flagged, mask_of_rows
 from tack.dataset.fields.spaces import H1, L2, Constant, Space
 from tack.dataset.topology.ids import id_type
@@ -23,7 +23,7 @@ from tack.runtime.kernel import kernel
 
 def counted_ids(data: DataSet, space: Space, where: str | Set | None) -> Any:
     """The indices of a space's values that are owned and lie in `where`, or None for all."""
-    chosen = None if where is None else data.sets.resolve(where)
+    chosen = None if where is None else data.sets._resolve(where)
     ids = None if chosen is None else _places(space, chosen)
     needs_neighbours(
         chosen is not None

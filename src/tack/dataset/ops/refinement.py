@@ -37,15 +37,15 @@ from tack.lang.tensors import vec3
 from tack.lang.types import i64, u8
 from tack.runtime.kernel import kernel
 
-MOST_CELLS = 500_000_000
+MAX_CELLS = 500_000_000
 _TETRAHEDRON, _PYRAMID = constant(TETRAHEDRON.code), constant(PYRAMID.code)
 
 
 def check_growth(data: DataSet, levels: int, advice: str) -> None:
     """Refuse, before any work, to halve a mesh so often that it would be too large."""
     count = data.num_cells * 2 ** min(data.topology.dimension * levels, 64)
-    if count > MOST_CELLS:
-        raise ValueError(f"that would make over {MOST_CELLS:,} cells, which is the limit: {advice}")
+    if count > MAX_CELLS:
+        raise ValueError(f"that would make over {MAX_CELLS:,} cells, which is the limit: {advice}")
 
 
 def refine_once(cargo: Cargo, order: int = 2) -> DataSet:

@@ -13,7 +13,8 @@ from tack.arrays.creation import empty
 from tack.dataset.core.carry import Cargo
 from tack.dataset.core.dataset import DataSet
 from tack.dataset.core.origins import Origins, Relation, Taken
-from tack.dataset.core.windows import Window, WindowIds, Within, picked
+from tack.dataset.core.places import Within, picked
+from tack.dataset.core.windows import Window, WindowIds
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.topology.structured import StructuredTopology

@@ -11,7 +11,7 @@ from tack.arrays import ConstantArray
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.ranks import everywhere, highest
+from tack.dataset.core.ranks import allgather, highest
 from tack.dataset.core.schema import Form, Schema
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
@@ -133,7 +133,7 @@ def _schema_of(transfer: Transfer, pieces: Sequence[DataSet]) -> tuple[Schema, l
     endpoints = transfer.ends[0]
     held: list[Any] = [mesh and piece for mesh, piece in zip(transfer.sources, pieces, strict=True)]
     own = Schema((number, p) for number, p in zip(endpoints.numbers, held, strict=True) if p)
-    return Schema.joining(everywhere(endpoints.comm, [own])), held
+    return Schema.joining(allgather(endpoints.comm, [own])), held
 
 
 def _move_members(

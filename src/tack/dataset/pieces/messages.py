@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tack.arrays.base import BaseArray
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import everywhere, exchange, rank_and_size
+from tack.dataset.core.ranks import allgather, exchange, rank_and_size
 from tack.dataset.fields.field import moved
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.lists import Packed
@@ -76,7 +76,7 @@ def home_device(data: PartitionedDataSet) -> Device:
 def gather_from_ranks(data: PartitionedDataSet, messages: Sequence[Any]) -> list[Any]:
     """Every rank's messages, on each rank's home device."""
     sent = messages if data.comm is None else moved_to(messages, "cpu")
-    return moved_to(everywhere(data.comm, sent), home_device(data))  # type: ignore[no-any-return]
+    return moved_to(allgather(data.comm, sent), home_device(data))  # type: ignore[no-any-return]
 
 
 def moved_to(message: Any, device: str | Device) -> Any:

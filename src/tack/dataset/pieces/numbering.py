@@ -14,7 +14,7 @@ from tack.arrays.array import Array
 from tack.arrays.creation import array, concat, empty, full
 from tack.dataset.core.lifting import AnyDataSet, collective
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.windows import Listed, Within, copy_places
+from tack.dataset.core.places import Listed, Within, copy_places
 from tack.dataset.fields.sets import flagged
 from tack.dataset.ops.concatenate import concat_shifted
 from tack.dataset.pieces.ghosts import as_pieces

@@ -35,7 +35,7 @@ from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.types import i64
 from tack.runtime.kernel import kernel
 
-MOST_PIECES = 1_000_000
+MAX_PIECES = 1_000_000
 
 
 @collective
@@ -68,7 +68,7 @@ def split(
         if comm not in (None, data.comm):
             raise ValueError("these pieces have a communicator of their own: leave out `comm`")
         comm = data.comm
-    pieces = count_in("pieces", pieces, 1, MOST_PIECES)
+    pieces = count_in("pieces", pieces, 1, MAX_PIECES)
     ghost_layers = count_in("ghost_layers", ghost_layers, 0)
     if isinstance(data, PartitionedDataSet):
         result = _split_and_spread(data, pieces)

@@ -10,7 +10,7 @@ from tack.algorithms.selection import take
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import array, concat, empty
-from tack.dataset.core.windows import Listed, Within, copy_places
+from tack.dataset.core.places import Listed, Within, copy_places
 from tack.dataset.ops.assemble import Block, stack_blocks
 from tack.dataset.ops.concatenate import run_starts
 from tack.dataset.ops.distinct import Distinct

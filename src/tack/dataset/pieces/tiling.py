@@ -12,7 +12,8 @@ from tack.arrays import CartesianProduct, ConstantArray, UniformCoordinates
 from tack.arrays.creation import array, ones
 from tack.dataset.core.ghosts import OutsideOf, original_window
 from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.windows import Window, WindowIds, Within, copy_places, hull
+from tack.dataset.core.places import Within, copy_places
+from tack.dataset.core.windows import Window, WindowIds, hull
 from tack.dataset.fields.field import moved
 from tack.dataset.pieces.halo import Halo, Marks
 from tack.dataset.pieces.messages import Endpoints

@@ -11,8 +11,8 @@ from tack.arrays import ConstantArray
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.core import part_maps
+from tack.dataset.core.places import Listed, Places, Within, copy_places, picked
 from tack.dataset.core.schema import Form, missing, type_on
-from tack.dataset.core.windows import Listed, Places, Within, copy_places, picked
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.pieces.addresses import by_piece

@@ -11,14 +11,14 @@ from tack.lang.constants import constant
 from tack.lang.types import i64
 from tack.runtime.kernel import kernel
 
-_FEWEST_CORNERS = {POLYLINE: 2, POLYGON: 3, POLYHEDRON: 3}
+_MIN_CORNERS = {POLYLINE: 2, POLYGON: 3, POLYHEDRON: 3}
 _CODES = constant(tuple(SHAPES))
 
 
 def _corner_range(code: int) -> tuple[int, int]:
     if (shape := SHAPES.get(code)) is None:
         return 1, 0
-    return (len(shape.corners),) * 2 if shape.is_fixed else (_FEWEST_CORNERS[shape], 2**62)
+    return (len(shape.corners),) * 2 if shape.is_fixed else (_MIN_CORNERS[shape], 2**62)
 
 
 _CORNER_RANGES = constant(tuple(map(_corner_range, range(max(SHAPES) + 2))))
@@ -64,7 +64,7 @@ def _complaint(cell: int, code: int, corners: int) -> str:
         known = ", ".join(f"{shape.code} ({shape})" for shape in SHAPES.values())
         return f"cell {cell} has the type code {code}, but the supported codes are {known}"
     shape = SHAPES[code]
-    needed = len(shape.corners) or f"at least {_FEWEST_CORNERS[shape]}"
+    needed = len(shape.corners) or f"at least {_MIN_CORNERS[shape]}"
     return f"cell {cell} is a {shape}, with {needed} corners, but offsets gives it {corners}"
 
 

@@ -24,14 +24,14 @@ from tack.lang.decorators import func
 from tack.lang.types import i64, u16, u64
 from tack.runtime.kernel import kernel
 
-MOST_CORNERS = constant(60_000)
+MAX_CORNERS = constant(60_000)
 """Of one polyhedron, over all its faces. Winding them takes the square of this."""
 
 _CODE = constant(POLYHEDRON.code)
 _FAULTS = (
     "is not a polyhedron, but has faces in `polyhedra`",
     "is a polyhedron, but has no faces in `polyhedra`",
-    f"is a polyhedron with over {MOST_CORNERS:,} corners in its faces, which is the limit",
+    f"is a polyhedron with over {MAX_CORNERS:,} corners in its faces, which is the limit",
     "is a polyhedron with a face of fewer than 3 points",
     "is a polyhedron with a face whose points are not all among its own",
     "is an open polyhedron: an edge of one of its faces belongs to no other",
@@ -134,7 +134,7 @@ def _localize_cell(is_polyhedron: bool, faces: ListedParts, c: int, ids: Array) 
     if not (is_polyhedron and count):
         return _NO_FACES if is_polyhedron else _STRAY_FACES if count else _SOUND
     start, stop = corners.start(faces.starts[c]), corners.start(faces.starts[c + 1])
-    if max(stop - start, faces.points.count(c)) > MOST_CORNERS:
+    if max(stop - start, faces.points.count(c)) > MAX_CORNERS:
         return _TOO_LARGE
     for k in range(count):
         if faces.size(c, k) < 3:

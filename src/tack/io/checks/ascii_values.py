@@ -14,7 +14,7 @@ import numpy as np
 from tack.io.errors import BadFileError
 from tack.notices import warn
 
-_MOST_VALUES = 4_000_000_000
+_MAX_VALUES = 4_000_000_000
 """A regular expression can be repeated little more often than this."""
 
 FLOAT = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf(?:inity)?+))"
@@ -39,9 +39,9 @@ def skip_values(
     `kind` is a key of `_SPELLINGS`, and `owner` is what messages call the values.
     """
     spelling, description = _SPELLINGS[kind]
-    if count and count > _MOST_VALUES:
+    if count and count > _MAX_VALUES:
         raise BadFileError(
-            f"{owner} has {count:,} values as text, and the limit is {_MOST_VALUES:,}"
+            f"{owner} has {count:,} values as text, and the limit is {_MAX_VALUES:,}"
         )
     start, skipped = _skip_plain_values(content, start, stop, count, kind)
     value = rb"(?:\s*+%b(?!\S))" % spelling
@@ -70,7 +70,7 @@ def _skip_plain_values(
         chunk = b" " + content[start : start + _CHUNK].rstrip(b"0123456789+-.eE")
         is_space = np.frombuffer(chunk, np.uint8) <= ord(" ")
         values = int(np.count_nonzero(is_space[:-1] > is_space[1:]))
-        most = _MOST_VALUES if count is None else count - skipped - 1
+        most = _MAX_VALUES if count is None else count - skipped - 1
         if not (0 < values <= most and _is_plain(chunk, kind)):
             break
         start, skipped = start + len(chunk) - 1, skipped + values

@@ -11,7 +11,7 @@ from typing import Any
 from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.core.dataset import check_dataset
 from tack.dataset.core.lifting import collective
-from tack.dataset.core.ranks import everywhere, exchange, rank_and_size, together
+from tack.dataset.core.ranks import allgather, exchange, rank_and_size, together
 from tack.io.content import user_path
 from tack.io.errors import BadFileError
 from tack.io.writing import hdf, indexes, legacy, surfaces, xml
@@ -81,7 +81,7 @@ def _write(path: Path, data: PartitionedDataSet, save: Saver) -> None:
         # The first rank makes the scratch folder, and moves it into place once all have written.
         staging: Any = nullcontext() if rank_and_size(comm := data.comm)[0] else staged(path)
         with together(comm), staging as draft, together(comm):
-            save(everywhere(comm, [draft])[0], data)
+            save(allgather(comm, [draft])[0], data)
     except ValueError as error:
         raise ValueError(f"cannot write {path}: {error}") from None
     except BadFileError as fault:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.dataset.core.ranks import everywhere
+from tack.dataset.core.ranks import allgather
 from tack.interop.host.attributes import GHOSTS, GLOBAL_IDS
 from tack.interop.host.ragged import HostArray
 from tack.interop.host.set_arrays import is_mask
@@ -40,7 +40,7 @@ def unify_arrays(meshes: Sequence[Any], comm: Any = None) -> None:
 
 def _widen(owners: Sequence[Any], attribute: str, comm: Any) -> None:
     arrays = [numbers_of(getattr(owner, f"Get{attribute}")()) for owner in owners]
-    types = everywhere(comm, [*{values.dtype for values in arrays}])
+    types = allgather(comm, [*{values.dtype for values in arrays}])
     for owner, values in zip(owners, arrays, strict=True):
         getattr(owner, f"Set{attribute}")(vtk_of(np.asarray(values, np.result_type(*types))))
 
@@ -51,7 +51,7 @@ def _match_arrays(collections: Sequence[Any], counts: Sequence[int], comm: Any) 
         (n > 0, {name: _column(name, x) for name, x in arrays.items()})
         for n, arrays in zip(counts, held, strict=True)
     ]
-    every = everywhere(comm, own)
+    every = allgather(comm, own)
     every = [each for each in every if each[0]] or every
     for collection in collections:
         collection.Initialize()

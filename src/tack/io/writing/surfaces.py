@@ -19,7 +19,7 @@ from tack.io.writing.vtk_writers import quoted, run, warn_of_blocks
 from tack.lang.types import u8
 from tack.notices import warn
 
-_MOST_PLY_CORNERS = 255
+_MAX_PLY_CORNERS = 255
 _COLORS = {"RGB": (3,), "RGBA": (4,)}
 
 
@@ -41,8 +41,8 @@ def save_ply(path: Path, data: PartitionedDataSet) -> None:
     surface = _surface(merged, roles.values(), is_cloud=merged.topology.shape is VERTEX)
     if merged.num_cells and merged.topology.shape is not VERTEX and not surface.GetNumberOfPolys():
         raise ValueError("the format holds only polygons or points: write .vtu instead")
-    if (corners := surface.GetPolys().GetMaxCellSize()) > _MOST_PLY_CORNERS:
-        raise ValueError(f"a polygon has {corners:,} corners, over {_MOST_PLY_CORNERS}, the limit")
+    if (corners := surface.GetPolys().GetMaxCellSize()) > _MAX_PLY_CORNERS:
+        raise ValueError(f"a polygon has {corners:,} corners, over {_MAX_PLY_CORNERS}, the limit")
     writer, on_points = new_vtk("IOPLY.vtkPLYWriter"), surface.GetPointData()
     for role, name in roles.items():
         if role == "colors":

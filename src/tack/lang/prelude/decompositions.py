@@ -18,7 +18,7 @@ from tack.lang.math import copysign, isfinite, sqrt
 from tack.lang.tensors import identity
 from tack.lang.types import u32, u64
 
-_MOST_SWEEPS = constant(12)
+_MAX_SWEEPS = constant(12)
 """Convergence is quadratic, and takes about four."""
 
 
@@ -30,7 +30,7 @@ def sym_eig(m: Any) -> Any:
     if len(m) == 2:
         a, v = _symmetric_step(a, v)
     else:
-        for _sweep in range(_MOST_SWEEPS):
+        for _sweep in range(_MAX_SWEEPS):
             if _is_diagonal(a):
                 break
             for _plane in range(3):
@@ -49,7 +49,7 @@ def svd(m: Any) -> Any:
     if len(m) == 2:
         a, u, v = _two_sided_step(a, u, v)
     else:
-        for _sweep in range(_MOST_SWEEPS):
+        for _sweep in range(_MAX_SWEEPS):
             if _is_diagonal(a):
                 break
             for _plane in range(3):

@@ -40,7 +40,7 @@ _SOLID_ANGLE, _SURFACE_ANGLE = 25.0, 40.0
 
 _INVISIBLE = tack.constant(HIDDEN_CELL | REFINED_CELL)
 
-_MOST_PRIMITIVES = (2**31 - 1) // 3
+_MAX_PRIMITIVES = (2**31 - 1) // 3
 
 
 @dataclass
@@ -149,8 +149,8 @@ def _as_simplices(data: DataSet, tolerance: float) -> DataSet:
 
 def _copy_of(data: DataSet, cells: tack.Array) -> tuple[tack.Array, tack.Array]:
     """A copy of the positions, with NaN for points that these cells lack, and the corners."""
-    if max(data.num_points, len(cells)) > _MOST_PRIMITIVES:
-        raise ValueError(f"a piece can show at most {_MOST_PRIMITIVES:,} triangles: split it")
+    if max(data.num_points, len(cells)) > _MAX_PRIMITIVES:
+        raise ValueError(f"a piece can show at most {_MAX_PRIMITIVES:,} triangles: split it")
     nodes = data.geometry.values
     positions = tack.full(len(nodes), np.nan, nodes.dtype, device=data.device)
     corners = _rows(data.topology.cell_points, cells)

@@ -14,7 +14,7 @@ from tack.lang.types import f32, i32, u64
 from tack.math import atan2
 from tack.rendering.packing import pack_normal, unit, unpack_normal
 
-_MOST_FACES = tack.constant(64)
+_MAX_FACES = tack.constant(64)
 """Where more triangles meet, each keeps its own normal."""
 
 _RADIAN = tack.constant(65536.0)
@@ -59,9 +59,9 @@ def _measure(
 def _smooth(last: Any, before: Any, angles: Any, normals: Any, cosine: float) -> None:
     """Give the corners of each patch at a point their mean normal, weighted by their angles."""
     for point in range(len(last)):
-        ids, faces = tack.local_array(i32, _MOST_FACES), tack.local_array(tack.vec3(), _MOST_FACES)
+        ids, faces = tack.local_array(i32, _MAX_FACES), tack.local_array(tack.vec3(), _MAX_FACES)
         corner, count = last[point], 0
-        while corner >= 0 and count < _MOST_FACES:
+        while corner >= 0 and count < _MAX_FACES:
             ids[count], faces[count] = corner, unpack_normal(normals[corner])
             corner, count = before[corner], count + 1
         start = 0 if corner < 0 else count

@@ -17,7 +17,7 @@ _GUARD = tack.constant(16000.0)
 """How many pixels from the picture's centre a corner may lie before its triangle is clipped."""
 
 _PLANES = tack.constant(5)
-_MOST_CORNERS = tack.constant(8)
+_MAX_CORNERS = tack.constant(8)
 """Each plane adds at most one corner to a convex polygon."""
 
 
@@ -95,7 +95,7 @@ def _cut(
         if any(whole.screen_points[i].z == 0 for i in ids) and all(
             isfinite(eye_points[i].sum()) for i in ids
         ):
-            polygon = tack.local_array(tack.vec3(), (2, _MOST_CORNERS))
+            polygon = tack.local_array(tack.vec3(), (2, _MAX_CORNERS))
             for k in range(3):
                 polygon[0, k] = eye_points[ids[k]]
             count = max(_clip(view, polygon) - 2, 0)
@@ -119,10 +119,10 @@ def _clip(view: View, polygon: Any) -> int:
         for k in range(count):
             a, b = polygon[before, k], polygon[before, (k + 1) % count]
             a_inside, b_inside = _clearances(view, a)[plane] >= 0, _clearances(view, b)[plane] >= 0
-            if a_inside and kept < _MOST_CORNERS:
+            if a_inside and kept < _MAX_CORNERS:
                 polygon[after, kept] = a
                 kept += 1
-            if a_inside != b_inside and kept < _MOST_CORNERS:
+            if a_inside != b_inside and kept < _MAX_CORNERS:
                 # Always from the inner end, so that both triangles at an edge cut it alike.
                 inner, outer = (a, b) if a_inside else (b, a)
                 polygon[after, kept] = _crossing(view, plane, inner, outer)

@@ -10,7 +10,7 @@ from tack.algorithms import exclusive_scan
 from tack.lang.types import i32
 from tack.rendering.samples import Band
 
-MOST_ENTRIES = 1 << 25
+MAX_ENTRIES = 1 << 25
 """Primitives are drawn in batches whose lists hold no more than this, however they overlap."""
 
 _MANY = 4096
@@ -37,7 +37,7 @@ def batches(band: Band, primitives: Any, first: int, last: int) -> Iterator[Bins
     counts = tack.zeros(band.tiles, i32, device=primitives.eye_points.device)
     _bin(band, primitives, first, last, stripes, counts, tack.empty_like(counts[:0]))
     cursors, total = exclusive_scan(counts)
-    if total > MOST_ENTRIES and last - first > 1:
+    if total > MAX_ENTRIES and last - first > 1:
         middle = (first + last) // 2
         yield from batches(band, primitives, first, middle)
         yield from batches(band, primitives, middle, last)

@@ -22,7 +22,7 @@ from tack.math import isfinite
 
 _CHILDREN = tack.constant(16)
 
-_MOST_LEVELS = tack.constant(8)
+_MAX_LEVELS = tack.constant(8)
 
 
 @tack.device_class
@@ -54,7 +54,7 @@ class BVH:
     def is_occluded(self, origin: Any, direction: Any, limit: float) -> Any:
         """Whether a primitive lies between `origin` and `origin + limit * direction`."""
         inverse_direction = 1.0 / (tack.select(abs(direction) < 1e-9, 1e-9, direction) * limit)
-        postponed = tack.local_array(u32, _MOST_LEVELS)
+        postponed = tack.local_array(u32, _MAX_LEVELS)
         # The walk starts over the root, as if that were a first child.
         level, node, waiting, is_blocked = self.top + 1, 0, u32(1), False
         while not is_blocked and (waiting or level <= self.top):

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import tack
 from tack.algorithms import exclusive_scan
-from tack.dataset.core.ranks import everywhere, together
+from tack.dataset.core.ranks import allgather, together
 from tack.lang.types import f32, i32
 from tack.rendering.packing import pack, unpack
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, from_bits
 
-MOST_FRAGMENTS = 1 << 24
+MAX_FRAGMENTS = 1 << 24
 """A band that has more is drawn in halves, so that they take at most 256 MiB."""
 
 _FRAGMENT = tack.vec4(i32)
@@ -49,18 +49,18 @@ def collect(band: Band, passes: Iterable[Pass], comm: Any, device: tack.Device) 
             starts = tack.empty(band.tiles * TILE_PIXELS, i32, device=pass_device)
             run(starts, tack.empty(0, _FRAGMENT, device=pass_device))
             count = int(exclusive_scan(starts, out=starts)[1])
-            if (total := total + count) > MOST_FRAGMENTS:
+            if (total := total + count) > MAX_FRAGMENTS:
                 break
             if count:
                 found.append(tack.empty(count, _FRAGMENT, device=pass_device))
                 run(starts, found[-1])
-    if sum(everywhere(comm, [total])) > MOST_FRAGMENTS:
+    if sum(allgather(comm, [total])) > MAX_FRAGMENTS:
         raise TooManyFragments(
-            f"over {MOST_FRAGMENTS:,} translucent fragments lie in four rows of pixels"
+            f"over {MAX_FRAGMENTS:,} translucent fragments lie in four rows of pixels"
         )
     if comm is None:
         return [fragments.to_device(device) for fragments in found]
-    shared = everywhere(comm, [fragments.numpy() for fragments in found])
+    shared = allgather(comm, [fragments.numpy() for fragments in found])
     return [tack.array(fragments, _FRAGMENT, device=device) for fragments in shared]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.dataset.core.ranks import everywhere, exchange, rank_and_size
+from tack.dataset.core.ranks import allgather, exchange, rank_and_size
 from tack.lang.types import f32, i32
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band
 
@@ -42,7 +42,7 @@ class Framebuffer:
         share = Framebuffer(*(tack.array(array, device=device) for array in merged))
         for other in others:
             _merge(share, Framebuffer(*(tack.array(array, device=device) for array in other)))
-        whole = zip(*everywhere(comm, [[a.numpy() for a in share._arrays()]]), strict=True)
+        whole = zip(*allgather(comm, [[a.numpy() for a in share._arrays()]]), strict=True)
         return Framebuffer(*(tack.array(np.concatenate(parts), device=device) for parts in whole))
 
     def _arrays(self) -> tuple[tack.Array, ...]:

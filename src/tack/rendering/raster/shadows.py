@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.dataset.core.ranks import everywhere, together
+from tack.dataset.core.ranks import allgather, together
 from tack.lang.types import f32, i32, u8
 from tack.math import copysign, cos, sin, sqrt
 from tack.rendering.packing import unpack_normal
@@ -52,7 +52,7 @@ def trace_shadows(
             blocked = blocked.to_device(device)
             _trace(view, tree, points, normals, _NEARBY * size / view.reach, blocked)
     if comm is not None:
-        blocked = tack.array(np.bitwise_or.reduce(everywhere(comm, [blocked.numpy()])), device=home)
+        blocked = tack.array(np.bitwise_or.reduce(allgather(comm, [blocked.numpy()])), device=home)
     light = tack.empty_like(frame.nearness, tack.vec2())
     _average(band, view, frame, surface, blocked.to_device(home), light)
     return light

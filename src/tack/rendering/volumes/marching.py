@@ -31,7 +31,7 @@ _SLAB_STEPS = 8
 _OFF_CENTRE = tack.constant((0.5013, 0.5017))
 """Where a ray crosses its pixel. In a symmetric view, the very centre would run along a seam."""
 
-_LEAST_TRANSMITTANCE = tack.constant(1 / 512)
+_MIN_TRANSMITTANCE = tack.constant(1 / 512)
 """A ray ends once only this much light would get through."""
 
 _RUN = tack.constant(8)
@@ -40,7 +40,7 @@ _RUN = tack.constant(8)
 _STRIP = tack.constant(8)
 """The height, in tiles, of the strips that are marched one after another."""
 
-_MOST_STEPS = tack.constant(1 << 14)
+_MAX_STEPS = tack.constant(1 << 14)
 """More than any ray takes, unless the camera is too far for f32 to tell its steps apart."""
 
 
@@ -123,7 +123,7 @@ class _Medium:
         stride = self.step / stretch
         z, count = (floor(start / stride - jitter) + jitter) * stride, 0
         light, transmittance, entries = tack.vec3(0.0), f32(1), tack.local_array(i32, _RUN)
-        while z < end and transmittance > _LEAST_TRANSMITTANCE and count < _MOST_STEPS:
+        while z < end and transmittance > _MIN_TRANSMITTANCE and count < _MAX_STEPS:
             z = self._skip_empty_space(ray, z, start, end, stride)
             if z >= end:
                 break
@@ -141,7 +141,7 @@ class _Medium:
             z, count = z + _RUN * stride, count + _RUN
         return light / (
             1023 * (1.0 - transmittance)
-        ), 1.0 - transmittance if transmittance > _LEAST_TRANSMITTANCE else 1.0
+        ), 1.0 - transmittance if transmittance > _MIN_TRANSMITTANCE else 1.0
 
 
 # A gang is a tile. Its rays stay in step, which the compiler cannot know: it would pick one lane

@@ -16,7 +16,7 @@ import tack
 import tack.dataset as td
 from tack.dataset import DataSet
 from tack.dataset.core.carry import Cargo
-from tack.dataset.core.ranks import everywhere, exchange, rank_and_size, share, together
+from tack.dataset.core.ranks import allgather, exchange, rank_and_size, share, together
 from tack.dataset.ops.take import take_cells
 from tack.lang.types import f32
 from tack.rendering.bounds import Bounds
@@ -25,7 +25,7 @@ from tack.rendering.color_scale import ColorScale
 from tack.rendering.volumes.bricks import Brick
 from tack.runtime.devices import backend_of
 
-MOST_POINTS = 1024
+MAX_POINTS = 1024
 """The most points along the grid's longest side."""
 
 
@@ -38,7 +38,7 @@ def resampled(
     bounds = Bounds([(piece.geometry.values, 0.0) for piece in pieces], comm)
     if not bounds.widths.all():
         return []
-    cells = _cells_across(bounds, sum(everywhere(comm, [p.num_cells for p in pieces])), resolution)
+    cells = _cells_across(bounds, sum(allgather(comm, [p.num_cells for p in pieces])), resolution)
     spacing, (rank, size) = bounds.widths / cells, rank_and_size(comm)
     slabs: Any = [share(range(cells[2]), each, size) for each in range(size)]
     home = pieces[0].device if pieces else backend_of(None).device
@@ -74,7 +74,7 @@ def _cells_across(bounds: Bounds, num_cells: int, resolution: int | None) -> Any
     """By default the grid has eight cells for each of the mesh's, but from 1 to 4 million."""
     shape = bounds.widths / bounds.widths.max()
     usual = (np.clip(8 * num_cells, 1 << 20, 1 << 22) / shape.prod()) ** (1 / 3)
-    longest = min(usual, MOST_POINTS - 1) if resolution is None else resolution - 1
+    longest = min(usual, MAX_POINTS - 1) if resolution is None else resolution - 1
     return np.ceil(shape * int(longest) - 1e-6).clip(1).astype(int)
 
 

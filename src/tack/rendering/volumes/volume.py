@@ -12,7 +12,7 @@ import tack
 import tack.dataset as td
 from tack.dataset import H1, DataSet
 from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.core.ranks import everywhere, together
+from tack.dataset.core.ranks import allgather, together
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
 from tack.rendering.color_field import COLOR_FIELD
 from tack.rendering.color_scale import ColorScale
@@ -25,7 +25,7 @@ from tack.runtime.devices import backend_of
 _LAYERS = 40
 """By default, an opacity is that of a layer of which this many span the data's diagonal."""
 
-_FEWEST_STEPS, _MOST_STEPS = 400, 4000
+_MIN_STEPS, _MAX_STEPS = 400, 4000
 """Along the diagonal. Between these limits, a ray takes one step for each cell."""
 
 _DEFAULT_OPACITIES = 0.97 * np.linspace(0, 1, 33) ** 1.5
@@ -54,12 +54,12 @@ class Volume:
     ) -> None:
         comm = getattr(data, "comm", None)
         self.bricks = _bricks_of(data, scale, resolution, comm)
-        found = everywhere(comm, [(brick.corners, brick.spacing) for brick in self.bricks])
+        found = allgather(comm, [(brick.corners, brick.spacing) for brick in self.bricks])
         corners = np.vstack([each for each, _ in found] or [np.zeros((1, 3))])
         self.lower, self.upper = corners.min(axis=0), corners.max(axis=0)
         diagonal = math.dist(self.lower, self.upper) or 1.0
         finest = min((spacing for _, spacing in found), default=diagonal)
-        self.step = float(np.clip(finest, diagonal / _MOST_STEPS, diagonal / _FEWEST_STEPS))
+        self.step = float(np.clip(finest, diagonal / _MAX_STEPS, diagonal / _MIN_STEPS))
         places = (np.arange(TABLE_STEPS) + 0.5) / TABLE_STEPS
         self.colors = scale.colors[(places * len(scale.colors)).astype(int)]
         clearness = 1 - opacities.clip(0, _ALMOST_OPAQUE)

@@ -20,7 +20,7 @@ from tack.codegen.llvm import target
 from tack.runtime import cache, settings
 from tack.runtime.backends.base import Binary
 
-MOST_THREADS = 1024
+MAX_THREADS = 1024
 _LOCAL_RANKS = "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"
 
 _FOR_KERNELS = ("tack_run", "tack_poll", "tack_report")
@@ -48,12 +48,12 @@ def usable_cores() -> int:
     """The ranks that `mpiexec` starts on one machine share its cores."""
     affinity, cores = getattr(os, "sched_getaffinity", None), os.cpu_count() or 1
     ranks = max(settings.count(name, 2**31) or 1 for name in _LOCAL_RANKS)
-    return min(len(affinity(0)) if affinity else cores, max(cores // ranks, 1), MOST_THREADS)
+    return min(len(affinity(0)) if affinity else cores, max(cores // ranks, 1), MAX_THREADS)
 
 
 class NativeRuntime:
     def __init__(self) -> None:
-        threads = settings.count("TACK_CPU_THREADS", MOST_THREADS) or usable_cores()
+        threads = settings.count("TACK_CPU_THREADS", MAX_THREADS) or usable_cores()
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         self._jit = llvm.create_lljit_compiler(use_jit_link=sys.platform != "win32")
@@ -95,7 +95,7 @@ class NativeRuntime:
 
     @threads.setter
     def threads(self, count: int) -> None:
-        self._threads.value = min(count, MOST_THREADS)
+        self._threads.value = min(count, MAX_THREADS)
 
     @property
     def shared_launches(self) -> int:

@@ -15,7 +15,7 @@ from typing import Any
 
 from tack.runtime.backends.gpu.driver import DriverError
 
-MOST_IN_A_BATCH = 64
+MAX_IN_A_BATCH = 64
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Commands:
         batch.commands += 1
         yield self._encoder
         self._retire(wait=False)
-        if not self._submitted or batch.commands >= MOST_IN_A_BATCH:
+        if not self._submitted or batch.commands >= MAX_IN_A_BATCH:
             self.submit()
 
     def submit(self) -> None:

@@ -21,7 +21,7 @@ from tack.runtime.backends.gpu.lock import DriverLock
 from tack.runtime.backends.metal.buffers import Buffer, Buffers
 from tack.runtime.backends.metal.commands import Commands
 
-_MOST_INLINE_BYTES = 4096
+_MAX_INLINE_BYTES = 4096
 """What `setBytes` takes."""
 
 
@@ -187,7 +187,7 @@ class MetalDriver(Driver):
         return queue
 
     def _bind(self, encoder: Any, arguments: bytes) -> None:
-        if len(arguments) <= _MOST_INLINE_BYTES:
+        if len(arguments) <= _MAX_INLINE_BYTES:
             encoder.setBytes_length_atIndex_(arguments, len(arguments), 0)
         else:
             held = self.gpu.newBufferWithBytes_length_options_(
