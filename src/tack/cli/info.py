@@ -86,8 +86,9 @@ def _shapes(piece: DataSet) -> Counter[str]:
     prefix = "quadratic " if piece._mesh.order == 2 else ""
     if piece.topology.shape:
         return Counter({f"{prefix}{piece.topology.shape}": piece.ghosts._num_owned("cells")})
-    types, owned = piece.topology.types.numpy(), piece.ghosts._owned("cells")
-    counts = np.bincount(types if owned is None else types[owned.numpy()], minlength=256)
+    types, is_owned = piece.topology.types, piece.ghosts._is_owned("cells")
+    types = types if is_owned is None else tack.algorithms.compress(is_owned, types)
+    counts = tack.algorithms.histogram(types, 256, (0, 256))[0].numpy()
     return Counter({f"{prefix}{shape}": int(counts[shape.code]) for shape in piece.topology.shapes})
 
 

@@ -54,7 +54,7 @@ class PartitionedDataSet:
                 if not isinstance(piece, DataSet):
                     raise TypeError(f"piece {index} must be a DataSet, not {type(piece).__name__}")
             owned = [sum(p.ghosts._num_owned(on) for p in self) for on in ("points", "cells")]
-            counts, points, cells = zip(*self._everywhere([(len(self), *owned)]), strict=True)
+            counts, points, cells = zip(*self._allgather([(len(self), *owned)]), strict=True)
         self._firsts = list(itertools.accumulate(counts, initial=0))
         self.num_pieces, self.num_points, self.num_cells = sum(counts), sum(points), sum(cells)
         self._memory: dict[str, tuple[Any, Any]] = {}
@@ -125,9 +125,9 @@ class PartitionedDataSet:
 
     def _gather(self, make: Callable[[DataSet], T]) -> list[T]:
         with together(self.comm):
-            return self._everywhere([make(piece) for piece in self])
+            return self._allgather([make(piece) for piece in self])
 
-    def _everywhere(self, local: list[T]) -> list[T]:
+    def _allgather(self, local: list[T]) -> list[T]:
         """All ranks' items, in the order of the ranks."""
         return allgather(self.comm, local)
 
@@ -149,7 +149,7 @@ class PartitionedDataSet:
             "schema",
             [cause for piece in self for cause in _form_of(piece)],
             lambda: Schema.joining(
-                self._everywhere([Schema(zip(self._numbers, self, strict=True))])
+                self._allgather([Schema(zip(self._numbers, self, strict=True))])
             ),
         )
 

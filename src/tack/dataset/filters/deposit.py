@@ -112,7 +112,7 @@ def _onto_pieces(
         for other, which in by_box(points, boxes).items()
     }
     counts, types = zip(
-        *grid._everywhere([(len(p), v.dtype) for p, v in sources]) or [(0, f32)], strict=True
+        *grid._allgather([(len(p), v.dtype) for p, v in sources]) or [(0, f32)], strict=True
     )
     inside = 0
     for piece, came in zip(grown, Endpoints.of_pieces(grid).deliver(messages), strict=True):
@@ -121,7 +121,7 @@ def _onto_pieces(
         piece.fields[""], count = _deposited(points, values, piece, at)
         inside += count
     back = halo.returned(grown.pieces, grid.pieces)
-    return PerPiece(p.fields[""] for p in back), sum(counts) - sum(grid._everywhere([inside]))
+    return PerPiece(p.fields[""] for p in back), sum(counts) - sum(grid._allgather([inside]))
 
 
 def _onto_whole(data: DataSet, field: Any, grid: DataSet, at: str) -> tuple[Field, int]:

@@ -153,5 +153,5 @@ def _stored_fields(data: PartitionedDataSet, given: Any) -> tuple[Form, list[Fie
         raise TypeError(f"a field is a name, or what a filter gave for these pieces, not {given!r}")
     own = [p.fields._resolve(own_part(given, k, len(data))) for k, p in enumerate(data)]
     holders = (piece._with({"given": each}) for piece, each in zip(data, own, strict=True))
-    schema = Schema.joining(data._everywhere([Schema(zip(data._numbers, holders, strict=True))]))
+    schema = Schema.joining(data._allgather([Schema(zip(data._numbers, holders, strict=True))]))
     return schema.form("given") if data.num_pieces else Form(ON["points"], u8), own

@@ -69,7 +69,7 @@ def dense_numbers(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array
     endpoints = Endpoints.of_ranks(data)
     rank, size, device = endpoints.numbers.start, len(endpoints.firsts) - 1, endpoints.devices[0]
     own = _distinct([each.to_device(device) for each in keys], device)
-    samples = np.sort(data._everywhere(Strided(own, len(own) // _SAMPLES + 1).numpy().tolist()))
+    samples = np.sort(data._allgather(Strided(own, len(own) // _SAMPLES + 1).numpy().tolist()))
     limits = (
         samples[np.arange(1, size) * len(samples) // size] if len(samples) else [0] * (size - 1)
     )
@@ -78,7 +78,7 @@ def dense_numbers(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array
         {(rank, k): own[cuts[k] : cuts[k + 1]] for k in range(size) if cuts[k] < cuts[k + 1]}
     )
     held = _distinct([*came.values()], device)
-    before = sum(data._everywhere([len(held)])[:rank])
+    before = sum(data._allgather([len(held)])[:rank])
     (back,) = endpoints.deliver(
         {
             (rank, k): concat_shifted([searchsorted(held, asked)], i64, [before])

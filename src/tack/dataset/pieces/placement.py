@@ -133,7 +133,7 @@ def _by_points(held: dict[int, Grid], seams: Seams) -> dict[int, Any] | None:
                 shifts = _shifts(here, held[part.number].dims, there, held[owner].dims)
                 links.append((part.number, owner, *map(np.array, shifts)))
     neighbours = defaultdict(list)
-    for piece, owner, least, most in seams.data._everywhere(links):
+    for piece, owner, least, most in seams.data._allgather(links):
         if (least != most).any():
             return None
         neighbours[owner].append((piece, least))

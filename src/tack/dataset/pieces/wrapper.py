@@ -61,7 +61,7 @@ def map_all_pieces(
 ) -> list[R]:
     """`function(piece, ...)` for the pieces of all ranks. Each rank gets the same list."""
     results = map_own_pieces(function, data, *args, **options)
-    return data._everywhere(results) if isinstance(data, PartitionedDataSet) else results
+    return data._allgather(results) if isinstance(data, PartitionedDataSet) else results
 
 
 @collective
@@ -89,7 +89,7 @@ def _with_named_members(
         if not isinstance(argument, PerPiece):
             return argument
         own = [own_part(argument, k, len(pieces)) for k in range(len(pieces))]
-        found = data._everywhere([*map(_name_in, data, own)])
+        found = data._allgather([*map(_name_in, data, own)])
         if not found or Space in found:
             return argument
         if len(set(found)) == 1 and found[0] is not None:
@@ -133,7 +133,7 @@ class _Run:
                 return results
             del results
             earlier = self.met
-            asked = self.data._everywhere([functools.reduce(operator.or_, unmet, Needs())])
+            asked = self.data._allgather([functools.reduce(operator.or_, unmet, Needs())])
             self.met = functools.reduce(operator.or_, asked, earlier)
             if self.met.layers > earlier.layers:
                 pieces, given = self._with_neighbours()

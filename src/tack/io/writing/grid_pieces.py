@@ -51,7 +51,7 @@ def placed_in_one_grid(
         for number, grid in grids.items()
         if suffix == ".vti" and frames[number].first == box.first
     ]
-    lowest = data._everywhere(lowest)
+    lowest = data._allgather(lowest)
     for number, grid in grids.items():
         grid.SetExtent(extents[number].ravel().tolist())
         if lowest:

@@ -30,13 +30,13 @@ _NO_EXTENT = (0, -1) * 3
 
 def save_blocks(path: Path, data: PartitionedDataSet) -> None:
     pieces, first = pieces_of(data), data._numbers.start
-    labels = distinct_names(data._everywhere([piece.name for piece in pieces]))
+    labels = distinct_names(data._allgather([piece.name for piece in pieces]))
     files = [
         _save_piece(path, number, labelled(dataset_to_vtk(piece), piece.name, labels[number]))
         for number, piece in enumerate(pieces, first)
     ]
     root, body = _elements("vtkMultiBlockDataSet")
-    for index, (label, file) in enumerate(zip(labels, data._everywhere(files), strict=True)):
+    for index, (label, file) in enumerate(zip(labels, data._allgather(files), strict=True)):
         SubElement(body, "DataSet", index=str(index), name=xml.legal(label), file=file)
     _add_time(root, data, pieces)
     _save(path, root, data)
@@ -60,7 +60,7 @@ def save_pieces(path: Path, data: PartitionedDataSet) -> None:
     unify_arrays([*numbered.values()], data.comm)
 
     declared = [_declarations(mesh) for mesh in [*numbered.values()][:1]]
-    first = data._everywhere(declared)[0]
+    first = data._allgather(declared)[0]
     body.attrib.update(first.attrib)
     body.extend(first)
     has_ghosts = any(data._gather(lambda piece: len(piece.ghosts._duplicates("cells"))))
@@ -70,7 +70,7 @@ def save_pieces(path: Path, data: PartitionedDataSet) -> None:
         | ({"Extent": _numbers(extents[number])} if is_grid else {})
         for number, mesh in numbered.items()
     ]
-    for entry in data._everywhere(entries):
+    for entry in data._allgather(entries):
         SubElement(body, "Piece", entry)
     if is_grid:
         body.set("WholeExtent", _numbers(whole))
@@ -110,7 +110,7 @@ def _declare(section: Element, arrays: Iterable[tuple[str, Any]]) -> None:
 
 
 def _add_time(parent: Element, data: PartitionedDataSet, pieces: list[DataSet]) -> None:
-    time = data._everywhere([piece.metadata.get(TIME) for piece in pieces[:1]])[0]
+    time = data._allgather([piece.metadata.get(TIME) for piece in pieces[:1]])[0]
     if isinstance(time, float):
         attributes = {"type": "Float64", "Name": TIME, "NumberOfTuples": "1", "format": "ascii"}
         SubElement(SubElement(parent, "FieldData"), "DataArray", attributes).text = repr(time)
