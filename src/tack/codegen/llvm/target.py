@@ -87,9 +87,11 @@ class Target:
     def _machine(self) -> Any:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
-        return llvm.Target.from_triple(self.triple).create_target_machine(
-            self.cpu, self.features, opt=2, reloc="pic", codemodel="small", jit=True
-        )
+        target, model = llvm.Target.from_triple(self.triple), ("pic", "small")
+        if "windows" in self.triple:
+            # There the small model needs every import within 2 GB, and the JIT links ELF best.
+            target, model = llvm.Target.from_triple(f"{self.triple}-elf"), ("static", "large")
+        return target.create_target_machine(self.cpu, self.features, 2, *model, jit=True)
 
 
 @functools.cache
