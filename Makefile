@@ -6,7 +6,7 @@ GROUPS := docs lint packaging peers test
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test test-all test-packaging quick gpu-tools lint docs bench
+.PHONY: demo test test-all test-packaging test-systems quick gpu-tools lint docs bench
 
 demo: $(VENV)/.tack
 	$(BIN)/tack demo
@@ -20,6 +20,11 @@ test-all: $(VENV)/.test
 # Installs what is built here in new environments. It needs git, micromamba and the registries.
 test-packaging: $(VENV)/.packaging
 	$(BIN)/pytest -n auto -rP tests/packaging
+
+# Runs Python for Windows and for Arm here. It also needs Debian's wine64, qemu-user and
+# libc6-arm64-cross.
+test-systems: $(VENV)/.packaging
+	$(BIN)/pytest -n auto -rP tests/systems
 
 quick: $(VENV)/.test
 	$(BIN)/pytest -n auto --backends cpu -m quick

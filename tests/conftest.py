@@ -14,6 +14,11 @@ from tests.gpus import GPUS, obstacle, on_gpu
 from tests.support import CPUS
 
 
+def pytest_ignore_collect(collection_path):
+    """The search for doctests would import the tests' own modules, and some need the GPU tools."""
+    return (collection_path.match("*.py") and not collection_path.match("test_*")) or None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _standins_first(pytestconfig):
     """A test that lists the devices would load the real drivers, which cannot then be replaced."""

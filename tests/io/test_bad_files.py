@@ -43,11 +43,11 @@ def test_a_file_cut_at_any_byte(tmp_path, encoding):
     arrays = {"a": np.arange(100, 112, dtype="i2"), "b": np.arange(24.0).reshape(12, 2) + 10.25}
     whole = write(tmp_path / encoding, image((3, 2, 2), arrays)).read_bytes()
     # The legacy format has no end mark, so its grid alone is a whole file too.
-    grid = re.search(rb"ORIGIN.*\n", whole)
+    grid = re.search(rb"ORIGIN.*?(\r?)\n", whole)
     path = tmp_path / f"cut{encoding[-4:]}"
     for length in range(len(whole.rstrip())):
         path.write_bytes(whole[:length])
-        if not (grid and length == grid.end()):
+        if not (grid and length in (grid.end(), grid.end() - len(grid[1]))):
             assert cause(path), length
 
 

@@ -146,6 +146,14 @@ def test_metadata_bits_and_text(tmp_path, encoding):
     }
 
 
+def test_strings_in_a_legacy_file_from_windows(tmp_path):
+    source, notes = image((2, 2, 1), {}), ["one ", "", "two\r"]
+    source.GetFieldData().AddArray(named("notes", vtkStringArray(), notes))
+    path = write(tmp_path / "ascii.vtk", source)
+    path.write_text(path.read_text(), newline="\r\n")
+    assert io.read(path).metadata == {"notes": notes}
+
+
 @pytest.mark.parametrize("encoding", ["binary.vtk", "raw.vti"])
 def test_shared_names_and_choosing_fields(tmp_path, encoding):
     source = image((2, 2, 2), {"a": np.full(8, 1), "b": np.full(8, 2)}, {"a": [3], "a_cells": [4]})

@@ -67,7 +67,8 @@ MESHES = GRIDS | {
 def test_everything_comes_back(tmp_path, mesh, suffixes, capfd):
     data = furnished(MESHES[mesh]())
     for suffix in suffixes.split():
-        io.write(path := tmp_path / f"Étude n° 2.1 & <co>{suffix.upper()}", data)
+        name = "Étude n° 2.1 & " + ("co" if sys.platform == "win32" else "<co>")
+        io.write(path := tmp_path / f"{name}{suffix.upper()}", data)
         assert_equal(io.read(path), data)
         assert suffix == ".vtkhdf" or io.times(path) == [0.1]
         grid = by_vtk(path)
@@ -252,7 +253,7 @@ def test_empty_datasets(tmp_path, suffix):
         ("a.pvtr", "vtkImageData", ValueError, "only grids along the axes: write .pvtu or .vtm"),
         ("a.vtp", "vtkImageData", ValueError, "only vertices, lines and polygons"),
         ("a.stl", "vtkImageData", ValueError, "the cells are solids"),
-        ("no/a.vtu", "flat", FileNotFoundError, "there is no folder .*no/a.vtu"),
+        ("no/a.vtu", "flat", FileNotFoundError, "there is no folder .*no\\W+a.vtu"),
         ("folder.vtu", "flat", IsADirectoryError, "it is a folder"),
     ],
 )

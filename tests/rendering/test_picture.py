@@ -91,7 +91,7 @@ def test_a_full_disk_leaves_the_old_file(image, tmp_path, monkeypatch):
 
 
 def test_a_bad_path_is_named_and_leaves_nothing(image, tmp_path):
-    with pytest.raises(FileNotFoundError, match=r"absent.picture\.png"):
+    with pytest.raises(FileNotFoundError, match=r"absent\W+picture\.png"):
         image.save(tmp_path / "absent" / "picture.png")
     with pytest.raises(ValueError, match=r"picture\.xyz.*must end in \.png"):
         image.save(tmp_path / "picture.xyz")

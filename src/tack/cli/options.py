@@ -12,6 +12,7 @@ from pathlib import Path
 
 import click
 
+from tack.paths import user_path
 from tack.runtime import devices
 
 _AXES = {
@@ -48,7 +49,7 @@ def dataset_path(text: str) -> Path:
 
 
 def _output_path(text: str) -> Path:
-    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for an unknown user)
+    path = user_path(text)
     folder = path.resolve().parent
     if path.is_dir():
         raise ValueError(f"{text} is a folder")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import mmap
-import os
 import re
 import shutil
 import tempfile
@@ -17,11 +16,6 @@ from tack.io.errors import BadFileError
 BYTE_ORDER_MARK = re.compile(rb"\xef\xbb\xbf")
 _PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
 """Editors put a byte-order mark first, and scripts an empty line."""
-
-
-def user_path(path: str | os.PathLike[str]) -> Path:
-    """With a leading `~` expanded. A name such as `~old.vtu`, which is no user's, stays."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (`Path`'s own raises for that name)
 
 
 @contextmanager

@@ -20,11 +20,11 @@ from tack.interop.host.attributes import field_list
 from tack.interop.host.placement import Placement
 from tack.io import formats
 from tack.io.assembly import datasets_in
-from tack.io.content import user_path
 from tack.io.errors import as_read_error
 from tack.io.isolation import isolated
 from tack.io.parts import Request
 from tack.lang.types import DTypeLike
+from tack.paths import user_path
 from tack.runtime.devices import Device
 
 

@@ -22,7 +22,13 @@ _PREAMBLE = re.compile(
 )
 _AFTERTHOUGHT = re.compile(r" for (?:file|request): .*")
 
-_HARMLESS = ("Reading file version", "Not all meta data", "Error reading InformationKey")
+_HARMLESS = (
+    "Reading file version",
+    "Error reading InformationKey",
+    # On Windows, its first look at a legacy grid stops at binary metadata. Tack makes its own.
+    "Not all meta data",
+    "Could not read dimensions or extents",
+)
 """What VTK says of files that are whole."""
 
 _MISSING_DATA = re.compile(

@@ -8,6 +8,8 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
+from tack.paths import user_path
+
 STILLS = (".png", ".jpg", ".jpeg")
 
 
@@ -22,7 +24,7 @@ def suffix_of(path: str | os.PathLike[str], allowed: Collection[str] = STILLS) -
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
     """Replace a file, keeping its permissions. If that fails, the old one is still there."""
-    target = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111 (Path's raises for no user)
+    target = user_path(path).resolve()
     partial = target.with_name(f".{os.urandom(8).hex()}.part")
     try:
         partial.write_bytes(content)

@@ -24,6 +24,7 @@ from typing import Any, NamedTuple
 import platformdirs
 
 from tack.lang.source import PACKAGE_FOLDER
+from tack.paths import user_path
 from tack.runtime import settings
 
 _MAX_VARIANTS = 32
@@ -41,7 +42,7 @@ class Usage(NamedTuple):
 
 def folder() -> Path:
     chosen = os.environ.get("TACK_CACHE_DIR")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("tack-compute")
+    return user_path(chosen) if chosen else platformdirs.user_cache_path("tack-compute")
 
 
 def mode() -> str:

@@ -47,7 +47,18 @@ def _mesh(given: Path, checks_each_cell: bool = False) -> Any:
         reader = reader_of(path, _READERS[declarations.kind])
         for attribute in _ATTRIBUTES:
             getattr(reader, f"ReadAll{attribute}On")()
-        return output_of(reader)
+        mesh = output_of(reader)
+        if content[:64].partition(b"\n")[0].endswith(b"\r"):
+            _strip_carriage_returns(mesh.GetFieldData())
+        return mesh
+
+
+def _strip_carriage_returns(arrays: Any) -> None:
+    """VTK reads a string to the end of its line, which in a file from Windows is one too far."""
+    for array in map(arrays.GetAbstractArray, range(arrays.GetNumberOfArrays())):
+        for k in range(array.GetNumberOfValues() if array.IsA("vtkStringArray") else 0):
+            text = array.GetValue(k)  # It is bytes if it is not UTF-8.
+            array.SetValue(k, text.removesuffix("\r" if isinstance(text, str) else b"\r"))
 
 
 def _time(mesh: Any) -> float | None:

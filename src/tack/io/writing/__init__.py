@@ -12,10 +12,10 @@ from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.core.dataset import check_dataset
 from tack.dataset.core.lifting import collective
 from tack.dataset.core.ranks import allgather, exchange, rank_and_size, together
-from tack.io.content import user_path
 from tack.io.errors import BadFileError
 from tack.io.writing import hdf, indexes, legacy, surfaces, xml
 from tack.io.writing.staging import staged
+from tack.paths import user_path
 
 Saver = Callable[[Path, PartitionedDataSet], None]
 """Writes this process's pieces at a path, and any further files in the path's `folder_of`."""
