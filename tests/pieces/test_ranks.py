@@ -56,6 +56,24 @@ def test_an_error_on_one_rank_is_raised_on_all(tmp_path):
     run_on_ranks(tmp_path, 3, source, timeout=120)
 
 
+def test_a_rank_with_an_empty_piece_keeps_in_step(tmp_path):
+    source = """
+        cloud = td.point_cloud(np.eye(3)[: 3 * comm.rank], {"u": np.ones(3 * comm.rank)})
+        assert td.statistics(td.PartitionedDataSet([cloud], comm), "u").n == 3
+    """
+    run_on_ranks(tmp_path, 2, source, timeout=120)
+
+
+def test_ranks_that_make_different_calls_raise_and_do_not_hang(tmp_path):
+    source = """
+        pieces = td.split(td.wavelet(3), 2, comm=comm)
+        with pytest.raises(RuntimeError, match="the ranks are out of step"):
+            pieces.bounds if comm.rank else td.statistics(pieces, "RTData")
+        assert td.statistics(pieces, "RTData").n == 343
+    """
+    run_on_ranks(tmp_path, 2, source, timeout=120)
+
+
 def test_the_user_s_own_messages_are_left_alone(tmp_path):
     source = """
         request = comm.isend("mine", 1 - comm.rank)

@@ -1,11 +1,13 @@
 """Talking to the other ranks of a communicator. With None for one, this process is alone.
 
 Every call here starts by asking all ranks whether one has failed. A rank that leaves `together`
-with an error answers the next such question, wherever the others ask it, so that none waits.
+with an error answers the next such question, wherever the others ask it, so that none waits. Each
+also says what it is about to do, so that ranks that are out of step raise an error and do not hang.
 """
 
 from __future__ import annotations
 
+import enum
 import functools
 import pickle
 import time
@@ -21,6 +23,13 @@ T = TypeVar("T")
 
 _SPIN = 1e-4
 """How many seconds a rank waits for the others before it starts to sleep."""
+
+
+class _Step(enum.IntEnum):
+    END = 0
+    HIGHEST = 1
+    ALLGATHER = 2
+    EXCHANGE = 3
 
 
 def rank_and_size(comm: Any) -> tuple[int, int]:
@@ -45,21 +54,21 @@ def together(comm: Any) -> Iterator[None]:
         # If the ranks have failed together since, this is what has become of that error.
         if _private(comm).failures > failures:
             raise
-        _check(comm, error)
-    _check(comm)
+        _check(comm, _Step.END, error)
+    _check(comm, _Step.END)
 
 
 def allgather(comm: Any, items: Sequence[T]) -> list[T]:
     """All ranks' items, in the order of the ranks."""
     if comm is None:
         return list(items)
-    _check(comm)
+    _check(comm, _Step.ALLGATHER)
     return [item for its_items in _private(comm).allgather(list(items)) for item in its_items]
 
 
 def highest(comm: Any, number: int) -> int:
     """The highest of the ranks' numbers, at a cost that hardly grows with how many they are."""
-    return number if comm is None else _check(comm, number=number)
+    return number if comm is None else _check(comm, _Step.HIGHEST, number=number)
 
 
 def exchange(comm: Any, outgoing: Mapping[int, T]) -> dict[int, T]:
@@ -69,7 +78,7 @@ def exchange(comm: Any, outgoing: Mapping[int, T]) -> dict[int, T]:
     """
     if comm is None:
         return dict(outgoing)
-    _check(comm)
+    _check(comm, _Step.EXCHANGE)
     private, (rank, size), mpi = _private(comm), rank_and_size(comm), _mpi()
     is_addressed, expected = np.zeros(size, np.int32), np.zeros(1, np.int32)
     is_addressed[[other for other in outgoing if other != rank]] = 1
@@ -84,19 +93,24 @@ def exchange(comm: Any, outgoing: Mapping[int, T]) -> dict[int, T]:
     return dict(sorted(incoming.items()))
 
 
-def _check(comm: Any, error: Exception | None = None, number: int = 0) -> int:
+def _check(comm: Any, step: _Step, error: Exception | None = None, number: int = 0) -> int:
     """Raise the error of the lowest rank that has one, or else give the highest number."""
     private, (rank, size), mpi = _private(comm), rank_and_size(comm), _mpi()
-    report = np.array([0 if error is None else size - rank, number], np.int64)
+    report = np.array([0 if error is None else size - rank, number, step, -step], np.int64)
     _wait_for(private.Iallreduce(mpi.IN_PLACE, report, mpi.MAX))
-    if not report[0]:
-        return int(report[1])
-    failed = size - int(report[0])
+    failure, number, last_step, minus_first_step = report.tolist()
+    if not failure and last_step == -minus_first_step:
+        return number
+    private.failures += 1
+    if not failure:
+        raise RuntimeError(
+            "the ranks are out of step: all must make the same collective calls, in the same order"
+        )
+    failed = size - failure
     sent = private.bcast(_portable(error) if rank == failed else None, failed)
     if error is None or rank != failed:
         error = sent
         sent.add_note(f"This was raised on rank {failed}.")
-    private.failures += 1
     raise error
 
 

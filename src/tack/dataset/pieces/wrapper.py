@@ -113,7 +113,7 @@ class _Run:
         schema.check(_names(self.given.every()))
         # Copies cost as much as a quick reduction does, and only carrying changes the pieces.
         is_complete = not carries and all(map(functools.partial(_has_all, schema), data))
-        self.pieces = [*data] if is_complete else data._completed()
+        self.pieces = [*data] if is_complete else [*map(schema.completed, data)]
         if carries and schema.lacks_ids["points"] and data.num_pieces > 1:
             self.pieces = layout_of(data).with_ids(self.pieces)
 
