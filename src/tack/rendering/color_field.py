@@ -37,7 +37,7 @@ def plain_color(data: AnyDataSet, color: Any) -> Rgb | None:
 def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
     """The same cells with `field`, unless that is None, as `COLOR_FIELD`. Also gives its name."""
     if isinstance(field, str):
-        name, data = field, _with_field_allgather(data, field)
+        name, data = field, _with_field_everywhere(data, field)
     else:
         name = max(map_all_pieces(_name_of, data, field), default="")
     pieces = map_own_pieces(
@@ -58,7 +58,7 @@ def field_types(data: AnyDataSet, field: Any) -> list[Any]:
     return map_all_pieces(lambda piece, own: piece.fields._resolve(own).values.dtype, data, field)
 
 
-def _with_field_allgather(data: AnyDataSet, name: str) -> AnyDataSet:
+def _with_field_everywhere(data: AnyDataSet, name: str) -> AnyDataSet:
     """Make floats of an integer field that some blocks lack, so that it can be NaN on those."""
     if isinstance(data, DataSet) or not data.num_pieces:
         return data

@@ -100,7 +100,7 @@ def _check(comm: Any, step: _Step, error: Exception | None = None, number: int =
     _wait_for(private.Iallreduce(mpi.IN_PLACE, report, mpi.MAX))
     failure, number, last_step, minus_first_step = report.tolist()
     if not failure and last_step == -minus_first_step:
-        return number
+        return int(number)
     private.failures += 1
     if not failure:
         raise RuntimeError(
