@@ -54,7 +54,9 @@ def test_kernels_and_filters_work(bare):
 )
 def test_a_command_names_a_missing_extra_in_one_line(bare, line, extra):
     header = "# vtk DataFile Version 3.0\ncube\nASCII\nDATASET STRUCTURED_POINTS\n"
-    (bare.work / "cube.vtk").write_text(f"{header}DIMENSIONS 2 2 2\n", "utf-8")
+    (bare.work / "cube.vtk").write_text(
+        f"{header}DIMENSIONS 2 2 2\nORIGIN 0 0 0\nSPACING 1 1 1\n", "utf-8"
+    )
     (message,) = bare.run("tack", *line.split(), status=1).stderr.splitlines()
     assert f"`{extra}` extra" in message
 

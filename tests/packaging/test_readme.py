@@ -16,4 +16,4 @@ def test_the_readme_s_install_command_gives_pictures_and_files(folder, clone):
 
     script = "import tack; tack.io.write('wavelet.vti', tack.dataset.wavelet(10))"
     environment.run("python", "-c", script)
-    assert f"{21**3:,} points" in environment.run("tack", "info", "wavelet.vti").stdout
+    assert f"Points  {21**3:,}" in environment.run("tack", "info", "wavelet.vti").stdout

@@ -31,6 +31,7 @@ def run(command: Callable[[], object]) -> int:
         debug = settings.mode.debug
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default", UserWarning)
+            warnings.simplefilter("ignore", DeprecationWarning)  # A library's may be both.
             notes = _on_all_ranks(command, caught)
     except click.exceptions.NoArgsIsHelpError as error:
         if is_first():

@@ -49,6 +49,7 @@ def test_an_event_holds_only_the_work_before_it(gpu):
     ok(cu.cuEventRecord(event, 0))
     gpu.launch("store", x, 1, 8)
     ok(cu.cuStreamWaitEvent(consumer, event, 0))
+    ok(cu.cuEventDestroy(event))
     assert gpu.read(x, 2, stream=consumer) == [7, 0]
 
 
