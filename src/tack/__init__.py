@@ -30,6 +30,7 @@ from tack.arrays.creation import (
 )
 from tack.arrays.sharing import array_from_ptr, from_dlpack
 from tack.arrays.textures import texture3d
+from tack.lang.compaction import block_compress
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
 from tack.lang.errors import CompileError, UnsupportedError
@@ -40,6 +41,7 @@ from tack.lang.intrinsics import (
     atomic_max,
     atomic_min,
     atomic_or,
+    atomic_xor,
     barrier,
     bitcast,
     block_max,
@@ -121,8 +123,10 @@ __all__ = [
     "atomic_max",
     "atomic_min",
     "atomic_or",
+    "atomic_xor",
     "barrier",
     "bitcast",
+    "block_compress",
     "block_max",
     "block_min",
     "block_sum",

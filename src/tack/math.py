@@ -28,6 +28,7 @@ from tack.lang.math import (
     log10,
     max,
     min,
+    popcount,
     pow,
     round,
     sin,
@@ -35,6 +36,7 @@ from tack.lang.math import (
     sqrt,
     tan,
     tanh,
+    trailing_zeros,
 )
 
 __all__ = [
@@ -62,6 +64,7 @@ __all__ = [
     "max",
     "min",
     "mix",
+    "popcount",
     "pow",
     "round",
     "sign",
@@ -72,6 +75,7 @@ __all__ = [
     "step",
     "tan",
     "tanh",
+    "trailing_zeros",
 ]
 
 T = TypeVar("T")

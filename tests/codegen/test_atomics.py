@@ -11,6 +11,7 @@ UPDATES = {
     "min": (tack.atomic_min, np.minimum),
     "max": (tack.atomic_max, np.maximum),
     "or": (tack.atomic_or, np.bitwise_or),
+    "xor": (tack.atomic_xor, np.bitwise_xor),
 }
 
 
@@ -24,7 +25,7 @@ def scatter(update, keys, values, target):
 @pytest.mark.parametrize(
     ("name", "dtype"),
     [("add", "int32"), ("add", "float32"), ("add", "uint8"), ("min", "float64"), ("min", "int64"),
-     ("max", "uint32"), ("or", "int16")],
+     ("max", "uint32"), ("or", "int16"), ("xor", "int32"), ("xor", "uint64")],
 )  # fmt: skip
 def test_small_and_large_targets_get_every_update(backend, name, dtype):
     if dtype not in [type.dtype for type in backend.supported_atomic_dtypes]:

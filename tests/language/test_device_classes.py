@@ -1,6 +1,7 @@
 """Objects as arguments."""
 
 import dataclasses
+import functools
 import gc
 import re
 import weakref
@@ -313,3 +314,35 @@ def test_what_is_refused(body, span, words):
     error = refusal(module.thing.k)
     assert error.positions[-1].span == span
     assert re.search(words, error.message), error.message
+
+
+def test_a_cached_property_is_computed_only_for_a_kernel_that_reads_it(backend):
+    computed = []
+
+    @tack.device_class
+    class Samples:
+        def __init__(self, values):
+            self.values = tack.array(values)
+
+        @functools.cached_property
+        def sums(self):
+            computed.append("sums")
+            return tack.algorithms.inclusive_scan(self.values)[0]
+
+        @functools.cached_property
+        def order(self):
+            computed.append("order")
+
+    @tack.kernel
+    def both(pair, out):
+        for i in range(len(out)):
+            out[i] = 100 * pair[0].sums[i] + pair[1].sums[i]
+
+    out = tack.empty(2, tack.i32)
+    for _ in range(3):
+        pair = Samples([1, 2]), Samples([3, 4])
+        both(pair, out)
+        both(pair, out)
+        assert out.numpy().tolist() == [103, 307]
+    assert computed == ["sums"] * 6
+    assert "sums" in tack.inspect(both, (Samples([1]), Samples([2])), out, mode="ir")

@@ -40,6 +40,7 @@ class Interface(NamedTuple):
         slots: The length of the flat list.
         watched: The slots of the arrays whose shadows, with their sizes in bytes, follow that list.
         sites: For each access that is watched for races, what it does and where.
+        derived: The names of the cached properties that the kernel reads and the specs lack.
     """
 
     result: ResultLayout
@@ -48,6 +49,7 @@ class Interface(NamedTuple):
     slots: int
     watched: list[int]
     sites: list[tuple[str, str]]
+    derived: list[str]
 
     @classmethod
     def from_json(cls, data: Any) -> Interface:

@@ -17,7 +17,7 @@ are plain tagged tuples:
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -49,6 +49,9 @@ number_spec = functools.cache(NumberSpec)
 array_spec = functools.cache(ArraySpec)
 
 Spec: TypeAlias = NumberSpec | ArraySpec | tuple[Any, ...]
+
+Derive: TypeAlias = Callable[[type, str], Spec]
+"""Computes a cached property of the arguments that are of some class, and gives its spec."""
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,8 @@ def device_class(cls: C) -> C:
     """Let instances of a class, and of its subclasses, be passed to kernels.
 
     An instance's arrays and numbers are read at each call. Its class attributes, the functions
-    that it holds and the structure of the objects that it holds are compiled in.
+    that it holds and the structure of the objects that it holds are compiled in. A
+    `functools.cached_property` is computed on the host, once, if a kernel reads it.
 
     >>> @tack.device_class
     ... class Tally:

@@ -84,6 +84,11 @@ def atomic_or(array: Storage, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def atomic_xor(array: Storage, index: Any, value: Any) -> Any:
+    """Flip the bits of `value` in the integer `array[index]`, and return the old value."""
+
+
+@intrinsic
 def atomic_exchange(array: Storage, index: Any, value: Any) -> Any:
     """Replace `array[index]` with `value` in one step, and return the old value."""
 

@@ -10,7 +10,7 @@ import numpy as np
 T = TypeVar("T")
 
 
-def _unary(name: str, on_host: np.ufunc, doc: str) -> Callable[[T], T]:
+def _unary(name: str, on_host: Callable[[Any], Any], doc: str) -> Callable[[T], T]:
     def function(x: Any, /) -> Any:
         return on_host(x)
 
@@ -29,6 +29,16 @@ def _declare(function: Callable[..., Any], name: str, doc: str) -> Callable[...,
     function.__doc__ = doc
     MATH_FUNCTIONS[name] = function
     return function
+
+
+def _popcount(x: Any) -> Any:
+    """NumPy's own counts the bits of a negative number's magnitude."""
+    whole = np.asarray(x)
+    return np.bitwise_count(whole.view(f"u{whole.itemsize}")).astype(whole.dtype)
+
+
+def _trailing_zeros(x: Any) -> Any:
+    return _popcount(np.invert(x) & np.subtract(x, 1))
 
 
 MATH_FUNCTIONS: dict[str, Callable[..., Any]] = {}
@@ -56,6 +66,10 @@ abs = _unary("abs", np.abs, "The magnitude. It keeps an integer's type.")
 isnan: Callable[[Any], Any] = _unary("isnan", np.isnan, "Whether the argument is NaN.")
 isinf: Callable[[Any], Any] = _unary("isinf", np.isinf, "Whether the argument is infinite.")
 isfinite: Callable[[Any], Any] = _unary("isfinite", np.isfinite, "Neither NaN nor infinite.")
+popcount = _unary("popcount", _popcount, "How many bits of an integer are set, in its type.")
+trailing_zeros = _unary(
+    "trailing_zeros", _trailing_zeros, "The place of an integer's lowest set bit, or its width."
+)
 atan2 = _binary("atan2", np.arctan2, "The angle of the point whose y is `a` and whose x is `b`.")
 pow = _binary("pow", np.power, "`a` to the power `b`, like `**`.")
 copysign = _binary("copysign", np.copysign, "The magnitude of `a` with the sign of `b`.")

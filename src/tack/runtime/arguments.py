@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import enum
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import BuiltinFunctionType, FunctionType, MethodType, NoneType
 from typing import Any, TypeAlias
 
@@ -163,3 +163,22 @@ DESCRIBERS = _Describers()
 
 def describe(value: object, flat: list[Any]) -> Spec:
     return DESCRIBERS[type(value)](value, flat)
+
+
+def owners_of(value: object, name: str) -> Iterator[object]:
+    """The objects in an argument that have a cached property of this name."""
+    if isinstance(value, MethodType):
+        yield from owners_of(value.__self__, name)
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from owners_of(item, name)
+    elif DESCRIBERS[type(value)] is describe_object:
+        if isinstance(getattr(type(value), name, None), functools.cached_property):
+            yield value
+        yield from owners_of(tuple(vars(value).values()), name)
+
+
+def derive(args: tuple[Any, ...], cls: type, name: str) -> Spec:
+    """The spec of a cached property of the first instance of `cls` among the arguments."""
+    owner = next(owner for owner in owners_of(args, name) if type(owner) is cls)
+    return describe(getattr(owner, name), [])

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -13,6 +15,7 @@ from tack.compiler.dependencies import Dependencies, Step, fingerprint
 from tack.compiler.interface import Interface
 from tack.compiler.signature import (
     ArraySpec,
+    Derive,
     Options,
     Spec,
     array_slots,
@@ -34,6 +37,24 @@ _MODES = ("ir", "source", "optimized", "assembly")
 
 _SMALL_BYTES = 2 * 2**20
 """The largest array that code on trial is given."""
+
+_SMALL_JOB = 200_000
+"""The most items in a job whose kernels may start on trial."""
+
+_in_large_job = ContextVar("in_large_job", default=False)
+
+
+@contextmanager
+def job(items: int) -> Iterator[None]:
+    """Say that the launches in a block work through so many items, such as a mesh's cells.
+
+    Most kernels of a large job have small arrays, but would use up a trial within a few calls.
+    """
+    token = _in_large_job.set(_in_large_job.get() or items > _SMALL_JOB)
+    try:
+        yield
+    finally:
+        _in_large_job.reset(token)
 
 
 def get_backend(device: str | devices.Device | None = None) -> Backend:
@@ -97,7 +118,7 @@ class Request:
         return found
 
     def is_small(self, flat: list[Any]) -> bool:
-        return all(flat[slot + 1] <= _SMALL_BYTES for slot in self.arrays)
+        return not _in_large_job.get() and all(flat[s + 1] <= _SMALL_BYTES for s in self.arrays)
 
     def tiers(self, flat: list[Any]) -> list[str]:
         """The tiers that would do for a first call, best first.
@@ -125,17 +146,24 @@ class Specialization:
     Attributes:
         guards: Lookups that must still give the same objects for this code to be right.
         allowance: While quick code is on trial, the seconds that it may still run.
+        derived: The cached properties that the kernel reads and its arguments still lack. If there
+            are any, there is no code: the arguments have another signature once they have them.
     """
 
-    def __init__(self, request: Request, tiers: list[str]) -> None:
+    def __init__(self, request: Request, tiers: list[str], derive: Derive | None = None) -> None:
         self._request = request
         self._fallbacks: dict[object, Specialization] = {}
-        self._load(tiers)
+        self._load(tiers, derive)
 
-    def _load(self, tiers: list[str]) -> None:
+    def _load(self, tiers: list[str], derive: Derive | None = None) -> None:
         request, backend, start = self._request, self._request.backend(), time.perf_counter()
         tunings = [Tuning(request.lanes, request.disjoint, tier) for tier in tiers]
-        binary, self._interface, dependencies = _load_or_compile(request, backend.compiler, tunings)
+        binary, self._interface, dependencies = _load_or_compile(
+            request, backend.compiler, tunings, derive
+        )
+        self.guards, self.derived = dependencies.guards, self._interface.derived
+        if self.derived:
+            return
         launch = backend.load(binary)
         if self._interface.messages:
             current = functools.partial(_current_interface, request, self._interface)
@@ -144,8 +172,7 @@ class Specialization:
             launch = functools.partial(
                 races.launch_watched, launch, self._interface, request.arrays
             )
-        self.guards, self._code = dependencies.guards, launch
-        self._tiers, self.allowance = tiers, binary.allowance
+        self._code, self._tiers, self.allowance = launch, tiers, binary.allowance
         profiling.record(
             request.function, profiling.Usage(compile_time=time.perf_counter() - start)
         )
@@ -223,8 +250,8 @@ def _current_interface(request: Request, cached: Interface) -> Interface:
     return current if len(current.messages) == len(cached.messages) else cached
 
 
-def listing(request: Request, mode: str, target: str | None) -> str:
-    """What `tack.inspect` gives."""
+def listing(request: Request, mode: str, target: str | None, derive: Derive) -> str | list[str]:
+    """What `tack.inspect` gives, or else the cached properties that the arguments need first."""
     from tack.compiler.frontend import compiling
     from tack.compiler.ir.printer import format_function
 
@@ -232,18 +259,22 @@ def listing(request: Request, mode: str, target: str | None) -> str:
         raise ValueError(f"mode is {mode!r}, but must be one of {_MODES}")
     with COMPILER_LOCK, compiling():
         compiler = devices.compiler_for(target) if target else request.backend().compiler
-        function = _translate(request, compiler).function
+        function, interface, _ = _translate(request, compiler, derive)
+        if interface.derived:
+            return interface.derived
         if mode == "ir":
             return format_function(function)
         return compiler.listing(function, Tuning(request.lanes, True), mode)
 
 
-def _translate(request: Request, compiler: Compiler) -> Translation:
+def _translate(request: Request, compiler: Compiler, derive: Derive | None = None) -> Translation:
     # The front end is imported only when the cache cannot help.
     from tack.compiler import frontend, ir, passes
 
     options = request.options(compiler)
-    translation = frontend.translate_kernel(request.function, request.specs, options)
+    translation = frontend.translate_kernel(request.function, request.specs, options, derive)
+    if translation.interface.derived:
+        return translation
     if options.is_users or any(isinstance(s, ir.Index) for s in ir.walk([translation.function])):
         from tack.compiler.safety import make_safe
 
@@ -253,7 +284,7 @@ def _translate(request: Request, compiler: Compiler) -> Translation:
 
 
 def _load_or_compile(
-    request: Request, compiler: Compiler, tunings: list[Tuning]
+    request: Request, compiler: Compiler, tunings: list[Tuning], derive: Derive | None
 ) -> tuple[Binary, Interface, Dependencies]:
     """The cached code of the first tuning that has any, or else new code of the last."""
     # What the cache imports is slow to load, and `import tack` has no need of it.
@@ -275,9 +306,9 @@ def _load_or_compile(
     from tack.compiler.frontend import compiling
 
     with progress.compiling(), compiling():
-        function, interface, dependencies = _translate(request, compiler)
-        binary = compiler.compile(function, tunings[-1])
-    profiling.record(request.function, profiling.Usage(compiles=1))
+        function, interface, dependencies = _translate(request, compiler, derive)
+        binary = Binary(b"", None) if interface.derived else compiler.compile(function, tunings[-1])
+    profiling.record(request.function, profiling.Usage(compiles=not interface.derived))
     if not request.mode.debug:
         header = {"steps": dependencies.steps, "interface": interface, "binary": binary[1:]}
         cache.store(keys[-1], header, binary.code)

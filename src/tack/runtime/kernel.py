@@ -16,7 +16,7 @@ from tack.lang.decorators import func
 from tack.lang.source import signature_of
 from tack.lang.types import DTypeLike, f32, f64, scalar_type, u64
 from tack.runtime import dispatch, settings
-from tack.runtime.arguments import describe
+from tack.runtime.arguments import derive, describe, owners_of
 from tack.runtime.devices import get_default_device
 from tack.runtime.locks import COMPILER_LOCK
 from tack.runtime.shortcuts import shortcut
@@ -64,12 +64,15 @@ class Kernel(Generic[R]):
         compiled = self._compiled.get(key)
         if compiled is None or not compiled.is_current():
             compiled, flat = self._specialize(args)
-        else:
+        elif not compiled.derived:
             # A signature earns its shortcut by coming a second time.
             kind = (key, compiled.allowance is None, *map(type, args))
             if kind not in self._shortcuts:
                 self._shortcuts[kind] = shortcut(self._function, args, compiled, self._otherwise)
             self._answer_with(self._shortcuts[kind])
+        if compiled.derived:
+            _compute_members(args, compiled.derived)
+            return self._dispatch(args)
         result: R = compiled.run(flat)
         return result
 
@@ -113,7 +116,9 @@ class Kernel(Generic[R]):
             known = self._compiled.get(key)
             if known is None or not known.is_current():
                 self._shortcuts.clear()
-                known = self._compiled[key] = dispatch.Specialization(request, request.tiers(flat))
+                known = self._compiled[key] = dispatch.Specialization(
+                    request, request.tiers(flat), functools.partial(derive, args)
+                )
         return known, flat
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
@@ -123,6 +128,12 @@ class Kernel(Generic[R]):
             raise TypeError(f"{self._function.__name__}(): {error}") from None
         bound.apply_defaults()
         return tuple(bound.arguments.values())
+
+
+def _compute_members(args: tuple[Any, ...], names: list[str]) -> None:
+    for name in names:
+        for owner in owners_of(args, name):
+            getattr(owner, name)
 
 
 def _check_usable(spec: Spec, where: str) -> None:
@@ -216,5 +227,11 @@ def inspect_kernel(
         kernel, args = kernel.__func__, (kernel.__self__, *args)
     if not isinstance(kernel, Kernel):
         raise TypeError(f"tack.inspect takes a @tack.kernel, not {kernel!r}")
-    request, _ = kernel._request(kernel._bind(args, kwargs))
-    return dispatch.listing(request, mode, target)
+    bound = kernel._bind(args, kwargs)
+    while True:
+        found = dispatch.listing(
+            kernel._request(bound)[0], mode, target, functools.partial(derive, bound)
+        )
+        if isinstance(found, str):
+            return found
+        _compute_members(bound, found)

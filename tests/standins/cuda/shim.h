@@ -16,6 +16,8 @@
 #define __uint_as_float(x) __builtin_bit_cast(float, (unsigned)(x))
 #define __double_as_longlong(x) __builtin_bit_cast(long long, (double)(x))
 #define __longlong_as_double(x) __builtin_bit_cast(double, (long long)(x))
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 
 STANDIN_MATH(fabs, T) STANDIN_MATH(floor, T) STANDIN_MATH(ceil, T) STANDIN_MATH(rint, T)
 STANDIN_MATH(sqrt, T) STANDIN_MATH(cbrt, T) STANDIN_MATH(hypot, T, T) STANDIN_MATH(pow, T, T)
@@ -36,6 +38,7 @@ STANDIN_MATH(asinh, T) STANDIN_MATH(acosh, T) STANDIN_MATH(atanh, T) STANDIN_MAT
 
 STANDIN_ATOMIC(atomicAdd, old + value)
 STANDIN_ATOMIC(atomicOr, old | value)
+STANDIN_ATOMIC(atomicXor, old ^ value)
 STANDIN_ATOMIC(atomicExch, value)
 STANDIN_ATOMIC(atomicMin, value < old ? value : old)
 STANDIN_ATOMIC(atomicMax, value > old ? value : old)

@@ -19,7 +19,13 @@ typedef unsigned long long u64; typedef float f32; typedef double f64;
 #define bits_f64(x) __longlong_as_double((i64)(x))
 """
 
-_ON_BITS = {"add": "atomicAdd", "or": "atomicOr", "exchange": "atomicExch", "cas": "atomicCAS"}
+_ON_BITS = {
+    "add": "atomicAdd",
+    "or": "atomicOr",
+    "xor": "atomicXor",
+    "exchange": "atomicExch",
+    "cas": "atomicCAS",
+}
 
 CUDA = Dialect(
     preamble=_PREAMBLE,
@@ -36,6 +42,7 @@ CUDA = Dialect(
     barrier="__syncthreads()",
     unroll="#pragma unroll {}",
     f32_suffix="f",
+    popcount=("__popc", "__popcll"),
     atomics={
         **{(op, type): name for op, name in _ON_BITS.items() for type in ("u32", "u64")},
         **{("add", type): "atomicAdd" for type in ("f32", "f64")},

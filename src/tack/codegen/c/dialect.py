@@ -22,6 +22,7 @@ class Dialect:
         restrict: What says that a parameter overlaps no other, if anything does.
         unroll: What asks for a loop to be unrolled `{}` times, if anything portably does.
         f32_suffix: What a math function's name ends in for f32.
+        popcount: The functions that count the set bits of a u32, and of a u64.
         atomics: The native function for an opcode and a type's name. The rest are made of "cas"
             for u32 and u64. Unsigned types serve for any that add, or, exchange or compare in the
             same way.
@@ -46,6 +47,7 @@ class Dialect:
     barrier: str
     unroll: str
     f32_suffix: str
+    popcount: tuple[str, str]
     atomics: Mapping[tuple[str, str], str]
     offset_bits: int
     most_parameter_bytes: float

@@ -78,6 +78,11 @@ def _on_integers(unit: Unit, opcode: str, type: ScalarType, *operands: str) -> s
     a, wide = operands[0], u64 if type.bits == 64 else u32
     if opcode == "abs" and not type.is_signed:
         return a
+    if opcode in ("popcount", "trailing_zeros"):
+        # Compilers know this idiom, and OpenCL 1.2 has no function for trailing zeros.
+        bits = "a" if opcode == "popcount" else f"(~({wide})a & (({wide})a - 1))"
+        count = f"({type}){unit.dialect.popcount[wide is u64]}(({wide})({unsigned(type)}){bits})"
+        return f"{_define(unit, opcode, type, 1, count)}({a})"
     if opcode in ("neg", "abs"):
         negated = f"({type})(0 - ({wide})a)"
         body = negated if opcode == "neg" else f"a < 0 ? {negated} : a"

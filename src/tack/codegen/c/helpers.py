@@ -14,7 +14,7 @@ def atomic(unit: Unit, opcode: str, type: ScalarType, space: ir.Space) -> str:
     spaces = {ir.Space.ARGUMENT: dialect.in_global, ir.Space.SHARED: dialect.in_shared}
     where = spaces.get(space, dialect.in_private)
     operands = ["expected", "value"] if opcode == "cas" else ["value"]
-    by_bits = opcode in ("or", "exchange", "cas") or (opcode == "add" and type.is_integer)
+    by_bits = opcode in ("or", "xor", "exchange", "cas") or (opcode == "add" and type.is_integer)
     carrier = unsigned(type) if by_bits else type
     if space is ir.Space.SCRATCH:
         body = [f"const {type} old = *at;", f"*at = {_updated(unit, opcode, type)};", "return old;"]

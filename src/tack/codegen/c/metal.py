@@ -11,7 +11,7 @@ import math
 from tack.codegen.c.dialect import Dialect
 
 _ATOMICS = {
-    **{(op, "u32"): f"atomic_fetch_{op}_explicit" for op in ("add", "or", "min", "max")},
+    **{(op, "u32"): f"atomic_fetch_{op}_explicit" for op in ("add", "or", "xor", "min", "max")},
     **{(op, "i32"): f"atomic_fetch_{op}_explicit" for op in ("min", "max")},
     ("exchange", "u32"): "atomic_exchange_explicit",
 }
@@ -82,6 +82,7 @@ METAL = Dialect(
     barrier="threadgroup_barrier(mem_flags::mem_device | mem_flags::mem_threadgroup)",
     unroll="",
     f32_suffix="",
+    popcount=("popcount", "popcount"),
     atomics={(op, type): f"atomic_{op}_native" for op, type in (*_ATOMICS, ("cas", "u32"))},
     offset_bits=0,
     most_parameter_bytes=math.inf,

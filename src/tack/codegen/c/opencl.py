@@ -42,8 +42,9 @@ OPENCL = Dialect(
     barrier="barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
     unroll="",
     f32_suffix="",
+    popcount=("popcount", "popcount"),
     atomics={
-        **{(op, "u32"): f"atomic_{op}" for op in ("add", "or", "min", "max")},
+        **{(op, "u32"): f"atomic_{op}" for op in ("add", "or", "xor", "min", "max")},
         **{(op, "i32"): f"atomic_{op}" for op in ("min", "max")},
         ("exchange", "u32"): "atomic_xchg",
         ("cas", "u32"): "atomic_cmpxchg",

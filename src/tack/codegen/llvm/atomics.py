@@ -18,7 +18,7 @@ from tack.compiler import ir
 from tack.compiler.ir.opcodes import identity
 from tack.lang.types import ScalarType
 
-ASSOCIATIVE = ("add", "min", "max", "or")
+ASSOCIATIVE = ("add", "min", "max", "or", "xor")
 
 Update: TypeAlias = Callable[..., Reg]
 """Takes an address and the operands, and gives the old value."""

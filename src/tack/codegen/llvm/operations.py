@@ -71,6 +71,10 @@ def _on_integers(w: Writer, opcode: str, type: ScalarType, a: Reg, *rest: Reg) -
         return w.binary("sub", constant(a.element, 0, a.lanes), a)
     if opcode == "not":
         return w.binary("xor", a, -1)
+    if opcode == "popcount":
+        return w.intrinsic("ctpop", a)
+    if opcode == "trailing_zeros":
+        return w.intrinsic("cttz", a, constant("i1", 0))
     if opcode == "abs":
         return w.intrinsic("abs", a, constant("i1", 0)) if type.is_signed else a
     return w.intrinsic(("s" if type.is_signed else "u") + opcode, a, *rest)

@@ -110,7 +110,10 @@ class Context:
         parameters: What the kernel's parameters held when it was entered.
         shapes: The shapes of the arrays among the arguments.
         result: The layout of what the kernel returns.
+        derived_member: Gives the value of a class's cached property that its instance lacks.
     """
+
+    derived_member: Callable[[type, str], Any]
 
     def __init__(
         self,

@@ -13,7 +13,7 @@ from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from tack.compiler import ir
-from tack.compiler.dependencies import Dependencies, annotated_type
+from tack.compiler.dependencies import MISSING, Dependencies, annotated_type
 from tack.compiler.frontend import calls, memory, parallel, tensors
 from tack.compiler.frontend.context import MAX_NESTING, Context, Phase
 from tack.compiler.frontend.syntax import definition_of
@@ -32,6 +32,7 @@ from tack.compiler.interface import Interface
 from tack.compiler.signature import (
     ArraySpec,
     Defaults,
+    Derive,
     NumberSpec,
     Options,
     Spec,
@@ -52,17 +53,27 @@ class Translation(NamedTuple):
 
 
 def translate_kernel(
-    function: FunctionType, specs: Mapping[str, Spec], options: Options
+    function: FunctionType,
+    specs: Mapping[str, Spec],
+    options: Options,
+    derive: Derive | None = None,
 ) -> Translation:
     """Translate a kernel for arguments of these specs, which are in the flat list's order.
 
-    A `*args` parameter has a tuple's spec.
+    A `*args` parameter has a tuple's spec. If the kernel reads cached properties that the specs
+    lack, the translation is good only for reporting their names.
     """
     dependencies = Dependencies([function, *static_values(specs.values())])
     defaults = library_defaults(specs.values()), users_defaults(specs.values(), options)
     cx = Context(function.__name__, options, defaults, dependencies)
+    slots, derived = itertools.count(), []
+
+    def derived_member(cls: type, name: str) -> Any:
+        derived.append(name)
+        return _argument(cx, name, derive(cls, name), slots) if derive else MISSING
+
+    cx.derived_member = derived_member
     with _located(cx, function):
-        slots = itertools.count()
         parameters = definition_of(function).signature.parameters
         arguments = {}
         for name, spec in specs.items():
@@ -79,7 +90,8 @@ def translate_kernel(
         if cx.reachable:
             parallel.emit_result(cx, None)
     _check_scratch(cx.function)
-    interface = Interface(cx.result, cx.messages, sorted(set(cx.written)), next(slots), [], [])
+    written = [] if derived else sorted(set(cx.written))
+    interface = Interface(cx.result, cx.messages, written, next(slots), [], [], derived)
     return Translation(cx.function, interface, dependencies)
 
 

@@ -101,6 +101,14 @@ def _absolute(cx: Context, x: Scalar) -> Scalar:
     return abs(x) if is_literal(x) else numbers.apply(cx, "abs", numbers.common_type(cx, [x]), x)
 
 
+def _count_bits(opcode: str, cx: Context, x: Scalar) -> Scalar:
+    if is_float(x):
+        raise Refusal(f"{opcode} takes integers, not {describe(x)}: read its bits with bitcast()")
+    if is_literal(x):
+        return int(tack_math.MATH_FUNCTIONS[opcode](np.uint64(int(x) % 2**64)))
+    return numbers.apply(cx, opcode, numbers.common_type(cx, [x]), x)
+
+
 def _is_nan(cx: Context, x: Scalar) -> Scalar:
     return is_float(x) and numbers.compare(cx, "!=", x, x)
 
@@ -116,6 +124,8 @@ def _is_finite(cx: Context, x: Scalar) -> Scalar:
 for _name, _function in tack_math.MATH_FUNCTIONS.items():
     if _name in OPCODES and OPCODES[_name].kinds == "f":
         _define(_instruction(_name), OPCODES[_name].arity, _function, getattr(math, _name, None))
+for _name in ("popcount", "trailing_zeros"):
+    _define(functools.partial(_count_bits, _name), 1, tack_math.MATH_FUNCTIONS[_name])
 _define(_instruction("fmod"), 2, intrinsics.fmod, math.fmod)
 _define(_instruction("round"), 1, round)
 _define(lambda cx, a, b: operator(cx, "**", a, b), 2, pow, tack_math.pow)

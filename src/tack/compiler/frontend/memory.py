@@ -151,8 +151,9 @@ def _atomic(cx: Context, opcode: str, array: Any, index: Any, *values: Any) -> A
         raise Refusal(
             f"an atomic takes an array, an index and a value, not {describe(array)} first"
         )
-    if opcode == "or" and array.buffer.type.is_float:
-        raise Refusal(f"atomic_or needs integers, but {describe(array)} holds {array.element}")
+    if opcode in ("or", "xor") and array.buffer.type.is_float:
+        held = f"{describe(array)} holds {array.element}"
+        raise Refusal(f"atomic_{opcode} needs integers, but {held}")
     if opcode == "add" and array.element.scalar is bool_:
         opcode = "or"  # As in NumPy, and a byte that counted would wrap to false.
     place = element_at(cx, array, index)
@@ -178,7 +179,7 @@ def _register_atomic(opcode: str) -> None:
         return _atomic(cx, opcode, array, index, value)
 
 
-for _opcode in ("add", "min", "max", "or", "exchange"):
+for _opcode in ("add", "min", "max", "or", "xor", "exchange"):
     _register_atomic(_opcode)
 
 

@@ -137,6 +137,9 @@ def _bind(cx: Context, written: object, instance: Instance, name: str) -> Any:
             return Method(inner("__func__"), instance.cls)
         case property():
             return calls.call(cx, inner("fget"), [instance])
+        case functools.cached_property():
+            instance.members[name] = cx.derived_member(instance.cls, name)
+            return usable(instance.members[name], f"{instance.cls.__name__}.{name}")
     if written is MISSING:
         return MISSING
     return admit(cx, written, f"{instance.cls.__name__}.{name}", is_constant=True)

@@ -41,6 +41,8 @@ OPCODES = {
     **dict.fromkeys(("shl", "shr"), Opcode(2, "iu")),
     **dict.fromkeys(("and", "or", "xor"), Opcode(2, "iub")),
     "not": Opcode(1, "iub"),
+    # Zero has as many trailing zeros as its type has bits.
+    **dict.fromkeys(("popcount", "trailing_zeros"), Opcode(1, "iu")),
     **dict.fromkeys(("sqrt", "floor", "ceil", "round"), Opcode(1, "f")),
     "copysign": Opcode(2, "f"),
     "fma": Opcode(3, "f"),
@@ -49,7 +51,7 @@ OPCODES = {
 }
 """All but `cast`, `bitcast` and `select`, whose operands and result differ in type."""
 
-ATOMICS = {"add": 1, "min": 1, "max": 1, "or": 1, "exchange": 1, "cas": 2}
+ATOMICS = {"add": 1, "min": 1, "max": 1, "or": 1, "xor": 1, "exchange": 1, "cas": 2}
 """The opcodes of `Atomic`, with the number of operands after the offset."""
 
 
@@ -60,6 +62,6 @@ def is_cheap(opcode: str) -> bool:
 
 def identity(opcode: str, type: ScalarType) -> int | float:
     """The value that leaves any other unchanged. Float `min` and `max` ignore NaN."""
-    if opcode in ("add", "or"):
+    if opcode in ("add", "or", "xor"):
         return -0.0 if type.is_float else 0
     return math.nan if type.is_float else type.max if opcode == "min" else type.min

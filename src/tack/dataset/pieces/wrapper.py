@@ -23,6 +23,7 @@ from tack.dataset.fields.spaces import Space
 from tack.dataset.ops.duplicates import without_duplicates
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.layout import layout_of
+from tack.runtime.dispatch import job
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -44,7 +45,8 @@ def on_pieces(
         def lifted(data: AnyDataSet, *args: Any, **options: Any) -> Any:
             if not isinstance(data, PartitionedDataSet):
                 check_dataset(data)
-                return function(data, *args, **options)
+                with job(data.num_points + data.num_cells):
+                    return function(data, *args, **options)
             run = _Run(data, Arguments(args, options), carries=gives is DataSet)
             if gives is DataSet:
                 return data._holding(run.datasets(function, keeps_points))
