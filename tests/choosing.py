@@ -47,7 +47,7 @@ def pytest_addoption(parser):
 def _id_width(request, monkeypatch):
     """Wide ids let small meshes run the code that very large ones do."""
     if request.config.getoption("ids") == "i64":
-        monkeypatch.setattr("tack.dataset.topology.ids.narrowest", tack.i64)
+        monkeypatch.setattr("tack.algorithms.ids.narrowest", tack.i64)
 
 
 def pytest_configure(config):

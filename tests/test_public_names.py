@@ -39,7 +39,7 @@ PARTLY_PUBLIC = {
         name description device prefers_workgroups supported_atomic_dtypes supported_dtypes
         supports_device_reductions supports_f64 supports_workgroups""",
     "tack.dataset.shapes:Shape": "code dimension name",
-    "tack.dataset.topology.lists:Lists": """
+    "tack.dataset.topology.ragged:Lists": """
         __array__ __getitem__ __iter__ __len__ count item numpy offsets values""",
     "tack.dataset.views.entities:PointView": "__len__ cell_id entity_id num_cells position",
     "tack.dataset.views.entities:EdgeView": "__len__ corner_position entity_id num_points point_id",

@@ -11,7 +11,7 @@ import tack
 import tack.dataset as td
 from tack.arrays import Permutation
 from tack.dataset.shapes import Shape
-from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.ragged import RaggedArray
 
 GARBAGE = tack.constant(2_000_000_000)
 TETRAHEDRON = [[0, 2, 1], [0, 1, 3], [1, 2, 3], [2, 0, 3]]
@@ -143,7 +143,7 @@ def by_a_set(data, rng):
 
 def with_derived_lists(data, _):
     lists = [td.H1(data, 2).cell_dofs(), td.Values(data, "faces").cell_dofs()]
-    assert all(isinstance(each, Lists) for each in lists)
+    assert all(isinstance(each, RaggedArray) for each in lists)
     assert scribble(data.topology, *lists, td.L2(data, 2))
     return data
 

@@ -54,7 +54,7 @@ def test_a_set_in_a_lower_block_alone():
 
 
 def test_a_piece_that_stops_for_ghosts_has_its_say_in_maxima():
-    from tack.dataset.core.needs import greatest, needs_neighbours
+    from tack.dataset.model.needs import greatest, needs_neighbours
     from tack.dataset.pieces.wrapper import map_own_pieces
 
     def highest_dimension(piece):

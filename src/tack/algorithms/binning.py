@@ -11,7 +11,7 @@ import numpy.typing as npt
 
 from tack.algorithms import inputs
 from tack.algorithms.search import count_up_to
-from tack.algorithms.tiles import THREADS, parts_in, takes_tiles
+from tack.algorithms.tiles import THREADS, ceil_div, takes_tiles
 from tack.arrays.array import Array
 from tack.arrays.creation import array, zeros
 from tack.arrays.reductions import extent, numbers_in
@@ -172,7 +172,7 @@ def _count_each(values: Any, start: int, stop: int, bins: _Bins, counts: Any) ->
 
 @kernel
 def _count_by_workgroup(values: Any, start: int, stop: int, bins: _Bins, counts: Any) -> None:
-    for _ in range(parts_in(stop - start, _GROUP_SHARE) * THREADS):
+    for _ in range(ceil_div(stop - start, _GROUP_SHARE) * THREADS):
         own, first = shared(i32, _MAX_SHARED_BINS), start + group_id() * _GROUP_SHARE
         for i in range(first + thread_id(), min(first + _GROUP_SHARE, stop), THREADS):
             bins.count(values[i], own)

@@ -7,12 +7,12 @@ from typing import Any
 
 from tack.algorithms import inputs
 from tack.algorithms.tiles import (
+    ITEMS_PER_THREAD,
     THREADS,
     TILE,
-    TURNS,
-    in_turn,
+    ceil_div,
+    item_of_thread,
     padded,
-    parts_in,
     scan_shared,
     takes_tiles,
     threads_for,
@@ -98,14 +98,14 @@ def scan_into(values: Any, out: Array, carrier: ScalarType, *, inclusive: bool) 
     It gives the sums up to the end of each chunk or tile, in the type `carrier`.
     """
     if takes_tiles(values):
-        ends = empty(parts_in(len(values), TILE), carrier, device=values.device)
+        ends = empty(ceil_div(len(values), TILE), carrier, device=values.device)
         _sum_tiles(values, ends)
         if len(ends) > 1:
             scan_into(ends, ends, carrier, inclusive=True)
         _scan_tiles(values, ends, out, inclusive)
         return ends
     chunk = max(math.isqrt(len(values)), _SHORTEST_CHUNK)
-    ends = sums = empty(parts_in(len(values), chunk), carrier, device=values.device)
+    ends = sums = empty(ceil_div(len(values), chunk), carrier, device=values.device)
     _sum_chunks(values, chunk, sums)
     if len(sums) > 1:
         ends = empty(len(sums), carrier, device=values.device)
@@ -126,7 +126,7 @@ def _sum_chunks(values: Any, chunk: int, sums: Any) -> None:
 @kernel(lanes=1)
 def _scan_chunks(values: Any, chunk: int, ends: Any, out: Any, inclusive: bool) -> None:
     """`ends[c]` is the sum up to the end of chunk `c`. The first chunk does not read it."""
-    for c in range(parts_in(len(values), chunk)):
+    for c in range(ceil_div(len(values), chunk)):
         start = ends[c - 1] if c else ends.dtype(0)
         # Adding `start` last keeps small floats from vanishing beside it.
         running = ends.dtype(0)
@@ -140,8 +140,8 @@ def _scan_chunks(values: Any, chunk: int, ends: Any, out: Any, inclusive: bool) 
 def _sum_tiles(values: Any, sums: Any) -> None:
     for _ in range(len(sums) * THREADS):
         own = sums.dtype(0)
-        for turn in range(TURNS):
-            i = in_turn(turn)[1]
+        for turn in range(ITEMS_PER_THREAD):
+            i = item_of_thread(turn)[1]
             if i < len(values):
                 own += sums.dtype(values[i])
         total = block_sum(own)
@@ -155,15 +155,15 @@ def _scan_tiles(values: Any, ends: Any, out: Any, inclusive: bool) -> None:
         # The carrier of integers is wider only for the total's sake.
         type = ends.dtype if ends.dtype.is_float else out.dtype
         tile = shared(type, padded(TILE))
-        for turn in range(TURNS):
-            place, i = in_turn(turn)
+        for turn in range(ITEMS_PER_THREAD):
+            place, i = item_of_thread(turn)
             if i < len(values):
                 tile[padded(place)] = values[i]
-        scan_shared(tile, TURNS)
+        scan_shared(tile, ITEMS_PER_THREAD)
         start = type(ends[group_id() - 1]) if group_id() else type(0)
         end, whole = type(ends[group_id()]), tile[padded(TILE - 1)]
-        for turn in range(TURNS):
-            place, i = in_turn(turn)
+        for turn in range(ITEMS_PER_THREAD):
+            place, i = item_of_thread(turn)
             taken = place + 1 if inclusive else place
             part = tile[padded(taken - 1)] if taken else type(0)
             # The next tile starts from `end`, which was rounded otherwise. Meet it, and stay under.

@@ -11,7 +11,7 @@ from typing import Any
 
 from tack.algorithms import inputs
 from tack.algorithms.search import count_up_to
-from tack.algorithms.tiles import parts_in, takes_tiles
+from tack.algorithms.tiles import ceil_div, takes_tiles
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.lang.constants import constant
@@ -95,7 +95,7 @@ def segment_scan(
     values = values if values is out else inputs.unaliased(values, out)
     offsets = inputs.unaliased(offsets, out)
     run = _RUN_BESIDE_OTHERS if takes_tiles(values) else _RUN_FOR_A_CHUNK
-    carries = empty(parts_in(len(values), run), operation.dtype, device=values.device)
+    carries = empty(ceil_div(len(values), run), operation.dtype, device=values.device)
     _find_carries(_Pyramid(values, operation, longest), offsets, run, carries)
     _scan_runs(values, offsets, operation, run, carries, bool(exclusive), out)
     return out
@@ -207,7 +207,7 @@ class _Pyramid:
     @func
     def _loose_ends(self, values: Any, level: int, start: int, stop: int) -> Any:
         """The result for what lies outside a range's whole blocks, and the range of those."""
-        op, first, last = self.operation, parts_in(start, _BLOCK), stop // _BLOCK
+        op, first, last = self.operation, ceil_div(start, _BLOCK), stop // _BLOCK
         before = op.over(values, level + start, level + first * _BLOCK)
         return op.combine(before, op.over(values, level + last * _BLOCK, level + stop)), first, last
 

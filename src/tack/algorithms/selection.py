@@ -7,12 +7,12 @@ from typing import Any
 from tack.algorithms import inputs
 from tack.algorithms.scan import scan_into
 from tack.algorithms.tiles import (
+    ITEMS_PER_THREAD,
     THREADS,
     TILE,
-    TURNS,
-    in_turn,
+    ceil_div,
+    item_of_thread,
     padded,
-    parts_in,
     scan_shared,
     takes_tiles,
 )
@@ -61,7 +61,8 @@ def gather(values: Any, indices: Any, *, out: Array | None = None) -> Array:
 def take(values: Any, indices: Any) -> Array:
     """`gather`, with no check and no wait, for indices that are known to be in range."""
     out = empty(len(indices), values.dtype, device=indices.device)
-    _gather(values, indices, out)
+    if len(out):
+        _gather(values, indices, out)
     return out
 
 
@@ -93,7 +94,7 @@ def compress(mask: Any, values: Any) -> Array:
         if takes_tiles(mask)
         else (_CHUNK, _count_chunks, _write_chunks)
     )
-    ends = empty(parts_in(len(mask), part), i64, device=mask.device)
+    ends = empty(ceil_div(len(mask), part), i64, device=mask.device)
     count(mask, ends)
     scan_into(ends, ends, i64, inclusive=True)
     out = empty(ends[-1], values.dtype, device=mask.device)
@@ -157,8 +158,8 @@ def _write_chunks(mask: Any, values: Any, ends: Any, out: Any) -> None:
 def _count_tiles(mask: Any, counts: Any) -> None:
     for _ in range(len(counts) * THREADS):
         own = 0
-        for turn in range(TURNS):
-            i = in_turn(turn)[1]
+        for turn in range(ITEMS_PER_THREAD):
+            i = item_of_thread(turn)[1]
             own += i < len(mask) and mask[i] != 0
         count = block_sum(own)
         if thread_id() == 0:
@@ -169,13 +170,13 @@ def _count_tiles(mask: Any, counts: Any) -> None:
 def _write_tiles(mask: Any, values: Any, ends: Any, out: Any) -> None:
     for _ in range(len(ends) * THREADS):
         ranks = shared(i32, padded(TILE))
-        for turn in range(TURNS):
-            place, i = in_turn(turn)
+        for turn in range(ITEMS_PER_THREAD):
+            place, i = item_of_thread(turn)
             ranks[padded(place)] = i < len(mask) and mask[i] != 0
-        scan_shared(ranks, TURNS)
+        scan_shared(ranks, ITEMS_PER_THREAD)
         start = ends[group_id() - 1] if group_id() else 0
-        for turn in range(TURNS):
-            place, i = in_turn(turn)
+        for turn in range(ITEMS_PER_THREAD):
+            place, i = item_of_thread(turn)
             rank = ranks[padded(place - 1)] if place else 0
             if ranks[padded(place)] > rank:
                 out[start + rank] = values[i]

@@ -11,12 +11,12 @@ from typing import Any
 from tack.algorithms import inputs
 from tack.algorithms.scan import scan_into
 from tack.algorithms.tiles import (
+    ITEMS_PER_THREAD,
     THREADS,
     TILE,
-    TURNS,
-    in_turn,
+    ceil_div,
+    item_of_thread,
     padded,
-    parts_in,
     scan_shared,
     takes_tiles,
     threads_for,
@@ -164,10 +164,10 @@ def _move(keys: Any, values: Any, digit: _Digit, key_out: Any, value_out: Any) -
     if takes_tiles(keys):
         part, count, move = int(TILE), _count_tiles, _move_tiles
     else:
-        part = max(parts_in(len(keys), _MAX_CHUNKS), _SHORTEST_CHUNK)
+        part = max(ceil_div(len(keys), _MAX_CHUNKS), _SHORTEST_CHUNK)
         count, move = _count_chunks, _move_chunks
     type = inputs.index_type(len(keys))
-    starts = empty((_DIGITS, parts_in(len(keys), part)), type, device=keys.device)
+    starts = empty((_DIGITS, ceil_div(len(keys), part)), type, device=keys.device)
     count(keys, digit, part, starts)
     scan_into(flat := starts.reshape(-1), flat, type, inclusive=False)
     move(keys, values, digit, part, starts, key_out, value_out)
@@ -266,8 +266,8 @@ def _move_chunks(
 def _count_tiles(keys: Any, digit: _Digit, _tile: int, counts: Any) -> None:
     for _ in range(threads_for(len(keys))):
         own = shared(i32, _DIGITS)
-        for turn in range(TURNS):
-            i = in_turn(turn)[1]
+        for turn in range(ITEMS_PER_THREAD):
+            i = item_of_thread(turn)[1]
             if i < len(keys):
                 atomic_add(own, digit(keys[i]), 1)
         barrier()
@@ -282,20 +282,20 @@ def _move_tiles(
     for _ in range(threads_for(len(keys))):
         # An entry is a digit, above the place that its key has in the tile.
         entries, shifts = shared(i32, padded(TILE)), shared(starts.dtype, _DIGITS)
-        for turn in range(TURNS):
-            place, i = in_turn(turn)
+        for turn in range(ITEMS_PER_THREAD):
+            place, i = item_of_thread(turn)
             d = digit(keys[i]) if i < len(keys) else _DIGITS - 1
             entries[padded(place)] = d << 16 | place
         for shift in range(16, 24, 4):
             _sort_by_four_bits(entries, i32(shift))
-        for turn in range(TURNS):
-            place = in_turn(turn)[0]
+        for turn in range(ITEMS_PER_THREAD):
+            place = item_of_thread(turn)[0]
             d = entries[padded(place)] >> 16
             if place == 0 or entries[padded(place - 1)] >> 16 != d:
                 shifts[d] = starts[d, group_id()] - place
         barrier()
-        for turn in range(TURNS):
-            place = in_turn(turn)[0]
+        for turn in range(ITEMS_PER_THREAD):
+            place = item_of_thread(turn)[0]
             entry = entries[padded(place)]
             i = group_id() * TILE + (entry & 0xFFFF)
             if i < len(keys):
@@ -308,7 +308,7 @@ def _sort_by_four_bits(entries: Any, shift: int) -> None:
     """A counting sort of a tile, in which each thread counts a run of entries by itself."""
     own, counts = i32(thread_id()), shared(u16, padded(16 * THREADS))
     barrier()
-    run = [entries[padded(own * TURNS + k)] for k in range(TURNS)]
+    run = [entries[padded(own * ITEMS_PER_THREAD + k)] for k in range(ITEMS_PER_THREAD)]
     for nibble in range(16):
         counts[padded(i32(nibble) * THREADS + own)] = 0
     for entry in run:

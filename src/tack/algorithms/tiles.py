@@ -18,10 +18,10 @@ from tack.runtime.devices import backend_of
 THREADS = constant(256)
 """In a workgroup, as kernels have by default."""
 
-TURNS = constant(8)
+ITEMS_PER_THREAD = constant(8)
 """The elements of a tile for each thread."""
 
-TILE = constant(THREADS * TURNS)
+TILE = constant(THREADS * ITEMS_PER_THREAD)
 
 _BAND = constant(16)
 
@@ -31,18 +31,18 @@ def takes_tiles(values: Any) -> bool:
 
 
 @func
-def parts_in(length: int, part: int) -> int:
+def ceil_div(length: int, part: int) -> int:
     return (length + part - 1) // part
 
 
 @func
 def threads_for(length: int) -> int:
     """The bound of a parallel loop that has a workgroup for each tile."""
-    return parts_in(length, TILE) * THREADS
+    return ceil_div(length, TILE) * THREADS
 
 
 @func
-def in_turn(turn: int) -> tuple[int, int]:
+def item_of_thread(turn: int) -> tuple[int, int]:
     """A thread's place in its tile and in the array. Threads lie side by side."""
     place = i32(turn) * THREADS + i32(thread_id())
     return place, group_id() * TILE + place

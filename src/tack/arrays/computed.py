@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy.typing as npt
 
@@ -114,6 +114,10 @@ class ComputedArray(BaseArray):
         out = allocate(count, self.dtype, self.device)
         _store_elements(self, start, out)
         return out
+
+
+AnyArray: TypeAlias = Array | ComputedArray
+"""A stored or a computed array. Kernels read both alike."""
 
 
 @functools.cache

@@ -16,7 +16,7 @@ from tack.cli.messages import Progress
 from tack.cli.options import number, split_range
 
 if TYPE_CHECKING:
-    from tack.dataset.core.lifting import AnyDataSet
+    from tack.dataset.model.collective import AnyDataSet
 
 _AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
 _PLANES = "a plane, such as z, z=0.5, or a point and a normal as 0,0,1:1,1,0"
@@ -212,7 +212,7 @@ def _fields_of(data: AnyDataSet) -> list[str]:
     """The same on every rank, whichever pieces it has."""
     from tack.dataset.pieces.ghosts import as_pieces
 
-    return as_pieces(data)._schema().fields
+    return as_pieces(data).schema().fields
 
 
 def _scalar(data: AnyDataSet, name: str) -> Any:
@@ -220,7 +220,7 @@ def _scalar(data: AnyDataSet, name: str) -> Any:
     from tack.dataset import magnitude
     from tack.dataset.pieces.ghosts import as_pieces
 
-    schema = as_pieces(data)._schema()
+    schema = as_pieces(data).schema()
     return magnitude(data, name) if name in schema and schema.form(name).dtype.shape else name
 
 
@@ -255,11 +255,11 @@ def _plane(step: Step, data: AnyDataSet) -> Any:
 
 
 def _range_of(data: AnyDataSet, name: str) -> str:
-    from tack.dataset.ops.reductions import finite_range
+    from tack.dataset.numerics.ranges import finite_range
     from tack.dataset.pieces.wrapper import map_all_pieces
 
     def extremes(piece: Any, field: Any) -> Any:
-        values = (found := piece.fields._resolve(field)).values
+        values = (found := piece.fields.resolve(field)).values
         if found.boundary is not None:
             values = tack.concat([values, found._boundary_stored()])
         scalar = values.dtype.scalar

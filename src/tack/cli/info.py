@@ -54,14 +54,14 @@ def _mesh(data: PartitionedDataSet) -> Rows:
     if data.num_pieces != 1:
         yield "Pieces", f"{data.num_pieces:,}"
     else:
-        yield from data._gather(_grid)[0]
-    ghosts = sum(data._gather(lambda piece: piece.num_points)) - data.num_points
+        yield from data.gather(_grid)[0]
+    ghosts = sum(data.gather(lambda piece: piece.num_points)) - data.num_points
     yield "Points", f"{data.num_points:,}" + _besides(ghosts)
-    shapes = sum(data._gather(_shapes), Counter[str]())
+    shapes = sum(data.gather(_shapes), Counter[str]())
     listed = ", ".join(
         f"{n:,} {shape}" if len(shapes) > 1 else shape for shape, n in shapes.items()
     )
-    ghosts = sum(data._gather(lambda piece: piece.num_cells)) - data.num_cells
+    ghosts = sum(data.gather(lambda piece: piece.num_cells)) - data.num_cells
     yield "Cells", f"{data.num_cells:,}" + (f" ({listed})" if listed else "") + _besides(ghosts)
     if data.num_points:
         limits = zip("xyz", *data.bounds, strict=True)
@@ -82,10 +82,10 @@ def _besides(ghosts: int) -> str:
 
 def _shapes(piece: DataSet) -> Counter[str]:
     """How many of the cells that it owns have each shape."""
-    prefix = "quadratic " if piece._mesh.order == 2 else ""
+    prefix = "quadratic " if piece.mesh.order == 2 else ""
     if piece.topology.shape:
-        return Counter({f"{prefix}{piece.topology.shape}": piece.ghosts._num_owned("cells")})
-    types, is_owned = piece.topology.types, piece.ghosts._is_owned("cells")
+        return Counter({f"{prefix}{piece.topology.shape}": piece.ghosts.num_owned("cells")})
+    types, is_owned = piece.topology.types, piece.ghosts.is_owned("cells")
     types = types if is_owned is None else tack.algorithms.compress(is_owned, types)
     counts = tack.algorithms.histogram(types, 256, (0, 256))[0].numpy()
     return Counter({f"{prefix}{shape}": int(counts[shape.code]) for shape in piece.topology.shapes})
@@ -99,7 +99,7 @@ def _steps(times: Sequence[float], step: int) -> Rows:
 
 def _blocks(data: PartitionedDataSet) -> Rows:
     cells: Counter[str] = Counter()
-    for name, count in data._gather(lambda piece: (piece.name, piece.ghosts._num_owned("cells"))):
+    for name, count in data.gather(lambda piece: (piece.name, piece.ghosts.num_owned("cells"))):
         cells[name] += count
     return ((name, f"{count:,} cells") for name, count in cells.items() if len(cells) > 1)
 
@@ -111,7 +111,7 @@ def _fields(data: PartitionedDataSet) -> Rows:
     def forms(piece: DataSet) -> list[tuple[str, str, str]]:
         return [(name, str(f.values.dtype), f.space.entities) for name, f in piece.fields.items()]
 
-    for form, count in Counter(itertools.chain(*data._gather(forms))).items():
+    for form, count in Counter(itertools.chain(*data.gather(forms))).items():
         name, type, place = form
         holders = [piece for piece in data if form in forms(piece)]
         is_in_all = count == data.num_pieces
@@ -122,7 +122,7 @@ def _fields(data: PartitionedDataSet) -> Rows:
         notes = [_range(min(lows[has_any]), max(highs[has_any])) if has_any.any() else "no values"]
         if nans := np.sum(found.nans):
             notes.append(f"{nans:,} NaN")
-        if ends := [end for each in data._gather(partial(_boundary_ends, name)) for end in each]:
+        if ends := [end for each in data.gather(partial(_boundary_ends, name)) for end in each]:
             notes.append(f"and on boundary faces {_range(min(ends), max(ends))}")
         if not is_in_all:
             notes.append(f"in {count:,} of the pieces")
@@ -130,18 +130,20 @@ def _fields(data: PartitionedDataSet) -> Rows:
 
 
 def _boundary_ends(name: str, piece: DataSet) -> list[float]:
-    from tack.dataset.ops.reductions import finite_range
+    from tack.dataset.numerics.ranges import finite_range
 
-    if (field := piece.fields.get(name)) is None or field._boundary is None:
+    if (field := piece.fields.get(name)) is None or field.sparse_boundary is None:
         return []
     return [
-        end for end in finite_range(field._boundary.stored).ravel().tolist() if np.isfinite(end)
+        end
+        for end in finite_range(field.sparse_boundary.stored).ravel().tolist()
+        if np.isfinite(end)
     ]
 
 
 def _sets(data: PartitionedDataSet) -> Rows:
     sizes: Counter[tuple[str, str]] = Counter()
-    for each in data._gather(lambda p: {(name, s.on): len(s) for name, s in p.sets.items()}):
+    for each in data.gather(lambda p: {(name, s.on): len(s) for name, s in p.sets.items()}):
         sizes.update(each)
     return ((name, f"{size:,} {on}") for (name, on), size in sizes.items())
 

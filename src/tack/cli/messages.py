@@ -57,7 +57,7 @@ def _on_all_ranks(command: Callable[[], object], caught: list[Any]) -> list[str]
     if (comm := world()) is None:
         command()
         return [str(warning.message) for warning in caught]
-    from tack.dataset.core.ranks import allgather, together
+    from tack.dataset.ranks import allgather, together
 
     with together(comm), redirect_stdout(sys.stdout if is_first() else io.StringIO()):
         command()

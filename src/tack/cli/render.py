@@ -140,14 +140,16 @@ def _only_needed(data: Any, steps: Sequence[Step], appearance: Appearance) -> An
     from tack.dataset.pieces.ghosts import as_pieces
     from tack.rendering.color_field import plain_color, with_pieces
 
-    schema, color = as_pieces(data)._schema(), appearance.color
+    schema, color = as_pieces(data).schema(), appearance.color
     names = {name for step in steps if (name := step.field_among(schema))}
     names |= {color} if color and not plain_color(data, color) else set()
     names |= set() if appearance.volume is None else {appearance.volume or color or ""}
     if not all(name in schema for name in names):
         return data
     kept = [
-        piece._with({name: piece.fields[name] for name in sorted(names) if name in piece.fields})
+        piece.with_members(
+            {name: piece.fields[name] for name in sorted(names) if name in piece.fields}
+        )
         for piece in as_pieces(data)
     ]
     return with_pieces(data, kept)

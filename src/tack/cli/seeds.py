@@ -10,7 +10,7 @@ import numpy as np
 import tack
 import tack.dataset as td
 from tack.algorithms import argsort, gather
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.math import isfinite, log
 
@@ -37,7 +37,7 @@ def _lowest_draws(piece: Any, speed: Any, count: int) -> list[Any]:
         return [np.empty(0), np.empty(0), np.empty((0, 3))]
     (measure, centroid), ids = td.cell_geometry(piece), piece.global_ids.cells
     draws = tack.empty(piece.num_cells, device=piece.device)
-    _draw(ids, piece.ghosts._is_owned("cells"), measure.values, speed.values, draws)
+    _draw(ids, piece.ghosts.is_owned("cells"), measure.values, speed.values, draws)
     lowest = argsort(draws)[:count]
     return [gather(each, lowest).numpy() for each in (draws, ids, centroid.values)]
 

@@ -64,6 +64,7 @@ class Options:
         may_assume: Whether its code may rest on a test of the arguments before the launch.
         may_retry: Whether its code may give up a launch, for code that assumes nothing to redo.
         finds_races: Whether it is to watch for races.
+        prefetches: Whether its code may ask for memory ahead of time.
     """
 
     fma: bool = True
@@ -76,6 +77,7 @@ class Options:
     may_assume: bool = True
     may_retry: bool = False
     finds_races: bool = False
+    prefetches: bool = False
 
 
 def walk_specs(specs: Iterable[Spec]) -> Iterator[Spec]:

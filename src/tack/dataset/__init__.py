@@ -6,12 +6,6 @@
 13242
 """
 
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
-from tack.dataset.core.grids import point_cloud, rectilinear_grid, uniform_grid
-from tack.dataset.core.implicit import Box, Cylinder, Plane, Sphere
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.sources import tangle, wavelet
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant, Values
@@ -62,10 +56,16 @@ from tack.dataset.filters.tubes import tubes
 from tack.dataset.locate.cells import CellLocator
 from tack.dataset.locate.integrators import StreamStatus
 from tack.dataset.locate.points import PointLocator
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.for_each import for_each
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.ghosts import ghost_cells, remove_ghosts, update_ghosts
 from tack.dataset.pieces.merge import merge_pieces
 from tack.dataset.pieces.numbering import generate_global_ids
 from tack.dataset.pieces.split import split
+from tack.dataset.sources.analytic import tangle, wavelet
+from tack.dataset.sources.grids import point_cloud, rectilinear_grid, uniform_grid
+from tack.dataset.sources.implicit import Box, Cylinder, Plane, Sphere
 from tack.dataset.topology.polyhedra import Polyhedra
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.unstructured import UnstructuredTopology

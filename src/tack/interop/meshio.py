@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack.dataset import H1, Constant, DataSet, Polyhedra, project, shapes
-from tack.dataset.core.dataset import check_dataset
+from tack.dataset.model.dataset import check_dataset
 from tack.dataset.topology.polyhedra import from_nested
 from tack.extras import require
 from tack.interop.host import boundary_arrays, truth_arrays
@@ -87,7 +87,9 @@ def dataset_to_meshio(data: DataSet) -> Any:
     on_cells = {n: f.numpy() for n, f in data.fields.items() if isinstance(f.space, Constant)}
     sets = {name: chosen for name, chosen in data.sets.items() if chosen.on != "faces"}
     lost = [name for name in data.fields if name not in on_points and name not in on_cells]
-    lost += [boundary_arrays.PREFIX + n for n, f in data.fields.items() if f._boundary is not None]
+    lost += [
+        boundary_arrays.PREFIX + n for n, f in data.fields.items() if f.sparse_boundary is not None
+    ]
     if lost := lost + [name for name in data.sets if name not in sets]:
         warn(f"meshio has no place for {', '.join(map(repr, lost))}, which are left out")
 
@@ -125,7 +127,7 @@ def dataset_to_meshio(data: DataSet) -> Any:
 def meshio_module() -> Any:
     """Import meshio, and add to its table of dimensions two cells that its readers make."""
     meshio = require("meshio", "vis")
-    meshio._mesh.topological_dimension.update(wedge15=3, pyramid13=3)
+    meshio.mesh.topological_dimension.update(wedge15=3, pyramid13=3)
     return meshio
 
 

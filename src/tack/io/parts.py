@@ -10,8 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from tack.dataset import DataSet
-from tack.dataset.core import ranks
+from tack.dataset import DataSet, ranks
 from tack.interop.host import boundary_arrays, set_arrays, truth_arrays
 from tack.interop.host.attributes import EXODUS_IDS, GHOSTS, GLOBAL_IDS, IS_MIRRORED
 from tack.interop.host.placement import Placement

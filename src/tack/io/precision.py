@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tack.dataset.ops.blurring import is_blurring
+from tack.dataset.numerics.coordinates import is_blurring
 from tack.interop.host.ragged import HostArray
 
 

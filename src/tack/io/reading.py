@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack.dataset import DataSet, PartitionedDataSet
-from tack.dataset.core.lifting import collective
-from tack.dataset.core.members import unknown
-from tack.dataset.core.ranks import allgather, rank_and_size
+from tack.dataset.model.collective import collective
+from tack.dataset.model.members import unknown
+from tack.dataset.ranks import allgather, rank_and_size
 from tack.interop.host.attributes import field_list
 from tack.interop.host.placement import Placement
 from tack.io import formats

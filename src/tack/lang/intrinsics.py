@@ -184,5 +184,13 @@ def has_fma() -> bool:
 
 
 @intrinsic
+def prefetch(array: Any, index: Any) -> None:
+    """Tell a CPU that an element will soon be read. The index may be out of range.
+
+    It does nothing for a computed array, or on a device that hides the wait behind other threads.
+    """
+
+
+@intrinsic
 def check_index(index: Any, extent: Any) -> Any:
     """`index` as arrays take it: from the end if it is negative, and checked."""

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.dataset.core.ranks import allgather
 from tack.dataset.pieces.wrapper import map_own_pieces
+from tack.dataset.ranks import allgather
 from tack.math import isfinite
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from tack.dataset.core.lifting import AnyDataSet
+from tack.dataset.model.collective import AnyDataSet
 from tack.rendering.bounds import Bounds, bounds_of
 from tack.rendering.options import checked_size, finite
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import tack.dataset as td
 from tack.dataset import DataSet, Field
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.core.members import unknown
-from tack.dataset.core.operands import field_with_basis
-from tack.dataset.core.partitioned import PerPiece
+from tack.dataset.arguments.fields import field_with_basis
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.members import unknown
+from tack.dataset.model.partitioned import PerPiece
+from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
 from tack.rendering.colors import Rgb, parse_color
@@ -22,7 +22,7 @@ COLOR_FIELD = "color"
 
 def plain_color(data: AnyDataSet, color: Any) -> Rgb | None:
     """The one colour that is meant, or None for a field. A field's name goes before a colour's."""
-    schema = as_pieces(data)._schema()
+    schema = as_pieces(data).schema()
     if isinstance(color, Field | PerPiece) or (isinstance(color, str) and color in schema):
         return None
     try:
@@ -40,7 +40,7 @@ def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
     """
     if not isinstance(field, str):
         name = max(map_all_pieces(_name_of, data, field), default="")
-    elif (name := field) not in as_pieces(data)._schema() and as_pieces(data).num_pieces:
+    elif (name := field) not in as_pieces(data).schema() and as_pieces(data).num_pieces:
         raise unknown("field", name, field_names(data))
     has_cells = any(map_all_pieces(lambda piece: piece.num_cells, data))
     return with_pieces(data, map_own_pieces(_with_only, data, field, has_cells)), name
@@ -48,7 +48,7 @@ def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
 
 def with_pieces(data: AnyDataSet, pieces: list[DataSet]) -> AnyDataSet:
     """These pieces in place of the dataset's own."""
-    return pieces[0] if isinstance(data, DataSet) else data._holding(pieces)
+    return pieces[0] if isinstance(data, DataSet) else data.with_pieces(pieces)
 
 
 def converted(data: AnyDataSet, convert: Callable[[Any], Any]) -> AnyDataSet:
@@ -56,7 +56,7 @@ def converted(data: AnyDataSet, convert: Callable[[Any], Any]) -> AnyDataSet:
 
     def converted_piece(piece: DataSet) -> DataSet:
         fields = piece.fields.items()
-        return piece._with({name: f._mapped(convert) for name, f in fields})
+        return piece.with_members({name: f._mapped(convert) for name, f in fields})
 
     return with_pieces(data, map_own_pieces(converted_piece, data))
 
@@ -69,7 +69,7 @@ def color_types(data: AnyDataSet) -> list[Any]:
 
 def field_names(data: AnyDataSet) -> list[str]:
     """Those of all ranks' pieces."""
-    return as_pieces(data)._schema().fields
+    return as_pieces(data).schema().fields
 
 
 def _name_of(piece: DataSet, field: Any) -> str:
@@ -79,7 +79,7 @@ def _name_of(piece: DataSet, field: Any) -> str:
 
 def _with_only(piece: DataSet, field: Any, has_cells: bool) -> DataSet:
     """A piece with no other field. If no piece has any cells, its points become a cloud."""
-    bare = Cargo(piece, ()).gathered()
+    bare = FieldSelection(piece, ()).as_dataset()
     if field in piece.fields if isinstance(field, str) else field is not None:
         bare.fields[COLOR_FIELD] = field_with_basis("render", piece, field)
     if has_cells or not piece.num_points:

@@ -13,10 +13,10 @@ import tack
 from tack.algorithms.selection import take
 from tack.arrays.reductions import numbers_in
 from tack.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.ops.counting import counted_ids
-from tack.dataset.ops.reductions import finite_range
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.ghosts import as_pieces
+from tack.dataset.reductions.ownership import counted_ids
 from tack.lang.intrinsics import shape_of
 from tack.lang.types import f32, f64, i32, u16, u64
 from tack.math import clamp, isfinite, isnan, sqrt
@@ -76,7 +76,7 @@ class ColorScale:
         self._takes_levels = False
         self.name, self.title = name, f"{name} {suffix}".strip()
         lows, highs, nans = zip(
-            (math.inf, -math.inf, 0), *as_pieces(data)._gather(self._range), strict=True
+            (math.inf, -math.inf, 0), *as_pieces(data).gather(self._range), strict=True
         )
         self.low, self.high, self.has_nan = min(lows), max(highs), any(nans)
         if clim is not None:
@@ -136,7 +136,7 @@ class ColorScale:
             return math.inf, -math.inf, piece.num_cells
         owned = counted_ids(piece, field.space, None)
         values = field.values if owned is None else take(field.values, owned)
-        if field._boundary is not None and piece.topology.dimension == 3:
+        if field.sparse_boundary is not None and piece.topology.dimension == 3:
             values = tack.concat([values, field._boundary_stored()])  # Solids show their faces.
         if not self._is_exact:
             least = 0.0 if self.is_log else -math.inf
@@ -173,7 +173,7 @@ class RgbScale:
 
     def _full(self, data: AnyDataSet) -> float:
         """The value of full brightness. Files keep bytes in floats and in wider integers too."""
-        return max(as_pieces(data)._gather(_full_brightness), default=1.0)
+        return max(as_pieces(data).gather(_full_brightness), default=1.0)
 
 
 def _full_brightness(piece: DataSet) -> float:

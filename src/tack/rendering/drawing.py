@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 import tack
-from tack.dataset.core.ranks import allgather, rank_and_size, together
+from tack.dataset.ranks import allgather, rank_and_size, together
 from tack.lang.types import f32, u32
 from tack.rendering.raster.bvh import BVH
 from tack.rendering.raster.fragments import FragmentLists, TooManyFragments, collect

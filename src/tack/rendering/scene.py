@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from tack.dataset import DataSet, Field
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.ranks import rank_and_size
-from tack.dataset.ops.linearize import TOLERANCE, check_tolerance
+from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
+from tack.dataset.ranks import rank_and_size
+from tack.dataset.subdivision.linearize import TOLERANCE, check_tolerance
 from tack.notices import warn
 from tack.rendering.annotations.layout import Annotations
 from tack.rendering.annotations.room import clear_of_bars, widened

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tack.compiler.signature import Spec, array_spec, number_spec
+from tack.compiler.signature import ArraySpec, Spec, array_spec, number_spec, walk_specs
 from tack.lang.constants import FloatConstant, IntConstant
 from tack.lang.decorators import is_device_class
 from tack.lang.types import SCALAR_TYPES, ScalarType, TensorType, bool_, f64, i64
@@ -182,3 +182,9 @@ def derive(args: tuple[Any, ...], cls: type, name: str) -> Spec:
     """The spec of a cached property of the first instance of `cls` among the arguments."""
     owner = next(owner for owner in owners_of(args, name) if type(owner) is cls)
     return describe(getattr(owner, name), [])
+
+
+def device_of(value: object) -> str | None:
+    """The device of the first array in an argument, or None if it holds no array."""
+    specs = walk_specs([describe(value, [])])
+    return next((spec.device for spec in specs if isinstance(spec, ArraySpec)), None)

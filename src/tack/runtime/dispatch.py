@@ -101,6 +101,7 @@ class Request:
             may_assume=self.may_assume and not debug,
             may_retry=self.may_assume and self.disjoint and self.is_users and not debug,
             finds_races=debug and compiler.finds_races,
+            prefetches=compiler.prefetches and not debug,
         )
 
     @functools.cached_property

@@ -76,6 +76,12 @@ def emit_clear(gang: Gang, clear: ir.Clear) -> None:
     gang.writer.call("void", 1, "llvm.memset.p0.i64", *arguments)
 
 
+def emit_prefetch(gang: Gang, prefetch: ir.Prefetch) -> None:
+    """For reading, into every level of the data cache. Only the first lane asks."""
+    options = (constant("i32", number) for number in (0, 3, 1))
+    gang.writer.call("void", 1, "llvm.prefetch.p0", lane_address(gang, prefetch, 0), *options)
+
+
 def emit_load(gang: Gang, load: ir.Load) -> None:
     w, mask, stride = gang.writer, gang.masks.current, gang.stride(load.operands[0])
     element = element_of(load.buffer.type)

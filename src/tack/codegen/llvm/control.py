@@ -79,6 +79,8 @@ class Control:
                     gang.deferred[result] = functools.partial(operations.result_of, gang, statement)
                 case ir.Op(results=[result]):
                     gang.registers[result] = operations.result_of(gang, statement)
+                case ir.Prefetch():
+                    access.emit_prefetch(gang, statement)
                 case ir.Load():
                     access.emit_load(gang, statement)
                 case ir.Store():

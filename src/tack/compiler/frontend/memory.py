@@ -186,3 +186,10 @@ for _opcode in ("add", "min", "max", "or", "xor", "exchange"):
 @implements(intrinsics.atomic_cas)
 def _compare_and_swap(cx: Context, array: Any, index: Any, expected: Any, value: Any) -> Any:
     return _atomic(cx, "cas", array, index, expected, value)
+
+
+@implements(intrinsics.prefetch)
+def _prefetch(cx: Context, array: Any, index: Any) -> None:
+    if isinstance(array, ArrayRef) and cx.options.prefetches:
+        offset = numbers.apply(cx, "mul", i64, index, array.element.size)
+        cx.builder.emit(ir.Prefetch(array.buffer, operands=[offset]))

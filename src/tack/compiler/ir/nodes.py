@@ -147,6 +147,11 @@ class Load(Access):
 
 
 @dataclass(eq=False)
+class Prefetch(Load):
+    """A load with no results, which tells a CPU that its offset will soon be read."""
+
+
+@dataclass(eq=False)
 class Store(Access):
     """Writes the operands after the offset to consecutive scalars."""
 

@@ -24,8 +24,12 @@ def remove_dead_code(function: ir.Function) -> None:
                 body[:] = [
                     inner
                     for inner in body
-                    if not isinstance(inner, ir.Op | ir.Load) or not live.isdisjoint(inner.results)
+                    if not _is_pure(inner) or not live.isdisjoint(inner.results)
                 ]
+
+
+def _is_pure(statement: ir.Statement) -> bool:
+    return isinstance(statement, ir.Op | ir.Load) and not isinstance(statement, ir.Prefetch)
 
 
 def _receivers(statement: ir.Statement) -> list[ir.Value] | None:
@@ -41,7 +45,7 @@ def live_values(statements: list[ir.Statement]) -> set[ir.Value]:
     needs: defaultdict[ir.Value, list[ir.Value]] = defaultdict(list)
     pending: list[ir.Value] = []
     for statement in statements:
-        if isinstance(statement, ir.Op | ir.Load):
+        if _is_pure(statement):
             needs.update(dict.fromkeys(statement.results, statement.operands))
         elif (receivers := _receivers(statement)) is not None:
             for operand, receiver in zip(statement.operands, receivers, strict=False):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tack.algorithms import argsort
+from tack.algorithms.ids import id_type
 from tack.algorithms.search import count_under
 from tack.algorithms.selection import take
 from tack.arrays import Transform
@@ -17,13 +18,13 @@ from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import concat, empty, zeros
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.arrays.reductions import numbers_in
-from tack.dataset.fields.averaging import mean_over
-from tack.dataset.fields.sets import Set, flagged
+from tack.dataset.fields.sets import Set
+from tack.dataset.topology.averaging import mean_over
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.faces import Faces
-from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Chosen, Lists
+from tack.dataset.topology.masks import flagged
+from tack.dataset.topology.ragged import PermutedRows, RaggedArray
 from tack.dataset.views.mesh import Mesh
 from tack.lang.decorators import func
 from tack.lang.math import isnan
@@ -79,7 +80,7 @@ class BoundaryValues(WriteOnce, ComputedArray):
 
     def overwrite_points(self, topology: Topology, out: Array) -> None:
         """Give each point of these faces their mean there, in an array on the points."""
-        links = transposed(Chosen(topology._faces, self.faces), topology.num_points)
+        links = transposed(PermutedRows(topology.faces, self.faces), topology.num_points)
         _overwrite_linked(links, mean_over(links, self.stored), out)
 
     @func
@@ -122,7 +123,7 @@ def overwrite_with_numbers(values: Any, out: Array) -> None:
 
 
 def _patch_values(patch: Set, given: Any, mesh: Mesh, dtype: ElementType) -> Array:
-    if not (isinstance(patch, Set) and patch.on == "faces" and patch._mesh.is_like(mesh)):
+    if not (isinstance(patch, Set) and patch.on == "faces" and patch.mesh.is_like(mesh)):
         raise ValueError(
             f"the keys of boundary must be sets of this mesh's faces, such as data.sets['wall'], "
             f"not {patch!r}"
@@ -165,7 +166,7 @@ def _scatter(ids: Array, values: Array, out: Array) -> None:
 
 
 @kernel(lanes=1)
-def _overwrite_linked(links: Lists, values: Array, out: Array) -> None:
+def _overwrite_linked(links: RaggedArray, values: Array, out: Array) -> None:
     for p in range(len(links)):
         if links.count(p):
             out[p] = values[p]

@@ -15,7 +15,6 @@ from tack.arrays.creation import array
 from tack.arrays.inputs import numbers
 from tack.dataset.fields.boundary_values import BoundaryValues, with_nan
 from tack.dataset.fields.spaces import Constant, Space, Values
-from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.launch import Viewed
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import ElementType, ScalarType, TensorType, f32, f64, shaped
@@ -53,7 +52,7 @@ class Field(Viewed):
                 f"a field on {space.size:,} {space.entities} needs a value for each, "
                 f"but these values have the shape {tuple(np.shape(values))}"
             )
-        self._boundary = None if boundary is None else self._checked_boundary(boundary)
+        self.sparse_boundary = None if boundary is None else self._checked_boundary(boundary)
 
     @property
     def space(self) -> Space:
@@ -68,9 +67,9 @@ class Field(Viewed):
     @property
     def boundary(self) -> Field | None:
         """The boundary values, if it has any, as floats on the faces that are NaN elsewhere."""
-        if self._boundary is None:
+        if self.sparse_boundary is None:
             return None
-        return Field(Values(self._space._mesh, "faces"), self._boundary)
+        return Field(Values(self._space.mesh, "faces"), self.sparse_boundary)
 
     def numpy(self) -> npt.NDArray[Any]:
         """A copy of the values on the host."""
@@ -85,7 +84,7 @@ class Field(Viewed):
         return f"Field({self.values.dtype} on {self._space!r}{self._boundary_words()})"
 
     def _boundary_words(self) -> str:
-        count = 0 if self._boundary is None else len(self._boundary.faces)
+        count = 0 if self.sparse_boundary is None else len(self.sparse_boundary.faces)
         return f" and {count:,} boundary faces" * bool(count)
 
     def _mapped(self, function: Callable[[Any], Any], space: Space | None = None) -> Field:
@@ -94,23 +93,23 @@ class Field(Viewed):
         Args:
             space: The field's space on another mesh, which must number its faces alike.
         """
-        space, boundary = space or self._space, self._boundary
+        space, boundary = space or self._space, self.sparse_boundary
         if boundary is not None:
             faces = boundary.faces.to_device(space.topology.device)
             boundary = BoundaryValues(faces, function(self._boundary_stored()), len(boundary))
         return Field(space, function(self._values), boundary=boundary)
 
-    def _astype(self, dtype: ElementType) -> Field:
-        return Field(self._space, self._values.astype(dtype), boundary=self._boundary)
+    def astype(self, dtype: ElementType) -> Field:
+        return Field(self._space, self._values.astype(dtype), boundary=self.sparse_boundary)
 
     def _boundary_stored(self) -> Array:
         """The boundary values that there are, in the field's own type."""
-        assert self._boundary is not None
-        stored, dtype = self._boundary.stored, self._values.dtype
+        assert self.sparse_boundary is not None
+        stored, dtype = self.sparse_boundary.stored, self._values.dtype
         return stored if stored.dtype == dtype else stored.astype(dtype)
 
     def _checked_boundary(self, given: Any) -> BoundaryValues | None:
-        mesh, dtype = self._space._mesh, with_nan(self._values.dtype, self._values.device)
+        mesh, dtype = self._space.mesh, with_nan(self._values.dtype, self._values.device)
         if not isinstance(self._space, Constant):
             raise ValueError(
                 f"only a field on cells has boundary values, not one on {self._space.entities}"
@@ -215,8 +214,5 @@ def as_labels(noun: str, given: Any, mesh: Mesh, on: str, dtype: ScalarType) -> 
 
 def _grid_shape(space: Space) -> tuple[int, ...]:
     """The shape that a NumPy array of a grid's values has: slowest axis first."""
-    grid = space.topology
-    if not isinstance(grid, StructuredTopology) or space.entities not in ("points", "cells"):
-        return ()
-    dims = grid.cell_dims if isinstance(space, Constant) else grid.point_dims
-    return tuple(n for n, points in zip(dims, grid.point_dims, strict=True) if points != 1)[::-1]
+    is_plain = space.entities in ("points", "cells")
+    return space.topology.array_shape(space.entities) if is_plain else ()

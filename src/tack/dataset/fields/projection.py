@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import array, empty
-from tack.dataset.fields.averaging import float_type, mean_over, mean_over_highest
+from tack.arrays.creation import array
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
 from tack.dataset.fields.traces import SideTraces
+from tack.dataset.topology.averaging import float_type, mean_over
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.structured import StructuredTopology
-from tack.dataset.views.launch import cell_dimensions
-from tack.lang.intrinsics import ndindex
-from tack.runtime.kernel import kernel
 
 
 def projected(field: Field, target: Space) -> Field:
@@ -26,7 +21,7 @@ def projected(field: Field, target: Space) -> Field:
             "oriented values change sign with their face or edge, so they have no equal in another "
             "space: use net_flux() or upwind_flux(), or make a Field of the same values"
         )
-    boundary, points = field._boundary, H1(target._mesh)
+    boundary, points = field.sparse_boundary, H1(target.mesh)
     if boundary is None or isinstance(target, L2 | SideTraces):
         return Field(target, _values_in(target, field))
     if target != points and target.entities != "faces":
@@ -40,7 +35,7 @@ def projected(field: Field, target: Space) -> Field:
 
 
 def _values_in(target: Space, field: Field) -> Any:
-    source, values, mesh = field.space, field.values, target._mesh
+    source, values, mesh = field.space, field.values, target.mesh
     type, points = float_type(values.dtype), H1(mesh)
     if isinstance(source, SideTraces):
         return projected(Field(L2(mesh), source._at_corners(values)), target).values
@@ -50,13 +45,7 @@ def _values_in(target: Space, field: Field) -> Any:
         at_points = mean_over(transposed(source._parts, mesh.num_points), values)
         return projected(Field(points, at_points), target).values
     if isinstance(source, Constant) and target == points:
-        if isinstance(grid := mesh.topology, StructuredTopology):
-            out = empty(grid.point_dims[::-1], type, device=grid.device)
-            _grid_cells_to_points(values, grid.cell_dims, out)
-            return out.reshape(-1)
-        if (dimensions := cell_dimensions(mesh.topology)) is not None:
-            return mean_over_highest(mesh.topology.point_cells, dimensions, values)
-        return mean_over(mesh.topology.point_cells, values)
+        return mesh.topology.mean_at_points(values)
     if isinstance(source, H1) and target == points:
         return array(values[: points.size], type)
     out = target._sample(field, type)
@@ -64,17 +53,3 @@ def _values_in(target: Space, field: Field) -> Any:
         # A point that no cell uses has a value too.
         out[: points.size] = values
     return out
-
-
-@kernel
-def _grid_cells_to_points(cells: Array, dims: Any, out: Array) -> None:
-    """On the outside a cell stands in for its missing neighbour, which leaves the mean alike."""
-    nx, ny, nz = dims
-    for k, j, i in ndindex(*out.shape):
-        total = out.dtype(0)
-        for z in (max(k - 1, 0), min(k, nz - 1)):
-            for y in (max(j - 1, 0), min(j, ny - 1)):
-                row = nx * (y + ny * z)
-                left, right = cells[row + max(i - 1, 0)], cells[row + min(i, nx - 1)]
-                total += out.dtype.scalar(left) / 8 + out.dtype.scalar(right) / 8
-        out[k, j, i] = total

@@ -6,10 +6,10 @@ from typing import Any
 
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.fields.averaging import mean_over
+from tack.dataset.topology.averaging import mean_over
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Lists, even_lists
-from tack.dataset.topology.parts import parts_of
+from tack.dataset.topology.ragged import RaggedArray, fixed_rows
+from tack.dataset.topology.sub_entities import sub_entities
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.fields import NodalOnCells
 from tack.dataset.views.launch import PerShape, Viewed, launch
@@ -38,14 +38,14 @@ def in_cells(mesh: Mesh, source: Viewed, dtype: ElementType, sites: str, offsets
     if sites in ("mean", "corners"):
         launch(_means if sites == "mean" else _corners, mesh, "cells", source, offsets, out)
     else:
-        parts = PerShape(lambda shape: parts_of(mesh.topology, sites, shape))
+        parts = PerShape(lambda shape: sub_entities(mesh.topology, sites, shape))
         launch(_middles, mesh, "cells", source, parts, offsets, out)
     return out
 
 
-def shared(seen: Array, dofs: Lists, size: int) -> Array:
+def shared(seen: Array, dofs: RaggedArray, size: int) -> Array:
     """For each value that cells share, the mean of what they see there."""
-    return mean_over(transposed(even_lists(dofs.values, 1), size), seen)
+    return mean_over(transposed(fixed_rows(dofs.values, 1), size), seen)
 
 
 @kernel
@@ -65,4 +65,4 @@ def _corners(cells: CellView, u: Any, offsets: Array, out: Array) -> None:
 def _middles(cells: CellView, u: Any, parts: Any, offsets: Array, out: Array) -> None:
     for c in cells:
         for k in range(parts.count(c)):
-            out[offsets[c] + k] = u.part_value(c, parts, k)
+            out[offsets[c] + k] = u.entity_value(c, parts, k)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import numpy.typing as npt
 
-from tack.algorithms import compress, nonzero
+from tack.algorithms import compress
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.base import BaseArray
@@ -15,9 +15,8 @@ from tack.arrays.creation import array, empty, zeros
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.arrays.reductions import extent
 from tack.dataset.fields.spaces import H1, HasMesh, Space, mesh_of
-from tack.dataset.topology.base import Equals
-from tack.dataset.topology.ids import as_ids, id_type
-from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.ids import as_ids
+from tack.dataset.topology.masks import Equals, flagged, mask_of
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i32, u8
 from tack.runtime.kernel import kernel
@@ -48,30 +47,30 @@ class Set(WriteOnce):
         mesh = mesh_of(data, "Set")
         if on not in ("points", "cells", "faces"):
             raise ValueError(f"on must be 'points', 'cells' or 'faces', not {on!r}")
-        self._mesh, self.on = mesh, on
+        self.mesh, self.on = mesh, on
         mask = _given_mask(ids, on, mesh) if sides is None else None
         self.ids = frozen(flagged(_mask_of_given_ids(ids, on, mesh) if mask is None else mask))
         self.sides = None if sides is None else frozen(self._checked_sides(ids, sides))
 
     @classmethod
-    def _trusted(cls, mesh: Mesh, on: str, ids: Array, sides: Array | None = None) -> Self:
+    def unchecked(cls, mesh: Mesh, on: str, ids: Array, sides: Array | None = None) -> Self:
         chosen = cls.__new__(cls)
-        chosen._mesh, chosen.on, chosen.ids, chosen.sides = mesh, on, frozen(ids), frozen(sides)
+        chosen.mesh, chosen.on, chosen.ids, chosen.sides = mesh, on, frozen(ids), frozen(sides)
         return chosen
 
     @classmethod
-    def _of_signs(cls, mesh: Mesh, signs: Array) -> Self:
+    def of_signs(cls, mesh: Mesh, signs: Array) -> Self:
         """The inverse of `_signs`."""
         ids = flagged(signs)
         sides = empty(len(ids), u8, device=ids.device)
         _find_sides(signs, ids, sides)
-        return cls._trusted(mesh, "faces", ids, sides)
+        return cls.unchecked(mesh, "faces", ids, sides)
 
-    def _on(self, mesh: Mesh) -> Self:
+    def on_mesh(self, mesh: Mesh) -> Self:
         """The same members of a mesh that numbers them alike, on any device."""
         device = mesh.topology.device
         sides = None if self.sides is None else self.sides.to_device(device)
-        return self._trusted(mesh, self.on, self.ids.to_device(device), sides)
+        return self.unchecked(mesh, self.on, self.ids.to_device(device), sides)
 
     def _checked_sides(self, ids: Any, sides: Any) -> Array:
         if self.on != "faces":
@@ -80,7 +79,7 @@ class Set(WriteOnce):
         ids, sides = as_ids("ids", ids, device), as_ids("sides", sides, device)
         if len(sides) != len(ids) or (len(ids) and not {*extent(sides)} <= {0, 1}):
             raise ValueError(f"sides must be 0 or 1 for each of the {len(ids):,} ids")
-        is_first = mask_of(compress(Equals(sides, 0), ids), self._mesh.count("faces"))
+        is_first = mask_of(compress(Equals(sides, 0), ids), self.mesh.count("faces"))
         return Equals(take(is_first, self.ids), 0).copy()
 
     def __len__(self) -> int:
@@ -98,31 +97,14 @@ class Set(WriteOnce):
     def __repr__(self) -> str:
         return f"Set({len(self):,} {self.on})"
 
-    def _mask(self) -> Array:
-        return mask_of(self.ids, self._mesh.count(self.on))
+    def mask(self) -> Array:
+        return mask_of(self.ids, self.mesh.count(self.on))
 
-    def _signs(self) -> Array:
+    def signs(self) -> Array:
         """For each face 0, or for a member 1 on side 0 and -1 on side 1: an oriented field."""
-        signs = zeros(self._mesh.count("faces"), i32, device=self.ids.device)
+        signs = zeros(self.mesh.count("faces"), i32, device=self.ids.device)
         _put_signs(self.ids, self.sides, signs)
         return signs
-
-
-def flagged(mask: Any) -> Array:
-    return nonzero(mask, dtype=id_type(len(mask)))
-
-
-def mask_of(ids: Any, count: int) -> Array:
-    mask = zeros(count, u8, device=ids.device)
-    _mark(ids, mask)
-    return mask
-
-
-def mask_of_rows(lists: Lists, rows: Any, count: int) -> Array:
-    """1 for each id under `count` that is in these rows, or with None in any."""
-    mask = zeros(count, u8, device=lists.device)
-    mark_rows(lists, rows, mask)
-    return mask
 
 
 def _given_mask(given: Any, on: str, mesh: Mesh) -> Any:
@@ -172,12 +154,6 @@ def _is_binary(values: Any, mesh: Mesh) -> bool:
 
 
 @kernel(lanes=1)
-def _mark(ids: Array, mask: Array) -> None:
-    for i in range(len(ids)):
-        mask[ids[i]] = 1
-
-
-@kernel(lanes=1)
 def _put_signs(ids: Array, sides: Array | None, signs: Array) -> None:
     for i in range(len(ids)):
         signs[ids[i]] = -1 if sides is not None and sides[i] else 1
@@ -187,12 +163,3 @@ def _put_signs(ids: Array, sides: Array | None, signs: Array) -> None:
 def _find_sides(signs: Array, ids: Array, sides: Array) -> None:
     for i in range(len(ids)):
         sides[i] = signs[ids[i]] < 0
-
-
-@kernel(lanes=1)
-def mark_rows(lists: Lists, rows: Array | None, mask: Array) -> None:
-    for i in range(len(lists if rows is None else rows)):
-        row = i if rows is None else rows[i]
-        for j in range(lists.count(row)):
-            if lists.item(row, j) >= 0:
-                mask[lists.item(row, j)] = 1

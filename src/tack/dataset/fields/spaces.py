@@ -7,18 +7,18 @@ from typing import Any, Protocol, Self
 import numpy as np
 import numpy.typing as npt
 
+from tack.algorithms.ids import id_type
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.dataset.fields import sampling
 from tack.dataset.topology.base import Topology
-from tack.dataset.topology.ids import id_type
-from tack.dataset.topology.lists import Lists, even_lists, ranges
 from tack.dataset.topology.nodes import check_fixed
-from tack.dataset.topology.parts import parts_of
+from tack.dataset.topology.ragged import RaggedArray, fixed_rows, ranges
+from tack.dataset.topology.sub_entities import sub_entities
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import Cornered, Entities, FaceView
-from tack.dataset.views.fields import CellsOnFaces, ConstantOnCells, NodalOnCells, PointsOnParts
+from tack.dataset.views.fields import CellsOnFaces, ConstantOnCells, NodalOnCells, PointsOnEntities
 from tack.dataset.views.launch import Viewed
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.nodal import FieldView
@@ -27,11 +27,11 @@ from tack.lang.types import ElementType
 
 class HasMesh(Protocol):
     @property
-    def _mesh(self) -> Mesh: ...
+    def mesh(self) -> Mesh: ...
 
 
 def mesh_of(data: HasMesh | Mesh, user: str) -> Mesh:
-    mesh = getattr(data, "_mesh", data)
+    mesh = getattr(data, "mesh", data)
     if not isinstance(mesh, Mesh):
         raise TypeError(f"{user} takes a DataSet, not {type(data).__name__}")
     return mesh
@@ -55,44 +55,44 @@ class Space(WriteOnce):
         return super().__new__(cls)
 
     def __init__(self, data: HasMesh | Mesh) -> None:
-        self._mesh = mesh_of(data, type(self).__name__)
+        self.mesh = mesh_of(data, type(self).__name__)
 
     @property
     def topology(self) -> Topology:
         """The cells that it is on."""
-        return self._mesh.topology
+        return self.mesh.topology
 
     def positions(self) -> npt.NDArray[Any]:
         """Where each value sits, as `(size, 3)`, so that a field can be filled from NumPy."""
         return np.asarray(self._positions())
 
-    def cell_dofs(self) -> Lists:
+    def cell_dofs(self) -> RaggedArray:
         """The places among a field's values of those that each cell has, in VTK's node order."""
         raise NotImplementedError
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Space):
             return NotImplemented
-        return self._kind == other._kind and self._mesh.is_like(other._mesh)
+        return self.kind == other.kind and self.mesh.is_like(other.mesh)
 
     def __hash__(self) -> int:
-        return hash((self._kind, self.topology))
+        return hash((self.kind, self.topology))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.size:,} {self.entities})"
 
     @property
-    def _kind(self) -> tuple[Any, ...]:
+    def kind(self) -> tuple[Any, ...]:
         """What tells it from the other spaces of a mesh."""
         return type(self), *self._options
 
-    def _on(self, data: HasMesh | Mesh) -> Self:
+    def on_mesh(self, data: HasMesh | Mesh) -> Self:
         """The same kind of space on another mesh."""
         return type(self)(data, *self._options)
 
     def _positions(self) -> Any:
-        geometry = sampling.Geometry(self._mesh)
-        return self._sample(geometry, self._mesh.nodes.dtype)
+        geometry = sampling.Geometry(self.mesh)
+        return self._sample(geometry, self.mesh.nodes.dtype)
 
     def _sample(self, source: Viewed, dtype: ElementType) -> Array:
         """A field that has a basis, where this space's values sit."""
@@ -114,11 +114,11 @@ class _Lagrange(Space):
 
     def _sample_in_cells(self, source: Viewed, dtype: ElementType) -> Array:
         sites = "nodes" if self.order == 2 else "corners"
-        return sampling.in_cells(self._mesh, source, dtype, sites, self.cell_dofs().offsets)
+        return sampling.in_cells(self.mesh, source, dtype, sites, self.cell_dofs().offsets)
 
     def _view(self, values: Any, entities: Entities) -> Any:
         if isinstance(entities, CellView):
-            return NodalOnCells(values, self.cell_dofs(), self.order, entities, self._mesh)
+            return NodalOnCells(values, self.cell_dofs(), self.order, entities, self.mesh)
         return super()._view(values, entities)
 
 
@@ -135,14 +135,14 @@ class H1(_Lagrange):
 
     def __init__(self, data: HasMesh | Mesh, order: int = 1) -> None:
         super().__init__(data, order)
-        self.size = self._mesh.num_points if order == 1 else self.topology._nodes.size
+        self.size = self.mesh.num_points if order == 1 else self.topology._nodes.size
         self.entities = "points" if order == 1 else "quadratic nodes"
 
-    def cell_dofs(self) -> Lists:
-        return self._mesh.cell_nodes(self.order)
+    def cell_dofs(self) -> RaggedArray:
+        return self.mesh.cell_nodes(self.order)
 
     def _positions(self) -> Any:
-        mesh = self._mesh
+        mesh = self.mesh
         if self.order <= mesh.order:
             return mesh.points if self.order == 1 else mesh.nodes
         positions = super()._positions()
@@ -154,7 +154,7 @@ class H1(_Lagrange):
 
     def _view(self, values: Any, entities: Entities) -> Any:
         if isinstance(entities, Cornered) and not isinstance(entities, CellView):
-            return PointsOnParts(values, entities)
+            return PointsOnEntities(values, entities)
         return super()._view(values, entities)
 
 
@@ -174,10 +174,10 @@ class L2(_Lagrange):
         if order == 1:
             self.offsets, self.size = topology.offsets, len(topology.connectivity)
         else:
-            self.offsets, self.size = frozen(parts_of(topology, "nodes").offsets())
+            self.offsets, self.size = frozen(sub_entities(topology, "nodes").offsets())
         self.entities = "cells' own corners" if order == 1 else "cells' own quadratic nodes"
 
-    def cell_dofs(self) -> Lists:
+    def cell_dofs(self) -> RaggedArray:
         return ranges(self.offsets, self.size)
 
     def _sample(self, source: Viewed, dtype: ElementType) -> Array:
@@ -203,12 +203,12 @@ class Constant(Space):
         super().__init__(data)
         self.size = self.topology.num_cells
 
-    def cell_dofs(self) -> Lists:
+    def cell_dofs(self) -> RaggedArray:
         ids = CountingArray(self.size, dtype=id_type(self.size), device=self.topology.device)
-        return even_lists(ids, 1)
+        return fixed_rows(ids, 1)
 
     def _sample(self, source: Viewed, dtype: ElementType) -> Array:
-        return sampling.in_cells(self._mesh, source, dtype, "mean", self.cell_dofs().offsets)
+        return sampling.in_cells(self.mesh, source, dtype, "mean", self.cell_dofs().offsets)
 
     def _view(self, values: Any, entities: Entities) -> Any:
         if isinstance(entities, CellView):
@@ -236,17 +236,17 @@ class Values(Space):
                 f"on must be 'faces' or 'edges', not {on!r}: points have H1, and cells Constant"
             )
         self.on, self.oriented = self._options = on, bool(oriented)
-        self.entities, self.size = on, self._mesh.count(on)
+        self.entities, self.size = on, self.mesh.count(on)
 
-    def cell_dofs(self) -> Lists:
+    def cell_dofs(self) -> RaggedArray:
         return self._parts.of_cells  # type: ignore[no-any-return]
 
     @property
     def _parts(self) -> Any:
         """The points of each face or edge."""
-        return self.topology._faces if self.on == "faces" else self.topology._edges
+        return self.topology.faces if self.on == "faces" else self.topology.edges
 
     def _sample(self, source: Viewed, dtype: ElementType) -> Array:
         dofs = self.cell_dofs().packed()
-        seen = sampling.in_cells(self._mesh, source, dtype, self.on, dofs.offsets)
+        seen = sampling.in_cells(self.mesh, source, dtype, self.on, dofs.offsets)
         return sampling.shared(seen, dofs, self.size)

@@ -8,14 +8,14 @@ from typing import Any
 from tack.arrays.array import Array
 from tack.arrays.creation import empty, zeros
 from tack.arrays.frozen import frozen
-from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.spaces import HasMesh, Space
+from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.ids import new_counts, to_offsets
-from tack.dataset.topology.lists import Lists, Packed
+from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import Entities, FaceView
 from tack.dataset.views.fields import TracesOnFaces
-from tack.dataset.views.launch import Viewed, launch, needs
+from tack.dataset.views.launch import Viewed, launch
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import ElementType, i32
 from tack.runtime.kernel import kernel
@@ -36,33 +36,33 @@ class SideTraces(Space):
         super().__init__(data)
         self.entities = "sides' corners"
         counts = new_counts(self.topology.num_faces, self.topology.device)
-        launch(_count_in_faces, self._mesh, "faces", counts)
+        launch(_count_in_faces, self.mesh, "faces", counts)
         self.offsets, self.size = frozen(to_offsets(counts))
 
-    def cell_dofs(self) -> Lists:
+    def cell_dofs(self) -> RaggedArray:
         """A cell's own side of each of its faces, corner by corner, or -1 if it has none."""
         counts = new_counts(self.topology.num_cells, self.topology.device)
-        launch(_count_in_cells, self._mesh, "cells", counts)
+        launch(_count_in_cells, self.mesh, "cells", counts)
         offsets, total = to_offsets(counts)
-        dofs = Packed(offsets, empty(total, self.offsets.dtype, device=offsets.device))
-        launch(_list_dofs, self._mesh, "cells", self.offsets, dofs)
+        dofs = CSR(offsets, empty(total, self.offsets.dtype, device=offsets.device))
+        launch(_list_dofs, self.mesh, "cells", self.offsets, dofs)
         return dofs
 
     def _positions(self) -> Any:
-        out = empty(self.size, self._mesh.nodes.dtype, device=self.topology.device)
-        launch(_place, self._mesh, "faces", self.offsets, out)
+        out = empty(self.size, self.mesh.nodes.dtype, device=self.topology.device)
+        launch(_place, self.mesh, "faces", self.offsets, out)
         return out
 
     def _sample(self, source: Viewed, dtype: ElementType) -> Array:
         out = empty(self.size, dtype, device=self.topology.device)
-        launch(_trace, self._mesh, "faces", source, self.offsets, out)
+        launch(_trace, self.mesh, "faces", source, self.offsets, out)
         return out
 
     def _at_corners(self, values: Any) -> Array:
         """As values in `L2`: at each corner of a cell, the mean over its faces there."""
         size, device = len(self.topology.connectivity), self.topology.device
         out, counts = (zeros(size, t, device=device) for t in (float_type(values.dtype), i32))
-        launch(_gather, self._mesh, "cells", values, self.cell_dofs(), counts, out)
+        launch(_gather, self.mesh, "cells", values, self.cell_dofs(), counts, out)
         return out
 
     def _view(self, values: Any, entities: Entities) -> Any:
@@ -86,9 +86,8 @@ def _count_in_cells(cells: CellView, counts: Array) -> None:
         counts[c] = count
 
 
-@needs("faces")
 @kernel(lanes=1)
-def _list_dofs(cells: Any, offsets: Array, dofs: Packed) -> None:
+def _list_dofs(cells: Any, offsets: Array, dofs: CSR) -> None:
     for c in cells:
         place = dofs.start(c)
         for k in range(cells.num_faces(c)):
@@ -119,7 +118,7 @@ def _trace(faces: FaceView, u: Any, offsets: Array, out: Array) -> None:
 
 
 @kernel(lanes=1)
-def _gather(cells: Any, values: Array, dofs: Packed, counts: Array, out: Array) -> None:
+def _gather(cells: Any, values: Array, dofs: CSR, counts: Array, out: Array) -> None:
     for c in cells:
         place, start = dofs.start(c), cells.points.start(c)
         for k in range(cells.num_faces(c)):

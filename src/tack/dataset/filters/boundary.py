@@ -6,13 +6,14 @@ from typing import Any
 
 from tack.arrays.array import Array
 from tack.arrays.creation import empty, zeros
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
-from tack.dataset.core.needs import is_lower_block, needs_neighbours
-from tack.dataset.fields.sets import Set, flagged, mask_of_rows
-from tack.dataset.ops.arguments import one_of
-from tack.dataset.ops.blanking import on_visible_cells
+from tack.dataset.arguments.numbers import one_of
+from tack.dataset.fields.sets import Set
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.for_each import for_each
+from tack.dataset.model.needs import is_lower_block, needs_neighbours
+from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.wrapper import on_pieces
+from tack.dataset.topology.masks import flagged, mask_of_rows
 from tack.lang.types import u8
 from tack.runtime.kernel import kernel
 
@@ -52,7 +53,7 @@ def boundary(data: DataSet, on: str = "faces") -> Set:
         mask = mask_of_rows(topology.face_points, flagged(faces), data.num_points)
     else:
         mask = faces if on == "faces" else cells
-    return Set._trusted(data._mesh, on, flagged(mask))
+    return Set.unchecked(data.mesh, on, flagged(mask))
 
 
 @kernel(lanes=1)

@@ -2,38 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from collections.abc import Iterable
+from functools import cache
 from numbers import Integral
 from typing import Any
 
-from tack.algorithms import compress
+from tack.algorithms.streams import is_counting, reserve
 from tack.arrays.array import Array
-from tack.arrays.creation import array, concat, empty
-from tack.dataset.core.carry import Cargo, blended
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.implicit import suited
-from tack.dataset.core.operands import is_implicit
-from tack.dataset.core.origins import Extended, Relation
+from tack.arrays.creation import array, empty
+from tack.dataset import toolkit as tk
+from tack.dataset.arguments.fields import is_implicit
+from tack.dataset.arguments.numbers import finite
+from tack.dataset.cutting.by_face import Fragments, Keep
+from tack.dataset.cutting.clip_tables import clip_tables
+from tack.dataset.cutting.clipped_cells import clipped_cells
+from tack.dataset.cutting.cut_cells import CutCells
+from tack.dataset.cutting.levels import Levels
+from tack.dataset.cutting.prepare import Prepared, prepare
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
-from tack.dataset.ops.arguments import finite
-from tack.dataset.ops.assemble import Block, assemble
-from tack.dataset.ops.blanking import visible_among
-from tack.dataset.ops.classify import ABOVE, BELOW, TIE, where_classes
-from tack.dataset.ops.cutting.by_face import Keep
-from tack.dataset.ops.cutting.clip_table import TableClip
-from tack.dataset.ops.cutting.clipped_cells import FaceClip
-from tack.dataset.ops.cutting.contour_table import split_off_concave
-from tack.dataset.ops.cutting.crossings import Signs
-from tack.dataset.ops.cutting.prepare import Prepared, prepare
-from tack.dataset.ops.linearize import TOLERANCE
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.output.blanking import visible_among
+from tack.dataset.output.mapping import FieldSelection, interpolated
+from tack.dataset.output.tables import table_shapes
 from tack.dataset.pieces.wrapper import on_pieces
-from tack.dataset.topology.base import Equals
-from tack.dataset.topology.lists import Lists
-from tack.dataset.views.launch import groups_of
-from tack.lang.types import DTypeLike, u8
+from tack.dataset.shapes.clipping import FIRST_CROSSING
+from tack.dataset.sources.implicit import suited
+from tack.dataset.subdivision.linearize import TOLERANCE
+from tack.dataset.topology.ragged import RaggedArray, Spans
+from tack.lang.constants import constant
+from tack.lang.decorators import func
+from tack.lang.intrinsics import select
+from tack.lang.tensors import vec2
+from tack.lang.types import DTypeLike, i16, i32
 from tack.runtime.kernel import kernel
+
+_FIRST_CROSSING = constant(FIRST_CROSSING)
 
 
 @on_pieces(DataSet)
@@ -82,72 +86,126 @@ def clip(
         raise TypeError(f"by must be a field, its name, or an implicit function, not {by!r}")
     # An integer stays one, to be compared exactly with a field of integers.
     value = int(value) if isinstance(value, Integral) else finite("value", value)
-    cargo, by = Cargo(data, fields), suited(by, data)
-    prepared = prepare("clip", cargo, by, [value], tolerance, keeps_cells=True)
-    cargo, mesh = _with_cut_field(prepared), prepared.cargo.data._mesh
-    signs, keep = Signs(mesh, prepared.values, value), Keep.BELOW if inside else Keep.ABOVE
-    whole = where_classes(
-        signs.cells, lambda has: has & BELOW and not has & ABOVE if inside else not has & BELOW
-    )
-    crossed = where_classes(signs.cells, lambda has: has & BELOW and has & ABOVE)
-    whole, crossed = (visible_among(cargo.data, "cells", ids) for ids in (whole, crossed))
+    selection, by = FieldSelection(data, fields), suited(by, data)
+    prepared = prepare("clip", selection, by, [value], tolerance, keeps_cells=True)
+    selection, values = _with_cut_field(prepared), prepared.values
+    mesh, keep = selection.data.mesh, Keep.BELOW if inside else Keep.ABOVE
+    levels = Levels([value], values, mesh)
 
-    cuts = list(_cuts(signs, crossed, keep))
-    crossings, numbers_of = signs.merged(cuts)
-    points = Extended(mesh.num_points, crossings)
-    positions = cache(lambda: blended(mesh.nodes, points))
-    blocks = [Block.of(mesh.topology).chosen(whole)]
-    blocks += [
-        cut.kept_cells(numbers, positions) for cut, numbers in zip(cuts, numbers_of, strict=True)
-    ]
-    del cuts, signs, positions
-    if len(blocks) == 1:
-        return assemble(cargo, blocks, Relation.WHOLE, id_dtype=id_dtype)
-    output = assemble(cargo, blocks, Relation.CUT, points, id_dtype=id_dtype)
+    classes = tk.classify_cells(mesh.topology.cell_points, tk.classify(values, levels.side))
+    is_whole = tk.Having(tk.BELOW, none=tk.ABOVE) if inside else tk.Having(none=tk.BELOW)
+    whole, crossed = (
+        visible_among(selection.data, "cells", ids)
+        for ids in tk.select_cells(classes, is_whole, tk.Having(tk.BELOW, also=tk.ABOVE))
+    )
+    cells = [tk.CellArray.of(mesh.topology).chosen(whole)]
+    if not len(crossed):
+        return tk.assemble(selection, cells, tk.Relation.WHOLE, id_dtype=id_dtype)
+
+    points, children = _clip_cells(CutCells(mesh, values, levels, crossed), keep)
+    output = tk.assemble(selection, cells + children, tk.Relation.CUT, points, id_dtype=id_dtype)
     for name in prepared.names:
         _clamp(output.fields[name].values, value, inside)
     return output
 
 
-def _with_cut_field(prepared: Prepared) -> Cargo:
+def _with_cut_field(prepared: Prepared) -> FieldSelection:
     """The cargo, with the field being cut as the floats on points that the cutters see."""
-    cargo, values, names, type = prepared
+    selection, values, names, type = prepared
     for name in names:
-        cargo.fields[name] = Field(
-            H1(cargo.data), values if values.dtype.is_float else array(values, type)
+        selection.fields[name] = Field(
+            H1(selection.data), values if values.dtype.is_float else array(values, type)
         )
-    return cargo
+    return selection
 
 
-def _cuts(signs: Signs, cells: Array, keep: Keep) -> Iterator[Any]:
-    """A cutter for each group of crossed cells.
+def _clip_cells(crossed: CutCells, keep: Keep) -> tuple[tk.AppendedPoints, list[tk.CellArray]]:
+    """What is left of the crossed cells, on the input's points and then the crossings.
 
     Solids of a fixed shape look their case up in a table, unless they touch the level, are
-    collapsed, or have a concave face. Those, and all other cells, are cut face by face.
+    collapsed, or have a concave face. Those solids, and all other cells, are cut face by face.
     """
-    topology = signs.mesh.topology
-    for shape, ids in groups_of(topology, cells) if len(cells) else ():
-        if shape.is_fixed and shape.dimension == 3:
-            is_irregular = empty(len(ids), u8, device=ids.device)
-            _find_irregular(topology.cell_points, ids, signs.cells, is_irregular)
-            regular, ids = compress(Equals(is_irregular, 0), ids), compress(is_irregular, ids)
-            if len(regular):
-                cut = partial(TableClip, signs, shape, keep=keep)
-                by_table, concave = split_off_concave(cut, regular)
-                yield from by_table
-                ids = concat([ids, concave]) if len(concave) else ids
-        if len(ids):
-            yield FaceClip(signs, shape.dimension, ids, keep)
+    mesh = crossed.mesh
+    edges, children, others = _children_by_table(crossed, keep)
+    fragments = Fragments(others, keep) if len(others) else None
+    crossings, numbers = crossed.merged([edges, fragments.edges] if fragments else [edges])
+    points, cells = tk.AppendedPoints(mesh.num_points, crossings), []
+    if children:
+        _number_crossings(children.rows.flat, numbers, mesh.num_points)
+        cells.append(children)
+    if fragments:
+        positions = cache(lambda: interpolated(mesh.nodes, points))
+        cells += clipped_cells(fragments, keep, numbers[len(edges) :], positions)
+    return points, cells
+
+
+def _children_by_table(crossed: CutCells, keep: Keep) -> tuple[Array, Any, CutCells]:
+    """The crossed edges, the children if there are any, and the cells that no table serves.
+
+    A child's crossing stands as the number of the input's points plus the index of its edge.
+    """
+    mesh, count, device = crossed.mesh, len(crossed), crossed.cells.device
+    if not (shapes := table_shapes(mesh.topology)):
+        return empty(0, crossed.edge_type, device=device), None, crossed
+    tables, (firsts, every) = tk.ShapeTables(mesh), clip_tables(shapes, keep is Keep.ABOVE, device)
+    cases = empty(count, i16, device=device)
+    _find_cases(crossed, tables, cases)
+    ids = tk.id_type(mesh.num_points + 32 * count)
+    types = [crossed.edge_type, ids, vec2(ids), i32, crossed.cells.dtype, ids]
+    edges, points, spans, chosen, parents, others = tk.scatter(
+        _list_children, count, types, crossed, tables, cases, firsts, every.rows, mesh.num_points
+    )
+    children = every.chosen(chosen)._replace(rows=Spans(spans, points), parents=parents)
+    return edges, children if len(chosen) else None, crossed.chosen(others)
 
 
 @kernel(lanes=1)
-def _find_irregular(corners: Lists, cells: Array, classes: Array, is_irregular: Array) -> None:
-    for i in range(len(cells)):
-        c, repeats = cells[i], 0
-        for j in range(corners.count(c)):
-            for k in range(j):
-                repeats |= corners.item(c, j) == corners.item(c, k)
-        is_irregular[i] = repeats or classes[c] & TIE
+def _find_cases(crossed: CutCells, tables: tk.ShapeTables, cases: Array) -> None:
+    for i in range(len(cases)):
+        tables.look_ahead(crossed.cells, i, crossed.values, True)
+        c, cases[i] = crossed.cells[i], -1
+        if tables.has_table(c):
+            case, has_tie = crossed.case(i, tables)
+            if not (has_tie or tables.is_collapsed(c) or tables.has_concave_face(c, case, 2)):
+                cases[i] = case
+
+
+@func
+def _list_children(
+    i: int,
+    crossed: CutCells,
+    tables: tk.ShapeTables,
+    cases: Array,
+    firsts: Array,
+    rows: RaggedArray,
+    num_points: int,
+    *streams: tk.Stream,
+) -> None:
+    edges, points, spans, children, parents, others = streams
+    c, case, first = crossed.cells[i], cases[i], num_points + reserve(edges, 0) - _FIRST_CROSSING
+    if not is_counting(edges):
+        tables.look_ahead(crossed.cells, i, None, False)
+    if case < 0:
+        tk.append(others, i)
+        return
+    for k in range(tables.num_crossings(case)):
+        tk.append(edges, tables.crossing(c, case, k))
+    for child in range(firsts[case], firsts[case + 1]):
+        tk.append(spans, [reserve(points, 0), rows.count(child)])
+        for j in range(rows.count(child)):
+            # The corner is read in any case, which is quicker than a branch that cannot be guessed.
+            code = rows.item(child, j)
+            is_corner = code < _FIRST_CROSSING
+            tk.append(points, select(is_corner, tables.point_id(c, code * is_corner), first + code))
+        tk.append(children, child)
+        tk.append(parents, c)
+
+
+@kernel(lanes=1)
+def _number_crossings(points: Array, numbers: Array, first: int) -> None:
+    for i in range(len(points)):
+        crossing = first + numbers[max(points[i] - first, 0)]
+        points[i] = select(points[i] < first, points[i], crossing)
 
 
 @kernel

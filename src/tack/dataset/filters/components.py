@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack.algorithms.hash_set import HashSet
+from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
+from tack.algorithms.union_find import UnionFind
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.distinct import Distinct
-from tack.dataset.ops.union_find import UnionFind
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.labels import Groups, least_labels
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.numbering import dense_numbers
-from tack.dataset.topology.ids import id_type
-from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.ragged import RaggedArray
 from tack.lang.tensors import vec
 from tack.runtime.kernel import kernel
 
@@ -46,24 +46,24 @@ def connected_components(data: AnyDataSet) -> Any:
     return Field(Constant(data), _regions(data).numbers)
 
 
-def _regions(data: DataSet) -> Distinct:
+def _regions(data: DataSet) -> HashSet:
     """Join each cell's corners into one set. Cells whose corners have one root are a region."""
     cells, unions = data.topology.cell_points, UnionFind(data.num_points, data.device)
     _join_corners(cells, unions)
-    roots = empty(data.num_cells, vec(1, unions.parents.dtype), device=data.device)
+    roots = empty(data.num_cells, vec(1, id_type(data.num_points)), device=data.device)
     _find_roots(cells, unions, roots)
-    return Distinct(roots)
+    return HashSet(roots)
 
 
 def _across_pieces(data: PartitionedDataSet) -> PerPiece:
     """Find each piece's regions, and pass the least cell id of each over the seams."""
     layout = layout_of(data)
     halo, own_keys = layout.halo(1), layout.adjacency.order("cells")
-    grown = halo.around([p._with({}) for p in data], ())
+    grown = halo.around([p.with_members({}) for p in data], ())
     moved = halo.inward.moved("cells", own_keys)
     keys = [own if each is None else each for own, each in zip(own_keys, moved, strict=True)]
     groups = [
-        Groups(regions.numbers, len(regions.firsts), piece.ghosts._duplicates("cells"))
+        Groups(regions.numbers, len(regions.firsts), piece.ghosts.duplicates("cells"))
         for piece, regions in zip(grown, map(_regions, grown), strict=True)
     ]
     numbers = dense_numbers(data, least_labels(halo.among, "cells", groups, keys))
@@ -74,13 +74,13 @@ def _across_pieces(data: PartitionedDataSet) -> PerPiece:
 
 
 @kernel(lanes=1)
-def _join_corners(cells: Lists, unions: UnionFind) -> None:
+def _join_corners(cells: RaggedArray, unions: UnionFind) -> None:
     for c in range(len(cells)):
         for j in range(1, cells.count(c)):
             unions.join(cells.item(c, 0), cells.item(c, j))
 
 
 @kernel(lanes=1)
-def _find_roots(cells: Lists, unions: UnionFind, roots: Array) -> None:
+def _find_roots(cells: RaggedArray, unions: UnionFind, roots: Array) -> None:
     for c in range(len(cells)):
         roots[c] = [unions.root(cells.item(c, 0))]

@@ -12,13 +12,13 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.arrays.inputs import integer
 from tack.arrays.reductions import numbers_in
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.operands import called, check_vector, in_space
+from tack.dataset.arguments.fields import called, check_vector, in_space
 from tack.dataset.fields.boundary_values import BoundaryValues, faces_of_any, on_faces
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, L2, Space, Values
-from tack.dataset.ops.precision import for_means, needs_f64
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.numerics.precision import for_means, needs_f64
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.views.vectors import length
 from tack.lang.decorators import device_class, func
@@ -100,10 +100,10 @@ def dot(data: DataSet, a: str | Field, b: str | Field) -> Field:
         >>> td.dot(cloud, "v", cloud.geometry).numpy().tolist()
         [11.0]
     """
-    shapes = {data.fields._resolve(each).values.dtype.shape for each in (a, b)}
+    shapes = {data.fields.resolve(each).values.dtype.shape for each in (a, b)}
     if len(shapes) > 1 or len(min(shapes)) != 1:
         for each in (a, b):
-            check_vector("dot", data.fields._resolve(each), each)
+            check_vector("dot", data.fields.resolve(each), each)
     return _computed(data, _dot, [a, b], flips=[True, True])
 
 
@@ -128,7 +128,7 @@ def cross(data: DataSet, a: str | Field, b: str | Field) -> Field:
         [[0.0, 0.0, 2.0]]
     """
     for each in (a, b):
-        check_vector("cross", data.fields._resolve(each), each)
+        check_vector("cross", data.fields.resolve(each), each)
     return _computed(data, _cross, [a, b], flips=[True, True])
 
 
@@ -152,7 +152,7 @@ def component(data: DataSet, field: str | Field, index: int | tuple[int, int]) -
         >>> td.component(td.point_cloud([[0, 0]], {"v": [[3, 4]]}), "v", 1).numpy().tolist()
         [4]
     """
-    type = data.fields._resolve(field).values.dtype
+    type = data.fields.resolve(field).values.dtype
     indices = [integer(i, "index") for i in (index if isinstance(index, tuple | list) else [index])]
     shape = type.shape or (1,)
     axes = list(zip(indices, shape, strict=False))
@@ -181,7 +181,7 @@ def composite(data: DataSet, *fields: str | Field) -> Field:
         >>> td.composite(cloud, "u", "v").numpy().tolist()
         [[3.0, 4.0]]
     """
-    parts = [*map(data.fields._resolve, fields)]
+    parts = [*map(data.fields.resolve, fields)]
     if any(part.values.dtype.scalar.is_float for part in parts):
         parts = [*map(for_means, parts)]
     return _computed(data, _composite, parts, copies=True)
@@ -207,7 +207,7 @@ def as_tensor(data: DataSet, field: str | Field) -> Field:
         >>> td.as_tensor(stress, "s").numpy()[0].tolist()
         [[1, 4, 6], [4, 2, 5], [6, 5, 3]]
     """
-    type = data.fields._resolve(field).values.dtype
+    type = data.fields.resolve(field).values.dtype
     if type.shape not in ((6,), (9,), (3, 3)):
         raise ValueError(
             f"as_tensor needs six or nine components, but {called(field)} holds {type}"
@@ -232,12 +232,12 @@ def _computed(
     """
     if not callable(function):
         raise TypeError(f"func must be a @tack.func, not {type(function).__name__}")
-    fields = [data.fields._resolve(each) for each in given]
+    fields = [data.fields.resolve(each) for each in given]
     if not fields:
         raise ValueError(
             "at least one field is needed: for a function of position, use interpolate()"
         )
-    others = [field for field in fields if field.values is not data._mesh.nodes] or fields
+    others = [field for field in fields if field.values is not data.mesh.nodes] or fields
     space = _common_space([field.space for field in others])
     if isinstance(space, Values):
         oriented = [getattr(field.space, "oriented", False) for field in fields]
@@ -259,12 +259,12 @@ def _computed(
         return Transform(places, _Applied(function, arrays, wide)).copy()
 
     values = applied(arrays)
-    boundaries = [field._boundary for field in fields if field._boundary is not None]
+    boundaries = [field.sparse_boundary for field in fields if field.sparse_boundary is not None]
     if not boundaries:
         return Field(space, values)
-    faces, ids = data.topology._faces, faces_of_any(boundaries)
+    faces, ids = data.topology.faces, faces_of_any(boundaries)
     at_faces = tuple(
-        on_faces(field.values, field._boundary, faces, ids)
+        on_faces(field.values, field.sparse_boundary, faces, ids)
         if field in others
         else take(Values(data, "faces")._positions(), ids)
         for field in fields
@@ -275,7 +275,7 @@ def _computed(
 def _common_space(spaces: list[Space]) -> Space:
     if all(isinstance(space, H1 | L2) for space in spaces):
         kind = L2 if any(isinstance(space, L2) for space in spaces) else H1
-        return kind(spaces[0]._mesh, max(getattr(space, "order", 1) for space in spaces))
+        return kind(spaces[0].mesh, max(getattr(space, "order", 1) for space in spaces))
     if len(places := dict.fromkeys(space.entities for space in spaces)) > 1:
         raise ValueError(f"the fields are on {' and '.join(places)}: project() them to one space")
     return spaces[0]

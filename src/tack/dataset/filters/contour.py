@@ -2,19 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
+from tack.algorithms import argsort
+from tack.algorithms.selection import take
+from tack.algorithms.streams import is_counting, reserve
+from tack.arrays.array import Array
+from tack.arrays.creation import array, concat, empty
+from tack.dataset import toolkit as tk
+from tack.dataset.cutting.cut_cells import CutCells
+from tack.dataset.cutting.face_contour import FaceContour, FacesInLevel
+from tack.dataset.cutting.flying_edges import cut_grid
+from tack.dataset.cutting.levels import Levels
+from tack.dataset.cutting.prepare import Prepared, prepare
 from tack.dataset.fields.field import Field
-from tack.dataset.ops.cutting.level_sets import level_sets
-from tack.dataset.ops.cutting.prepare import prepare
-from tack.dataset.ops.linearize import TOLERANCE
+from tack.dataset.fields.spaces import H1
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.output.assemble import concat_cells
+from tack.dataset.output.blanking import has_hidden_cells, on_visible_cells, without_hidden
+from tack.dataset.output.mapping import FieldSelection, interpolated
+from tack.dataset.output.origins import level_of
 from tack.dataset.pieces.wrapper import on_pieces
-from tack.lang.types import DTypeLike
+from tack.dataset.subdivision.linearize import TOLERANCE
+from tack.dataset.topology.concatenate import run_starts
+from tack.dataset.views.mesh import Mesh
+from tack.lang.decorators import func
+from tack.lang.math import popcount, trailing_zeros
+from tack.lang.tensors import vec3, vec4
+from tack.lang.types import DTypeLike, ScalarType, i16, i32
+from tack.runtime.kernel import kernel
 
 
 @on_pieces(DataSet)
@@ -60,8 +81,137 @@ def contour(
           z: f32 on points
     """
     levels = _levels(values)
-    prepared = prepare("contour", Cargo(data, fields), field, levels, tolerance, keeps_cells=False)
+    prepared = prepare(
+        "contour", FieldSelection(data, fields), field, levels, tolerance, keeps_cells=False
+    )
     return level_sets(prepared, levels, id_dtype)
+
+
+def level_sets(
+    prepared: Prepared,
+    given: Sequence[float],
+    id_dtype: DTypeLike | None,
+    *,
+    has_outer_faces: bool = False,
+) -> DataSet:
+    """The level sets, one after another. The field being cut has exactly its level on each.
+
+    Args:
+        has_outer_faces: Whether to add the mesh's outer faces that lie in the one level.
+    """
+    selection, values, names, type = prepared
+    if has_outer_faces and has_hidden_cells(selection.data):
+        selection, values = _visible_alone(
+            selection.as_dataset(), Field(H1(selection.data), values)
+        )
+    # With no level at all, one that nothing crosses gives the empty arrays their types.
+    mesh, levels = selection.data.mesh, Levels(given or [-math.inf], values, selection.data.mesh)
+
+    is_volume = mesh.topology.grid and mesh.topology.dimension == 3 and not has_outer_faces
+    surface = is_volume and cut_grid(
+        mesh, values, levels, id_dtype, with_parents=selection.needs_parents
+    )
+    if surface:
+        uses_all_points = True
+        points = tk.EdgeInterpolation(surface.ends, surface.weights, levels.given)
+        cells = [tk.CellArray.of_shape(tk.TRIANGLE, surface.triangles, surface.parents)]
+    else:
+        points, cells, uses_all_points = _contour_cells(mesh, values, levels, has_outer_faces)
+
+    output = tk.assemble(
+        selection,
+        cells,
+        tk.Relation.CUT,
+        points,
+        positions=surface.positions if surface else None,
+        point_values=dict.fromkeys(names, _at_levels(points.ends, given or [0], type))
+        if names
+        else {},
+        id_dtype=surface.triangles.dtype.scalar if surface else id_dtype,
+        uses_all_points=uses_all_points,
+    )
+    return without_hidden(tk.FieldSelection(output)).data
+
+
+def _contour_cells(
+    mesh: Mesh, values: Any, levels: Levels, has_outer_faces: bool
+) -> tuple[tk.EdgeInterpolation, list[tk.CellArray], bool]:
+    """Select the crossed cells, list their triangles by edges, and merge the edges into points.
+
+    It also says whether the cells are sure to use all the points.
+    """
+    crossed, classes = CutCells.crossed(mesh, values, levels)
+    edges, triangles, others = _triangles_by_table(crossed)
+    by_face: list[FaceContour | FacesInLevel] = [FaceContour(others)] if len(others) else []
+    if has_outer_faces and (outer := FacesInLevel.of(mesh, values, levels, classes)):
+        by_face.append(outer)
+
+    every = [edges, *(each.edges for each in by_face)]
+    points, numbers = crossed.merged(every)
+    if by_face and len(edges) and crossed.numbers is not None:
+        points, numbers = _points_by_level(points, numbers, len(levels.given))
+    corners = take(numbers, triangles.rows.values)
+    cells = [tk.CellArray.of_shape(tk.TRIANGLE, corners, triangles.parents)]
+    if not by_face and (len(corners) or mesh.topology.dimension == 3 or not mesh.topology.shapes):
+        return points, cells, True
+
+    positions = cache(lambda: interpolated(mesh.nodes, points))
+    starts = run_starts([*map(len, every)])
+    for each, first, stop in zip(by_face, starts[1:], starts[2:], strict=False):
+        cells += each.cells(numbers[first:stop], positions)
+    shape = (tk.VERTEX, tk.VERTEX, tk.LINE, tk.TRIANGLE)[mesh.topology.dimension]
+    nothing = tk.CellArray.of_shape(shape, corners[:0], corners[:0])
+    cells = [each for each in cells if len(each.rows)] or [nothing]
+    return (
+        points,
+        cells if crossed.numbers is None else _cells_by_level(cells, points, len(levels.given)),
+        False,
+    )
+
+
+def _triangles_by_table(crossed: CutCells) -> tuple[Array, tk.CellArray, CutCells]:
+    """The crossed edges, the triangles on those, and the cells that no table serves."""
+    tables, count = tk.ShapeTables(crossed.mesh), len(crossed)
+    cases = empty(count, vec4(i16), device=crossed.cells.device)
+    ids, cell_ids = tk.id_type(12 * count), crossed.cells.dtype
+    types = [crossed.edge_type, vec3(ids), cell_ids, ids]
+    edges, corners, parents, others = tk.scatter(
+        _list_triangles, count, types, crossed, tables, cases
+    )
+    return edges, tk.CellArray.of_shape(tk.TRIANGLE, corners, parents), crossed.chosen(others)
+
+
+def _at_levels(ends: Array, values: Sequence[float], type: ScalarType) -> Array:
+    """For each edge, the value that goes with its level."""
+    out = empty(len(ends), type, device=ends.device)
+    _spread(ends, array(values, type, device=ends.device), out)
+    return out
+
+
+def _points_by_level(
+    points: tk.EdgeInterpolation, numbers: Array, count: int
+) -> tuple[tk.EdgeInterpolation, Array]:
+    """The table's points and the faces' points are each in the levels' order, but not both."""
+    order = argsort(_at_levels(points.ends, range(count), i32))
+    return points.permuted(order), take(argsort(order), numbers)
+
+
+def _cells_by_level(
+    cells: list[tk.CellArray], points: tk.EdgeInterpolation, count: int
+) -> list[tk.CellArray]:
+    if len(cells) == 1:
+        return cells
+    topology = concat_cells(cells, [None] * len(cells), len(points), tk.id_type(len(points)))
+    firsts = take(topology.connectivity, topology.offsets[:-1])
+    order = argsort(_at_levels(take(points.ends, firsts), range(count), i32))
+    parents = concat([each.parents for each in cells])
+    return [tk.CellArray.of(topology)._replace(parents=parents).chosen(order)]
+
+
+@on_visible_cells
+def _visible_alone(data: DataSet, field: Field) -> tuple[tk.FieldSelection, Any]:
+    """The walls of a hole are then outer faces."""
+    return tk.FieldSelection(data), field.values
 
 
 def _levels(values: Any) -> list[float]:
@@ -71,3 +221,60 @@ def _levels(values: Any) -> list[float]:
     if not np.isfinite(given).all():
         raise ValueError(f"values must be finite, but are {given.tolist()}")
     return list(dict.fromkeys(given.tolist()))
+
+
+@func
+def _edge(crossed: CutCells, tables: tk.ShapeTables, i: int, case: int, k: int) -> Any:
+    """A crossing that falls on a point of the input has that point at both ends."""
+    under, over = tables.crossing(crossed.cells[i], case, k)
+    is_tie = crossed.levels.equals(crossed.level(i), crossed.values[over])
+    return crossed.edge(i, over if is_tie else under, over)
+
+
+@func
+def _find_case(crossed: CutCells, tables: tk.ShapeTables, i: int) -> Any:
+    """A cell's case or -1, a bit for each edge and triangle to keep, and the cell's orientation."""
+    c = crossed.cells[i]
+    if not tables.has_table(c):
+        return i32([-1, 0, 0, 0])
+    case, has_tie = crossed.case(i, tables)
+    if tables.has_concave_face(c, case, 4):
+        return i32([-1, 0, 0, 0])
+    edges, triangles = (1 << tables.num_crossings(case)) - 1, (1 << tables.num_triangles(case)) - 1
+    if has_tie or tables.is_collapsed(c):
+        edges = triangles = 0
+        for t in range(tables.num_triangles(case)):
+            p, q, r = (_edge(crossed, tables, i, case, k) for k in tables.triangle(case, t))
+            if any(p != q) and any(q != r) and any(r != p):
+                edges |= sum(1 << int(k) for k in tables.triangle(case, t))
+                triangles |= 1 << t
+    return i32([case, edges, triangles, tables.orientation(c)])
+
+
+@func
+def _list_triangles(
+    i: int, crossed: CutCells, tables: tk.ShapeTables, cases: Array, *streams: tk.Stream
+) -> None:
+    edges, triangles, parents, others = streams
+    tables.look_ahead(crossed.cells, i, crossed.values, is_counting(edges))
+    if is_counting(edges):
+        cases[i] = _find_case(crossed, tables, i)
+    case, kept_edges, kept_triangles, orientation = i32(cases[i])
+    if case < 0:
+        tk.append(others, i)
+    first, remaining = reserve(edges, 0), kept_edges
+    while remaining:
+        tk.append(edges, _edge(crossed, tables, i, case, trailing_zeros(remaining)))
+        remaining &= remaining - 1
+    while kept_triangles:
+        corners = tables.triangle(case, trailing_zeros(kept_triangles))
+        p, q, r = (first + popcount(kept_edges & (1 << (int(k) & 15)) - 1) for k in corners)
+        tk.append(triangles, [p, r, q] if orientation < 0 else [p, q, r])
+        tk.append(parents, crossed.cells[i])
+        kept_triangles &= kept_triangles - 1
+
+
+@kernel(lanes=1)
+def _spread(ends: Array, values: Array, out: Array) -> None:
+    for p in range(len(out)):
+        out[p] = values[level_of(ends[p])]

@@ -13,21 +13,21 @@ import numpy.typing as npt
 from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.members import chosen_among
-from tack.dataset.core.needs import needs_neighbours
-from tack.dataset.core.operands import check_vector, field_with_basis, in_space
-from tack.dataset.core.origins import Origins, Relation
+from tack.dataset.arguments.fields import check_vector, field_with_basis, in_space
+from tack.dataset.arguments.numbers import finite, not_negative
 from tack.dataset.fields.field import Field
+from tack.dataset.fields.rotation import can_turn, seems_directed, turned
 from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.filters.orient import mirrored
-from tack.dataset.ops.arguments import finite, not_negative
-from tack.dataset.ops.blanking import on_visible_cells, projected_from_visible
-from tack.dataset.ops.blurring import Box, finite_box, is_far, position_type, whole_box
-from tack.dataset.ops.reductions import finite_range
-from tack.dataset.ops.rotation import can_turn, seems_directed, turned
-from tack.dataset.ops.take import unshared
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.members import chosen_among
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.numerics.coordinates import Box, finite_box, is_far, position_type, whole_box
+from tack.dataset.numerics.ranges import finite_range
+from tack.dataset.output.blanking import on_visible_cells, projected_from_visible
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, Relation
+from tack.dataset.output.take import unshared
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.tensors import vec3
@@ -69,14 +69,14 @@ def warp(
     if source.values.dtype.shape:
         check_vector("warp", source, field)
     scale = finite("scale", scale)
-    data = Cargo(data, fields).gathered()
+    data = FieldSelection(data, fields).as_dataset()
     needs_neighbours(isinstance(source.space, Constant))
     data.fields[_DISPLACEMENT] = source
-    data = unshared(Cargo(data, None)) if isinstance(source.space, L2) else _as_curvilinear(data)
+    data = unshared(FieldSelection(data)) if isinstance(source.space, L2) else _as_curvilinear(data)
     source = data.fields.pop(_DISPLACEMENT)
-    space = H1(data, max(data._mesh.order, getattr(source.space, "order", 1)))
+    space = H1(data, max(data.mesh.order, getattr(source.space, "order", 1)))
     operands = space._positions(), projected_from_visible(data, source, space).values, scale
-    _displace(*operands, moved := empty(space.size, data._mesh.nodes.dtype, device=data.device))
+    _displace(*operands, moved := empty(space.size, data.mesh.nodes.dtype, device=data.device))
     if (type := position_type(data, finite_range(moved))) != moved.dtype:
         _displace(*operands, moved := empty(space.size, type, device=data.device))
     data.geometry = Field(space, moved)
@@ -151,7 +151,7 @@ def transform(
     linear, shift = given[:3, :3], given[:3, 3:].sum(axis=1)
     directed = _directed_fields(data, vectors)
     names = chosen_among(fields, [*data.fields, *data.sets], data.fields)
-    data, nodes, box = copy.copy(data), data._mesh.nodes, finite_box(data)
+    data, nodes, box = copy.copy(data), data.mesh.nodes, finite_box(data)
     whole = whole_box("positions", box)
     is_exact = not shift.any() and set(abs(linear).sum(axis=1)) | set(abs(linear).flat) <= {0, 1}
     type = nodes.dtype if is_exact else position_type(data, _mapped_box(box, linear, shift))
@@ -160,7 +160,7 @@ def transform(
         data.fields[name] = data.fields[name]._mapped(
             functools.partial(turned, name, linear=linear)
         )
-    data = Cargo(data, names).gathered()
+    data = FieldSelection(data, names).as_dataset()
     if isinstance(nodes, UniformCoordinates):
         moved: Any = nodes._mapped(linear, shift, type.scalar, data.device)
     else:
@@ -170,11 +170,11 @@ def transform(
         pivot = whole.mean(axis=0).astype(np.float32) if is_centred else np.zeros(3)
         before, after = (tuple(x.tolist()) for x in (pivot, linear @ pivot + shift))
         moved = empty(len(nodes), type, device=data.device)
-        _apply_matrix(data._mesh.nodes, tuple(map(tuple, linear.tolist())), before, after, moved)
+        _apply_matrix(data.mesh.nodes, tuple(map(tuple, linear.tolist())), before, after, moved)
     data.geometry = Field(data.geometry.space, moved)
     data._motions += (given.tobytes(),) if (given != np.eye(*given.shape)).any() else ()
     dimensions = _mirrored_dimensions(linear, whole)
-    return mirrored(Cargo(data, None), dimensions) if dimensions else data
+    return mirrored(FieldSelection(data), dimensions) if dimensions else data
 
 
 @on_pieces(DataSet)
@@ -198,8 +198,8 @@ def shrink(data: DataSet, factor: float, *, fields: Iterable[str] | None = None)
         1.0
     """
     factor = not_negative("factor", factor)
-    cargo, type = Cargo(data, fields), position_type(data, finite_box(data))
-    apart = unshared(cargo)
+    selection, type = FieldSelection(data, fields), position_type(data, finite_box(data))
+    apart = unshared(selection)
     space, nodes = apart.geometry.space, apart.geometry.values
     nodes = nodes if nodes.dtype == type else nodes.astype(type)
     moved = empty(space.size, type, device=data.device)
@@ -237,10 +237,10 @@ def _mirrored_dimensions(linear: npt.NDArray[Any], box: Box) -> list[int]:
 def _as_curvilinear(data: DataSet) -> DataSet:
     """A grid whose points are about to move freely needs quads or hexahedra for its cells."""
     grid = data.topology
-    if not (isinstance(grid, StructuredTopology) and grid._is_aligned):
+    if not (isinstance(grid, StructuredTopology) and grid.is_aligned):
         return data
-    free = grid._variant(data.device, is_aligned=False, is_mirrored=grid._is_mirrored)
-    return Cargo(data, None).onto(free, Origins(None, None, Relation.REARRANGED))
+    free = grid.variant(data.device, is_aligned=False, is_mirrored=grid.is_mirrored)
+    return FieldSelection(data).map_onto(free, Origins(None, None, Relation.REARRANGED))
 
 
 @kernel
@@ -260,9 +260,9 @@ def _apply_matrix(positions: Array, linear: Any, before: Any, after: Any, out: A
 @kernel(lanes=1)
 def _shrink(corners: Any, dofs: Any, nodes: Array, factor: float, out: Array) -> None:
     for c in range(len(corners)):
-        first, rise = nodes[corners.item(c, 0)], nodes.dtype(0)
+        first, relative = nodes[corners.item(c, 0)], nodes.dtype(0)
         for j in range(corners.count(c)):
-            rise += nodes[corners.item(c, j)] - first
-        middle = first + rise / corners.count(c)
+            relative += nodes[corners.item(c, j)] - first
+        middle = first + relative / corners.count(c)
         for n in range(dofs.count(c)):
             out[dofs.item(c, n)] = middle + factor * (nodes[dofs.item(c, n)] - middle)

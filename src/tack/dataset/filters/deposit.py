@@ -9,27 +9,27 @@ from tack.arrays import ConstantArray, Transform
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty, zeros
 from tack.arrays.reductions import numbers_in
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.needs import needs_owners
-from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
-from tack.dataset.core.ranks import rank_and_size
-from tack.dataset.core.schema import missing
-from tack.dataset.fields.averaging import float_type
+from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.field import Field
-from tack.dataset.fields.sets import flagged
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.locate.cells import CellLocator
+from tack.dataset.locate.clouds import point_values
 from tack.dataset.locate.sampling import Located, locate_all
-from tack.dataset.ops.arguments import one_of
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.clouds import point_values
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.needs import needs_owners
+from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.model.schema import missing
+from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.boxes import boxes_of, by_box
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.messages import Endpoints, gather_from_ranks, moved_to
 from tack.dataset.pieces.wrapper import map_own_pieces
+from tack.dataset.ranks import rank_and_size
+from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Lists, even_lists
+from tack.dataset.topology.masks import flagged
+from tack.dataset.topology.ragged import RaggedArray, fixed_rows
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.decorators import func
 from tack.lang.types import f32, i64, u8
@@ -103,27 +103,27 @@ def _onto_pieces(
 ) -> tuple[Any, int]:
     """Each piece of the grid gets the points in its cells, and in those around them."""
     halo = layout_of(grid).halo(at == "points")
-    grown = grid._holding(halo.around([piece._with({}) for piece in grid], ()))
+    grown = grid.with_pieces(halo.around([piece.with_members({}) for piece in grid], ()))
     boxes, sources = boxes_of(grown), map_own_pieces(_own_points, data, field)
     if isinstance(data, DataSet) and rank_and_size(grid.comm)[0]:
         sources = []
-    first = data._numbers.start if isinstance(data, PartitionedDataSet) else 0
+    first = data.piece_numbers.start if isinstance(data, PartitionedDataSet) else 0
     messages = {
         (number, other): (take(points, which), take(values, which))
         for number, (points, values) in enumerate(sources, first)
         for other, which in by_box(points, boxes).items()
     }
     counts, types = zip(
-        *grid._allgather([(len(p), v.dtype) for p, v in sources]) or [(0, f32)], strict=True
+        *grid.allgather([(len(p), v.dtype) for p, v in sources]) or [(0, f32)], strict=True
     )
     inside = 0
     for piece, came in zip(grown, Endpoints.of_pieces(grid).deliver(messages), strict=True):
-        none = piece._mesh.nodes[:0].copy(), missing(0, types[0], piece.device)
+        none = piece.mesh.nodes[:0].copy(), missing(0, types[0], piece.device)
         points, values = map(concat, zip(*came.values() or [none], strict=True))
         piece.fields[""], count = _deposited(points, values, piece, at)
         inside += count
     back = halo.returned(grown.pieces, grid.pieces)
-    return PerPiece(p.fields[""] for p in back), sum(counts) - sum(grid._allgather([inside]))
+    return PerPiece(p.fields[""] for p in back), sum(counts) - sum(grid.allgather([inside]))
 
 
 def _onto_whole(data: DataSet, field: Any, grid: DataSet, at: str) -> tuple[Field, int]:
@@ -135,13 +135,13 @@ def _onto_whole(data: DataSet, field: Any, grid: DataSet, at: str) -> tuple[Fiel
 
 def _own_points(data: DataSet, field: str | Field | None) -> tuple[Any, Any]:
     """The positions and the values of the points that are no ghosts."""
-    points = data._mesh.points
+    points = data.mesh.points
     if field is None:
         values: Any = ConstantArray(len(points), 1, points.dtype.scalar, device=data.device)
     else:
         values = point_values(data, field)
     needs_owners()
-    ids = data.ghosts._owned("points")
+    ids = data.ghosts.owned("points")
     return (points, values) if ids is None else (take(points, ids), take(values, ids))
 
 
@@ -150,12 +150,12 @@ def _deposited(points: Any, values: Any, grid: DataSet, at: str) -> tuple[Field,
     locator = CellLocator(grid)
     found = locate_all(locator, points, locator._margin_for(points))
     # Those that are outside are row 0, and each cell's follow.
-    rows = transposed(even_lists(Transform(found.cells, _plus_one), 1), grid.num_cells + 1)
+    rows = transposed(fixed_rows(Transform(found.cells, _plus_one), 1), grid.num_cells + 1)
     space = H1(grid) if at == "points" else Constant(grid)
     out = empty(space.size, float_type(values.dtype), device=grid.device)
     links = grid.topology.point_cells if at == "points" else None
     _sum_shares(locator._views[0], links, rows, found, values, out)
-    return Field(space, out), _count_inside(found.cells, grid.ghosts._is_original("cells"))
+    return Field(space, out), _count_inside(found.cells, grid.ghosts.is_original("cells"))
 
 
 @func
@@ -184,7 +184,12 @@ def _add_at(ids: Array, values: Array, total: Array) -> None:
 
 @kernel(lanes=1)
 def _sum_shares(
-    cells: Any, links: Lists | None, rows: Lists, found: Located, values: Array, out: Array
+    cells: Any,
+    links: RaggedArray | None,
+    rows: RaggedArray,
+    found: Located,
+    values: Array,
+    out: Array,
 ) -> None:
     """Each of the grid's values gathers from its cells' points, so no float needs an atomic."""
     for n in range(len(out)):

@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from tack.algorithms.hash_set import HashSet
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.grids import vertices
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.origins import Means, Origins, Relation
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.arguments import positive
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.clouds import with_vertex_fields_on_points
-from tack.dataset.ops.distinct import Distinct
+from tack.dataset.arguments.numbers import positive
+from tack.dataset.locate.clouds import with_vertex_fields_on_points
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, PointAverage, Relation
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.nearby_points import clouds_near
+from tack.dataset.sources.grids import vertices
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Chosen, Lists, even_lists
+from tack.dataset.topology.masks import flagged
+from tack.dataset.topology.ragged import PermutedRows, RaggedArray, fixed_rows
 from tack.lang.math import floor, isfinite
 from tack.lang.tensors import vec3
 from tack.lang.types import i64, u8
@@ -54,27 +54,27 @@ def voxel_downsample(data: AnyDataSet, size: float, *, fields: Iterable[str] | N
     size = positive("size", size)
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
-        return _downsampled(with_vertex_fields_on_points(Cargo(data, fields)), size)
-    names = data._schema().chosen(fields)
+        return _downsampled(with_vertex_fields_on_points(FieldSelection(data, fields)), size)
+    names = data.schema().chosen(fields)
     clouds = clouds_near(data, completed(data, names), 1.01 * size, names)
-    return data._holding(
-        _downsampled(Cargo(cloud, None), size)._named_as(piece)
+    return data.with_pieces(
+        _downsampled(FieldSelection(cloud), size).named_as(piece)
         for cloud, piece in zip(clouds, data, strict=True)
     )
 
 
-def _downsampled(cargo: Cargo, size: float) -> DataSet:
+def _downsampled(selection: FieldSelection, size: float) -> DataSet:
     """Among pieces, a cube is made by the one that owns its first point."""
-    data, points = cargo.data, cargo.data._mesh.points
+    data, points = selection.data, selection.data.mesh.points
     keys = empty(len(points), vec3(i64), device=data.device)
     _find_voxels(points, size, keys)
-    voxels = Distinct(keys)
-    members: Lists = transposed(even_lists(voxels.numbers, 1), len(voxels.firsts))
+    voxels = HashSet(keys)
+    members: RaggedArray = transposed(fixed_rows(voxels.numbers, 1), len(voxels.firsts))
     is_kept = empty(len(members), u8, device=data.device)
-    _mark_kept(points, voxels.firsts, data.ghosts._is_original("points"), is_kept)
-    members = Chosen(members, flagged(is_kept))
+    _mark_kept(points, voxels.firsts, data.ghosts.is_original("points"), is_kept)
+    members = PermutedRows(members, flagged(is_kept))
     cloud = vertices(len(members), data.device)
-    return cargo.onto(cloud, Origins(Means(members), None, Relation.SAMPLED))
+    return selection.map_onto(cloud, Origins(PointAverage(members), None, Relation.SAMPLED))
 
 
 @kernel

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from tack.arrays.inputs import integer
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.windows import Window, WindowIds
-from tack.dataset.ops.subgrid import take_ranges
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.subgrid import take_ranges
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.tiling import Tiling
+from tack.dataset.topology.extents import Extent, ExtentIds
 from tack.dataset.topology.structured import StructuredTopology
 
 _ADVICE = "use extract_geometry() with a Box instead"
@@ -57,26 +57,28 @@ def extract_extent(
         check_dataset(data)
         if not isinstance(grid := data.topology, StructuredTopology):
             raise ValueError(f"extract_extent needs a grid: {_ADVICE}")
-        return take_ranges(Cargo(data, fields), _ranges(extent, stride, grid.point_dims))
+        return take_ranges(FieldSelection(data, fields), _ranges(extent, stride, grid.point_dims))
     if not (tiling := layout_of(data).tiling):
         raise ValueError(f"extract_extent needs pieces that make up one grid: {_ADVICE}")
     axes = _ranges(extent, stride, tiling.box.dims)
     layers = max(axis.step if len(axis) > 1 else 1 for axis in axes) - 1
-    names = data._schema().chosen(fields)
+    names = data.schema().chosen(fields)
     pieces = layout_of(data).halo(layers).around(completed(data, names), names)
-    return data._holding(
-        _of_piece(Cargo(piece, names), tiling, number, layers, axes)
-        for number, piece in zip(data._numbers, pieces, strict=True)
+    return data.with_pieces(
+        _of_piece(FieldSelection(piece, names), tiling, number, layers, axes)
+        for number, piece in zip(data.piece_numbers, pieces, strict=True)
     )
 
 
-def _of_piece(cargo: Cargo, tiling: Tiling, number: int, layers: int, axes: list[range]) -> DataSet:
+def _of_piece(
+    selection: FieldSelection, tiling: Tiling, number: int, layers: int, axes: list[range]
+) -> DataSet:
     """One piece's part of the output: the new cells whose first fine one it owns.
 
     The piece has `layers` of ghosts, so that it has those cells' far corners too.
     """
     if not (core := tiling.cores[number]).size:
-        return cargo.gathered()
+        return selection.as_dataset()
     frame, own = (
         w.seen_from(tiling.box) for w in (tiling.grown(core, layers), tiling.cells_of(core))
     )
@@ -85,19 +87,19 @@ def _of_piece(cargo: Cargo, tiling: Tiling, number: int, layers: int, axes: list
         starts = axis[:-1] if len(axis) > 1 else [min(index, count - 1) for index in axis]
         first, stop = bisect.bisect_left(starts, low), bisect.bisect_left(starts, high)
         taken.append((first, stop + (len(axis) > 1 and stop > first)))
-    window = Window.between(*zip(*taken, strict=True))
-    window = window if window.size else Window.of((0, 0, 0))
+    window = Extent.between(*zip(*taken, strict=True))
+    window = window if window.size else Extent.of((0, 0, 0))
     parts = [axis[a:b] for axis, a, b in zip(axes, *window, strict=True)]
     local = [
         range(part.start - first, part[-1] - first + 1, part.step) if part else range(0)
         for part, first in zip(parts, frame.first, strict=True)
     ]
-    output = take_ranges(cargo, local)
-    cells = Window.of(output.topology.cell_dims).shifted(window.first)  # type: ignore[attr-defined]
+    output = take_ranges(selection, local)
+    cells = Extent.of(output.topology.cell_dims).shifted(window.first)  # type: ignore[attr-defined]
     for on, its, less in (("points", window, 0), ("cells", cells, 1)):
-        setattr(output.ghosts, on, output.ghosts._hiding(on))
+        setattr(output.ghosts, on, output.ghosts.blanking(on))
         whole = [max(len(axis) - less, 1) for axis in axes]
-        setattr(output.global_ids, on, WindowIds(its, whole, output.device))
+        setattr(output.global_ids, on, ExtentIds(its, whole, output.device))
     return output
 
 

@@ -10,23 +10,22 @@ import numpy as np
 from tack.arrays import ConstantArray
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
-from tack.dataset.core.needs import is_lower_block, needs_neighbours
-from tack.dataset.core.operands import called, check_vector, field_with_basis, in_space
-from tack.dataset.fields.averaging import float_type
+from tack.dataset.arguments.fields import called, check_vector, field_with_basis, in_space
+from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import Constant, Values
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.filters.geometry import face_geometry
-from tack.dataset.ops.arguments import as_number
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.precision import for_differences, for_means, scalar_with_lengths
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.for_each import for_each
+from tack.dataset.model.needs import is_lower_block, needs_neighbours
+from tack.dataset.numerics.precision import for_differences, for_means, scalar_with_lengths
+from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.wrapper import on_pieces
+from tack.dataset.topology.averaging import float_type
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import FaceView
-from tack.dataset.views.launch import needs
 from tack.lang.types import shaped
 from tack.runtime.kernel import kernel
 
@@ -91,7 +90,7 @@ def upwind_flux(
     """
     needs_neighbours()
     source = for_means(_with_sides("upwind_flux", data, field))
-    type = shaped(source.values.dtype.shape, scalar_with_lengths(data._mesh, source))
+    type = shaped(source.values.dtype.shape, scalar_with_lengths(data.mesh, source))
     sides, (normal, area) = _both_sides(data, source), face_geometry(data)
     out = empty(len(sides), type, device=data.device)
     entering = None if inflow is None else as_number("inflow", inflow)
@@ -131,7 +130,7 @@ def net_flux(data: DataSet, flux: str | Field) -> Field:
         >>> td.net_flux(line, flux).numpy().tolist()
         [3.0, 9.0]
     """
-    source = data.fields._resolve(flux)
+    source = data.fields.resolve(flux)
     if source.space.entities != "faces":
         raise ValueError(
             f"net_flux needs a field on faces, but {called(flux)} is on {source.space.entities}: "
@@ -148,7 +147,7 @@ def net_flux(data: DataSet, flux: str | Field) -> Field:
 
 
 def _with_sides(user: str, data: DataSet, given: str | Field) -> Field:
-    field = data.fields._resolve(given)
+    field = data.fields.resolve(given)
     return field if isinstance(field.space, SideTraces) else field_with_basis(user, data, given)
 
 
@@ -159,8 +158,8 @@ def _both_sides(data: DataSet, field: Field) -> Array:
         for_each(_mean_traces, data, "faces", field, out)
     else:
         for_each(_face_values, data, "cells", field, out)
-    if (boundary := field._boundary) is not None:
-        _put_boundary_values(data.topology._faces, boundary.faces, boundary.stored, out)
+    if (boundary := field.sparse_boundary) is not None:
+        _put_boundary_values(data.topology.faces, boundary.faces, boundary.stored, out)
     return out
 
 
@@ -171,7 +170,7 @@ def _velocity_on_faces(data: DataSet, velocity: Any) -> Any:
             raise ValueError(f"velocity must be a field or one vector, not {velocity!r}")
         type, count = data.geometry.values.dtype, data.topology.num_faces
         return ConstantArray(count, [*vector, 0][:3], type, device=data.device)
-    field = data.fields._resolve(velocity)
+    field = data.fields.resolve(velocity)
     if field.space.entities == "faces" and not field.values.dtype.shape:
         return field.values
     check_vector("upwind_flux", field, velocity)
@@ -182,13 +181,12 @@ def _velocity_on_faces(data: DataSet, velocity: Any) -> Any:
     )
 
 
-@needs("faces")
 @kernel(lanes=1)
 def _face_values(cells: Any, u: Any, out: Array) -> None:
     for c in cells:
         for k in range(cells.num_faces(c)):
             if cells.face_side(c, k) < 2:
-                out[cells.face_id(c, k), cells.face_side(c, k)] = u.part_value(
+                out[cells.face_id(c, k), cells.face_side(c, k)] = u.entity_value(
                     c, cells.face_parts, k
                 )
 
@@ -232,7 +230,6 @@ def _upwind(
         out[f] = speed * area.at(f) * value if count <= 2 else out.dtype(math.nan)
 
 
-@needs("faces")
 @kernel(lanes=1)
 def _sum_over_faces(cells: CellView, flux: Any, out: Array) -> None:
     for c in cells:

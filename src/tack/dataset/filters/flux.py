@@ -7,25 +7,25 @@ from typing import Any
 
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.core.needs import needs_neighbours
-from tack.dataset.core.operands import called, check_vector, field_with_basis, in_space
+from tack.dataset.arguments.fields import called, check_vector, field_with_basis, in_space
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import Constant
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.counting import counted_ids, needs_both_sides, without_cells
-from tack.dataset.ops.degenerate import filled_in_degenerate_cells, past_degenerate_cells
-from tack.dataset.ops.outer_surface import outer_surface
-from tack.dataset.ops.precision import for_means, integrals_in_range
-from tack.dataset.ops.reductions import carrying, sum_highest_dimension
-from tack.dataset.ops.take import take_cells, take_faces
-from tack.dataset.ops.winding import cell_normals
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.numerics.precision import for_means, integrals_in_range
+from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.outer_surface import outer_surface
+from tack.dataset.output.take import take_cells, take_faces
+from tack.dataset.output.winding import cell_normals
 from tack.dataset.pieces.wrapper import map_all_pieces
+from tack.dataset.reductions.degenerate import filled_in_degenerate_cells, past_degenerate_cells
+from tack.dataset.reductions.ownership import counted_ids, needs_both_sides, without_cells
+from tack.dataset.reductions.totals import carrying, sum_highest_dimension
 from tack.dataset.shapes.quadrature import rule_for
-from tack.dataset.topology.base import Equals
+from tack.dataset.topology.masks import Equals
 from tack.dataset.views.launch import PerShape, launch
 from tack.dataset.views.mesh import Mesh
 from tack.lang.decorators import func
@@ -69,10 +69,10 @@ def flux(surface: AnyDataSet, field: str | Field, *, where: str | Set | None = N
 @past_degenerate_cells
 def _terms(data: DataSet, field: str | Field, where: str | Set | None) -> list[tuple[int, float]]:
     """Parts of the flux, each with the dimension of the cells that it belongs to."""
-    chosen = None if where is None else data.sets._resolve(where)
+    chosen = None if where is None else data.sets.resolve(where)
     if chosen is not None and chosen.on == "points":
         raise ValueError("a set of points has no area: give a set of faces or of cells")
-    u = data.fields._resolve(field)
+    u = data.fields.resolve(field)
     if u.space.entities == "faces" and not u.values.dtype.shape:
         return [(0, _signed_sum(data, _check_oriented(u, field), chosen))]
     u = for_means(check_vector("flux", field_with_basis("flux", data, field), field))
@@ -81,11 +81,11 @@ def _terms(data: DataSet, field: str | Field, where: str | Set | None) -> list[t
     if data.topology.dimension < 3:
         return _through_cells(data, u, chosen)
     needs_neighbours()
-    cargo = carrying(data, u=u)
-    part = cargo.data if chosen is None else take_cells(cargo, chosen.ids)
+    selection = carrying(data, u=u)
+    part = selection.data if chosen is None else take_cells(selection, chosen.ids)
     if all(shape.dimension < 3 for shape in part.topology.shapes) or not part.num_cells:
         return _through_cells(part, part.fields["u"])
-    skin = outer_surface(Cargo(part, None), solids_only=True)
+    skin = outer_surface(FieldSelection(part), solids_only=True)
     return [(3, total) for _, total in _through_cells(skin, skin.fields["u"])]
 
 
@@ -103,10 +103,10 @@ def _signed_sum(data: DataSet, u: Field, chosen: Set | None) -> float:
     """Each face's flux is out of its side 0."""
     ids = counted_ids(data, u.space, None)
     if chosen is not None and chosen.on == "faces":
-        signs = chosen._signs()
+        signs = chosen.signs()
     else:
         signs = empty(u.space.size, i32, device=data.device)
-        _find_outward(data.topology._faces, None if chosen is None else chosen._mask(), signs)
+        _find_outward(data.topology.faces, None if chosen is None else chosen.mask(), signs)
     return float(_sum_with_signs(for_means(u).values, signs, ids))
 
 
@@ -118,7 +118,7 @@ def _through_faces(data: DataSet, u: Field, chosen: Set) -> list[tuple[int, floa
     fields = {"u": u}
     if data.topology.dimension == 2:
         fields["up"] = filled_in_degenerate_cells(
-            data, Field(Constant(data), cell_normals(data._mesh))
+            data, Field(Constant(data), cell_normals(data.mesh))
         )
     faces = take_faces(carrying(data, **fields), chosen.ids, chosen.sides)
     u, ups = faces.fields["u"], faces.fields.get("up")
@@ -137,7 +137,7 @@ def _through_cells(
     data: DataSet, u: Field, chosen: Set | None = None, *, ups: Field | None = None
 ) -> list[tuple[int, float]]:
     """A line's normal is to its right, seen from its vector in `ups`, or else from +z."""
-    mesh, ids = data._mesh, counted_ids(data, Constant(data), chosen)
+    mesh, ids = data.mesh, counted_ids(data, Constant(data), chosen)
     order = getattr(u.space, "order", 1)
     rule = PerShape(lambda shape: rule_for(shape, mesh.order, order) if shape.is_fixed else None)
 
@@ -159,15 +159,15 @@ def _area_vector(tangents: Any, up: Any) -> Any:
 @func
 def _through_fan(cells: Any, u: Any, c: int, up: Any) -> Any:
     """The flux through a polygon's fan of triangles, or through a polyline's segments."""
-    total, count, rise = 0.0, cells.num_points(c), cells.geometry.rise
-    hub, at_hub = cells.geometry.mean_rise(c), in_space(u.value(c))
+    total, count, relative = 0.0, cells.num_points(c), cells.geometry.relative
+    hub, at_hub = cells.geometry.mean_relative(c), in_space(u.value(c))
     for j in range(cells.dimension == 1, count):
         i = j - 1 if j else count - 1
         at_ends = in_space(u.corner_value(c, i)) + in_space(u.corner_value(c, j))
         if cells.dimension == 1:
-            total += _area_vector((rise(c, j) - rise(c, i),), up).dot(at_ends) / 2
+            total += _area_vector((relative(c, j) - relative(c, i),), up).dot(at_ends) / 2
         else:
-            arms = rise(c, i) - hub, rise(c, j) - hub
+            arms = relative(c, i) - hub, relative(c, j) - hub
             total += _area_vector(arms, up).dot(at_ends + at_hub) / 6
     return total
 
@@ -178,9 +178,11 @@ def _flux(cells: Any, u: Any, ups: Any, rule: Any) -> Any:
     for c in cells:
         up = vec3(0.0, 0.0, 1.0) if ups is None else ups.at(c)
         if cells.is_fixed:
-            rises = cells.geometry.rises(c)
+            relatives = cells.geometry.relatives(c)
             for q in range(len(rule.WEIGHTS)):
-                vector = _area_vector(cells.geometry.basis.derivatives(rises, rule.POINTS[q]), up)
+                vector = _area_vector(
+                    cells.geometry.basis.derivatives(relatives, rule.POINTS[q]), up
+                )
                 total += rule.WEIGHTS[q] * vector.dot(in_space(u.value(c, rule.POINTS[q])))
         else:
             total += _through_fan(cells, u, c, up)

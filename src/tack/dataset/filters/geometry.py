@@ -9,14 +9,13 @@ import numpy as np
 
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
-from tack.dataset.core.needs import any_piece
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant, Values
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.for_each import for_each
+from tack.dataset.model.needs import any_piece
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.views.cells import CellView
-from tack.dataset.views.launch import needs
 from tack.dataset.views.vectors import length, unit
 from tack.lang.types import f32, f64
 from tack.notices import warn
@@ -102,7 +101,6 @@ def _measure_cells(cells: CellView, least: float, measures: Array, centroids: Ar
     return is_lost
 
 
-@needs("faces")
 @kernel(lanes=1)
 def _measure_faces(cells: CellView, normals: Array, areas: Array) -> None:
     for c in cells:

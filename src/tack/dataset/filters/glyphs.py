@@ -10,25 +10,31 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack.algorithms.ids import id_type
 from tack.arrays.array import Array
 from tack.arrays.creation import array, empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.needs import needs_owners
-from tack.dataset.core.operands import check_vector, field_with_basis, in_space
-from tack.dataset.core.origins import Means, Origins, Relation, Subset, Taken
+from tack.dataset.arguments.fields import check_vector, field_with_basis, in_space
+from tack.dataset.arguments.numbers import one_of, positive
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
-from tack.dataset.fields.sets import flagged
 from tack.dataset.fields.spaces import H1, Constant
-from tack.dataset.ops.arguments import one_of, positive
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.blurring import finite_box, position_type
-from tack.dataset.ops.clouds import is_cloud
+from tack.dataset.locate.clouds import is_cloud
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import needs_owners
+from tack.dataset.numerics.coordinates import finite_box, position_type
+from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import (
+    Origins,
+    PointAverage,
+    PointPermutation,
+    PointSubset,
+    Relation,
+)
 from tack.dataset.pieces.wrapper import map_all_pieces, on_pieces
 from tack.dataset.shapes import TRIANGLE
-from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.vectors import across, length, unit
 from tack.lang.decorators import func
@@ -93,7 +99,11 @@ def glyphs(
 
 @on_pieces(DataSet)
 def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields: Any) -> DataSet:
-    source, cargo, device = _glyphed_field(data, field), Cargo(data, fields), data.device
+    source, selection, device = (
+        _glyphed_field(data, field),
+        FieldSelection(data, fields),
+        data.device,
+    )
     vector = position_type(data, finite_box(data))
     sites, (corners, triangles) = _sites(data, source)[0], _model(shape)
     type = id_type(max(len(sites) * triangles.size, source.space.size))
@@ -109,13 +119,13 @@ def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields:
     _connect_glyphs(
         sites, array(triangles.ravel(), i32, device=device), len(corners), ids, cell_sites
     )
-    topology = UnstructuredTopology._of_shape(TRIANGLE, ids.reshape(-1), positions.size)
+    topology = UnstructuredTopology.of_shape(TRIANGLE, ids.reshape(-1), positions.size)
     if isinstance(source.space, Constant):
-        points = Subset(Means(data.topology.cell_points), point_sites.reshape(-1))
+        points = PointSubset(PointAverage(data.topology.cell_points), point_sites.reshape(-1))
         origins = Origins(points, cell_sites.reshape(-1), Relation.SAMPLED)
     else:
-        origins = Origins(Taken(point_sites.reshape(-1)), None, Relation.SAMPLED)
-    return cargo.onto(topology, origins._replace(are_apart=True), positions.reshape(-1))
+        origins = Origins(PointPermutation(point_sites.reshape(-1)), None, Relation.SAMPLED)
+    return selection.map_onto(topology, origins._replace(are_apart=True), positions.reshape(-1))
 
 
 def _glyphed_field(data: DataSet, field: str | Field) -> Field:
@@ -136,13 +146,13 @@ def _sites(data: DataSet, source: Field) -> tuple[Array, float]:
     if isinstance(source.space, H1):
         needs_owners()
     is_site = empty(source.space.size, u8, device=data.device)
-    longest = _find_sites(source.values, data.ghosts._is_owned(source.space.entities), is_site)
+    longest = _find_sites(source.values, data.ghosts.is_owned(source.space.entities), is_site)
     return flagged(is_site), longest
 
 
 def _count_and_longest(data: DataSet, field: str | Field) -> tuple[int, float]:
     source = _glyphed_field(data, field)
-    return data.ghosts._num_owned(source.space.entities), _sites(data, source)[1]
+    return data.ghosts.num_owned(source.space.entities), _sites(data, source)[1]
 
 
 def _spacing(bounds: npt.NDArray[Any], count: int) -> float:

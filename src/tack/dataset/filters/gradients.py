@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.arrays.reductions import numbers_in
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
-from tack.dataset.core.needs import needs_neighbours
-from tack.dataset.core.operands import called, field_with_basis
-from tack.dataset.fields.averaging import float_type
+from tack.dataset.arguments.fields import called, field_with_basis
+from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.field import Field
+from tack.dataset.fields.point_gradients import central_differences, mean_corner_gradients
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, Constant
-from tack.dataset.ops.arguments import one_of
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.point_gradients import central_differences, mean_corner_gradients
-from tack.dataset.ops.precision import for_differences, scalar_with_lengths
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.for_each import for_each
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.numerics.precision import for_differences, scalar_with_lengths
+from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.wrapper import on_pieces
+from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.lang.types import shaped
@@ -64,7 +64,7 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
     if len(source.values.dtype.shape) > 1:
         raise ValueError(f"{called(field)} holds matrices: take the gradient of each component()")
     needs_neighbours(isinstance(source.space, Constant) + (at == "points"))
-    type = shaped((*source.values.dtype.shape, 3), scalar_with_lengths(data._mesh, source))
+    type = shaped((*source.values.dtype.shape, 3), scalar_with_lengths(data.mesh, source))
     if isinstance(source.space, Constant):
         source = projected(for_differences(source), H1(data))
     is_grid = isinstance(data.topology, StructuredTopology) and data.topology.dimension
@@ -72,7 +72,7 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
     by_differences = at == "points" and is_grid and is_linear
     if (
         by_differences
-        and (values := central_differences(data._mesh, source.values, type)) is not None
+        and (values := central_differences(data.mesh, source.values, type)) is not None
     ):
         return Field(H1(data), values)
     in_cells = empty(data.num_cells, type, device=data.device)
@@ -105,7 +105,7 @@ def flow_quantities(data: DataSet, gradient: str | Field) -> FlowQuantities:
         >>> flow.vorticity.numpy().tolist(), flow.q_criterion.numpy().tolist()
         ([[0.0, 0.0, 2.0]], [1.0])
     """
-    source = data.fields._resolve(gradient)
+    source = data.fields.resolve(gradient)
     if source.values.dtype.shape not in ((3, 3), (2, 3), (9,)):
         raise ValueError(
             f"flow_quantities needs a velocity's gradient, but {called(gradient)} holds "

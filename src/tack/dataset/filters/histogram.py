@@ -10,14 +10,14 @@ import numpy.typing as npt
 
 from tack import algorithms
 from tack.algorithms.selection import take
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.operands import check_scalar
+from tack.dataset.arguments.fields import check_scalar
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
-from tack.dataset.ops.counting import counted_field, counted_ids
-from tack.dataset.ops.reductions import finite_range
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.wrapper import map_all_pieces
+from tack.dataset.reductions.ownership import counted_field, counted_ids
 
 
 class Histogram(NamedTuple):

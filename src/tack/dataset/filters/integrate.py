@@ -9,18 +9,18 @@ import numpy as np
 
 from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.counting import counted_ids, needs_both_sides
-from tack.dataset.ops.degenerate import past_degenerate_cells
-from tack.dataset.ops.precision import for_means, integrals_in_range
-from tack.dataset.ops.reductions import carrying, sum_highest_dimension
-from tack.dataset.ops.take import take_faces
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.numerics.precision import for_means, integrals_in_range
+from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.output.take import take_faces
 from tack.dataset.pieces.wrapper import map_all_pieces
+from tack.dataset.reductions.degenerate import past_degenerate_cells
+from tack.dataset.reductions.ownership import counted_ids, needs_both_sides
+from tack.dataset.reductions.totals import carrying, sum_highest_dimension
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import launch
@@ -62,8 +62,8 @@ def _terms(
     data: DataSet, field: str | Field | None, where: str | Set | None
 ) -> list[tuple[int, Any]]:
     """Parts of the integral, each with the dimension of the cells that it is over."""
-    source = None if field is None else data.fields._resolve(field)
-    chosen = None if where is None else data.sets._resolve(where)
+    source = None if field is None else data.fields.resolve(field)
+    chosen = None if where is None else data.sets.resolve(where)
     if chosen is not None and chosen.on == "points":
         raise ValueError("a set of points has nothing to integrate over: use statistics()")
     if chosen is not None and chosen.on == "faces":
@@ -72,19 +72,19 @@ def _terms(
         source = for_means(_with_basis(source))
 
     topology = data.topology
-    points = data._mesh.nodes
+    points = data.mesh.nodes
     ids = counted_ids(data, Constant(data), chosen)
     # This gives the result its shape even if there is no cell.
     nothing = (0, np.zeros(source.values.dtype.shape if source else ()))
     is_uniform = isinstance(topology, StructuredTopology) and isinstance(points, UniformCoordinates)
-    is_plain = source is None or source.space._kind in ((H1, 1), (Constant,))
+    is_plain = source is None or source.space.kind in ((H1, 1), (Constant,))
     if is_uniform and is_plain and ids is None and data.num_cells:
         return [nothing, (topology.dimension, _over_uniform_grid(data, source))]
     lowest = topology.dimension if chosen is None else 0
     return [nothing] + [
         (dimension, total)
         for dimension in range(lowest, topology.dimension + 1)
-        for total in _over_cells(data._mesh, source, ids, dimension)
+        for total in _over_cells(data.mesh, source, ids, dimension)
     ]
 
 
@@ -114,7 +114,7 @@ def _with_basis(field: Field | None) -> Field:
 
 def _over_uniform_grid(data: DataSet, field: Field | None) -> Any:
     grid: Any = data.topology
-    axes = np.array(data._mesh.nodes.steps, float)[:, np.array(grid.point_dims) > 1]
+    axes = np.array(data.mesh.nodes.steps, float)[:, np.array(grid.point_dims) > 1]
     cell_measure = abs(math.prod(np.linalg.qr(axes).R.diagonal().tolist())) if axes.size else 0.0
     if field is None:
         return cell_measure * data.num_cells

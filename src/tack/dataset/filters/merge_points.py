@@ -7,28 +7,28 @@ from typing import Any
 
 import numpy as np
 
+from tack.algorithms.hash_set import HashSet
 from tack.algorithms.selection import take
+from tack.algorithms.union_find import UnionFind
 from tack.arrays import Transform
 from tack.arrays.array import Array
 from tack.arrays.creation import arange, empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.ghosts import HIDDEN_POINT
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.arguments import not_negative
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.distinct import Distinct
-from tack.dataset.ops.reductions import finite_range
-from tack.dataset.ops.union_find import UnionFind
-from tack.dataset.ops.weld import first_at_each_position, first_of_each, weld_points
+from tack.dataset.arguments.numbers import not_negative
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.ghosts import HIDDEN_POINT
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.numerics.ranges import finite_range
+from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.weld import first_at_each_position, first_of_each, weld_points
 from tack.dataset.pieces.labels import Groups, least_labels
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.nearby_points import NearbyPoints, with_values_of
 from tack.dataset.pieces.stars import as_keys
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Lists, even_lists
+from tack.dataset.topology.masks import flagged
+from tack.dataset.topology.ragged import RaggedArray, fixed_rows
 from tack.dataset.views.vectors import length, rounding_of
 from tack.lang.decorators import func
 from tack.lang.intrinsics import ndindex
@@ -69,21 +69,23 @@ def merge_points(
     if isinstance(data, PartitionedDataSet):
         return _across_pieces(data, tolerance, fields)
     check_dataset(data)
-    return weld_points(Cargo(data, fields), _representatives(data, tolerance))
+    return weld_points(FieldSelection(data, fields), _representatives(data, tolerance))
 
 
 def _across_pieces(data: PartitionedDataSet, tolerance: float, fields: Any) -> PartitionedDataSet:
     """Each point takes the id and the values of the one that stands for it, wherever that is."""
-    names = data._schema().chosen(fields)
-    pieces = data._holding(Cargo(piece, names).gathered() for piece in completed(data, names))
+    names = data.schema().chosen(fields)
+    pieces = data.with_pieces(
+        FieldSelection(piece, names).as_dataset() for piece in completed(data, names)
+    )
     nearby = NearbyPoints(data, tolerance)
     groups = [
         Groups(
             _representatives(c, tolerance),
             c.num_points,
-            c.ghosts._duplicates("points"),
+            c.ghosts.duplicates("points"),
         )
-        for c in nearby.clouds([Cargo(piece, ()) for piece in data])
+        for c in nearby.clouds([FieldSelection(piece, ()) for piece in data])
     ]
 
     def least(labels: Any) -> list[Array]:
@@ -93,11 +95,11 @@ def _across_pieces(data: PartitionedDataSet, tolerance: float, fields: Any) -> P
     keys = least(nearby.keys)
     addresses = least([*map(_values_where_equal, keys, nearby.keys, nearby.addresses)])
     keys, addresses = (nearby.back().moved("points", each) for each in (keys, addresses))
-    outputs = with_values_of(nearby.from_pieces([p._mesh for p in data], addresses), pieces)
+    outputs = with_values_of(nearby.from_pieces([p.mesh for p in data], addresses), pieces)
     for output, ids in zip(outputs, keys, strict=True):
-        output.global_ids.points, output.ghosts.points = ids, output.ghosts._hiding("points")
-    return data._holding(
-        weld_points(Cargo(output, None), first_of_each(as_keys(ids)))
+        output.global_ids.points, output.ghosts.points = ids, output.ghosts.blanking("points")
+    return data.with_pieces(
+        weld_points(FieldSelection(output), first_of_each(as_keys(ids)))
         for output, ids in zip(outputs, keys, strict=True)
     )
 
@@ -110,7 +112,7 @@ def _values_where_equal(one: Array, other: Array, values: Array) -> Array:
 
 def _representatives(data: DataSet, tolerance: float) -> Array:
     """For each point, the first of those that it is merged with."""
-    points, flags = data._mesh.points, data.ghosts._hiding("points")
+    points, flags = data.mesh.points, data.ghosts.blanking("points")
     if flags is None:
         return _first_within(points, tolerance)
     shown = flagged(Transform(flags, _is_shown))
@@ -131,8 +133,8 @@ def _first_within(points: Any, tolerance: float) -> Array:
     )
     keys = empty(len(points), vec3(i64), device=device)
     _find_bins(points, tuple(lowest.tolist()), size, keys)
-    bins, unions = Distinct(keys), UnionFind(len(points), device)
-    members = transposed(even_lists(bins.numbers, 1), len(bins.firsts))
+    bins, unions = HashSet(keys), UnionFind(len(points), device)
+    members = transposed(fixed_rows(bins.numbers, 1), len(bins.firsts))
     _join_bins(points, bins, members, tolerance, size <= tolerance / 1.75, unions)
     return unions.roots()
 
@@ -163,7 +165,12 @@ def _find_bins(points: Array, lowest: Any, size: float, keys: Array) -> None:
 
 @kernel(lanes=1)
 def _join_bins(
-    points: Array, bins: Any, members: Lists, tolerance: float, are_small: bool, unions: UnionFind
+    points: Array,
+    bins: Any,
+    members: RaggedArray,
+    tolerance: float,
+    are_small: bool,
+    unions: UnionFind,
 ) -> None:
     """Join the points of each bin with those near them, in it and in the bins after it.
 

@@ -7,16 +7,16 @@ import math
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import full, zeros
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
-from tack.dataset.core.needs import needs_neighbours
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.outer_surface import outer_surface
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.for_each import for_each
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.outer_surface import outer_surface
 from tack.dataset.pieces.wrapper import on_pieces
-from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.vectors import unit
 from tack.lang.math import isfinite
@@ -45,7 +45,7 @@ def surface_normals(data: DataSet) -> Field:
         numbered.fields["id"] = Field(
             H1(numbered), CountingArray(data.num_points, device=data.device)
         )
-        surface = outer_surface(Cargo(numbered, None))
+        surface = outer_surface(FieldSelection(numbered))
         ids = surface.fields["id"].values
     type = data.geometry.values.dtype
     of_cells = zeros(surface.num_cells, type, device=data.device)
@@ -64,7 +64,9 @@ def _find_cell_normals(cells: CellView, normals: Array) -> None:
 
 
 @kernel(lanes=1)
-def _average_at_points(links: Lists, of_cells: Array, ids: Array | None, normals: Array) -> None:
+def _average_at_points(
+    links: RaggedArray, of_cells: Array, ids: Array | None, normals: Array
+) -> None:
     for p in range(len(links)):
         total = normals.dtype(0)
         for k in range(links.count(p)):

@@ -7,15 +7,16 @@ from typing import Any
 
 from tack.arrays.array import Array
 from tack.arrays.creation import array, zeros
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
-from tack.dataset.core.origins import Origins, Relation
-from tack.dataset.fields.sets import Set, flagged
+from tack.dataset.fields.sets import Set
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.for_each import for_each
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.base import Topology
-from tack.dataset.topology.lists import Packed
+from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.polyhedra import reverse_row
+from tack.dataset.topology.ragged import CSR
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.cells import CellView
@@ -44,23 +45,23 @@ def orient(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
         >>> td.orient(mirrored).topology.connectivity.numpy().tolist()
         [0, 2, 1, 3]
     """
-    return rewound(Cargo(data, fields))[0]
+    return rewound(FieldSelection(data, fields))[0]
 
 
-def rewound(cargo: Cargo) -> tuple[DataSet, int]:
+def rewound(selection: FieldSelection) -> tuple[DataSet, int]:
     """What `orient` gives, and the number of cells that it turned."""
-    return _rewound(cargo, [3])
+    return _rewound(selection, [3])
 
 
-def mirrored(cargo: Cargo, dimensions: Sequence[int]) -> DataSet:
+def mirrored(selection: FieldSelection, dimensions: Sequence[int]) -> DataSet:
     """A mesh whose points were reflected, with its cells of these dimensions wound to match."""
-    is_grid = isinstance(cargo.data.topology, StructuredTopology)
-    return _rewound(cargo, [each for each in dimensions if each > 1 or not is_grid])[0]
+    is_grid = isinstance(selection.data.topology, StructuredTopology)
+    return _rewound(selection, [each for each in dimensions if each > 1 or not is_grid])[0]
 
 
-def _rewound(cargo: Cargo, dimensions: Sequence[int]) -> tuple[DataSet, int]:
+def _rewound(selection: FieldSelection, dimensions: Sequence[int]) -> tuple[DataSet, int]:
     """Solids turn if they are inside out. Lines and flat cells cannot tell, and all turn."""
-    data, topology = cargo.data, cargo.data.topology
+    data, topology = selection.data, selection.data.topology
     is_inverted = zeros(data.num_cells, u8, device=data.device)
     counts = [
         count
@@ -69,23 +70,23 @@ def _rewound(cargo: Cargo, dimensions: Sequence[int]) -> tuple[DataSet, int]:
     ]
     inverted, upright = (sum(count[k] for count in counts) for k in range(2))
     if not inverted:
-        return cargo.gathered(), 0
+        return selection.as_dataset(), 0
     if isinstance(topology, StructuredTopology) and not upright:
-        turned: Topology = topology._variant(data.device, is_mirrored=not topology._is_mirrored)
+        turned: Topology = topology.variant(data.device, is_mirrored=not topology.is_mirrored)
     else:
         turned = rewound_topology(data, is_inverted)
-    return cargo.onto(turned, Origins(None, None, Relation.REARRANGED)), inverted
+    return selection.map_onto(turned, Origins(None, None, Relation.REARRANGED)), inverted
 
 
 def rewound_topology(data: DataSet, is_turned: Array) -> UnstructuredTopology:
-    topology, chosen = data.topology, Set._trusted(data._mesh, "cells", flagged(is_turned))
-    shells: Any = topology._shells
-    cells = Packed(topology.offsets, array(topology.connectivity))
-    faces: Any = shells and Packed(shells.corners.offsets, array(shells.corners.values))
+    topology, chosen = data.topology, Set.unchecked(data.mesh, "cells", flagged(is_turned))
+    shells: Any = topology.polyhedron_faces
+    cells = CSR(topology.offsets, array(topology.connectivity))
+    faces: Any = shells and CSR(shells.corners.offsets, array(shells.corners.values))
     mirror = PerShape(lambda shape: shape.mirror if shape.is_fixed else None)
     for_each(_rewind, data, chosen, mirror, cells, faces)
     types, turned = topology.shape or topology.types, shells and (shells.starts, faces)
-    return UnstructuredTopology._trusted(types, cells, data.num_points, turned)
+    return UnstructuredTopology.unchecked(types, cells, data.num_points, turned)
 
 
 @kernel
@@ -103,7 +104,7 @@ def _find_inverted(cells: CellView, is_inverted: Array) -> tuple[Any, Any]:
 
 
 @kernel(lanes=1)
-def _rewind(cells: Any, mirror: Any, corners: Packed, faces: Packed) -> None:
+def _rewind(cells: Any, mirror: Any, corners: CSR, faces: CSR) -> None:
     for c in cells:
         if cells.is_fixed:
             for j, other in enumerate(mirror):

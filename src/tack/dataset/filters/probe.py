@@ -12,11 +12,7 @@ import numpy.typing as npt
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.implicit import as_point
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.arguments.numbers import count_in, not_negative
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.locate.cells import CellLocator
@@ -28,7 +24,10 @@ from tack.dataset.locate.sampling import (
     locate_all,
     sample_fields,
 )
-from tack.dataset.ops.arguments import count_in, not_negative
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.pieces.probing import (
     as_target,
     carried_fields,
@@ -37,6 +36,7 @@ from tack.dataset.pieces.probing import (
     sample_whole,
 )
 from tack.dataset.pieces.queries import empty_prototype
+from tack.dataset.sources.implicit import as_point
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.types import u8
 from tack.runtime.kernel import kernel
@@ -80,11 +80,11 @@ def probe(
     if isinstance(data, PartitionedDataSet):
         return sample_pieces(data, where, cell_query(data, carried_fields(data, fields), tolerance))
     check_dataset(data)
-    cargo, where = Cargo(data, fields), as_target(where, data)
-    locator, sampled = CellLocator(data), fields_to_sample(cargo.fields)
+    selection, where = FieldSelection(data, fields), as_target(where, data)
+    locator, sampled = CellLocator(data), fields_to_sample(selection.fields)
 
     def sample(target: DataSet) -> Samples:
-        positions = target._mesh.points
+        positions = target.mesh.points
         found = locate_all(locator, positions, locator._margin_for(positions), tolerance=tolerance)
         is_valid = empty(len(positions), u8, device=data.device)
         _mark_valid(found, is_valid)
@@ -127,7 +127,7 @@ def probe_line(
     count = count_in("count", count, 2)
     first, last = as_point("start", start), as_point("end", end)
     check_dataset(like := empty_prototype(data) if isinstance(data, PartitionedDataSet) else data)
-    scalar, device = like._mesh.nodes.dtype.scalar, like.device
+    scalar, device = like.mesh.nodes.dtype.scalar, like.device
     positions = np.linspace(first, last, count).astype(scalar.dtype)
     where = DataSet(StructuredTopology([count], device=device), positions)
     line: DataSet = probe(data, where, fields=fields, tolerance=tolerance)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.needs import needs_neighbours
+from tack.dataset.fields.evaluation import evaluate_function
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant, Space
-from tack.dataset.ops.blanking import projected_from_visible
-from tack.dataset.ops.evaluate import evaluate_function
-from tack.dataset.ops.precision import for_means
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.numerics.precision import for_means
+from tack.dataset.output.blanking import projected_from_visible
 from tack.dataset.pieces.wrapper import on_pieces
 
 
@@ -41,7 +41,7 @@ def project(data: DataSet, field: str | Field, space: Space) -> Field:
         >>> td.project(line, "u", td.H1(line)).numpy().tolist()
         [2.0, 3.0, 4.0]
     """
-    source, target = data.fields._resolve(field), _checked_space(data, space)
+    source, target = data.fields.resolve(field), _checked_space(data, space)
     is_in_cells = isinstance(source.space, H1 | L2 | Constant) and isinstance(target, L2 | Constant)
     if not (is_in_cells or source.space == target):
         needs_neighbours()
@@ -81,6 +81,6 @@ def interpolate(data: DataSet, func: Any, space: Space) -> Field:
 def _checked_space(data: DataSet, space: Space) -> Space:
     if not isinstance(space, Space):
         raise TypeError(f"space must be a space such as H1(data), not {space!r}")
-    if not space._mesh.is_like(data._mesh):
+    if not space.mesh.is_like(data.mesh):
         raise ValueError("the space belongs to another mesh")
-    return space if space._mesh is data._mesh else space._on(data)
+    return space if space.mesh is data.mesh else space.on_mesh(data)

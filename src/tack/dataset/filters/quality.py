@@ -10,10 +10,10 @@ import numpy as np
 
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.for_each import for_each
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import PYRAMID, TETRAHEDRON, TRIANGLE, WEDGE, Shape
 from tack.dataset.shapes.tables import with_tables

@@ -13,30 +13,40 @@ from tack.algorithms.search import count_under
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.grids import uniform_grid, vertices
-from tack.dataset.core.implicit import suited
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.needs import needs_neighbours, needs_owners
-from tack.dataset.core.operands import check_implicit, scalar_field
-from tack.dataset.core.origins import Origins, Relation, Taken
-from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.arguments.fields import check_implicit, scalar_field
+from tack.dataset.arguments.numbers import as_number
+from tack.dataset.fields.evaluation import evaluate_function
 from tack.dataset.fields.field import Field
-from tack.dataset.fields.sets import Set, flagged
+from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, Constant
-from tack.dataset.ops.arguments import as_number
-from tack.dataset.ops.blanking import on_visible_cells, visible_among
-from tack.dataset.ops.classify import ABOVE, MISSING, TIE, classes_of_cells, classify, where_classes
-from tack.dataset.ops.clouds import is_cloud
-from tack.dataset.ops.evaluate import evaluate_function
-from tack.dataset.ops.take import take_cells, take_faces
+from tack.dataset.locate.clouds import is_cloud
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import needs_neighbours, needs_owners
+from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.output.blanking import on_visible_cells, visible_among
+from tack.dataset.output.classify import (
+    MISSING,
+    Having,
+    classify,
+    classify_cells,
+    select_cells,
+)
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, PointPermutation, Relation
+from tack.dataset.output.take import take_cells, take_faces
 from tack.dataset.pieces.numbering import generate_global_ids
 from tack.dataset.pieces.wrapper import on_pieces
+from tack.dataset.sources.grids import uniform_grid, vertices
+from tack.dataset.sources.implicit import suited
+from tack.dataset.topology.masks import flagged
+from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
 from tack.lang.math import isnan
 from tack.lang.types import ScalarType, i64, u8
 from tack.runtime.kernel import kernel
+
+_WITHIN, _OUTSIDE = constant(2), constant(4)
 
 
 @on_pieces(DataSet)
@@ -73,14 +83,14 @@ def threshold(
         >>> [td.threshold(line, "u", 1, 2, all_points=each).num_cells for each in (True, False)]
         [1, 3]
     """
-    source, cargo = scalar_field("threshold", data, field), Cargo(data, fields)
+    source, selection = scalar_field("threshold", data, field), FieldSelection(data, fields)
     if math.isnan(as_number("lower", lower)) or math.isnan(as_number("upper", upper)):
         raise ValueError(f"lower and upper must not be NaN, but they are {lower} and {upper}")
     if lower > upper:
         raise ValueError(
             f"lower must not exceed upper, but they are {lower} and {upper}: swap them"
         )
-    return _take_visible(cargo, _cells_within(source, lower, upper, all_points))
+    return _take_visible(selection, _cells_within(source, lower, upper, all_points))
 
 
 @collective
@@ -114,7 +124,7 @@ def _by_global_ids(data: PartitionedDataSet, cells: Any) -> PerPiece:
     if isinstance(cells, Set) and cells.on != "cells":
         raise ValueError(f"this set of {cells.on} belongs to one mesh: make one of the pieces")
     numbered = generate_global_ids(data)
-    count = sum(data._gather(lambda piece: piece.ghosts._num_original("cells")))
+    count = sum(data.gather(lambda piece: piece.ghosts.num_original("cells")))
     # A set of a line of so many cells checks the ids, or the mask, as for one dataset.
     line = uniform_grid([count + 1 if count else 0], device="cpu")
     ids = Set(line, "cells", cells).ids.astype(i64)
@@ -129,18 +139,16 @@ def _by_global_ids(data: PartitionedDataSet, cells: Any) -> PerPiece:
 
 @on_pieces(DataSet)
 def _extract_cells(data: DataSet, cells: Any, *, fields: Iterable[str] | None) -> DataSet:
-    cargo = Cargo(data, fields)
-    chosen = (
-        data.sets._resolve(cells) if isinstance(cells, str | Set) else Set(data, "cells", cells)
-    )
+    selection = FieldSelection(data, fields)
+    chosen = data.sets.resolve(cells) if isinstance(cells, str | Set) else Set(data, "cells", cells)
     needs_neighbours(chosen.on == "faces")
     if chosen.on == "points":
         return _take_visible(
-            cargo, flagged(classes_of_cells(data.topology.cell_points, chosen._mask()))
+            selection, flagged(classify_cells(data.topology.cell_points, chosen.mask()))
         )
     if chosen.on == "faces":
-        return _take_visible_faces(cargo.gathered(), chosen)
-    return _take_visible(cargo, chosen.ids)
+        return _take_visible_faces(selection.as_dataset(), chosen)
+    return _take_visible(selection, chosen.ids)
 
 
 @on_pieces(DataSet)
@@ -167,8 +175,11 @@ def extract_geometry(
         8
     """
     check_implicit("extract_geometry", function)
-    cargo, distances = Cargo(data, fields), evaluate_function(suited(function, data), H1(data))
-    return _take_visible(cargo, _cells_within(distances, -math.inf, 0, all_points))
+    selection, distances = (
+        FieldSelection(data, fields),
+        evaluate_function(suited(function, data), H1(data)),
+    )
+    return _take_visible(selection, _cells_within(distances, -math.inf, 0, all_points))
 
 
 @collective
@@ -194,37 +205,40 @@ def extract_points(data: DataSet, function: Any, *, fields: Iterable[str] | None
           RTData: f32 on points
     """
     check_implicit("extract_points", function)
-    cargo, distances = Cargo(data, fields), evaluate_function(suited(function, data), H1(data))
+    selection, distances = (
+        FieldSelection(data, fields),
+        evaluate_function(suited(function, data), H1(data)),
+    )
     if is_cloud(data):
-        return take_cells(cargo, _cells_within(distances, -math.inf, 0, True))
+        return take_cells(selection, _cells_within(distances, -math.inf, 0, True))
     needs_owners()
-    classes = classify(distances.values, _Range(-math.inf, 0, distances.values.dtype))
-    ids = where_classes(classes, lambda has: has == TIE)
-    if (is_own := data.ghosts._is_original("points")) is not None:
+    classes = classify(distances.values, _Range(-math.inf, 0, distances.values.dtype).classify)
+    (ids,) = select_cells(classes, Having(_WITHIN))
+    if (is_own := data.ghosts.is_original("points")) is not None:
         ids = compress(take(is_own, ids), ids)
     cloud = vertices(len(ids), data.device, data.topology.id_dtype)
-    return cargo.onto(cloud, Origins(Taken(ids), None, Relation.SAMPLED))
+    return selection.map_onto(cloud, Origins(PointPermutation(ids), None, Relation.SAMPLED))
 
 
-def _take_visible(cargo: Cargo, cells: Array) -> DataSet:
-    return take_cells(cargo, visible_among(cargo.data, "cells", cells))
+def _take_visible(selection: FieldSelection, cells: Array) -> DataSet:
+    return take_cells(selection, visible_among(selection.data, "cells", cells))
 
 
 @on_visible_cells
 def _take_visible_faces(data: DataSet, chosen: Set) -> DataSet:
-    return take_faces(Cargo(data, None), chosen.ids, chosen.sides)
+    return take_faces(FieldSelection(data), chosen.ids, chosen.sides)
 
 
 def _cells_within(field: Field, lower: float, upper: float, all_points: bool) -> Any:
-    classes = classify(field.values, _Range(lower, upper, field.values.dtype))
+    classes = classify(field.values, _Range(lower, upper, field.values.dtype).classify)
     if not isinstance(field.space, Constant):
-        classes = classes_of_cells(field.space.cell_dofs(), classes)
-    return where_classes(classes, lambda has: has == TIE if all_points else has & TIE)
+        classes = classify_cells(field.space.cell_dofs(), classes)
+    return select_cells(classes, Having(_WITHIN, none=_OUTSIDE if all_points else 0))[0]
 
 
 @device_class
 class _Range:
-    """Classifies values within two limits as `TIE`.
+    """Classifies values by whether they are within two limits.
 
     The limits are in the values' type, so that no integer is rounded.
     """
@@ -238,7 +252,9 @@ class _Range:
 
     @func
     def classify(self, value: Any) -> Any:
-        return MISSING if isnan(value) else TIE if self.lower <= value <= self.upper else ABOVE
+        return (
+            MISSING if isnan(value) else _WITHIN if self.lower <= value <= self.upper else _OUTSIDE
+        )
 
 
 @kernel(lanes=1)

@@ -9,17 +9,17 @@ import numpy.typing as npt
 
 from tack.algorithms import count_nonzero
 from tack.arrays import CartesianProduct, UniformCoordinates
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.implicit import Plane, suited
-from tack.dataset.core.lifting import collective
-from tack.dataset.core.needs import needs_neighbours
-from tack.dataset.core.operands import check_implicit
-from tack.dataset.ops.blanking import has_hidden_cells
-from tack.dataset.ops.cutting.level_sets import level_sets
-from tack.dataset.ops.cutting.prepare import prepare
-from tack.dataset.ops.linearize import TOLERANCE
+from tack.dataset.arguments.fields import check_implicit
+from tack.dataset.cutting.prepare import prepare
+from tack.dataset.filters.contour import level_sets
+from tack.dataset.model.collective import collective
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.output.blanking import has_hidden_cells
+from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.pieces.wrapper import on_pieces
+from tack.dataset.sources.implicit import Plane, suited
+from tack.dataset.subdivision.linearize import TOLERANCE
 from tack.lang.decorators import device_class, func
 from tack.lang.types import DTypeLike
 
@@ -60,8 +60,10 @@ def slice(
     """
     check_implicit("slice", function)
     negated = _Negated(suited(function, data))
-    prepared = prepare("slice", Cargo(data, fields), negated, [0.0], tolerance, keeps_cells=False)
-    values, nodes = prepared.values, prepared.cargo.data._mesh.nodes
+    prepared = prepare(
+        "slice", FieldSelection(data, fields), negated, [0.0], tolerance, keeps_cells=False
+    )
+    values, nodes = prepared.values, prepared.selection.data.mesh.nodes
     is_box = isinstance(nodes, UniformCoordinates | CartesianProduct) and not has_hidden_cells(data)
     if isinstance(function, Plane) and is_box:
         # A plane that has some of a box on each side holds none of its faces.

@@ -10,21 +10,19 @@ from typing import Any
 from tack.arrays import Transform
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.grids import point_cloud
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.operands import check_scalar
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.fields.averaging import float_type
+from tack.dataset.arguments.fields import check_scalar
+from tack.dataset.arguments.numbers import positive
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
+from tack.dataset.locate.clouds import point_values, with_vertex_fields_on_points
 from tack.dataset.locate.points import PointLocator
 from tack.dataset.locate.sampling import Samples
-from tack.dataset.ops.arguments import positive
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.clouds import point_values, with_vertex_fields_on_points
-from tack.dataset.ops.precision import for_means
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.numerics.precision import for_means
+from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.pieces.boxes import boxes_of, widened
 from tack.dataset.pieces.nearby_points import clouds_near
 from tack.dataset.pieces.probing import (
@@ -36,7 +34,9 @@ from tack.dataset.pieces.probing import (
 )
 from tack.dataset.pieces.queries import Query
 from tack.dataset.pieces.wrapper import map_own_pieces
-from tack.dataset.topology.lists import Lists
+from tack.dataset.sources.grids import point_cloud
+from tack.dataset.topology.averaging import float_type
+from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.vectors import length
 from tack.lang.decorators import func
 from tack.lang.types import f32, u8
@@ -85,13 +85,16 @@ def sph_interpolate(
     if isinstance(data, PartitionedDataSet):
         return sample_pieces(data, where, _query(data, radius, volumes, fields))
     check_dataset(data)
-    cargo, where = with_vertex_fields_on_points(Cargo(data, fields)), as_target(where, data)
-    lost = [name for name, field in cargo.fields.items() if not isinstance(field.space, H1)]
+    selection, where = (
+        with_vertex_fields_on_points(FieldSelection(data, fields)),
+        as_target(where, data),
+    )
+    lost = [name for name, field in selection.fields.items() if not isinstance(field.space, H1)]
     if lost:
         warn(f"left out, since they are not on the points: {', '.join(map(repr, lost))}")
     sizes = None if volumes is None else _volumes(data, volumes).values
     sample = functools.partial(
-        _smoothed, PointLocator(data), radius, sizes, cargo.without(lost).fields
+        _smoothed, PointLocator(data), radius, sizes, selection.without(lost).fields
     )
     return sample_whole(data, where, sample)
 
@@ -101,7 +104,7 @@ def _smoothed(
 ) -> Samples:
     """The fields at the target's points."""
     count, device = target.num_points, target.device
-    geometry = locator.neighbors(radius, where=target), locator._points, target._mesh.points, radius
+    geometry = locator.neighbors(radius, where=target), locator._points, target.mesh.points, radius
     is_valid, values = empty(count, u8, device=device), {}
     _smooth(*geometry, None, None, is_valid)
     for name, field in fields.items():
@@ -119,7 +122,7 @@ def _query(data: PartitionedDataSet, radius: float, volumes: Any, fields: Any) -
         for piece, sizes in zip(pieces, map_own_pieces(_volumes, data, volumes), strict=True):
             piece.fields[_VOLUMES] = sizes
     clouds = clouds_near(data, pieces, 2.02 * radius, names + [_VOLUMES] * (volumes is not None))
-    schema = data._holding(clouds)._schema()
+    schema = data.with_pieces(clouds).schema()
     types = {name: float_type(schema.form(name).dtype) for name in names if name in schema}
     locator_of = functools.cache(lambda index: PointLocator(clouds[index]))
 
@@ -134,7 +137,7 @@ def _query(data: PartitionedDataSet, radius: float, volumes: Any, fields: Any) -
 
 
 def _volumes(data: DataSet, given: str | Field) -> Field:
-    check_scalar("sph_interpolate", data.fields._resolve(given), given)
+    check_scalar("sph_interpolate", data.fields.resolve(given), given)
     return Field(H1(data), point_values(data, given))
 
 
@@ -151,7 +154,7 @@ def _spline(q: Any) -> Any:
 
 @kernel(lanes=1)
 def _smooth(
-    near: Lists,
+    near: RaggedArray,
     points: Array,
     positions: Array,
     radius: float,

@@ -11,14 +11,15 @@ import numpy as np
 from tack.algorithms.statistics import scale_for
 from tack.arrays.array import Array
 from tack.arrays.reductions import numbers_in
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.core.places import Places
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
-from tack.dataset.ops.counting import counted_field, counted_places
-from tack.dataset.ops.reductions import as_python, exact_sum, finite_range
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.wrapper import map_all_pieces
+from tack.dataset.reductions.ownership import counted_field, counted_places
+from tack.dataset.reductions.totals import as_python, exact_sum
+from tack.dataset.topology.places import Places
 from tack.dataset.views.vectors import difference
 from tack.lang.decorators import func
 from tack.lang.intrinsics import ndindex, select

@@ -8,13 +8,8 @@ from typing import Any
 
 from tack.arrays import ConstantArray
 from tack.arrays.array import Array
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.grids import point_cloud
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.needs import needs_neighbours
-from tack.dataset.core.operands import check_vector, field_with_basis
-from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.arguments.fields import check_vector, field_with_basis
+from tack.dataset.arguments.numbers import as_number, count_in, one_of, positive
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.filters.compute import component
@@ -24,14 +19,19 @@ from tack.dataset.locate.locator import as_dataset
 from tack.dataset.locate.polylines import as_polylines
 from tack.dataset.locate.sampling import add_result, fields_to_sample, locate_all, sample_fields
 from tack.dataset.locate.tracing import Limits, Lines, Paths, State, flow_at
-from tack.dataset.ops.arguments import as_number, count_in, one_of, positive
-from tack.dataset.ops.blanking import projected_from_visible
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.output.blanking import projected_from_visible
+from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.pieces.merge import merge_pieces
 from tack.dataset.pieces.messages import gather_from_ranks
 from tack.dataset.pieces.probing import carried_fields, cell_query
 from tack.dataset.pieces.queries import ask_for_all_ranks, empty_prototype
 from tack.dataset.pieces.tracing import PieceTracer
 from tack.dataset.pieces.wrapper import on_pieces
+from tack.dataset.sources.grids import point_cloud
 from tack.dataset.views.vectors import rounding_of
 
 _SIGNS = {"forward": (1,), "backward": (-1,), "both": (1, -1)}
@@ -163,7 +163,7 @@ class _Tracer:
         self, user: str, data: DataSet, field: str | Field, integrator: str, fields: Any
     ) -> None:
         check_dataset(data)
-        self.like, self._cargo = data, Cargo(data, fields)
+        self.like, self._cargo = data, FieldSelection(data, fields)
         velocity, method = _velocity(data, field, user), method_named(integrator)
         self._flow = Flow(CellLocator(data)._among_highest(), velocity, method)
 
@@ -173,18 +173,18 @@ class _Tracer:
         """The lines at their seeds and at their ends, and if it `records`, the points between."""
         signs = _SIGNS[one_of("direction", direction, _SIGNS)]
         if isinstance(seeds, PartitionedDataSet):
-            bare = seeds._holding(piece._with({}) for piece in seeds)
-            seeds = gather_from_ranks(seeds, [merge_pieces(bare)._mesh.points])[0]
-        positions = as_dataset("seeds", seeds, self.like)._mesh.points
+            bare = seeds.with_pieces(piece.with_members({}) for piece in seeds)
+            seeds = gather_from_ranks(seeds, [merge_pieces(bare).mesh.points])[0]
+        positions = as_dataset("seeds", seeds, self.like).mesh.points
         starts, ends, rounds = self._run(positions, signs, _limits(self.like, *limits), records)
         return starts, Lines(None, ends, signs, len(positions)), rounds
 
     def with_fields(self, output: DataSet, cells: Array, times: Any) -> DataSet:
         """The output with the fields and the time at its points, which lie in these cells."""
-        for name, values in self._samples(output._mesh.points, cells).items():
+        for name, values in self._samples(output.mesh.points, cells).items():
             output.fields[name] = Field(H1(output), values)
         add_result(output, "time", Field(H1(output), times))
-        return output._named_as(self.like)
+        return output.named_as(self.like)
 
     def _run(
         self, seeds: Any, signs: tuple[int, ...], limits: Limits, records: bool
@@ -215,13 +215,13 @@ class _TracerInPieces(_Tracer):
         self._data = data
         self._fields = carried_fields(data, fields)
         velocities = on_pieces(Field)(_velocity)(data, field, user)
-        pieces = [p._with({"": each}) for p, each in zip(data, velocities, strict=True)]
+        pieces = [p.with_members({"": each}) for p, each in zip(data, velocities, strict=True)]
         self._tracer = PieceTracer(data, pieces, "", method_named(integrator))
 
     def _run(
         self, seeds: Any, signs: tuple[int, ...], limits: Limits, records: bool
     ) -> tuple[State, State, list[Paths]]:
-        scalar = self.like._mesh.nodes.dtype.scalar
+        scalar = self.like.mesh.nodes.dtype.scalar
         reach = extra_margin(bulk_margin(self._data.bounds, scalar, seeds), scalar, seeds)
         return self._tracer.follow(seeds, signs, reach, limits, records=records)
 
@@ -256,5 +256,5 @@ def _limits(data: DataSet, step_size: Any, steps: int, max_length: Any, toleranc
         float(step_size or 0),
         count_in("steps", steps, 1),
         math.inf if is_endless else positive("max_length", max_length),
-        max(positive("tolerance", tolerance), rounding_of(data._mesh.nodes.dtype.scalar)),
+        max(positive("tolerance", tolerance), rounding_of(data.mesh.nodes.dtype.scalar)),
     )

@@ -5,22 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from tack.algorithms.ids import id_type
 from tack.arrays.creation import array, empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
-from tack.dataset.core.needs import greatest
-from tack.dataset.core.origins import Origins, Relation
-from tack.dataset.ops.arguments import count_in
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.decomposition.cones import star_shaped
-from tack.dataset.ops.linearize import is_quadratic
-from tack.dataset.ops.refinement import check_growth, refine_once
-from tack.dataset.ops.simplices import simplices, without_concave_quads
+from tack.dataset.arguments.numbers import count_in
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.for_each import for_each
+from tack.dataset.model.needs import greatest
+from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import POLYHEDRON
-from tack.dataset.topology.ids import id_type, new_counts, to_offsets
-from tack.dataset.topology.lists import Packed
+from tack.dataset.subdivision.decomposition.cones import star_shaped
+from tack.dataset.subdivision.linearize import is_quadratic
+from tack.dataset.subdivision.refinement import check_growth, refine_once
+from tack.dataset.subdivision.simplices import simplices, without_concave_quads
+from tack.dataset.topology.ids import new_counts, to_offsets
+from tack.dataset.topology.ragged import CSR
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.lang.types import u8, u16
@@ -48,7 +49,7 @@ def tetrahedralize(data: DataSet, *, fields: Iterable[str] | None = None) -> Dat
         >>> td.tetrahedralize(td.uniform_grid((2, 2, 2)))
         DataSet of 8 points and 6 tetrahedron cells on cpu
     """
-    return _as_simplices(Cargo(data, fields), 3)
+    return _as_simplices(FieldSelection(data, fields), 3)
 
 
 @on_pieces(DataSet)
@@ -68,7 +69,7 @@ def triangulate(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSe
         >>> td.triangulate(td.uniform_grid((3, 2)))
         DataSet of 6 points and 4 triangle cells on cpu
     """
-    return _as_simplices(Cargo(data, fields), 2)
+    return _as_simplices(FieldSelection(data, fields), 2)
 
 
 @on_pieces(DataSet)
@@ -87,19 +88,19 @@ def as_polyhedra(data: DataSet, *, fields: Iterable[str] | None = None) -> DataS
         >>> td.as_polyhedra(td.uniform_grid((3, 2, 2)))
         DataSet of 12 points and 2 polyhedron cells on cpu
     """
-    cargo = _linear(Cargo(data, fields))
-    data, topology, device = cargo.data, cargo.data.topology, data.device
+    selection = _linear(FieldSelection(data, fields))
+    data, topology, device = selection.data, selection.data.topology, data.device
     if all(shape.dimension < 3 for shape in topology.shapes):
-        return cargo.gathered()
+        return selection.as_dataset()
     counts = tuple(new_counts(data.num_cells, device) for _ in range(2))
     for_each(_list_faces, data, "cells", counts, None, None)
     starts, (count, size) = zip(*map(to_offsets, counts), strict=True)
-    faces = Packed(empty(count + 1, id_type(size), device=device), empty(size, u16, device=device))
+    faces = CSR(empty(count + 1, id_type(size), device=device), empty(size, u16, device=device))
     faces.offsets[-1], types = size, empty(data.num_cells, u8, device=device)
     for_each(_list_faces, data, "cells", starts, faces, (types, POLYHEDRON.code))
-    cells = Packed(array(topology.offsets), array(topology.connectivity))
-    polyhedra = UnstructuredTopology._trusted(types, cells, data.num_points, (starts[0], faces))
-    return cargo.onto(polyhedra, Origins(None, None, Relation.WHOLE))
+    cells = CSR(array(topology.offsets), array(topology.connectivity))
+    polyhedra = UnstructuredTopology.unchecked(types, cells, data.num_points, (starts[0], faces))
+    return selection.map_onto(polyhedra, Origins(None, None, Relation.WHOLE))
 
 
 @on_pieces(DataSet)
@@ -128,34 +129,38 @@ def refine(data: DataSet, levels: int = 1, *, fields: Iterable[str] | None = Non
     """
     levels = count_in("levels", levels, 0)
     check_growth(data, levels, "ask for fewer levels")
-    data = Cargo(data, fields).gathered()
+    data = FieldSelection(data, fields).as_dataset()
     for _ in range(levels if data.topology.dimension and data.num_cells else 0):
-        cargo = Cargo(data, None)
+        selection = FieldSelection(data)
         # Quadratic cells are halved in their own coordinates, so that their fields are kept.
         data = refine_once(
-            cargo
+            selection
             if is_quadratic(data)
-            else without_concave_quads(star_shaped(cargo, is_halved=True))
+            else without_concave_quads(star_shaped(selection, is_halved=True))
         )
     return data
 
 
-def _as_simplices(cargo: Cargo, highest: int) -> DataSet:
-    shapes = [shape for shape in cargo.data.topology.shapes if shape.dimension <= highest]
+def _as_simplices(selection: FieldSelection, highest: int) -> DataSet:
+    shapes = [shape for shape in selection.data.topology.shapes if shape.dimension <= highest]
     has_others = any(len(shape.corners) != shape.dimension + 1 for shape in shapes)
     if not greatest("other shapes", has_others):
-        return cargo.gathered()
-    cargo = _linear(cargo)
-    return simplices(star_shaped(cargo) if highest == 3 else cargo, highest)
+        return selection.as_dataset()
+    selection = _linear(selection)
+    return simplices(star_shaped(selection) if highest == 3 else selection, highest)
 
 
-def _linear(cargo: Cargo) -> Cargo:
+def _linear(selection: FieldSelection) -> FieldSelection:
     """Quadratic cells halved once, into linear ones. Others stay as they are."""
-    return Cargo(refine_once(cargo, 1), None) if is_quadratic(cargo.gathered()) else cargo
+    return (
+        FieldSelection(refine_once(selection, 1))
+        if is_quadratic(selection.as_dataset())
+        else selection
+    )
 
 
 @kernel(lanes=1)
-def _list_faces(cells: CellView, starts: Any, faces: Packed | None, typed: Any) -> None:
+def _list_faces(cells: CellView, starts: Any, faces: CSR | None, typed: Any) -> None:
     """With no `faces`, only count them and their corners, into `starts`."""
     for c in cells:
         place = 0 if faces is None else starts[1][c]

@@ -6,24 +6,25 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from tack.algorithms.ids import id_type
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.needs import needs_neighbours
-from tack.dataset.core.origins import Relation
-from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.arguments import as_number
-from tack.dataset.ops.assemble import Block, assemble
-from tack.dataset.ops.blanking import without_hidden
-from tack.dataset.ops.outer_surface import outer_surface
-from tack.dataset.ops.sides import Sides
-from tack.dataset.ops.take import take_cells, take_faces
-from tack.dataset.ops.winding import cell_normals
+from tack.dataset.arguments.numbers import as_number
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.output.assemble import assemble
+from tack.dataset.output.blanking import without_hidden
+from tack.dataset.output.cells import CellArray
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Relation
+from tack.dataset.output.outer_surface import outer_surface
+from tack.dataset.output.take import take_cells, take_faces
+from tack.dataset.output.winding import cell_normals
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import LINE
-from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.matching import split_code
+from tack.dataset.topology.sides import Sides
 from tack.dataset.views.vectors import length
 from tack.lang.types import u8
 from tack.runtime.kernel import kernel
@@ -47,10 +48,10 @@ def extract_surface(data: DataSet, *, fields: Iterable[str] | None = None) -> Da
         >>> td.extract_surface(td.uniform_grid((3, 3, 3)))
         DataSet of 26 points and 24 quad cells on cpu
     """
-    cargo = Cargo(data, fields)
+    selection = FieldSelection(data, fields)
     if data.topology.dimension == 3:
         needs_neighbours()
-    return outer_surface(without_hidden(cargo))
+    return outer_surface(without_hidden(selection))
 
 
 @on_pieces(DataSet)
@@ -68,16 +69,16 @@ def extract_edges(data: DataSet, *, fields: Iterable[str] | None = None) -> Data
         >>> td.extract_edges(td.uniform_grid((2, 2, 2)))
         DataSet of 8 points and 12 line cells on cpu
     """
-    cargo = Cargo(data, fields)
+    selection = FieldSelection(data, fields)
     needs_neighbours()
-    cargo = without_hidden(cargo)
-    edges = cargo.data.topology._edges
+    selection = without_hidden(selection)
+    edges = selection.data.topology.edges
     cells, places = (
         empty(len(edges), id_type(data.num_cells), device=data.device) for _ in range(2)
     )
     _first_sides(edges.sides, edges.shift, cells, places)
     return assemble(
-        cargo, [Block(LINE, Sides(edges.parts, cells, places), cells)], Relation.REARRANGED
+        selection, [CellArray(LINE, Sides(edges.parts, cells, places), cells)], Relation.REARRANGED
     )
 
 
@@ -106,19 +107,19 @@ def feature_edges(
     """
     if not 0 <= as_number("angle", angle) <= 180:
         raise ValueError(f"angle is in degrees from 0 to 180, not {angle!r}")
-    cargo = Cargo(data, fields)
+    selection = FieldSelection(data, fields)
     needs_neighbours()
-    cargo = without_hidden(cargo)
+    selection = without_hidden(selection)
     if data.topology.dimension == 3:
-        cargo = Cargo(outer_surface(cargo), None)
-    surface = cargo.data
+        selection = FieldSelection(outer_surface(selection))
+    surface = selection.data
     if surface.topology.dimension < 2:
-        return take_cells(cargo, empty(0, data.topology.id_dtype, device=data.device))
+        return take_cells(selection, empty(0, data.topology.id_dtype, device=data.device))
     is_feature = empty(surface.topology.num_faces, u8, device=data.device)
     # Unit normals that are this angle apart differ by its chord.
     chord = 2 * math.sin(math.radians(angle) / 2)
-    _find_features(surface.topology._faces, cell_normals(surface._mesh), chord, is_feature)
-    return take_faces(cargo, flagged(is_feature))
+    _find_features(surface.topology.faces, cell_normals(surface.mesh), chord, is_feature)
+    return take_faces(selection, flagged(is_feature))
 
 
 @kernel

@@ -6,19 +6,20 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from tack.algorithms.ids import id_type
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.for_each import for_each
-from tack.dataset.core.origins import Origins, Relation, Taken
-from tack.dataset.ops.arguments import count_in, positive
-from tack.dataset.ops.blanking import on_visible_cells
-from tack.dataset.ops.blurring import finite_box, position_type
-from tack.dataset.ops.linearize import TOLERANCE, is_quadratic, linearized
+from tack.dataset.arguments.numbers import count_in, positive
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.for_each import for_each
+from tack.dataset.numerics.coordinates import finite_box, position_type
+from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, PointPermutation, Relation
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import TRIANGLE
-from tack.dataset.topology.ids import id_type, new_counts, to_offsets
+from tack.dataset.subdivision.linearize import TOLERANCE, is_quadratic, linearized
+from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.vectors import across, unit
@@ -56,7 +57,7 @@ def tubes(
         DataSet of 8 points and 8 triangle cells on cpu
     """
     radius, sides = positive("radius", radius), count_in("sides", sides, 3, MAX_SIDES)
-    data, device = Cargo(data, fields).gathered(), data.device
+    data, device = FieldSelection(data, fields).as_dataset(), data.device
     vector = position_type(data, finite_box(data), detail=radius)
     data = linearized(data, TOLERANCE) if is_quadratic(data) else data
     counts = tuple(new_counts(data.num_cells, device) for _ in range(2))
@@ -69,9 +70,11 @@ def tubes(
     ids, parents = (empty((bands, sides, n), type, device=device) for n in (6, 2))
     for_each(_place_rings, data, "cells", starts[0], radius, positions, sources, dimension=1)
     _join_rings(*starts, ids, parents)
-    topology = UnstructuredTopology._of_shape(TRIANGLE, ids.reshape(-1), rings * sides)
-    origins = Origins(Taken(sources.reshape(-1)), parents.reshape(-1), Relation.CUT, are_apart=True)
-    return Cargo(data, None).onto(topology, origins, positions.reshape(-1))
+    topology = UnstructuredTopology.of_shape(TRIANGLE, ids.reshape(-1), rings * sides)
+    origins = Origins(
+        PointPermutation(sources.reshape(-1)), parents.reshape(-1), Relation.CUT, are_apart=True
+    )
+    return FieldSelection(data).map_onto(topology, origins, positions.reshape(-1))
 
 
 @func

@@ -10,10 +10,10 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tack.algorithms.tiles import parts_in
+from tack.algorithms.tiles import ceil_div
 from tack.arrays.array import Array
 from tack.arrays.creation import array, empty
-from tack.dataset.ops.concatenate import run_starts
+from tack.dataset.topology.concatenate import run_starts
 from tack.dataset.views.vectors import rounding_of
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
@@ -40,9 +40,9 @@ class BoxTree:
     """
 
     def __init__(self, leaves: Any, scalar: ScalarType, device: Device) -> None:
-        counts = [max(parts_in(len(leaves), 8), 1)]
+        counts = [max(ceil_div(len(leaves), 8), 1)]
         while counts[-1] > 1:
-            counts.append(parts_in(counts[-1], 8))
+            counts.append(ceil_div(counts[-1], 8))
         starts, type = run_starts(counts), mat(2, 3, scalar)
         self.top, self.firsts = len(counts) - 1, array(starts, i64, device=device)
         self.frames = empty(starts[-1], type, device=device)

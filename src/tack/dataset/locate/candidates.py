@@ -9,12 +9,12 @@ import numpy as np
 from tack.arrays import CartesianProduct, Transform, UniformCoordinates
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.ghosts import INVISIBLE
 from tack.dataset.locate.bvh import Boxes, BoxTree, no_box
 from tack.dataset.locate.hilbert import HilbertCurve
-from tack.dataset.topology.parts import parts_of
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.ghosts import INVISIBLE
 from tack.dataset.topology.structured import StructuredTopology
+from tack.dataset.topology.sub_entities import sub_entities
 from tack.dataset.views.mesh import Mesh
 from tack.lang.decorators import device_class, func
 from tack.lang.math import floor, isfinite
@@ -28,7 +28,7 @@ def search_for(data: DataSet) -> Any:
 
     It gives no hidden cell. Arithmetic could not pass from one to the visible cell that it touches.
     """
-    grid, nodes, hidden = data.topology, data._mesh.nodes, data.ghosts._hiding("cells")
+    grid, nodes, hidden = data.topology, data.mesh.nodes, data.ghosts.blanking("cells")
     dims = getattr(nodes, "dims", None)
     if hidden is None and isinstance(grid, StructuredTopology) and dims == grid.point_dims:
         return (_Uniform if isinstance(nodes, UniformCoordinates) else _Rectilinear)(grid, nodes)
@@ -38,7 +38,7 @@ def search_for(data: DataSet) -> Any:
 @device_class
 class TreeSearch:
     def __init__(self, data: DataSet, hidden: Array | None) -> None:
-        mesh = data._mesh
+        mesh = data.mesh
         boxes = empty(data.num_cells, mat(2, 3, mesh.nodes.dtype.scalar), device=data.device)
         _find_boxes(_CellBoxes(mesh), boxes)
         if hidden is not None:
@@ -65,7 +65,7 @@ class _CellBoxes:
     def __init__(self, mesh: Mesh) -> None:
         self.corners, self.nodes = mesh.topology.cell_points, mesh.nodes
         self.dofs = mesh.cell_nodes(2) if mesh.order == 2 else None
-        self.parts: Any = parts_of(mesh.topology, "nodes") if mesh.order == 2 else None
+        self.parts: Any = sub_entities(mesh.topology, "nodes") if mesh.order == 2 else None
 
     @func
     def box(self, c: int) -> tuple[Any, Any]:

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.operands import field_with_basis
-from tack.dataset.fields.averaging import float_type
+from tack.dataset.arguments.fields import field_with_basis
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
 from tack.dataset.locate.bulk import typical_size
 from tack.dataset.locate.candidates import search_for
 from tack.dataset.locate.locator import Locator
 from tack.dataset.locate.parametric import fit, value_at
-from tack.dataset.ops.precision import for_means
-from tack.dataset.ops.reductions import finite_range
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.numerics.precision import for_means
+from tack.dataset.numerics.ranges import finite_range
+from tack.dataset.topology.averaging import float_type
 from tack.dataset.views.launch import view_of
 from tack.dataset.views.vectors import rounding_of
 from tack.lang.constants import constant
@@ -64,8 +64,8 @@ class CellLocator(Locator):
 
     def __init__(self, data: DataSet) -> None:
         super().__init__(data)
-        mesh, topology = data._mesh, data.topology
-        self._views: Any = tuple(view_of(shape)(mesh, None, ()) for shape in topology.shapes)
+        mesh, topology = data.mesh, data.topology
+        self._views: Any = tuple(view_of(shape)(mesh, None) for shape in topology.shapes)
         self._types, self._dtype = None if topology.shape else topology.types, mesh.nodes.dtype
         self._search, self._dimension = search_for(data), topology.dimension
         self._within(data.bounds if np.isfinite(data.bounds).all() else finite_range(mesh.nodes))

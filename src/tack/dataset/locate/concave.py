@@ -29,9 +29,9 @@ def distance_outside(cells: Any, c: int, target: Any) -> Any:
 @func
 def _outside_polygon(cells: Any, c: int, target: Any) -> Any:
     normal, angle, distance = cells.normal(c), 0 * target.x, cells.nodes.dtype.scalar(math.inf)
-    a = _in_plane(cells.geometry.rise(c, cells.num_points(c) - 1) - target, normal)
+    a = _in_plane(cells.geometry.relative(c, cells.num_points(c) - 1) - target, normal)
     for j in range(cells.num_points(c)):
-        b = _in_plane(cells.geometry.rise(c, j) - target, normal)
+        b = _in_plane(cells.geometry.relative(c, j) - target, normal)
         angle += _solid_angle(a, b, normal)
         distance, a = min(distance, _to_segment(a, b)), b
     return 0.0 if abs(angle) > math.pi else distance
@@ -45,7 +45,7 @@ def _seen_from(cells: Any, c: int, k: int, target: Any) -> tuple[Any, Any]:
     hollows, so its triangles meet under the position instead.
     """
     geometry, size = cells.geometry, cells.face_size(c, k)
-    hub = geometry.part_rise(c, cells.face_parts, k)
+    hub = geometry.entity_relative(c, cells.face_parts, k)
     normal, warp, extent = _plane_of(cells, c, k, hub)
     is_flat = warp <= 8 * rounding_of(cells.nodes.dtype.scalar) * (
         extent + abs(geometry.first(c)).max()
@@ -53,9 +53,9 @@ def _seen_from(cells: Any, c: int, k: int, target: Any) -> tuple[Any, Any]:
     height = normal.dot(hub - target)
     apex = (normal if height >= 0 else -normal) if is_flat else hub - target
     angle, turn, distance = 0 * height, 0 * height, cells.nodes.dtype.scalar(math.inf)
-    a = geometry.rise(c, cells.face_corner(c, k, size - 1)) - target
+    a = geometry.relative(c, cells.face_corner(c, k, size - 1)) - target
     for j in range(size):
-        b = geometry.rise(c, cells.face_corner(c, k, j)) - target
+        b = geometry.relative(c, cells.face_corner(c, k, j)) - target
         angle += _solid_angle(a, b, apex)
         turn += _solid_angle(_in_plane(a, normal), _in_plane(b, normal), normal)
         distance = min(distance, _to_segment(a, b))
@@ -69,14 +69,14 @@ def _seen_from(cells: Any, c: int, k: int, target: Any) -> tuple[Any, Any]:
 @func
 def _plane_of(cells: Any, c: int, k: int, hub: Any) -> tuple[Any, Any, Any]:
     """A face's normal, how far its corners stray from its plane, and how far from its `hub`."""
-    rise, size = cells.geometry.rise, cells.face_size(c, k)
-    total, a = hub * 0, rise(c, cells.face_corner(c, k, size - 1)) - hub
+    relative, size = cells.geometry.relative, cells.face_size(c, k)
+    total, a = hub * 0, relative(c, cells.face_corner(c, k, size - 1)) - hub
     for j in range(size):
-        b = rise(c, cells.face_corner(c, k, j)) - hub
+        b = relative(c, cells.face_corner(c, k, j)) - hub
         total, a = total + a.cross(b), b
     normal, warp, extent = unit(total), 0 * hub.x, 0 * hub.x
     for j in range(size):
-        arm = rise(c, cells.face_corner(c, k, j)) - hub
+        arm = relative(c, cells.face_corner(c, k, j)) - hub
         warp, extent = max(warp, abs(arm.dot(normal))), max(extent, abs(arm).max())
     return normal, warp, extent
 

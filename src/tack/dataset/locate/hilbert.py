@@ -14,14 +14,15 @@ import numpy as np
 import numpy.typing as npt
 
 from tack.algorithms import argsort, searchsorted, segment_reduce, sort_by_key, unique
+from tack.algorithms.ids import id_type
 from tack.algorithms.search import count_under, count_up_to
 from tack.algorithms.selection import take
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty
-from tack.dataset.fields.sets import flagged
 from tack.dataset.locate.bulk import bulk_bounds
-from tack.dataset.topology.ids import id_type, new_counts, to_offsets
+from tack.dataset.topology.ids import new_counts, to_offsets
+from tack.dataset.topology.masks import flagged
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
 from tack.lang.math import isfinite

@@ -7,10 +7,10 @@ import functools
 from fractions import Fraction
 from typing import Any, ClassVar
 
-from tack.dataset.core.operands import in_space
+from tack.dataset.arguments.fields import in_space
+from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.field import Field
 from tack.dataset.locate.cells import CellLocator
-from tack.dataset.ops.arguments import one_of
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.views.vectors import duals, frame, length
 from tack.lang.constants import constant
@@ -172,7 +172,9 @@ class Flow:
                 if cells.is_fixed:
                     rates = duals(
                         frame(
-                            cells.geometry.basis.derivatives(cells.geometry.rises(c), cells.MIDDLE)
+                            cells.geometry.basis.derivatives(
+                                cells.geometry.relatives(c), cells.MIDDLE
+                            )
                         )
                     )
                     time = 1 / max(

@@ -8,9 +8,9 @@ import numpy as np
 
 from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.grids import point_cloud
 from tack.dataset.fields.field import moved
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.sources.grids import point_cloud
 from tack.lang.decorators import device_class
 from tack.lang.types import f32, f64
 from tack.runtime.arguments import describe_object
@@ -34,10 +34,10 @@ class _Source:
     """A locator's dataset, which kernels do not see, and the geometry that it had then."""
 
     def __init__(self, data: DataSet) -> None:
-        self.data, self.nodes = data, data._mesh.nodes
+        self.data, self.nodes = data, data.mesh.nodes
 
     def check(self) -> None:
-        if self.data._mesh.nodes is not self.nodes:
+        if self.data.mesh.nodes is not self.nodes:
             raise ValueError("the dataset's geometry has been replaced: make a new locator")
 
     def __tack_argument__(self, flat: list[Any]) -> Any:
@@ -52,7 +52,7 @@ def as_dataset(name: str, where: Any, like: DataSet) -> DataSet:
         shape = (*where.shape, *where.dtype.shape)
     else:
         is_typed = isinstance(where, np.ndarray) and where.dtype.kind == "f"
-        type = _precision(where, like.device) if is_typed else like._mesh.nodes.dtype.scalar.dtype
+        type = _precision(where, like.device) if is_typed else like.mesh.nodes.dtype.scalar.dtype
         try:
             where = np.asarray(where, type)
         except (TypeError, ValueError) as error:

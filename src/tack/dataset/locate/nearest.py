@@ -57,10 +57,10 @@ def _nearest_place(cells: Any, c: int, position: Any, reach: Any) -> Any:
 @func
 def _on_fixed_cell(cells: Any, c: int, target: Any, pc: Any) -> Any:
     """Gauss–Newton steps, each to the nearest place in the cell as linearized about the last."""
-    basis, rises = cells.geometry.basis, cells.geometry.rises(c)
+    basis, relatives = cells.geometry.basis, cells.geometry.relatives(c)
     for _ in range(1 if cells.dimension + 1 == basis.COUNT else _STEPS):
-        start, miss = pc, basis.value(rises, pc) - target
-        pc = _on_linear_cell(cells, start, miss, basis.derivatives(rises, start))
+        start, miss = pc, basis.value(relatives, pc) - target
+        pc = _on_linear_cell(cells, start, miss, basis.derivatives(relatives, start))
         if abs(pc - start).sum() < 1e-6:
             break
     return pc

@@ -36,8 +36,8 @@ def value_at(cells: Any, u: Any, c: int, place: Any) -> Any:
     if cells.is_fixed:
         return u.basis.value(u.node_values(c), pc)
     k, j = number >> 32, number & 0xFFFF_FFFF
-    origin, rises = simplex_of(cells, u, c, k, j)
-    return u.first(c) + origin + sum(pc[axis] * rise for axis, rise in enumerate(rises))
+    origin, relatives = simplex_of(cells, u, c, k, j)
+    return u.first(c) + origin + sum(pc[axis] * relative for axis, relative in enumerate(relatives))
 
 
 @func
@@ -49,16 +49,22 @@ def simplex_of(cells: Any, u: Any, c: int, k: int, j: int) -> tuple[Any, Any]:
 @func
 def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
     """Simplices are solved directly, and other fixed shapes by Newton's method."""
-    basis, rises, scalar = cells.geometry.basis, cells.geometry.rises(c), cells.nodes.dtype.scalar
+    basis, relatives, scalar = (
+        cells.geometry.basis,
+        cells.geometry.relatives(c),
+        cells.nodes.dtype.scalar,
+    )
     if cells.dimension + 1 == basis.COUNT:
-        beyond, off, pc, _ = _fit_simplex(tuple(rises[k] for k in range(1, len(rises))), target)
+        beyond, off, pc, _ = _fit_simplex(
+            tuple(relatives[k] for k in range(1, len(relatives))), target
+        )
         return beyond, off, (i64(0), pc)
     middle, small = scalar(cells.MIDDLE), sqrt(rounding_of(scalar))
-    modes, pc, iteration = basis.MODES.times(rises), middle, i32(0)
+    modes, pc, iteration = basis.MODES.times(relatives), middle, i32(0)
     miss = target - _rise_at(basis, modes, middle)
     # This must be within the locator's margin, also if the cell is large beside its coordinates.
-    furthest = abs(cells.geometry.first(c) + rises[-1]).max()
-    close = 4 * rounding_of(scalar) * min(abs(rises[-1]).sum(), furthest)
+    furthest = abs(cells.geometry.first(c) + relatives[-1]).max()
+    close = 4 * rounding_of(scalar) * min(abs(relatives[-1]).sum(), furthest)
     while True:
         # Newton's method. Its slopes are from just inside, since a rim may be collapsed.
         axes = duals(frame(basis.slopes(modes, basis.powers(pc + small * (middle - pc)))))
@@ -151,7 +157,7 @@ def _fit_gap(cells: Any, c: int, target: Any, beyond: Any, place: Any) -> tuple[
     k, j = number >> 32, number & 0xFFFF_FFFF
     origin, tangents = simplex_of(cells, geometry, c, k, j)
     axes = duals(tangents)
-    corners = tuple(geometry.rise(c, cells.face_corner(c, k, n)) for n in range(4))
+    corners = tuple(geometry.relative(c, cells.face_corner(c, k, n)) for n in range(4))
     twist, outward = corners[0] - corners[1] + corners[2] - corners[3], axes[0] + axes[1] + axes[2]
     if beyond <= abs(twist.dot(outward)) / abs(outward).sum() * min(pc.x / 2, 1 / 8):
         rounding = rounding_of(cells.nodes.dtype.scalar) * abs(tangents[0]).max()
@@ -162,8 +168,8 @@ def _fit_gap(cells: Any, c: int, target: Any, beyond: Any, place: Any) -> tuple[
 @func
 def _hubs(cells: Any, u: Any, c: int, k: int) -> tuple[Any, Any]:
     """The rises of the cell's middle, and of that of its face `k`."""
-    middle = u.mean_rise(c) if cells.dimension > 1 else u.rise(c, 0)
-    return middle, u.part_rise(c, cells.face_parts, k) if cells.dimension == 3 else middle
+    middle = u.mean_relative(c) if cells.dimension > 1 else u.relative(c, 0)
+    return middle, u.entity_relative(c, cells.face_parts, k) if cells.dimension == 3 else middle
 
 
 @func
@@ -171,8 +177,11 @@ def _simplex(cells: Any, u: Any, c: int, k: int, j: int, hubs: Any) -> tuple[Any
     """The rise of its first corner, and the rises from there to the others."""
     middle, hub = hubs
     if cells.dimension == 1:
-        return u.rise(c, j), (u.rise(c, j + 1) - u.rise(c, j),)
+        return u.relative(c, j), (u.relative(c, j + 1) - u.relative(c, j),)
     if cells.dimension == 2:
-        return middle, (u.rise(c, j) - middle, u.rise(c, (j + 1) % cells.num_points(c)) - middle)
+        return middle, (
+            u.relative(c, j) - middle,
+            u.relative(c, (j + 1) % cells.num_points(c)) - middle,
+        )
     a, b = cells.face_corner(c, k, j), cells.face_corner(c, k, (j + 1) % cells.face_size(c, k))
-    return middle, (hub - middle, u.rise(c, a) - middle, u.rise(c, b) - middle)
+    return middle, (hub - middle, u.relative(c, a) - middle, u.relative(c, b) - middle)

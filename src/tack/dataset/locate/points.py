@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from tack.algorithms.tiles import parts_in
+from tack.algorithms.tiles import ceil_div
 from tack.arrays.array import Array
 from tack.arrays.creation import empty, full
-from tack.dataset.core.dataset import DataSet
+from tack.dataset.arguments.numbers import count_in, not_negative
 from tack.dataset.locate.bvh import BoxTree, no_box
 from tack.dataset.locate.hilbert import HilbertCurve
 from tack.dataset.locate.locator import Locator, as_dataset
-from tack.dataset.ops.arguments import count_in, not_negative
+from tack.dataset.model.dataset import DataSet
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.links import sort_rows
-from tack.dataset.topology.lists import Lists, Packed
+from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.views.vectors import length
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
@@ -61,14 +61,14 @@ class PointLocator(Locator):
 
     def __init__(self, data: DataSet) -> None:
         super().__init__(data)
-        self._points = data._mesh.points
+        self._points = data.mesh.points
         self._curve, self._order = HilbertCurve.through(self._points, data.bounds)
         self._tree = BoxTree(
             _Leaves(self._points, self._order), self._points.dtype.scalar, data.device
         )
         self._wide = f64 if backend_of(data.device).supports_f64 else f32
 
-    def neighbors(self, radius: float, *, where: Any = None) -> Lists:
+    def neighbors(self, radius: float, *, where: Any = None) -> RaggedArray:
         """Find the points that are at most `radius` from each position.
 
         Args:
@@ -91,7 +91,7 @@ class PointLocator(Locator):
         counts = new_counts(len(positions), positions.device)
         _within(self, positions, order, radius, counts, None)
         offsets, total = to_offsets(counts)
-        found = Packed(offsets, empty(total, self._order.dtype, device=positions.device))
+        found = CSR(offsets, empty(total, self._order.dtype, device=positions.device))
         _within(self, positions, order, radius, offsets, found.values)
         sort_rows(found.offsets, found.values)
         return found
@@ -163,7 +163,7 @@ class PointLocator(Locator):
         return range(first, min(first + (2 * count // _LEAF + 1) * _LEAF, len(self._order)))
 
     def _positions(self, where: Any) -> Any:
-        return as_dataset("where", where, self._source.data)._mesh.points
+        return as_dataset("where", where, self._source.data).mesh.points
 
 
 @device_class
@@ -173,7 +173,7 @@ class _Leaves:
 
     @func
     def __len__(self) -> int:
-        return parts_in(len(self.order), _LEAF)
+        return ceil_div(len(self.order), _LEAF)
 
     @func
     def box(self, i: int) -> tuple[Any, Any]:

@@ -6,11 +6,11 @@ from typing import Any
 
 from tack.arrays.array import Array
 from tack.arrays.creation import arange, empty
-from tack.dataset.core.dataset import DataSet
 from tack.dataset.locate.tracing import Lines, Paths, State
+from tack.dataset.model.dataset import DataSet
 from tack.dataset.shapes import POLYLINE
 from tack.dataset.topology.ids import new_counts, to_offsets
-from tack.dataset.topology.lists import Packed
+from tack.dataset.topology.ragged import CSR
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.lang.decorators import func
 from tack.lang.types import i64
@@ -30,8 +30,8 @@ def as_polylines(starts: State, lines: Lines, rounds: list[Paths]) -> tuple[Data
     _place_seeds(lines, starts.positions, starts.cells, offsets, positions, times, cells)
     while rounds:
         _place_paths(lines, rounds.pop(), offsets, positions, times, cells)
-    rows = Packed(offsets, arange(total, dtype=offsets.dtype, device=device))
-    return DataSet(UnstructuredTopology._trusted(POLYLINE, rows, total), positions), times, cells
+    rows = CSR(offsets, arange(total, dtype=offsets.dtype, device=device))
+    return DataSet(UnstructuredTopology.unchecked(POLYLINE, rows, total), positions), times, cells
 
 
 @func

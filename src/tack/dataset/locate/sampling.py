@@ -6,20 +6,20 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from tack.algorithms.ids import id_type
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.schema import Form
-from tack.dataset.fields.averaging import float_type
 from tack.dataset.fields.boundary_values import overwrite_with_numbers
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.locate.candidates import TreeSearch
 from tack.dataset.locate.cells import CellLocator, Sampler
 from tack.dataset.locate.nearest import nearest_cell
-from tack.dataset.ops.take import take_faces
-from tack.dataset.topology.ids import id_type
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.schema import Form
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.take import take_faces
+from tack.dataset.topology.averaging import float_type
 from tack.lang.types import ElementType, bool_, f32, i64
 from tack.notices import warn
 from tack.runtime.kernel import kernel
@@ -54,7 +54,7 @@ class Samples(NamedTuple):
 
     def on(self, target: DataSet) -> DataSet:
         """The mesh whose points were sampled, with these fields and `valid` in place of its own."""
-        output = Cargo(target, ()).gathered()
+        output = FieldSelection(target, ()).as_dataset()
         output.fields.update({name: Field(H1(output), x) for name, x in self.values.items()})
         add_result(output, "valid", Field(H1(output), self.is_valid.astype(bool_)))
         return output
@@ -103,14 +103,16 @@ def sample_fields(
     samples = {
         name: sample_located(locator.sampler(field), found) for name, field in fields.items()
     }
-    boundaries = {name: f._boundary for name, f in fields.items() if f._boundary is not None}
+    boundaries = {
+        name: f.sparse_boundary for name, f in fields.items() if f.sparse_boundary is not None
+    }
     if not boundaries:
         return samples
     data = locator._source.data
     # These are within their cells, even if the positions were only near those.
     positions = sample_located(locator.sampler(data.geometry), found)
     for ids in {id(each.faces): each.faces for each in boundaries.values()}.values():
-        patch = take_faces(Cargo(DataSet(data.topology, data.geometry), None), ids)
+        patch = take_faces(FieldSelection(DataSet(data.topology, data.geometry)), ids)
         on_patch = CellLocator(patch)
         on_patch.margin = locator.margin
         faces = locate_all(on_patch, positions)

@@ -11,12 +11,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tack.algorithms import compress
+from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import arange, concat, empty, zeros
 from tack.dataset.locate.integrators import LEAVING, WAITING, Flow, StreamStatus
-from tack.dataset.topology.base import Equals
-from tack.dataset.topology.ids import id_type, new_counts, to_offsets
+from tack.dataset.topology.ids import new_counts, to_offsets
+from tack.dataset.topology.masks import Equals
 from tack.dataset.views.vectors import length, rounding_of
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func

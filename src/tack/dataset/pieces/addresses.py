@@ -9,7 +9,7 @@ from tack.algorithms import sort_by_key, unique
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import empty, full
-from tack.dataset.core.needs import PIECE_SHIFT
+from tack.dataset.model.needs import PIECE_SHIFT
 from tack.lang.decorators import func
 from tack.lang.types import i32, i64, u8
 from tack.runtime.kernel import kernel

@@ -10,9 +10,9 @@ import numpy.typing as npt
 
 from tack.arrays.array import Array
 from tack.arrays.creation import array, empty
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.ops.reductions import finite_range
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.addresses import grouped
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.views.vectors import rounding_of
@@ -27,13 +27,13 @@ Boxes = npt.NDArray[np.float64]
 
 def boxes_of(data: PartitionedDataSet) -> Boxes:
     """Around each piece on any rank, with room for rounding."""
-    return np.reshape(data._gather(_box_of), (-1, 2, 3))
+    return np.reshape(data.gather(_box_of), (-1, 2, 3))
 
 
 def boxes_of_highest(data: PartitionedDataSet) -> Boxes:
     """The same, but empty for the pieces that have no cell of the whole's dimension."""
-    dimension = data._schema().dimension
-    has_any = data._gather(lambda p: any(s.dimension == dimension for s in p.topology.shapes))
+    dimension = data.schema().dimension
+    has_any = data.gather(lambda p: any(s.dimension == dimension for s in p.topology.shapes))
     return np.where(np.reshape(has_any, (-1, 1, 1)), boxes_of(data), math.nan)
 
 
@@ -66,10 +66,10 @@ def boxes_on_device(boxes: Boxes, like: Any) -> Array:
 
 
 def _box_of(piece: DataSet) -> Any:
-    nodes, box = piece._mesh.nodes, piece.bounds
+    nodes, box = piece.mesh.nodes, piece.bounds
     box = box if np.isfinite(box).all() else finite_range(nodes)
     room = 8 * rounding_of(nodes.dtype.scalar) * abs(box).max()
-    if piece._mesh.order == 2:
+    if piece.mesh.order == 2:
         # A curved cell may bulge past its nodes.
         room += math.dist(*box) / 4
     return widened(box, room)[0]

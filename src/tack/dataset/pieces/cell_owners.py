@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tack.algorithms import argsort
+from tack.algorithms.hash_set import HashSet
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.ops.assemble import Block
-from tack.dataset.ops.distinct import Distinct
+from tack.dataset.output.cells import CellArray
 from tack.dataset.pieces.matching import number_repeats
-from tack.dataset.pieces.stars import Part, Stars, concat_blocks, new_among
-from tack.dataset.topology.lists import Lists
-from tack.dataset.topology.parts import scrambled
+from tack.dataset.pieces.stars import Part, Stars, concat_cell_arrays, new_among
+from tack.dataset.topology.ragged import RaggedArray
+from tack.dataset.topology.sub_entities import hash64
 from tack.lang.tensors import vec2
 from tack.lang.types import i64, u64
 from tack.runtime.kernel import kernel
@@ -26,13 +26,13 @@ def cell_owners(stars: Stars, parts: Sequence[Part], ghost_ids: Sequence[Array])
     first_points = [take(each.rows.values, each.rows.offsets[:-1]) for each in ghosts]
     for k, near in enumerate(stars.of(first_points)):
         near = near.chosen(new_among(near.parents, near.parents[:0]))
-        near = concat_blocks([near.chosen(argsort(near.parents))])
-        known = Distinct(_signatures(near))
+        near = concat_cell_arrays([near.chosen(argsort(near.parents))])
+        known = HashSet(_signatures(near))
         _find_originals(known, near.parents, _signatures(ghosts[k]), ghost_ids[k], owners[k])
     return owners
 
 
-def _signatures(cells: Block) -> Array:
+def _signatures(cells: CellArray) -> Array:
     """For each cell, a key that its points decide, in any order."""
     keys = empty(len(cells.rows), vec2(i64), device=cells.rows.device)
     _find_signatures(cells.rows, keys)
@@ -40,16 +40,16 @@ def _signatures(cells: Block) -> Array:
 
 
 @kernel(lanes=1)
-def _find_signatures(rows: Lists, keys: Array) -> None:
+def _find_signatures(rows: RaggedArray, keys: Array) -> None:
     for c in range(len(keys)):
         bits = u64(0)
         for j in range(rows.count(c)):
-            bits += scrambled(rows.item(c, j))
+            bits += hash64(rows.item(c, j))
         keys[c] = [i64(bits), 0]
 
 
 @kernel(lanes=1)
-def _find_originals(known: Distinct, cells: Array, keys: Array, ids: Array, owners: Array) -> None:
+def _find_originals(known: HashSet, cells: Array, keys: Array, ids: Array, owners: Array) -> None:
     for i in range(len(ids)):
         number = known.find(keys[i])
         owners[ids[i]] = cells[number] if number >= 0 else -1

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from tack.arrays.array import Array
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet, collective, own_part
-from tack.dataset.core.members import unknown
-from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
-from tack.dataset.core.schema import Form, Schema
+from tack.dataset.arguments.numbers import count_in
 from tack.dataset.fields.field import Field
-from tack.dataset.ops.arguments import count_in
-from tack.dataset.ops.duplicates import without_duplicates
+from tack.dataset.model.collective import AnyDataSet, collective, own_part
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.members import unknown
+from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.model.schema import Form, Schema
+from tack.dataset.output.duplicates import without_duplicates
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.transfer import ON, Payload
@@ -47,10 +47,10 @@ def ghost_cells(pieces: AnyDataSet, layers: int = 1) -> PartitionedDataSet:
     """
     pieces = as_pieces(pieces)
     layers = count_in("layers", layers, 0)
-    schema = pieces._schema()
+    schema = pieces.schema()
     schema.check(schema.fields)
     halo = layout_of(pieces).adjacency.halo(layers, in_order=False)
-    return pieces._holding(halo.around(completed(pieces, keeping=schema.fields), None))
+    return pieces.with_pieces(halo.around(completed(pieces, keeping=schema.fields), None))
 
 
 @collective
@@ -79,14 +79,14 @@ def update_ghosts(pieces: D, *fields: str | PerPiece) -> D:
     """
     data = as_pieces(pieces)
     payloads, layout = [], layout_of(data)
-    for given in fields or data._schema().fields:
+    for given in fields or data.schema().fields:
         form, own = _stored_fields(data, given)
         if form.kind in ON.values():
             values = [each.values for each in own]
             payloads.append(Payload(form.kind, values, values))
         else:
             # A face or a node on a seam is in no ghost cell unless there is a layer of those.
-            holders = [p._with({"": each}) for p, each in zip(data, own, strict=True)]
+            holders = [p.with_members({"": each}) for p, each in zip(data, own, strict=True)]
             halo = layout.halo(1)
             for each, new in zip(
                 own, halo.returned(halo.around(holders, None), holders), strict=True
@@ -113,7 +113,7 @@ def remove_ghosts(pieces: D) -> D:
         [2, 2]
     """
     if isinstance(pieces, PartitionedDataSet):
-        return pieces._holding(map(without_duplicates, pieces))
+        return pieces.with_pieces(map(without_duplicates, pieces))
     check_one_piece(pieces)
     return without_duplicates(pieces)
 
@@ -140,20 +140,20 @@ def _stored_fields(data: PartitionedDataSet, given: Any) -> tuple[Form, list[Fie
     A block that lacks it gets one to write to, but does not keep that.
     """
     if isinstance(given, str):
-        if given not in (schema := data._schema()).fields:
+        if given not in (schema := data.schema()).fields:
             raise unknown("field", given, schema.fields)
         form, own = schema.form(given), []
         whole = completed(data, [given], keeping=[given]) if given in schema.lacking else data
         for piece, filled in zip(data, whole, strict=True):
             field = (piece if given in piece.fields else schema.completed(filled)).fields[given]
             if not (isinstance(field.values, Array) and field.values.writable):
-                field = Field(field.space, field.values.copy(), boundary=field._boundary)
+                field = Field(field.space, field.values.copy(), boundary=field.sparse_boundary)
                 piece.fields.update({given: field} if given in piece.fields else {})
             own.append(field)
         return form, own
     if not isinstance(given, PerPiece):
         raise TypeError(f"a field is a name, or what a filter gave for these pieces, not {given!r}")
-    own = [p.fields._resolve(own_part(given, k, len(data))) for k, p in enumerate(data)]
-    holders = (piece._with({"given": each}) for piece, each in zip(data, own, strict=True))
-    schema = Schema.joining(data._allgather([Schema(zip(data._numbers, holders, strict=True))]))
+    own = [p.fields.resolve(own_part(given, k, len(data))) for k, p in enumerate(data)]
+    holders = (piece.with_members({"given": each}) for piece, each in zip(data, own, strict=True))
+    schema = Schema.joining(data.allgather([Schema(zip(data.piece_numbers, holders, strict=True))]))
     return schema.form("given") if data.num_pieces else Form(ON["points"], u8), own

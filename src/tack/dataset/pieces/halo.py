@@ -6,19 +6,20 @@ import itertools
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from tack.algorithms.ids import id_type
 from tack.arrays import ConstantArray
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.ranks import allgather, highest
-from tack.dataset.core.schema import Form, Schema, with_floats
 from tack.dataset.fields.boundary_values import BoundaryValues, with_nan
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
-from tack.dataset.fields.sets import Set, flagged
+from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import Values
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.schema import Form, Schema, with_floats
 from tack.dataset.pieces.transfer import ON, Payload, Transfer
-from tack.dataset.topology.ids import id_type
+from tack.dataset.ranks import all_reduce_max, allgather
+from tack.dataset.topology.masks import flagged
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i32, i64, u8
 from tack.notices import warn
@@ -70,7 +71,7 @@ class Halo(NamedTuple):
         return self._filled(*_schema_of(self.inward, pieces), names)
 
     def _filled(self, schema: Schema, whole: list[Any], names: Collection[str] | None) -> list[Any]:
-        is_computed = highest(self.inward.ends[0].comm, any(map(_has_nodes, self.meshes)))
+        is_computed = all_reduce_max(self.inward.ends[0].comm, any(map(_has_nodes, self.meshes)))
         form = schema.geometry
         nodes = [mesh and mesh.nodes for mesh in self.meshes]
         if not is_computed:
@@ -92,14 +93,14 @@ class Halo(NamedTuple):
         schema, whole = _schema_of(self.inward, pieces)
         floats = schema.lacking_integers(names)
         return [
-            grown._named_as(piece) if grown else with_floats(piece, floats)
+            grown.named_as(piece) if grown else with_floats(piece, floats)
             for grown, piece in zip(self._filled(schema, whole, names), pieces, strict=True)
         ]
 
     def returned(self, grown: Sequence[DataSet], pieces: Sequence[DataSet]) -> list[DataSet]:
         """The reverse of `around`: each piece's mesh, with the members of its grown dataset."""
         schema, whole = _schema_of(self.back, grown)
-        outputs = [piece._with({}) for piece in pieces]
+        outputs = [piece.with_members({}) for piece in pieces]
         _move_members(
             self.back, schema, whole, [w and o for w, o in zip(whole, outputs, strict=True)], None
         )
@@ -110,9 +111,9 @@ class Halo(NamedTuple):
     def _mark(self, on: str, schema: Schema, pieces: Sequence[Any], outputs: Sequence[Any]) -> None:
         """Give the outputs their ghost flags and global ids, on "points" or on "cells"."""
         hidden, ids = [None] * len(outputs), [marks[on].ids for marks in self.marks]
-        flags = [p and p.ghosts._hiding(on) for p in pieces]
-        if highest(self.inward.ends[0].comm, any(each is not None for each in flags)):
-            flags = [p and _or_zeros(f, p._mesh, on) for p, f in zip(pieces, flags, strict=True)]
+        flags = [p and p.ghosts.blanking(on) for p in pieces]
+        if all_reduce_max(self.inward.ends[0].comm, any(each is not None for each in flags)):
+            flags = [p and _or_zeros(f, p.mesh, on) for p, f in zip(pieces, flags, strict=True)]
             hidden = self.inward.moved(on, flags, u8)
         if schema.blocks and not schema.lacks_ids[on] and not self.has_whole_ids:
             ids = self.inward.moved(on, [p and getattr(p.global_ids, on) for p in pieces], i64)
@@ -166,9 +167,9 @@ def _move_members(
     kinds = _one_kind_each(schema, [*filter(None, pieces)], names)
     with_sides = {name for name in schema.with_sides if kinds.get(name) == "faces"}
     for name, on in kinds.items():
-        form, marks = Form(_SET_KINDS[on], u8), Set._mask
+        form, marks = Form(_SET_KINDS[on], u8), Set.mask
         if name in with_sides:
-            form, marks = Form((Values, "faces", True), i32), Set._signs
+            form, marks = Form((Values, "faces", True), i32), Set.signs
         masks = [p and marks(p.sets[name]) for p in pieces]
         sets[name] = Payload(form.kind, masks, transfer.blanks(form), is_union=True)
     transfer.move([*itertools.chain(fields.values(), boundaries.values(), sets.values())])
@@ -179,10 +180,10 @@ def _move_members(
             output.fields[name] = Field(kind[0](output, *kind[1:]), outs[k], boundary=boundary)
         for name, payload in sets.items() if output else ():
             if name in with_sides:
-                output.sets[name] = Set._of_signs(output._mesh, payload.outs[k])
+                output.sets[name] = Set.of_signs(output.mesh, payload.outs[k])
             else:
                 ids = flagged(payload.outs[k])
-                output.sets[name] = Set._trusted(output._mesh, kinds[name], ids)
+                output.sets[name] = Set.unchecked(output.mesh, kinds[name], ids)
 
 
 def _one_kind_each(
@@ -211,8 +212,8 @@ def _one_kind_each(
 
 def _boundary_of(field: Field) -> BoundaryValues:
     """A piece away from the boundary has no values, and still sends an element for each face."""
-    if field._boundary is not None:
-        return field._boundary
+    if field.sparse_boundary is not None:
+        return field.sparse_boundary
     topology = field.space.topology
     types = id_type(topology.num_faces), with_nan(field.values.dtype, topology.device)
     faces, stored = (empty(0, type, device=topology.device) for type in types)
@@ -220,7 +221,7 @@ def _boundary_of(field: Field) -> BoundaryValues:
 
 
 def _in_form(form: Form, fields: Sequence[Field | None]) -> list[Any]:
-    return [f and projected(f, form.space_on(f.space._mesh)).values for f in fields]
+    return [f and projected(f, form.space_on(f.space.mesh)).values for f in fields]
 
 
 def _or_zeros(flags: Any, mesh: Mesh, on: str) -> Any:

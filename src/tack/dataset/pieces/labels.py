@@ -9,10 +9,10 @@ from tack.algorithms.selection import take
 from tack.arrays import Permutation
 from tack.arrays.array import Array
 from tack.arrays.creation import full
-from tack.dataset.core.ranks import highest
 from tack.dataset.pieces.transfer import ON, Payload, Transfer
+from tack.dataset.ranks import all_reduce_max
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Lists, even_lists
+from tack.dataset.topology.ragged import RaggedArray, fixed_rows
 from tack.lang.types import i64
 from tack.runtime.kernel import kernel
 
@@ -35,18 +35,18 @@ def least_labels(
     labels, least, of_ghosts = [each.copy() for each in labels], [], []
     for (numbers, size, ghosts), its_labels in zip(groups, labels, strict=True):
         least.append(full(size, i64.max, i64, device=numbers.device))
-        _lower(transposed(even_lists(numbers, 1), size), None, its_labels, least[-1])
-        of_ghosts.append(transposed(even_lists(take(numbers, ghosts), 1), size))
+        _lower(transposed(fixed_rows(numbers, 1), size), None, its_labels, least[-1])
+        of_ghosts.append(transposed(fixed_rows(take(numbers, ghosts), 1), size))
     sent = [Permutation(each, group.numbers) for each, group in zip(least, groups, strict=True)]
     while True:
         among.move([Payload(ON[on], sent, labels)])
         changes = [*map(_lower, of_ghosts, (group.ghosts for group in groups), labels, least)]
-        if not highest(among.ends[0].comm, any(changes)):
+        if not all_reduce_max(among.ends[0].comm, any(changes)):
             return least
 
 
 @kernel(lanes=1)
-def _lower(members: Lists, places: Array | None, labels: Array, least: Array) -> int:
+def _lower(members: RaggedArray, places: Array | None, labels: Array, least: Array) -> int:
     """Give whether any has changed."""
     has_changed = 0
     for g in range(len(least)):

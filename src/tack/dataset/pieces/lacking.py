@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.partitioned import PartitionedDataSet
 from tack.dataset.fields.field import Field
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.seams import Seams
 from tack.dataset.pieces.transfer import ON, Payload, Plan, Route, Transfer
@@ -25,7 +25,7 @@ def completed(
         keeping: Those among them that are only carried. If they hold integers, they stay in their
             own pieces. Other integer fields that a piece lacks become float fields.
     """
-    schema = data._schema()
+    schema = data.schema()
     floats = [name for name in schema.lacking_integers(names) if name not in keeping]
     pieces = [schema.completed(piece, floats) for piece in data]
     if schema.lacks_ids["points"] and len(schema.blocks) == data.num_pieces:
@@ -33,10 +33,10 @@ def completed(
     for name in sorted(schema.lacking if names is None else schema.lacking & {*names}):
         if not _is_float_on_points(data, name, floats):
             continue
-        has_it = data._allgather([name in piece.fields for piece in data])
+        has_it = data.allgather([name in piece.fields for piece in data])
         values = [
             piece.fields[name].values if has_it[number] else piece.fields[name].values.copy()
-            for number, piece in zip(data._numbers, pieces, strict=True)
+            for number, piece in zip(data.piece_numbers, pieces, strict=True)
         ]
         _to_owners(layout_of(data).seams, has_it).move([Payload(ON["points"], values, values)])
         for piece, its_values in zip(pieces, values, strict=True):
@@ -46,7 +46,7 @@ def completed(
 
 def _is_float_on_points(data: PartitionedDataSet, name: str, floats: Collection[str]) -> bool:
     try:
-        form = data._schema().form(name)
+        form = data.schema().form(name)
     except ValueError:
         return False  # The pieces disagree, which is an error only for a call that uses the field.
     return form.kind == ON["points"] and (form.dtype.scalar.is_float or name in floats)

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from tack.arrays import UniformCoordinates
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.partitioned import PartitionedDataSet
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.halo import Halo, flags_with
 from tack.dataset.pieces.placement import Placement, placement_of
 from tack.dataset.pieces.seams import Seams
@@ -28,7 +28,7 @@ class Layout:
     """
 
     def __init__(self, data: PartitionedDataSet) -> None:
-        self._data = data._holding(piece._with({}) for piece in data)
+        self._data = data.with_pieces(piece.with_members({}) for piece in data)
         self._halos: dict[int, Halo] = {}
 
     @cached_property
@@ -62,13 +62,13 @@ class Layout:
 
     @cached_property
     def _point_flags(self) -> list[Any]:
-        hiding = [piece.ghosts._hiding("points") for piece in self._data]
+        hiding = [piece.ghosts.blanking("points") for piece in self._data]
         return [*map(flags_with, hiding, self.adjacency.duplicates)]
 
     def with_ids(self, pieces: list[DataSet]) -> list[DataSet]:
         """Copies in which points have global ids, and grids agree on their positions to the bit."""
         pieces, tiling = [*map(copy.copy, pieces)], self.tiling
-        for k, (number, piece) in enumerate(zip(self._data._numbers, pieces, strict=True)):
+        for k, (number, piece) in enumerate(zip(self._data.piece_numbers, pieces, strict=True)):
             if not tiling:
                 piece.global_ids.points = self.seams.matches[k].owners
             elif (frame := tiling.frames[number]).size:
@@ -84,7 +84,7 @@ def _causes(piece: DataSet) -> Iterator[Any]:
 
     Points that have ids can move without changing the seams, unless they are a grid's.
     """
-    ids, nodes = piece.global_ids, piece._mesh.nodes
+    ids, nodes = piece.global_ids, piece.mesh.nodes
     yield from (piece.name, piece.topology, piece.ghosts.points, piece.ghosts.cells)
     yield from (ids.points, ids.cells)
     yield None if ids.points is not None and not hasattr(nodes, "dims") else nodes

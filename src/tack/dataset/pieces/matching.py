@@ -11,25 +11,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack.algorithms.hash_set import HashSet
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import concat, ones, zeros
 from tack.arrays.reductions import extent
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.ghosts import DUPLICATE
-from tack.dataset.core.needs import addresses
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import highest
-from tack.dataset.fields.sets import flagged, mark_rows, mask_of_rows
-from tack.dataset.ops.distinct import Distinct
-from tack.dataset.ops.sides import outer_sides
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.ghosts import DUPLICATE
+from tack.dataset.model.needs import addresses
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.boxes import boxes_of, by_box, widened
 from tack.dataset.pieces.messages import Endpoints, Messages
-from tack.dataset.topology.base import Equals
+from tack.dataset.ranks import all_reduce_max
+from tack.dataset.topology.groups import groups_of
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Lists, even_lists
-from tack.dataset.views.launch import groups_of
+from tack.dataset.topology.masks import Equals, flagged, mark_rows, mask_of_rows
+from tack.dataset.topology.ragged import RaggedArray, fixed_rows
 from tack.dataset.views.vectors import length
 from tack.lang.constants import constant
 from tack.lang.decorators import func
@@ -67,31 +65,31 @@ def match_points(data: PartitionedDataSet) -> list[Match]:
     """
     matcher = _Matcher(data)
     candidates = [_Candidates(piece) for piece in data]
-    if highest(data.comm, any(len(each.deep) for each in candidates)):
+    if all_reduce_max(data.comm, any(len(each.deep) for each in candidates)):
         offers = matcher.offered([each.deep for each in candidates], None)
         for each, keys, came in zip(candidates, matcher.keys, offers, strict=True):
             each.add_those_among(keys, [offer[0] for offer in came.values()])
 
     chosen = [each.chosen(matcher.has_neighbours(k)) for k, each in enumerate(candidates)]
     found = []
-    for number, piece, each in zip(data._numbers, data, candidates, strict=True):
+    for number, piece, each in zip(data.piece_numbers, data, candidates, strict=True):
         owners = addresses(number, piece.num_points, piece.device).copy()
         _weaken_claims(piece.ghosts.points, each.is_kept, owners)
         found.append(Match(owners, zeros(len(owners), u8, device=piece.device), each.is_kept))
     offers = matcher.offered(chosen, [match.owners for match in found])
     for k, (match, came) in enumerate(zip(found, offers, strict=True)):
-        own = Distinct(matcher.keys[k].of(chosen[k])) if came else None
+        own = HashSet(matcher.keys[k].of(chosen[k])) if came else None
         for sender, offer in came.items():
-            reach = matcher.reach(sender, data._numbers[k])
-            _accept_offers(own, chosen[k], data[k]._mesh.points, *offer, reach, match)
+            reach = matcher.reach(sender, data.piece_numbers[k])
+            _accept_offers(own, chosen[k], data[k].mesh.points, *offer, reach, match)
         _claims_to_owners(match.owners)
     return found
 
 
 def number_repeats(keys: Array) -> Array:
     """Make keys distinct: the last part of each becomes the count of equal ones before it."""
-    if len((distinct := Distinct(keys)).firsts) < len(keys):
-        _count_equals(transposed(even_lists(distinct.numbers, 1), len(distinct.firsts)), keys)
+    if len((distinct := HashSet(keys)).firsts) < len(keys):
+        _count_equals(transposed(fixed_rows(distinct.numbers, 1), len(distinct.firsts)), keys)
     return keys
 
 
@@ -99,18 +97,18 @@ class _Matcher:
     """Sends a piece's points to the pieces that may have them too."""
 
     def __init__(self, data: PartitionedDataSet) -> None:
-        self.data, self.endpoints, schema = data, Endpoints.of_pieces(data), data._schema()
+        self.data, self.endpoints, schema = data, Endpoints.of_pieces(data), data.schema()
         self.by_ids = not schema.lacks_ids["points"]
-        is_narrow = any(data._gather(lambda p: p.num_points and p._mesh.nodes.dtype.scalar is f32))
+        is_narrow = any(data.gather(lambda p: p.num_points and p.mesh.nodes.dtype.scalar is f32))
         self.scalar = f32 if is_narrow else f64
         self.keys = [_Keys(piece, self.by_ids, self.scalar) for piece in data]
-        self.names, boxes = np.array(data._gather(lambda piece: piece.name), object), boxes_of(data)
+        self.names, boxes = np.array(data.gather(lambda piece: piece.name), object), boxes_of(data)
         rounding = np.finfo(self.scalar.dtype).eps * abs(boxes).max(axis=(1, 2), initial=0)
         self.room = rounding + self.by_ids * _REACH * np.linalg.norm(
             boxes[:, 1] - boxes[:, 0], axis=1
         )
         self.boxes = widened(boxes, self.room)
-        self.spans = np.array(data._gather(_span_of_ids) if self.by_ids else [], np.int64)
+        self.spans = np.array(data.gather(_span_of_ids) if self.by_ids else [], np.int64)
 
     def reach(self, one: int, other: int) -> float:
         """How far apart two pieces' points may be, and still be the same."""
@@ -118,16 +116,16 @@ class _Matcher:
 
     def has_neighbours(self, index: int) -> bool:
         lower, upper = self._others(index).transpose(1, 0, 2)
-        own = self.boxes[self.data._numbers[index]]
+        own = self.boxes[self.data.piece_numbers[index]]
         return bool(((lower <= own[1]) & (upper >= own[0])).all(axis=1).any())
 
     def offered(self, ids: Sequence[Array], claims: Sequence[Array] | None) -> list[dict[int, Any]]:
         """These points' keys, or with `claims` their keys, positions and claims."""
         messages: Messages = {}
-        for k, (number, piece) in enumerate(zip(self.data._numbers, self.data, strict=True)):
+        for k, (number, piece) in enumerate(zip(self.data.piece_numbers, self.data, strict=True)):
             if not len(ids[k]):
                 continue
-            positions = take(piece._mesh.points, ids[k]).astype(self.scalar)
+            positions = take(piece.mesh.points, ids[k]).astype(self.scalar)
             offer = (
                 [take(self.keys[k], ids[k])]
                 if claims is None
@@ -139,7 +137,7 @@ class _Matcher:
 
     def _others(self, index: int) -> Any:
         """The boxes of the pieces that one may join, with room for its own points to be off."""
-        number = self.data._numbers[index]
+        number = self.data.piece_numbers[index]
         if self.by_ids:
             (least, most), (lows, highs) = self.spans[number], self.spans.T
             may_join = (lows <= most) & (highs >= least)
@@ -164,11 +162,11 @@ class _Candidates:
         self.topology = topology = piece.topology
         cells, count, device = topology.cell_points, piece.num_points, piece.device
         self.marks, self.is_kept = zeros(count, u8, device=device), ones(count, u8, device=device)
-        if (is_own := piece.ghosts._is_original("cells")) is not None:
+        if (is_own := piece.ghosts.is_original("cells")) is not None:
             self.marks = mask_of_rows(cells, flagged(Equals(is_own, 0)), count)
             self.is_kept = Equals(self.marks, 0).copy()
             mark_rows(cells, flagged(is_own), self.is_kept)
-        for shape, ids in groups_of(topology, None) if topology.dimension == 3 else ():
+        for shape, ids in groups_of(topology, None).items() if topology.dimension == 3 else ():
             if shape.dimension < 3:
                 mark_rows(cells, ids, self.marks)
         if topology.dimension < 3:
@@ -177,11 +175,11 @@ class _Candidates:
 
     def add_those_among(self, keys: _Keys, offered: Sequence[Array]) -> None:
         if offered and self.topology.dimension == 3:
-            _mark_known(Distinct(concat(offered)), keys, self.marks)
+            _mark_known(HashSet(concat(offered)), keys, self.marks)
 
     def chosen(self, has_neighbours: bool) -> Array:
         if has_neighbours and self.topology.dimension == 3:
-            mark_rows(outer_sides(self.topology, len(self.marks)), None, self.marks)
+            mark_rows(self.topology.outer_faces(), None, self.marks)
         return flagged(self.marks if has_neighbours else self.marks[:0])
 
 
@@ -191,7 +189,7 @@ class _Keys(ComputedArray):
     def __init__(self, piece: DataSet, by_ids: bool, scalar: ScalarType) -> None:
         super().__init__(piece.num_points, vec(4, i64), piece.device)
         self.ids = piece.global_ids.points if by_ids else None
-        self.points: Any = piece._mesh.points if self.ids is None else None
+        self.points: Any = piece.mesh.points if self.ids is None else None
         self.scalar = scalar
 
     def of(self, ids: Array) -> Array:
@@ -207,14 +205,14 @@ class _Keys(ComputedArray):
 
 
 @kernel(lanes=1)
-def _count_equals(groups: Lists, keys: Array) -> None:
+def _count_equals(groups: RaggedArray, keys: Array) -> None:
     for g in range(len(groups)):
         for k in range(groups.count(g)):
             keys[groups.item(g, k)][keys.dtype.size - 1] = k
 
 
 @kernel(lanes=1)
-def _mark_known(known: Distinct, keys: _Keys, marks: Array) -> None:
+def _mark_known(known: HashSet, keys: _Keys, marks: Array) -> None:
     for p in range(len(marks)):
         if not marks[p] and known.find(keys[p]) >= 0:
             marks[p] = 1

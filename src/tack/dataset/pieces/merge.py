@@ -6,15 +6,15 @@ import functools
 
 import numpy as np
 
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.grids import point_cloud
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.ops.counting import without_cells
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.ghosts import check_one_piece
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.messages import home_device
+from tack.dataset.reductions.ownership import without_cells
+from tack.dataset.sources.grids import point_cloud
 from tack.notices import warn
 
 
@@ -56,7 +56,7 @@ def merge_pieces(pieces: AnyDataSet) -> DataSet:
 
 
 def _warn_of_lost_faces(pieces: PartitionedDataSet) -> None:
-    dimension, lost = pieces._schema().dimension, set()
+    dimension, lost = pieces.schema().dimension, set()
     for piece in (piece for piece in pieces if piece.topology.dimension < dimension):
         lost |= {name for name, each in piece.sets.items() if each.on == "faces" and len(each)}
     if lost:
@@ -68,8 +68,8 @@ def _warn_of_lost_faces(pieces: PartitionedDataSet) -> None:
 
 def _warn_of_lost_sides(pieces: PartitionedDataSet, held: list[DataSet]) -> None:
     """A wall of no thickness has a side in each of two pieces, and merged has one face."""
-    for name in sorted(pieces._schema().with_sides):
-        before = sum(pieces._gather(functools.partial(_count_sides, name=name)))
+    for name in sorted(pieces.schema().with_sides):
+        before = sum(pieces.gather(functools.partial(_count_sides, name=name)))
         if held and (lost := before - len(held[0].sets[name])) > 0:
             warn(
                 f"{lost:,} faces are in {name!r} from both sides, and merging keeps one side of "

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tack.arrays.base import BaseArray
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import allgather, exchange, rank_and_size
 from tack.dataset.fields.field import moved
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.ranks import allgather, exchange, rank_and_size
 from tack.dataset.topology.base import Topology
-from tack.dataset.topology.lists import Packed
+from tack.dataset.topology.ragged import CSR
 from tack.runtime.devices import Device, backend_of
 
 Messages = dict[tuple[int, int], Any]
@@ -83,8 +83,8 @@ def moved_to(message: Any, device: str | Device) -> Any:
     """A message, with all its arrays on a device."""
     if isinstance(message, BaseArray):
         return moved("what another piece sent", message, backend_of(device).device)
-    if isinstance(message, Packed):
-        return Packed(*moved_to((message.offsets, message.values), device))
+    if isinstance(message, CSR):
+        return CSR(*moved_to((message.offsets, message.values), device))
     if isinstance(message, Topology):
         return message.to_device(device)
     if isinstance(message, Mapping):

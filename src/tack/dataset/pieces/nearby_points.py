@@ -8,23 +8,23 @@ from typing import Any
 from tack.algorithms import sort_by_key
 from tack.algorithms.selection import take
 from tack.arrays.creation import concat
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.grids import vertices
-from tack.dataset.core.origins import Origins, Relation
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.schema import Form
 from tack.dataset.fields.field import Field
-from tack.dataset.fields.sets import Set, flagged
+from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1
-from tack.dataset.ops.clouds import with_vertex_fields_on_points
+from tack.dataset.locate.clouds import with_vertex_fields_on_points
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.model.schema import Form
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.pieces.addresses import mark_foreign, places_among
 from tack.dataset.pieces.boxes import boxes_of, by_box, widened
 from tack.dataset.pieces.halo import Halo, Marks
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.messages import Messages
 from tack.dataset.pieces.transfer import Plan, Transfer
-from tack.dataset.topology.base import Equals
+from tack.dataset.sources.grids import vertices
+from tack.dataset.topology.masks import Equals, flagged
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import u8
 
@@ -33,7 +33,7 @@ def clouds_near(
     data: PartitionedDataSet, pieces: Sequence[DataSet], reach: float, names: Sequence[str]
 ) -> list[DataSet]:
     """For each piece, all points within `reach` of its box, with these members of `pieces`."""
-    cargoes = [with_vertex_fields_on_points(Cargo(piece, names)) for piece in pieces]
+    cargoes = [with_vertex_fields_on_points(FieldSelection(piece, names)) for piece in pieces]
     return NearbyPoints(data, reach).clouds(cargoes)
 
 
@@ -51,7 +51,7 @@ class NearbyPoints:
         boxes, messages = widened(boxes_of(data), reach), Messages()
         for part, piece, keys in zip(seams.parts, data, seams.order("points"), strict=True):
             own = flagged(Equals(mark_foreign(part.owners, part.number), 0))
-            near = by_box(take(piece._mesh.points, own), boxes)
+            near = by_box(take(piece.mesh.points, own), boxes)
             chosen = {other: take(own, which) for other, which in near.items()} | {part.number: own}
             for other, ids in chosen.items():
                 messages[part.number, other] = take(keys, ids), take(part.owners, ids)
@@ -61,9 +61,9 @@ class NearbyPoints:
         ]
         self.keys, self.addresses = ([cloud[k] for cloud in clouds] for k in range(2))
         self._meshes = [Mesh(vertices(len(a), a.device), None, len(a)) for a in self.addresses]
-        self._pieces = [piece._mesh for piece in data]
+        self._pieces = [piece.mesh for piece in data]
 
-    def clouds(self, cargoes: Sequence[Cargo]) -> list[DataSet]:
+    def clouds(self, cargoes: Sequence[FieldSelection]) -> list[DataSet]:
         """The clouds as datasets, with the members that are on points. A warning names the rest."""
         marks = [
             {"points": Marks(mark_foreign(addresses, number), keys), "cells": Marks(None, None)}
@@ -98,7 +98,7 @@ class NearbyPoints:
 
 def with_values_of(transfer: Transfer, data: PartitionedDataSet) -> list[DataSet]:
     """Copies of the pieces whose points have the positions and values that a transfer brings."""
-    schema, outputs = data._schema(), data._completed()
+    schema, outputs = data.schema(), data.completed_pieces()
 
     def replaced(fields: Sequence[Field], form: Form) -> Iterator[tuple[DataSet, Field]]:
         """A quadratic field keeps its other nodes' values."""
@@ -114,13 +114,13 @@ def with_values_of(transfer: Transfer, data: PartitionedDataSet) -> list[DataSet
             for piece, new in replaced([piece.fields[name] for piece in outputs], form):
                 piece.fields[name] = new
     for name in (name for name, on in schema.sets.items() if on == "points"):
-        masks = transfer.moved("points", [piece.sets[name]._mask() for piece in outputs], u8)
+        masks = transfer.moved("points", [piece.sets[name].mask() for piece in outputs], u8)
         for piece, mask in zip(outputs, masks, strict=True):
             piece.sets[name] = Set(piece, "points", mask)
     return outputs
 
 
-def _points_alone(cargo: Cargo) -> DataSet:
-    data = cargo.data
+def _points_alone(selection: FieldSelection) -> DataSet:
+    data = selection.data
     origins = Origins(None, None, Relation.SAMPLED)
-    return cargo.onto(vertices(data.num_points, data.device), origins, data._mesh.points)
+    return selection.map_onto(vertices(data.num_points, data.device), origins, data.mesh.points)

@@ -12,15 +12,15 @@ from tack.algorithms.selection import take
 from tack.arrays import ConstantArray, Strided
 from tack.arrays.array import Array
 from tack.arrays.creation import array, concat, empty, full
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.places import Listed, Within, copy_places
-from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.concatenate import concat_shifted
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.messages import Endpoints
 from tack.dataset.pieces.transfer import ON, Payload
+from tack.dataset.topology.concatenate import concat_shifted
+from tack.dataset.topology.masks import flagged
+from tack.dataset.topology.places import Listed, Within, copy_places
 from tack.lang.types import i64, u8
 
 _SAMPLES = 64
@@ -48,17 +48,17 @@ def generate_global_ids(pieces: AnyDataSet) -> PartitionedDataSet:
     layout = layout_of(data)
     outputs = layout.with_owners([*data])
     if layout.tiling:
-        return data._holding(layout.with_ids(outputs))
+        return data.with_pieces(layout.with_ids(outputs))
     for on in ON:
         owned = [_originals(piece, on) for piece in outputs]
         keys = [*map(take, layout.seams.order(on), owned)]
-        ids = [full(piece._mesh.count(on), -1, i64, device=piece.device) for piece in outputs]
+        ids = [full(piece.mesh.count(on), -1, i64, device=piece.device) for piece in outputs]
         for numbers, places, out in zip(dense_numbers(data, keys), owned, ids, strict=True):
             copy_places(numbers, Within.all_of((1, 1, len(numbers))), out, Listed(places))
         layout.seams.refresh.move([Payload(ON[on], ids, ids)])
         for piece, its_ids in zip(outputs, ids, strict=True):
             setattr(piece.global_ids, on, its_ids)
-    return data._holding(outputs)
+    return data.with_pieces(outputs)
 
 
 def dense_numbers(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array]:
@@ -69,7 +69,7 @@ def dense_numbers(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array
     endpoints = Endpoints.of_ranks(data)
     rank, size, device = endpoints.numbers.start, len(endpoints.firsts) - 1, endpoints.devices[0]
     own = _distinct([each.to_device(device) for each in keys], device)
-    samples = np.sort(data._allgather(Strided(own, len(own) // _SAMPLES + 1).numpy().tolist()))
+    samples = np.sort(data.allgather(Strided(own, len(own) // _SAMPLES + 1).numpy().tolist()))
     limits = (
         samples[np.arange(1, size) * len(samples) // size] if len(samples) else [0] * (size - 1)
     )
@@ -78,7 +78,7 @@ def dense_numbers(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array
         {(rank, k): own[cuts[k] : cuts[k + 1]] for k in range(size) if cuts[k] < cuts[k + 1]}
     )
     held = _distinct([*came.values()], device)
-    before = sum(data._allgather([len(held)])[:rank])
+    before = sum(data.allgather([len(held)])[:rank])
     (back,) = endpoints.deliver(
         {
             (rank, k): concat_shifted([searchsorted(held, asked)], i64, [before])
@@ -93,9 +93,9 @@ def dense_numbers(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array
 
 
 def _originals(piece: Any, on: str) -> Array:
-    is_own = piece.ghosts._is_original(on)
+    is_own = piece.ghosts.is_original(on)
     return flagged(
-        ConstantArray(piece._mesh.count(on), 1, u8, device=piece.device)
+        ConstantArray(piece.mesh.count(on), 1, u8, device=piece.device)
         if is_own is None
         else is_own
     )

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack.algorithms import compress
+from tack.algorithms.hash_set import HashSet
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty, zeros
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.fields.sets import flagged
 from tack.dataset.locate.candidates import TreeSearch
 from tack.dataset.locate.integrators import UNKNOWN, Flow
-from tack.dataset.ops.distinct import Distinct
-from tack.dataset.ops.take import take_faces
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.take import take_faces
 from tack.dataset.pieces.addresses import piece_of
 from tack.dataset.pieces.boxes import boxes_on_device, holds
+from tack.dataset.topology.masks import flagged
 from tack.lang.constants import constant
 from tack.lang.decorators import func
 from tack.lang.intrinsics import bitcast
@@ -87,7 +87,7 @@ class PieceFlow(Flow):
         )
 
     def _keep(self, answers: _Answers) -> None:
-        self.answers, self.known = answers, Distinct(answers.keys)
+        self.answers, self.known = answers, HashSet(answers.keys)
         self.is_used = zeros(len(answers.keys), u8, device=self.homes.device)
 
     @func
@@ -133,8 +133,8 @@ class PieceFlow(Flow):
 
 def _boundary_of(data: DataSet) -> TreeSearch:
     topology, is_outer = data.topology, empty(data.topology.num_faces, u8, device=data.device)
-    _mark_outer(topology._faces, is_outer)
-    return TreeSearch(take_faces(Cargo(data, ()), flagged(is_outer)), None)
+    _mark_outer(topology.faces, is_outer)
+    return TreeSearch(take_faces(FieldSelection(data, ()), flagged(is_outer)), None)
 
 
 @func

@@ -11,11 +11,11 @@ import numpy as np
 from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.arrays.array import Array
 from tack.arrays.generated import grid_indices
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.windows import Window, WindowIds, hull
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.addresses import by_piece
 from tack.dataset.pieces.seams import Seams
+from tack.dataset.topology.extents import Extent, ExtentIds, hull
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.tensors import vec3
 from tack.lang.types import i64
@@ -50,7 +50,7 @@ class Placement(NamedTuple):
     """
 
     grids: list[Grid]
-    frames: list[Window]
+    frames: list[Extent]
     whole: tuple[int, ...]
 
 
@@ -59,7 +59,7 @@ def placement_of(data: PartitionedDataSet, seams: Callable[[], Seams]) -> Placem
 
     It gives None unless they are all parts of one grid.
     """
-    grids: list[Any] = data._gather(_described)
+    grids: list[Any] = data.gather(_described)
     if None in grids:
         return None
     held = {number: grid for number, grid in enumerate(grids) if min(grid.dims)}
@@ -79,26 +79,26 @@ def placement_of(data: PartitionedDataSet, seams: Callable[[], Seams]) -> Placem
 
 
 def _described(piece: DataSet) -> Grid | None:
-    grid, nodes, ids = piece.topology, piece._mesh.nodes, piece.global_ids._held["points"]
+    grid, nodes, ids = piece.topology, piece.mesh.nodes, piece.global_ids._held["points"]
     if not piece.num_points:
         return Grid((0, 0, 0), (), None, None, "")
     if not isinstance(grid, StructuredTopology):
         return None
     dims = grid.point_dims
     is_computed = isinstance(nodes, UniformCoordinates | CartesianProduct) and nodes.dims == dims
-    is_window = isinstance(ids, WindowIds) and ids.dims == dims
+    is_window = isinstance(ids, ExtentIds) and ids.dims == dims
     return Grid(
         dims,
-        (grid._is_aligned, grid._is_mirrored, *(n > 1 for n in dims)),
+        (grid.is_aligned, grid.is_mirrored, *(n > 1 for n in dims)),
         nodes.to_device("cpu") if is_computed else None,
         ids.to_device("cpu") if is_window else None,
         piece.name,
     )
 
 
-def _frames(grids: Sequence[Grid], starts: dict[int, Any]) -> list[Window]:
+def _frames(grids: Sequence[Grid], starts: dict[int, Any]) -> list[Extent]:
     return [
-        Window.of(grid.dims).shifted([*map(int, starts.get(number, (0, 0, 0)))])
+        Extent.of(grid.dims).shifted([*map(int, starts.get(number, (0, 0, 0)))])
         for number, grid in enumerate(grids)
     ]
 
@@ -133,7 +133,7 @@ def _by_points(held: dict[int, Grid], seams: Seams) -> dict[int, Any] | None:
                 shifts = _shifts(here, held[part.number].dims, there, held[owner].dims)
                 links.append((part.number, owner, *map(np.array, shifts)))
     neighbours = defaultdict(list)
-    for piece, owner, least, most in seams.data._allgather(links):
+    for piece, owner, least, most in seams.data.allgather(links):
         if (least != most).any():
             return None
         neighbours[owner].append((piece, least))

@@ -9,21 +9,21 @@ from typing import Any
 
 from tack.arrays.array import Array
 from tack.arrays.creation import concat
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.schema import Form, type_on
 from tack.dataset.locate.cells import CellLocator, rounding_margin
 from tack.dataset.locate.locator import as_dataset
 from tack.dataset.locate.sampling import Samples, locate_all, sample_fields, sampled_types
-from tack.dataset.ops.concatenate import run_starts
-from tack.dataset.ops.duplicates import without_duplicates
-from tack.dataset.ops.precision import has_large_integers
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.model.schema import Form, type_on
+from tack.dataset.numerics.precision import has_large_integers
+from tack.dataset.output.duplicates import without_duplicates
+from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.pieces.boxes import boxes_of, boxes_of_highest, widened
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.messages import moved_to
 from tack.dataset.pieces.queries import Query, ask_for_all_ranks, ask_pieces, empty_prototype
+from tack.dataset.topology.concatenate import run_starts
 from tack.lang.types import f32, f64, shaped
 
 
@@ -36,8 +36,8 @@ def sample_whole(data: DataSet, target: AnyDataSet, sample: Callable[[DataSet], 
     """The target with the samples that one dataset gives at its points, or at each piece's."""
     if isinstance(target, PartitionedDataSet):
         pieces = (piece.to_device(data.device) for piece in target)
-        return target._holding(sample(piece).on(piece) for piece in pieces)
-    return sample(target).on(target)._named_as(data)
+        return target.with_pieces(sample(piece).on(piece) for piece in pieces)
+    return sample(target).on(target).named_as(data)
 
 
 def sample_pieces(data: PartitionedDataSet, where: Any, query: Query) -> Any:
@@ -45,12 +45,12 @@ def sample_pieces(data: PartitionedDataSet, where: Any, query: Query) -> Any:
     like = empty_prototype(data)
     if not isinstance(where, PartitionedDataSet):
         target = as_dataset("where", where, like)
-        return ask_for_all_ranks(data, query, target._mesh.points).on(target)._named_as(like)
-    parts = [like._mesh.nodes, *(moved_to(piece._mesh.points, like.device) for piece in where)]
+        return ask_for_all_ranks(data, query, target.mesh.points).on(target).named_as(like)
+    parts = [like.mesh.nodes, *(moved_to(piece.mesh.points, like.device) for piece in where)]
     widest = max((part.dtype.scalar for part in parts), key=lambda scalar: scalar.bits)
     samples = ask_pieces(data, query, concat([part.astype(widest) for part in parts]))
     starts = run_starts([piece.num_points for piece in where])
-    return where._holding(
+    return where.with_pieces(
         moved_to(samples.between(start, start + piece.num_points), piece.device).on(piece)
         for piece, start in zip(where, starts, strict=False)
     )
@@ -65,11 +65,11 @@ def cell_query(
 ) -> Query:
     """For these fields in the cell at a position. The nearest cell wins, as in one dataset."""
     types, pieces = sampled_types(fields), in_forms(data, fields)
-    dimension, bounds = data._schema().dimension, data.bounds
+    dimension, bounds = data.schema().dimension, data.bounds
 
     @functools.cache
     def locator_of(index: int) -> CellLocator:
-        own = without_duplicates(Cargo(pieces[index], types).gathered())
+        own = without_duplicates(FieldSelection(pieces[index], types).as_dataset())
         locator = CellLocator(own)._within(bounds)
         locator._dimension = dimension
         return locator._among_highest() if among_highest else locator
@@ -91,13 +91,13 @@ def carried_fields(data: PartitionedDataSet, names: Any) -> dict[str, Form]:
 
     Integers that f32 would round have the form of f64, if they are to be interpolated.
     """
-    schema = data._schema()
+    schema = data.schema()
 
     def form_of(name: str) -> Form:
         form = schema.whole_form(name)
         if form.dtype.scalar.is_float or not form.is_nodal:
             return form
-        are_large = data._gather(
+        are_large = data.gather(
             lambda p: p.num_points and has_large_integers(p.fields[name].values)
         )
         return form._replace(dtype=shaped(form.dtype.shape, f64)) if any(are_large) else form
@@ -111,5 +111,5 @@ def in_forms(data: PartitionedDataSet, forms: dict[str, Form]) -> list[DataSet]:
     for piece, (name, form) in itertools.product(pieces, forms.items()):
         field = piece.fields[name]
         if form.dtype.scalar.is_float and not field.values.dtype.scalar.is_float:
-            piece.fields[name] = field._astype(type_on(form.dtype, piece.device))
+            piece.fields[name] = field.astype(type_on(form.dtype, piece.device))
     return pieces

@@ -11,14 +11,14 @@ import numpy as np
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import array, concat, empty, full
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.grids import point_cloud
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import rank_and_size, share
-from tack.dataset.core.schema import missing, type_on
 from tack.dataset.locate.sampling import Samples
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.model.schema import missing, type_on
 from tack.dataset.pieces.boxes import Boxes, by_box
 from tack.dataset.pieces.messages import Endpoints, gather_from_ranks, home_device
+from tack.dataset.ranks import rank_and_size, share
+from tack.dataset.sources.grids import point_cloud
 from tack.lang.types import ElementType, f32, u8
 from tack.runtime.kernel import kernel
 
@@ -53,7 +53,7 @@ def ask_pieces(
         for number, which in routes.items()
     }
     replies = {
-        (data._numbers[index], asker): query.answer(index, *request)
+        (data.piece_numbers[index], asker): query.answer(index, *request)
         for index, came in enumerate(Endpoints.of_pieces(data).deliver(requests))
         for asker, request in came.items()
     }
@@ -77,7 +77,7 @@ def ask_for_all_ranks(data: PartitionedDataSet, query: Query, positions: Any) ->
 def empty_prototype(data: PartitionedDataSet) -> DataSet:
     """An empty dataset with the pieces' precision and name, on this rank's home device."""
     device = home_device(data)
-    type = type_on(data._schema().geometry.dtype, device)
+    type = type_on(data.schema().geometry.dtype, device)
     cloud = point_cloud(array(np.empty((0, 3)), type, device=device))
     cloud.name, cloud.metadata = data.name, dict(data.metadata)
     return cloud

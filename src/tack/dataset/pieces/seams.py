@@ -10,20 +10,20 @@ from tack.algorithms import argsort
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty
-from tack.dataset.core.global_ids import MADE
-from tack.dataset.core.needs import addresses
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import highest
-from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.assemble import Block
+from tack.dataset.model.global_ids import MADE
+from tack.dataset.model.needs import addresses
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.output.cells import CellArray
 from tack.dataset.pieces.addresses import mark_foreign, places_among
 from tack.dataset.pieces.cell_owners import cell_owners
 from tack.dataset.pieces.halo import Halo, Marks
 from tack.dataset.pieces.matching import match_points
 from tack.dataset.pieces.messages import Endpoints
-from tack.dataset.pieces.stars import Part, Stars, concat_blocks, new_among
+from tack.dataset.pieces.stars import Part, Stars, concat_cell_arrays, new_among
 from tack.dataset.pieces.stitching import Stitched, stitch_all, stitch_ghosts
 from tack.dataset.pieces.transfer import ON, Plan, Transfer
+from tack.dataset.ranks import all_reduce_max
+from tack.dataset.topology.masks import flagged
 from tack.lang.types import i64, u8
 from tack.runtime.kernel import kernel
 
@@ -42,17 +42,17 @@ class Seams:
         self.matches = match_points(data)
         self.parts = [
             Part(number, piece.topology, _own_cells(piece), match.owners)
-            for number, piece, match in zip(data._numbers, data, self.matches, strict=True)
+            for number, piece, match in zip(data.piece_numbers, data, self.matches, strict=True)
         ]
         self._shared = [flagged(_both(match.is_shared, match.is_kept)) for match in self.matches]
-        blocks = data._schema().blocks
+        blocks = data.schema().blocks
         self.is_joined = [
             bool(len(shared) or part.cells is not None)
             or (piece.num_cells > 0 and piece.topology.dimension < blocks[piece.name])
             for piece, part, shared in zip(data, self.parts, self._shared, strict=True)
         ]
         dimensions = (blocks[p.name] for p, j in zip(data, self.is_joined, strict=True) if j)
-        self.dimension = highest(data.comm, max(dimensions, default=0))
+        self.dimension = all_reduce_max(data.comm, max(dimensions, default=0))
 
     @cached_property
     def duplicates(self) -> list[Any]:
@@ -65,10 +65,10 @@ class Seams:
 
     def order(self, on: str) -> list[Any]:
         """For those that are owned, distinct numbers that rise as the whole's points or cells."""
-        schema, keys = self.data._schema(), []
+        schema, keys = self.data.schema(), []
         has_ids = len(schema.blocks) == 1 and not schema.lacks_ids[on]
-        for number, piece in zip(self.data._numbers, self.data, strict=True):
-            keys.append(addresses(number, piece._mesh.count(on), piece.device).copy())
+        for number, piece in zip(self.data.piece_numbers, self.data, strict=True):
+            keys.append(addresses(number, piece.mesh.count(on), piece.device).copy())
             if has_ids and len(keys[-1]):
                 _prefer_ids(getattr(piece.global_ids, on), keys[-1])
         return keys
@@ -76,7 +76,7 @@ class Seams:
     @cached_property
     def refresh(self) -> Transfer:
         """The transfer from owners to their ghosts, in the pieces as they are."""
-        meshes = [piece._mesh for piece in self.data]
+        meshes = [piece.mesh for piece in self.data]
         return self._transfer(
             meshes, meshes, lambda on: self._plan(self.owners(on)).between_others()
         )
@@ -98,16 +98,14 @@ class Seams:
             )
         ]
         if in_order:
-            grown = self._in_order(self.endpoints, grown)
-            for each in filter(None, grown):
-                each.topology._least_dimension = self.dimension
+            grown = self._in_order(self.endpoints, grown, self.dimension)
         meshes = [each and each.mesh for each in grown]
-        pieces = [mesh and piece._mesh for mesh, piece in zip(meshes, self.data, strict=True)]
+        pieces = [mesh and piece.mesh for mesh, piece in zip(meshes, self.data, strict=True)]
         held = {on: _addresses_in(grown, on, self.endpoints) for on in ON}
 
         def from_grown(on: str, wanted: Sequence[Any]) -> Plan:
-            sizes = [piece._mesh.count(on) for piece in self.data]
-            places = [*map(places_among, held[on], self.data._numbers, sizes)]
+            sizes = [piece.mesh.count(on) for piece in self.data]
+            places = [*map(places_among, held[on], self.data.piece_numbers, sizes)]
             return Plan.fetching(self.endpoints, self.endpoints, wanted, places)
 
         def back(on: str) -> Plan:
@@ -118,7 +116,7 @@ class Seams:
             meshes,
             [
                 {on: Marks(_duplicates(held[on][k], number), held[on][k]) for on in ON}
-                for k, number in enumerate(self.data._numbers)
+                for k, number in enumerate(self.data.piece_numbers)
             ],
             self._transfer(pieces, meshes, lambda on: self._plan(held[on])),
             self._transfer(meshes, pieces, back),
@@ -147,7 +145,7 @@ class Seams:
             (self.endpoints, self.endpoints), sources, targets, plan_for, self.dimension
         )
 
-    def _ghost_cells(self, layers: int) -> list[Block]:
+    def _ghost_cells(self, layers: int) -> list[CellArray]:
         """Each layer is the cells at the points that the one before brought."""
         front = known = [
             take(part.owners, ids) for part, ids in zip(self.parts, self._shared, strict=True)
@@ -156,13 +154,13 @@ class Seams:
             part.addressed(ids[:0]) for part, ids in zip(self.parts, self._shared, strict=True)
         ]
         for layer in range(layers):
-            if not highest(self.data.comm, any(map(len, front))):
+            if not all_reduce_max(self.data.comm, any(map(len, front))):
                 break
             fresh = [
                 cells.chosen(new_among(cells.parents, held.parents))
                 for cells, held in zip(self._stars.of(front), ghosts, strict=True)
             ]
-            ghosts = [concat_blocks(pair) for pair in zip(ghosts, fresh, strict=True)]
+            ghosts = [concat_cell_arrays(pair) for pair in zip(ghosts, fresh, strict=True)]
             if layer + 1 < layers:
                 points = [cells.rows.values for cells in fresh]
                 front = [take(p, new_among(p, k)) for p, k in zip(points, known, strict=True)]
@@ -171,25 +169,27 @@ class Seams:
 
     @cached_property
     def _cell_owners(self) -> list[Array]:
-        if not highest(self.data.comm, any(part.cells is not None for part in self.parts)):
+        if not all_reduce_max(self.data.comm, any(part.cells is not None for part in self.parts)):
             return [part.cell_addresses.copy() for part in self.parts]
-        ghosts = [piece.ghosts._duplicates("cells") for piece in self.data]
+        ghosts = [piece.ghosts.duplicates("cells") for piece in self.data]
         return cell_owners(self._stars, self.parts, ghosts)
 
     def _fetching(self, targets: Endpoints, grown: Sequence[Stitched | None]) -> Transfer:
         return Transfer(
             (self.endpoints, targets),
-            [piece._mesh for piece in self.data],
+            [piece.mesh for piece in self.data],
             [each and each.mesh for each in grown],
             lambda on: Plan.fetching(self.endpoints, targets, _addresses_in(grown, on, targets)),
-            self.data._schema().dimension,
+            self.data.schema().dimension,
         )
 
-    def _in_order(self, targets: Endpoints, grown: Sequence[Stitched | None]) -> list[Any]:
+    def _in_order(
+        self, targets: Endpoints, grown: Sequence[Stitched | None], dimension: int = 0
+    ) -> list[Any]:
         transfer = self._fetching(targets, grown)
         keys = zip(*(transfer.moved(on, self.order(on)) for on in ON), strict=True)
         return [
-            each and each.rearranged(*map(argsort, its_keys))
+            each and each.rearranged(argsort(its_keys[0]), argsort(its_keys[1]), dimension)
             for each, its_keys in zip(grown, keys, strict=True)
         ]
 
@@ -202,7 +202,7 @@ def _addresses_in(grown: Sequence[Stitched | None], on: str, endpoints: Endpoint
 
 
 def _own_cells(piece: Any) -> Array | None:
-    is_own = piece.ghosts._is_original("cells")
+    is_own = piece.ghosts.is_original("cells")
     return None if is_own is None else flagged(is_own)
 
 

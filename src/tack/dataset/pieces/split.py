@@ -11,26 +11,25 @@ from tack.algorithms import argsort
 from tack.arrays import CountingArray, Strided
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.ghosts import OutsideOf
-from tack.dataset.core.lifting import AnyDataSet, collective
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import exchange, rank_and_size, share
-from tack.dataset.core.windows import Window, WindowIds
-from tack.dataset.fields.sets import flagged, mask_of, mask_of_rows
-from tack.dataset.ops.arguments import count_in
-from tack.dataset.ops.duplicates import without_duplicates
-from tack.dataset.ops.reductions import finite_range
-from tack.dataset.ops.subgrid import take_window
-from tack.dataset.ops.take import take_cells
+from tack.dataset.arguments.numbers import count_in
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.ghosts import OutsideOf
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.numerics.ranges import finite_range
+from tack.dataset.output.duplicates import without_duplicates
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.subgrid import take_extent
+from tack.dataset.output.take import take_cells
 from tack.dataset.pieces.ghosts import ghost_cells
 from tack.dataset.pieces.halo import flags_with
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.messages import home_device
 from tack.dataset.pieces.numbering import generate_global_ids
-from tack.dataset.topology.base import Equals
-from tack.dataset.topology.lists import Lists
+from tack.dataset.ranks import exchange, rank_and_size, share
+from tack.dataset.topology.extents import Extent, ExtentIds
+from tack.dataset.topology.masks import Equals, flagged, mask_of, mask_of_rows
+from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.types import i64
 from tack.runtime.kernel import kernel
@@ -84,20 +83,20 @@ def _with_global_ids(data: DataSet) -> DataSet:
     """Points and cells keep the ids that they have, and else get their own numbers."""
     data = without_duplicates(data)
     for on in ("points", "cells"):
-        if data.global_ids._has(on):
+        if data.global_ids.has(on):
             continue
-        ids: Any = CountingArray(data._mesh.count(on), dtype=i64, device=data.device)
+        ids: Any = CountingArray(data.mesh.count(on), dtype=i64, device=data.device)
         if isinstance(grid := data.topology, StructuredTopology):
             dims = grid.point_dims if on == "points" else grid.cell_dims
-            ids = WindowIds(Window.of(dims), dims, data.device)
+            ids = ExtentIds(Extent.of(dims), dims, data.device)
         setattr(data.global_ids, on, ids)
-    data.ghosts.points = data.ghosts._hiding("points")
+    data.ghosts.points = data.ghosts.blanking("points")
     return data
 
 
 def _split_and_spread(data: PartitionedDataSet, count: int) -> PartitionedDataSet:
     """Split each piece into its share of `count`, and send the parts to their ranks."""
-    sizes = np.array(data._gather(lambda piece: piece.ghosts._num_owned("cells")), float)
+    sizes = np.array(data.gather(lambda piece: piece.ghosts.num_owned("cells")), float)
     counts = (sizes > 0).astype(int)
     if counts.sum() > count or not data.num_pieces:
         raise ValueError(
@@ -110,19 +109,21 @@ def _split_and_spread(data: PartitionedDataSet, count: int) -> PartitionedDataSe
     firsts, (_, size) = np.cumsum([0, *counts]).tolist(), rank_and_size(data.comm)
     outgoing: dict[int, list[DataSet]] = {}
     numbered = generate_global_ids(data)
-    for number, piece in zip(data._numbers, numbered, strict=True):
+    for number, piece in zip(data.piece_numbers, numbered, strict=True):
         parts = (
             _parts(_with_global_ids(piece), counts[number], range(counts[number]))
             if counts[number]
             else ()
         )
         for k, part in enumerate(parts, firsts[number]):
-            part.ghosts.points = part.ghosts._hiding("points")
+            part.ghosts.points = part.ghosts.blanking("points")
             rank = k * size // count
             outgoing.setdefault(rank, []).append(part if size == 1 else part.to_device("cpu"))
     came = [part for parts in exchange(data.comm, outgoing).values() for part in parts]
-    dealt = data._holding(part if size == 1 else part.to_device(home_device(data)) for part in came)
-    return data._holding(layout_of(dealt).with_owners([*dealt]))
+    dealt = data.with_pieces(
+        part if size == 1 else part.to_device(home_device(data)) for part in came
+    )
+    return data.with_pieces(layout_of(dealt).with_owners([*dealt]))
 
 
 def _parts(data: DataSet, count: int, wanted: Any) -> Iterator[DataSet]:
@@ -130,23 +131,23 @@ def _parts(data: DataSet, count: int, wanted: Any) -> Iterator[DataSet]:
     if not isinstance(grid := data.topology, StructuredTopology):
         yield from _bisect_mesh(data, range(count), wanted)
         return
-    windows = [*_bisect_window(Window.of(grid.cell_dims), count)]
+    windows = [*_bisect_window(Extent.of(grid.cell_dims), count)]
     for cells in (windows[k] for k in wanted):
         stop = [stop + (n > 1) for stop, n in zip(cells.stop, grid.point_dims, strict=True)]
-        points = Window.between(cells.first, stop) if cells.size else Window.of((0, 0, 0))
-        piece = take_window(Cargo(data, None), points)
+        points = Extent.between(cells.first, stop) if cells.size else Extent.of((0, 0, 0))
+        piece = take_extent(FieldSelection(data), points)
         # The points on its lower sides are also in earlier pieces.
-        own = Window.between([first > 0 for first in points.first], points.dims)
+        own = Extent.between([first > 0 for first in points.first], points.dims)
         duplicates = OutsideOf(own, points.dims, data.device) if own.size < points.size else None
         piece.ghosts.points = flags_with(piece.ghosts.points, duplicates)
         yield piece
 
 
-def _bisect_window(cells: Window, count: int) -> Iterator[Window]:
+def _bisect_window(cells: Extent, count: int) -> Iterator[Extent]:
     axis = 2 - int(np.argmax(cells.dims[::-1]))
     first, stop, length = cells.first[axis], cells.stop[axis], cells.dims[axis]
     if count == 1 or cells.size <= 1:
-        yield from [cells, *[Window.of((0, 0, 0))] * (count - 1)]
+        yield from [cells, *[Extent.of((0, 0, 0))] * (count - 1)]
         return
     # A short side cannot be cut at any fraction, so the pieces are shared out to suit the cut.
     lower = min(max(round(length * (count // 2) / count), 1), length - 1)
@@ -168,8 +169,8 @@ def _bisect_mesh(data: DataSet, numbers: range, wanted: range) -> Iterator[DataS
 
 def _lowest_cells(data: DataSet, count: int) -> Array:
     """A mask of the `count` cells whose middles are lowest, along the axis of their most spread."""
-    middles = empty(data.num_cells, data._mesh.nodes.dtype, device=data.device)
-    _find_middles(data.topology.cell_points, data._mesh.nodes, middles)
+    middles = empty(data.num_cells, data.mesh.nodes.dtype, device=data.device)
+    _find_middles(data.topology.cell_points, data.mesh.nodes, middles)
     axis = int(np.argmax(np.nan_to_num(np.ptp(finite_range(middles), axis=0))))
     along = Strided(
         middles.view(middles.dtype.scalar).reshape(-1), 3, start=axis, size=len(middles)
@@ -181,15 +182,15 @@ def _half(data: DataSet, is_lower: Array, *, is_upper: bool) -> DataSet:
     """The upper half's copies of the lower one's points are flagged."""
     ids, dimension = flagged(Equals(is_lower, not is_upper)), data.topology.dimension
     if is_upper:
-        data = data._with(data.fields, data.sets)
+        data = data.with_members(data.fields, data.sets)
         taken = mask_of_rows(data.topology.cell_points, flagged(is_lower), data.num_points)
         _add_flags(data.ghosts.points, taken)
         data.ghosts.points = taken
-    return take_cells(Cargo(data, None), ids, dimension=dimension)
+    return take_cells(FieldSelection(data), ids, dimension=dimension)
 
 
 @kernel(lanes=1)
-def _find_middles(cells: Lists, nodes: Array, middles: Array) -> None:
+def _find_middles(cells: RaggedArray, nodes: Array, middles: Array) -> None:
     for c in range(len(middles)):
         middle = middles.dtype(0)
         for j in range(cells.count(c)):

@@ -5,20 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from tack.algorithms.hash_set import HashSet
 from tack.algorithms.selection import take
 from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty, zeros
-from tack.dataset.core.needs import addresses
-from tack.dataset.fields.sets import flagged, mask_of
-from tack.dataset.ops.assemble import Block, concat_shells, type_codes
-from tack.dataset.ops.classify import classes_of_cells
-from tack.dataset.ops.concatenate import concat_offsets, concat_shifted
-from tack.dataset.ops.distinct import Distinct
+from tack.arrays.creation import array, concat, empty, zeros
+from tack.dataset.model.needs import addresses
+from tack.dataset.output.assemble import concat_cells
+from tack.dataset.output.cells import CellArray
+from tack.dataset.output.classify import classify_cells
 from tack.dataset.pieces.addresses import by_piece, piece_of
 from tack.dataset.pieces.messages import Endpoints, Messages
 from tack.dataset.topology.base import Topology
+from tack.dataset.topology.concatenate import concat_shifted
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Lists, Packed
+from tack.dataset.topology.masks import flagged, mask_of
+from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.lang.tensors import vec
 from tack.lang.types import i64, u8
 from tack.runtime.kernel import kernel
@@ -41,9 +42,9 @@ class Part(NamedTuple):
     def cell_addresses(self) -> Any:
         return addresses(self.number, self.topology.num_cells, self.owners.device)
 
-    def at(self, is_chosen: Array) -> Block:
+    def at(self, is_chosen: Array) -> CellArray:
         """Its own cells at some of its points, with addresses for those and for their points."""
-        is_near = classes_of_cells(self.topology.cell_points, is_chosen)
+        is_near = classify_cells(self.topology.cell_points, is_chosen)
         ids = (
             flagged(is_near)
             if self.cells is None
@@ -51,34 +52,32 @@ class Part(NamedTuple):
         )
         return self.addressed(ids)
 
-    def addressed(self, ids: Array) -> Block:
+    def addressed(self, ids: Array) -> CellArray:
         """These cells, with addresses for their points, and their own addresses as parents."""
-        block = Block.of(self.topology).chosen(ids)
+        block = CellArray.of(self.topology).chosen(ids)
         rows = block.rows.packed()
-        rows = Packed(rows.offsets, take(self.owners, rows.values))
-        return concat_blocks([block._replace(rows=rows, parents=take(self.cell_addresses, ids))])
+        rows = CSR(rows.offsets, take(self.owners, rows.values))
+        return concat_cell_arrays(
+            [block._replace(rows=rows, parents=take(self.cell_addresses, ids))]
+        )
 
 
-def concat_blocks(blocks: Sequence[Block]) -> Block:
+def concat_cell_arrays(blocks: Sequence[CellArray]) -> CellArray:
     """As one block, in the one form in which cells are sent: all its parts stored."""
-    rows = [block.rows.packed() for block in blocks]
-    offsets = concat_offsets([each.offsets for each in rows])
-    return Block(
-        concat_shifted([type_codes(block) for block in blocks], u8),
-        Packed(offsets, concat([each.values for each in rows])),
-        concat([block.parents for block in blocks]),
-        concat_shells(blocks),
-    )
+    types, rows, _, faces = CellArray.of(concat_cells(blocks, [None] * len(blocks), 0, i64))
+    codes = CellArray(types, rows, None).type_codes().copy()
+    stored = CSR(array(rows.offsets), rows.values)
+    return CellArray(codes, stored, concat([block.parents for block in blocks]), faces)
 
 
 def as_keys(numbers: Array) -> Array:
-    """Integers as the vectors that `Distinct` takes."""
+    """Integers as the vectors that `HashSet` takes."""
     return numbers.reshape(len(numbers), 1).view(vec(1, numbers.dtype))
 
 
 def new_among(numbers: Array, known: Array) -> Array:
     """The first place of each number that is not among those known, which are distinct."""
-    firsts = Distinct(as_keys(concat([known, numbers]))).firsts[len(known) :]
+    firsts = HashSet(as_keys(concat([known, numbers]))).firsts[len(known) :]
     return concat_shifted([firsts], i64, [-len(known)])
 
 
@@ -102,7 +101,7 @@ class Stars:
                     messages[part.number, owner] = links.around(take(owners, which), -1)
         self._lent = [list(came.values()) for came in endpoints.deliver(messages)]
 
-    def of(self, points: Sequence[Array]) -> list[Block]:
+    def of(self, points: Sequence[Array]) -> list[CellArray]:
         """For each piece, the other pieces' cells at these addresses. Some may come twice."""
         requests: Messages = {
             (part.number, owner): (take(wanted, which), places)
@@ -115,11 +114,13 @@ class Stars:
         ):
             if came:
                 places = concat([places for _, places in came.values()])
-                links = _Links(concat_blocks([part.at(mask_of(places, len(part.owners))), *lent]))
+                links = _Links(
+                    concat_cell_arrays([part.at(mask_of(places, len(part.owners))), *lent])
+                )
                 for asker, (wanted, _) in came.items():
                     replies[part.number, asker] = links.around(wanted, asker)
         return [
-            concat_blocks(
+            concat_cell_arrays(
                 [*came.values()] or [part.addressed(empty(0, i64, device=part.owners.device))]
             )
             for part, came in zip(self._parts, self._endpoints.deliver(replies), strict=True)
@@ -129,20 +130,20 @@ class Stars:
 class _Links:
     """The cells of a block at each address."""
 
-    def __init__(self, block: Block) -> None:
-        self.block, self.points = block, Distinct(as_keys(block.rows.values))
-        rows = Packed(block.rows.offsets, self.points.numbers)
+    def __init__(self, block: CellArray) -> None:
+        self.block, self.points = block, HashSet(as_keys(block.rows.values))
+        rows = CSR(block.rows.offsets, self.points.numbers)
         self.cells = transposed(rows, len(self.points.firsts))
 
-    def around(self, points: Array, but_of: int) -> Block:
+    def around(self, points: Array, but_of: int) -> CellArray:
         is_near = zeros(len(self.block.rows), u8, device=points.device)
         _mark_stars(self.points, self.cells, points, self.block.parents, but_of, is_near)
-        return concat_blocks([self.block.chosen(flagged(is_near))])
+        return concat_cell_arrays([self.block.chosen(flagged(is_near))])
 
 
 @kernel(lanes=1)
 def _mark_stars(
-    known: Distinct, links: Lists, points: Array, cells: Array, but_of: int, is_near: Array
+    known: HashSet, links: RaggedArray, points: Array, cells: Array, but_of: int, is_near: Array
 ) -> None:
     for i in range(len(points)):
         row = known.find([points[i]])

@@ -6,19 +6,20 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tack.algorithms import compress, exclusive_scan
+from tack.algorithms.hash_set import HashSet
+from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import array, concat, empty
-from tack.dataset.core.places import Listed, Within, copy_places
-from tack.dataset.ops.assemble import Block, stack_blocks
-from tack.dataset.ops.concatenate import run_starts
-from tack.dataset.ops.distinct import Distinct
+from tack.dataset.output.assemble import concat_cells
+from tack.dataset.output.cells import CellArray
 from tack.dataset.pieces.addresses import piece_of, place_of
 from tack.dataset.pieces.stars import Part, as_keys
 from tack.dataset.topology.base import Topology
-from tack.dataset.topology.ids import id_type
-from tack.dataset.topology.lists import Packed
+from tack.dataset.topology.concatenate import run_starts
+from tack.dataset.topology.places import Listed, Within, copy_places
+from tack.dataset.topology.ragged import CSR
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i64, u8
 from tack.runtime.devices import Device
@@ -36,18 +37,20 @@ class Stitched(NamedTuple):
     def mesh(self) -> Mesh:
         return Mesh(self.topology, None, len(self.points))
 
-    def rearranged(self, points: Array, cells: Array) -> Stitched:
-        """The same mesh, with its points and its cells in these orders."""
+    def rearranged(self, points: Array, cells: Array, dimension: int) -> Stitched:
+        """The mesh with its points and its cells in these orders, and this least dimension."""
         count, type, device = len(points), self.topology.id_dtype, points.device
         numbers, rising = empty(count, type, device=device), CountingArray(count, device=device)
         copy_places(rising, Within.all_of((1, 1, count)), numbers, Listed(points))
-        topology = stack_blocks([Block.of(self.topology).chosen(cells)], [numbers], count, type)
+        topology = concat_cells(
+            [CellArray.of(self.topology).chosen(cells)], [numbers], count, type, dimension
+        )
         return Stitched(topology, take(self.points, points), take(self.cells, cells))
 
 
-def _own_block(part: Part) -> Block:
+def _own_block(part: Part) -> CellArray:
     """With the cells' addresses as their parents."""
-    block = Block.of(part.topology)._replace(parents=part.cell_addresses)
+    block = CellArray.of(part.topology)._replace(parents=part.cell_addresses)
     return block if part.cells is None else block.chosen(part.cells)
 
 
@@ -55,20 +58,20 @@ def _id_type(count: int, parts: Sequence[Part]) -> Any:
     return i64 if any(part.topology.id_dtype is i64 for part in parts) else id_type(count)
 
 
-def stitch_ghosts(part: Part, is_kept: Array, shared: Array, ghosts: Block) -> Stitched:
+def stitch_ghosts(part: Part, is_kept: Array, shared: Array, ghosts: CellArray) -> Stitched:
     """A piece's own cells, and then these ghosts.
 
     A ghost's points are among those that the piece has `shared`, or else are new.
     """
     corners, own, device = ghosts.rows.values, _own_block(part), shared.device
     both = concat([take(part.owners, shared), corners])
-    distinct = Distinct(as_keys(both))
+    distinct = HashSet(as_keys(both))
     points = concat([compress(is_kept, part.owners), take(both, distinct.firsts[len(shared) :])])
     type = _id_type(len(points), [part])
     numbers, kept = exclusive_scan(is_kept, out=empty(len(part.owners), type, device=device))
     rising = CountingArray(len(points) - kept, kept, dtype=type, device=device)
-    rows = Packed(ghosts.rows.offsets, distinct.numbers[len(shared) :])
-    topology = stack_blocks(
+    rows = CSR(ghosts.rows.offsets, distinct.numbers[len(shared) :])
+    topology = concat_cells(
         [own, ghosts._replace(rows=rows)],
         [numbers, concat([take(numbers, shared), rising])],
         len(points),
@@ -86,7 +89,7 @@ def stitch_all(parts: Sequence[Part], device: Device) -> Stitched:
     type = _id_type(len(owners), parts)
     numbers, count = exclusive_scan(is_owner, out=empty(len(owners), type, device=device))
     numbers, blocks = take(numbers, places), [*map(_own_block, parts)]
-    topology = stack_blocks(blocks, [numbers[start:] for start in starts[:-1]], count, type)
+    topology = concat_cells(blocks, [numbers[start:] for start in starts[:-1]], count, type)
     return Stitched(
         topology, compress(is_owner, owners), concat([block.parents for block in blocks])
     )

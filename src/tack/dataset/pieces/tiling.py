@@ -10,15 +10,15 @@ import numpy as np
 
 from tack.arrays import CartesianProduct, ConstantArray, UniformCoordinates
 from tack.arrays.creation import array, ones
-from tack.dataset.core.ghosts import OutsideOf, original_window
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.places import Within, copy_places
-from tack.dataset.core.windows import Window, WindowIds, hull
 from tack.dataset.fields.field import moved
+from tack.dataset.model.ghosts import OutsideOf, original_extent
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.halo import Halo, Marks
 from tack.dataset.pieces.messages import Endpoints
 from tack.dataset.pieces.placement import Placement, lie_on_one_lattice
 from tack.dataset.pieces.transfer import ON, Plan, Route, Transfer
+from tack.dataset.topology.extents import Extent, ExtentIds, hull
+from tack.dataset.topology.places import Within, copy_places
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i64, u8
@@ -34,20 +34,20 @@ class Tiling:
     """
 
     def __init__(
-        self, data: PartitionedDataSet, placement: Placement, cells: Sequence[Window]
+        self, data: PartitionedDataSet, placement: Placement, cells: Sequence[Extent]
     ) -> None:
         self.data, self.endpoints = data, Endpoints.of_pieces(data)
         (self._grids, self.frames, self.whole), self.box = placement, hull(placement.frames)
         self._model = next(grid for grid in self._grids if min(grid.dims))
         self._thick = tuple(int(n > 1) for n in self._model.dims)
         self.cores = [self._points_of(window) for window in cells]
-        self._owned: dict[int, list[Window]] = {}
-        self._flagged: Sequence[Window] | None = None
+        self._owned: dict[int, list[Extent]] = {}
+        self._flagged: Sequence[Extent] | None = None
 
     @staticmethod
     def of(data: PartitionedDataSet, placement: Placement) -> Tiling | None:
         """None unless the pieces' own cells are windows that fill a box, with no overlap."""
-        windows = data._gather(lambda piece: [original_window(piece, on) for on in ON])
+        windows = data.gather(lambda piece: [original_extent(piece, on) for on in ON])
         if any(cells is None for _, cells in windows):
             return None
         points, cells = (
@@ -68,11 +68,11 @@ class Tiling:
             tiling._flagged = points
         return tiling
 
-    def cells_of(self, points: Window) -> Window:
+    def cells_of(self, points: Extent) -> Extent:
         stop = [n - thick for n, thick in zip(points.stop, self._thick, strict=True)]
-        return Window.between(points.first, stop)
+        return Extent.between(points.first, stop)
 
-    def owned(self, on: str, piece: int) -> list[Window]:
+    def owned(self, on: str, piece: int) -> list[Extent]:
         """The windows of the whole's "points" or "cells" that a piece owns.
 
         Unless the pieces' flags say otherwise, the lowest that has a point owns it.
@@ -96,17 +96,17 @@ class Tiling:
 
     @cached_property
     def refresh(self) -> Transfer:
-        meshes = [piece._mesh for piece in self.data]
+        meshes = [piece.mesh for piece in self.data]
         return self._transfer(self.frames, meshes, self.frames, meshes, in_place=True)
 
     def order(self, on: str) -> list[Any]:
         return [self.marks(k, self.frames[k], device)[on].ids for k, device in self._here()]
 
-    def marks(self, piece: int, frame: Window, device: Device) -> dict[str, Marks]:
-        whole = Window.of(self.whole)
+    def marks(self, piece: int, frame: Extent, device: Device) -> dict[str, Marks]:
+        whole = Extent.of(self.whole)
         windows = {"points": (frame, whole), "cells": (self.cells_of(frame), self.cells_of(whole))}
         return {
-            on: Marks(self._flags(on, piece, frame, device), WindowIds(window, all.dims, device))
+            on: Marks(self._flags(on, piece, frame, device), ExtentIds(window, all.dims, device))
             for on, (window, all) in windows.items()
         }
 
@@ -117,7 +117,7 @@ class Tiling:
             self._mesh(frames[k], device) if self.frames[k].size else None
             for k, device in self._here()
         ]
-        pieces = [mesh and piece._mesh for mesh, piece in zip(meshes, self.data, strict=True)]
+        pieces = [mesh and piece.mesh for mesh, piece in zip(meshes, self.data, strict=True)]
         return Halo(
             meshes,
             [self.marks(k, frames[k], device) for k, device in self._here()],
@@ -130,10 +130,10 @@ class Tiling:
     def merged(self) -> Halo:
         root = Endpoints.of_first_rank(self.data)
         meshes = [self._mesh(self.box, device) for device in root.devices]
-        pieces = [piece._mesh for piece in self.data]
+        pieces = [piece.mesh for piece in self.data]
         return Halo.one_way(self._transfer(self.frames, pieces, [self.box], meshes, endpoints=root))
 
-    def nodes(self, frame: Window, device: Device) -> Any:
+    def nodes(self, frame: Extent, device: Device) -> Any:
         """A window's positions, if the whole grid's can be computed, and else None."""
         if (whole := self._nodes) is None:
             return None
@@ -175,22 +175,22 @@ class Tiling:
     def _here(self) -> Iterator[tuple[int, Device]]:
         return zip(self.endpoints.numbers, self.endpoints.devices, strict=True)
 
-    def _points_of(self, cells: Window) -> Window:
+    def _points_of(self, cells: Extent) -> Extent:
         stop = [n + thick for n, thick in zip(cells.stop, self._thick, strict=True)]
-        return Window.between(cells.first, stop) if cells.size else Window.of((0, 0, 0))
+        return Extent.between(cells.first, stop) if cells.size else Extent.of((0, 0, 0))
 
-    def grown(self, core: Window, layers: int) -> Window:
-        grown = Window.between(np.subtract(core.first, layers), np.add(core.stop, layers))
+    def grown(self, core: Extent, layers: int) -> Extent:
+        grown = Extent.between(np.subtract(core.first, layers), np.add(core.stop, layers))
         return grown & self.box if core.size else core
 
-    def _mesh(self, frame: Window, device: Device) -> Mesh:
+    def _mesh(self, frame: Extent, device: Device) -> Mesh:
         is_aligned, is_mirrored, *_ = self._model.style
         is_wide = any(piece.topology.id_dtype is i64 for piece in self.data)
         grid = StructuredTopology(frame.dims, id_dtype=i64 if is_wide else None, device=device)
-        grid = grid._variant(device, is_aligned=is_aligned, is_mirrored=is_mirrored)
+        grid = grid.variant(device, is_aligned=is_aligned, is_mirrored=is_mirrored)
         return Mesh(grid, self.nodes(frame, device), frame.size)
 
-    def _flags(self, on: str, piece: int, frame: Window, device: Device) -> Any:
+    def _flags(self, on: str, piece: int, frame: Extent, device: Device) -> Any:
         frame = frame if on == "points" else self.cells_of(frame)
         owned = [window.seen_from(frame) for window in self.owned(on, piece)]
         if len(owned) == 1:
@@ -203,9 +203,9 @@ class Tiling:
 
     def _transfer(
         self,
-        source_frames: Sequence[Window],
+        source_frames: Sequence[Extent],
         sources: Sequence[Mesh | None],
-        target_frames: Sequence[Window],
+        target_frames: Sequence[Extent],
         targets: Sequence[Mesh | None],
         *,
         endpoints: Endpoints | None = None,
@@ -213,7 +213,7 @@ class Tiling:
     ) -> Transfer:
         receivers = endpoints or self.endpoints
 
-        def routes(on: str, source: int, target: int, frame: Window) -> Iterator[Route]:
+        def routes(on: str, source: int, target: int, frame: Extent) -> Iterator[Route]:
             frame, wanted = (
                 f if on == "points" else self.cells_of(f) for f in (frame, target_frames[target])
             )
@@ -235,15 +235,15 @@ class Tiling:
 
 
 class _WindowTable:
-    def __init__(self, windows: Sequence[Window]) -> None:
+    def __init__(self, windows: Sequence[Extent]) -> None:
         self._firsts, self._stops = np.array(windows).transpose(1, 0, 2)
 
-    def meeting(self, window: Window) -> list[int]:
+    def meeting(self, window: Extent) -> list[int]:
         common = np.minimum(self._stops, window.stop) - np.maximum(self._firsts, window.first)
         return np.flatnonzero((common > 0).all(axis=1)).tolist()
 
 
-def _fill_exactly(windows: Sequence[Window], box: Window) -> bool:
+def _fill_exactly(windows: Sequence[Extent], box: Extent) -> bool:
     table = _WindowTable(windows)
     return sum(window.size for window in windows) == box.size and all(
         len(table.meeting(window)) <= 1 for window in windows

@@ -17,15 +17,12 @@ from tack.algorithms.selection import take
 from tack.arrays import ConstantArray, CountingArray
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty
-from tack.dataset.core.dataset import DataSet
-from tack.dataset.core.needs import addresses
-from tack.dataset.core.partitioned import PartitionedDataSet
-from tack.dataset.core.ranks import highest, rank_and_size
-from tack.dataset.fields.sets import flagged
 from tack.dataset.locate.cells import CellLocator
 from tack.dataset.locate.integrators import LEAVING, WAITING, Flow, Method
 from tack.dataset.locate.tracing import Limits, Lines, Paths, State
-from tack.dataset.ops.concatenate import run_starts
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import addresses
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.addresses import grouped, piece_of, place_of
 from tack.dataset.pieces.boxes import boxes_of_highest, widened
 from tack.dataset.pieces.layout import layout_of
@@ -33,7 +30,9 @@ from tack.dataset.pieces.messages import Endpoints, Messages, gather_from_ranks,
 from tack.dataset.pieces.piece_flow import PieceFlow
 from tack.dataset.pieces.queries import Query, ask_pieces, empty_prototype, own_share
 from tack.dataset.pieces.transfer import ON, Payload
-from tack.dataset.topology.base import Equals
+from tack.dataset.ranks import all_reduce_max, rank_and_size
+from tack.dataset.topology.concatenate import run_starts
+from tack.dataset.topology.masks import Equals, flagged
 from tack.dataset.views.vectors import length
 from tack.lang.types import f32, i32, i64
 from tack.runtime.kernel import kernel
@@ -55,7 +54,7 @@ class PieceTracer:
         grown, bounds = halo.around(pieces, [velocity]), data.bounds
         homes = [
             addresses(k, g.num_cells, g.device).copy()
-            for k, g in zip(data._numbers, grown, strict=True)
+            for k, g in zip(data.piece_numbers, grown, strict=True)
         ]
         halo.among.move([Payload(ON["cells"], homes, homes)])
 
@@ -63,15 +62,15 @@ class PieceTracer:
         def flow_of(index: int) -> PieceFlow:
             locator = CellLocator(grown[index])._within(bounds)._among_highest()
             local = Flow(locator, grown[index].fields[velocity], method)
-            return PieceFlow(local, data._numbers[index], homes[index], self._boxes)
+            return PieceFlow(local, data.piece_numbers[index], homes[index], self._boxes)
 
-        self._flow_of, self._is_lifted = flow_of, data._schema().dimension < 3
+        self._flow_of, self._is_lifted = flow_of, data.schema().dimension < 3
 
     def follow(
         self, seeds: Any, signs: tuple[int, ...], reach: float, limits: Limits, *, records: bool
     ) -> tuple[State, State, list[Paths]]:
         """The lines at their seeds and at their ends, and if it `records`, the points between."""
-        own = own_share(self._data, seeds).astype(self._like._mesh.nodes.dtype.scalar)
+        own = own_share(self._data, seeds).astype(self._like.mesh.nodes.dtype.scalar)
         reaches = ConstantArray(len(own), reach, own.dtype.scalar, device=own.device).copy()
         found = gather_from_ranks(self._data, [self._ask(own, reaches)])
         cells, positions, velocities = map(concat, zip(*found, strict=True))
@@ -79,19 +78,19 @@ class PieceTracer:
         here = State(*(own_share(self._data, part) for part in starts))
         ended, rounds = [here.chosen(here.numbers[:0])], []
         messages = self._route(rank_and_size(self._data.comm)[0], here, here.cells.copy(), ended)
-        while highest(self._data.comm, bool(messages)):
+        while all_reduce_max(self._data.comm, bool(messages)):
             arrivals, messages, waiting = self._endpoints.deliver(messages), Messages(), {}
             for index, came in enumerate(arrivals):
                 if not came:
                     continue
-                flow, number = self._flow_of(index), self._data._numbers[index]
+                flow, number = self._flow_of(index), self._data.piece_numbers[index]
                 state = State.joining([*came.values()], flow.locator._dtype.scalar)
                 lines = Lines(flow.for_lines(len(state.status)), state, signs, len(seeds))
                 rounds += lines.advanced(limits, records=records)
                 if len(which := flagged(Equals(state.status, WAITING))):
                     waiting[index] = [take(each, which) for each in flow.wanted]
                 messages |= self._route(number, state, flow.homes_of(state.cells), ended)
-            if highest(self._data.comm, bool(waiting)):
+            if all_reduce_max(self._data.comm, bool(waiting)):
                 self._answer_waiting(waiting)
         ends = State.joining(gather_from_ranks(self._data, ended), own.dtype.scalar)
         return starts, ends.chosen(argsort(ends.numbers)), gather_from_ranks(self._data, rounds)
@@ -107,7 +106,7 @@ class PieceTracer:
 
     def _answer_waiting(self, waiting: dict[int, list[Array]]) -> None:
         """Ask about the positions that each piece's lines wait for, and tell its flow."""
-        nodes = self._like._mesh.nodes
+        nodes = self._like.mesh.nodes
         none = nodes, empty(0, nodes.dtype.scalar, device=nodes.device)
         columns = zip(none, *moved_to([*waiting.values()], nodes.device), strict=True)
         answers = self._ask(

@@ -10,14 +10,14 @@ from tack.algorithms.selection import take
 from tack.arrays import ConstantArray
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
-from tack.dataset.core import part_maps
-from tack.dataset.core.places import Listed, Places, Within, copy_places, picked
-from tack.dataset.core.schema import Form, missing, type_on
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.fields.traces import SideTraces
+from tack.dataset.model.schema import Form, missing, type_on
+from tack.dataset.output import entity_maps
 from tack.dataset.pieces.addresses import by_piece
 from tack.dataset.pieces.messages import Endpoints
-from tack.dataset.topology.lists import Chosen
+from tack.dataset.topology.places import Listed, Places, Within, copy_places, picked
+from tack.dataset.topology.ragged import PermutedRows
 from tack.dataset.views.mesh import Mesh
 from tack.lang.tensors import vec3
 from tack.lang.types import f32, i64
@@ -186,7 +186,7 @@ class _Dofs(Listed):
     """Some cells' values, in turn. Each is twice its place, plus 1 if the cell sees it reversed."""
 
     def __init__(self, space: Any, cells: Any) -> None:
-        super().__init__(part_maps.as_seen_by(space, Chosen(space.cell_dofs(), cells)))
+        super().__init__(entity_maps.as_seen_by(space, PermutedRows(space.cell_dofs(), cells)))
 
 
 class _Portion(NamedTuple):
@@ -198,7 +198,7 @@ class _Portion(NamedTuple):
     @staticmethod
     def of(values: Any, places: Places, *, is_near: bool) -> _Portion:
         if isinstance(places, _Dofs):
-            return _Portion(part_maps.moved(values, places.ids, True), None)
+            return _Portion(entity_maps.moved(values, places.ids, True), None)
         return _Portion(values, places) if is_near else _Portion(picked(values, places), None)
 
     def put(self, out: Array, places: Places, is_union: bool) -> None:

@@ -11,18 +11,18 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from tack.dataset.core.dataset import DataSet, check_dataset
-from tack.dataset.core.lifting import AnyDataSet, Arguments, collective, own_part
-from tack.dataset.core.needs import Needs, Unmet, as_piece
-from tack.dataset.core.partitioned import PartitionedDataSet, PerPiece
-from tack.dataset.core.ranks import highest
-from tack.dataset.core.schema import Schema
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import Space
-from tack.dataset.ops.duplicates import without_duplicates
+from tack.dataset.model.collective import AnyDataSet, Arguments, collective, own_part
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.needs import Needs, Unmet, as_piece
+from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.model.schema import Schema
+from tack.dataset.output.duplicates import without_duplicates
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.layout import layout_of
+from tack.dataset.ranks import all_reduce_max
 from tack.runtime.dispatch import job
 
 P = ParamSpec("P")
@@ -49,7 +49,7 @@ def on_pieces(
                     return function(data, *args, **options)
             run = _Run(data, Arguments(args, options), carries=gives is DataSet)
             if gives is DataSet:
-                return data._holding(run.datasets(function, keeps_points))
+                return data.with_pieces(run.datasets(function, keeps_points))
             if names := getattr(gives, "_fields", None):
                 return gives(*run.members(function, len(names)))
             return run.members(lambda *a, **o: [function(*a, **o)], 1)[0]
@@ -64,7 +64,7 @@ def map_all_pieces(
 ) -> list[R]:
     """`function(piece, ...)` for the pieces of all ranks. Each rank gets the same list."""
     results = map_own_pieces(function, data, *args, **options)
-    return data._allgather(results) if isinstance(data, PartitionedDataSet) else results
+    return data.allgather(results) if isinstance(data, PartitionedDataSet) else results
 
 
 @collective
@@ -85,14 +85,14 @@ def _with_named_members(
 
     The copies can then go to other meshes, and the arguments with them.
     """
-    pieces, count = [piece._with(piece.fields, piece.sets) for piece in pieces], 0
+    pieces, count = [piece.with_members(piece.fields, piece.sets) for piece in pieces], 0
 
     def named(argument: Any) -> Any:
         nonlocal count
         if not isinstance(argument, PerPiece):
             return argument
         own = [own_part(argument, k, len(pieces)) for k in range(len(pieces))]
-        found = data._allgather([*map(_name_in, data, own)])
+        found = data.allgather([*map(_name_in, data, own)])
         if not found or Space in found:
             return argument
         if len(set(found)) == 1 and found[0] is not None:
@@ -109,7 +109,7 @@ class _Run:
     """One call of a filter. `met` is what its pieces have been given so far."""
 
     def __init__(self, data: PartitionedDataSet, given: Arguments, *, carries: bool) -> None:
-        self.data, self.met, schema = data, Needs(), data._schema()
+        self.data, self.met, schema = data, Needs(), data.schema()
         self.dimension = schema.dimension
         # Every piece must see all of what a generator gives.
         self.given = given.mapped(lambda each: [*each] if isinstance(each, Iterator) else each)
@@ -130,19 +130,19 @@ class _Run:
         pieces, given = self.pieces, self.given
         while True:
             results, unmet = [], []
-            for index, number in enumerate(self.data._numbers):
+            for index, number in enumerate(self.data.piece_numbers):
                 try:
                     with as_piece(number, self.met, self.dimension):
                         own = self._with_own_fields(given, pieces[index])
                         results.append(own.call(function, pieces, index))
                 except Unmet as lack:
                     unmet.append(lack.needs)
-            if not highest(self.data.comm, bool(unmet)):
+            if not all_reduce_max(self.data.comm, bool(unmet)):
                 self.last_pieces = pieces
                 return results
             del results
             earlier = self.met
-            asked = self.data._allgather([functools.reduce(operator.or_, unmet, Needs())])
+            asked = self.data.allgather([functools.reduce(operator.or_, unmet, Needs())])
             self.met = functools.reduce(operator.or_, asked, earlier)
             if self.met.layers > earlier.layers:
                 pieces, given = self._with_neighbours()
@@ -156,13 +156,13 @@ class _Run:
     def datasets(self, function: Callable[..., DataSet], keeps_points: bool) -> list[DataSet]:
         """A filter's outputs, without the added ghosts. New points have no known owner."""
         for piece in () if keeps_points else self.pieces:
-            piece.ghosts.points = piece.ghosts._hiding("points")
+            piece.ghosts.points = piece.ghosts.blanking("points")
         outputs = self.results(function)
         for k, output in enumerate(outputs):
             if self.met.layers:
                 output = outputs[k] = without_duplicates(output)
             if self.met.layers or not keeps_points:
-                output.ghosts.points = output.ghosts._hiding("points")
+                output.ghosts.points = output.ghosts.blanking("points")
             for members in (output.fields, output.sets):
                 for name in [name for name in members if name.startswith("\0")]:
                     del members[name]
@@ -186,13 +186,15 @@ class _Run:
 
     def _with_neighbours(self) -> tuple[list[DataSet], Arguments]:
         pieces, given = _with_named_members(self.data, self.pieces, self.given)
-        names = {*map(self.data._schema().owner, [*self.carried, *_names(given.every())])}
+        names = {*map(self.data.schema().owner, [*self.carried, *_names(given.every())])}
         grown = layout_of(self.data).halo(self.met.layers).around(pieces, names)
 
         def on_grown(argument: Any) -> Any:
             if not isinstance(argument, PerPiece):
                 return argument
-            return PerPiece(space._on(piece) for space, piece in zip(argument, grown, strict=True))
+            return PerPiece(
+                space.on_mesh(piece) for space, piece in zip(argument, grown, strict=True)
+            )
 
         return grown, given.mapped(on_grown)
 
@@ -213,14 +215,16 @@ def _name_in(piece: DataSet, member: Any) -> Any:
         return Space
     if isinstance(member, Set):
         return next((name for name, each in piece.sets.items() if each.ids is member.ids), None)
-    values, boundary = (getattr(member, part, None) for part in ("values", "_boundary"))
-    same = (n for n, f in piece.fields.items() if f.values is values and f._boundary is boundary)
+    values, boundary = (getattr(member, part, None) for part in ("values", "sparse_boundary"))
+    same = (
+        n for n, f in piece.fields.items() if f.values is values and f.sparse_boundary is boundary
+    )
     return next(same, None)
 
 
 def _with_results(piece: DataSet, members: Sequence[Field | Set]) -> DataSet:
     """The piece with these members alone, each named by its index."""
-    holder = piece._with({})
+    holder = piece.with_members({})
     for k, member in enumerate(members):
         (holder.sets if isinstance(member, Set) else holder.fields)[str(k)] = member
     return holder

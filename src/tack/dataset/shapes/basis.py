@@ -67,9 +67,9 @@ class Basis:
 
     @classmethod
     @func
-    def derivatives(cls, rises: Any, pc: Any) -> Any:
-        """Along each parametric axis. `rises` are the values less the first."""
-        return cls.slopes(cls.MODES.times(rises), cls.powers(pc))
+    def derivatives(cls, relatives: Any, pc: Any) -> Any:
+        """Along each parametric axis. `relatives` are the values less the first."""
+        return cls.slopes(cls.MODES.times(relatives), cls.powers(pc))
 
     @classmethod
     @func
@@ -108,6 +108,14 @@ def node_coordinates(shape: Shape, order: int) -> npt.NDArray[np.float64]:
     """Each node's parametric coordinates, padded to three."""
     middles = [shape.middle(part) for part in (shape.vertices, shape.nodes)[order - 1]]
     return np.pad(np.array(middles, float), ((0, 0), (0, 3 - shape.dimension)))
+
+
+def slopes_in_middle(shape: Shape) -> npt.NDArray[np.float64]:
+    """The parametric gradient of each corner's linear basis function, in the middle of a solid."""
+    basis, middle = basis_of(shape, 1), np.array(shape.middle(shape.whole))
+    # The functions are linear along each axis, so these differences are exact.
+    ends = [[basis.weights(middle + sign * axis) for sign in (0.5, -0.5)] for axis in np.eye(3)]
+    return np.transpose([np.subtract(*pair) for pair in ends])
 
 
 @functools.cache

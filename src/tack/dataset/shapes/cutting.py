@@ -20,11 +20,24 @@ Triangle: TypeAlias = tuple[int, int, int]
 
 
 @functools.cache
-def contour_table(shape: Shape) -> npt.NDArray[np.uint8]:
-    """A row for each case: its number of triangles, then the edges that their corners lie on.
+def crossed_edges(shape: Shape, case: int) -> list[tuple[int, ...]]:
+    """The corners under and over the level on each edge that it crosses.
 
-    Bit `c` of a case is set if corner `c` is at or over the level. Normals point to lower values.
+    Bit `c` of a case is set if corner `c` is at or over the level.
     """
+    crossed = (edge for edge in shape.edges if (case >> edge[0] ^ case >> edge[1]) & 1)
+    return [edge[::-1] if case >> edge[0] & 1 else edge for edge in crossed]
+
+
+def contour_triangles(shape: Shape, case: int) -> list[list[int]]:
+    """The level surface, by places among the `crossed_edges`. Its normals point to lower values."""
+    places, (count, *edges) = crossing_places(shape, case), contour_table(shape)[case].tolist()
+    return [[places[edge] for edge in edges[3 * t : 3 * t + 3]] for t in range(count)]
+
+
+@functools.cache
+def contour_table(shape: Shape) -> npt.NDArray[np.uint8]:
+    """A row for each case: its number of triangles, then the edges that their corners lie on."""
     cases = [
         [edge for loop in loops(shape, case) for t in _triangulate(shape, loop)[1] for edge in t]
         for case in range(1 << len(shape.corners))
@@ -33,6 +46,13 @@ def contour_table(shape: Shape) -> npt.NDArray[np.uint8]:
     return np.array([[len(c) // 3, *c, *[0] * (width - len(c))] for c in cases], np.uint8)
 
 
+def crossing_places(shape: Shape, case: int) -> dict[int, int]:
+    """For the number of each crossed edge, its place among the `crossed_edges`."""
+    crossed = (e for e, (a, b) in enumerate(shape.edges) if (case >> a ^ case >> b) & 1)
+    return {edge: place for place, edge in enumerate(crossed)}
+
+
+@functools.cache
 def loops(shape: Shape, case: int) -> list[tuple[int, ...]]:
     """The closed loops of edge numbers that the faces' segments form."""
     following: dict[int, int] = {}

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from tack.algorithms import nonzero
 from tack.arrays import ConstantArray
 from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.dataset.shapes import Shape
+from tack.dataset.topology.averaging import mean_at_ids, mean_over, mean_over_highest
 from tack.dataset.topology.faces import EdgePoints, Edges, FaceCells, Faces
-from tack.dataset.topology.ids import id_type
+from tack.dataset.topology.groups import cell_dimensions, group_by_shape
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Lists, Packed
 from tack.dataset.topology.nodes import Nodes, quadratic_nodes
-from tack.dataset.topology.parts import ListedParts, parts_of
-from tack.lang.decorators import func
+from tack.dataset.topology.outer_faces import unshared_faces
+from tack.dataset.topology.ragged import CSR, RaggedArray
+from tack.dataset.topology.shares import Reach, Shares, shares_of
+from tack.dataset.topology.sides import Sides
+from tack.dataset.topology.sub_entities import ListedSubEntities, sub_entities
 from tack.lang.types import ScalarType, u8
 from tack.runtime.devices import Device
+
+if TYPE_CHECKING:
+    from tack.dataset.topology.structured import StructuredTopology
 
 
 class Topology(WriteOnce):
@@ -32,14 +37,15 @@ class Topology(WriteOnce):
         cell_points: Each cell's corners.
         shapes: The shapes that the cells have.
         num_points: How many points the cells are numbered among.
+        polyhedron_faces: The faces of the polyhedra, as their corners, or None if there are none.
     """
 
     types: Any
-    cell_points: Packed
+    cell_points: CSR
     shapes: tuple[Shape, ...]
     num_points: int
-    _shells: ListedParts | None = None
-    """The polyhedra's faces, if there are any."""
+    polyhedron_faces: ListedSubEntities | None
+    _reach: Reach | None = None
     _least_dimension = 0
     """A piece reports the whole dataset's dimension. Cells of a lower one have no faces."""
 
@@ -61,12 +67,12 @@ class Topology(WriteOnce):
     @property
     def num_faces(self) -> int:
         """How many faces there are. One that cells share counts once."""
-        return len(self._faces)
+        return len(self.faces)
 
     @property
     def num_edges(self) -> int:
         """How many edges there are. One that cells share counts once."""
-        return len(self._edges)
+        return len(self.edges)
 
     @property
     def shape(self) -> Shape | None:
@@ -89,24 +95,45 @@ class Topology(WriteOnce):
         return self.cell_points.dtype
 
     @property
-    def face_points(self) -> Lists:
+    def face_points(self) -> RaggedArray:
         """Each face's points, as its side 0 winds them. Only the highest dimension has faces."""
-        return self._faces
+        return self.faces
 
     @property
     def face_cells(self) -> ComputedArray:
         """The cells on each face's sides 0 and 1, in rising order, or one cell and -1."""
-        return FaceCells(self._faces)
+        return FaceCells(self.faces)
 
     @property
     def edge_points(self) -> ComputedArray:
         """Each edge's two points, the lower id first."""
-        return EdgePoints(self._edges)
+        return EdgePoints(self.edges)
 
     @cached_property
-    def point_cells(self) -> Lists:
+    def point_cells(self) -> RaggedArray:
         """The cells at each point, in rising order."""
-        return frozen(transposed(self.cell_points, self.num_points))
+        return frozen(transposed(self.cell_points, self.num_points, shares=self.shares))
+
+    @property
+    def grid(self) -> StructuredTopology | None:
+        """This topology if it is a grid, and otherwise None."""
+        return None
+
+    def array_shape(self, on: str) -> tuple[int, ...]:
+        """The axes that a NumPy array of a grid's values on "points" or "cells" may have."""
+        return ()
+
+    def outer_faces(self) -> Sides:
+        """The faces that only one solid has, in the order of their cells."""
+        return unshared_faces(self)
+
+    def mean_at_points(self, values: Any) -> Array:
+        """For each point, the mean of some values on cells over the cells that have the point."""
+        if (dimensions := cell_dimensions(self)) is not None:
+            return mean_over_highest(self.point_cells, dimensions, values)
+        if "point_cells" not in vars(self) and self.shares.is_ordered:
+            return mean_at_ids(self.shares, self.cell_points, values, self.num_points)
+        return mean_over(self.point_cells, values)
 
     def to_device(self, device: str | Device) -> Self:
         """These cells if they are on that device, and else a copy there."""
@@ -120,46 +147,36 @@ class Topology(WriteOnce):
             if not isinstance(getattr(type(self), name, None), cached_property)
         }
 
-    def _for_points(self, count: int) -> Self:
+    def for_points(self, count: int) -> Self:
         """These cells, numbered among `count` points. It raises ValueError if they cannot be."""
         raise NotImplementedError
 
-    def _polyhedron_parts(self, kind: str) -> ListedParts:
+    def polyhedron_entities(self, kind: str) -> ListedSubEntities:
         raise NotImplementedError
 
     @cached_property
-    def _faces(self) -> Faces:
-        return frozen(Faces.matched(parts_of(self, "faces"), self.num_points))
+    def faces(self) -> Faces:
+        return frozen(Faces.matched(sub_entities(self, "faces"), self.num_points))
 
     @cached_property
-    def _edges(self) -> Edges:
-        return frozen(Edges(parts_of(self, "edges"), self.num_points))
+    def edges(self) -> Edges:
+        return frozen(Edges(sub_entities(self, "edges"), self.num_points))
 
     @cached_property
     def _nodes(self) -> Nodes:
         return frozen(quadratic_nodes(self))
 
     @cached_property
-    def _groups(self) -> dict[Shape, Array | None]:
-        """The ids of each shape's cells, or None if that is all of them."""
-        if self.shape:
-            return {self.shape: None}
-        type, types = id_type(self.num_cells), self.types
-        return {shape: nonzero(Equals(types, shape.code), dtype=type) for shape in self.shapes}
+    def shares(self) -> Shares:
+        """How tasks divide a loop over the cells that updates their points."""
+        return shares_of(self.cell_points, self.num_points, self._reach)
 
-    def _set_one_shape(self, shape: Shape, cell_points: Packed) -> None:
+    @cached_property
+    def cells_by_shape(self) -> dict[Shape, Array | None]:
+        """The ids of each shape's cells, or None if that is all of them."""
+        return group_by_shape(self, None)
+
+    def _set_one_shape(self, shape: Shape, cell_points: CSR) -> None:
         """Cells of one shape need no stored types."""
         self.shapes, self.cell_points = (shape,), frozen(cell_points)
         self.types = ConstantArray(len(cell_points), shape.code, u8, device=self.device)
-
-
-class Equals(ComputedArray):
-    """1 where an array has this value, and 0 elsewhere."""
-
-    def __init__(self, values: Any, value: int) -> None:
-        self.values, self.value = values, values.dtype(value)
-        super().__init__(len(values), u8, values.device)
-
-    @func
-    def element(self, index: int) -> Any:
-        return u8(self.values[index] == self.value)

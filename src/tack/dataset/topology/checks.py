@@ -6,7 +6,7 @@ from typing import Any
 
 from tack.arrays.array import Array
 from tack.dataset.shapes import POLYGON, POLYHEDRON, POLYLINE, SHAPES, Shape
-from tack.dataset.topology.lists import Packed
+from tack.dataset.topology.ragged import CSR
 from tack.lang.constants import constant
 from tack.lang.types import i64
 from tack.runtime.kernel import kernel
@@ -49,7 +49,7 @@ def shapes_in(types: Any) -> tuple[Shape, ...]:
     return tuple(s for s, found in zip(SHAPES.values(), _find_codes(types), strict=True) if found)
 
 
-def check_ids(cells: Packed, count: int | None) -> None:
+def check_ids(cells: CSR, count: int | None) -> None:
     """That no id is negative, or `count` or more."""
     bad = _first_with_bad_id(cells, i64.max if count is None else count)
     if bad < len(cells):
@@ -99,7 +99,7 @@ def _find_codes(types: Array) -> Any:
 
 
 @kernel
-def _first_with_bad_id(cells: Packed, num_points: int) -> int:
+def _first_with_bad_id(cells: CSR, num_points: int) -> int:
     bad = len(cells)
     for c in range(len(cells)):
         for j in range(cells.count(c)):

@@ -7,14 +7,14 @@ from typing import Any, Self
 from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Lists
 from tack.dataset.topology.matching import match, side_code, split_code
-from tack.dataset.topology.parts import Parts
+from tack.dataset.topology.ragged import RaggedArray
+from tack.dataset.topology.sub_entities import SubEntities
 from tack.lang.decorators import func
 from tack.lang.tensors import vec2
 
 
-class Faces(Lists):
+class Faces(RaggedArray):
     """Each face's points, as its side 0 winds them.
 
     Attributes:
@@ -22,14 +22,16 @@ class Faces(Lists):
         sides: Each face's sides, in the order of their cells, as `side_code` writes them.
     """
 
-    def __init__(self, parts: Parts, of_cells: Lists, sides: Lists, shift: int) -> None:
+    def __init__(
+        self, parts: SubEntities, of_cells: RaggedArray, sides: RaggedArray, shift: int
+    ) -> None:
         self.parts, self.of_cells, self.sides, self.shift = parts, of_cells, sides, shift
         self.dtype, self.device = parts.points.dtype, parts.points.device
 
     @classmethod
-    def matched(cls, parts: Parts, num_points: int) -> Self:
-        of_cells, pairs, shift, is_crowded = match(parts, num_points)
-        sides = transposed(of_cells, len(pairs), shift) if is_crowded else _Pairs(pairs)
+    def matched(cls, parts: SubEntities, num_points: int) -> Self:
+        of_cells, pairs, shift, is_non_manifold = match(parts, num_points)
+        sides = transposed(of_cells, len(pairs), shift) if is_non_manifold else _Pairs(pairs)
         return cls(parts, of_cells, sides, shift)
 
     @func
@@ -56,7 +58,7 @@ class Faces(Lists):
         return self.parts.point(c, k, j)
 
 
-class _Pairs(Lists):
+class _Pairs(RaggedArray):
     """Sides where no face has more than two."""
 
     def __init__(self, pairs: Array) -> None:
@@ -75,14 +77,14 @@ class _Pairs(Lists):
         return self.pairs[i][j]
 
 
-class Edges(Lists):
+class Edges(RaggedArray):
     """Each edge's two points, the lower id first.
 
     Attributes:
         of_cells: Each cell's edges.
     """
 
-    def __init__(self, parts: Parts, num_points: int) -> None:
+    def __init__(self, parts: SubEntities, num_points: int) -> None:
         self.parts, (self.of_cells, self.sides, self.shift, _) = parts, match(parts, num_points)
         self.dtype, self.device = parts.points.dtype, parts.points.device
 

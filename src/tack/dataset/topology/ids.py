@@ -1,4 +1,4 @@
-"""The type of ids, and turning counts into offsets."""
+"""Turning counts into offsets, and a user's integers into ids."""
 
 from __future__ import annotations
 
@@ -7,28 +7,16 @@ from typing import Any
 import numpy as np
 
 from tack.algorithms import exclusive_scan
+from tack.algorithms.ids import id_type
 from tack.arrays import Components, Transform
 from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import array, empty
 from tack.arrays.frozen import snapshot
 from tack.lang.decorators import func
-from tack.lang.types import DTypeLike, ScalarType, i32, i64, scalar_type
+from tack.lang.types import DTypeLike, i32, i64
 from tack.runtime.devices import Device
 from tack.runtime.kernel import kernel
-
-narrowest = i32
-"""The tests widen this, to run on small meshes the code that large ones run."""
-
-
-def id_type(count: int, asked: DTypeLike | None = None) -> ScalarType:
-    """The type of ids that go up to `count`: i32 unless that is too narrow, or i64 is asked for."""
-    if asked is None:
-        return narrowest if narrowest.holds(count) else i64
-    type = scalar_type(asked)
-    if type not in (i32, i64) or not type.holds(count):
-        raise ValueError(f"id_dtype must be i32 or i64, and hold {count:,}, but is {type}")
-    return type
 
 
 def new_counts(rows: int, device: Device) -> Array:

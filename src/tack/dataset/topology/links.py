@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack.algorithms.ids import id_type
 from tack.arrays.array import Array
 from tack.arrays.creation import empty, zeros
-from tack.dataset.topology.ids import id_type, to_offsets
-from tack.dataset.topology.lists import Lists, Packed
+from tack.dataset.topology.ids import to_offsets
 from tack.dataset.topology.matching import side_code
+from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.topology.shares import Shares, shares_of
 from tack.lang.decorators import func
 from tack.runtime.kernel import kernel
 
 
-def transposed(lists: Lists, count: int, shift: int = 0) -> Packed:
+def transposed(lists: RaggedArray, count: int, shift: int = 0, shares: Shares | None = None) -> CSR:
     """For each id under `count`, the rows that have it, in rising order.
 
     With a `shift` it gives `side_code(row, place)` instead, so the place in the row is known too.
     """
     # Counted one place along, so that filling moves each row's start to where it belongs.
     ends = zeros(count + 1, id_type(len(lists) << shift), device=lists.device)
-    shares = shares_of(lists, count)
+    shares = shares_of(lists, count) if shares is None else shares
     _count(shares, lists, ends[1:])
     starts, total = to_offsets(ends[1:])
     if starts.dtype is not ends.dtype:
@@ -31,11 +32,11 @@ def transposed(lists: Lists, count: int, shift: int = 0) -> Packed:
     _fill(shares, lists, shift, ends[1:], rows)
     if not shares.is_ordered:
         sort_rows(ends, rows)
-    return Packed(ends, rows)
+    return CSR(ends, rows)
 
 
 @kernel(lanes=1)
-def _count(shares: Shares, lists: Lists, counts: Array) -> None:
+def _count(shares: Shares, lists: RaggedArray, counts: Array) -> None:
     for task in range(len(shares)):
         for block in shares.blocks():
             for i in shares.rows(task, block):
@@ -45,7 +46,7 @@ def _count(shares: Shares, lists: Lists, counts: Array) -> None:
 
 
 @kernel(lanes=1)
-def _fill(shares: Shares, lists: Lists, shift: int, cursors: Array, rows: Array) -> None:
+def _fill(shares: Shares, lists: RaggedArray, shift: int, cursors: Array, rows: Array) -> None:
     for task in range(len(shares)):
         for block in shares.blocks():
             for i in shares.rows(task, block):

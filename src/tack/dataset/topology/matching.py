@@ -10,15 +10,17 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from tack.algorithms.hash_set import insert
+from tack.algorithms.ids import id_type
 from tack.arrays.array import Array
 from tack.arrays.creation import full, zeros
-from tack.dataset.topology.ids import id_type, new_counts, to_offsets
-from tack.dataset.topology.lists import Packed
-from tack.dataset.topology.parts import Parts
-from tack.lang.decorators import func
-from tack.lang.intrinsics import atomic_add, atomic_cas, atomic_max, atomic_min
+from tack.dataset.topology.ids import new_counts, to_offsets
+from tack.dataset.topology.ragged import CSR
+from tack.dataset.topology.sub_entities import SubEntities
+from tack.lang.decorators import device_class, func
+from tack.lang.intrinsics import atomic_add, atomic_max
 from tack.lang.tensors import vec2
-from tack.lang.types import i64, u64
+from tack.lang.types import i64
 from tack.runtime.kernel import kernel
 
 
@@ -32,10 +34,10 @@ class Matching(NamedTuple):
         is_crowded: Whether any part has more than two sides.
     """
 
-    of_cells: Packed
+    of_cells: CSR
     sides: Array
     shift: int
-    is_crowded: bool
+    is_non_manifold: bool
 
 
 @func
@@ -54,17 +56,17 @@ def shift_for(most: int) -> int:
     return max(most - 1, 0).bit_length()
 
 
-def match(parts: Parts, num_points: int) -> Matching:
+def match(parts: SubEntities, num_points: int) -> Matching:
     cells, device, shift = len(parts.points), parts.points.device, shift_for(parts.most())
     codes = id_type(cells << shift)
     # Each side's entry is first its slot in the table, and in the end its part's number.
-    entries = parts.new_lists(i64 if parts.points.dtype is i64 else codes)
+    entries = parts.new_rows(i64 if parts.points.dtype is i64 else codes)
 
     buckets = zeros(num_points + 1, codes, device=device)
     _count_buckets(parts, buckets)
     buckets, total = to_offsets(buckets)
     table = full(total, -1, codes, device=device)
-    _enter(parts, shift, buckets, table, entries)
+    _enter(_SideHashes(parts, shift), buckets, table, entries)
 
     firsts = new_counts(cells, device)
     _find_firsts(shift, table, entries, firsts)
@@ -75,33 +77,38 @@ def match(parts: Parts, num_points: int) -> Matching:
     return Matching(entries, sides.view(vec2(codes)), shift, extra > 0)
 
 
+@device_class
+class _SideHashes:
+    """The hash of each side's points, by the side's code."""
+
+    def __init__(self, entities: SubEntities, shift: int) -> None:
+        self.entities, self.shift = entities, shift
+
+    @func
+    def __getitem__(self, side: int) -> Any:
+        return self.entities.signature(*split_code(side, self.shift))[1]
+
+
 @kernel(lanes=1)
-def _count_buckets(parts: Parts, buckets: Array) -> None:
+def _count_buckets(parts: SubEntities, buckets: Array) -> None:
     for c in range(len(parts.points)):
         for k in range(parts.count(c)):
             atomic_add(buckets, parts.signature(c, k)[0], 1)
 
 
 @kernel(lanes=1)
-def _enter(parts: Parts, shift: int, buckets: Array, table: Array, entries: Packed) -> None:
+def _enter(hashes: _SideHashes, buckets: Array, table: Array, entries: CSR) -> None:
     """Leave the lowest of equal sides in one slot, and tell each side which slot that is."""
+    parts, shift = hashes.entities, hashes.shift
     for c in range(len(entries)):
         for k in range(parts.count(c)):
             side, (lowest, key) = side_code(c, k, shift), parts.signature(c, k)
             start, stop = i64(buckets[lowest]), i64(buckets[lowest + 1])
-            slot = start + i64((key >> 32) * u64(stop - start) >> 32)
-            while True:
-                held = atomic_cas(table, slot, -1, side)
-                if held == -1 or parts.signature(*split_code(held, shift))[1] == key:
-                    break
-                slot = slot + 1 if slot + 1 < stop else start
-            if held > side:
-                atomic_min(table, slot, side)
-            entries.flat[entries.start(c) + k] = slot
+            entries.flat[entries.start(c) + k] = insert(table, start, stop, hashes, side, key, key)
 
 
 @kernel(lanes=1)
-def _find_firsts(shift: int, table: Array, entries: Packed, counts: Array) -> None:
+def _find_firsts(shift: int, table: Array, entries: CSR, counts: Array) -> None:
     """Count the parts that each cell is the first to have, and complement those entries."""
     for c in range(len(entries)):
         count = 0
@@ -114,7 +121,7 @@ def _find_firsts(shift: int, table: Array, entries: Packed, counts: Array) -> No
 
 
 @kernel(lanes=1)
-def _number_firsts(shift: int, firsts: Array, table: Array, entries: Packed, sides: Array) -> None:
+def _number_firsts(shift: int, firsts: Array, table: Array, entries: CSR, sides: Array) -> None:
     for c in range(len(entries)):
         number = firsts[c]
         for k in range(entries.count(c)):
@@ -125,7 +132,7 @@ def _number_firsts(shift: int, firsts: Array, table: Array, entries: Packed, sid
 
 
 @kernel(lanes=1)
-def _number_the_rest(shift: int, table: Array, entries: Packed, sides: Array) -> int:
+def _number_the_rest(shift: int, table: Array, entries: CSR, sides: Array) -> int:
     """Give the number of sides that are neither first nor second."""
     extra = i64(0)
     for c in range(len(entries)):

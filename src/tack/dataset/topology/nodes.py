@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tack.dataset.topology.ids import id_type
-from tack.dataset.topology.lists import Lists, Packed
+from tack.algorithms.ids import id_type
 from tack.dataset.topology.matching import match
-from tack.dataset.topology.parts import parts_of
+from tack.dataset.topology.ragged import CSR, RaggedArray
+from tack.dataset.topology.sub_entities import sub_entities
 from tack.lang.types import i64
 from tack.runtime.kernel import kernel
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Nodes(NamedTuple):
-    of_cells: Packed
+    of_cells: CSR
     size: int
 
 
@@ -28,14 +28,14 @@ def check_fixed(topology: Topology) -> None:
 
 def quadratic_nodes(topology: Topology) -> Nodes:
     check_fixed(topology)
-    edges, num_points = topology._edges, topology.num_points
+    edges, num_points = topology.edges, topology.num_points
     kinds, size = [(topology.cell_points, 0), (edges.of_cells, num_points)], num_points + len(edges)
     for kind in ("quads", "interiors"):
         if any(getattr(shape, kind) for shape in topology.shapes):
-            matching = match(parts_of(topology, kind), num_points)
+            matching = match(sub_entities(topology, kind), num_points)
             kinds.append((matching.of_cells, size))
             size += len(matching.sides)
-    nodes = parts_of(topology, "nodes").new_lists(
+    nodes = sub_entities(topology, "nodes").new_rows(
         i64 if topology.id_dtype is i64 else id_type(size)
     )
     _join(tuple(kinds), nodes)
@@ -43,7 +43,7 @@ def quadratic_nodes(topology: Topology) -> Nodes:
 
 
 @kernel(lanes=1)
-def _join(kinds: tuple[tuple[Lists, Any], ...], nodes: Packed) -> None:
+def _join(kinds: tuple[tuple[RaggedArray, Any], ...], nodes: CSR) -> None:
     for c in range(len(nodes)):
         place = nodes.start(c)
         for numbers, first in kinds:

@@ -17,8 +17,8 @@ from tack.arrays.creation import empty
 from tack.dataset.shapes import POLYHEDRON
 from tack.dataset.topology.checks import check_offsets
 from tack.dataset.topology.ids import as_ids, new_counts, to_offsets
-from tack.dataset.topology.lists import Packed, Table
-from tack.dataset.topology.parts import ListedParts, scrambled
+from tack.dataset.topology.ragged import CSR, FixedRows
+from tack.dataset.topology.sub_entities import ListedSubEntities, hash64
 from tack.lang.constants import constant
 from tack.lang.decorators import func
 from tack.lang.types import i64, u16, u64
@@ -78,13 +78,13 @@ def from_nested(cells: Sequence[Any], types: Any) -> Polyhedra:
     return Polyhedra(counts.cumsum(), face_offsets, list(itertools.chain.from_iterable(faces)))
 
 
-def checked_faces(given: Polyhedra, types: Any, points: Packed) -> ListedParts:
+def checked_faces(given: Polyhedra, types: Any, points: CSR) -> ListedSubEntities:
     """Closed polyhedra, each with all its faces wound as its first is."""
     cells, device = len(types), points.device
     starts, offsets, ids = (as_ids(*named, device) for named in given._asdict().items())
     check_offsets("face_offsets", offsets, max(len(offsets) - 1, 0), len(ids), "face")
     check_offsets("cell_offsets", starts, cells, len(offsets) - 1, "cell")
-    faces = ListedParts(points, starts, Packed(offsets, empty(len(ids), u16, device=device)))
+    faces = ListedSubEntities(points, starts, CSR(offsets, empty(len(ids), u16, device=device)))
     fault, miswound = _localize(types, faces, ids)
     if miswound and fault == cells * _KINDS:
         fault = _rewind(faces, empty(len(offsets) - 1, u16, device=device))
@@ -93,30 +93,30 @@ def checked_faces(given: Polyhedra, types: Any, points: Packed) -> ListedParts:
     return faces
 
 
-def with_point_ids(faces: ListedParts) -> Polyhedra:
+def with_point_ids(faces: ListedSubEntities) -> Polyhedra:
     ids = empty(len(faces.corners.values), faces.points.dtype, device=faces.points.device)
     _globalize(faces, ids)
     return Polyhedra(faces.starts, faces.corners.offsets, ids)
 
 
-def edges_of(faces: ListedParts) -> ListedParts:
+def edges_of(faces: ListedSubEntities) -> ListedSubEntities:
     """The faces have each edge once in each direction, so the rising ones are all of them."""
     counts = new_counts(len(faces.points), faces.points.device)
     _list_edges(faces, counts, None)
     starts, total = to_offsets(counts)
     corners = empty(2 * total, u16, device=faces.points.device)
     _list_edges(faces, starts, corners)
-    return ListedParts(faces.points, starts, Table(corners, 2))
+    return ListedSubEntities(faces.points, starts, FixedRows(corners, 2))
 
 
 @func
-def side_of(faces: ListedParts, c: int, k: int, j: int) -> tuple[Any, Any]:
+def side_of(faces: ListedSubEntities, c: int, k: int, j: int) -> tuple[Any, Any]:
     """The corners at the ends of side `j` of a face."""
     return faces.corner(c, k, j), faces.corner(c, k, j + 1 if j + 1 < faces.size(c, k) else 0)
 
 
 @kernel(lanes=1)
-def _localize(types: Array, faces: ListedParts, ids: Array) -> tuple[int, int]:
+def _localize(types: Array, faces: ListedSubEntities, ids: Array) -> tuple[int, int]:
     """Fill in the corners. Give the first cell with a fault and which, and the miswound's count."""
     first, miswound = len(types) * _KINDS, 0
     for c in range(len(types)):
@@ -128,7 +128,7 @@ def _localize(types: Array, faces: ListedParts, ids: Array) -> tuple[int, int]:
 
 
 @func
-def _localize_cell(is_polyhedron: bool, faces: ListedParts, c: int, ids: Array) -> int:
+def _localize_cell(is_polyhedron: bool, faces: ListedSubEntities, c: int, ids: Array) -> int:
     """The place in `_FAULTS` of what is wrong, or `_MISWOUND`, or `_SOUND`."""
     count, corners = faces.count(c), faces.corners
     if not (is_polyhedron and count):
@@ -148,20 +148,20 @@ def _localize_cell(is_polyhedron: bool, faces: ListedParts, c: int, ids: Array) 
 
 
 @func
-def _judge(faces: ListedParts, c: int) -> tuple[Any, Any]:
+def _judge(faces: ListedSubEntities, c: int) -> tuple[Any, Any]:
     """In a closed cell the edges' hashes cancel in pairs, and with their signs if it is wound."""
     unpaired = unbalanced = u64(0)
     for k in range(faces.count(c)):
         for j in range(faces.size(c, k)):
             a, b = side_of(faces, c, k, j)
-            key = scrambled(min(a, b) << 16 | max(a, b)) if a != b else 0
+            key = hash64(min(a, b) << 16 | max(a, b)) if a != b else 0
             unpaired ^= key
             unbalanced += key if a < b else -key
     return unpaired != 0, unbalanced != 0
 
 
 @kernel(lanes=1)
-def _rewind(faces: ListedParts, queues: Array) -> int:
+def _rewind(faces: ListedSubEntities, queues: Array) -> int:
     first = len(faces.points) * _KINDS
     for c in range(len(faces.points)):
         if _judge(faces, c)[1]:
@@ -172,7 +172,7 @@ def _rewind(faces: ListedParts, queues: Array) -> int:
 
 
 @func
-def _wind_alike(faces: ListedParts, c: int, queues: Array) -> None:
+def _wind_alike(faces: ListedSubEntities, c: int, queues: Array) -> None:
     """Spread the first face's winding across edges. The queue holds the settled faces first."""
     start, count, settled = faces.starts[c], faces.count(c), i64(0)
     for k in range(count):
@@ -190,7 +190,7 @@ def _wind_alike(faces: ListedParts, c: int, queues: Array) -> None:
 
 
 @func
-def _shared_direction(faces: ListedParts, c: int, one: int, other: int) -> int:
+def _shared_direction(faces: ListedSubEntities, c: int, one: int, other: int) -> int:
     """1 if two faces run the same way along an edge, -1 if opposite ways, and 0 if along none."""
     for i in range(faces.size(c, one)):
         a, b = side_of(faces, c, one, i)
@@ -202,7 +202,7 @@ def _shared_direction(faces: ListedParts, c: int, one: int, other: int) -> int:
 
 
 @func
-def reverse_row(lists: Packed, i: int) -> None:
+def reverse_row(lists: CSR, i: int) -> None:
     """Turn a polygon around, keeping its first corner."""
     start, count, flat = lists.start(i), lists.count(i), lists.flat
     for j in range(1, (count + 1) // 2):
@@ -210,7 +210,7 @@ def reverse_row(lists: Packed, i: int) -> None:
 
 
 @kernel(lanes=1)
-def _globalize(faces: ListedParts, ids: Array) -> None:
+def _globalize(faces: ListedSubEntities, ids: Array) -> None:
     for c in range(len(faces.points)):
         corners = faces.corners
         for place in range(corners.start(faces.starts[c]), corners.start(faces.starts[c + 1])):
@@ -218,7 +218,7 @@ def _globalize(faces: ListedParts, ids: Array) -> None:
 
 
 @kernel(lanes=1)
-def _list_edges(faces: ListedParts, starts: Array, corners: Array | None) -> None:
+def _list_edges(faces: ListedSubEntities, starts: Array, corners: Array | None) -> None:
     """With no `corners`, only count them, into `starts`."""
     for c in range(len(faces.points)):
         count = i64(0)

@@ -6,15 +6,16 @@ ids, so a task can own a band of the ids, and visit only the blocks of rows that
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from tack.algorithms.tiles import parts_in, takes_tiles
+from tack.algorithms.tiles import ceil_div, takes_tiles
 from tack.arrays.array import Array
+from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import empty
-from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import atomic_add
+from tack.lang.intrinsics import atomic_add, atomic_xor
 from tack.lang.tensors import vec2
 from tack.lang.types import i64, u64
 from tack.runtime.kernel import kernel
@@ -55,13 +56,17 @@ class Shares:
         """Give the old value."""
         return atomic_add(array, index, value)
 
+    @func
+    def xor(self, array: Array, index: int, value: int) -> None:
+        atomic_xor(array, index, value)
+
 
 class _Bands(Shares):
     is_ordered = True
 
     def __init__(self, rows: int, extents: Array, tasks: int, count: int) -> None:
         self.num_rows, self.num_tasks, self.extents = rows, tasks, extents
-        self.width = parts_in(max(count, 1), tasks)
+        self.width = ceil_div(max(count, 1), tasks)
 
     @func
     def blocks(self) -> Any:
@@ -83,26 +88,54 @@ class _Bands(Shares):
         array[index] = old + value
         return old
 
+    @func
+    def xor(self, array: Array, index: int, value: int) -> None:
+        array[index] ^= value
 
-def shares_of(lists: Lists, count: int) -> Shares:
+
+class Reach(NamedTuple):
+    """Which ids some rows reach.
+
+    Attributes:
+        extents: The lowest and the highest id in each block of rows.
+        spans: The sum of the extents' widths.
+        lowest, highest: The extremes of all the ids, and of 0 and -1.
+    """
+
+    extents: Array
+    spans: int
+    lowest: int
+    highest: int
+
+    @staticmethod
+    def of(rows: RaggedArray) -> Reach:
+        extents = empty(ceil_div(len(rows), _BLOCK), vec2(i64), device=rows.device)
+        return Reach(extents, *_find_extents(rows, extents))
+
+
+def shares_of(rows: RaggedArray, count: int, reach: Reach | None = None) -> Shares:
     """For rows whose ids are under `count`."""
-    if takes_tiles(lists):
-        return Shares(len(lists))
-    extents = empty(parts_in(len(lists), _BLOCK), vec2(i64), device=lists.device)
-    spans = _find_extents(lists, extents)
+    if takes_tiles(rows):
+        return Shares(len(rows))
+    extents, spans, _, _ = reach or Reach.of(rows)
     tasks = min(int(_OVERLAP * count * len(extents) / max(spans, 1)), 256)
     is_worth = tasks >= 4 or len(extents) <= 64
-    return _Bands(len(lists), extents, max(tasks, 1), count) if is_worth else Shares(len(lists))
+    return _Bands(len(rows), extents, max(tasks, 1), count) if is_worth else Shares(len(rows))
 
 
 @kernel(lanes=1)
-def _find_extents(lists: Lists, extents: Array) -> int:
-    spans = i64(0)
+def _find_extents(rows: RaggedArray, extents: Array) -> tuple[int, int, int]:
+    spans, least, most = i64(0), i64(0), i64(-1)
     for block in range(len(extents)):
-        lowest, highest = lists.dtype(lists.dtype.max), lists.dtype(-1)
-        for i in range(block * _BLOCK, min((block + 1) * _BLOCK, len(lists))):
-            for j in range(lists.count(i)):
-                lowest, highest = min(lowest, lists.item(i, j)), max(highest, lists.item(i, j))
+        lowest, highest = rows.dtype(rows.dtype.max), rows.dtype(-1)
+        first, count = block * _BLOCK, min(_BLOCK, len(rows) - block * _BLOCK)
+        # A CSR array's rows run on into each other, and one long loop is quicker than many.
+        is_flat = isinstance(rows, CSR) and not isinstance(rows.flat, ComputedArray)
+        for i in range(first, first + (1 if is_flat else count)):
+            for j in range(rows.count_in(first, count) if is_flat else rows.count(i)):
+                lowest, highest = min(lowest, rows.item(i, j)), max(highest, rows.item(i, j))
         extents[block] = [lowest, highest]
         spans += max(i64(highest) - lowest, 0)
-    return int(spans)
+        least = min(least, i64(lowest))
+        most = max(most, i64(highest))
+    return spans, least, most

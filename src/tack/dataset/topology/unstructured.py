@@ -15,13 +15,10 @@ from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.arrays.creation import array
 from tack.arrays.frozen import frozen, snapshot
-from tack.arrays.reductions import extent
 from tack.dataset.shapes import POLYHEDRON, Shape
 from tack.dataset.topology import checks
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ids import as_ids
-from tack.dataset.topology.lists import Packed, even_lists
-from tack.dataset.topology.parts import ListedParts
 from tack.dataset.topology.polyhedra import (
     Polyhedra,
     checked_faces,
@@ -29,6 +26,9 @@ from tack.dataset.topology.polyhedra import (
     from_nested,
     with_point_ids,
 )
+from tack.dataset.topology.ragged import CSR, fixed_rows
+from tack.dataset.topology.shares import Reach
+from tack.dataset.topology.sub_entities import ListedSubEntities
 from tack.lang.types import DTypeLike, u8
 from tack.runtime.devices import Device, backend_of
 
@@ -69,18 +69,19 @@ class UnstructuredTopology(Topology):
         checks.check_offsets("offsets", offsets, len(types), len(connectivity), "cell")
         shapes = checks.checked_shapes(types, offsets)
         types = types if types.dtype is u8 else types.astype(u8)
-        self._assemble(shapes, types, Packed(offsets, connectivity))
+        self._assemble(shapes, types, CSR(offsets, connectivity))
 
-        lowest, highest = extent(connectivity) if len(connectivity) else (0, -1)
-        if lowest < 0:
+        self._reach = reach = Reach.of(self.cell_points)
+        if reach.lowest < 0:
             checks.check_ids(self.cell_points, None)
-        self.num_points = highest + 1
+        self.num_points = reach.highest + 1
 
+        faces = None
         if polyhedra is not None or POLYHEDRON in shapes:
             if not isinstance(polyhedra, Polyhedra):
                 polyhedra = from_nested(() if polyhedra is None else polyhedra, types)
             faces = checked_faces(polyhedra, self.types, self.cell_points)
-            self._shells = frozen(faces) if POLYHEDRON in shapes else None
+        self.polyhedron_faces = frozen(faces) if POLYHEDRON in shapes else None
 
     @classmethod
     def from_cell_faces(
@@ -104,59 +105,67 @@ class UnstructuredTopology(Topology):
         return cls(types, offsets, ids, polyhedra=polyhedra, id_dtype=id_dtype, device=device)
 
     @classmethod
-    def _trusted(
+    def unchecked(
         cls,
         types: Any,
-        cells: Packed,
+        cells: CSR,
         num_points: int,
-        shells: tuple[Any, Packed] | None = None,
+        faces: tuple[Any, CSR] | None = None,
+        *,
+        shapes: tuple[Shape, ...] | None = None,
+        dimension: int = 0,
     ) -> Self:
-        """A filter's output, which needs no checking.
+        """Cells that a filter has made, which are neither checked nor copied.
 
         Args:
             types: The cells' codes, or their one `Shape`.
-            shells: Where each cell's faces start, and the faces' corners, if any is a polyhedron.
+            faces: Where each cell's faces start, and the faces' corners, if any is a polyhedron.
+            shapes: The shapes that the codes stand for, if the caller knows them.
+            dimension: The least dimension to report. Cells of a lower one have no faces.
         """
         topology = cls.__new__(cls)
-        shapes = (types,) if isinstance(types, Shape) else checks.shapes_in(types)
+        if shapes is None:
+            shapes = (types,) if isinstance(types, Shape) else checks.shapes_in(types)
         topology._assemble(shapes, types, cells)
-        topology.num_points = num_points
-        if shells and POLYHEDRON in shapes:
-            topology._shells = ListedParts(topology.cell_points, *frozen(shells))
+        topology.num_points, topology._least_dimension = num_points, dimension
+        topology.polyhedron_faces = (
+            ListedSubEntities(topology.cell_points, *frozen(faces))
+            if faces and POLYHEDRON in shapes
+            else None
+        )
         return topology
 
     @classmethod
-    def _of_shape(cls, shape: Shape, connectivity: Any, num_points: int) -> Self:
+    def of_shape(cls, shape: Shape, connectivity: Any, num_points: int) -> Self:
         """The same, for cells of one fixed shape."""
-        return cls._trusted(shape, even_lists(connectivity, len(shape.corners)), num_points)
+        return cls.unchecked(shape, fixed_rows(connectivity, len(shape.corners)), num_points)
 
-    def _assemble(self, shapes: tuple[Shape, ...], types: Any, cells: Packed) -> None:
+    def _assemble(self, shapes: tuple[Shape, ...], types: Any, cells: CSR) -> None:
         if len(shapes) != 1:
             self.shapes, self.types, self.cell_points = shapes, frozen(types), frozen(cells)
         else:
             width = len(shapes[0].corners)
-            self._set_one_shape(shapes[0], even_lists(cells.values, width) if width else cells)
+            self._set_one_shape(shapes[0], fixed_rows(cells.values, width) if width else cells)
 
     @property
     def polyhedra(self) -> Polyhedra | None:
         """The polyhedra's faces, or None if there are none."""
-        return None if self._shells is None else with_point_ids(self._shells)
+        return None if self.polyhedron_faces is None else with_point_ids(self.polyhedron_faces)
 
     def to_device(self, device: str | Device) -> Self:
         if backend_of(device).device == self.device:
             return self
 
-        def moved(lists: Packed) -> Packed:
-            return Packed(lists.offsets.to_device(device), lists.values.to_device(device))
+        def moved(lists: CSR) -> CSR:
+            return CSR(lists.offsets.to_device(device), lists.values.to_device(device))
 
-        faces = self._shells
+        faces = self.polyhedron_faces
         shells = None if faces is None else (faces.starts.to_device(device), moved(faces.corners))
         types = self.shape or self.types.to_device(device)
-        other = self._trusted(types, moved(self.cell_points), self.num_points, shells)
-        other._least_dimension = self._least_dimension
-        return other
+        cells, least = moved(self.cell_points), self._least_dimension
+        return self.unchecked(types, cells, self.num_points, shells, dimension=least)
 
-    def _for_points(self, count: int) -> Self:
+    def for_points(self, count: int) -> Self:
         """Points that no cell uses may follow the others, and what is derived has rows for them."""
         if count == self.num_points:
             return self
@@ -172,13 +181,13 @@ class UnstructuredTopology(Topology):
         """The topologies that share these arrays, so that like datasets have the same one."""
         return weakref.WeakValueDictionary({self.num_points: self})
 
-    def _polyhedron_parts(self, kind: str) -> ListedParts:
-        assert self._shells
-        return self._polyhedron_edges if kind == "edges" else self._shells
+    def polyhedron_entities(self, kind: str) -> ListedSubEntities:
+        assert self.polyhedron_faces
+        return self._polyhedron_edges if kind == "edges" else self.polyhedron_faces
 
     @cached_property
-    def _polyhedron_edges(self) -> ListedParts:
-        return frozen(edges_of(self._polyhedron_parts("faces")))
+    def _polyhedron_edges(self) -> ListedSubEntities:
+        return frozen(edges_of(self.polyhedron_entities("faces")))
 
     def __repr__(self) -> str:
         return f"UnstructuredTopology({self.num_cells:,} {self.shape or 'mixed'} cells)"

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from functools import cached_property
 from typing import Any, ClassVar
 
 from tack.dataset.shapes import Shape
-from tack.dataset.topology.parts import Parts, parts_of
-from tack.dataset.views.entities import NEEDS_EDGES, NEEDS_FACES, Cornered, derived
+from tack.dataset.topology.faces import Edges, Faces
+from tack.dataset.topology.sub_entities import SubEntities, sub_entities
+from tack.dataset.views.entities import Cornered
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.nodal import Nodal, geometry_of
 from tack.dataset.views.vectors import length, rounding_of, unit
@@ -33,14 +34,24 @@ class CellView(Cornered):
     dimension: ClassVar[int]
     is_fixed: ClassVar[bool]
 
-    def __init__(self, mesh: Mesh, ids: Any, needs: Collection[str]) -> None:
+    def __init__(self, mesh: Mesh, ids: Any) -> None:
         topology, shape = mesh.topology, self.SHAPE
         super().__init__(mesh, topology.cell_points, ids)
         self.geometry = geometry_of(mesh, shape)
-        self.face_parts = parts_of(topology, "faces", shape)
-        self.faces = topology._faces if "faces" in needs else None
-        self.edge_parts = parts_of(topology, "edges", shape) if "edges" in needs else None
-        self.edges = topology._edges if "edges" in needs else None
+        self.face_parts = sub_entities(topology, "faces", shape)
+        self._topology = topology
+
+    @cached_property
+    def faces(self) -> Faces:
+        return self._topology.faces
+
+    @cached_property
+    def edges(self) -> Edges:
+        return self._topology.edges
+
+    @cached_property
+    def edge_parts(self) -> SubEntities:
+        return sub_entities(self._topology, "edges", self.SHAPE)
 
     @func
     def num_faces(self, c: int) -> int:
@@ -58,24 +69,24 @@ class CellView(Cornered):
 
     @func
     def face_id(self, c: int, k: int) -> Any:
-        return derived(self.faces, NEEDS_FACES).of_cells.item(c, k)
+        return self.faces.of_cells.item(c, k)
 
     @func
     def face_side(self, c: int, k: int) -> Any:
         """The side of its face `k` that the cell is on. The face's normal leaves side 0."""
-        return derived(self.faces, NEEDS_FACES).side_of(c, k)
+        return self.faces.side_of(c, k)
 
     @func
     def num_edges(self, c: int) -> Any:
-        return derived(self.edge_parts, NEEDS_EDGES).count(c)
+        return self.edge_parts.count(c)
 
     @func
     def edge_corner(self, c: int, k: int, j: int) -> Any:
-        return derived(self.edge_parts, NEEDS_EDGES).corner(c, k, j)
+        return self.edge_parts.corner(c, k, j)
 
     @func
     def edge_id(self, c: int, k: int) -> Any:
-        return derived(self.edges, NEEDS_EDGES).of_cells.item(c, k)
+        return self.edges.of_cells.item(c, k)
 
     @func
     def measure(self, c: int) -> Any:
@@ -120,19 +131,19 @@ class CellView(Cornered):
     @func
     def face_vector(self, c: int, k: int) -> Any:
         """A face's area times its normal, which points outward unless the cell is inside out."""
-        size, rise = self.face_size(c, k), self.geometry.rise
-        start = rise(c, self.face_corner(c, k, 0))
+        size, relative = self.face_size(c, k), self.geometry.relative
+        start = relative(c, self.face_corner(c, k, 0))
         if self.dimension == 3:
             total, previous = start * 0, start * 0
             for j in range(1, size):
-                corner = rise(c, self.face_corner(c, k, j)) - start
+                corner = relative(c, self.face_corner(c, k, j)) - start
                 total, previous = total + previous.cross(corner), corner
             return total / 2
         if self.dimension == 2:
-            side = rise(c, self.face_corner(c, k, 1)) - start
+            side = relative(c, self.face_corner(c, k, 1)) - start
             size = length(side)
             return side if size == 0 else size * unit(side.cross(self.normal(c)))
-        return unit(start - rise(c, self.num_points(c) - 2 if k else 1))
+        return unit(start - relative(c, self.num_points(c) - 2 if k else 1))
 
     @func
     def position(self, c: int, pc: Any = None) -> Any:
@@ -152,7 +163,7 @@ class CellView(Cornered):
     @func
     def _unless_flat(self, c: int, thickness: Any) -> Any:
         """1, or NaN for a cell that is no thicker than the rounding of its coordinates."""
-        reach = max(abs(self.geometry.first(c)).max(), abs(self.geometry.rise(c, 1)).max())
+        reach = max(abs(self.geometry.first(c)).max(), abs(self.geometry.relative(c, 1)).max())
         return 1.0 if thickness > 2 * rounding_of(self.nodes.dtype.scalar) * reach else math.nan
 
     # What a field's view asks of the cells that it is on.
@@ -164,13 +175,13 @@ class CellView(Cornered):
 
     @func
     def interpolate(self, c: int, u: Nodal, pc: Any) -> Any:
-        return u.first(c) + u.mean_rise(c)
+        return u.first(c) + u.mean_relative(c)
 
     @func
     def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
         raise NotImplementedError
 
     @func
-    def part_value(self, c: int, u: Nodal, parts: Parts, k: int) -> Any:
+    def entity_value(self, c: int, u: Nodal, parts: SubEntities, k: int) -> Any:
         """In the middle of a face, an edge or another part."""
-        return u.first(c) + u.part_rise(c, parts, k)
+        return u.first(c) + u.entity_relative(c, parts, k)

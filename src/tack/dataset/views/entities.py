@@ -1,28 +1,19 @@
 """The views of points, edges and faces, and what all views share.
 
-Faces, edges and links are derived only for a kernel that uses them. A view first holds None for
-each, and `launch` supplies one when the compiler reports that it is needed.
+Faces, edges and links are cached properties of a view, so they are derived only if the compiler
+reports that the kernel reads them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tack.dataset.topology.lists import Lists
+from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.mesh import Mesh
 from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import require
 from tack.lang.types import i64
-
-NEEDS = {f"this kernel needs the mesh's {name}": name for name in ("faces", "edges", "links")}
-NEEDS_FACES, NEEDS_EDGES, NEEDS_LINKS = NEEDS
-
-
-@func
-def derived(part: Any, need: str) -> Any:
-    require(part is not None, need)
-    return part
 
 
 @device_class
@@ -51,10 +42,13 @@ class Entities:
 
 
 class PointView(Entities):
-    def __init__(self, mesh: Mesh, ids: Any, needs: Collection[str]) -> None:
+    def __init__(self, mesh: Mesh, ids: Any) -> None:
         super().__init__(mesh.num_points, ids)
-        self.nodes = mesh.nodes
-        self.links = mesh.topology.point_cells if "links" in needs else None
+        self.nodes, self._topology = mesh.nodes, mesh.topology
+
+    @cached_property
+    def links(self) -> RaggedArray:
+        return self._topology.point_cells
 
     @func
     def position(self, p: int) -> Any:
@@ -62,18 +56,18 @@ class PointView(Entities):
 
     @func
     def num_cells(self, p: int) -> Any:
-        return derived(self.links, NEEDS_LINKS).count(p)
+        return self.links.count(p)
 
     @func
     def cell_id(self, p: int, k: int) -> Any:
         """The cells at a point come in rising order."""
-        return derived(self.links, NEEDS_LINKS).item(p, k)
+        return self.links.item(p, k)
 
 
 class Cornered(Entities):
     """Entities that are lists of points."""
 
-    def __init__(self, mesh: Mesh, points: Lists, ids: Any) -> None:
+    def __init__(self, mesh: Mesh, points: RaggedArray, ids: Any) -> None:
         super().__init__(len(points), ids)
         self.points, self.nodes = points, mesh.nodes
 
@@ -91,15 +85,15 @@ class Cornered(Entities):
 
 
 class EdgeView(Cornered):
-    def __init__(self, mesh: Mesh, ids: Any, needs: Collection[str]) -> None:
-        super().__init__(mesh, mesh.topology._edges, ids)
+    def __init__(self, mesh: Mesh, ids: Any) -> None:
+        super().__init__(mesh, mesh.topology.edges, ids)
 
 
 class FaceView(Cornered):
     points: Any
 
-    def __init__(self, mesh: Mesh, ids: Any, needs: Collection[str]) -> None:
-        super().__init__(mesh, mesh.topology._faces, ids)
+    def __init__(self, mesh: Mesh, ids: Any) -> None:
+        super().__init__(mesh, mesh.topology.faces, ids)
 
     @func
     def num_sides(self, f: int) -> Any:

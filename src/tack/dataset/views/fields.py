@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.dataset.topology.lists import Lists
-from tack.dataset.topology.parts import Parts
+from tack.dataset.topology.ragged import RaggedArray
+from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import Cornered, FaceView
 from tack.dataset.views.mesh import Mesh
@@ -17,7 +17,9 @@ from tack.lang.decorators import func
 class NodalOnCells(Nodal):
     """Without `pc`, or if the shape is not fixed, values and gradients are those in the middle."""
 
-    def __init__(self, values: Any, dofs: Lists, order: int, cells: CellView, mesh: Mesh) -> None:
+    def __init__(
+        self, values: Any, dofs: RaggedArray, order: int, cells: CellView, mesh: Mesh
+    ) -> None:
         super().__init__(values, dofs, order, cells.SHAPE, mesh)
         self.cells = cells
 
@@ -40,8 +42,8 @@ class NodalOnCells(Nodal):
         return abs(self.cells.unscaled(measure, side)) * mean
 
     @func
-    def part_value(self, c: int, parts: Parts, k: int) -> Any:
-        return self.cells.part_value(c, self, parts, k)
+    def entity_value(self, c: int, parts: SubEntities, k: int) -> Any:
+        return self.cells.entity_value(c, self, parts, k)
 
 
 class ConstantOnCells(FieldView):
@@ -70,11 +72,11 @@ class ConstantOnCells(FieldView):
         return self.cells.measure(c) * self.value(c)
 
     @func
-    def part_value(self, c: int, parts: Parts, k: int) -> Any:
+    def entity_value(self, c: int, parts: SubEntities, k: int) -> Any:
         return self.value(c)
 
 
-class PointsOnParts(FieldView):
+class PointsOnEntities(FieldView):
     """A continuous field, beside faces or edges."""
 
     def __init__(self, values: Any, parts: Cornered) -> None:
@@ -93,7 +95,7 @@ class PointsOnParts(FieldView):
 class CellsOnFaces(FieldView):
     """A field that jumps between cells. With no `dofs`, it has one value for each."""
 
-    def __init__(self, values: Any, dofs: Lists | None, faces: FaceView) -> None:
+    def __init__(self, values: Any, dofs: RaggedArray | None, faces: FaceView) -> None:
         super().__init__(values)
         self.dofs, self.faces = dofs, faces.points
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection
 from typing import Any, ClassVar
 
 from tack.dataset.shapes import Shape
@@ -13,7 +12,7 @@ from tack.dataset.shapes.tables import with_tables
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.nodal import Nodal
-from tack.dataset.views.vectors import duals, frame, inverse_power, length, outer, unit
+from tack.dataset.views.vectors import duals, frame, handedness, inverse_power, length, outer, unit
 from tack.lang.decorators import func
 from tack.lang.intrinsics import require
 
@@ -33,8 +32,8 @@ class FixedCells(CellView):
     HAS_APEX: ClassVar[bool]
     SIMPLEX_AXES: ClassVar[int]
 
-    def __init__(self, mesh: Mesh, ids: Any, needs: Collection[str]) -> None:
-        super().__init__(mesh, ids, needs)
+    def __init__(self, mesh: Mesh, ids: Any) -> None:
+        super().__init__(mesh, ids)
         self.rule = rule_for(self.SHAPE, mesh.order, 0)
 
     @func
@@ -50,10 +49,10 @@ class FixedCells(CellView):
         return [[axis[i] for axis in axes] for i in range(3)]
 
     @func
-    def toward(self, c: int, pc: Any, position: Any) -> Any:
+    def newton_step(self, c: int, pc: Any, position: Any) -> Any:
         """The parametric coordinates after one Newton step from `pc` toward a position."""
         geometry, axes = self.geometry, duals(frame(self._tangents(c, pc)))
-        miss = position - geometry.first(c) - geometry.basis.value(geometry.rises(c), pc)
+        miss = position - geometry.first(c) - geometry.basis.value(geometry.relatives(c), pc)
         return [pc[k] + axes[k].dot(miss) if k < self.dimension else 0.0 for k in range(3)]
 
     @func
@@ -65,26 +64,27 @@ class FixedCells(CellView):
     def signed_measure(self, c: int) -> Any:
         """A solid's needs no scaling, since no product on the way has more than three lengths."""
         if self.dimension == 3:
-            return self._measure_of(self.geometry.rises(c))
+            return self._measure_of(self.geometry.relatives(c))
         return self.unscaled(*self.scaled_measure(c))
 
     @func
     def scaled_measure(self, c: int) -> tuple[Any, Any]:
-        rises, side = self._scaled_rises(c)
-        return self._measure_of(rises), side
+        relatives, side = self._scaled_relatives(c)
+        return self._measure_of(relatives), side
 
     @func
-    def _measure_of(self, rises: Any) -> Any:
+    def _measure_of(self, relatives: Any) -> Any:
         total = 0.0
         for q in range(len(self.rule.WEIGHTS)):
-            total += self.rule.WEIGHTS[q] * self._density(rises, self.rule.POINTS[q])
+            total += self.rule.WEIGHTS[q] * self._jacobian_determinant(
+                relatives, self.rule.POINTS[q]
+            )
         return total
 
     @func
     def is_inverted(self, c: int) -> Any:
         """Judged in its middle. One that is flat but for rounding is not."""
-        a, b, d = (axis / abs(axis).max() for axis in frame(self._tangents(c, None)))
-        return a.cross(b).dot(d) < -1e-5
+        return handedness(frame(self._tangents(c, None))) < 0
 
     @func
     def face_vector(self, c: int, k: int) -> Any:
@@ -94,27 +94,31 @@ class FixedCells(CellView):
         total = super().face_vector(c, k)
         if geometry.basis.ORDER == 2 and self.dimension == 3:
             # A face's vector depends on its rim alone, and a parabola bounds 4/3 of its triangle.
-            rises, a = geometry.rises(c), self.face_corner(c, k, self.face_size(c, k) - 1)
+            relatives, a = geometry.relatives(c), self.face_corner(c, k, self.face_size(c, k) - 1)
             for j in range(self.face_size(c, k)):
                 b = self.face_corner(c, k, j)
-                middle = geometry.basis.value(rises, self.BETWEEN[a * self.CORNERS + b])
-                total += (geometry.rise(c, b) - middle).cross(geometry.rise(c, a) - middle) * 2 / 3
+                middle = geometry.basis.value(relatives, self.BETWEEN[a * self.CORNERS + b])
+                total += (
+                    (geometry.relative(c, b) - middle).cross(geometry.relative(c, a) - middle)
+                    * 2
+                    / 3
+                )
                 a = b
         return total
 
     @func
     def scaled_moments(self, c: int, u: Nodal) -> tuple[Any, Any, Any]:
-        (rises, side), rule = self._scaled_rises(c), u.rule
+        (relatives, side), rule = self._scaled_relatives(c), u.rule
         weights: Any = [0.0 for _ in range(u.basis.COUNT)]
         measure = 0.0
         for q in range(len(rule.WEIGHTS)):
-            part = rule.WEIGHTS[q] * self._density(rises, rule.POINTS[q])
+            part = rule.WEIGHTS[q] * self._jacobian_determinant(relatives, rule.POINTS[q])
             weights += part * [weight for weight in u.basis.weights(rule.POINTS[q])]  # noqa: C416
             measure += part
         if measure == 0:
             return measure, side, self.interpolate(c, u, None)
-        mean_rise = weighted_sum(zip(weights / measure, u.rises(c), strict=True))
-        return measure, side, u.first(c) + mean_rise
+        mean_relative = weighted_sum(zip(weights / measure, u.relatives(c), strict=True))
+        return measure, side, u.first(c) + mean_relative
 
     @func
     def interpolate(self, c: int, u: Nodal, pc: Any) -> Any:
@@ -123,12 +127,12 @@ class FixedCells(CellView):
     @func
     def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
         if self.dimension == 0:
-            return outer(u.rise(c, 0), self.geometry.rise(c, 0))
+            return outer(u.relative(c, 0), self.geometry.relative(c, 0))
         place = self.MIDDLE if pc is None else pc
         if self.HAS_APEX:
             # The map collapses at the apex, but the gradient has a limit there.
             place = place[0], place[1], min(place[2], 1 - 2**-16)
-        slopes = u.basis.derivatives(u.rises(c), place)
+        slopes = u.basis.derivatives(u.relatives(c), place)
         axes = duals(frame(self._tangents(c, place)))
         gradient = sum(outer(slope, axes[axis]) for axis, slope in enumerate(slopes))
         if pc is not None:
@@ -137,37 +141,37 @@ class FixedCells(CellView):
         return gradient * self._unless_flat(c, 1 / steepest)
 
     @func
-    def part_value(self, c: int, u: Nodal, parts: Any, k: int) -> Any:
+    def entity_value(self, c: int, u: Nodal, parts: Any, k: int) -> Any:
         if u.basis.ORDER == 1:
-            return super().part_value(c, u, parts, k)
+            return super().entity_value(c, u, parts, k)
         return self.interpolate(c, u, parts.MIDDLES[k])
 
     @func
     def _tangents(self, c: int, pc: Any) -> Any:
         place = self.MIDDLE if pc is None else pc
-        return self.geometry.basis.derivatives(self.geometry.rises(c), place)
+        return self.geometry.basis.derivatives(self.geometry.relatives(c), place)
 
     @func
-    def _scaled_rises(self, c: int) -> tuple[Any, Any]:
+    def _scaled_relatives(self, c: int) -> tuple[Any, Any]:
         """The geometry's rises in units of a power of two near their size, and that unit."""
-        rises = self.geometry.rises(c)
+        relatives = self.geometry.relatives(c)
         if self.dimension < 2:
-            return rises, 1.0
-        size: Any = sum(abs(rises[j]) for j in range(1, self.CORNERS))
+            return relatives, 1.0
+        size: Any = sum(abs(relatives[j]) for j in range(1, self.CORNERS))
         shrink = inverse_power(size.sum())
-        return tuple(rise * shrink for rise in rises), inverse_power(shrink)
+        return tuple(relative * shrink for relative in relatives), inverse_power(shrink)
 
     @func
-    def _density(self, rises: Any, pc: Any) -> Any:
+    def _jacobian_determinant(self, relatives: Any, pc: Any) -> Any:
         """The measure for each unit of the reference cell's. It is negative where that folds."""
-        tangents = self.geometry.basis.derivatives(rises, pc)
+        tangents = self.geometry.basis.derivatives(relatives, pc)
         if self.dimension == 3:
             return tangents[0].cross(tangents[1]).dot(tangents[2])
         if self.dimension == 2:
-            a, b = self.geometry.basis.derivatives(rises, self.MIDDLE)
+            a, b = self.geometry.basis.derivatives(relatives, self.MIDDLE)
             normal = tangents[0].cross(tangents[1])
             return -length(normal) if normal.dot(a.cross(b)) < 0 else length(normal)
-        return length(tangents[0]) if self.dimension == 1 else rises[0].x
+        return length(tangents[0]) if self.dimension == 1 else relatives[0].x
 
 
 @functools.cache

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.dataset.topology.base import Topology
-from tack.dataset.topology.lists import Packed
+from tack.dataset.topology.ragged import CSR
 
 
 @dataclass(eq=False)
@@ -26,7 +27,19 @@ class Mesh:
     def points(self) -> Any:
         return self.nodes if self.order == 1 else self.nodes[: self.num_points]
 
-    def cell_nodes(self, order: int) -> Packed:
+    @property
+    def is_uniform(self) -> bool:
+        """Whether the mesh is a grid of equal boxes."""
+        return self.is_rectilinear and isinstance(self.nodes, UniformCoordinates)
+
+    @property
+    def is_rectilinear(self) -> bool:
+        """Whether the mesh is a grid of boxes, whose positions are computed from its axes."""
+        grid, nodes = self.topology.grid, self.nodes
+        is_computed = isinstance(nodes, UniformCoordinates | CartesianProduct)
+        return grid is not None and is_computed and nodes.dims == grid.point_dims
+
+    def cell_nodes(self, order: int) -> CSR:
         if order == 1:
             return self.topology.cell_points
         return self.topology._nodes.of_cells

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tack.arrays import UniformCoordinates
 from tack.dataset.shapes import Shape
 from tack.dataset.shapes.basis import basis_of
 from tack.dataset.shapes.quadrature import rule_for
-from tack.dataset.topology.lists import Lists
-from tack.dataset.topology.parts import Parts
+from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.structured import StructuredTopology
+from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.vectors import difference
 from tack.lang.decorators import device_class, func
@@ -48,7 +47,9 @@ class Nodal(FieldView):
     Working with rises keeps a large common part, such as a distant origin, from costing digits.
     """
 
-    def __init__(self, values: Any, dofs: Lists, order: int, shape: Shape, mesh: Mesh) -> None:
+    def __init__(
+        self, values: Any, dofs: RaggedArray, order: int, shape: Shape, mesh: Mesh
+    ) -> None:
         super().__init__(values)
         self.dofs = dofs
         self.basis: Any = basis_of(shape, order) if shape.is_fixed else None
@@ -64,7 +65,7 @@ class Nodal(FieldView):
         return tuple(float(self.values[dof]) for dof in self.dofs.row(c, self.basis.COUNT))
 
     @func
-    def rises(self, c: int) -> Any:
+    def relatives(self, c: int) -> Any:
         values = tuple(self.values[dof] for dof in self.dofs.row(c, self.basis.COUNT))
         return tuple(difference(value, values[0]) for value in values)
 
@@ -73,23 +74,23 @@ class Nodal(FieldView):
         return float(self.corner_value(c, 0))
 
     @func
-    def rise(self, c: int, j: int) -> Any:
+    def relative(self, c: int, j: int) -> Any:
         return difference(self.corner_value(c, j), self.corner_value(c, 0))
 
     @func
-    def mean_rise(self, c: int) -> Any:
+    def mean_relative(self, c: int) -> Any:
         """Over the corners of a cell whose shape is not fixed."""
-        total = self.rise(c, 0)
+        total = self.relative(c, 0)
         for j in range(1, self.dofs.count(c)):
-            total += self.rise(c, j)
+            total += self.relative(c, j)
         return total / self.dofs.count(c)
 
     @func
-    def part_rise(self, c: int, parts: Parts, k: int) -> Any:
+    def entity_relative(self, c: int, parts: SubEntities, k: int) -> Any:
         """The mean over the corners of a face or an edge."""
-        total = self.rise(c, parts.corner(c, k, 0))
+        total = self.relative(c, parts.corner(c, k, 0))
         for j in range(1, parts.size(c, k)):
-            total += self.rise(c, parts.corner(c, k, j))
+            total += self.relative(c, parts.corner(c, k, j))
         return total / parts.size(c, k)
 
 
@@ -99,15 +100,15 @@ class _UniformGeometry(Nodal):
     def __init__(self, mesh: Mesh, grid: StructuredTopology, shape: Shape) -> None:
         super().__init__(mesh.nodes, grid.cell_points, 1, shape, mesh)
         steps = np.array(mesh.nodes.steps)[:, np.array(grid.point_dims) != 1]
-        corners = np.array(grid._lattice.corners, steps.dtype)[:, : steps.shape[1]]
+        corners = np.array(grid.lattice.corners, steps.dtype)[:, : steps.shape[1]]
         self.steps = tuple(map(tuple, corners @ steps.T))
 
     @func
-    def rises(self, c: int) -> Any:
+    def relatives(self, c: int) -> Any:
         return tuple(step for step in self.steps)
 
     @func
-    def rise(self, c: int, j: int) -> Any:
+    def relative(self, c: int, j: int) -> Any:
         return self.steps[j]
 
     @func
@@ -116,8 +117,6 @@ class _UniformGeometry(Nodal):
 
 
 def geometry_of(mesh: Mesh, shape: Shape) -> Nodal:
-    grid, nodes = mesh.topology, mesh.nodes
-    is_uniform = isinstance(nodes, UniformCoordinates)
-    if is_uniform and isinstance(grid, StructuredTopology) and grid.point_dims == nodes.dims:
+    if mesh.is_uniform and (grid := mesh.topology.grid):
         return _UniformGeometry(mesh, grid, shape)
-    return Nodal(nodes, mesh.cell_nodes(mesh.order), mesh.order, shape, mesh)
+    return Nodal(mesh.nodes, mesh.cell_nodes(mesh.order), mesh.order, shape, mesh)

@@ -21,19 +21,22 @@ class PolylineCells(CellView):
 
     @func
     def scaled_moments(self, c: int, u: Nodal) -> tuple[Any, Any, Any]:
-        measure, total = 0.0, u.rise(c, 0)
+        measure, total = 0.0, u.relative(c, 0)
         for j in range(1, self.num_points(c)):
             part = length(self._segment(c, j))
-            measure, total = measure + part, total + part * (u.rise(c, j - 1) + u.rise(c, j)) / 2
-        return measure, 1.0, u.first(c) + (total / measure if measure else u.mean_rise(c))
+            measure, total = (
+                measure + part,
+                total + part * (u.relative(c, j - 1) + u.relative(c, j)) / 2,
+            )
+        return measure, 1.0, u.first(c) + (total / measure if measure else u.mean_relative(c))
 
     @func
     def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
-        measure, total = 0.0, outer(u.rise(c, 0), self.geometry.rise(c, 0))
+        measure, total = 0.0, outer(u.relative(c, 0), self.geometry.relative(c, 0))
         for j in range(1, self.num_points(c)):
             part = length(self._segment(c, j))
             if part != 0:
-                total += outer(u.rise(c, j) - u.rise(c, j - 1), self._segment(c, j) / part)
+                total += outer(u.relative(c, j) - u.relative(c, j - 1), self._segment(c, j) / part)
             measure += part
         return total / measure
 
@@ -48,13 +51,13 @@ class _Fans(CellView):
     @func
     def _middle(self, c: int) -> tuple[Any, Any]:
         """The mean rise of the corners, and a length to divide by to keep products in range."""
-        middle = self.geometry.mean_rise(c)
-        reach = max(abs(middle).max(), abs(self.geometry.rise(c, 1)).max())
+        middle = self.geometry.mean_relative(c)
+        reach = max(abs(middle).max(), abs(self.geometry.relative(c, 1)).max())
         return middle, reach if reach else 1.0
 
     @func
     def _arm(self, c: int, j: int, middle: Any, reach: Any) -> Any:
-        return (self.geometry.rise(c, j) - middle) * (1 / reach)
+        return (self.geometry.relative(c, j) - middle) * (1 / reach)
 
 
 class PolygonCells(_Fans):
@@ -68,10 +71,10 @@ class PolygonCells(_Fans):
     def scaled_moments(self, c: int, u: Nodal) -> tuple[Any, Any, Any]:
         middle, reach = self._middle(c)
         whole, last = self._twice_area(c)[0], self.num_points(c) - 1
-        measure, total, at_middle = 0.0, u.rise(c, 0), u.mean_rise(c)
-        a, at_a = self._arm(c, last, middle, reach), u.rise(c, last)
+        measure, total, at_middle = 0.0, u.relative(c, 0), u.mean_relative(c)
+        a, at_a = self._arm(c, last, middle, reach), u.relative(c, last)
         for j in range(last + 1):
-            b, at_b = self._arm(c, j, middle, reach), u.rise(c, j)
+            b, at_b = self._arm(c, j, middle, reach), u.relative(c, j)
             part = length(a.cross(b)) * (-1 if a.cross(b).dot(whole) < 0 else 1)
             measure, total = measure + part, total + part * (at_a + at_b)
             a, at_a = b, at_b
@@ -81,10 +84,10 @@ class PolygonCells(_Fans):
     @func
     def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
         (whole, reach), last = self._twice_area(c), self.num_points(c) - 1
-        total, a = outer(u.rise(c, 0), whole), last
+        total, a = outer(u.relative(c, 0), whole), last
         for b in range(last + 1):
             side = self.corner_position(c, b) - self.corner_position(c, a)
-            total += outer(u.rise(c, a) + u.rise(c, b), (side / reach).cross(whole))
+            total += outer(u.relative(c, a) + u.relative(c, b), (side / reach).cross(whole))
             a = b
         return total / whole.norm_sqr() / reach
 
@@ -105,7 +108,7 @@ class PolyhedronCells(_Fans):
     @func
     def scaled_moments(self, c: int, u: Nodal) -> tuple[Any, Any, Any]:
         volume, total, _, reach = self._over_fans(c, u)
-        mean = (total / volume + u.mean_rise(c)) / 4 if volume else u.mean_rise(c)
+        mean = (total / volume + u.mean_relative(c)) / 4 if volume else u.mean_relative(c)
         return volume / 6, reach, u.first(c) + mean
 
     @func
@@ -121,15 +124,15 @@ class PolyhedronCells(_Fans):
         times that and times twice its area vector.
         """
         (middle, reach), faces = self._middle(c), self.face_parts
-        volume, total = 0.0, u.rise(c, 0)
+        volume, total = 0.0, u.relative(c, 0)
         rim = outer(total, middle) if has_rim else 0.0
         for k in range(self.num_faces(c)):
-            hub, at_hub = self.geometry.part_rise(c, faces, k), u.part_rise(c, faces, k)
+            hub, at_hub = self.geometry.entity_relative(c, faces, k), u.entity_relative(c, faces, k)
             height, last = (hub - middle) * (1 / reach), faces.corner(c, k, faces.size(c, k) - 1)
-            a, at_a = self._arm(c, last, hub, reach), u.rise(c, last)
+            a, at_a = self._arm(c, last, hub, reach), u.relative(c, last)
             for j in range(faces.size(c, k)):
                 corner = faces.corner(c, k, j)
-                b, at_b = self._arm(c, corner, hub, reach), u.rise(c, corner)
+                b, at_b = self._arm(c, corner, hub, reach), u.relative(c, corner)
                 part, at_corners = height.dot(a.cross(b)), at_hub + at_a + at_b
                 volume, total = volume + part, total + part * at_corners
                 if has_rim:

@@ -91,3 +91,11 @@ def outer(value: Any, direction: Any) -> Any:
     """A term of a gradient: a vector for a number, and a row for each component of a vector."""
     require(len(shape_of(value)) < 2, "a field of matrices has no gradient")
     return value.outer_product(direction) if len(shape_of(value)) else value * direction
+
+
+@func
+def handedness(axes: Any) -> int:
+    """1 if three axes are right-handed, -1 if left-handed, and 0 if flat but for rounding."""
+    a, b, c = (axis * (1 / abs(axis).max()) for axis in axes)
+    volume = a.cross(b).dot(c)
+    return int(volume > 1e-5) - int(volume < -1e-5)

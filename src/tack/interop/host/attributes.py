@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tack.dataset import H1, Constant, DataSet, Field
-from tack.dataset.core.ghosts import blanked
-from tack.dataset.core.members import unknown
+from tack.dataset.model.ghosts import blanked
+from tack.dataset.model.members import unknown
 from tack.interop.host import boundary_arrays, set_arrays, truth_arrays
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
@@ -102,7 +102,7 @@ def attach(
 
     for arrays in (points, cells):
         for name in (name for name in arrays.by_name if not arrays.is_field(name)):
-            values = arrays.values(name)[: data._mesh.count(arrays.on)]
+            values = arrays.values(name)[: data.mesh.count(arrays.on)]
             if name == GHOSTS:
                 flags = values.astype(np.uint8, copy=False)
                 setattr(data.ghosts, arrays.on, placement.adopt(name, flags))
@@ -113,15 +113,15 @@ def attach(
     if GHOSTS in points.by_name.keys() - on_points and points.space.size > data.num_points:
         # Only corners keep their flags, but any hidden node hides its cells.
         nodes = placement.adopt(GHOSTS, points.values(GHOSTS).astype(np.uint8))
-        data.ghosts.cells = blanked(data.ghosts.cells, nodes, data._mesh, order=2)
+        data.ghosts.cells = blanked(data.ghosts.cells, nodes, data.mesh, order=2)
 
 
 def adopt_ids(data: DataSet, on: str, marked: str | None) -> None:
     """Unless there are global ids, take the field that is `marked` as them, or else Exodus's."""
     for field in (data.fields.get(name) for name in (marked, EXODUS_IDS[on]) if name):
         is_there = field and isinstance(field.space, H1 if on == "points" else Constant)
-        if field and is_there and field.values.dtype in (i32, i64) and not data.global_ids._has(on):
-            setattr(data.global_ids, on, field.values[: data._mesh.count(on)])
+        if field and is_there and field.values.dtype in (i32, i64) and not data.global_ids.has(on):
+            setattr(data.global_ids, on, field.values[: data.mesh.count(on)])
 
 
 def cell_array_names(on_points: Collection[str], on_cells: Collection[str]) -> list[str]:

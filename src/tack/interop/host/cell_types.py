@@ -10,7 +10,7 @@ from tack.arrays.sharing import from_dlpack
 from tack.dataset import Polyhedra, shapes
 from tack.dataset.shapes import SHAPES, Shape
 from tack.dataset.topology import checks
-from tack.dataset.topology.lists import Packed
+from tack.dataset.topology.ragged import CSR
 from tack.interop.host.ragged import HostArray, offsets_of, runs, table_of, take_rows
 from tack.notices import warn
 
@@ -160,7 +160,7 @@ def _checked(given: Cells, codes: list[int], num_nodes: int) -> Cells:
     types, offsets, ids = (np.ascontiguousarray(each, np.int64) for each in given[:3])
     checks.check_offsets("offsets", from_dlpack(offsets), len(types), len(ids), "cell")
     if len(ids) and not 0 <= ids.min() <= ids.max() < num_nodes:
-        lists = Packed(from_dlpack(offsets), from_dlpack(ids))
+        lists = CSR(from_dlpack(offsets), from_dlpack(ids))
         checks.check_ids(lists, None if ids.min() < 0 else num_nodes)
     sizes = np.diff(offsets)
     for code in codes:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import H1, L2, Constant, DataSet, Field, Polyhedra, shapes
-from tack.dataset.core.windows import WindowIds
 from tack.dataset.shapes.basis import node_coordinates
+from tack.dataset.topology.extents import ExtentIds
 from tack.interop.host import boundary_arrays, set_arrays, truth_arrays
 from tack.interop.host.attributes import GHOSTS, GLOBAL_IDS, cell_array_names
 from tack.interop.host.cell_types import Cells, QuadraticCells
@@ -103,22 +103,22 @@ def _arrays(
     on_cells = dict(zip(names, map(on_host, of_cells.values()), strict=True))
     on_cells = unreserved(on_cells, "cells", data.sets)
     for name, field in zip([*on_cells], of_cells.values(), strict=True):
-        if field._boundary is not None:
-            rows = boundary_arrays.rows_of(data, field._boundary, is_grid=is_grid)
+        if field.sparse_boundary is not None:
+            rows = boundary_arrays.rows_of(data, field.sparse_boundary, is_grid=is_grid)
             on_cells[boundary_arrays.PREFIX + name] = rows
     for name, field in data.fields.items():
         if name not in on_nodes and name not in of_cells:
             warn(f"the format has no values on {field.space.entities}, so {name!r} is left out")
         elif isinstance(field.space, H1 | L2) and field.space.order > at_nodes.space.order:
             warn(f"the format has no quadratic cells, so {name!r} keeps only its corners' values")
-    if data._mesh.order > at_nodes.space.order:
+    if data.mesh.order > at_nodes.space.order:
         warn("the format has no quadratic cells, so the cells are straightened")
 
     on_nodes = unreserved(on_nodes, "points", data.sets)
     for name, chosen in data.sets.items():
         if chosen.on == "points":
             # A node between corners is a member if all of those are.
-            blend = at_nodes(Field(H1(data), chosen._mask().astype(np.float32)))
+            blend = at_nodes(Field(H1(data), chosen.mask().astype(np.float32)))
             on_nodes[set_arrays.MEMBERS + name] = (blend == 1).view(np.uint8)
         else:
             on_cells |= set_arrays.masks_of(data, name, is_grid=is_grid)
@@ -129,7 +129,7 @@ def _arrays(
     for on, arrays in (("points", on_nodes), ("cells", on_cells)):
         ids = getattr(data.global_ids, on)
         # A grid's follow from its place, and unshared points are no longer those that had ids.
-        is_implied = is_grid and isinstance(ids, WindowIds)
+        is_implied = is_grid and isinstance(ids, ExtentIds)
         if ids is not None and not is_implied and (on == "cells" or isinstance(at_nodes.space, H1)):
             spare = at_nodes.space.size - len(ids) if on == "points" else 0
             arrays[GLOBAL_IDS[on]] = np.pad(on_host(ids), (0, spare), constant_values=-1)
@@ -153,7 +153,7 @@ def _cells(data: DataSet, space: H1 | L2, points: HostArray) -> Cells:
         codes = np.zeros(256, np.uint8)
         codes[[shape.code for shape in _QUADRATIC_CODES]] = [*_QUADRATIC_CODES.values()]
         types = codes[types]
-    if (shells := topology._shells) is None:
+    if (shells := topology.polyhedron_faces) is None:
         return Cells(types, offsets, nodes)
     starts, faces, corners = map(
         on_host, (shells.starts, shells.corners.offsets, shells.corners.values)

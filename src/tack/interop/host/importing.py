@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from tack.algorithms.ids import id_type
 from tack.dataset import H1, Constant, DataSet, Field, Polyhedra, Set, UnstructuredTopology
-from tack.dataset.topology.ids import id_type
 from tack.interop.host.attributes import Arrays, attach
 from tack.interop.host.cell_types import Cells, CornerCells, reduce_to_corners
 from tack.interop.host.elevation import Elevation

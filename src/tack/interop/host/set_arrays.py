@@ -50,10 +50,10 @@ def masks_of(data: DataSet, name: str, *, is_grid: bool) -> dict[str, HostArray]
     """A set's arrays by name, for a mesh that is stored as a grid or as cells."""
     chosen = data.sets[name]
     if chosen.on != "faces":
-        return {MEMBERS + name: chosen._mask().numpy()}
+        return {MEMBERS + name: chosen.mask().numpy()}
     # The -1 that pads the table finds the appended zero.
     table = faces_of_cells(data, is_grid=is_grid)
-    signs = np.append(chosen._signs(), 0)[table]
+    signs = np.append(chosen.signs(), 0)[table]
     bits = {_FACES + name: signs != 0}
     if chosen.sides is not None:
         firsts = np.append(data.topology.face_cells.numpy()[:, 0], 0)[table]
@@ -67,7 +67,7 @@ def masks_of(data: DataSet, name: str, *, is_grid: bool) -> dict[str, HostArray]
 def faces_of_cells(data: DataSet, *, is_grid: bool) -> HostArray:
     """The faces of each cell. A stored grid's go by its axes, even if Tack's are mirrored."""
     faces, topology = Values(data, "faces").cell_dofs().numpy(), data.topology
-    if is_grid and isinstance(topology, StructuredTopology) and topology._is_mirrored:
+    if is_grid and isinstance(topology, StructuredTopology) and topology.is_mirrored:
         order = [2, 3, 0, 1, 4, 5] if topology.dimension == 3 else [3, 2, 1, 0]
         return faces[:, order] if len(faces) else faces
     return faces

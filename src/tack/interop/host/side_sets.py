@@ -12,7 +12,7 @@ from tack.arrays.array import Array
 from tack.arrays.creation import array, full
 from tack.dataset import DataSet, Set
 from tack.dataset.topology.faces import Faces
-from tack.dataset.topology.lists import Lists, Packed
+from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.lang.decorators import func
 from tack.lang.types import i64
 from tack.notices import warn
@@ -53,15 +53,20 @@ def _ids_of(data: DataSet, sides: Sides) -> tuple[str, npt.NDArray[Any]]:
         return "faces", np.empty(0, np.int64)
     is_corner = sides.nodes >= 0
     offsets = np.append(0, is_corner.cumsum())[sides.offsets]
-    corners = Packed(*(array(x, i64, device=device) for x in (offsets, sides.nodes[is_corner])))
+    corners = CSR(*(array(x, i64, device=device) for x in (offsets, sides.nodes[is_corner])))
     faces, cells = (full(count, -1, i64, device=device) for _ in range(2))
-    _find(corners, topology.point_cells, topology.cell_points, topology._faces, faces, cells)
+    _find(corners, topology.point_cells, topology.cell_points, topology.faces, faces, cells)
     return ("cells", cells.numpy()) if cells.min() >= 0 else ("faces", faces.numpy())
 
 
 @kernel(lanes=1)
 def _find(
-    sides: Packed, links: Lists, points: Lists, faces: Faces, face_ids: Array, cell_ids: Array
+    sides: CSR,
+    links: RaggedArray,
+    points: RaggedArray,
+    faces: Faces,
+    face_ids: Array,
+    cell_ids: Array,
 ) -> None:
     for s in range(len(sides)):
         if sides.count(s):
@@ -77,9 +82,9 @@ def _find(
 
 
 @func
-def has_all(lists: Lists, i: Any, others: Lists, j: Any) -> bool:
+def has_all(lists: RaggedArray, i: Any, others: RaggedArray, j: Any) -> bool:
     """Whether one list has every item of another."""
-    for k in range(others.count(j)):  # noqa: SIM110
+    for k in range(others.count(j)):
         if lists.find(i, others.item(j, k)) < 0:
             return False
     return True

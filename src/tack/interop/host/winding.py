@@ -7,10 +7,10 @@ from typing import Any
 from tack.arrays.array import Array
 from tack.arrays.creation import zeros
 from tack.dataset import DataSet, for_each
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.origins import Origins, Relation
 from tack.dataset.filters.orient import rewound, rewound_topology
-from tack.dataset.topology.lists import Lists
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, Relation
+from tack.dataset.topology.ragged import RaggedArray
 from tack.interop.host.side_sets import has_all
 from tack.lang.tensors import vec3
 from tack.lang.types import u8
@@ -22,7 +22,7 @@ def with_cells_oriented(data: DataSet) -> DataSet:
     """The dataset with its inside-out cells rewound, and one warning of them."""
     if not any(for_each(_may_have_inverted, data, "cells", dimension=3)):
         return data
-    turned, count = rewound(Cargo(data, None))
+    turned, count = rewound(FieldSelection(data))
     if count:
         warn(f"{count:,} cells were inside out, and are rewound")
     return turned
@@ -38,16 +38,18 @@ def with_boundary_cells_outward(data: DataSet) -> DataSet:
     if topology.dimension == 2 and data.bounds[0, 2] != data.bounds[1, 2]:
         return data
     is_inward = zeros(data.num_cells, u8, device=data.device)
-    mesh = topology.cell_points, topology.point_cells, data._mesh.nodes
+    mesh = topology.cell_points, topology.point_cells, data.mesh.nodes
     for_each(_find_inward, data, "cells", *mesh, is_inward, dimension=topology.dimension - 1)
     if not is_inward.max():
         return data
     origins = Origins(None, None, Relation.REARRANGED)
-    return Cargo(data, None).onto(rewound_topology(data, is_inward), origins)
+    return FieldSelection(data).map_onto(rewound_topology(data, is_inward), origins)
 
 
 @kernel(lanes=1)
-def _find_inward(cells: Any, corners: Lists, links: Lists, points: Array, out: Array) -> None:
+def _find_inward(
+    cells: Any, corners: RaggedArray, links: RaggedArray, points: Array, out: Array
+) -> None:
     for c in cells:
         first, count, inward = corners.item(c, 0), 0, points.dtype(0)
         for link in range(links.count(first)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.dataset import H1, DataSet, PartitionedDataSet, StructuredTopology
-from tack.dataset.core.dataset import check_dataset
+from tack.dataset.model.dataset import check_dataset
 from tack.dataset.shapes import PIXEL, SHAPES
 from tack.interop.host.attributes import IS_MIRRORED
 from tack.interop.host.exporting import grid_arrays, node_space, to_host_mesh
@@ -122,7 +122,7 @@ def rectilinear_grid(data: DataSet) -> Any:
 
 def structured_grid(data: DataSet) -> Any:
     grid = _grid("vtkStructuredGrid", data)
-    grid.SetPoints(vtk_points(on_host(data._mesh.points)))
+    grid.SetPoints(vtk_points(on_host(data.mesh.points)))
     return grid
 
 

@@ -18,9 +18,9 @@ from tack.dataset import (
     shapes,
     uniform_grid,
 )
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.members import unknown
 from tack.dataset.filters.orient import mirrored
+from tack.dataset.model.members import unknown
+from tack.dataset.output.mapping import FieldSelection
 from tack.interop.host.attributes import IS_MIRRORED, Arrays, adopt_ids, attach, field_list
 from tack.interop.host.cell_types import Cells
 from tack.interop.host.importing import HostMesh, to_dataset
@@ -103,7 +103,7 @@ def convert_vtk(
         points = Arrays(on_points, H1(data), data.num_points)
         attach(data, points, Arrays(on_cells, Constant(data), data.num_cells), placement, fields)
         data = with_cells_oriented(data) if source.IsA("vtkStructuredGrid") else data
-        data = mirrored(Cargo(data, None), [2]) if is_mirrored else data
+        data = mirrored(FieldSelection(data), [2]) if is_mirrored else data
     data.metadata.update(metadata_of(source) | component_metadata(source) | role_metadata(source))
     return data
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tack.algorithms.ids import id_type
 from tack.arrays.array import Array
 from tack.arrays.sharing import from_dlpack
 from tack.dataset import Polyhedra
@@ -19,9 +20,8 @@ from tack.dataset.shapes import (
     TRIANGLE,
     WEDGE,
 )
-from tack.dataset.topology.ids import id_type
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.lists import Packed
+from tack.dataset.topology.ragged import CSR
 from tack.interop.host.cell_types import Cells
 from tack.interop.host.ragged import HostArray, offsets_of, runs, take_rows
 from tack.io.errors import BadFileError
@@ -45,21 +45,21 @@ def cells_of(mesh: FaceMesh) -> Cells:
     def shared(values: HostArray) -> Array:
         return from_dlpack(np.require(values, ids, ["C", "A", "W"]))
 
-    sides = Packed(shared(offsets_of(2 - mesh.is_boundary())), shared(mesh.sides[mesh.sides >= 0]))
+    sides = CSR(shared(offsets_of(2 - mesh.is_boundary())), shared(mesh.sides[mesh.sides >= 0]))
     links = transposed(sides, mesh.num_cells).packed()
     link_offsets, cell_faces = links.offsets.numpy(), links.values.numpy()
     if (is_open := np.diff(link_offsets) < 3).any():
         raise BadFileError(f"cell {is_open.argmax():,} has too few faces to be closed")
 
     # Each cell gets room for all the corners of its faces.
-    faces, sizes = Packed(shared(mesh.offsets), shared(mesh.corners)), np.empty(len(links), ids)
+    faces, sizes = CSR(shared(mesh.offsets), shared(mesh.corners)), np.empty(len(links), ids)
     _count_corners(links, faces, from_dlpack(sizes))
     starts = offsets_of(sizes)
     room = np.empty(starts[-1], ids)
     types, counts = np.zeros(mesh.num_cells, np.uint8), np.empty(mesh.num_cells, ids)
     if mesh.polyhedra is not None:
         types[mesh.polyhedra] = POLYHEDRON.code
-    builder = _Builder(links, faces, shared(mesh.sides[:, 0]), Packed(shared(starts), shared(room)))
+    builder = _Builder(links, faces, shared(mesh.sides[:, 0]), CSR(shared(starts), shared(room)))
     build = _build_solids if mesh.dimension == 3 else _build_polygons
     build(builder, from_dlpack(types), from_dlpack(counts))
     if not types.all():
@@ -93,7 +93,7 @@ def _polyhedra(
 class _Builder:
     """Writes each cell's corners at the start of its row in `room`."""
 
-    def __init__(self, links: Packed, faces: Packed, owners: Array, room: Packed) -> None:
+    def __init__(self, links: CSR, faces: CSR, owners: Array, room: CSR) -> None:
         self.links, self.faces, self.owners, self.room = links, faces, owners, room
 
     @func
@@ -159,7 +159,7 @@ class _Builder:
 
 
 @kernel(lanes=1)
-def _count_corners(links: Packed, faces: Packed, sizes: Array) -> None:
+def _count_corners(links: CSR, faces: CSR, sizes: Array) -> None:
     for c in range(len(links)):
         sizes[c] = 0
         for k in range(links.count(c)):
@@ -205,7 +205,7 @@ def _build_polygons(cells: _Builder, types: Array, counts: Array) -> None:
 
 
 @kernel(lanes=1)
-def _compact(room: Packed, offsets: Array, out: Array) -> None:
+def _compact(room: CSR, offsets: Array, out: Array) -> None:
     for c in range(len(room)):
         for j in range(offsets[c + 1] - offsets[c]):
             out[offsets[c] + j] = room.item(c, j)

@@ -11,8 +11,8 @@ from tack.arrays.array import Array
 from tack.arrays.creation import array, empty
 from tack.dataset import Constant, DataSet, Field, Set, Values
 from tack.dataset.topology.faces import Faces
-from tack.dataset.topology.lists import Lists, Packed
-from tack.dataset.topology.parts import Parts
+from tack.dataset.topology.ragged import CSR, RaggedArray
+from tack.dataset.topology.sub_entities import SubEntities
 from tack.interop.host.boundary_arrays import with_face_values
 from tack.interop.host.importing import HostMesh, to_dataset
 from tack.interop.host.placement import Placement
@@ -71,13 +71,13 @@ def _without_values(data: DataSet, name: str, like: HostArray, placement: Placem
 
 def _matched_faces(mesh: FaceMesh, data: DataSet) -> tuple[HostArray, HostArray]:
     """Tack's id for each face of the file, and 1 if the owner is on its side 0, or else -1."""
-    faces, device = data.topology._faces, data.device
+    faces, device = data.topology.faces, data.device
     offsets, corners, owners, neighbours = (
         array(each, faces.dtype, device=device)
         for each in (mesh.offsets, mesh.corners, *mesh.sides.T)
     )
     ids, signs = (empty(len(owners), type, device=device) for type in (faces.dtype, i8))
-    _match(Packed(offsets, corners), owners, neighbours, faces, ids, signs)
+    _match(CSR(offsets, corners), owners, neighbours, faces, ids, signs)
     found = ids.numpy()
     is_met = np.zeros(len(faces) + 1, bool)
     is_met[found] = True
@@ -89,7 +89,7 @@ def _matched_faces(mesh: FaceMesh, data: DataSet) -> tuple[HostArray, HostArray]
 
 @kernel(lanes=1)
 def _match(
-    given: Packed, owners: Array, neighbours: Array, faces: Faces, ids: Array, signs: Array
+    given: CSR, owners: Array, neighbours: Array, faces: Faces, ids: Array, signs: Array
 ) -> None:
     for f in range(len(given)):
         c = owners[f] if owners[f] >= 0 else neighbours[f]
@@ -103,11 +103,11 @@ def _match(
 
 
 @func
-def _is_face(given: Lists, f: int, parts: Parts, c: int, k: int) -> bool:
+def _is_face(given: RaggedArray, f: int, parts: SubEntities, c: int, k: int) -> bool:
     """Whether a face of the file has the points of a cell's face `k`."""
     if parts.size(c, k) != given.count(f):
         return False
-    for j in range(given.count(f)):  # noqa: SIM110
+    for j in range(given.count(f)):
         if given.find(f, parts.point(c, k, j)) < 0:
             return False
     return True

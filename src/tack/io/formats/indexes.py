@@ -14,7 +14,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from tack.dataset.core.ghosts import DUPLICATE
+from tack.dataset.model.ghosts import DUPLICATE
 from tack.interop.host.attributes import GHOSTS
 from tack.interop.vtk.arrays import new_vtk, vtk_of
 from tack.interop.vtk.blocks import distinct_names

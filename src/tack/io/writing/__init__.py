@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from tack.dataset import DataSet, PartitionedDataSet
-from tack.dataset.core.dataset import check_dataset
-from tack.dataset.core.lifting import collective
-from tack.dataset.core.ranks import allgather, exchange, rank_and_size, together
+from tack.dataset.model.collective import collective
+from tack.dataset.model.dataset import check_dataset
+from tack.dataset.ranks import allgather, exchange, rank_and_size, together
 from tack.io.errors import BadFileError
 from tack.io.writing import hdf, indexes, legacy, surfaces, xml
 from tack.io.writing.staging import staged

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.dataset.core.ranks import allgather
+from tack.dataset.ranks import allgather
 from tack.interop.host.attributes import GHOSTS, GLOBAL_IDS
 from tack.interop.host.boundary_arrays import PREFIX
 from tack.interop.host.ragged import HostArray

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import DataSet, PartitionedDataSet
-from tack.dataset.core.ghosts import OutsideOf
-from tack.dataset.core.windows import Window, hull
+from tack.dataset.model.ghosts import OutsideOf
 from tack.dataset.pieces.halo import flags_with
 from tack.dataset.pieces.layout import layout_of
+from tack.dataset.topology.extents import Extent, hull
 from tack.io.extents import cells_of, cover
 from tack.io.writing import xml
 
@@ -29,11 +29,11 @@ def placed_in_one_grid(
             numbers, and the whole extent.
     """
     grids, tiling = {}, layout_of(data).tiling
-    for number, piece in zip(data._numbers, pieces, strict=True):
+    for number, piece in zip(data.piece_numbers, pieces, strict=True):
         if tiling:
             core, frame = tiling.cores[number], tiling.frames[number]
             outside = OutsideOf(core.seen_from(frame), frame.dims, piece.device)
-            hiding = piece.ghosts._hiding("points")
+            hiding = piece.ghosts.blanking("points")
             piece.ghosts.points = hiding if core == frame else flags_with(hiding, outside)
         if piece.num_points:
             grids[number] = xml.exported(piece, suffix, ".pvtu or .vtm")
@@ -51,7 +51,7 @@ def placed_in_one_grid(
         for number, grid in grids.items()
         if suffix == ".vti" and frames[number].first == box.first
     ]
-    lowest = data._allgather(lowest)
+    lowest = data.allgather(lowest)
     for number, grid in grids.items():
         grid.SetExtent(extents[number].ravel().tolist())
         if lowest:
@@ -61,5 +61,5 @@ def placed_in_one_grid(
     return grids, {number: _extent(listed[number].seen_from(box)) for number in grids}, whole
 
 
-def _extent(points: Window) -> Any:
+def _extent(points: Extent) -> Any:
     return np.transpose([points.first, np.subtract(points.stop, 1)])

@@ -33,7 +33,7 @@ def save(path: Path, data: PartitionedDataSet) -> None:
             _warn_of_metadata("a grid", pieces[0].metadata)
         whole = _renamed(exporting.dataset_to_vtk(pieces[0]))
     elif _are_partitions(pieces):
-        data._schema().chosen(None)
+        data.schema().chosen(None)
         whole = _partitions(pieces, {*data.metadata, *([TIME] if "time" in data.metadata else [])})
     else:
         whole = _blocks(pieces)

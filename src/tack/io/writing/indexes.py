@@ -14,7 +14,7 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from tack.dataset import DataSet, PartitionedDataSet
-from tack.dataset.core.ranks import rank_and_size
+from tack.dataset.ranks import rank_and_size
 from tack.interop.vtk import dataset_to_vtk
 from tack.interop.vtk.arrays import named_arrays, numbers_of
 from tack.interop.vtk.blocks import distinct_names, labelled
@@ -29,14 +29,14 @@ _NO_EXTENT = (0, -1) * 3
 
 
 def save_blocks(path: Path, data: PartitionedDataSet) -> None:
-    pieces, first = pieces_of(data), data._numbers.start
-    labels = distinct_names(data._allgather([piece.name for piece in pieces]))
+    pieces, first = pieces_of(data), data.piece_numbers.start
+    labels = distinct_names(data.allgather([piece.name for piece in pieces]))
     files = [
         _save_piece(path, number, labelled(dataset_to_vtk(piece), piece.name, labels[number]))
         for number, piece in enumerate(pieces, first)
     ]
     root, body = _elements("vtkMultiBlockDataSet")
-    for index, (label, file) in enumerate(zip(labels, data._allgather(files), strict=True)):
+    for index, (label, file) in enumerate(zip(labels, data.allgather(files), strict=True)):
         SubElement(body, "DataSet", index=str(index), name=xml.legal(label), file=file)
     _add_time(root, data, pieces)
     _save(path, root, data)
@@ -44,7 +44,7 @@ def save_blocks(path: Path, data: PartitionedDataSet) -> None:
 
 def save_pieces(path: Path, data: PartitionedDataSet) -> None:
     suffix = f".{path.suffix[2:].lower()}"
-    data._schema().chosen(None)
+    data.schema().chosen(None)
     warn_of_blocks(data)
     root, body = _elements(f"P{xml.KINDS[suffix].name}")
     pieces, is_grid = pieces_of(data), suffix in (".vti", ".vtr", ".vts")
@@ -53,24 +53,24 @@ def save_pieces(path: Path, data: PartitionedDataSet) -> None:
         numbered, extents, whole = placed_in_one_grid(data, pieces, suffix)
     else:
         meshes = (xml.exported(piece, suffix, ".pvtu or .vtm") for piece in pieces)
-        numbered = dict(enumerate(meshes, data._numbers.start))
+        numbered = dict(enumerate(meshes, data.piece_numbers.start))
         extents, whole = dict.fromkeys(numbered, _NO_EXTENT), _NO_EXTENT
     for mesh in numbered.values():
         rename(mesh, xml.legal)
     unify_arrays([*numbered.values()], data.comm)
 
     declared = [_declarations(mesh) for mesh in [*numbered.values()][:1]]
-    first = data._allgather(declared)[0]
+    first = data.allgather(declared)[0]
     body.attrib.update(first.attrib)
     body.extend(first)
-    has_ghosts = any(data._gather(lambda piece: len(piece.ghosts._duplicates("cells"))))
+    has_ghosts = any(data.gather(lambda piece: len(piece.ghosts.duplicates("cells"))))
     body.set("GhostLevel", str(int(has_ghosts)))
     entries = [
         {"Source": _save_piece(path, number, mesh)}
         | ({"Extent": _numbers(extents[number])} if is_grid else {})
         for number, mesh in numbered.items()
     ]
-    for entry in data._allgather(entries):
+    for entry in data.allgather(entries):
         SubElement(body, "Piece", entry)
     if is_grid:
         body.set("WholeExtent", _numbers(whole))
@@ -112,7 +112,7 @@ def _declare(section: Element, arrays: Iterable[tuple[str, Any]]) -> None:
 
 
 def _add_time(parent: Element, data: PartitionedDataSet, pieces: list[DataSet]) -> None:
-    time = data._allgather([piece.metadata.get(TIME) for piece in pieces[:1]])[0]
+    time = data.allgather([piece.metadata.get(TIME) for piece in pieces[:1]])[0]
     if isinstance(time, float):
         attributes = {"type": "Float64", "Name": TIME, "NumberOfTuples": "1", "format": "ascii"}
         SubElement(SubElement(parent, "FieldData"), "DataArray", attributes).text = repr(time)

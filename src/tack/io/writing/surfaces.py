@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import H1, Constant, DataSet, Field, PartitionedDataSet, merge_pieces
-from tack.dataset.core.carry import Cargo
-from tack.dataset.ops.take import take_cells
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.take import take_cells
 from tack.dataset.shapes import VERTEX
 from tack.interop.host.ragged import HostArray
 from tack.interop.vtk.arrays import new_vtk, numbers_of, vtk_of
@@ -121,8 +121,8 @@ def _merged(data: PartitionedDataSet) -> DataSet:
     """These formats have no ghost flags, so ghost cells would count twice."""
     warn_of_blocks(data)
     merged = copy.copy(data[0] if len(data) == 1 else merge_pieces(data))
-    if (owned := merged.ghosts._owned("cells")) is not None:
-        merged = take_cells(Cargo(merged, None), owned)
+    if (owned := merged.ghosts.owned("cells")) is not None:
+        merged = take_cells(FieldSelection(merged), owned)
     merged.metadata = {name: x for each in (*data, data) for name, x in each.metadata.items()}
     return merged
 

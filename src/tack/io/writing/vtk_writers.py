@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tack.dataset import DataSet, PartitionedDataSet, merge_pieces
-from tack.dataset.core.ranks import rank_and_size
+from tack.dataset.ranks import rank_and_size
 from tack.interop.vtk.arrays import named_arrays, vtk_module
 from tack.io.errors import BadFileError
 from tack.io.vtk_log import raising_logged_errors
@@ -43,7 +43,7 @@ def one_mesh(data: PartitionedDataSet) -> DataSet:
 
 
 def warn_of_blocks(data: PartitionedDataSet) -> None:
-    if len(names := {*data._gather(lambda piece: piece.name)}) > 1:
+    if len(names := {*data.gather(lambda piece: piece.name)}) > 1:
         warn(f"the format has no blocks, so the names of these are left out: {quoted(names)}")
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import numpy.typing as npt
 
 import tack
-from tack.dataset.core.ranks import allgather
+from tack.dataset.ranks import allgather
 from tack.math import isfinite
 from tack.rendering.annotations.pen import as_bytes
 from tack.rendering.bounds import Bounds

@@ -13,19 +13,18 @@ import tack.dataset as td
 from tack.algorithms.selection import take
 from tack.arrays import Transform
 from tack.dataset import DataSet
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.ghosts import HIDDEN_CELL, REFINED_CELL
-from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.core.needs import needs_neighbours
-from tack.dataset.core.ranks import allgather
-from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.duplicates import without_duplicates
-from tack.dataset.ops.linearize import is_quadratic, linearized
-from tack.dataset.ops.take import take_cells
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.ghosts import HIDDEN_CELL, REFINED_CELL
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.output.duplicates import without_duplicates
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.take import take_cells
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces, on_pieces
+from tack.dataset.ranks import allgather
 from tack.dataset.shapes import LINE, TRIANGLE, VERTEX
-from tack.dataset.topology.base import Equals
-from tack.dataset.views.launch import cell_dimensions, ids_by_shape
+from tack.dataset.subdivision.linearize import is_quadratic, linearized
+from tack.dataset.topology.groups import cell_dimensions, ids_by_shape
+from tack.dataset.topology.masks import Equals, flagged
 from tack.lang.types import i32
 from tack.rendering.bounds import Bounds, corners_of
 from tack.rendering.color_field import COLOR_FIELD
@@ -95,13 +94,13 @@ def _without_hidden(data: AnyDataSet) -> AnyDataSet:
     """Done first, so that the faces around hidden cells are on the outside."""
 
     def visible(piece: DataSet) -> DataSet:
-        if (hiding := piece.ghosts._hiding("cells")) is None:
+        if (hiding := piece.ghosts.blanking("cells")) is None:
             return piece
-        return take_cells(Cargo(piece, None), flagged(Transform(hiding, _is_visible)))
+        return take_cells(FieldSelection(piece), flagged(Transform(hiding, _is_visible)))
 
     if isinstance(data, DataSet):
         return visible(data)
-    has_hidden = map_all_pieces(lambda piece: piece.ghosts._hiding("cells") is not None, data)
+    has_hidden = map_all_pieces(lambda piece: piece.ghosts.blanking("cells") is not None, data)
     return on_pieces(DataSet)(visible)(data) if any(has_hidden) else data
 
 
@@ -121,7 +120,7 @@ def _primitives_of_piece(
     needs_neighbours(piece.topology.dimension == 2 and bool(style.feature_angle))
     simplices = _as_simplices(piece, style.tolerance)
     found: dict[Any, Sequence[Triangles | Capsules]] = {}
-    is_owned = simplices.ghosts._is_owned("cells")
+    is_owned = simplices.ghosts.is_owned("cells")
     for shape, cells in ids_by_shape(simplices.topology):
         positions, corners = _copy_of(simplices, cells)
         angle = style.feature_angle or 0.0
@@ -153,7 +152,7 @@ def _edges_of(piece: DataSet, color: Rgb, style: Style) -> list[Capsules]:
     """The edges of a piece's flat cells."""
     flat = without_duplicates(piece)
     if (dimensions := cell_dimensions(flat.topology)) is not None:
-        flat = take_cells(Cargo(flat, None), flagged(Equals(dimensions, 2)))
+        flat = take_cells(FieldSelection(flat), flagged(Equals(dimensions, 2)))
     edges = _as_simplices(td.extract_edges(flat), style.tolerance)
     paint, asked = plain_paint(color, piece.device), style.line_width
     return [

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.algorithms.tiles import parts_in
+from tack.algorithms.tiles import ceil_div
 from tack.dataset.locate.bvh import no_box
 from tack.dataset.locate.hilbert import HilbertCurve
 from tack.lang.types import f32, i32, u32
@@ -37,9 +37,9 @@ class BVH:
     """
 
     def __init__(self, primitives: Any) -> None:
-        device, counts = primitives.eye_points.device, [parts_in(primitives.count, int(_CHILDREN))]
+        device, counts = primitives.eye_points.device, [ceil_div(primitives.count, int(_CHILDREN))]
         while counts[-1] > 1:
-            counts.append(parts_in(counts[-1], int(_CHILDREN)))
+            counts.append(ceil_div(counts[-1], int(_CHILDREN)))
         firsts = list(itertools.accumulate(counts, initial=0))
         centres = tack.empty(primitives.count, tack.vec3(), device=device)
         box = np.array(_find_centres(primitives, centres))

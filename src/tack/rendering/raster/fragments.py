@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import tack
 from tack.algorithms import exclusive_scan
-from tack.dataset.core.ranks import allgather, together
+from tack.dataset.ranks import allgather, together
 from tack.lang.types import f32, i32
 from tack.rendering.packing import pack, unpack
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, from_bits

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.dataset.core.ranks import allgather, exchange, rank_and_size
+from tack.dataset.ranks import allgather, exchange, rank_and_size
 from tack.lang.types import f32, i32
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band
 

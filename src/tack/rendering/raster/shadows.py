@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.dataset.core.ranks import allgather, together
+from tack.dataset.ranks import allgather, together
 from tack.lang.types import f32, i32, u8
 from tack.math import copysign, cos, sin, sqrt
 from tack.rendering.packing import unpack_normal

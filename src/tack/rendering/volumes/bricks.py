@@ -9,7 +9,7 @@ import numpy as np
 import tack
 from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.dataset import DataSet, StructuredTopology
-from tack.dataset.core.ghosts import original_window
+from tack.dataset.model.ghosts import original_extent
 from tack.lang.types import f32, i32
 from tack.math import clamp, isnan
 from tack.rendering.bounds import corners_of
@@ -142,7 +142,7 @@ def box_of(grid: DataSet) -> tuple[Any, Any] | None:
         return None
     if not isinstance(nodes, UniformCoordinates | CartesianProduct):
         return None
-    window = None if grid.ghosts._hiding("cells") is not None else original_window(grid, "cells")
+    window = None if grid.ghosts.blanking("cells") is not None else original_extent(grid, "cells")
     return (np.array(window.first), np.array(window.stop)) if window and window.size else None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.algorithms.tiles import parts_in
+from tack.algorithms.tiles import ceil_div
 from tack.lang.types import f32, i32
 from tack.math import clamp
 from tack.rendering.volumes.bricks import Brick, table_step
@@ -29,7 +29,7 @@ class EmptySpace:
 
     def __init__(self, brick: Brick, densities: Any, *, shows_gaps: bool) -> None:
         device = brick.codes.device
-        shape = [parts_in(cells, int(_BLOCK)) for cells in brick.cells[::-1]]
+        shape = [ceil_div(cells, int(_BLOCK)) for cells in brick.cells[::-1]]
         self.distances, self.finest = tack.empty(shape, i32, device=device), brick.finest
         visible_before = tack.array(np.r_[0, np.cumsum(densities > 0)], i32, device=device)
         _mark_visible(brick, visible_before, shows_gaps, self.distances)

@@ -7,9 +7,9 @@ from typing import Any
 
 import tack
 from tack.dataset import DataSet
-from tack.dataset.core.carry import Cargo
-from tack.dataset.ops.refinement import refine_once
-from tack.dataset.ops.take import take_faces
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.take import take_faces
+from tack.dataset.subdivision.refinement import refine_once
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.lang.types import f32, i32
 from tack.math import isfinite
@@ -60,10 +60,10 @@ class FaceMaker:
         solids = self._linear(solids)
         count = solids.topology.num_faces
         ids = tack.arange(count, dtype=solids.topology.id_dtype, device=solids.device)
-        return self._fanned(take_faces(Cargo(solids, None), ids), is_outside=False)
+        return self._fanned(take_faces(FieldSelection(solids), ids), is_outside=False)
 
     def _linear(self, data: DataSet) -> DataSet:
-        return refine_once(Cargo(data, None), 1) if self.is_curved else data
+        return refine_once(FieldSelection(data), 1) if self.is_curved else data
 
     def _fanned(self, surface: DataSet, *, is_outside: bool) -> Faces:
         """Polygons as fans about their middles.

@@ -16,10 +16,10 @@ import numpy as np
 import tack
 import tack.dataset as td
 from tack.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.core.ranks import allgather, exchange, rank_and_size, share, together
-from tack.dataset.ops.linearize import is_quadratic
+from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
+from tack.dataset.ranks import allgather, exchange, rank_and_size, share, together
+from tack.dataset.subdivision.linearize import is_quadratic
 from tack.lang.types import f32
 from tack.rendering.bounds import Bounds, bounds_of
 from tack.rendering.color_field import COLOR_FIELD

@@ -9,12 +9,12 @@ import tack
 import tack.dataset as td
 from tack.arrays import Transform
 from tack.dataset import H1, DataSet, Field
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.take import take_cells
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.take import take_cells
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces, on_pieces
-from tack.dataset.views.launch import cell_dimensions
+from tack.dataset.topology.groups import cell_dimensions
+from tack.dataset.topology.masks import flagged
 from tack.lang.types import u8
 from tack.math import isnan
 from tack.rendering.bounds import anchored
@@ -35,21 +35,21 @@ def on_grid_points(data: AnyDataSet) -> AnyDataSet:
 @on_pieces(DataSet)
 def solid_part(piece: DataSet) -> DataSet:
     """The solids that a piece owns, and in which the field is not NaN."""
-    field, is_owned = piece.fields[COLOR_FIELD], piece.ghosts._is_owned("cells")
+    field, is_owned = piece.fields[COLOR_FIELD], piece.ghosts.is_owned("cells")
     if piece.topology.dimension < 3:
         return _emptied_unless_solid(piece)
     is_kept = tack.empty(piece.num_cells, u8, device=piece.device)
     dimensions = cell_dimensions(piece.topology)
     if not _mark_solids(field.space.cell_dofs(), field.values, is_owned, dimensions, is_kept):
-        return Cargo(piece, None).gathered()
-    return take_cells(Cargo(piece, None), flagged(is_kept))
+        return FieldSelection(piece).as_dataset()
+    return take_cells(FieldSelection(piece), flagged(is_kept))
 
 
 def measured_from(data: AnyDataSet, origin: Any, unit: float) -> AnyDataSet:
     """The same mesh, with its positions measured from `origin` in multiples of `unit`."""
 
     def moved(piece: DataSet) -> DataSet:
-        piece, nodes = piece._with(piece.fields), piece.geometry.values
+        piece, nodes = piece.with_members(piece.fields), piece.geometry.values
         positions = tack.empty(len(nodes), nodes.dtype, device=piece.device)
         _move(nodes, *anchored(origin, unit, nodes), unit, positions)
         piece.geometry = Field(piece.geometry.space, positions)
@@ -64,7 +64,7 @@ def averaged(data: AnyDataSet) -> AnyDataSet:
 
 
 def _kinds(data: AnyDataSet) -> list[Any]:
-    return map_all_pieces(lambda piece: piece.fields[COLOR_FIELD].space._kind, data)
+    return map_all_pieces(lambda piece: piece.fields[COLOR_FIELD].space.kind, data)
 
 
 def _on_points(data: AnyDataSet) -> AnyDataSet:
@@ -77,7 +77,7 @@ def _emptied_unless_solid(piece: DataSet) -> DataSet:
     if piece.topology.dimension == 3:
         return piece
     return take_cells(
-        Cargo(piece, None), tack.empty(0, piece.topology.id_dtype, device=piece.device)
+        FieldSelection(piece), tack.empty(0, piece.topology.id_dtype, device=piece.device)
     )
 
 

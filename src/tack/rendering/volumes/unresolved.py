@@ -10,10 +10,10 @@ import numpy as np
 
 import tack
 from tack.dataset import DataSet
-from tack.dataset.core.carry import Cargo
-from tack.dataset.core.ranks import allgather, together
-from tack.dataset.fields.sets import flagged
-from tack.dataset.ops.take import take_cells
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.take import take_cells
+from tack.dataset.ranks import allgather, together
+from tack.dataset.topology.masks import flagged
 from tack.lang.types import f32, u8, u32
 from tack.rendering.color_field import COLOR_FIELD
 from tack.rendering.volumes.bricks import TABLE_STEPS, Brick, code_of, table_step
@@ -54,7 +54,9 @@ def unresolved_cells(
             break
         bar = max(2 * bar, 2 * _TOLERANCE)
     with together(comm):
-        return [take_cells(Cargo(p, None), flagged(m)) for p, m in zip(pieces, marks, strict=True)]
+        return [
+            take_cells(FieldSelection(p), flagged(m)) for p, m in zip(pieces, marks, strict=True)
+        ]
 
 
 def _rated(piece: DataSet, grid: Brick, octaves: float) -> tack.Array:

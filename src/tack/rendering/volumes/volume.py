@@ -10,9 +10,9 @@ import numpy as np
 
 import tack
 from tack.dataset import DataSet
-from tack.dataset.core.lifting import AnyDataSet
-from tack.dataset.core.ranks import allgather, together
+from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
+from tack.dataset.ranks import allgather, together
 from tack.rendering.color_field import COLOR_FIELD, converted
 from tack.rendering.color_scale import ColorScale
 from tack.rendering.options import as_numbers

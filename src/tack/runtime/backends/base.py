@@ -60,6 +60,7 @@ class Compiler(ABC):
     tiers: tuple[str, ...] = ("optimized",)
     has_f64 = True
     finds_races = False
+    prefetches = False
 
     @abstractmethod
     def compile(self, function: ir.Function, tuning: Tuning) -> Binary: ...

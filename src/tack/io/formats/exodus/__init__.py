@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tack.arrays.sharing import from_dlpack
-from tack.dataset.fields.sets import mask_of
+from tack.dataset.topology.masks import mask_of
 from tack.interop.host.attributes import EXODUS_IDS
 from tack.interop.host.cell_types import Cells
 from tack.interop.host.ragged import HostArray

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from tack.dataset.topology.ids import id_type
+from tack.algorithms.ids import id_type
 from tack.interop.host.cell_types import Cells, codes_in
 from tack.interop.host.ragged import HostArray, take_rows
 from tack.io.errors import BadFileError

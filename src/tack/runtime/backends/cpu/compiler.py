@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class CpuCompiler(Compiler):
     tiers = ("optimized", "quick", "trial")
     finds_races = True
+    prefetches = True
 
     def __init__(self, architecture: str) -> None:
         if architecture and architecture not in target.NAMED_TARGETS:

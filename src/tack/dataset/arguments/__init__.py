@@ -1,0 +1,1 @@
+"""Checking a filter's arguments. Each error names the argument at fault."""

@@ -1,0 +1,66 @@
+"""Checking the fields and functions that a filter is given."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.spaces import H1, L2, Constant
+from tack.dataset.model.dataset import DataSet
+from tack.lang.decorators import func, is_device_class
+from tack.lang.tensors import vec3
+
+
+def called(field: str | Field) -> str:
+    return f"the field {field!r}" if isinstance(field, str) else "this field"
+
+
+def field_with_basis(user: str, data: DataSet, given: str | Field) -> Field:
+    """One that has a value everywhere in the cells."""
+    field = data.fields.resolve(given)
+    if not isinstance(field.space, H1 | L2 | Constant):
+        raise ValueError(
+            f"{user} needs a field on points or cells, but {called(given)} is on "
+            f"{field.space.entities}: use project(data, field, H1(data))"
+        )
+    return field
+
+
+def scalar_field(user: str, data: DataSet, given: str | Field) -> Field:
+    return check_scalar(user, field_with_basis(user, data, given), given)
+
+
+def check_scalar(user: str, field: Field, given: str | Field) -> Field:
+    if field.values.dtype.shape:
+        raise ValueError(
+            f"{user} needs a scalar field, but {called(given)} holds {field.values.dtype}: "
+            "take its magnitude() or a component()"
+        )
+    return field
+
+
+def check_vector(user: str, field: Field, given: str | Field) -> Field:
+    if field.values.dtype.shape not in ((2,), (3,)):
+        raise ValueError(
+            f"{user} needs vectors of two or three components, but {called(given)} holds "
+            f"{field.values.dtype}: make them with composite() or gradients()"
+        )
+    return field
+
+
+@func
+def in_space(vector: Any) -> Any:
+    """Two or three components as three floats."""
+    return float(vector) if len(vector) == 3 else vec3(float(vector.x), float(vector.y), 0.0)
+
+
+def is_implicit(given: Any) -> bool:
+    return is_device_class(type(given)) and hasattr(given, "value")
+
+
+def check_implicit(user: str, given: Any) -> None:
+    if not is_implicit(given):
+        raise TypeError(
+            f"{user} needs an implicit function, such as Plane(origin, normal) or a device class "
+            f"with value(p), not {given!r}"
+        )

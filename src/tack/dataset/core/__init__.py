@@ -1,1 +1,0 @@
-"""The dataset, ways to make one, and carrying fields from one to another."""

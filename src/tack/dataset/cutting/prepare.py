@@ -1,0 +1,81 @@
+"""Bringing any dataset and field to what the cutters take: linear values on points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tack.dataset.arguments.fields import is_implicit, scalar_field
+from tack.dataset.fields.evaluation import evaluate_function
+from tack.dataset.fields.spaces import H1, L2, Constant
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.numerics.precision import for_means, needs_f64
+from tack.dataset.output.blanking import projected_from_visible, without_hidden
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.take import unshared
+from tack.dataset.subdivision.linearize import check_tolerance, is_quadratic, linearized
+from tack.dataset.topology.averaging import float_type
+from tack.lang.types import ScalarType, f64
+
+_CUT = "\0the field being cut"
+
+
+class Prepared(NamedTuple):
+    """A linear mesh that is ready to be cut.
+
+    Attributes:
+        values: Those of the field being cut, at its points.
+        names: Those under which that field is carried.
+        type: The float type that it has in the output.
+    """
+
+    selection: FieldSelection
+    values: Any
+    names: list[str]
+    type: ScalarType
+
+
+def prepare(
+    user: str,
+    selection: FieldSelection,
+    by: Any,
+    levels: Sequence[float],
+    tolerance: float,
+    *,
+    keeps_cells: bool,
+) -> Prepared:
+    """Average a cell field, part the cells of a discontinuous one, and subdivide quadratic ones.
+
+    Args:
+        user: The filter's name, for errors.
+        by: A field, its name, or an implicit function.
+        keeps_cells: Whether cells that no level crosses are wanted.
+    """
+    check_tolerance(tolerance)
+    data, names, is_wide = selection.as_dataset(), [], False
+    if is_implicit(by):
+        data.fields[_CUT] = evaluate_function(by, H1(data, 2 if is_quadratic(data) else 1))
+    else:
+        source = scalar_field(user, selection.data, by)
+        needs_neighbours(isinstance(source.space, Constant))
+        names = [name for name, field in selection.fields.items() if field.values is source.values]
+        is_wide = needs_f64(source)
+        if not isinstance(source.space, H1 | L2):
+            source = projected_from_visible(selection.data, for_means(source), H1(selection.data))
+        data.fields[_CUT] = source
+    if is_quadratic(data):
+        # Hidden values must not widen the ranges that the tolerance is a fraction of.
+        data = without_hidden(FieldSelection(data)).data
+    if isinstance(data.fields[_CUT].space, L2):
+        data = unshared(FieldSelection(data))
+    if is_quadratic(data):
+        data = linearized(data, tolerance, None if keeps_cells else (_CUT, levels))
+        if is_implicit(by):
+            data.fields[_CUT] = evaluate_function(by, H1(data))
+    values = data.fields.pop(_CUT).values
+    return Prepared(
+        FieldSelection(data),
+        values,
+        names,
+        f64 if is_wide else float_type(values.dtype).scalar,
+    )

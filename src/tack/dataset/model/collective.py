@@ -1,0 +1,58 @@
+"""Calls that all ranks make, and giving each piece its own part of their arguments."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.ranks import together
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+AnyDataSet = DataSet | PartitionedDataSet
+
+
+def collective(function: Callable[P, R]) -> Callable[P, R]:
+    """If it is given pieces or a `comm`, an error on any of their ranks is raised on all."""
+
+    @functools.wraps(function)
+    def on_all_ranks(*args: P.args, **options: P.kwargs) -> R:
+        given = (*args, *options.values())
+        comms = [each.comm for each in given if isinstance(each, PartitionedDataSet)]
+        comm = next((each for each in (*comms, options.get("comm")) if each is not None), None)
+        with together(comm):
+            return function(*args, **options)
+
+    return on_all_ranks
+
+
+class Arguments(NamedTuple):
+    """Those of a call, after the dataset."""
+
+    args: Sequence[Any]
+    options: Mapping[str, Any]
+
+    def every(self) -> list[Any]:
+        return [*self.args, *self.options.values()]
+
+    def mapped(self, change: Callable[[Any], Any]) -> Arguments:
+        options = {name: change(option) for name, option in self.options.items()}
+        return Arguments([*map(change, self.args)], options)
+
+    def call(self, function: Callable[..., R], pieces: Sequence[DataSet], index: int) -> R:
+        args, options = self.mapped(lambda argument: own_part(argument, index, len(pieces)))
+        return function(pieces[index], *args, **options)
+
+
+def own_part(argument: Any, index: int, count: int) -> Any:
+    if not isinstance(argument, PerPiece):
+        return argument
+    if len(argument) != count:
+        raise ValueError(f"an argument is for {len(argument)} pieces, but there are {count}")
+    if argument[index] is None:
+        raise ValueError(f"piece {index} lacks a field or a set that was passed: pass its name")
+    return argument[index]

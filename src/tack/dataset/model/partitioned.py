@@ -1,0 +1,225 @@
+"""A dataset in pieces, of which each process holds its own."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+from tack.dataset.model.dataset import DataSet, html_table
+from tack.dataset.model.members import unknown
+from tack.dataset.model.schema import Schema
+from tack.dataset.ranks import all_reduce_max, allgather, rank_and_size, together
+from tack.runtime.devices import Device
+
+T = TypeVar("T")
+
+
+class PerPiece(tuple[Any, ...]):
+    """A field, a space or a set for each of this process's pieces, or None where one has none."""
+
+
+class PartitionedDataSet:
+    """This process's pieces of one dataset, on any devices.
+
+    `len`, indexing and iteration are local. The constructor, filters and reductions are collective:
+    every rank of `comm`, an mpi4py communicator, must call them.
+
+    Args:
+        pieces: This rank's `DataSet`s. There may be none.
+        comm: The ranks that hold the other pieces, or None if these are all.
+
+    Attributes:
+        fields: By name, a field for each piece. Assign what a filter returned to add one.
+        sets: The same for sets.
+        num_pieces: How many there are on all ranks. They are numbered in the order of the ranks.
+        num_cells: How many are not flagged as ghosts, over all ranks.
+        num_points: The same. A point on a seam counts once for each piece that does not flag it.
+        metadata: A dict of the values that belong to the whole dataset.
+
+    >>> import tack.dataset as td
+    >>> halves = [td.uniform_grid((3, 3), origin=(x, 0)) for x in (0, 2)]
+    >>> td.PartitionedDataSet(halves)
+    PartitionedDataSet of 2 pieces with 18 points and 8 cells
+    """
+
+    def __init__(self, pieces: Iterable[DataSet], comm: Any = None) -> None:
+        with together(comm):
+            self.pieces, self.comm = tuple(pieces), comm
+            for index, piece in enumerate(self.pieces):
+                if not isinstance(piece, DataSet):
+                    raise TypeError(f"piece {index} must be a DataSet, not {type(piece).__name__}")
+            owned = [sum(p.ghosts.num_owned(on) for p in self) for on in ("points", "cells")]
+            motions = {piece._motions for piece in self if piece.num_points}
+            told = self.allgather([(len(self), *owned, motions)])
+        counts, points, cells, motions_by_rank = zip(*told, strict=True)
+        if len(set().union(*motions_by_rank)) > 1:
+            self.pieces = tuple(map(_without_ids, self.pieces))
+        self._firsts = list(itertools.accumulate(counts, initial=0))
+        self.num_pieces, self.num_points, self.num_cells = sum(counts), sum(points), sum(cells)
+        self._memory: dict[str, tuple[Any, Any]] = {}
+        self.fields, self.sets = (
+            _PerPieceMembers(self.pieces, "field"),
+            _PerPieceMembers(self.pieces, "set"),
+        )
+        self.metadata: dict[str, Any] = {}
+        self.name = ""
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def __iter__(self) -> Iterator[DataSet]:
+        return iter(self.pieces)
+
+    def __getitem__(self, key: int | str) -> DataSet:
+        """A piece by its place, or the first that has this name."""
+        if not isinstance(key, str):
+            return self.pieces[key]
+        names = [piece.name for piece in self]
+        if key not in names:
+            raise unknown("block", key, dict.fromkeys(filter(None, names)))
+        return self.pieces[names.index(key)]
+
+    @property
+    def geometry(self) -> PerPiece:
+        """Each piece's positions, which a filter takes as it does a field."""
+        return self._each(lambda piece: piece.geometry)
+
+    @property
+    def bounds(self) -> npt.NDArray[np.float64]:
+        """The box around all pieces. It is collective."""
+        boxes = np.array([np.full((2, 3), math.nan), *self.gather(lambda piece: piece.bounds)])
+        return np.array([np.fmin.reduce(boxes[:, 0]), np.fmax.reduce(boxes[:, 1])])
+
+    def to_device(self, device: str | Device) -> PartitionedDataSet:
+        """The same pieces, with this rank's all on one device. It is collective."""
+        return self.with_pieces(piece.to_device(device) for piece in self)
+
+    def __repr__(self) -> str:
+        return "\n".join([self._summary(), *(f"  {n}: {what}" for n, what in self._contents())])
+
+    def _repr_html_(self) -> str:
+        return html_table(self._summary(), self._contents())
+
+    def _listings(self, /, *args: Any, **options: Any) -> list[str]:
+        """For `tack.inspect`."""
+        from tack.dataset.model.for_each import listings
+
+        return listings(self, *args, **options)
+
+    def _summary(self) -> str:
+        name = f" {self.name!r}" if self.name else ""
+        here = f" ({len(self):,} here)" if len(self) != self.num_pieces else ""
+        size = f"{self.num_points:,} points and {self.num_cells:,} cells"
+        return f"PartitionedDataSet{name} of {self.num_pieces:,} pieces{here} with {size}"
+
+    def _contents(self) -> list[tuple[str, str]]:
+        rows = {name: what for piece in reversed(self.pieces) for name, what in piece._contents()}
+        for name, sets in self.sets.items():
+            held = [each for each in sets if each is not None]
+            rows[name] = f"a set of {sum(map(len, held)):,} {held[0].on}"
+        return [(name, rows[name]) for name in dict.fromkeys([*self.fields, *self.sets])]
+
+    def _each(self, make: Callable[[DataSet], Any]) -> PerPiece:
+        return PerPiece(map(make, self.pieces))
+
+    @property
+    def piece_numbers(self) -> range:
+        """Those of this rank's pieces among all."""
+        rank = rank_and_size(self.comm)[0]
+        return range(self._firsts[rank], self._firsts[rank + 1])
+
+    def gather(self, make: Callable[[DataSet], T]) -> list[T]:
+        with together(self.comm):
+            return self.allgather([make(piece) for piece in self])
+
+    def allgather(self, local: list[T]) -> list[T]:
+        """All ranks' items, in the order of the ranks."""
+        return allgather(self.comm, local)
+
+    def with_pieces(self, pieces: Iterable[DataSet]) -> PartitionedDataSet:
+        result = PartitionedDataSet(pieces, self.comm)
+        result.name, result.metadata = self.name, dict(self.metadata)
+        return result
+
+    def _kept(self, topic: str, causes: list[Any], make: Callable[[], T]) -> T:
+        """What the ranks make together, made anew once any rank has other `causes`."""
+        held = self._memory.get(topic)
+        if all_reduce_max(self.comm, not held or held[0] != causes):
+            self._memory.pop(topic, None)
+            self._memory[topic] = causes, make()
+        return self._memory[topic][1]  # type: ignore[no-any-return]
+
+    def schema(self) -> Schema:
+        return self._kept(
+            "schema",
+            [cause for piece in self for cause in _form_of(piece)],
+            lambda: Schema.joining(
+                self.allgather([Schema(zip(self.piece_numbers, self, strict=True))])
+            ),
+        )
+
+    def completed_pieces(self) -> list[DataSet]:
+        """Copies of the pieces, with NaN for a float field that one lacks and nothing for a set."""
+        return [*map(self.schema().completed, self)]
+
+
+def _without_ids(piece: DataSet) -> DataSet:
+    """A mesh and its moved copy give different points one id, so positions must decide."""
+    if not any(map(piece.global_ids.has, ("points", "cells"))):
+        return piece
+    piece = copy.copy(piece)
+    piece.global_ids.points = piece.global_ids.cells = None
+    return piece
+
+
+def _form_of(piece: DataSet) -> Iterator[Any]:
+    """All that a schema follows from, and none of the fields' arrays."""
+    yield from (piece.name, piece.topology, piece.mesh.order, piece.mesh.nodes.dtype)
+    yield from map(piece.global_ids.has, ("points", "cells"))
+    for name, field in piece.fields.items():
+        yield from (name, field.values.dtype, field.sparse_boundary is None, *field.space.kind)
+    for name, chosen in piece.sets.items():
+        yield from (name, chosen.on, chosen.sides is None)
+
+
+class _PerPieceMembers(MutableMapping[str, PerPiece]):
+    def __init__(self, pieces: Sequence[DataSet], noun: str) -> None:
+        self._noun, self._maps = noun, [getattr(piece, f"{noun}s") for piece in pieces]
+
+    def __getitem__(self, name: str) -> PerPiece:
+        if self._maps and not any(name in members for members in self._maps):
+            raise unknown(self._noun, name, self)
+        return PerPiece(members.get(name) for members in self._maps)
+
+    def __setitem__(self, name: str, given: Any) -> None:
+        if not isinstance(given, list | tuple) or len(given) != len(self._maps):
+            raise ValueError(f"{name!r} needs a {self._noun} for each of {len(self._maps)} pieces")
+        pairs = zip(self._maps, given, strict=True)
+        checked = [
+            (each, each._adopt(name, member)) for each, member in pairs if member is not None
+        ]
+        for members, member in checked:
+            members[name] = member
+
+    def __delitem__(self, name: str) -> None:
+        self[name]
+        for members in self._maps:
+            members.pop(name, None)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys(name for members in self._maps for name in members))
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+    def __contains__(self, name: object) -> bool:
+        return any(name in members for members in self._maps)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))

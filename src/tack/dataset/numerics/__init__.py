@@ -1,0 +1,1 @@
+"""Choosing float types and scales, so that extreme data keeps its range and digits."""

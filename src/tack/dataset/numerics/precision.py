@@ -1,0 +1,137 @@
+"""Keeping results within the range and the digits of a float, where data is at its extremes.
+
+Ordinary data takes none of these detours.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tack.algorithms.statistics import scale_for
+from tack.arrays import UniformCoordinates
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.fields.boundary_values import with_nan
+from tack.dataset.fields.field import Field
+from tack.dataset.model.needs import any_piece
+from tack.dataset.model.schema import type_on
+from tack.dataset.numerics.ranges import finite_range
+from tack.dataset.topology.averaging import float_type
+from tack.dataset.views.mesh import Mesh
+from tack.dataset.views.vectors import difference
+from tack.lang.math import isfinite
+from tack.lang.types import ScalarType, f32, f64, shaped
+from tack.runtime.devices import backend_of
+from tack.runtime.kernel import kernel
+
+_F32_INTEGERS = 2**24
+"""An f32 holds every integer up to this."""
+
+_SAMPLES = 256
+
+
+def integrals_in_range(mesh: Mesh, dimension: int, over: Callable[[Mesh], list[Any]]) -> list[Any]:
+    """`over(mesh)`: some integrals over cells of a dimension.
+
+    If they leave their type's range, they are taken again on a mesh of about unit size.
+    """
+    totals, scalar = over(mesh), mesh.nodes.dtype.scalar
+    least = math.sqrt(np.finfo(scalar.dtype).tiny)
+    if all(least < np.abs(total).max() < math.inf for total in totals):
+        return totals
+    scale = scale_for(_width(mesh), scalar)
+    if 2**-10 < scale < 2**10:
+        return totals
+    totals = [np.array(total, float) for total in over(_scaled(mesh, scale))]
+    for _ in range(dimension):
+        totals = [total / scale for total in totals]
+    return totals
+
+
+def scalar_with_lengths(mesh: Mesh, field: Field) -> ScalarType:
+    """The float type for a field's products with a mesh's lengths and areas, or their inverses."""
+    scalar = float_type(field.values.dtype).scalar
+    if scalar is f64 or mesh.nodes.dtype.scalar is f32:
+        return scalar
+    width = _width(mesh)
+    return f64 if any_piece("extreme size", 0 < width < 1e-9 or width > 1e12) else f32
+
+
+def has_large_integers(values: Any) -> bool:
+    """Whether they are integers that f32 would round."""
+    scalar = values.dtype.scalar
+    if scalar.is_float or scalar.bits < 32:
+        return False
+    return bool(np.abs(finite_range(values)).max() > _F32_INTEGERS)
+
+
+def needs_f64(*fields: Field) -> bool:
+    """Whether any piece has large integers in one of these fields, and this device has f64."""
+    are_large = any(has_large_integers(field.values) for field in fields)
+    return (
+        any_piece("large integers", are_large) and backend_of(fields[0].values.device).supports_f64
+    )
+
+
+def for_means(field: Field) -> Field:
+    """A field to interpolate or average. Integers that f32 would round become f64, if possible."""
+    if field.values.dtype.scalar.is_float or not needs_f64(field):
+        return field
+    return field.astype(f64)
+
+
+def for_differences(field: Field) -> Field:
+    """A field of which only differences matter. Large integers become floats less the first."""
+    values = field.values
+    if not has_large_integers(values):
+        return field
+    if field.sparse_boundary is not None:
+        return field.astype(with_nan(values.dtype, values.device))
+    type = type_on(shaped(values.dtype.shape, f64), values.device)
+    out = empty(len(values), type, device=values.device)
+    _less_first(values, out)
+    return Field(field.space, out)
+
+
+def _width(mesh: Mesh) -> float:
+    """About the longest side of the box around a mesh, from a sample of its nodes."""
+    nodes = mesh.nodes
+    lowest, highest = _sampled_box(nodes, len(nodes) // _SAMPLES + 1)
+    return float(np.fmax.reduce(np.subtract(highest, lowest), initial=0))
+
+
+def _scaled(mesh: Mesh, scale: float) -> Mesh:
+    nodes = mesh.nodes
+    if isinstance(nodes, UniformCoordinates):
+        scaled = nodes._mapped(scale * np.eye(3), 0, nodes.dtype.scalar, nodes.device)
+        return dataclasses.replace(mesh, nodes=scaled)
+    out = empty(len(nodes), nodes.dtype, device=nodes.device)
+    _multiply(nodes, scale, out)
+    return dataclasses.replace(mesh, nodes=out)
+
+
+@kernel(lanes=1)
+def _sampled_box(nodes: Any, stride: int) -> tuple[Any, Any]:
+    lowest = highest = nodes.dtype(math.nan)
+    for i in range((len(nodes) + stride - 1) // stride):
+        if all(isfinite(nodes[i * stride])):
+            lowest = min(lowest, nodes[i * stride])
+            highest = max(highest, nodes[i * stride])
+    return lowest, highest
+
+
+@kernel
+def _multiply(values: Array, scale: float, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = values[i] * scale
+
+
+@kernel
+def _less_first(values: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = difference(values[i], values[0], out.dtype.scalar)

@@ -1,1 +1,0 @@
-"""Steps that filters share."""

@@ -1,0 +1,1 @@
+"""Building a filter's output: choosing and assembling cells, and mapping fields onto them."""

@@ -1,0 +1,210 @@
+"""Where a filter's points and cells came from, which is all that carrying fields needs to know."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tack.algorithms.selection import take
+from tack.arrays.array import Array
+from tack.arrays.creation import array
+from tack.dataset.fields.field import Field
+from tack.dataset.model.global_ids import made_id
+from tack.dataset.topology.ragged import RaggedArray
+from tack.dataset.topology.sub_entities import hash64
+from tack.dataset.views.mesh import Mesh
+from tack.lang.decorators import device_class, func
+from tack.lang.types import i64, u64
+
+
+@device_class
+class PointOrigins:
+    """Each new point is a blend of input points."""
+
+    @func
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    @func
+    def interpolate(self, p: int, source: Any, context: Any) -> Any:
+        """The value at new point `p`, where `source(point, context)` is that at an input point."""
+        raise NotImplementedError
+
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        """From the input's, and alike in every piece that makes this point."""
+        raise NotImplementedError
+
+
+class PointPermutation(PointOrigins):
+    """Some of the input's points, as they are."""
+
+    def __init__(self, ids: Any) -> None:
+        self.ids = ids
+
+    @func
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @func
+    def interpolate(self, p: int, source: Any, context: Any) -> Any:
+        return source(self.ids[p], context)
+
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        return ids[self.ids[p]]
+
+
+class PointSubset(PointOrigins):
+    """Some of another's points."""
+
+    def __init__(self, points: PointOrigins, ids: Any) -> None:
+        self.points, self.chosen = points, ids
+
+    @func
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @func
+    def interpolate(self, p: int, source: Any, context: Any) -> Any:
+        return self.points.interpolate(self.chosen[p], source, context)
+
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        return self.points.global_id(self.chosen[p], ids)
+
+
+class AppendedPoints(PointOrigins):
+    """The input's `count` points, and then new ones."""
+
+    def __init__(self, count: int, extra: PointOrigins) -> None:
+        self.count, self.extra = count, extra
+
+    @func
+    def __len__(self) -> int:
+        return self.count + len(self.extra)
+
+    @func
+    def interpolate(self, p: int, source: Any, context: Any) -> Any:
+        if p < self.count:
+            return source(p, context)
+        return source.dtype.scalar(self.extra.interpolate(p - self.count, source, context))
+
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        return ids[p] if p < self.count else self.extra.global_id(p - self.count, ids)
+
+
+class PointAverage(PointOrigins):
+    """The mean of each row of some lists of points, one after another. Integers take the first."""
+
+    def __init__(self, *lists: RaggedArray) -> None:
+        self.lists = lists
+
+    @func
+    def __len__(self) -> int:
+        return sum(len(rows) for rows in self.lists)
+
+    @func
+    def interpolate(self, p: int, source: Any, context: Any) -> Any:
+        row, mean = i64(p), source.dtype(0)
+        for rows in self.lists:
+            if 0 <= row < len(rows):
+                mean = first = source(rows.item(row, 0), context)
+                if source.dtype.scalar.is_float:
+                    total = source.dtype(0)
+                    for j in range(1, rows.count(row)):
+                        total += source(rows.item(row, j), context) - first
+                    mean = first + total / rows.count(row)
+            row -= len(rows)
+        return mean
+
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        row, bits = i64(p), u64(0)
+        for rows in self.lists:
+            for j in range(rows.count(row) if 0 <= row < len(rows) else 0):
+                bits += hash64(ids[rows.item(row, j)])
+            row -= len(rows)
+        return made_id(bits)
+
+
+class EdgeInterpolation(PointOrigins):
+    """Points on edges of the input, as a cut makes them.
+
+    Attributes:
+        ends: The two input points that each point lies between. With several levels, a third
+            component says which level the point is on.
+        weights: How far each point is from its first end to its second. At 1 it is the second.
+
+    Args:
+        levels: Numbers that tell these points' global ids from those of other cuts of the edges.
+    """
+
+    def __init__(self, ends: Array, weights: Array, levels: Sequence[float] = (0.0,)) -> None:
+        self.ends, self.weights, self._levels = ends, weights, list(levels)
+
+    def permuted(self, order: Array) -> EdgeInterpolation:
+        return EdgeInterpolation(take(self.ends, order), take(self.weights, order), self._levels)
+
+    @cached_property
+    def _level_bits(self) -> Array:
+        bits = (np.array(self._levels, np.float64) + 0.0).view(np.uint64)
+        return array(bits, device=self.ends.device)
+
+    @func
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    @func
+    def interpolate(self, p: int, source: Any, context: Any) -> Any:
+        a, b = (source(self.ends[p][end], context) for end in (0, 1))
+        t = self.weights[p]
+        if source.dtype.scalar.is_float:
+            return b if t == 1 else a + t * (b - a)
+        # Integers are labels as often as amounts, and the mean of two labels means nothing.
+        return a if t < 0.5 else b
+
+    @func
+    def global_id(self, p: int, ids: Any) -> Any:
+        ends = self.ends[p]
+        a, b, level = ids[ends[0]], ids[ends[1]], self._level_bits[level_of(ends)]
+        return a if a == b else made_id(hash64(hash64(a) + level) + u64(b))
+
+
+@func
+def level_of(edge: Any) -> int:
+    """Which level an edge is cut at. With only one level, the edge does not say."""
+    return edge[2] if len(edge) == 3 else 0
+
+
+class Relation(enum.Enum):
+    """What a new cell is to its parent."""
+
+    WHOLE = "the same cell, with its corners in the same order"
+    REARRANGED = "the same cell in another order or form, or one of its faces or edges"
+    CUT = "any other part of it"
+    SAMPLED = "something that stands for it, or for points alone if there are no parents"
+
+
+class Origins(NamedTuple):
+    """What a filter says of its output.
+
+    Attributes:
+        points: None if they are the input's own.
+        cells: Each new cell's parent, or None if that is the cell of the same number.
+        sides: If the new cells are faces, which of its parent's each one is, or -1 for none.
+        resample: Gives a quadratic field on the new mesh, if its corners' values would not do.
+        are_apart: Whether each new point is a point of its own, even where others have its origin.
+    """
+
+    points: PointOrigins | None
+    cells: Any
+    relation: Relation
+    sides: Any = None
+    resample: Callable[[Field, Mesh], Field] | None = None
+    are_apart: bool = False

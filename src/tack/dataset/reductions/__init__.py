@@ -1,0 +1,1 @@
+"""What integrals, statistics and histograms share."""

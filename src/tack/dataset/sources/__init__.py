@@ -1,0 +1,1 @@
+"""Grids, point clouds, analytic fields and implicit functions."""

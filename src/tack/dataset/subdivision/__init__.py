@@ -1,0 +1,1 @@
+"""Cutting cells into smaller, simpler or linear cells."""

@@ -1,0 +1,239 @@
+"""Replacing concave solids, and those around them, by cones that do not overlap.
+
+Each concave solid is cut by the planes of its own faces, until every part sees all its faces from
+its middle. A cut adds points to faces and edges, so the cells that share those are replaced too.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tack.algorithms import exclusive_scan
+from tack.algorithms.ids import id_type
+from tack.algorithms.selection import take
+from tack.arrays.array import Array
+from tack.arrays.creation import concat, empty, zeros
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.output.assemble import assemble
+from tack.dataset.output.cells import CellArray
+from tack.dataset.output.mapping import FieldSelection, interpolated
+from tack.dataset.output.origins import AppendedPoints, PointAverage, PointSubset, Relation
+from tack.dataset.shapes import POLYHEDRON, TETRAHEDRON
+from tack.dataset.subdivision.decomposition.blends import Blends
+from tack.dataset.subdivision.decomposition.caps import part_shells
+from tack.dataset.subdivision.decomposition.concave_cells import concave_cells
+from tack.dataset.subdivision.decomposition.planes import Planes
+from tack.dataset.subdivision.decomposition.shells import Shells
+from tack.dataset.topology.masks import Equals, flagged, mask_of, mask_of_rows
+from tack.dataset.topology.ragged import CSR, fixed_rows, ranges
+from tack.dataset.topology.sides import Sides, sides_where
+from tack.dataset.topology.sub_entities import SubEntities
+from tack.dataset.triangulation.ear_clipping import triangulate_faces
+from tack.dataset.views.mesh import Mesh
+from tack.dataset.views.polygons import is_folded
+from tack.lang.constants import constant
+from tack.lang.decorators import device_class, func
+from tack.lang.tensors import vec3
+from tack.lang.types import i64, u8, u16
+from tack.runtime.kernel import kernel
+
+_WHOLE, _FANNED, _CLIPPED = (constant(kind) for kind in range(3))
+"""A face stays as it is, or becomes the fan about its mean, or has its ears clipped."""
+
+_CUTS = constant(1024)
+"""The most that a cell gets for each of its triangles. No number would finish a tangled one."""
+
+
+def star_shaped(selection: FieldSelection, *, is_halved: bool = False) -> FieldSelection:
+    """The linear mesh, such that each solid sees all its faces from the mean of its corners.
+
+    Args:
+        is_halved: As for `concave_cells`.
+    """
+    mesh, topology = selection.data.mesh, selection.data.topology
+    if (is_concave := concave_cells(mesh, is_halved)) is None:
+        return selection
+    needs_neighbours(2)
+    needs_neighbours(_layers_needed(selection.data, is_concave))
+    walls = _Walls(mesh, is_concave)
+    shells = walls.shells()
+    _set_budgets(shells, is_concave)
+    while len((planes := Planes(shells)).shells):
+        shells.split_edges(planes)
+        part_shells(shells, planes)
+    others = CellArray.of(topology).chosen(flagged(Equals(walls.is_replaced, 0)))
+    blocks = [others, walls.cones_on_triangles(shells), walls.cones_on_whole_faces()]
+    return FieldSelection(assemble(selection, blocks, Relation.CUT, shells.points))
+
+
+def _layers_needed(data: DataSet, is_concave: Array) -> int:
+    """The layers of ghosts that hold every chain of concave cells from a piece's own cells.
+
+    The cuts in one such cell decide those in the next, so pieces agree only if they see it all.
+    The number is a power of two, so that a long chain takes few exchanges.
+    """
+    if (is_own := data.ghosts.is_original("cells")) is None:
+        return 0
+    cells, is_reached, length = data.topology.cell_points, is_own.copy(), 0
+    while _extend_chains(
+        cells, mask_of_rows(cells, flagged(is_reached), data.num_points), is_concave, is_reached
+    ):
+        length += 1
+    return 1 << length.bit_length()
+
+
+@kernel(lanes=1)
+def _extend_chains(cells: CSR, is_touched: Array, is_concave: Array, is_reached: Array) -> int:
+    """Mark the concave cells at the touched points, and give whether any is new."""
+    found = 0
+    for c in range(len(cells)):
+        for j in range(cells.count(c) if is_concave[c] and not is_reached[c] else 0):
+            if is_touched[cells.item(c, j)]:
+                is_reached[c] = 1
+                found = max(found, 1)
+    return found
+
+
+@device_class
+class _Walls:
+    """The faces of the cells that are replaced. Those that a cut could reach become triangles.
+
+    The ids of the faces' means follow the points', and those of the cells' means follow those.
+    """
+
+    def __init__(self, mesh: Mesh, is_concave: Array) -> None:
+        topology = mesh.topology
+        self.faces, self.nodes, self.is_concave = topology.faces, mesh.nodes, is_concave
+        self.first_face, self.first_cell = mesh.num_points, mesh.num_points + len(self.faces)
+        self.kinds = empty(len(self.faces), u8, device=topology.device)
+        self.is_replaced = zeros(topology.num_cells, u8, device=topology.device)
+        _sort_faces(self, mask_of_rows(topology.cell_points, flagged(is_concave), mesh.num_points))
+        self.cells = flagged(self.is_replaced)
+
+    def shells(self) -> Shells:
+        """One for each replaced cell, in which points are numbered afresh."""
+        fanned, clipped, device = self._sides(_FANNED), self._sides(_CLIPPED), self.cells.device
+        starts, ears = fanned.offsets, triangulate_faces(clipped, self.nodes)
+        fans = empty(starts[-1], vec3(i64), device=device)
+        parents = empty(len(fans), clipped.cells.dtype, device=device)
+        _list_fans(self, fanned, starts, fans, parents)
+        corners = concat([fans.view(i64).reshape(-1), ears.rows.values.astype(i64)])
+        parents = concat([parents, take(clipped.cells, ears.parents)])
+        is_sound = empty(len(parents), u8, device=device)
+        _mark_sound(corners, is_sound)
+
+        base = AppendedPoints(self.first_face, PointAverage(self.faces, self.faces.parts.points))
+        is_used, sound = mask_of(corners, len(base)), flagged(is_sound)
+        used, triangles = flagged(is_used), take(_ranks(is_used), corners).reshape(-1, 3)
+        return Shells(
+            Blends(base, used, self.nodes.dtype.scalar),
+            interpolated(self.nodes, PointSubset(base, used)),
+            take(triangles.view(vec3(i64)), sound),
+            take(_ranks(self.is_replaced), take(parents, sound)),
+            self.cells,
+        )
+
+    def cones_on_triangles(self, shells: Shells) -> CellArray:
+        first = len(shells.points)
+        shells.add_middles()
+        corners = empty(4 * len(shells.triangles), i64, device=shells.device)
+        _list_tetrahedra(self, shells, shells.points.ids(), first, corners)
+        return CellArray(TETRAHEDRON, fixed_rows(corners, 4), take(shells.cells, shells.owners))
+
+    def cones_on_whole_faces(self) -> CellArray:
+        """As polyhedra. Each has as many faces as points, and four times its base's corners."""
+        bases, device = self._sides(_WHOLE), self.cells.device
+        starts = bases.offsets
+        size, ids = starts[-1] + len(bases), id_type(4 * starts[-1])
+        rows = CSR(empty(len(bases) + 1, ids, device=device), empty(size, i64, device=device))
+        faces = CSR(empty(size + 1, ids, device=device), empty(4 * starts[-1], u16, device=device))
+        rows.offsets[-1], faces.offsets[-1] = size, len(faces.values)
+        _list_polyhedra(self, bases, starts, rows, faces)
+        return CellArray(
+            POLYHEDRON,
+            rows,
+            bases.cells,
+            (ranges(rows.offsets, size), faces) if len(bases) else None,
+        )
+
+    def _sides(self, kind: int) -> Sides:
+        return sides_where(_is_of_kind, (self, int(kind)), self.faces.parts, self.cells)
+
+
+def _ranks(mask: Array) -> Array:
+    return exclusive_scan(mask, out=empty(len(mask), i64, device=mask.device))[0]
+
+
+@func
+def _is_of_kind(context: Any, faces: SubEntities, c: int, k: int) -> Any:
+    walls, kind = context
+    return walls.kinds[walls.faces.of_cells.item(c, k)] == kind
+
+
+@kernel(lanes=1)
+def _sort_faces(walls: _Walls, is_reached: Array) -> None:
+    faces = walls.faces
+    for f in range(len(faces)):
+        size, reached, repeats = faces.count(f), 0, 0
+        for j in range(size):
+            reached += is_reached[faces.item(f, j)]
+            repeats += faces.item(f, j) == faces.item(f, j - 1 if j else size - 1)
+        walls.kinds[f] = _WHOLE
+        if reached > 1:
+            # A cell that is not cut has been found to see the fan, so that must stay.
+            is_free = True
+            for s in range(faces.sides.count(f)):
+                walls.is_replaced[faces.side(f, s)[0]] = 1
+                is_free &= walls.is_concave[faces.side(f, s)[0]] != 0
+            c, k = faces.side(f, 0)
+            is_clipped = size - repeats <= 3 or (
+                is_free and is_folded(walls.nodes, faces.parts, c, k)
+            )
+            walls.kinds[f] = _CLIPPED if is_clipped else _FANNED
+
+
+@kernel(lanes=1)
+def _list_fans(walls: _Walls, sides: Sides, starts: Array, fans: Array, parents: Array) -> None:
+    for i in range(len(sides)):
+        hub = walls.first_face + walls.faces.of_cells.item(sides.cells[i], sides.places[i])
+        for j in range(sides.count(i)):
+            fans[starts[i] + j] = [hub, sides.item(i, j), sides.item(i, (j + 1) % sides.count(i))]
+            parents[starts[i] + j] = sides.cells[i]
+
+
+@kernel
+def _mark_sound(corners: Array, is_sound: Array) -> None:
+    for t in range(len(is_sound)):
+        a, b, c = (corners[3 * t + j] for j in range(3))
+        is_sound[t] = a != b and b != c and c != a
+
+
+@kernel(lanes=1)
+def _set_budgets(shells: Shells, is_concave: Array) -> None:
+    for i in range(len(shells)):
+        shells.budgets[i] = _CUTS * shells.members.count(i) if is_concave[shells.cells[i]] else 0
+
+
+@kernel(lanes=1)
+def _list_tetrahedra(walls: _Walls, shells: Shells, ids: Array, first: int, corners: Array) -> None:
+    """The shells' middles are the points from `first` on. A cell that is not cut keeps its mean."""
+    for t in range(len(shells.triangles)):
+        cell = shells.cells[shells.owners[t]]
+        tip = first + shells.owners[t] if walls.is_concave[cell] else walls.first_cell + cell
+        for j in range(3):
+            corners[4 * t + j] = ids[shells.triangles[t][2 - j]]
+        corners[4 * t + 3] = tip
+
+
+@kernel(lanes=1)
+def _list_polyhedra(walls: _Walls, bases: Sides, starts: Array, rows: CSR, faces: CSR) -> None:
+    for i in range(len(bases)):
+        first, place, size = starts[i] + i, 4 * i64(starts[i]), bases.count(i)
+        rows.starts[i], faces.starts[first] = first, place
+        rows.flat[first + size] = walls.first_cell + bases.cells[i]
+        for j in range(size):
+            rows.flat[first + j], faces.flat[place + j] = bases.item(i, j), j
+            faces.starts[first + 1 + j] = side = place + size + 3 * j
+            for k, corner in enumerate(((j + 1) % size, j, size)):
+                faces.flat[side + k] = corner

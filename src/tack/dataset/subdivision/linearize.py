@@ -1,0 +1,170 @@
+"""Halving quadratic cells until linear ones can stand for them."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tack.arrays.array import Array
+from tack.arrays.creation import zeros
+from tack.arrays.reductions import numbers_in
+from tack.dataset.arguments.numbers import as_number
+from tack.dataset.fields.field import Field
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import greatest
+from tack.dataset.numerics.ranges import finite_range
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, Relation
+from tack.dataset.output.take import take_cells
+from tack.dataset.shapes import Shape
+from tack.dataset.shapes.tables import with_tables
+from tack.dataset.subdivision.refinement import check_growth, refine_once
+from tack.dataset.topology.masks import flagged
+from tack.dataset.views.launch import PerShape, launch
+from tack.lang.decorators import device_class, func
+from tack.lang.math import isfinite
+from tack.lang.types import u8
+from tack.runtime.kernel import kernel
+
+TOLERANCE = 0.01
+
+_MARGIN = 2
+"""How much more a quadratic can stray from a linear cell than it does at its nodes."""
+
+_ADVICE = "raise the tolerance, or carry fewer fields"
+
+
+def check_tolerance(tolerance: float) -> None:
+    if not 1e-6 <= as_number("tolerance", tolerance) < math.inf:
+        raise ValueError(
+            f"tolerance is a fraction of a field's range, from 1e-6, not {tolerance!r}"
+        )
+
+
+def is_quadratic(data: DataSet) -> bool:
+    return bool(_quadratic_fields(data))
+
+
+def linearized(
+    data: DataSet, tolerance: float, near: tuple[str, Sequence[float]] | None = None
+) -> DataSet:
+    """Linear cells on which the geometry and each field stray by at most that part of their range.
+
+    All cells are halved alike, so they conform.
+
+    Args:
+        near: A field and levels of it. Cells that cannot reach one are dropped on the way.
+    """
+    ranges = [*map(_range, *zip(*_quadratic_fields(data).items(), strict=True))]
+    for halvings in itertools.count():
+        if near:
+            data = take_cells(FieldSelection(data), _reaching(data, *near))
+        deviations = (
+            _deviation(field) / size
+            for field, size in zip(_quadratic_fields(data).values(), ranges, strict=True)
+            if size
+        )
+        deviation = greatest(f"deviation after {halvings}", max(deviations, default=0))
+        # Each halving leaves a quarter of the error.
+        levels = math.ceil(math.log(max(1.0, _MARGIN * deviation / tolerance), 4))
+        if levels == 0:
+            return FieldSelection(data).map_onto(data.topology, Origins(None, None, Relation.CUT))
+        check_growth(data, levels - levels // 3 if near else levels, _ADVICE)
+        data = refine_once(FieldSelection(data), 2 if levels > 1 else 1)
+        if levels == 1:
+            break
+    return data
+
+
+def _quadratic_fields(data: DataSet) -> dict[str | None, Field]:
+    named = ((None, data.geometry), *data.fields.items())
+    return {name: field for name, field in named if getattr(field.space, "order", 1) == 2}
+
+
+def _range(name: str | None, field: Field) -> float:
+    """The widest of its components' ranges, or 0 if that is mere rounding."""
+    signs = np.array([[-1], [1]])
+    lowest, highest = signs * greatest(f"range of {name!r}", signs * finite_range(field.values))
+    size, type = float(np.fmax.reduce(highest - lowest, initial=0)), field.values.dtype.scalar
+    noise = (
+        np.finfo(type.dtype).eps * np.fmax.reduce(abs(highest), initial=0) if type.is_float else 0
+    )
+    return size if size > 1e3 * noise else 0.0
+
+
+def _deviation(field: Field) -> float:
+    by_shape = launch(_largest_deviation, field.space.mesh, "cells", field, _TABLES)
+    return float(max(by_shape, default=0))
+
+
+def _reaching(data: DataSet, name: str, levels: Sequence[float]) -> Array:
+    """The cells in which a quadratic field may reach one of the levels."""
+    marks = zeros(data.num_cells, u8, device=data.device)
+    for level in levels:
+        launch(
+            _mark_reaching, data.mesh, "cells", data.fields[name], _TABLES, level, _MARGIN, marks
+        )
+    return flagged(marks)
+
+
+@device_class
+class _NodeTables:
+    """What `_deviation_in` needs to know of a shape.
+
+    Attributes:
+        MEANS: For each node, the weights of the corners in a linear field's value there.
+        QUADS: The corners of each four-sided face, or of the flat cell itself.
+    """
+
+    MEANS: ClassVar[Any]
+    QUADS: ClassVar[Any]
+
+
+@functools.cache
+def _tables_of(shape: Shape) -> type[_NodeTables]:
+    means = [[(j in part) / len(part) for j in range(len(shape.corners))] for part in shape.nodes]
+    return with_tables(_NodeTables, shape.name, MEANS=means, QUADS=shape.quads)
+
+
+_TABLES = PerShape(_tables_of)
+
+
+@func
+def _deviation_in(u: Any, c: int, tables: Any) -> Any:
+    """How far a field in a cell is from a linear one, at most.
+
+    A node is held against the mean of its corners, and a quad against its pairs of triangles.
+    """
+    values, most = u.relatives(c), 0.0
+    if u.basis.ORDER == 2:
+        for n, weights in enumerate(tables.MEANS):
+            mean = sum(weights[j] * values[j] for j in range(len(weights)) if weights[j])
+            for number in numbers_in(values[n] - mean):
+                most = max(most, abs(number))
+    for a, b, d, e in tables.QUADS:
+        for number in numbers_in(values[a] - values[b] + values[d] - values[e]):
+            most = max(most, abs(number) / 4)
+    return most
+
+
+@kernel(lanes=1)
+def _largest_deviation(cells: Any, u: Any, tables: Any) -> Any:
+    most = 0.0
+    for c in cells:
+        deviation = _deviation_in(u, c, tables)
+        most = max(most, deviation if isfinite(deviation) else 0.0)
+    return most
+
+
+@kernel(lanes=1)
+def _mark_reaching(
+    cells: Any, u: Any, tables: Any, level: float, margin: int, marks: Array
+) -> None:
+    for c in cells:
+        values, slack = u.node_values(c), margin * _deviation_in(u, c, tables)
+        marks[c] |= min(*values, values[0]) - slack <= level <= max(*values, values[0]) + slack

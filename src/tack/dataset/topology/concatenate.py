@@ -1,0 +1,32 @@
+"""Putting arrays of ids end to end, each shifted past those before it."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.lang.types import ElementType
+from tack.runtime.kernel import kernel
+
+
+def run_starts(counts: Sequence[int]) -> list[int]:
+    """Where each of some runs starts if they follow each other, and then where the last ends."""
+    return list(itertools.accumulate(counts, initial=0))
+
+
+def concat_shifted(parts: Sequence[Any], dtype: ElementType, shifts: Sequence[int] = ()) -> Array:
+    """Arrays end to end, each plus its shift."""
+    starts = run_starts([len(part) for part in parts])
+    out = empty(starts[-1], dtype, device=parts[0].device)
+    for part, start, shift in zip(parts, starts, shifts or itertools.repeat(0), strict=False):
+        _shift(part, shift, out[start:])
+    return out
+
+
+@kernel
+def _shift(values: Array, by: int, out: Array) -> None:
+    for i in range(len(values)):
+        out[i] = values[i] + by

@@ -1,0 +1,59 @@
+"""Between masks, which have a flag for each entity, and lists of ids."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tack.algorithms import nonzero
+from tack.algorithms.ids import id_type
+from tack.arrays.array import Array
+from tack.arrays.computed import ComputedArray
+from tack.arrays.creation import zeros
+from tack.dataset.topology.ragged import RaggedArray
+from tack.lang.decorators import func
+from tack.lang.types import u8
+from tack.runtime.kernel import kernel
+
+
+class Equals(ComputedArray):
+    """1 where an array has this value, and 0 elsewhere."""
+
+    def __init__(self, values: Any, value: int) -> None:
+        self.values, self.value = values, values.dtype(value)
+        super().__init__(len(values), u8, values.device)
+
+    @func
+    def element(self, index: int) -> Any:
+        return u8(self.values[index] == self.value)
+
+
+def flagged(mask: Any) -> Array:
+    return nonzero(mask, dtype=id_type(len(mask)))
+
+
+def mask_of(ids: Any, count: int) -> Array:
+    mask = zeros(count, u8, device=ids.device)
+    _mark(ids, mask)
+    return mask
+
+
+def mask_of_rows(lists: RaggedArray, rows: Any, count: int) -> Array:
+    """1 for each id under `count` that is in these rows, or with None in any."""
+    mask = zeros(count, u8, device=lists.device)
+    mark_rows(lists, rows, mask)
+    return mask
+
+
+@kernel(lanes=1)
+def _mark(ids: Array, mask: Array) -> None:
+    for i in range(len(ids)):
+        mask[ids[i]] = 1
+
+
+@kernel(lanes=1)
+def mark_rows(lists: RaggedArray, rows: Array | None, mask: Array) -> None:
+    for i in range(len(lists if rows is None else rows)):
+        row = i if rows is None else rows[i]
+        for j in range(lists.count(row)):
+            if lists.item(row, j) >= 0:
+                mask[lists.item(row, j)] = 1

@@ -1,0 +1,122 @@
+"""Some of the places in an array: those in a window, in a list or under a mask."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from tack.arrays.array import Array
+from tack.arrays.creation import empty
+from tack.dataset.topology.extents import Extent
+from tack.lang.decorators import device_class, func
+from tack.lang.intrinsics import ndindex
+from tack.lang.types import i64
+from tack.runtime.devices import Device
+from tack.runtime.kernel import kernel
+
+
+@device_class
+class Places:
+    """A kernel loops over `ndindex(*places.shape)`, and visits `at(k, j, i)` if it `has` that."""
+
+    shape: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @func
+    def at(self, k: int, j: int, i: int) -> Any:
+        raise NotImplementedError
+
+    @func
+    def has(self, k: int, j: int, i: int) -> Any:
+        return True
+
+    def listed(self, device: Device) -> Any:
+        ids = empty(self.shape, i64, device=device)
+        _list(self, ids)
+        return ids.reshape(-1)
+
+
+class Within(Places):
+    """A window on the values of a grid of `dims`."""
+
+    def __init__(self, window: Extent, dims: Sequence[int]) -> None:
+        self.shape, self.row, self.layer = window.dims[::-1], dims[0], dims[0] * dims[1]
+        self.start = window.first[0] + self.row * window.first[1] + self.layer * window.first[2]
+
+    @staticmethod
+    def all_of(shape: Sequence[int]) -> Within:
+        return Within(Extent.of(shape[::-1]), shape[::-1])
+
+    @func
+    def at(self, k: int, j: int, i: int) -> Any:
+        return self.start + self.layer * k + self.row * j + i
+
+
+class Listed(Places):
+    def __init__(self, ids: Any) -> None:
+        self.ids, self.shape = ids, (1, 1, len(ids))
+
+    @func
+    def at(self, k: int, j: int, i: int) -> Any:
+        return self.ids[i]
+
+    def listed(self, device: Device) -> Any:
+        return self.ids
+
+
+class Masked(Places):
+    def __init__(self, mask: Any) -> None:
+        self.mask, self.shape = mask, (1, 1, len(mask))
+
+    @func
+    def at(self, k: int, j: int, i: int) -> Any:
+        return i
+
+    @func
+    def has(self, k: int, j: int, i: int) -> Any:
+        return self.mask[i] != 0
+
+
+class MaskedLayers(Places):
+    """Whole layers of a grid, but for the places that one mask flags in each.
+
+    Long rows sum sooner than a window's.
+    """
+
+    def __init__(self, layers: range, mask: Array) -> None:
+        self.first, self.mask, self.shape = layers.start, mask, (1, len(layers), len(mask))
+
+    @func
+    def at(self, k: int, j: int, i: int) -> Any:
+        return (self.first + j) * len(self.mask) + i
+
+    @func
+    def has(self, k: int, j: int, i: int) -> Any:
+        return self.mask[i] == 0
+
+
+def copy_places(source: Any, here: Places, target: Array, there: Places) -> None:
+    if here.size:
+        _copy(source, here, target, there)
+
+
+def picked(values: Any, places: Places) -> Array:
+    out = empty(places.size, values.dtype, device=values.device)
+    copy_places(values, places, out, Within.all_of(places.shape))
+    return out
+
+
+@kernel
+def _copy(source: Array, here: Places, target: Array, there: Places) -> None:
+    for k, j, i in ndindex(*here.shape):
+        target[there.at(k, j, i)] = source[here.at(k, j, i)]
+
+
+@kernel
+def _list(places: Places, ids: Array) -> None:
+    for k, j, i in ndindex(*ids.shape):
+        ids[k, j, i] = places.at(k, j, i)
