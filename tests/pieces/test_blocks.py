@@ -6,6 +6,7 @@ import pytest
 import tack
 import tack.dataset as td
 from tack import io
+from tack.dataset import toolkit as tk
 from tests.dataset import meshes
 from tests.dataset.meshes import HEXAHEDRON, LINE, QUAD
 from tests.pieces import blocks
@@ -53,15 +54,14 @@ def test_a_set_in_a_lower_block_alone():
     assert td.flux(pieces, "up", where="fin") == pytest.approx(1 / 3)
 
 
-def test_a_piece_that_stops_for_ghosts_has_its_say_in_maxima():
-    from tack.dataset.model.needs import greatest, needs_neighbours
-    from tack.dataset.pieces.wrapper import map_own_pieces
+def test_every_piece_gets_the_most_that_any_has_declared():
+    def needs(piece):
+        return tk.Needs(piece.name == "fluid", maxima={"dimension": piece.topology.dimension})
 
     def highest_dimension(piece):
-        needs_neighbours(piece.name == "fluid")
-        return greatest("dimension", piece.topology.dimension)
+        return tk.global_max("dimension", piece.topology.dimension)
 
-    assert map_own_pieces(highest_dimension, blocks.channel()) == [2, 2, 2]
+    assert tk.map_all_pieces(highest_dimension, blocks.channel(), needs=needs) == [2, 2, 2]
 
 
 @with_and_without_ids

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tack.dataset as td
+from tack.dataset import toolkit as tk
 from tack.dataset.pieces.tracing import PieceTracer
 from tests.dataset import meshes
 from tests.dataset.meshes import filled
@@ -42,8 +43,7 @@ def test_on_several_ranks(tmp_path, ranks, kinds):
 
 
 def test_the_comparison_sees_seams(monkeypatch):
-    for module in ("surface", "gradients"):
-        monkeypatch.setattr(f"tack.dataset.filters.{module}.needs_neighbours", lambda *_: None)
+    monkeypatch.setattr("tack.dataset.pieces.runs.Call.needs_of", lambda *_: tk.Needs())
     found = everything.faults("grid", None, ["extract_surface", "gradients"])
     assert {"extract_surface on 7", "gradients on 7"} <= {f.partition(":")[0] for f in found}
 

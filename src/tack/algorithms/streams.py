@@ -135,8 +135,9 @@ class ScatterPlan:
         """The size of each stream."""
         if len(self._starts) == 1:
             return [0] * self._starts.shape[1]
-        (_scan_in_workgroups if self._is_wide else _scan)(self._starts)
-        return self._starts[-1].numpy().tolist()  # type: ignore[no-any-return]
+        totals = empty(self._starts.shape[1], i64, device=self._starts.device)
+        (_scan_in_workgroups if self._is_wide else _scan)(self._starts, totals)
+        return totals.numpy().tolist()  # type: ignore[no-any-return]
 
     def write(self, index: int, emit: Emitter, outputs: Sequence[Array | None], *args: Any) -> None:
         """A stream whose output is None is only counted."""
@@ -195,15 +196,16 @@ def _scan_rows(counts: Array, k: int, rows: range, total: int) -> None:
 
 
 @kernel(lanes=1)
-def _scan(counts: Array) -> None:
+def _scan(counts: Array, totals: Array) -> None:
     """An exclusive scan of each column. The last row, which has no counts, gets the totals."""
     for k in range(counts.shape[1]):
         counts[len(counts) - 1, k] = 0
         _scan_rows(counts, k, range(len(counts)), 0)
+        totals[k] = counts[len(counts) - 1, k]
 
 
 @kernel
-def _scan_in_workgroups(counts: Array) -> None:
+def _scan_in_workgroups(counts: Array, totals: Array) -> None:
     """As `_scan`, with a workgroup for each column and a run of its rows for each thread."""
     run = ceil_div(len(counts), THREADS)
     for _ in range(counts.shape[1] * THREADS):
@@ -216,3 +218,5 @@ def _scan_in_workgroups(counts: Array) -> None:
         sums[padded(thread_id())] = own
         scan_shared(sums, 1)
         _scan_rows(counts, k, rows, sums[padded(thread_id())] - own)
+        if thread_id() == THREADS - 1:
+            totals[k] = sums[padded(thread_id())]

@@ -24,7 +24,7 @@ from tack.arrays.inputs import (
 )
 from tack.compiler.signature import Spec, array_spec
 from tack.lang.errors import UnsupportedError
-from tack.lang.types import DTypeLike, ElementType, element_type, shaped
+from tack.lang.types import DTypeLike, ElementType, ScalarType, element_type, shaped
 from tack.runtime import profiling
 from tack.runtime.arguments import SMALL
 from tack.runtime.backends.base import Backend, Memory
@@ -194,6 +194,8 @@ class Array(BaseArray):
 
     def _flattened(self) -> Array:
         scalar = self.dtype.scalar
+        if scalar is self.dtype and len(self._shape) == 1:
+            return self
         shape = (self.nbytes // scalar.itemsize,)
         return self._over(self._memory, shape, scalar)
 
@@ -275,6 +277,10 @@ class Array(BaseArray):
     def fill(self, value: Any) -> None:
         """Set every element to a number, or to a vector or matrix of the elements' shape."""
         self._check_writable()
+        scalar = self.dtype.scalar
+        if type(value) is int and scalar.is_integer and scalar.holds(value):
+            elementwise.fill(self._flattened(), scalar.dtype.type(value))
+            return
         element = host_element(value, self.dtype, "value")
         if element.shape:
             elementwise.repeat(self.reshape(-1), _restore(element, (1,), self.dtype, self.device))
@@ -300,8 +306,9 @@ def allocate(shape: ShapeLike, dtype: DTypeLike, device: DeviceLike) -> Array:
 
 
 def supported_type(dtype: DTypeLike, backend: Backend) -> ElementType:
-    element = element_type(dtype)
-    if element.scalar.stored not in backend.supported_dtypes:
+    element = dtype if type(dtype) is ScalarType else element_type(dtype)
+    # Comparing types runs Python code, and hashing them does not.
+    if element.scalar.stored not in {*backend.supported_dtypes}:
         raise UnsupportedError(f"the device {backend.device} has no {element.scalar}")
     return element
 

@@ -6,7 +6,6 @@ the library that has lent an array may still write it.
 
 from __future__ import annotations
 
-import copy
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from tack.arrays.array import Array
@@ -23,7 +22,7 @@ def frozen(value: T) -> T:
         return cast(T, getattr(value, "_make", tuple)(map(frozen, value)))
     if not is_device_class(type(value)):
         return value
-    result = copy.copy(value)
+    result = object.__new__(type(value))
     vars(result).update({name: frozen(member) for name, member in vars(value).items()})
     return result
 

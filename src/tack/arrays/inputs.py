@@ -20,13 +20,17 @@ DeviceLike: TypeAlias = str | Device | None
 
 def extents_of(shape: Any) -> tuple[int, ...]:
     try:
-        return tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+        return tuple(
+            map(operator.index, shape if type(shape) is tuple or np.iterable(shape) else [shape])
+        )
     except TypeError:
         raise TypeError(f"a shape is an integer or a tuple of integers, not {shape!r}") from None
 
 
 def checked_shape(shape: ShapeLike) -> tuple[int, ...]:
-    extents = (shape,) if type(shape) is int else extents_of(shape)
+    if type(shape) is int and 0 <= shape < 2**63:
+        return (shape,)
+    extents = extents_of(shape)
     if extents and not 0 <= min(extents) <= max(extents) <= i64.max:
         raise ValueError(f"a shape's extents must not be negative or pass i64, but are {extents}")
     return extents

@@ -13,16 +13,11 @@ from tack.arrays.array import Array
 from tack.arrays.creation import concat
 from tack.dataset.cutting.levels import Intervals, Levels
 from tack.dataset.output.classify import (
-    ABOVE,
-    BELOW,
-    TIE,
     WORD,
-    Having,
     append_set_bits,
     classify,
     classify_cells,
     passing,
-    select_cells,
 )
 from tack.dataset.output.edges import merge_edges
 from tack.dataset.output.origins import EdgeInterpolation, level_of
@@ -52,22 +47,18 @@ class CutCells:
         self.edge_type = levels.edge_type(mesh.topology.id_dtype)
 
     @classmethod
-    def crossed(cls, mesh: Mesh, values: Any, levels: Levels) -> tuple[CutCells, Array]:
-        """The cells with points under a level and points that reach it, level after level.
-
-        It also gives the classes of all cells.
-        """
-        corners = mesh.topology.cell_points
-        if len(levels.given) == 1:
-            classes = classify_cells(corners, classify(values, levels.side))
-            pairs = select_cells(classes, Having(BELOW, also=TIE | ABOVE))
-        else:
-            intervals = Intervals(levels)
-            classes = classify_cells(corners, classify(values, intervals.classify, intervals.dtype))
-            words, types = ceil_div(len(classes), WORD), [id_type(len(classes)), i32]
-            count = words * len(levels.given)
-            pairs = scatter(_select_pairs, count, types, words, classes, intervals.masks)
-        return cls(mesh, values, levels, *pairs), classes
+    def crossed(cls, mesh: Mesh, values: Any, levels: Levels) -> CutCells:
+        """The cells with points under a level and points that reach it, level after level."""
+        corners, intervals = mesh.topology.cell_points, Intervals(levels, values.device)
+        classes = classify_cells(corners, classify(values, intervals.classify, intervals.dtype))
+        words, types = ceil_div(len(classes), WORD), [id_type(len(classes)), i32]
+        count = words * len(levels.given)
+        return cls(
+            mesh,
+            values,
+            levels,
+            *scatter(_select_pairs, count, types, words, classes, intervals.masks),
+        )
 
     def chosen(self, pairs: Array) -> CutCells:
         numbers = None if self.numbers is None else take(self.numbers, pairs)
@@ -119,7 +110,7 @@ class CutCells:
     @func
     def lies_in_level(self, faces: SubEntities, i: int, k: int) -> bool:
         for j in range(faces.size(i, k)):
-            if self.side(i, faces.point(i, k, j)) != TIE:
+            if not self.levels.equals(self.level(i), self.values[faces.point(i, k, j)]):
                 return False
         return True
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from tack.algorithms.selection import take
 from tack.algorithms.streams import Stream, append, scatter
@@ -13,7 +12,6 @@ from tack.arrays.creation import empty
 from tack.dataset.cutting.by_face import Fragments, Keep
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.holes import take_holed_loops
-from tack.dataset.cutting.levels import Levels
 from tack.dataset.cutting.loops import Loops
 from tack.dataset.cutting.steps import Steps
 from tack.dataset.output.cells import EMPTY, CellArray
@@ -80,10 +78,9 @@ class FacesInLevel:
         _points_as_edges(self._rings.values, self.edges)
 
     @classmethod
-    def of(cls, mesh: Mesh, values: Any, levels: Levels, classes: Array) -> FacesInLevel | None:
-        """`classes` are the cells'."""
-        cut = CutCells(mesh, values, levels, *select_cells(classes, Having(TIE)))
-        pairs = CountingArray(len(cut), device=values.device)
+    def of(cls, cut: CutCells, classes: Array) -> FacesInLevel | None:
+        """The faces of some cells that touch the level. `classes` are for all cells."""
+        mesh, pairs = cut.mesh, CountingArray(len(cut), device=classes.device)
         faces = sides_where(_lies_in_level, cut, cut.entities("faces"), pairs)
         if not len(faces):
             return None

@@ -17,6 +17,7 @@ from tack.lang.decorators import device_class, func
 from tack.lang.math import isfinite, isinf
 from tack.lang.tensors import vec
 from tack.lang.types import ElementType, ScalarType, f32, f64, i64, u8, u32, u64
+from tack.runtime.devices import Device
 
 _MOST_INTERVALS = {u8: 7, u32: 31}
 """How many intervals have a bit of their own in a class of each type."""
@@ -48,8 +49,11 @@ class Levels:
         ]
         shortfalls = [0.0 if type.is_float else a - b for a, b in zip(reached, levels, strict=True)]
         with np.errstate(over="ignore"):
-            self.thresholds = array(np.array(reached, type.dtype), device=device)
-            self.shortfalls = array(np.array(shortfalls, self.precision.dtype), device=device)
+            columns = np.array(reached, type.dtype), np.array(shortfalls, self.precision.dtype)
+        # One level is passed with the launch, which spares a copy to the device.
+        self.thresholds, self.shortfalls = (
+            (column[0],) if len(column) == 1 else array(column, device=device) for column in columns
+        )
 
     def edge_type(self, ids: ScalarType) -> ElementType:
         """The type of the edges for `merge_edges`."""
@@ -91,8 +95,8 @@ class Intervals:
         masks: For each level, the classes that may be under it, and those that may reach it.
     """
 
-    def __init__(self, levels: Levels) -> None:
-        given, device = levels.given, levels.thresholds.device
+    def __init__(self, levels: Levels, device: Device) -> None:
+        given = levels.given
         self.levels, self.dtype = levels, u8 if len(given) < _MOST_INTERVALS[u8] else u32
         order = sorted(range(len(given)), key=given.__getitem__)
         bounds = order[:: ceil_div(len(order), _MOST_INTERVALS[self.dtype] - 1)]

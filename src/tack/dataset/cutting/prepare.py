@@ -8,16 +8,23 @@ from typing import Any, NamedTuple
 from tack.dataset.arguments.fields import is_implicit, scalar_field
 from tack.dataset.fields.evaluation import evaluate_function
 from tack.dataset.fields.spaces import H1, L2, Constant
-from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.members import Temporary
+from tack.dataset.model.needs import Needs
 from tack.dataset.numerics.precision import for_means, needs_f64
 from tack.dataset.output.blanking import projected_from_visible, without_hidden
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.take import unshared
-from tack.dataset.subdivision.linearize import check_tolerance, is_quadratic, linearized
+from tack.dataset.subdivision.linearize import (
+    check_tolerance,
+    is_quadratic,
+    linearized,
+    needs_for_linearizing,
+)
 from tack.dataset.topology.averaging import float_type
 from tack.lang.types import ScalarType, f64
 
-_CUT = "\0the field being cut"
+_CUT = Temporary("the field being cut")
 
 
 class Prepared(NamedTuple):
@@ -51,13 +58,46 @@ def prepare(
         by: A field, its name, or an implicit function.
         keeps_cells: Whether cells that no level crosses are wanted.
     """
+    data, names, is_wide = _with_cut_field(user, selection, by, tolerance)
+    if is_quadratic(data):
+        data = linearized(data, tolerance, None if keeps_cells else (_CUT, levels))
+        if is_implicit(by):
+            data.fields[_CUT] = evaluate_function(by, H1(data))
+    values = data.fields.pop(_CUT).values
+    type = f64 if is_wide else float_type(values.dtype).scalar
+    return Prepared(FieldSelection(data), values, names, type)
+
+
+def needs_for_preparing(
+    user: str,
+    selection: FieldSelection,
+    by: Any,
+    levels: Sequence[float],
+    tolerance: float,
+    *,
+    keeps_cells: bool,
+) -> Needs:
+    """What `prepare` needs for the same arguments."""
+    source = None if is_implicit(by) else scalar_field(user, selection.data, by)
+    needs = Needs(source is not None and isinstance(source.space, Constant))
+    if not (
+        is_quadratic(selection.as_dataset()) or getattr(source and source.space, "order", 1) > 1
+    ):
+        return needs
+    data = _with_cut_field(user, selection, by, tolerance)[0]
+    return needs | needs_for_linearizing(data, tolerance, None if keeps_cells else (_CUT, levels))
+
+
+def _with_cut_field(
+    user: str, selection: FieldSelection, by: Any, tolerance: float
+) -> tuple[DataSet, list[str], bool]:
+    """A dataset with a continuous field to cut, that field's names, and whether it needs f64."""
     check_tolerance(tolerance)
     data, names, is_wide = selection.as_dataset(), [], False
     if is_implicit(by):
         data.fields[_CUT] = evaluate_function(by, H1(data, 2 if is_quadratic(data) else 1))
     else:
         source = scalar_field(user, selection.data, by)
-        needs_neighbours(isinstance(source.space, Constant))
         names = [name for name, field in selection.fields.items() if field.values is source.values]
         is_wide = needs_f64(source)
         if not isinstance(source.space, H1 | L2):
@@ -68,14 +108,4 @@ def prepare(
         data = without_hidden(FieldSelection(data)).data
     if isinstance(data.fields[_CUT].space, L2):
         data = unshared(FieldSelection(data))
-    if is_quadratic(data):
-        data = linearized(data, tolerance, None if keeps_cells else (_CUT, levels))
-        if is_implicit(by):
-            data.fields[_CUT] = evaluate_function(by, H1(data))
-    values = data.fields.pop(_CUT).values
-    return Prepared(
-        FieldSelection(data),
-        values,
-        names,
-        f64 if is_wide else float_type(values.dtype).scalar,
-    )
+    return data, names, is_wide

@@ -10,7 +10,7 @@ from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.sets import Set
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
-from tack.dataset.model.needs import is_lower_block, needs_neighbours
+from tack.dataset.model.needs import NEIGHBOURS, is_lower_block
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.masks import flagged, mask_of_rows
@@ -18,7 +18,7 @@ from tack.lang.types import u8
 from tack.runtime.kernel import kernel
 
 
-@on_pieces(Set)
+@on_pieces(Set, needs=NEIGHBOURS, batches=True)
 @on_visible_cells
 def boundary(data: DataSet, on: str = "faces") -> Set:
     """The set of the faces, points or cells on the outside of a mesh.
@@ -42,7 +42,6 @@ def boundary(data: DataSet, on: str = "faces") -> Set:
         [0, 1, 2, 3, 5, 6, 7, 8]
     """
     one_of("on", on, ("faces", "points", "cells"))
-    needs_neighbours()
     topology = data.topology
     if is_lower_block(topology):
         return Set(data, on, [])

@@ -18,7 +18,7 @@ from tack.dataset.cutting.clip_tables import clip_tables
 from tack.dataset.cutting.clipped_cells import clipped_cells
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.levels import Levels
-from tack.dataset.cutting.prepare import Prepared, prepare
+from tack.dataset.cutting.prepare import Prepared, needs_for_preparing, prepare
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.dataset import DataSet
@@ -40,7 +40,12 @@ from tack.runtime.kernel import kernel
 _FIRST_CROSSING = constant(FIRST_CROSSING)
 
 
-@on_pieces(DataSet)
+def _needs(data: DataSet, by: Any, value: float, fields: Any, tolerance: float) -> tk.Needs:
+    (by, value), selection = _checked(data, by, value), tk.FieldSelection(data, fields)
+    return needs_for_preparing("clip", selection, by, [value], tolerance, keeps_cells=True)
+
+
+@on_pieces(DataSet, needs=_needs, batches=True)
 def clip(
     data: DataSet,
     by: Any,
@@ -82,11 +87,8 @@ def clip(
         >>> corner, round(td.integrate(corner) * 48, 4)
         (DataSet of 4 points and 1 tetrahedron cells on cpu, 1.0)
     """
-    if not (isinstance(by, str | Field) or is_implicit(by)):
-        raise TypeError(f"by must be a field, its name, or an implicit function, not {by!r}")
-    # An integer stays one, to be compared exactly with a field of integers.
-    value = int(value) if isinstance(value, Integral) else finite("value", value)
-    selection, by = FieldSelection(data, fields), suited(by, data)
+    by, value = _checked(data, by, value)
+    selection = tk.FieldSelection(data, fields)
     prepared = prepare("clip", selection, by, [value], tolerance, keeps_cells=True)
     selection, values = _with_cut_field(prepared), prepared.values
     mesh, keep = selection.data.mesh, Keep.BELOW if inside else Keep.ABOVE
@@ -107,6 +109,13 @@ def clip(
     for name in prepared.names:
         _clamp(output.fields[name].values, value, inside)
     return output
+
+
+def _checked(data: DataSet, by: Any, value: float) -> tuple[Any, float]:
+    if not (isinstance(by, str | Field) or is_implicit(by)):
+        raise TypeError(f"by must be a field, its name, or an implicit function, not {by!r}")
+    # An integer stays one, to be compared exactly with a field of integers.
+    return suited(by, data), int(value) if isinstance(value, Integral) else finite("value", value)
 
 
 def _with_cut_field(prepared: Prepared) -> FieldSelection:

@@ -19,7 +19,7 @@ from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.face_contour import FaceContour, FacesInLevel
 from tack.dataset.cutting.flying_edges import cut_grid
 from tack.dataset.cutting.levels import Levels
-from tack.dataset.cutting.prepare import Prepared, prepare
+from tack.dataset.cutting.prepare import Prepared, needs_for_preparing, prepare
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.dataset import DataSet
@@ -38,7 +38,14 @@ from tack.lang.types import DTypeLike, ScalarType, i16, i32
 from tack.runtime.kernel import kernel
 
 
-@on_pieces(DataSet)
+def _needs(
+    data: DataSet, field: str | Field, values: Any, fields: Any, tolerance: float
+) -> tk.Needs:
+    selection, levels = tk.FieldSelection(data, fields), _levels(values)
+    return needs_for_preparing("contour", selection, field, levels, tolerance, keeps_cells=False)
+
+
+@on_pieces(DataSet, needs=_needs, batches=True)
 def contour(
     data: DataSet,
     field: str | Field,
@@ -140,11 +147,19 @@ def _contour_cells(
 
     It also says whether the cells are sure to use all the points.
     """
-    crossed, classes = CutCells.crossed(mesh, values, levels)
+    outer = None
+    if len(levels.given) > 1:
+        crossed = CutCells.crossed(mesh, values, levels)
+    else:
+        classes = tk.classify_cells(mesh.topology.cell_points, tk.classify(values, levels.side))
+        is_crossed = tk.Having(tk.BELOW, also=tk.TIE | tk.ABOVE)
+        # With no outer faces to find, the second test is one that no cell passes.
+        ids, touching = tk.select_cells(classes, is_crossed, tk.Having(tk.TIE * has_outer_faces))
+        crossed = CutCells(mesh, values, levels, ids)
+        if len(touching):
+            outer = FacesInLevel.of(CutCells(mesh, values, levels, touching), classes)
     edges, triangles, others = _triangles_by_table(crossed)
-    by_face: list[FaceContour | FacesInLevel] = [FaceContour(others)] if len(others) else []
-    if has_outer_faces and (outer := FacesInLevel.of(mesh, values, levels, classes)):
-        by_face.append(outer)
+    by_face = [each for each in (FaceContour(others) if len(others) else None, outer) if each]
 
     every = [edges, *(each.edges for each in by_face)]
     points, numbers = crossed.merged(every)

@@ -20,9 +20,17 @@ from tack.dataset.fields.rotation import can_turn, seems_directed, turned
 from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.filters.orient import mirrored
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.members import chosen_among
-from tack.dataset.model.needs import needs_neighbours
-from tack.dataset.numerics.coordinates import Box, finite_box, is_far, position_type, whole_box
+from tack.dataset.model.members import Temporary, chosen_among
+from tack.dataset.model.needs import Needs
+from tack.dataset.numerics.coordinates import (
+    Box,
+    finite_box,
+    is_far,
+    needs_for_box,
+    needs_for_positions,
+    position_type,
+    whole_box,
+)
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.output.blanking import on_visible_cells, projected_from_visible
 from tack.dataset.output.mapping import FieldSelection
@@ -31,13 +39,19 @@ from tack.dataset.output.take import unshared
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.tensors import vec3
-from tack.lang.types import f32
+from tack.lang.types import ElementType, f32
 from tack.runtime.kernel import kernel
 
-_DISPLACEMENT = "\0the displacement"
+_DISPLACEMENT = Temporary("the displacement")
 
 
-@on_pieces(DataSet)
+def _warp_needs(data: DataSet, field: str | Field, scale: float) -> Needs:
+    is_on_cells = isinstance(data.fields.resolve(field).space, Constant)
+    moved = _displaced(_displacement(data, field, scale, [])[2], data.mesh.nodes.dtype)
+    return Needs(is_on_cells, is_provisional=is_on_cells) | needs_for_box(finite_range(moved))
+
+
+@on_pieces(DataSet, needs=_warp_needs)
 def warp(
     data: DataSet, field: str | Field, scale: float = 1.0, *, fields: Iterable[str] | None = None
 ) -> DataSet:
@@ -65,26 +79,17 @@ def warp(
         >>> td.warp(square, square.geometry, 0.5).bounds[1].tolist()
         [1.5, 1.5, 0.0]
     """
-    source = field_with_basis("warp", data, field)
-    if source.values.dtype.shape:
-        check_vector("warp", source, field)
-    scale = finite("scale", scale)
-    data = FieldSelection(data, fields).as_dataset()
-    needs_neighbours(isinstance(source.space, Constant))
-    data.fields[_DISPLACEMENT] = source
-    data = unshared(FieldSelection(data)) if isinstance(source.space, L2) else _as_curvilinear(data)
-    source = data.fields.pop(_DISPLACEMENT)
-    space = H1(data, max(data.mesh.order, getattr(source.space, "order", 1)))
-    operands = space._positions(), projected_from_visible(data, source, space).values, scale
-    _displace(*operands, moved := empty(space.size, data.mesh.nodes.dtype, device=data.device))
-    if (type := position_type(data, finite_range(moved))) != moved.dtype:
-        _displace(*operands, moved := empty(space.size, type, device=data.device))
+    data, space, operands = _displacement(data, field, scale, fields)
+    moved = _displaced(operands, data.mesh.nodes.dtype)
+    if (type := position_type(data, whole_box(finite_range(moved)))) != moved.dtype:
+        moved = _displaced(operands, type)
     data.geometry = Field(space, moved)
+    scale = operands[-1]
     data._motions += (scale,) if scale else ()
     return data
 
 
-@on_pieces(DataSet, keeps_points=True)
+@on_pieces(DataSet, keeps_points=True, needs=needs_for_positions)
 def transform(
     data: DataSet,
     matrix: npt.ArrayLike,
@@ -152,9 +157,9 @@ def transform(
     directed = _directed_fields(data, vectors)
     names = chosen_among(fields, [*data.fields, *data.sets], data.fields)
     data, nodes, box = copy.copy(data), data.mesh.nodes, finite_box(data)
-    whole = whole_box("positions", box)
+    whole = whole_box(box)
     is_exact = not shift.any() and set(abs(linear).sum(axis=1)) | set(abs(linear).flat) <= {0, 1}
-    type = nodes.dtype if is_exact else position_type(data, _mapped_box(box, linear, shift))
+    type = nodes.dtype if is_exact else position_type(data, _mapped_box(whole, linear, shift))
     # A component that is carried alone is that of the turned field.
     for name in directed & {*map(data.fields._owner, names)}:
         data.fields[name] = data.fields[name]._mapped(
@@ -177,7 +182,7 @@ def transform(
     return mirrored(FieldSelection(data), dimensions) if dimensions else data
 
 
-@on_pieces(DataSet)
+@on_pieces(DataSet, needs=needs_for_positions)
 @on_visible_cells
 def shrink(data: DataSet, factor: float, *, fields: Iterable[str] | None = None) -> DataSet:
     """Part the cells, and scale each about the mean of its corners.
@@ -198,7 +203,7 @@ def shrink(data: DataSet, factor: float, *, fields: Iterable[str] | None = None)
         1.0
     """
     factor = not_negative("factor", factor)
-    selection, type = FieldSelection(data, fields), position_type(data, finite_box(data))
+    selection, type = FieldSelection(data, fields), position_type(data, whole_box(finite_box(data)))
     apart = unshared(selection)
     space, nodes = apart.geometry.space, apart.geometry.values
     nodes = nodes if nodes.dtype == type else nodes.astype(type)
@@ -232,6 +237,32 @@ def _mirrored_dimensions(linear: npt.NDArray[Any], box: Box) -> list[int]:
     is_in_plane = box[0, 2] == box[1, 2] and abs(linear[2, :2]).max() <= 1e-12 * abs(linear).max()
     lines = [1] if is_in_plane and np.linalg.slogdet(linear[:2, :2]).sign < 0 else []
     return lines + ([2, 3] if np.linalg.slogdet(linear).sign < 0 else [])
+
+
+def _displacement(
+    data: DataSet, field: str | Field, scale: float, fields: Iterable[str] | None
+) -> tuple[DataSet, H1, tuple[Any, Any, float]]:
+    """A mesh that can move, the space of its positions, and what `_displaced` takes."""
+    source = field_with_basis("warp", data, field)
+    if source.values.dtype.shape:
+        check_vector("warp", source, field)
+    scale = finite("scale", scale)
+    data = FieldSelection(data, fields).as_dataset()
+    data.fields[_DISPLACEMENT] = source
+    data = unshared(FieldSelection(data)) if isinstance(source.space, L2) else _as_curvilinear(data)
+    source = data.fields.pop(_DISPLACEMENT)
+    space = H1(data, max(data.mesh.order, getattr(source.space, "order", 1)))
+    return (
+        data,
+        space,
+        (space._positions(), projected_from_visible(data, source, space).values, scale),
+    )
+
+
+def _displaced(operands: tuple[Any, Any, float], type: ElementType) -> Array:
+    moved = empty(len(operands[0]), type, device=operands[0].device)
+    _displace(*operands, moved)
+    return moved
 
 
 def _as_curvilinear(data: DataSet) -> DataSet:

@@ -17,7 +17,7 @@ from tack.dataset.locate.clouds import point_values
 from tack.dataset.locate.sampling import Located, locate_all
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
-from tack.dataset.model.needs import needs_owners
+from tack.dataset.model.needs import Needs
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.model.schema import missing
 from tack.dataset.output.blanking import on_visible_cells
@@ -35,6 +35,8 @@ from tack.lang.decorators import func
 from tack.lang.types import f32, i64, u8
 from tack.notices import warn
 from tack.runtime.kernel import kernel
+
+_OWNERS = Needs(owners=True)
 
 
 @collective
@@ -90,7 +92,9 @@ def _from_pieces(data: PartitionedDataSet, field: Any, grid: DataSet, at: str) -
         ids = flagged(Transform(part.values, _is_not_zero))
         return ids, take(part.values, ids), outside
 
-    parts = moved_to(gather_from_ranks(data, map_own_pieces(touched, data, field)), grid.device)
+    parts = moved_to(
+        gather_from_ranks(data, map_own_pieces(touched, data, field, needs=_OWNERS)), grid.device
+    )
     space = H1(grid) if at == "points" else Constant(grid)
     total = zeros(space.size, parts[0][1].dtype if parts else f32, device=grid.device)
     for ids, values, _ in parts:
@@ -104,7 +108,7 @@ def _onto_pieces(
     """Each piece of the grid gets the points in its cells, and in those around them."""
     halo = layout_of(grid).halo(at == "points")
     grown = grid.with_pieces(halo.around([piece.with_members({}) for piece in grid], ()))
-    boxes, sources = boxes_of(grown), map_own_pieces(_own_points, data, field)
+    boxes, sources = boxes_of(grown), map_own_pieces(_own_points, data, field, needs=_OWNERS)
     if isinstance(data, DataSet) and rank_and_size(grid.comm)[0]:
         sources = []
     first = data.piece_numbers.start if isinstance(data, PartitionedDataSet) else 0
@@ -140,7 +144,6 @@ def _own_points(data: DataSet, field: str | Field | None) -> tuple[Any, Any]:
         values: Any = ConstantArray(len(points), 1, points.dtype.scalar, device=data.device)
     else:
         values = point_values(data, field)
-    needs_owners()
     ids = data.ghosts.owned("points")
     return (points, values) if ids is None else (take(points, ids), take(values, ids))
 

@@ -19,8 +19,13 @@ from tack.dataset.fields.traces import SideTraces
 from tack.dataset.filters.geometry import face_geometry
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
-from tack.dataset.model.needs import is_lower_block, needs_neighbours
-from tack.dataset.numerics.precision import for_differences, for_means, scalar_with_lengths
+from tack.dataset.model.needs import NEIGHBOURS, Needs, is_lower_block
+from tack.dataset.numerics.precision import (
+    for_differences,
+    for_means,
+    needs_for_lengths,
+    scalar_with_lengths,
+)
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.averaging import float_type
@@ -30,7 +35,7 @@ from tack.lang.types import shaped
 from tack.runtime.kernel import kernel
 
 
-@on_pieces(Field)
+@on_pieces(Field, needs=NEIGHBOURS)
 @on_visible_cells
 def jump(data: DataSet, field: str | Field) -> Field:
     """How much a field changes across each face: side 1's value less side 0's, in its middle.
@@ -52,7 +57,6 @@ def jump(data: DataSet, field: str | Field) -> Field:
         >>> td.jump(line, "u").numpy().tolist()
         [nan, 3.0, nan]
     """
-    needs_neighbours()
     source = _with_sides("jump", data, field)
     sides = _both_sides(data, for_differences(source))
     out = empty(len(sides), float_type(source.values.dtype), device=data.device)
@@ -60,7 +64,7 @@ def jump(data: DataSet, field: str | Field) -> Field:
     return Field(Values(data, "faces", oriented=True), out)
 
 
-@on_pieces(Field)
+@on_pieces(Field, needs=lambda data: NEIGHBOURS | needs_for_lengths(data.mesh))
 @on_visible_cells
 def upwind_flux(
     data: DataSet, field: str | Field, velocity: Any, *, inflow: float | None = None
@@ -88,7 +92,6 @@ def upwind_flux(
         >>> td.upwind_flux(line, "u", (3, 0, 0), inflow=1).numpy().tolist()
         [-3.0, 6.0, 15.0]
     """
-    needs_neighbours()
     source = for_means(_with_sides("upwind_flux", data, field))
     type = shaped(source.values.dtype.shape, scalar_with_lengths(data.mesh, source))
     sides, (normal, area) = _both_sides(data, source), face_geometry(data)
@@ -108,7 +111,11 @@ def upwind_flux(
     return Field(Values(data, "faces", oriented=True), out)
 
 
-@on_pieces(Field)
+def _net_flux_needs(data: DataSet, flux: str | Field) -> Needs:
+    return Needs(not getattr(data.fields.resolve(flux).space, "oriented", False))
+
+
+@on_pieces(Field, needs=_net_flux_needs)
 @on_visible_cells
 def net_flux(data: DataSet, flux: str | Field) -> Field:
     """What leaves each cell through all its faces.
@@ -136,7 +143,6 @@ def net_flux(data: DataSet, flux: str | Field) -> Field:
             f"net_flux needs a field on faces, but {called(flux)} is on {source.space.entities}: "
             "make one with upwind_flux()"
         )
-    needs_neighbours(not getattr(source.space, "oriented", False))
     source = for_means(source)
     out = empty(data.num_cells, float_type(source.values.dtype), device=data.device)
     if is_lower_block(data.topology):

@@ -13,7 +13,7 @@ from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import Constant
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.model.needs import NEIGHBOURS, Needs
 from tack.dataset.numerics.precision import for_means, integrals_in_range
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.output.mapping import FieldSelection
@@ -22,7 +22,11 @@ from tack.dataset.output.take import take_cells, take_faces
 from tack.dataset.output.winding import cell_normals
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.reductions.degenerate import filled_in_degenerate_cells, past_degenerate_cells
-from tack.dataset.reductions.ownership import counted_ids, needs_both_sides, without_cells
+from tack.dataset.reductions.ownership import (
+    counted_ids,
+    needs_for_faces,
+    without_cells,
+)
 from tack.dataset.reductions.totals import carrying, sum_highest_dimension
 from tack.dataset.shapes.quadrature import rule_for
 from tack.dataset.topology.masks import Equals
@@ -62,7 +66,16 @@ def flux(surface: AnyDataSet, field: str | Field, *, where: str | Set | None = N
         >>> round(td.flux(box, box.geometry), 5)
         6.0
     """
-    return sum_highest_dimension(map_all_pieces(_terms, surface, field, where))
+    return sum_highest_dimension(map_all_pieces(_terms, surface, field, where, needs=_needs))
+
+
+def _needs(data: DataSet, field: str | Field, where: str | Set | None) -> Needs:
+    u, chosen = data.fields.resolve(field), None if where is None else data.sets.resolve(where)
+    if u.space.entities == "faces":
+        return NEIGHBOURS
+    if chosen is not None and chosen.on == "faces":
+        return needs_for_faces(chosen)
+    return Needs(data.topology.dimension == 3)
 
 
 @on_visible_cells
@@ -80,7 +93,6 @@ def _terms(data: DataSet, field: str | Field, where: str | Set | None) -> list[t
         return _through_faces(data, u, chosen)
     if data.topology.dimension < 3:
         return _through_cells(data, u, chosen)
-    needs_neighbours()
     selection = carrying(data, u=u)
     part = selection.data if chosen is None else take_cells(selection, chosen.ids)
     if all(shape.dimension < 3 for shape in part.topology.shapes) or not part.num_cells:
@@ -112,7 +124,6 @@ def _signed_sum(data: DataSet, u: Field, chosen: Set | None) -> float:
 
 def _through_faces(data: DataSet, u: Field, chosen: Set) -> list[tuple[int, float]]:
     """A flat cell's side faces away from it, within it, whichever way the cell is wound."""
-    needs_both_sides(chosen)
     if data.topology.dimension == 1 and len(chosen):
         raise ValueError("the faces of lines are points, which have no area: use upwind_flux()")
     fields = {"u": u}

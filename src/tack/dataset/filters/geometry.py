@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant, Values
+from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
-from tack.dataset.model.needs import any_piece
+from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.model.schema import type_on
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.vectors import length, unit
@@ -33,8 +35,8 @@ class FaceGeometry(NamedTuple):
     area: Field
 
 
-@on_pieces(CellGeometry)
-def cell_geometry(data: DataSet) -> CellGeometry:
+@collective
+def cell_geometry(data: AnyDataSet) -> Any:
     """Measure each cell.
 
     Returns:
@@ -48,11 +50,23 @@ def cell_geometry(data: DataSet) -> CellGeometry:
         >>> measure.numpy().tolist(), centroid.numpy()[1].round(5).tolist()
         ([2.0, 4.0], [2.0, 1.0, 0.0])
     """
+    measures, centroids = _cell_geometry(data)
+    if isinstance(data, PartitionedDataSet):
+        is_wide = data.allgather([field.values.dtype is f64 for field in measures])
+        was_wide = data.gather(lambda piece: piece.mesh.nodes.dtype.scalar is f64)
+        if is_wide != was_wide:
+            measures = PerPiece(each.astype(type_on(f64, each.values.device)) for each in measures)
+    return CellGeometry(measures, centroids)
+
+
+@on_pieces(CellGeometry)
+def _cell_geometry(data: DataSet) -> CellGeometry:
+    """The measures are f64 if f32 cannot hold some of them."""
     space, type = Constant(data), data.geometry.values.dtype
     measures, centroids = (empty(space.size, t, device=data.device) for t in (type.scalar, type))
     least = float(np.finfo(type.scalar.dtype).tiny)
     is_lost = any(for_each(_measure_cells, data, "cells", least, measures, centroids))
-    if any_piece("measures out of range", is_lost):
+    if is_lost:
         if type.scalar is f32 and backend_of(data.device).supports_f64:
             measures = empty(space.size, f64, device=data.device)
             for_each(_measure_cells, data, "cells", least, measures, centroids)

@@ -21,8 +21,13 @@ from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.locate.clouds import is_cloud
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import needs_owners
-from tack.dataset.numerics.coordinates import finite_box, position_type
+from tack.dataset.model.needs import Needs
+from tack.dataset.numerics.coordinates import (
+    finite_box,
+    needs_for_positions,
+    position_type,
+    whole_box,
+)
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import (
@@ -89,7 +94,7 @@ def glyphs(
     """
     one_of("shape", shape, _PROFILES)
     if scale is None:
-        surveys = map_all_pieces(_count_and_longest, data, field)
+        surveys = map_all_pieces(_count_and_longest, data, field, needs=_site_needs)
         count, longest = sum(n for n, _ in surveys), max((size for _, size in surveys), default=0)
         scale = _spacing(data.bounds, count) / longest if longest else 1.0
     else:
@@ -97,14 +102,18 @@ def glyphs(
     return _glyphs(data, field, shape, scale, fields=fields)
 
 
-@on_pieces(DataSet)
+def _site_needs(data: DataSet, field: str | Field) -> Needs:
+    return Needs(owners=isinstance(data.fields.resolve(field).space, H1))
+
+
+@on_pieces(DataSet, needs=lambda data, field: _site_needs(data, field) | needs_for_positions(data))
 def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields: Any) -> DataSet:
     source, selection, device = (
         _glyphed_field(data, field),
         FieldSelection(data, fields),
         data.device,
     )
-    vector = position_type(data, finite_box(data))
+    vector = position_type(data, whole_box(finite_box(data)))
     sites, (corners, triangles) = _sites(data, source)[0], _model(shape)
     type = id_type(max(len(sites) * triangles.size, source.space.size))
     positions = empty((len(sites), len(corners)), vector, device=device)
@@ -143,8 +152,6 @@ def _glyphed_field(data: DataSet, field: str | Field) -> Field:
 
 def _sites(data: DataSet, source: Field) -> tuple[Array, float]:
     """The points or cells that get a glyph, and the greatest magnitude among them."""
-    if isinstance(source.space, H1):
-        needs_owners()
     is_site = empty(source.space.size, u8, device=data.device)
     longest = _find_sites(source.values, data.ghosts.is_owned(source.space.entities), is_site)
     return flagged(is_site), longest

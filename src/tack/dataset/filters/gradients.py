@@ -15,12 +15,11 @@ from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
-from tack.dataset.model.needs import needs_neighbours
-from tack.dataset.numerics.precision import for_differences, scalar_with_lengths
+from tack.dataset.model.needs import Needs
+from tack.dataset.numerics.precision import for_differences, needs_for_lengths, scalar_with_lengths
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.averaging import float_type
-from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.lang.types import shaped
 from tack.runtime.kernel import kernel
@@ -32,7 +31,12 @@ class FlowQuantities(NamedTuple):
     q_criterion: Field
 
 
-@on_pieces(Field)
+def _gradient_needs(data: DataSet, field: str | Field, at: str) -> Needs:
+    layers = isinstance(data.fields.resolve(field).space, Constant) + (at == "points")
+    return Needs(layers) | needs_for_lengths(data.mesh)
+
+
+@on_pieces(Field, needs=_gradient_needs, batches=True)
 @on_visible_cells
 def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
     """Differentiate a field.
@@ -63,11 +67,10 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
     one_of("at", at, ("cells", "points"))
     if len(source.values.dtype.shape) > 1:
         raise ValueError(f"{called(field)} holds matrices: take the gradient of each component()")
-    needs_neighbours(isinstance(source.space, Constant) + (at == "points"))
     type = shaped((*source.values.dtype.shape, 3), scalar_with_lengths(data.mesh, source))
     if isinstance(source.space, Constant):
         source = projected(for_differences(source), H1(data))
-    is_grid = isinstance(data.topology, StructuredTopology) and data.topology.dimension
+    is_grid = data.topology.grid and data.topology.dimension
     is_linear = source.space == data.geometry.space == H1(data)
     by_differences = at == "points" and is_grid and is_linear
     if (

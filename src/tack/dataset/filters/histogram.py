@@ -17,7 +17,7 @@ from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.wrapper import map_all_pieces
-from tack.dataset.reductions.ownership import counted_field, counted_ids
+from tack.dataset.reductions.ownership import counted_field, counted_ids, needs_for_counting
 
 
 class Histogram(NamedTuple):
@@ -58,10 +58,15 @@ def histogram(
         Histogram(counts=array([3, 1]), edges=array([0., 2., 4.]))
     """
     if range is None and np.ndim(bins) == 0:
-        ranges = np.array([(math.nan, math.nan), *map_all_pieces(_range, data, field, where)])
+        ranges = np.array(
+            [
+                (math.nan, math.nan),
+                *map_all_pieces(_range, data, field, where, needs=needs_for_counting),
+            ]
+        )
         lowest, highest = np.fmin.reduce(ranges[:, 0]), np.fmax.reduce(ranges[:, 1])
         range = (0.0, 1.0) if math.isnan(lowest) else (float(lowest), float(highest))
-    pieces = map_all_pieces(_binned, data, field, where, bins, range) or [
+    pieces = map_all_pieces(_binned, data, field, where, bins, range, needs=needs_for_counting) or [
         _host_histogram(np.empty(0), bins, range)
     ]
     return Histogram(

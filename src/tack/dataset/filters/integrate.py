@@ -7,21 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import Needs
 from tack.dataset.numerics.precision import for_means, integrals_in_range
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.output.take import take_faces
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.reductions.degenerate import past_degenerate_cells
-from tack.dataset.reductions.ownership import counted_ids, needs_both_sides
+from tack.dataset.reductions.ownership import counted_ids, needs_for_faces
 from tack.dataset.reductions.totals import carrying, sum_highest_dimension
-from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import launch
 from tack.dataset.views.mesh import Mesh
@@ -54,7 +53,12 @@ def integrate(
         >>> td.integrate(box), td.integrate(box, where=td.boundary(box))
         (8.0, 24.0)
     """
-    return sum_highest_dimension(map_all_pieces(_terms, data, field, where))
+    return sum_highest_dimension(map_all_pieces(_terms, data, field, where, needs=_needs))
+
+
+def _needs(data: DataSet, where: str | Set | None) -> Needs:
+    chosen = None if where is None else data.sets.resolve(where)
+    return needs_for_faces(chosen) if chosen is not None and chosen.on == "faces" else Needs()
 
 
 @past_degenerate_cells
@@ -72,13 +76,11 @@ def _terms(
         source = for_means(_with_basis(source))
 
     topology = data.topology
-    points = data.mesh.nodes
     ids = counted_ids(data, Constant(data), chosen)
     # This gives the result its shape even if there is no cell.
     nothing = (0, np.zeros(source.values.dtype.shape if source else ()))
-    is_uniform = isinstance(topology, StructuredTopology) and isinstance(points, UniformCoordinates)
     is_plain = source is None or source.space.kind in ((H1, 1), (Constant,))
-    if is_uniform and is_plain and ids is None and data.num_cells:
+    if data.mesh.is_uniform and is_plain and ids is None and data.num_cells:
         return [nothing, (topology.dimension, _over_uniform_grid(data, source))]
     lowest = topology.dimension if chosen is None else 0
     return [nothing] + [
@@ -90,7 +92,6 @@ def _terms(
 
 @on_visible_cells
 def _over_faces(data: DataSet, field: Field | None, chosen: Set) -> list[tuple[int, Any]]:
-    needs_both_sides(chosen)
     fields = {} if field is None else {"u": field}
     faces = take_faces(carrying(data, **fields), chosen.ids, chosen.sides)
     return _terms(faces, None if field is None else _with_basis(faces.fields.get("u")), None)

@@ -11,7 +11,7 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
-from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.model.needs import NEIGHBOURS
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.outer_surface import outer_surface
@@ -23,7 +23,7 @@ from tack.lang.math import isfinite
 from tack.runtime.kernel import kernel
 
 
-@on_pieces(Field)
+@on_pieces(Field, needs=NEIGHBOURS, batches=True)
 @on_visible_cells
 def surface_normals(data: DataSet) -> Field:
     """The unit normal of a surface at each point: the mean direction of its flat cells' normals.
@@ -38,7 +38,6 @@ def surface_normals(data: DataSet) -> Field:
         >>> td.surface_normals(td.uniform_grid((2, 2))).numpy()[0].tolist()
         [0.0, 0.0, 1.0]
     """
-    needs_neighbours()
     surface, ids = data, None
     if data.topology.dimension == 3:
         numbered = DataSet(data.topology, data.geometry)

@@ -8,13 +8,19 @@ from tack.dataset.fields.evaluation import evaluate_function
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant, Space
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.model.needs import Needs
 from tack.dataset.numerics.precision import for_means
 from tack.dataset.output.blanking import projected_from_visible
 from tack.dataset.pieces.wrapper import on_pieces
 
 
-@on_pieces(Field)
+def _needs(data: DataSet, field: str | Field, space: Space) -> Needs:
+    source, target = data.fields.resolve(field).space, _checked_space(data, space)
+    is_in_cells = isinstance(source, H1 | L2 | Constant) and isinstance(target, L2 | Constant)
+    return Needs(not (is_in_cells or source == target))
+
+
+@on_pieces(Field, needs=_needs, batches=True)
 def project(data: DataSet, field: str | Field, space: Space) -> Field:
     """Move a field to another space of the same mesh.
 
@@ -42,9 +48,6 @@ def project(data: DataSet, field: str | Field, space: Space) -> Field:
         [2.0, 3.0, 4.0]
     """
     source, target = data.fields.resolve(field), _checked_space(data, space)
-    is_in_cells = isinstance(source.space, H1 | L2 | Constant) and isinstance(target, L2 | Constant)
-    if not (is_in_cells or source.space == target):
-        needs_neighbours()
     if source.space == target:
         return source
     return projected_from_visible(data, for_means(source), target)

@@ -22,7 +22,7 @@ from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.locate.clouds import is_cloud
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import needs_neighbours, needs_owners
+from tack.dataset.model.needs import Needs
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.output.blanking import on_visible_cells, visible_among
 from tack.dataset.output.classify import (
@@ -49,7 +49,7 @@ from tack.runtime.kernel import kernel
 _WITHIN, _OUTSIDE = constant(2), constant(4)
 
 
-@on_pieces(DataSet)
+@on_pieces(DataSet, batches=True)
 def threshold(
     data: DataSet,
     field: str | Field,
@@ -137,11 +137,14 @@ def _by_global_ids(data: PartitionedDataSet, cells: Any) -> PerPiece:
     return PerPiece(sets)
 
 
-@on_pieces(DataSet)
+def _extraction_needs(data: DataSet, cells: Any) -> Needs:
+    return Needs(isinstance(cells, str | Set) and data.sets.resolve(cells).on == "faces")
+
+
+@on_pieces(DataSet, needs=_extraction_needs)
 def _extract_cells(data: DataSet, cells: Any, *, fields: Iterable[str] | None) -> DataSet:
     selection = FieldSelection(data, fields)
     chosen = data.sets.resolve(cells) if isinstance(cells, str | Set) else Set(data, "cells", cells)
-    needs_neighbours(chosen.on == "faces")
     if chosen.on == "points":
         return _take_visible(
             selection, flagged(classify_cells(data.topology.cell_points, chosen.mask()))
@@ -151,7 +154,7 @@ def _extract_cells(data: DataSet, cells: Any, *, fields: Iterable[str] | None) -
     return _take_visible(selection, chosen.ids)
 
 
-@on_pieces(DataSet)
+@on_pieces(DataSet, batches=True)
 def extract_geometry(
     data: DataSet, function: Any, *, all_points: bool = True, fields: Iterable[str] | None = None
 ) -> DataSet:
@@ -184,7 +187,7 @@ def extract_geometry(
 
 @collective
 @on_visible_cells
-@on_pieces(DataSet)
+@on_pieces(DataSet, needs=lambda data: Needs(owners=not is_cloud(data)))
 def extract_points(data: DataSet, function: Any, *, fields: Iterable[str] | None = None) -> DataSet:
     """Keep the points that are inside an implicit function. Its surface counts as inside.
 
@@ -211,7 +214,6 @@ def extract_points(data: DataSet, function: Any, *, fields: Iterable[str] | None
     )
     if is_cloud(data):
         return take_cells(selection, _cells_within(distances, -math.inf, 0, True))
-    needs_owners()
     classes = classify(distances.values, _Range(-math.inf, 0, distances.values.dtype).classify)
     (ids,) = select_cells(classes, Having(_WITHIN))
     if (is_own := data.ghosts.is_original("points")) is not None:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy.typing as npt
 
 from tack.algorithms import count_nonzero
-from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.dataset.arguments.fields import check_implicit
-from tack.dataset.cutting.prepare import prepare
+from tack.dataset.cutting.prepare import needs_for_preparing, prepare
+from tack.dataset.fields.evaluation import evaluate_function
+from tack.dataset.fields.spaces import H1
 from tack.dataset.filters.contour import level_sets
 from tack.dataset.model.collective import collective
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.model.needs import Needs
 from tack.dataset.output.blanking import has_hidden_cells
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.pieces.wrapper import on_pieces
@@ -24,7 +25,14 @@ from tack.lang.decorators import device_class, func
 from tack.lang.types import DTypeLike
 
 
-@on_pieces(DataSet)
+def _needs(data: DataSet, function: Any, fields: Any, tolerance: float) -> Needs:
+    """A face in the level is drawn only if no other piece has a cell behind that face."""
+    negated, selection = _negated(data, function), FieldSelection(data, fields)
+    needs = needs_for_preparing("slice", selection, negated, [0.0], tolerance, keeps_cells=False)
+    return needs | Needs(_touches(data, function, evaluate_function(negated, H1(data)).values))
+
+
+@on_pieces(DataSet, needs=_needs, batches=True)
 def slice(
     data: DataSet,
     function: Any,
@@ -58,19 +66,12 @@ def slice(
         >>> round(td.integrate(ball), -1)
         800.0
     """
-    check_implicit("slice", function)
-    negated = _Negated(suited(function, data))
-    prepared = prepare(
-        "slice", FieldSelection(data, fields), negated, [0.0], tolerance, keeps_cells=False
-    )
-    values, nodes = prepared.values, prepared.selection.data.mesh.nodes
-    is_box = isinstance(nodes, UniformCoordinates | CartesianProduct) and not has_hidden_cells(data)
-    if isinstance(function, Plane) and is_box:
-        # A plane that has some of a box on each side holds none of its faces.
-        touches = len(values) > 0 and values.min() >= 0
-    else:
-        touches = count_nonzero(values) < len(values)
-    needs_neighbours(touches)
+    negated, selection = _negated(data, function), FieldSelection(data, fields)
+    prepared = prepare("slice", selection, negated, [0.0], tolerance, keeps_cells=False)
+    # Other meshes find their faces in the level at little cost. A grid would lose its quick way.
+    data = prepared.selection.data
+    is_plain = data.topology.grid is None and not has_hidden_cells(data)
+    touches = is_plain or _touches(data, function, prepared.values)
     return level_sets(prepared, [0.0], id_dtype, has_outer_faces=touches)
 
 
@@ -107,6 +108,19 @@ def slice_plane(
         400.0
     """
     return slice(data, Plane(origin, normal), fields=fields, tolerance=tolerance, id_dtype=id_dtype)
+
+
+def _negated(data: DataSet, function: Any) -> _Negated:
+    check_implicit("slice", function)
+    return _Negated(suited(function, data))
+
+
+def _touches(data: DataSet, function: Any, values: Any) -> bool:
+    """Whether an outer face may lie where the function is zero."""
+    if isinstance(function, Plane) and data.mesh.is_rectilinear and not has_hidden_cells(data):
+        # A plane that has some of a box on each side holds none of its faces.
+        return bool(len(values) > 0 and values.min() >= 0)
+    return count_nonzero(values) < len(values)
 
 
 @device_class

@@ -19,6 +19,7 @@ from tack.dataset.locate.points import PointLocator
 from tack.dataset.locate.sampling import Samples
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.members import Temporary
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.numerics.precision import for_means
 from tack.dataset.output.blanking import on_visible_cells
@@ -43,7 +44,7 @@ from tack.lang.types import f32, u8
 from tack.notices import warn
 from tack.runtime.kernel import kernel
 
-_VOLUMES = "\0the volumes"
+_VOLUMES = Temporary("the volumes")
 
 
 @collective

@@ -17,7 +17,7 @@ from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.wrapper import map_all_pieces
-from tack.dataset.reductions.ownership import counted_field, counted_places
+from tack.dataset.reductions.ownership import counted_field, counted_places, needs_for_counting
 from tack.dataset.reductions.totals import as_python, exact_sum
 from tack.dataset.topology.places import Places
 from tack.dataset.views.vectors import difference
@@ -98,7 +98,7 @@ def statistics(
         >>> td.statistics(cloud, "u")
         Statistics(n=2, min=1.0, max=3.0, mean=2.0, std=1.0, sum=4.0, nans=1)
     """
-    pieces = map_all_pieces(_moments, data, field, where, weights)
+    pieces = map_all_pieces(_moments, data, field, where, weights, needs=needs_for_counting)
     if not pieces:
         return Statistics(0, math.nan, math.nan, math.nan, math.nan, 0.0, 0)
     shapes, moments = zip(*pieces, strict=True)

@@ -21,7 +21,7 @@ from tack.dataset.locate.sampling import add_result, fields_to_sample, locate_al
 from tack.dataset.locate.tracing import Limits, Lines, Paths, State, flow_at
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
-from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.model.needs import Needs
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.output.blanking import projected_from_visible
 from tack.dataset.output.mapping import FieldSelection
@@ -214,7 +214,7 @@ class _TracerInPieces(_Tracer):
         self.like = empty_prototype(data)
         self._data = data
         self._fields = carried_fields(data, fields)
-        velocities = on_pieces(Field)(_velocity)(data, field, user)
+        velocities = on_pieces(Field, needs=_velocity_needs)(_velocity)(data, field, user)
         pieces = [p.with_members({"": each}) for p, each in zip(data, velocities, strict=True)]
         self._tracer = PieceTracer(data, pieces, "", method_named(integrator))
 
@@ -237,11 +237,14 @@ def _tracer(user: str, data: AnyDataSet, *args: Any) -> _Tracer:
     return kind(user, data, *args)  # type: ignore[no-any-return]
 
 
+def _velocity_needs(data: DataSet, field: str | Field) -> Needs:
+    return Needs(isinstance(data.fields.resolve(field).space, Constant))
+
+
 def _velocity(data: DataSet, field: str | Field, user: str) -> Field:
     velocity = check_vector(user, field_with_basis(user, data, field), field)
     if not isinstance(velocity.space, Constant):
         return velocity
-    needs_neighbours()
     return projected_from_visible(data, velocity, H1(data))
 
 

@@ -10,13 +10,13 @@ from tack.arrays.creation import array, empty
 from tack.dataset.arguments.numbers import count_in
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
-from tack.dataset.model.needs import greatest
-from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.model.needs import Needs, known_max
+from tack.dataset.output.blanking import on_visible_cells, without_hidden
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import POLYHEDRON
-from tack.dataset.subdivision.decomposition.cones import star_shaped
+from tack.dataset.subdivision.decomposition.cones import needs_for_star_shapes, star_shaped
 from tack.dataset.subdivision.linearize import is_quadratic
 from tack.dataset.subdivision.refinement import check_growth, refine_once
 from tack.dataset.subdivision.simplices import simplices, without_concave_quads
@@ -28,7 +28,38 @@ from tack.lang.types import u8, u16
 from tack.runtime.kernel import kernel
 
 
-@on_pieces(DataSet)
+def _has_others(data: DataSet, highest: int) -> bool:
+    shapes = [shape for shape in data.topology.shapes if shape.dimension <= highest]
+    return any(len(shape.corners) != shape.dimension + 1 for shape in shapes)
+
+
+def _simplex_needs(highest: int, data: DataSet) -> Needs:
+    needs = Needs(maxima={"other shapes": (has_others := _has_others(data, highest))})
+    if not (has_others and highest == 3):
+        return needs
+    return needs | needs_for_star_shapes(_linear(without_hidden(FieldSelection(data, []))).data)
+
+
+def _refinement_needs(data: DataSet, levels: int, fields: Iterable[str] | None) -> Needs:
+    """Any level may have concave cells, so all but the last are tried."""
+    data, needs = without_hidden(FieldSelection(data, fields)).as_dataset(), Needs()
+    levels = count_in("levels", levels, 0)
+    check_growth(data, levels, "ask for fewer levels")
+    for level in range(0 if is_quadratic(data) or not data.topology.dimension else levels):
+        data = _halved(data.with_members({})) if level else data
+        needs |= needs_for_star_shapes(data, is_halved=True)
+    return needs
+
+
+def _halved(data: DataSet) -> DataSet:
+    """Quadratic cells are halved in their own coordinates, so that their fields are kept."""
+    selection = FieldSelection(data)
+    if not is_quadratic(data):
+        selection = without_concave_quads(star_shaped(selection, is_halved=True))
+    return refine_once(selection)
+
+
+@on_pieces(DataSet, needs=lambda data: _simplex_needs(3, data))
 @on_visible_cells
 def tetrahedralize(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
     """Split solids into tetrahedra, flat cells into triangles, and polylines into lines.
@@ -52,7 +83,7 @@ def tetrahedralize(data: DataSet, *, fields: Iterable[str] | None = None) -> Dat
     return _as_simplices(FieldSelection(data, fields), 3)
 
 
-@on_pieces(DataSet)
+@on_pieces(DataSet, needs=lambda data: _simplex_needs(2, data))
 @on_visible_cells
 def triangulate(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
     """Split flat cells into triangles, and polylines into lines. Polygons may be concave.
@@ -103,7 +134,7 @@ def as_polyhedra(data: DataSet, *, fields: Iterable[str] | None = None) -> DataS
     return selection.map_onto(polyhedra, Origins(None, None, Relation.WHOLE))
 
 
-@on_pieces(DataSet)
+@on_pieces(DataSet, needs=_refinement_needs)
 @on_visible_cells
 def refine(data: DataSet, levels: int = 1, *, fields: Iterable[str] | None = None) -> DataSet:
     """Halve every edge, so that the cells conform across faces.
@@ -131,20 +162,12 @@ def refine(data: DataSet, levels: int = 1, *, fields: Iterable[str] | None = Non
     check_growth(data, levels, "ask for fewer levels")
     data = FieldSelection(data, fields).as_dataset()
     for _ in range(levels if data.topology.dimension and data.num_cells else 0):
-        selection = FieldSelection(data)
-        # Quadratic cells are halved in their own coordinates, so that their fields are kept.
-        data = refine_once(
-            selection
-            if is_quadratic(data)
-            else without_concave_quads(star_shaped(selection, is_halved=True))
-        )
+        data = _halved(data)
     return data
 
 
 def _as_simplices(selection: FieldSelection, highest: int) -> DataSet:
-    shapes = [shape for shape in selection.data.topology.shapes if shape.dimension <= highest]
-    has_others = any(len(shape.corners) != shape.dimension + 1 for shape in shapes)
-    if not greatest("other shapes", has_others):
+    if not known_max("other shapes", _has_others(selection.data, highest)):
         return selection.as_dataset()
     selection = _linear(selection)
     return simplices(star_shaped(selection) if highest == 3 else selection, highest)

@@ -11,7 +11,7 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.model.needs import NEIGHBOURS, Needs
 from tack.dataset.output.assemble import assemble
 from tack.dataset.output.blanking import without_hidden
 from tack.dataset.output.cells import CellArray
@@ -30,7 +30,7 @@ from tack.lang.types import u8
 from tack.runtime.kernel import kernel
 
 
-@on_pieces(DataSet)
+@on_pieces(DataSet, needs=lambda data: Needs(data.topology.dimension == 3), batches=True)
 def extract_surface(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
     """Extract the outside of a mesh: the faces that only one solid has, wound outward.
 
@@ -49,12 +49,10 @@ def extract_surface(data: DataSet, *, fields: Iterable[str] | None = None) -> Da
         DataSet of 26 points and 24 quad cells on cpu
     """
     selection = FieldSelection(data, fields)
-    if data.topology.dimension == 3:
-        needs_neighbours()
     return outer_surface(without_hidden(selection))
 
 
-@on_pieces(DataSet)
+@on_pieces(DataSet, needs=NEIGHBOURS, batches=True)
 def extract_edges(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
     """Extract every edge of every cell, once.
 
@@ -70,7 +68,6 @@ def extract_edges(data: DataSet, *, fields: Iterable[str] | None = None) -> Data
         DataSet of 8 points and 12 line cells on cpu
     """
     selection = FieldSelection(data, fields)
-    needs_neighbours()
     selection = without_hidden(selection)
     edges = selection.data.topology.edges
     cells, places = (
@@ -82,7 +79,7 @@ def extract_edges(data: DataSet, *, fields: Iterable[str] | None = None) -> Data
     )
 
 
-@on_pieces(DataSet)
+@on_pieces(DataSet, needs=NEIGHBOURS, batches=True)
 def feature_edges(
     data: DataSet, angle: float = 30, *, fields: Iterable[str] | None = None
 ) -> DataSet:
@@ -108,7 +105,6 @@ def feature_edges(
     if not 0 <= as_number("angle", angle) <= 180:
         raise ValueError(f"angle is in degrees from 0 to 180, not {angle!r}")
     selection = FieldSelection(data, fields)
-    needs_neighbours()
     selection = without_hidden(selection)
     if data.topology.dimension == 3:
         selection = FieldSelection(outer_surface(selection))

@@ -12,13 +12,24 @@ from tack.arrays.creation import empty
 from tack.dataset.arguments.numbers import count_in, positive
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
-from tack.dataset.numerics.coordinates import finite_box, position_type
-from tack.dataset.output.blanking import on_visible_cells
+from tack.dataset.model.needs import Needs
+from tack.dataset.numerics.coordinates import (
+    finite_box,
+    needs_for_positions,
+    position_type,
+    whole_box,
+)
+from tack.dataset.output.blanking import on_visible_cells, without_hidden
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, PointPermutation, Relation
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import TRIANGLE
-from tack.dataset.subdivision.linearize import TOLERANCE, is_quadratic, linearized
+from tack.dataset.subdivision.linearize import (
+    TOLERANCE,
+    is_quadratic,
+    linearized,
+    needs_for_linearizing,
+)
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.cells import CellView
@@ -30,7 +41,13 @@ from tack.runtime.kernel import kernel
 MAX_SIDES = 1024
 
 
-@on_pieces(DataSet)
+def _needs(data: DataSet, fields: Iterable[str] | None) -> Needs:
+    selected = FieldSelection(data, fields)
+    visible = without_hidden(selected).as_dataset()
+    return needs_for_positions(data) | needs_for_linearizing(visible, TOLERANCE)
+
+
+@on_pieces(DataSet, needs=_needs)
 @on_visible_cells
 def tubes(
     data: DataSet, radius: float, *, sides: int = 12, fields: Iterable[str] | None = None
@@ -58,7 +75,7 @@ def tubes(
     """
     radius, sides = positive("radius", radius), count_in("sides", sides, 3, MAX_SIDES)
     data, device = FieldSelection(data, fields).as_dataset(), data.device
-    vector = position_type(data, finite_box(data), detail=radius)
+    vector = position_type(data, whole_box(finite_box(data)), detail=radius)
     data = linearized(data, TOLERANCE) if is_quadratic(data) else data
     counts = tuple(new_counts(data.num_cells, device) for _ in range(2))
     for each in counts:

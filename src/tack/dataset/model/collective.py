@@ -43,8 +43,12 @@ class Arguments(NamedTuple):
         options = {name: change(option) for name, option in self.options.items()}
         return Arguments([*map(change, self.args)], options)
 
+    def of_piece(self, index: int, count: int) -> Arguments:
+        """The arguments for one of so many pieces."""
+        return self.mapped(lambda argument: own_part(argument, index, count))
+
     def call(self, function: Callable[..., R], pieces: Sequence[DataSet], index: int) -> R:
-        args, options = self.mapped(lambda argument: own_part(argument, index, len(pieces)))
+        args, options = self.of_piece(index, len(pieces))
         return function(pieces[index], *args, **options)
 
 

@@ -17,6 +17,22 @@ from tack.notices import warn
 T = TypeVar("T")
 
 
+class Temporary(str):
+    """The name under which a filter keeps an operand among the fields, while it changes the mesh.
+
+    It equals no name of a user's, whatever its text is.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Temporary) and super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return ~super().__hash__()
+
+
 def unknown(noun: str, name: object, names: Iterable[str]) -> KeyError:
     known = ", ".join(map(repr, names)) or "none"
     return KeyError(f"there is no {noun} {name!r}: the {noun}s are {known}")

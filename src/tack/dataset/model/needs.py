@@ -1,18 +1,14 @@
-"""What a filter says that it needs of the other pieces, in code that is written for one dataset.
-
-On a plain dataset these calls do nothing. On a piece that lacks what is asked for they raise
-`Unmet`, and the wrapper in `pieces.wrapper` provides it and runs the filter again.
-"""
+"""What a filter for one dataset needs of the other pieces, which it states before it runs."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
 from tack.arrays import CountingArray
 from tack.dataset.topology.base import Topology
@@ -21,95 +17,115 @@ from tack.lang.types import i64
 from tack.runtime.devices import Device
 
 PIECE_SHIFT = constant(40)
-"""A point's or a cell's *address* is its piece's number, shifted by this, plus its own."""
+"""A point's or a cell's *address* is its piece's number, shifted by this, plus its own number."""
 
 
-class Needs(NamedTuple):
-    """What a filter needs of the other pieces, or what it has been given.
+@dataclass(frozen=True)
+class Needs:
+    """What a filter needs of the other pieces. Each piece gets the most that any piece needs.
+
+    `a | b` is what two steps need together.
 
     Attributes:
-        layers: Of ghost cells. Points and cells then have the order that the whole gives them.
-        owners: Whether the points' flags must say which piece counts each.
-        maxima: By topic, some numbers' highest values over all pieces.
+        ghost_layers: The layers of other pieces' cells to add around the piece. Points and cells
+            then have the order that they have in the whole dataset, so sums round as they do there.
+        owners: Whether the points' ghost flags must say which one piece counts each shared point.
+        maxima: By topic, this piece's numbers, of which `global_max` gives the highest of all.
+        is_provisional: Whether to ask for the needs again once these are met.
+
+    >>> from tack.dataset import toolkit as tk
+    >>> (tk.Needs(ghost_layers=2) | tk.Needs(ghost_layers=1, owners=True)).ghost_layers
+    2
     """
 
-    layers: int = 0
+    ghost_layers: int = 0
     owners: bool = False
-    maxima: Mapping[str, Any] = {}
+    maxima: Mapping[Hashable, Any] = field(default_factory=dict)
+    is_provisional: bool = False
 
     def __or__(self, other: Needs) -> Needs:
         maxima = {**self.maxima, **other.maxima}
         for topic in self.maxima.keys() & other.maxima:
             maxima[topic] = np.fmax(self.maxima[topic], other.maxima[topic])
-        return Needs(max(self.layers, other.layers), self.owners or other.owners, maxima)
+        return Needs(
+            int(max(self.ghost_layers, other.ghost_layers)),
+            self.owners or other.owners,
+            maxima,
+            self.is_provisional or other.is_provisional,
+        )
+
+    def covers(self, other: Needs) -> bool:
+        """Whether meeting these needs meets the other's."""
+        both = self | other
+        return (both.ghost_layers, both.owners) == (self.ghost_layers, self.owners) and all(
+            topic in self.maxima and np.array_equal(numbers, self.maxima[topic], equal_nan=True)
+            for topic, numbers in both.maxima.items()
+        )
 
 
-class Unmet(Exception):
-    def __init__(self, needs: Needs) -> None:
-        self.needs = needs
+NEIGHBOURS = Needs(ghost_layers=1)
 
 
-class _Piece(NamedTuple):
+class RunningPiece(NamedTuple):
+    """The piece that a filter is running on, and the needs that have been met for it."""
+
     number: int
+    topology: Topology
     met: Needs
     whole_dimension: int
 
 
-_running: ContextVar[_Piece | None] = ContextVar("piece", default=None)
+_running: ContextVar[RunningPiece | None] = ContextVar("piece", default=None)
+running_piece = _running.get
 
 
 @contextmanager
-def as_piece(number: int, met: Needs, whole_dimension: int) -> Iterator[None]:
-    token = _running.set(_Piece(number, met, whole_dimension))
+def as_piece(piece: RunningPiece) -> Iterator[None]:
+    token = _running.set(piece)
     try:
         yield
     finally:
         _running.reset(token)
 
 
-def needs_neighbours(layers: int = 1) -> None:
-    if (running := _running.get()) and layers > running.met.layers:
-        raise Unmet(Needs(layers))
+def global_max(topic: Hashable, numbers: Any) -> Any:
+    """The highest that any piece has for each of this piece's numbers. NaN counts as no number.
+
+    On a dataset that is not in pieces, it gives the numbers back.
+
+    Raises:
+        KeyError: The filter's `Needs` have no maxima on this topic.
+
+    >>> from tack.dataset import toolkit as tk
+    >>> tk.global_max("peak", 3.0)
+    3.0
+    """
+    if not is_known(topic):
+        raise KeyError(f"the filter did not declare {topic!r}: add it to the maxima of its Needs")
+    return known_max(topic, numbers)
 
 
-def needs_owners() -> None:
-    if (running := _running.get()) and not (running.met.owners or running.met.layers):
-        raise Unmet(Needs(owners=True))
+def known_max(topic: Hashable, numbers: Any) -> Any:
+    """`global_max` for a step that any filter may call: an undeclared topic stays this piece's."""
+    piece = running_piece()
+    return np.fmax(piece.met.maxima.get(topic, numbers), numbers) if piece else numbers
 
 
-def greatest(topic: str, numbers: npt.ArrayLike) -> Any:
-    """The highest that any piece has for each of these numbers."""
-    if not (running := _running.get()):
-        return numbers
-    # This piece may have stopped for another need in the round in which the others asked.
-    known = running.met.maxima.get(topic)
-    if known is None or not np.array_equal(np.fmax(known, numbers), known, equal_nan=True):
-        raise Unmet(Needs(maxima={topic: numbers}))
-    return known
-
-
-def any_piece(topic: str, holds: bool) -> bool:
-    """Whether something rare holds in any piece. Unless it does, it costs no second run."""
-    running = _running.get()
-    if holds or (running and topic in running.met.maxima):
-        return bool(greatest(topic, holds))
-    return False
+def is_known(topic: Hashable) -> bool:
+    return not (piece := running_piece()) or topic in piece.met.maxima
 
 
 def is_lower_block(topology: Topology) -> bool:
     """Whether another piece has a higher dimension. Merged with it, these cells have no faces."""
-    running = _running.get()
+    running = running_piece()
     return running is not None and topology.dimension < running.whole_dimension
 
 
 def unshared_ids(count: int, device: Device) -> CountingArray | None:
     """Global ids for points that no other piece has."""
-    running = _running.get()
+    running = running_piece()
     return addresses(running.number, count, device) if running else None
 
 
 def addresses(piece: int, count: int, device: Device) -> CountingArray:
     return CountingArray(count, piece << PIECE_SHIFT, 1, i64, device=device)
-
-
-global_max = greatest

@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import greatest
+from tack.dataset.model.needs import Needs, known_max
 from tack.dataset.numerics.ranges import finite_range
 from tack.lang.tensors import vec3
 from tack.lang.types import f64
@@ -23,6 +23,8 @@ _TOLERANCE = 1e-6
 
 _CELL_TOLERANCE = 1e-2
 """As a share of a cell's width. A device with no f64 puts up with this much."""
+
+_OUTWARD = np.array([[-1.0], [1.0]])
 
 
 def is_blurring(error: float, size: float) -> bool:
@@ -40,24 +42,32 @@ def finite_box(data: DataSet) -> Box:
     return finite_range(data.mesh.nodes) if np.isinf(box).any() else box
 
 
-def whole_box(topic: str, box: Box) -> Box:
+def needs_for_box(box: Box) -> Needs:
+    """What `whole_box` needs."""
+    return Needs(maxima={"box": _OUTWARD * box})
+
+
+def needs_for_positions(data: DataSet) -> Needs:
+    return needs_for_box(finite_box(data))
+
+
+def whole_box(box: Box) -> Box:
     """The box around every piece's box."""
-    signs = np.array([[-1.0], [1.0]])
-    return np.asarray(signs * greatest(topic, signs * box))
+    return np.asarray(_OUTWARD * known_max("box", _OUTWARD * box))
 
 
 def position_type(data: DataSet, box: Box, *, detail: float = math.inf) -> Any:
     """The type for new positions of a mesh: its own, or f64 if f32 would blur them on any piece.
 
     Args:
-        box: The box around this piece's new positions.
+        box: The box around all pieces' new positions.
         detail: A width that must be resolved, as well as the cells'.
 
     Raises:
         ValueError: The device has no f64, and f32 would blur the cells.
     """
     own = data.mesh.nodes.dtype
-    if not is_far(whole_box("new positions", box)) or own.scalar is f64:
+    if not is_far(box) or own.scalar is f64:
         return own
     if backend_of(data.device).supports_f64:
         return vec3(f64)

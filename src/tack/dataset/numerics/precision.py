@@ -18,7 +18,7 @@ from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.dataset.fields.boundary_values import with_nan
 from tack.dataset.fields.field import Field
-from tack.dataset.model.needs import any_piece
+from tack.dataset.model.needs import Needs, known_max
 from tack.dataset.model.schema import type_on
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.topology.averaging import float_type
@@ -33,6 +33,9 @@ _F32_INTEGERS = 2**24
 """An f32 holds every integer up to this."""
 
 _SAMPLES = 256
+
+LARGE_INTEGERS = "large integers"
+"""The topic that is declared for every filter that is given a field of wide integers."""
 
 
 def integrals_in_range(mesh: Mesh, dimension: int, over: Callable[[Mesh], list[Any]]) -> list[Any]:
@@ -58,24 +61,33 @@ def scalar_with_lengths(mesh: Mesh, field: Field) -> ScalarType:
     scalar = float_type(field.values.dtype).scalar
     if scalar is f64 or mesh.nodes.dtype.scalar is f32:
         return scalar
-    width = _width(mesh)
-    return f64 if any_piece("extreme size", 0 < width < 1e-9 or width > 1e12) else f32
+    return f64 if known_max("extreme size", _has_extreme_size(mesh)) else f32
+
+
+def needs_for_lengths(mesh: Mesh) -> Needs:
+    """What `scalar_with_lengths` needs."""
+    is_extreme = mesh.nodes.dtype.scalar is f64 and _has_extreme_size(mesh)
+    return Needs(maxima={"extreme size": is_extreme})
+
+
+def _has_extreme_size(mesh: Mesh) -> bool:
+    return 0 < (width := _width(mesh)) < 1e-9 or width > 1e12
 
 
 def has_large_integers(values: Any) -> bool:
     """Whether they are integers that f32 would round."""
-    scalar = values.dtype.scalar
-    if scalar.is_float or scalar.bits < 32:
-        return False
-    return bool(np.abs(finite_range(values)).max() > _F32_INTEGERS)
+    return _may_be_large(values) and bool(np.abs(finite_range(values)).max() > _F32_INTEGERS)
 
 
 def needs_f64(*fields: Field) -> bool:
     """Whether any piece has large integers in one of these fields, and this device has f64."""
-    are_large = any(has_large_integers(field.values) for field in fields)
-    return (
-        any_piece("large integers", are_large) and backend_of(fields[0].values.device).supports_f64
-    )
+    wide = [field.values for field in fields if _may_be_large(field.values)]
+    are_large = wide and known_max(LARGE_INTEGERS, any(map(has_large_integers, wide)))
+    return bool(are_large) and backend_of(fields[0].values.device).supports_f64
+
+
+def _may_be_large(values: Any) -> bool:
+    return not values.dtype.scalar.is_float and values.dtype.scalar.bits >= 32
 
 
 def for_means(field: Field) -> Field:

@@ -216,6 +216,7 @@ def _count_cell(
     *streams: Stream,
 ) -> None:
     cells, ids, face_stream, face_corners, _, _ = streams
+    rows.look_ahead(i, 32)
     if types[i] == EMPTY:
         return
     # Threads that kept storing to one place would take turns at its cache line.
@@ -261,6 +262,7 @@ def _write_cell(
     *streams: Stream,
 ) -> None:
     cells, ids, face_stream, face_corners, _, _ = streams
+    rows.look_ahead(i, 32)
     if types[i] == EMPTY:
         return
     c, start = reserve(cells, 1), reserve(ids, rows.count(i))

@@ -131,6 +131,7 @@ def _classify(values: Array, function: Any, classes: Array) -> None:
 @kernel(lanes=1)
 def _unite(cells: RaggedArray, classes: Array, united: Array) -> None:
     for c in range(len(united)):
+        cells.look_ahead(c, 64)
         bits = united.dtype(0)
         for j in range(cells.count(c)):
             bits |= classes[cells.item(c, j)]

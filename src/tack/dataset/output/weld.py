@@ -24,11 +24,15 @@ from tack.runtime.kernel import kernel
 
 def first_at_each_position(points: Any) -> Array:
     """For each point, the first that has exactly its position."""
-    keys = empty(
-        len(points), vec3(i32 if points.dtype.scalar is f32 else i64), device=points.device
-    )
+    return first_of_each(position_keys(points))
+
+
+def position_keys(points: Any) -> Array:
+    """Integers that are equal where positions are."""
+    type = i32 if points.dtype.scalar is f32 else i64
+    keys = empty(len(points), vec3(type), device=points.device)
     _bits_of(points, keys)
-    return first_of_each(keys)
+    return keys
 
 
 def first_of_each(keys: Array) -> Array:

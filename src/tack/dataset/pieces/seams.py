@@ -68,9 +68,10 @@ class Seams:
         schema, keys = self.data.schema(), []
         has_ids = len(schema.blocks) == 1 and not schema.lacks_ids[on]
         for number, piece in zip(self.data.piece_numbers, self.data, strict=True):
-            keys.append(addresses(number, piece.mesh.count(on), piece.device).copy())
-            if has_ids and len(keys[-1]):
-                _prefer_ids(getattr(piece.global_ids, on), keys[-1])
+            own = addresses(number, piece.mesh.count(on), piece.device).copy()
+            keys.append(
+                order_keys(getattr(piece.global_ids, on), own) if has_ids and len(own) else own
+            )
         return keys
 
     @cached_property
@@ -192,6 +193,12 @@ class Seams:
             each and each.rearranged(argsort(its_keys[0]), argsort(its_keys[1]), dimension)
             for each, its_keys in zip(grown, keys, strict=True)
         ]
+
+
+def order_keys(ids: Any, places: Array) -> Array:
+    """Turn places into keys that sort by the global ids, and then by place if those are hashes."""
+    _prefer_ids(ids, places)
+    return places
 
 
 def _addresses_in(grown: Sequence[Stitched | None], on: str, endpoints: Endpoints) -> list[Array]:

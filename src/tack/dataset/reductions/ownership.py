@@ -15,7 +15,7 @@ from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.ghosts import OutsideOf
-from tack.dataset.model.needs import any_piece, is_lower_block, needs_neighbours, needs_owners
+from tack.dataset.model.needs import NEIGHBOURS, Needs, is_lower_block
 from tack.dataset.numerics.precision import for_means
 from tack.dataset.output.blanking import has_hidden_cells, visible_among
 from tack.dataset.topology.averaging import float_type
@@ -27,13 +27,23 @@ from tack.lang.types import u8
 from tack.runtime.kernel import kernel
 
 
-def needs_both_sides(faces: Set) -> None:
-    """Ask for the neighbours, unless each member of a set is counted by the piece on its side.
+def needs_for_faces(faces: Set) -> Needs:
+    """The neighbours, unless each member of a set is counted by the piece on its side.
 
     A wall between two pieces then keeps both its sides.
     """
-    is_shared = len(faces) > 0 and (faces.sides is None or without_cells(faces).max() > 0)
-    needs_neighbours(any_piece("shared faces", is_shared))
+    return Needs(len(faces) > 0 and (faces.sides is None or without_cells(faces).max() > 0))
+
+
+def needs_for_counting(data: DataSet, field: str | Field, where: str | Set | None) -> Needs:
+    """What `counted_field` needs, and `counted_ids` for the field that it gives."""
+    space = data.fields.resolve(field).space
+    on = None if where is None else data.sets.resolve(where).on
+    if _is_in_cells(space):
+        return Needs(on == "faces" and isinstance(space, Constant))
+    if space.entities != "points":
+        return NEIGHBOURS
+    return Needs(on not in (None, "points") or has_hidden_cells(data), owners=True)
 
 
 def without_cells(faces: Set) -> Array:
@@ -49,7 +59,6 @@ def counted_field(data: DataSet, given: str | Field, where: str | Set | None) ->
     chosen = None if where is None else data.sets.resolve(where)
     if chosen is None or chosen.on != "faces" or field.space != Constant(data):
         return field
-    needs_neighbours()
     field, space = for_means(field), Values(data, "faces")
     out = zeros(space.size, float_type(field.values.dtype), device=data.device)
     faces, is_visible = data.topology.faces, data.ghosts.is_visible()
@@ -63,14 +72,8 @@ def counted_ids(data: DataSet, space: Space, where: str | Set | None) -> Any:
     """The indices of a space's values that are owned and lie in `where`, or None for all."""
     chosen = None if where is None else data.sets.resolve(where)
     if chosen is not None and has_hidden_cells(data):
-        needs_neighbours(not _is_in_cells(space))
         chosen = Set.unchecked(data.mesh, chosen.on, visible_among(data, chosen.on, chosen.ids))
     ids = None if chosen is None else _places(space, chosen)
-    needs_neighbours(
-        chosen is not None
-        and chosen.on not in (space.entities, "points")
-        and not _is_in_cells(space)
-    )
     if (is_owned := _is_owned(data, space)) is None:
         return ids
     return flagged(is_owned) if ids is None else compress(take(is_owned, ids), ids)
@@ -97,11 +100,6 @@ def _is_owned(data: DataSet, space: Space) -> Any:
     the first visible cell that has it. What only hidden cells have does not count.
     """
     is_visible = data.ghosts.is_visible()
-    if space.entities == "points":
-        needs_owners()
-        needs_neighbours(is_visible is not None)
-    else:
-        needs_neighbours(not _is_in_cells(space))
     if (space.entities == "faces" or isinstance(space, SideTraces)) and is_lower_block(
         space.topology
     ):

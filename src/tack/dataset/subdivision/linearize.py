@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -16,7 +15,7 @@ from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.field import Field
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import greatest
+from tack.dataset.model.needs import Needs, is_known, known_max
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, Relation
@@ -60,25 +59,44 @@ def linearized(
     Args:
         near: A field and levels of it. Cells that cannot reach one are dropped on the way.
     """
+    data, levels, _ = _nearly_linear(data, tolerance, near)
+    if levels:
+        return refine_once(FieldSelection(data), 1)
+    return FieldSelection(data).map_onto(data.topology, Origins(None, None, Relation.CUT))
+
+
+def needs_for_linearizing(
+    data: DataSet, tolerance: float, near: tuple[str, Sequence[float]] | None = None
+) -> Needs:
+    """What `linearized` needs: first the fields' ranges, and then each halving's deviation."""
+    ranges: dict[Any, Any] = {
+        ("range", name): _extremes(field) for name, field in _quadratic_fields(data).items()
+    }
+    if not ranges or not all(map(is_known, ranges)):
+        return Needs(maxima=ranges, is_provisional=bool(ranges))
+    deviations = _nearly_linear(data, tolerance, near)[2]
+    return Needs(maxima=ranges | deviations, is_provisional=True)
+
+
+def _nearly_linear(
+    data: DataSet, tolerance: float, near: tuple[str, Sequence[float]] | None
+) -> tuple[DataSet, int, dict[Any, float]]:
+    """The cells when 0 or 1 halvings are left, that number, and the deviations on the way."""
     ranges = [*map(_range, *zip(*_quadratic_fields(data).items(), strict=True))]
-    for halvings in itertools.count():
+    deviations: dict[Any, float] = {}
+    while True:
         if near:
             data = take_cells(FieldSelection(data), _reaching(data, *near))
-        deviations = (
-            _deviation(field) / size
-            for field, size in zip(_quadratic_fields(data).values(), ranges, strict=True)
-            if size
-        )
-        deviation = greatest(f"deviation after {halvings}", max(deviations, default=0))
+        fields = zip(_quadratic_fields(data).values(), ranges, strict=True)
+        topic = "deviation", len(deviations)
+        deviations[topic] = max((_deviation(f) / size for f, size in fields if size), default=0.0)
         # Each halving leaves a quarter of the error.
-        levels = math.ceil(math.log(max(1.0, _MARGIN * deviation / tolerance), 4))
-        if levels == 0:
-            return FieldSelection(data).map_onto(data.topology, Origins(None, None, Relation.CUT))
+        excess = _MARGIN * known_max(topic, deviations[topic]) / tolerance
+        if (levels := math.ceil(math.log(max(1.0, excess), 4))) < 2:
+            check_growth(data, levels, _ADVICE)
+            return data, levels, deviations
         check_growth(data, levels - levels // 3 if near else levels, _ADVICE)
-        data = refine_once(FieldSelection(data), 2 if levels > 1 else 1)
-        if levels == 1:
-            break
-    return data
+        data = refine_once(FieldSelection(data), 2)
 
 
 def _quadratic_fields(data: DataSet) -> dict[str | None, Field]:
@@ -86,10 +104,14 @@ def _quadratic_fields(data: DataSet) -> dict[str | None, Field]:
     return {name: field for name, field in named if getattr(field.space, "order", 1) == 2}
 
 
+def _extremes(field: Field) -> Any:
+    """The lowest values negated, and the highest, so that both are maxima."""
+    return finite_range(field.values) * [[-1], [1]]
+
+
 def _range(name: str | None, field: Field) -> float:
     """The widest of its components' ranges, or 0 if that is mere rounding."""
-    signs = np.array([[-1], [1]])
-    lowest, highest = signs * greatest(f"range of {name!r}", signs * finite_range(field.values))
+    lowest, highest = known_max(("range", name), _extremes(field)) * [[-1], [1]]
     size, type = float(np.fmax.reduce(highest - lowest, initial=0)), field.values.dtype.scalar
     noise = (
         np.finfo(type.dtype).eps * np.fmax.reduce(abs(highest), initial=0) if type.is_float else 0

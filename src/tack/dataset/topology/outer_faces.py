@@ -62,21 +62,29 @@ class _HashedFaces:
         self.others = None if fixed == solids else sub_entities(topology, "faces")
 
     @func
-    def visit(self, c: int, action: Any, *args: Any) -> None:
-        """Call `action(c, k, checksum, hash, *args)` for each face `k` of cell `c`."""
+    def visit(self, c: int, action: Any, *args: Any) -> Any:
+        """Call `action(c, k, checksum, hash, *args)` for a cell's faces. Give its results' OR."""
+        found = u64(0)
         for code, faces in self.unrolled:
             if self.types is None or self.types[c] == code:
                 for k, ring in enumerate(faces.rings(c)):
                     bits = sum(hash64(point) for point in ring)
-                    action(c, k, i64(sum(u64(point) for point in ring) // len(ring)), bits, *args)
-                return
+                    place = i64(sum(u64(point) for point in ring) // len(ring))
+                    found |= _or_zero(action(c, k, place, bits, *args))
+                return found
         if self.others is not None:
             for k in range(self.others.count(c)):
                 size, total, bits = self.others.size(c, k), u64(0), u64(0)
                 for j in range(size):
                     point = self.others.point(c, k, j)
                     total, bits = total + u64(point), bits + hash64(point)
-                action(c, k, i64(total // u64(size)), bits, *args)
+                found |= _or_zero(action(c, k, i64(total // u64(size)), bits, *args))
+        return found
+
+
+@func
+def _or_zero(result: Any) -> Any:
+    return 0 if result is None else result
 
 
 @func
@@ -103,20 +111,23 @@ def _checksum(sums: Array, place: int) -> Any:
 
 
 @func
-def _mark_open(
-    c: int, k: int, place: int, bits: Any, sums: Array, is_near: Array, is_lone: Array
-) -> None:
-    if _checksum(sums, place):
-        is_near[c] = 1
-        if _checksum(sums, place) == bits:
-            is_lone[place] = 1
+def _is_open(c: int, k: int, place: int, bits: Any, sums: Array) -> Any:
+    return _checksum(sums, place)
+
+
+@func
+def _mark_lone(c: int, k: int, place: int, bits: Any, sums: Array, is_lone: Array) -> None:
+    if _checksum(sums, place) == bits:
+        is_lone[place] = 1
 
 
 @kernel(lanes=1)
 def _find_open(faces: _HashedFaces, sums: Array, is_near: Array, is_lone: Array) -> None:
     for c in range(len(is_near)):
-        is_near[c] = 0
-        faces.visit(c, _mark_open, sums, is_near, is_lone)
+        faces.points.look_ahead(c, 64)
+        is_near[c] = faces.visit(c, _is_open, sums) != 0
+        if is_near[c]:
+            faces.visit(c, _mark_lone, sums, is_lone)
 
 
 @func

@@ -61,6 +61,11 @@ class RaggedArray(WriteOnce):
         """Say that a row will soon be read."""
 
     @func
+    def look_ahead(self, i: int, distance: int) -> None:
+        """Say that a loop over the rows is at row `i`, and prefetch the row so far ahead."""
+        self.prefetch(min(i + distance, len(self) - 1))
+
+    @func
     def count_in(self, first: int, rows: int) -> int:
         """How many items some consecutive rows have."""
         total = i64(0)
@@ -238,6 +243,10 @@ class PermutedRows(RaggedArray):
     @func
     def item(self, i: int, j: int) -> Any:
         return self.lists.item(self.ids[i], j)
+
+    @func
+    def prefetch(self, i: int) -> None:
+        self.lists.prefetch(self.ids[i])
 
 
 def even_offsets(rows: int, width: int, values: Any) -> CountingArray:

@@ -37,6 +37,10 @@ class Sides(RaggedArray):
     def item(self, i: int, j: int) -> Any:
         return self.parts.point(self.cells[i], self.places[i], j)
 
+    @func
+    def prefetch(self, i: int) -> None:
+        self.parts.points.prefetch(self.cells[i])
+
     def chosen(self, ids: Array) -> Sides:
         return Sides(self.parts, take(self.cells, ids), take(self.places, ids))
 
@@ -75,7 +79,7 @@ def _list_sides(
 @kernel(lanes=1)
 def _hash_sides(sides: Sides, keys: Array, is_collapsed: Array) -> None:
     for i in range(len(keys)):
-        sides.parts.points.prefetch(sides.cells[min(i + 8, len(keys) - 1)])
+        sides.look_ahead(i, 8)
         lowest, bits = sides.parts.signature(sides.cells[i], sides.places[i])
         keys[i] = [i64(lowest), i64(bits)]
         is_collapsed[i] = sides.count(i) > 2 and _hashed_area(sides, i) == 0

@@ -15,14 +15,15 @@ from tack.arrays import Transform
 from tack.dataset import DataSet
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.ghosts import HIDDEN_CELL, REFINED_CELL
-from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.model.needs import Needs
 from tack.dataset.output.duplicates import without_duplicates
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.take import take_cells
+from tack.dataset.pieces.batches import welded_batches
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces, on_pieces
 from tack.dataset.ranks import allgather
 from tack.dataset.shapes import LINE, TRIANGLE, VERTEX
-from tack.dataset.subdivision.linearize import is_quadratic, linearized
+from tack.dataset.subdivision.linearize import is_quadratic, linearized, needs_for_linearizing
 from tack.dataset.topology.groups import cell_dimensions, ids_by_shape
 from tack.dataset.topology.masks import Equals, flagged
 from tack.lang.types import i32
@@ -66,11 +67,11 @@ def primitives_of(data: AnyDataSet, coloring: Coloring, style: Style) -> list[Tr
         data, coloring = coloring.for_filters(data)
     data = _without_hidden(data)
     is_solid = 3 in map_all_pieces(lambda piece: piece.topology.dimension, data)
-    data = td.extract_surface(data) if is_solid else data
+    data = td.extract_surface(welded_batches(data)) if is_solid else data
     if style.feature_angle is None:
         style = replace(style, feature_angle=_SOLID_ANGLE if is_solid else _SURFACE_ANGLE)
     # Naming the field has it carried onto the ghost cells.
-    found = map_own_pieces(_primitives_of_piece, data, coloring, style, COLOR_FIELD)
+    found = map_own_pieces(_primitives_of_piece, data, coloring, style, COLOR_FIELD, needs=_needs)
     # At equal depths the first is seen, so the order must not depend on the blocks.
     primitives = [each for kind in _KINDS for by_kind in found for each in by_kind.get(kind, ())]
     unsized = [each for each in primitives if isinstance(each, Capsules) and not each.width]
@@ -109,6 +110,12 @@ def _is_visible(flags: int) -> Any:
     return flags & _INVISIBLE == 0
 
 
+def _needs(piece: DataSet, style: Style) -> Needs:
+    """Smooth shading and edges look across a surface's seams."""
+    looks_across = piece.topology.dimension == 2 and bool(style.feature_angle or style.edge_color)
+    return Needs(looks_across) | needs_for_linearizing(piece, style.tolerance)
+
+
 def _primitives_of_piece(
     piece: DataSet, coloring: Coloring, style: Style, *_carried: str
 ) -> dict[Any, Sequence[Triangles | Capsules]]:
@@ -117,7 +124,6 @@ def _primitives_of_piece(
     Ghost cells smooth the normals along a seam, and are not drawn. Points whose size is not given
     get the width 0, for the caller to set.
     """
-    needs_neighbours(piece.topology.dimension == 2 and bool(style.feature_angle))
     simplices = _as_simplices(piece, style.tolerance)
     found: dict[Any, Sequence[Triangles | Capsules]] = {}
     is_owned = simplices.ghosts.is_owned("cells")

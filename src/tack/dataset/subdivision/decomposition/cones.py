@@ -14,7 +14,7 @@ from tack.algorithms.selection import take
 from tack.arrays.array import Array
 from tack.arrays.creation import concat, empty, zeros
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import needs_neighbours
+from tack.dataset.model.needs import Needs
 from tack.dataset.output.assemble import assemble
 from tack.dataset.output.cells import CellArray
 from tack.dataset.output.mapping import FieldSelection, interpolated
@@ -54,8 +54,6 @@ def star_shaped(selection: FieldSelection, *, is_halved: bool = False) -> FieldS
     mesh, topology = selection.data.mesh, selection.data.topology
     if (is_concave := concave_cells(mesh, is_halved)) is None:
         return selection
-    needs_neighbours(2)
-    needs_neighbours(_layers_needed(selection.data, is_concave))
     walls = _Walls(mesh, is_concave)
     shells = walls.shells()
     _set_budgets(shells, is_concave)
@@ -65,6 +63,13 @@ def star_shaped(selection: FieldSelection, *, is_halved: bool = False) -> FieldS
     others = CellArray.of(topology).chosen(flagged(Equals(walls.is_replaced, 0)))
     blocks = [others, walls.cones_on_triangles(shells), walls.cones_on_whole_faces()]
     return FieldSelection(assemble(selection, blocks, Relation.CUT, shells.points))
+
+
+def needs_for_star_shapes(data: DataSet, *, is_halved: bool = False) -> Needs:
+    """What `star_shaped` needs."""
+    if (is_concave := concave_cells(data.mesh, is_halved)) is None:
+        return Needs()
+    return Needs(max(2, _layers_needed(data, is_concave)), is_provisional=True)
 
 
 def _layers_needed(data: DataSet, is_concave: Array) -> int:
