@@ -261,7 +261,7 @@ def _range_of(data: AnyDataSet, name: str) -> str:
     def extremes(piece: Any, field: Any) -> Any:
         values = (found := piece.fields.resolve(field)).values
         if found.boundary is not None:
-            values = tack.concat([values, found._boundary_stored()])
+            values = tack.concat([values, found.stored_boundary_values()])
         scalar = values.dtype.scalar
         if not len(values):
             return []

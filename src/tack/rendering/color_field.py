@@ -56,7 +56,7 @@ def converted(data: AnyDataSet, convert: Callable[[Any], Any]) -> AnyDataSet:
 
     def converted_piece(piece: DataSet) -> DataSet:
         fields = piece.fields.items()
-        return piece.with_members({name: f._mapped(convert) for name, f in fields})
+        return piece.with_members({name: f.transformed(convert) for name, f in fields})
 
     return with_pieces(data, map_own_pieces(converted_piece, data))
 

@@ -137,7 +137,9 @@ class ColorScale:
         owned = counted_ids(piece, field.space, None)
         values = field.values if owned is None else take(field.values, owned)
         if field.sparse_boundary is not None and piece.topology.dimension == 3:
-            values = tack.concat([values, field._boundary_stored()])  # Solids show their faces.
+            values = tack.concat(
+                [values, field.stored_boundary_values()]
+            )  # Solids show their faces.
         if not self._is_exact:
             least = 0.0 if self.is_log else -math.inf
             return _finite_range(self._precise(values), self.component, least)

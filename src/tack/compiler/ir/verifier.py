@@ -96,6 +96,8 @@ def _is_well_typed(statement: ir.Statement) -> bool:
     match statement:
         case ir.Op(opcode=opcode):
             return len(results) == 1 and _is_operation(opcode, operands, results[0])
+        case ir.Prefetch():
+            return operands == [i64] and not results
         case ir.Load(buffer=buffer):
             return operands == [i64] and set(results) == {buffer.type}
         case ir.Store(buffer=buffer):

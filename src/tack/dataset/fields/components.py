@@ -55,4 +55,4 @@ def component_of(field: Field, place: int) -> Field:
         numbers = values._stored()._flattened()
         return Strided(numbers, type.size, start=min(place, len(numbers)), size=len(values)).copy()
 
-    return field._mapped(taken)
+    return field.transformed(taken)

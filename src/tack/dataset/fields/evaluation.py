@@ -16,7 +16,7 @@ from tack.runtime.kernel import kernel
 
 def evaluate_function(function: Any, space: Space) -> Field:
     """The field of a `@tack.func` of position, or of an implicit function."""
-    function, positions = getattr(function, "value", function), space._positions()
+    function, positions = getattr(function, "value", function), space.device_positions()
     values = Transform(positions, function)
     if not isinstance(positions, UniformCoordinates | CartesianProduct):
         return Field(space, values.copy())

@@ -87,7 +87,7 @@ class Field(Viewed):
         count = 0 if self.sparse_boundary is None else len(self.sparse_boundary.faces)
         return f" and {count:,} boundary faces" * bool(count)
 
-    def _mapped(self, function: Callable[[Any], Any], space: Space | None = None) -> Field:
+    def transformed(self, function: Callable[[Any], Any], space: Space | None = None) -> Field:
         """A function of an array, applied to the values and to the boundary values.
 
         Args:
@@ -96,13 +96,13 @@ class Field(Viewed):
         space, boundary = space or self._space, self.sparse_boundary
         if boundary is not None:
             faces = boundary.faces.to_device(space.topology.device)
-            boundary = BoundaryValues(faces, function(self._boundary_stored()), len(boundary))
+            boundary = BoundaryValues(faces, function(self.stored_boundary_values()), len(boundary))
         return Field(space, function(self._values), boundary=boundary)
 
     def astype(self, dtype: ElementType) -> Field:
         return Field(self._space, self._values.astype(dtype), boundary=self.sparse_boundary)
 
-    def _boundary_stored(self) -> Array:
+    def stored_boundary_values(self) -> Array:
         """The boundary values that there are, in the field's own type."""
         assert self.sparse_boundary is not None
         stored, dtype = self.sparse_boundary.stored, self._values.dtype

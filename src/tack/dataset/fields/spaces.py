@@ -12,6 +12,7 @@ from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.dataset.fields import sampling
+from tack.dataset.shapes.elements import ORDERS
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.nodes import check_fixed
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows, ranges
@@ -50,8 +51,8 @@ class Space(WriteOnce):
     _options: tuple[Any, ...] = ()
 
     def __new__(cls, data: Any = None, *args: Any, **options: Any) -> Any:
-        if hasattr(data, "_each"):
-            return data._each(lambda piece: cls(piece, *args, **options))
+        if hasattr(data, "per_piece"):
+            return data.per_piece(lambda piece: cls(piece, *args, **options))
         return super().__new__(cls)
 
     def __init__(self, data: HasMesh | Mesh) -> None:
@@ -64,7 +65,7 @@ class Space(WriteOnce):
 
     def positions(self) -> npt.NDArray[Any]:
         """Where each value sits, as `(size, 3)`, so that a field can be filled from NumPy."""
-        return np.asarray(self._positions())
+        return np.asarray(self.device_positions())
 
     def cell_dofs(self) -> RaggedArray:
         """The places among a field's values of those that each cell has, in VTK's node order."""
@@ -90,7 +91,7 @@ class Space(WriteOnce):
         """The same kind of space on another mesh."""
         return type(self)(data, *self._options)
 
-    def _positions(self) -> Any:
+    def device_positions(self) -> Any:
         geometry = sampling.Geometry(self.mesh)
         return self._sample(geometry, self.mesh.nodes.dtype)
 
@@ -106,14 +107,14 @@ class Space(WriteOnce):
 class _Lagrange(Space):
     def __init__(self, data: HasMesh | Mesh, order: int = 1) -> None:
         super().__init__(data)
-        if order not in (1, 2):
+        if order not in ORDERS:
             raise ValueError(f"order must be 1 or 2, not {order!r}")
-        if order == 2:
+        if order > 1:
             check_fixed(self.topology)
         self.order, self._options = int(order), (int(order),)
 
     def _sample_in_cells(self, source: Viewed, dtype: ElementType) -> Array:
-        sites = "nodes" if self.order == 2 else "corners"
+        sites = "nodes" if self.order > 1 else "corners"
         return sampling.in_cells(self.mesh, source, dtype, sites, self.cell_dofs().offsets)
 
     def _view(self, values: Any, entities: Entities) -> Any:
@@ -135,17 +136,17 @@ class H1(_Lagrange):
 
     def __init__(self, data: HasMesh | Mesh, order: int = 1) -> None:
         super().__init__(data, order)
-        self.size = self.mesh.num_points if order == 1 else self.topology._nodes.size
+        self.size = self.mesh.num_points if order == 1 else self.topology.nodes(self.order).size
         self.entities = "points" if order == 1 else "quadratic nodes"
 
     def cell_dofs(self) -> RaggedArray:
         return self.mesh.cell_nodes(self.order)
 
-    def _positions(self) -> Any:
+    def device_positions(self) -> Any:
         mesh = self.mesh
         if self.order <= mesh.order:
             return mesh.points if self.order == 1 else mesh.nodes
-        positions = super()._positions()
+        positions = super().device_positions()
         positions[: mesh.num_points] = mesh.points
         return positions
 

@@ -48,7 +48,7 @@ class SideTraces(Space):
         launch(_list_dofs, self.mesh, "cells", self.offsets, dofs)
         return dofs
 
-    def _positions(self) -> Any:
+    def device_positions(self) -> Any:
         out = empty(self.size, self.mesh.nodes.dtype, device=self.topology.device)
         launch(_place, self.mesh, "faces", self.offsets, out)
         return out

@@ -244,7 +244,7 @@ def _computed(
         is_odd = all(oriented) if flips is None else sum(map(min, oriented, flips)) % 2 == 1
         space = Values(data, space.on, is_odd)
     arrays = tuple(
-        space._positions()
+        space.device_positions()
         if field not in others
         else field.values
         if isinstance(space, Values) or field.space == space

@@ -37,7 +37,6 @@ from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.output.take import unshared
 from tack.dataset.pieces.wrapper import on_pieces
-from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.tensors import vec3
 from tack.lang.types import ElementType, f32
 from tack.runtime.kernel import kernel
@@ -162,7 +161,7 @@ def transform(
     type = nodes.dtype if is_exact else position_type(data, _mapped_box(whole, linear, shift))
     # A component that is carried alone is that of the turned field.
     for name in directed & {*map(data.fields._owner, names)}:
-        data.fields[name] = data.fields[name]._mapped(
+        data.fields[name] = data.fields[name].transformed(
             functools.partial(turned, name, linear=linear)
         )
     data = FieldSelection(data, names).as_dataset()
@@ -255,7 +254,7 @@ def _displacement(
     return (
         data,
         space,
-        (space._positions(), projected_from_visible(data, source, space).values, scale),
+        (space.device_positions(), projected_from_visible(data, source, space).values, scale),
     )
 
 
@@ -267,8 +266,8 @@ def _displaced(operands: tuple[Any, Any, float], type: ElementType) -> Array:
 
 def _as_curvilinear(data: DataSet) -> DataSet:
     """A grid whose points are about to move freely needs quads or hexahedra for its cells."""
-    grid = data.topology
-    if not (isinstance(grid, StructuredTopology) and grid.is_aligned):
+    grid = data.topology.grid
+    if not (grid and grid.is_aligned):
         return data
     free = grid.variant(data.device, is_aligned=False, is_mirrored=grid.is_mirrored)
     return FieldSelection(data).map_onto(free, Origins(None, None, Relation.REARRANGED))

@@ -30,7 +30,6 @@ from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
-from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.decorators import func
 from tack.lang.types import f32, i64, u8
 from tack.notices import warn
@@ -69,7 +68,7 @@ def deposit(
         [6.0, 2.0, 0.0]
     """
     for each in grid if isinstance(grid, PartitionedDataSet) else [grid]:
-        if not isinstance(getattr(each, "topology", None), StructuredTopology):
+        if not (isinstance(each, DataSet) and each.topology.grid):
             raise TypeError(f"grid must be a grid, such as uniform_grid() gives, not {each!r}")
     one_of("at", at, ("points", "cells"))
     if isinstance(grid, PartitionedDataSet):

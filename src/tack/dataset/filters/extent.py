@@ -18,7 +18,6 @@ from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.tiling import Tiling
 from tack.dataset.topology.extents import Extent, ExtentIds
-from tack.dataset.topology.structured import StructuredTopology
 
 _ADVICE = "use extract_geometry() with a Box instead"
 
@@ -55,7 +54,7 @@ def extract_extent(
     """
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
-        if not isinstance(grid := data.topology, StructuredTopology):
+        if (grid := data.topology.grid) is None:
             raise ValueError(f"extract_extent needs a grid: {_ADVICE}")
         return take_ranges(FieldSelection(data, fields), _ranges(extent, stride, grid.point_dims))
     if not (tiling := layout_of(data).tiling):

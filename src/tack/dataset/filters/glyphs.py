@@ -123,7 +123,7 @@ def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields:
     )
     model = array(corners, positions.dtype, device=device)
     _place_glyphs(
-        source.space._positions(), source.values, sites, scale, model, positions, point_sites
+        source.space.device_positions(), source.values, sites, scale, model, positions, point_sites
     )
     _connect_glyphs(
         sites, array(triangles.ravel(), i32, device=device), len(corners), ids, cell_sites

@@ -17,7 +17,6 @@ from tack.dataset.topology.base import Topology
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.polyhedra import reverse_row
 from tack.dataset.topology.ragged import CSR
-from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import PerShape
@@ -55,7 +54,7 @@ def rewound(selection: FieldSelection) -> tuple[DataSet, int]:
 
 def mirrored(selection: FieldSelection, dimensions: Sequence[int]) -> DataSet:
     """A mesh whose points were reflected, with its cells of these dimensions wound to match."""
-    is_grid = isinstance(selection.data.topology, StructuredTopology)
+    is_grid = selection.data.topology.grid is not None
     return _rewound(selection, [each for each in dimensions if each > 1 or not is_grid])[0]
 
 
@@ -71,8 +70,8 @@ def _rewound(selection: FieldSelection, dimensions: Sequence[int]) -> tuple[Data
     inverted, upright = (sum(count[k] for count in counts) for k in range(2))
     if not inverted:
         return selection.as_dataset(), 0
-    if isinstance(topology, StructuredTopology) and not upright:
-        turned: Topology = topology.variant(data.device, is_mirrored=not topology.is_mirrored)
+    if (grid := topology.grid) and not upright:
+        turned: Topology = grid.variant(data.device, is_mirrored=not grid.is_mirrored)
     else:
         turned = rewound_topology(data, is_inverted)
     return selection.map_onto(turned, Origins(None, None, Relation.REARRANGED)), inverted

@@ -28,10 +28,9 @@ def search_for(data: DataSet) -> Any:
 
     It gives no hidden cell. Arithmetic could not pass from one to the visible cell that it touches.
     """
-    grid, nodes, hidden = data.topology, data.mesh.nodes, data.ghosts.blanking("cells")
-    dims = getattr(nodes, "dims", None)
-    if hidden is None and isinstance(grid, StructuredTopology) and dims == grid.point_dims:
-        return (_Uniform if isinstance(nodes, UniformCoordinates) else _Rectilinear)(grid, nodes)
+    grid, mesh, hidden = data.topology.grid, data.mesh, data.ghosts.blanking("cells")
+    if grid and hidden is None and mesh.is_rectilinear:
+        return (_Uniform if mesh.is_uniform else _Rectilinear)(grid, mesh.nodes)
     return TreeSearch(data, hidden)
 
 
@@ -64,8 +63,8 @@ class TreeSearch:
 class _CellBoxes:
     def __init__(self, mesh: Mesh) -> None:
         self.corners, self.nodes = mesh.topology.cell_points, mesh.nodes
-        self.dofs = mesh.cell_nodes(2) if mesh.order == 2 else None
-        self.parts: Any = sub_entities(mesh.topology, "nodes") if mesh.order == 2 else None
+        self.dofs = mesh.cell_nodes(mesh.order) if mesh.order > 1 else None
+        self.parts: Any = sub_entities(mesh.topology, "nodes") if mesh.order > 1 else None
 
     @func
     def box(self, c: int) -> tuple[Any, Any]:

@@ -157,7 +157,7 @@ class DataSet:
         copy = DataSet._of(Mesh(self.topology.to_device(place), nodes, mesh.num_points, mesh.order))
         for name, field in self.fields.items():
             move = functools.partial(moved, repr(name), device=place)
-            copy.fields[name] = field._mapped(move, field.space.on_mesh(copy))
+            copy.fields[name] = field.transformed(move, field.space.on_mesh(copy))
         for name, chosen in self.sets.items():
             copy.sets[name] = chosen.on_mesh(copy.mesh)
         for marks, on in itertools.product(("ghosts", "global_ids"), ("points", "cells")):
@@ -214,7 +214,7 @@ class DataSet:
 
     def _cells(self) -> str:
         shape = self.topology.shape or "mixed"
-        return f"quadratic {shape}" if self.mesh.order == 2 else str(shape)
+        return f"quadratic {shape}" if self.mesh.order > 1 else str(shape)
 
 
 def html_table(caption: str, rows: list[tuple[str, str]]) -> str:
@@ -246,7 +246,7 @@ def _placed(topology: Topology, geometry: Any, num_points: int | None = None) ->
     if num_points not in (None, count):
         raise ValueError(f"geometry has {count:,} points, and the mesh {num_points:,}")
     topology = topology.for_points(count)
-    if space and order == 2 and space.topology is not topology:
+    if space and order > 1 and space.topology is not topology:
         raise ValueError("the quadratic geometry belongs to another mesh")
     return Mesh(topology, nodes, count, order)
 

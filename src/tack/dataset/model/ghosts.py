@@ -15,7 +15,6 @@ from tack.dataset.topology.extents import Extent
 from tack.dataset.topology.masks import Equals, flagged
 from tack.dataset.topology.places import MaskedLayers, Places, Within
 from tack.dataset.topology.ragged import RaggedArray
-from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.mesh import Mesh
 from tack.lang.constants import constant
 from tack.lang.decorators import func
@@ -143,7 +142,7 @@ def original_extent(data: Any, on: str) -> Extent | None:
     """The points or cells of a grid that are no duplicates, if they are a window."""
     if not data.num_points:
         return Extent.of((0, 0, 0))
-    if not isinstance(grid := data.topology, StructuredTopology):
+    if (grid := data.topology.grid) is None:
         return None
     dims, flags = grid.point_dims if on == "points" else grid.cell_dims, getattr(data.ghosts, on)
     if flags is None:

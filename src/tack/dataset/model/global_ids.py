@@ -58,9 +58,13 @@ class GlobalIds:
     def has(self, on: str) -> bool:
         return self._held[on] is not None
 
+    def as_held(self, on: str) -> Any:
+        """The ids of the "points" or "cells", or the function that will make them if deferred."""
+        return self._held[on]
+
     def share(self, other: GlobalIds, on: str) -> None:
         """Take another dataset's ids for its "points" or "cells", which are numbered alike."""
-        self._held[on] = other._held[on]
+        self._held[on] = other.as_held(on)
 
     def defer(self, on: str, make: Callable[[], Any]) -> None:
         """Have them made when they are first read, which for most surfaces is never."""

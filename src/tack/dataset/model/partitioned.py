@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 import numpy.typing as npt
 
+from tack.dataset.model.blocks import Blocks
 from tack.dataset.model.dataset import DataSet, html_table
 from tack.dataset.model.members import unknown
 from tack.dataset.model.schema import Schema
@@ -86,9 +87,14 @@ class PartitionedDataSet:
         return self.pieces[names.index(key)]
 
     @property
+    def blocks(self) -> Blocks:
+        """Maps a block's name to a dataset of all that block's pieces. It is collective."""
+        return Blocks(self)
+
+    @property
     def geometry(self) -> PerPiece:
         """Each piece's positions, which a filter takes as it does a field."""
-        return self._each(lambda piece: piece.geometry)
+        return self.per_piece(lambda piece: piece.geometry)
 
     @property
     def bounds(self) -> npt.NDArray[np.float64]:
@@ -125,7 +131,7 @@ class PartitionedDataSet:
             rows[name] = f"a set of {sum(map(len, held)):,} {held[0].on}"
         return [(name, rows[name]) for name in dict.fromkeys([*self.fields, *self.sets])]
 
-    def _each(self, make: Callable[[DataSet], Any]) -> PerPiece:
+    def per_piece(self, make: Callable[[DataSet], Any]) -> PerPiece:
         return PerPiece(map(make, self.pieces))
 
     @property

@@ -166,7 +166,7 @@ class _FieldMapper:
             return self._cell_field(field) if self.has_parents else None
         if origins.relation is Relation.SAMPLED and not isinstance(space, H1):
             return None
-        if origins.resample and getattr(space, "order", 1) == 2:
+        if origins.resample and getattr(space, "order", 1) > 1:
             return origins.resample(field, self.new)
         if isinstance(space, H1 | L2) and not self._keeps_nodes(space):
             return Field(type(space)(self.new), self._on_corners(space, values))

@@ -28,15 +28,15 @@ def take_extent(selection: FieldSelection, window: Extent) -> DataSet:
 
     The window must be empty, or have cells of the grid's dimension.
     """
-    data, grid = selection.data, selection.data.topology
-    assert isinstance(grid, StructuredTopology)
+    data, grid = selection.data, selection.data.topology.grid
+    assert grid
     axes = [*map(range, *window)]
     box = _subgrid_topology(grid, axes)
     cells = Extent.of(box.cell_dims).shifted(window.first)
     places = {"points": Within(window, grid.point_dims), "cells": Within(cells, grid.cell_dims)}
     plain = {n: f for n, f in selection.fields.items() if f.space.kind in ((H1, 1), (Constant,))}
     has_faces = selection.sets or any(field.sparse_boundary is not None for field in plain.values())
-    if len(plain) < len(selection.fields) or has_faces or data.mesh.order == 2:
+    if len(plain) < len(selection.fields) or has_faces or data.mesh.order > 1:
         bare = DataSet(grid, data.geometry, selection.fields, selection.sets)
         output = take_ranges(FieldSelection(bare), axes)
     else:
@@ -59,8 +59,8 @@ def take_extent(selection: FieldSelection, window: Extent) -> DataSet:
 
 def take_ranges(selection: FieldSelection, axes: Sequence[range]) -> DataSet:
     """The points with these indices. A coarser cell takes the values of its first fine one."""
-    data, grid = selection.data, selection.data.topology
-    assert isinstance(grid, StructuredTopology)
+    data, grid = selection.data, selection.data.topology.grid
+    assert grid
     box, steps = _subgrid_topology(grid, axes), tuple(axis.step for axis in axes)
     points = _ids(box.point_dims, tuple(axis.start for axis in axes), steps, grid.point_dims, grid)
     # A layer of points on the far side belongs to the last layer of cells.

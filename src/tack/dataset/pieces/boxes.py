@@ -69,7 +69,7 @@ def _box_of(piece: DataSet) -> Any:
     nodes, box = piece.mesh.nodes, piece.bounds
     box = box if np.isfinite(box).all() else finite_range(nodes)
     room = 8 * rounding_of(nodes.dtype.scalar) * abs(box).max()
-    if piece.mesh.order == 2:
+    if piece.mesh.order > 1:
         # A curved cell may bulge past its nodes.
         room += math.dist(*box) / 4
     return widened(box, room)[0]

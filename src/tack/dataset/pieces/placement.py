@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.arrays import CartesianProduct, UniformCoordinates
+from tack.arrays import UniformCoordinates
 from tack.arrays.array import Array
 from tack.arrays.generated import grid_indices
 from tack.dataset.model.dataset import DataSet
@@ -16,7 +16,6 @@ from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.addresses import by_piece
 from tack.dataset.pieces.seams import Seams
 from tack.dataset.topology.extents import Extent, ExtentIds, hull
-from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.tensors import vec3
 from tack.lang.types import i64
 from tack.runtime.kernel import kernel
@@ -79,13 +78,13 @@ def placement_of(data: PartitionedDataSet, seams: Callable[[], Seams]) -> Placem
 
 
 def _described(piece: DataSet) -> Grid | None:
-    grid, nodes, ids = piece.topology, piece.mesh.nodes, piece.global_ids._held["points"]
+    grid, nodes, ids = piece.topology.grid, piece.mesh.nodes, piece.global_ids.as_held("points")
     if not piece.num_points:
         return Grid((0, 0, 0), (), None, None, "")
-    if not isinstance(grid, StructuredTopology):
+    if grid is None:
         return None
     dims = grid.point_dims
-    is_computed = isinstance(nodes, UniformCoordinates | CartesianProduct) and nodes.dims == dims
+    is_computed = piece.mesh.is_rectilinear
     is_window = isinstance(ids, ExtentIds) and ids.dims == dims
     return Grid(
         dims,

@@ -30,7 +30,6 @@ from tack.dataset.ranks import exchange, rank_and_size, share
 from tack.dataset.topology.extents import Extent, ExtentIds
 from tack.dataset.topology.masks import Equals, flagged, mask_of, mask_of_rows
 from tack.dataset.topology.ragged import RaggedArray
-from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.types import i64
 from tack.runtime.kernel import kernel
 
@@ -86,7 +85,7 @@ def _with_global_ids(data: DataSet) -> DataSet:
         if data.global_ids.has(on):
             continue
         ids: Any = CountingArray(data.mesh.count(on), dtype=i64, device=data.device)
-        if isinstance(grid := data.topology, StructuredTopology):
+        if grid := data.topology.grid:
             dims = grid.point_dims if on == "points" else grid.cell_dims
             ids = ExtentIds(Extent.of(dims), dims, data.device)
         setattr(data.global_ids, on, ids)
@@ -128,7 +127,7 @@ def _split_and_spread(data: PartitionedDataSet, count: int) -> PartitionedDataSe
 
 def _parts(data: DataSet, count: int, wanted: Any) -> Iterator[DataSet]:
     """Those of `count` pieces whose numbers are in a range."""
-    if not isinstance(grid := data.topology, StructuredTopology):
+    if (grid := data.topology.grid) is None:
         yield from _bisect_mesh(data, range(count), wanted)
         return
     windows = [*_bisect_window(Extent.of(grid.cell_dims), count)]

@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import numpy as np
 import numpy.typing as npt
 
+from tack.dataset.shapes.elements import Element
 from tack.dataset.shapes.reference import Shape
 from tack.dataset.shapes.tables import with_tables
 from tack.lang.decorators import device_class, func
@@ -104,12 +105,6 @@ def weighted_sum(terms: Any) -> Any:
     return total
 
 
-def node_coordinates(shape: Shape, order: int) -> npt.NDArray[np.float64]:
-    """Each node's parametric coordinates, padded to three."""
-    middles = [shape.middle(part) for part in (shape.vertices, shape.nodes)[order - 1]]
-    return np.pad(np.array(middles, float), ((0, 0), (0, 3 - shape.dimension)))
-
-
 def slopes_in_middle(shape: Shape) -> npt.NDArray[np.float64]:
     """The parametric gradient of each corner's linear basis function, in the middle of a solid."""
     basis, middle = basis_of(shape, 1), np.array(shape.middle(shape.whole))
@@ -120,11 +115,11 @@ def slopes_in_middle(shape: Shape) -> npt.NDArray[np.float64]:
 
 @functools.cache
 def basis_of(shape: Shape, order: int) -> type[Basis]:
-    corners, nodes = node_coordinates(shape, 1), node_coordinates(shape, order)
+    corners, nodes = Element(shape, 1).coordinates, Element(shape, order).coordinates
     origin = corners[shape.apex or 0].copy()
     linear = np.abs(corners - origin).astype(int)
     exponents = np.unique([sum(each) for each in itertools.product(linear, repeat=order)], axis=0)
-    if order == 2:
+    if order > 1:
         # The same space, in coefficients small enough for f32.
         origin[origin == 0] = 0.5
     vandermonde = np.prod((nodes - origin)[:, None] ** exponents, axis=2)

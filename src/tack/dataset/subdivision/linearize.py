@@ -101,7 +101,7 @@ def _nearly_linear(
 
 def _quadratic_fields(data: DataSet) -> dict[str | None, Field]:
     named = ((None, data.geometry), *data.fields.items())
-    return {name: field for name, field in named if getattr(field.space, "order", 1) == 2}
+    return {name: field for name, field in named if getattr(field.space, "order", 1) > 1}
 
 
 def _extremes(field: Field) -> Any:
@@ -163,7 +163,7 @@ def _deviation_in(u: Any, c: int, tables: Any) -> Any:
     A node is held against the mean of its corners, and a quad against its pairs of triangles.
     """
     values, most = u.relatives(c), 0.0
-    if u.basis.ORDER == 2:
+    if u.basis.ORDER > 1:
         for n, weights in enumerate(tables.MEANS):
             mean = sum(weights[j] * values[j] for j in range(len(weights)) if weights[j])
             for number in numbers_in(values[n] - mean):

@@ -14,7 +14,7 @@ from tack.dataset.topology.averaging import mean_at_ids, mean_over, mean_over_hi
 from tack.dataset.topology.faces import EdgePoints, Edges, FaceCells, Faces
 from tack.dataset.topology.groups import cell_dimensions, group_by_shape
 from tack.dataset.topology.links import transposed
-from tack.dataset.topology.nodes import Nodes, quadratic_nodes
+from tack.dataset.topology.nodes import Nodes, number_nodes
 from tack.dataset.topology.outer_faces import unshared_faces
 from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.topology.shares import Reach, Shares, shares_of
@@ -162,9 +162,17 @@ class Topology(WriteOnce):
     def edges(self) -> Edges:
         return frozen(Edges(sub_entities(self, "edges"), self.num_points))
 
+    def nodes(self, order: int) -> Nodes:
+        """The nodes of each cell's element of some order, and how many there are in all."""
+        if order == 1:
+            return Nodes(self.cell_points, self.num_points)
+        if order not in self._nodes:
+            self._nodes[order] = frozen(number_nodes(self, order))
+        return self._nodes[order]
+
     @cached_property
-    def _nodes(self) -> Nodes:
-        return frozen(quadratic_nodes(self))
+    def _nodes(self) -> dict[int, Nodes]:
+        return {}
 
     @cached_property
     def shares(self) -> Shares:

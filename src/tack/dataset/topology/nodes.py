@@ -1,10 +1,11 @@
-"""Numbering the nodes of quadratic cells: the points, then edges, quad faces and interiors."""
+"""Numbering the nodes of elements above order 1: the points, then edges, faces and interiors."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tack.algorithms.ids import id_type
+from tack.dataset.shapes.elements import nodes_per_entity
 from tack.dataset.topology.matching import match
 from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.topology.sub_entities import sub_entities
@@ -26,15 +27,20 @@ def check_fixed(topology: Topology) -> None:
             raise ValueError(f"order 2 needs cells of fixed shapes, but this mesh has a {shape}")
 
 
-def quadratic_nodes(topology: Topology) -> Nodes:
+def number_nodes(topology: Topology, order: int) -> Nodes:
+    """The points keep their ids. The nodes within each further kind of entity follow."""
     check_fixed(topology)
-    edges, num_points = topology.edges, topology.num_points
-    kinds, size = [(topology.cell_points, 0), (edges.of_cells, num_points)], num_points + len(edges)
-    for kind in ("quads", "interiors"):
-        if any(getattr(shape, kind) for shape in topology.shapes):
-            matching = match(sub_entities(topology, kind), num_points)
-            kinds.append((matching.of_cells, size))
-            size += len(matching.sides)
+    kinds, size = [(topology.cell_points, 0)], topology.num_points
+    for kind in [*nodes_per_entity(order)][1:]:
+        if kind == "edges":
+            of_cells, count = topology.edges.of_cells, topology.num_edges
+        elif any(getattr(shape, kind) for shape in topology.shapes):
+            matching = match(sub_entities(topology, kind), topology.num_points)
+            of_cells, count = matching.of_cells, len(matching.sides)
+        else:
+            continue
+        kinds.append((of_cells, size))
+        size += count
     nodes = sub_entities(topology, "nodes").new_rows(
         i64 if topology.id_dtype is i64 else id_type(size)
     )

@@ -89,10 +89,10 @@ class FixedCells(CellView):
     @func
     def face_vector(self, c: int, k: int) -> Any:
         geometry = self.geometry
-        if geometry.basis.ORDER == 2 and self.dimension == 1:
+        if geometry.basis.ORDER > 1 and self.dimension == 1:
             return unit(self._tangents(c, (float(k),))[0]) * (2 * k - 1)
         total = super().face_vector(c, k)
-        if geometry.basis.ORDER == 2 and self.dimension == 3:
+        if geometry.basis.ORDER > 1 and self.dimension == 3:
             # A face's vector depends on its rim alone, and a parabola bounds 4/3 of its triangle.
             relatives, a = geometry.relatives(c), self.face_corner(c, k, self.face_size(c, k) - 1)
             for j in range(self.face_size(c, k)):

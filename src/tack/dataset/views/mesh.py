@@ -40,9 +40,7 @@ class Mesh:
         return grid is not None and is_computed and nodes.dims == grid.point_dims
 
     def cell_nodes(self, order: int) -> CSR:
-        if order == 1:
-            return self.topology.cell_points
-        return self.topology._nodes.of_cells
+        return self.topology.nodes(order).of_cells
 
     def count(self, entities: str) -> int:
         """How many "points", "cells", "faces" or "edges" there are."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import H1, L2, Constant, DataSet, Field, Polyhedra, shapes
-from tack.dataset.shapes.basis import node_coordinates
+from tack.dataset.shapes.elements import Element
 from tack.dataset.topology.extents import ExtentIds
 from tack.interop.host import boundary_arrays, set_arrays, truth_arrays
 from tack.interop.host.attributes import GHOSTS, GLOBAL_IDS, cell_array_names
@@ -175,8 +175,8 @@ def _is_aligned(points: HostArray, corners: HostArray) -> HostArray:
 
 def node_order(shape: shapes.Shape, order: int) -> list[int]:
     """Where a pixel or a voxel has each node of a quad or a hexahedron."""
-    own = node_coordinates(shape, order).tolist()
-    return [own.index(node) for node in node_coordinates(UNALIGNED[shape], order).tolist()]
+    own = Element(shape, order).coordinates.tolist()
+    return [own.index(node) for node in Element(UNALIGNED[shape], order).coordinates.tolist()]
 
 
 def _drop_pyramid_base_nodes(mesh: HostMesh) -> None:

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tack.dataset import DataSet, Set, StructuredTopology, Values
+from tack.dataset import DataSet, Set, Values
 from tack.interop.host.ragged import HostArray
 
 MEMBERS, _FACES, _SIDES = PREFIXES = "set:", "faces:", "sides:"
@@ -67,7 +67,7 @@ def masks_of(data: DataSet, name: str, *, is_grid: bool) -> dict[str, HostArray]
 def faces_of_cells(data: DataSet, *, is_grid: bool) -> HostArray:
     """The faces of each cell. A stored grid's go by its axes, even if Tack's are mirrored."""
     faces, topology = Values(data, "faces").cell_dofs().numpy(), data.topology
-    if is_grid and isinstance(topology, StructuredTopology) and topology.is_mirrored:
+    if is_grid and topology.grid and topology.grid.is_mirrored:
         order = [2, 3, 0, 1, 4, 5] if topology.dimension == 3 else [3, 2, 1, 0]
         return faces[:, order] if len(faces) else faces
     return faces

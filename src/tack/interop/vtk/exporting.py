@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tack.arrays import CartesianProduct, UniformCoordinates
-from tack.dataset import H1, DataSet, PartitionedDataSet, StructuredTopology
+from tack.dataset import H1, DataSet, PartitionedDataSet
 from tack.dataset.model.dataset import check_dataset
 from tack.dataset.shapes import PIXEL, SHAPES
 from tack.interop.host.attributes import IS_MIRRORED
@@ -65,7 +65,7 @@ def dataset_to_vtk(data: DataSet | PartitionedDataSet) -> Any:
 
 def is_plain_grid(data: DataSet) -> bool:
     """Whether it is a grid with nothing quadratic or discontinuous, as VTK's grids are."""
-    return isinstance(data.topology, StructuredTopology) and node_space(data) == H1(data)
+    return data.topology.grid is not None and node_space(data) == H1(data)
 
 
 def is_uniform(data: DataSet) -> bool:
@@ -183,7 +183,7 @@ def _dims(data: DataSet) -> tuple[int, ...] | None:
 
 def _grid(kind: str, data: DataSet) -> Any:
     on_points, on_cells = grid_arrays(data)
-    if data.topology.dimension == 2 and getattr(data.topology, "_is_mirrored", False):
+    if data.topology.dimension == 2 and (grid := data.topology.grid) and grid.is_mirrored:
         on_cells = {**on_cells, IS_MIRRORED: np.ones(data.num_cells, np.uint8)}
     grid = _filled(kind, on_points, on_cells, data)
     grid.SetDimensions(_dims(data))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tack.dataset import DataSet, PartitionedDataSet, StructuredTopology
+from tack.dataset import DataSet, PartitionedDataSet
 from tack.interop.vtk import exporting
 from tack.interop.vtk.arrays import named_arrays, new_vtk
 from tack.interop.vtk.components import restore_order
@@ -40,7 +40,7 @@ KINDS = {
         "StructuredGrid",
         exporting.structured_grid,
         "grids",
-        lambda data: isinstance(data.topology, StructuredTopology),
+        lambda data: data.topology.grid is not None,
     ),
     ".vtu": Kind("UnstructuredGrid", exporting.unstructured_grid),
     ".vtp": Kind(

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.arrays import CartesianProduct, UniformCoordinates
-from tack.dataset import DataSet, StructuredTopology
+from tack.arrays import UniformCoordinates
+from tack.dataset import DataSet
 from tack.dataset.model.ghosts import original_extent
 from tack.lang.types import f32, i32
 from tack.math import clamp, isnan
@@ -137,10 +137,8 @@ class _Axis:
 
 def box_of(grid: DataSet) -> tuple[Any, Any] | None:
     """The first and last point of a uniform or rectilinear grid's own cells, if they are a box."""
-    topology, nodes = grid.topology, grid.geometry.values
-    if not isinstance(topology, StructuredTopology) or min(topology.point_dims) < 2:
-        return None
-    if not isinstance(nodes, UniformCoordinates | CartesianProduct):
+    topology, nodes = grid.topology.grid, grid.geometry.values
+    if not (topology and grid.mesh.is_rectilinear) or min(topology.point_dims) < 2:
         return None
     window = None if grid.ghosts.blanking("cells") is not None else original_extent(grid, "cells")
     return (np.array(window.first), np.array(window.stop)) if window and window.size else None

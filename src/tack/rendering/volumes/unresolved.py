@@ -62,7 +62,7 @@ def unresolved_cells(
 def _rated(piece: DataSet, grid: Brick, octaves: float) -> tack.Array:
     """Each cell's priority, which is 0 if the grid resolves it, and its share of `_MAX_AREA`."""
     field, spacing = piece.fields[COLOR_FIELD], np.diag(grid.sides) / grid.cells
-    positions, errors = field.space._positions(), tack.empty_like(field.values, f32)
+    positions, errors = field.space.device_positions(), tack.empty_like(field.values, f32)
     placement = tuple(grid.origin), tuple(spacing.tolist())
     _find_errors(grid, *placement, positions, field.values, octaves, errors)
     ratings = tack.empty(piece.num_cells, tack.vec2(), device=piece.device)
