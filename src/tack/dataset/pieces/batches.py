@@ -66,7 +66,7 @@ _PLAIN = (H1, 1), (Constant,)
 
 
 def welded_batches(data: AnyDataSet) -> AnyDataSet:
-    """The same dataset in fewer pieces, for a step that looks across cells and merges them."""
+    """The same dataset in fewer pieces, for a step that looks across cells."""
     if not isinstance(data, PartitionedDataSet):
         return data
     batches = Batches.of(Call(len, NEIGHBOURS, Arguments((), {})), data)
@@ -119,7 +119,7 @@ class Batches:
         return batches if batches.is_welded or not only_welded else None
 
     def data(self) -> PartitionedDataSet:
-        """The dataset with a piece for each run. The field `PIECE` says where each cell is from."""
+        """A piece for each run. The field `PIECE` says which given piece each cell is from."""
         if not (self.is_welded or self._apart.schema().lacks_ids["points"]):
             return self._apart
         welded = self._data.with_pieces(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from tack.dataset.shapes.elements import Element
 import functools
 from typing import Any, NamedTuple
 
@@ -52,7 +51,7 @@ def children(shape: Shape) -> tuple[Child, ...]:
     return tuple(_upright(each, np.array(node_places)) for each in found)
 
 
-def child_Element(shape: Shape, order: int).coordinates -> npt.NDArray[np.float64]:
+def child_node_coordinates(shape: Shape, order: int) -> npt.NDArray[np.float64]:
     """The parent's parametric coordinates of its children's nodes, one child after another."""
     places = _places(shape)
     nodes = np.array([places[list(part)].mean(axis=0) for part in shape.nodes])

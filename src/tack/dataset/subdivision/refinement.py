@@ -23,7 +23,7 @@ from tack.dataset.output.cells import CellArray
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import AppendedPoints, PointAverage, Relation
 from tack.dataset.shapes import POLYGON, POLYLINE, PYRAMID, TETRAHEDRON, Shape
-from tack.dataset.shapes.halving import children
+from tack.dataset.shapes.halving import child_node_coordinates, children
 from tack.dataset.subdivision.simplices import split_polygons
 from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.cell_tables import CellTables, pair_key
@@ -153,7 +153,7 @@ def _resampled(order: int, field: Field, new: Mesh) -> Field:
     own, old, first = L2(new, order), field.space.mesh, 0
     values = empty(own.size, float_type(field.values.dtype), device=old.topology.device)
     for shape, ids in ids_by_shape(old.topology):
-        coordinates = child_Element(shape, order).coordinates
+        coordinates = child_node_coordinates(shape, order)
         for kind in _kinds_of_children(shape):
             counts = [len((c.shape.vertices, c.shape.nodes)[order - 1]) for c in children(shape)]
             chosen = coordinates[np.repeat([c.shape is kind for c in children(shape)], counts)]

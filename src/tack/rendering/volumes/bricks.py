@@ -137,7 +137,7 @@ class _Axis:
 
 def box_of(grid: DataSet) -> tuple[Any, Any] | None:
     """The first and last point of a uniform or rectilinear grid's own cells, if they are a box."""
-    topology, nodes = grid.topology.grid, grid.geometry.values
+    topology = grid.topology.grid
     if not (topology and grid.mesh.is_rectilinear) or min(topology.point_dims) < 2:
         return None
     window = None if grid.ghosts.blanking("cells") is not None else original_extent(grid, "cells")
