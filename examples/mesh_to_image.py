@@ -11,7 +11,7 @@ import tack
 import tack.dataset as td
 from tack.rendering import Camera, Scene
 
-ITEMS_PER_THREAD, GROWTH = 5, 0.085
+TURNS, GROWTH = 5, 0.085
 OUTER, INNER = 0.82, 0.7  # The radii of the shell's tube, where it is 1 from the axis.
 SIZE = (960, 600)
 
@@ -20,7 +20,7 @@ def seashell():
     """A tube that grows as it winds: a grid with curved axes through, around and along it."""
     dims = (2, 49, 401)
     along, around, radius = np.meshgrid(
-        np.linspace(-2 * np.pi * ITEMS_PER_THREAD, 0, dims[2]),
+        np.linspace(-2 * np.pi * TURNS, 0, dims[2]),
         np.linspace(-np.pi, np.pi, dims[1]),
         np.linspace(INNER, OUTER, dims[0]),
         indexing="ij",
@@ -28,13 +28,13 @@ def seashell():
     out, up = 1 + radius * np.cos(around), radius * np.sin(around) - 3
     points = np.exp(GROWTH * along) * [-up, out * np.sin(along - 0.6), out * np.cos(along - 0.6)]
     shell = td.DataSet(td.StructuredTopology(dims), np.float32(points.reshape(3, -1).T))
-    shell.fields["turns"] = np.float32(ITEMS_PER_THREAD + along / (2 * np.pi))
+    shell.fields["turns"] = np.float32(TURNS + along / (2 * np.pi))
     return shell
 
 
 def check_seashell(shell):
     """Pappus's theorem: a slice's volume is its area, times the distance that its centre moves."""
-    scales = 1 - np.exp(-3 * GROWTH * 2 * np.pi * ITEMS_PER_THREAD)
+    scales = 1 - np.exp(-3 * GROWTH * 2 * np.pi * TURNS)
     exact = np.pi * (OUTER**2 - INNER**2) * scales / (3 * GROWTH)
     np.testing.assert_allclose(td.integrate(shell), exact, rtol=0.005)
     print(f"The shell's volume is {td.integrate(shell):.3f}, and in theory {exact:.3f}.")

@@ -27,6 +27,7 @@ REWRITE = "python -m tests.test_public_names"
 MODULES = [
     "tack",
     *(f"tack.{name}" for name in ("math", "random", "arrays", "algorithms", "dataset")),
+    "tack.dataset.toolkit",
     "tack.rendering",
     "tack.io",
     *(module.name for module in pkgutil.iter_modules(tack.interop.__path__, "tack.interop.")),

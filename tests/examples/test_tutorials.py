@@ -63,6 +63,15 @@ def test_heat_in_pieces_on_ranks(tmp_path, device):
     assert_is_in_the_manual(tmp_path / "ranks.png", script.stem)
 
 
+@pytest.mark.slow
+def test_a_user_s_contour_on_ranks(tmp_path):
+    script = ROOT / "examples" / "welded_contour.py"
+    job = mpiexec(tmp_path, 2, script, "--mpi", "-o", "ranks.png")
+    assert job.returncode == 0, job.stdout + job.stderr
+    assert job.stdout.count("A closed surface") == 1
+    assert_is_in_the_manual(tmp_path / "ranks.png", script.stem)
+
+
 @each_script
 def test_a_tutorial_uses_the_device_that_it_is_given(monkeypatch, tmp_path, script):
     monkeypatch.chdir(tmp_path)

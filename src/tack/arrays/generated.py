@@ -115,19 +115,19 @@ class UniformCoordinates(ComputedArray):
         first = self._base + np.array(self.steps, float) @ self._first
         return _as_argument(first.astype(self.dtype.scalar.dtype))  # type: ignore[no-any-return]
 
-    def _part(self, first: Any, dims: Any) -> UniformCoordinates:
+    def part(self, first: Any, dims: Any) -> UniformCoordinates:
         """Those from some indices on. Each has the very bits that it has in this grid."""
         part = copy.copy(self)
         part.dims, part.size = checked_shape(dims), math.prod(dims)
         part._first = _as_argument(np.add(self._first, first).astype(self.dtype.scalar.dtype))
         return part
 
-    def _mapped(
+    def transformed(
         self, linear: Any, shift: Any, dtype: DTypeLike, device: DeviceLike
     ) -> UniformCoordinates:
         base, axes = linear @ self._base + shift, linear @ self.steps
         whole = UniformCoordinates(self.dims, base, dtype=dtype, direction=axes, device=device)
-        return whole._part(self._first, self.dims)
+        return whole.part(self._first, self.dims)
 
     @func
     def at(self, ijk: Any) -> Any:

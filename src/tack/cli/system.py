@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import click
 
+from tack import Device
 from tack.runtime import cache as kernel_cache
 from tack.runtime.backends.base import Backend
-from tack.runtime.devices import DEVICE_TYPES, Device, backend_of, survey
+from tack.runtime.devices import DEVICE_TYPES, backend_of, survey
 
 
 @click.command()

@@ -16,9 +16,12 @@ class Fragment(NamedTuple):
 
 
 class Message(NamedTuple):
-    """What a `Report` statement stands for: a line to print, an error, or a launch to redo."""
+    """What a `Report` statement stands for: a line to print, an error, or a launch to redo.
 
-    kind: Literal["print", "index", "value", "race", "retry"]
+    An error of the kind "launch" is found on the host, before any iteration runs.
+    """
+
+    kind: Literal["print", "index", "value", "launch", "race", "retry"]
     fragments: list[Fragment]
 
 

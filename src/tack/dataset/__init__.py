@@ -6,6 +6,7 @@
 13242
 """
 
+from tack.dataset import toolkit
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant, Values
@@ -150,6 +151,7 @@ __all__ = [
     "tangle",
     "tetrahedralize",
     "threshold",
+    "toolkit",
     "transform",
     "triangulate",
     "tubes",

@@ -4,8 +4,9 @@ A filter classifies points and cells, scatters new cells, merges their points, a
 output, onto which the input's fields are mapped. `on_pieces` then lets it take pieces and ranks.
 """
 
+from tack.algorithms import append, scatter
 from tack.algorithms.ids import id_type
-from tack.algorithms.streams import Stream, append, scatter
+from tack.algorithms.streams import Stream
 from tack.dataset.model.needs import Needs, global_max
 from tack.dataset.output.assemble import assemble
 from tack.dataset.output.cells import CellArray

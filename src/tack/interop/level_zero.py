@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from tack import Device
 from tack.arrays.inputs import integer
 from tack.runtime import devices
 from tack.runtime.backends.level_zero import LevelZeroBackend, discovery
-from tack.runtime.devices import Device
 
 __all__ = ["adopt_context"]
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack import Device
 from tack.dataset import H1, Constant, DataSet, Polyhedra, project, shapes
 from tack.dataset.model.dataset import check_dataset
 from tack.dataset.topology.polyhedra import from_nested
@@ -21,7 +22,6 @@ from tack.interop.host.ragged import HostArray, offsets_of, runs, table_of
 from tack.interop.host.reserved_names import unreserved
 from tack.lang.types import DTypeLike
 from tack.notices import warn
-from tack.runtime.devices import Device
 
 __all__ = ["dataset_to_meshio", "meshio_to_dataset"]
 

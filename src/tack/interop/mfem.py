@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from tack import Device
 from tack.dataset import H1, L2, Constant, DataSet, Field, UnstructuredTopology, shapes
 from tack.extras import require
 from tack.interop.host.placement import Placement
@@ -19,7 +20,6 @@ from tack.interop.host.side_sets import Sides, set_of_sides
 from tack.interop.host.winding import with_cells_oriented
 from tack.lang.types import DTypeLike
 from tack.notices import warn
-from tack.runtime.devices import Device
 
 __all__ = ["mfem_to_dataset"]
 

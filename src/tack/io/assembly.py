@@ -28,7 +28,7 @@ def datasets_in(path: Path, placement: Placement, request: Request) -> list[Data
         if part.time is not None:
             data.metadata["time"] = part.time
         if request.fields is not None:
-            wanted = data.fields._chosen(request.fields)
+            wanted = data.fields.selected(request.fields)
             data.fields.clear()
             data.fields.update(wanted)
         pieces.append(data)

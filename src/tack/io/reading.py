@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack import Device
 from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.model.collective import collective
 from tack.dataset.model.members import unknown
@@ -26,7 +27,6 @@ from tack.io.isolation import isolated
 from tack.io.parts import Request
 from tack.lang.types import DTypeLike
 from tack.paths import user_path
-from tack.runtime.devices import Device
 
 _TWO_SUFFIXES = (".cas.h5", ".dat.h5", ".msh.h5", ".gz")
 

@@ -210,7 +210,8 @@ class Specialization:
             if outcome not in (NotImplemented, Ellipsis):
                 usage = profiling.Usage(calls=1, run_time=time.perf_counter() - start)
                 profiling.record(self._request.function, usage)
-                if self._interface.result is not None or self._interface.messages:
+                reports = any(each.kind != "launch" for each in self._interface.messages)
+                if reports or self._interface.result is not None:
                     profiling.record_readback()
         return outcome
 

@@ -14,7 +14,7 @@ from tack.compiler.interface import Interface, Message, ResultLayout
 from tack.lang.types import TYPES_BY_NAME
 from tack.runtime.races import race_error
 
-_ERRORS = {"index": IndexError, "value": ValueError}
+_ERRORS = {"index": IndexError, "value": ValueError, "launch": ValueError}
 _FORMATS = {
     name: struct.Struct({"i64": "q", "u64": "Q"}.get(name, type.dtype.char))
     for name, type in TYPES_BY_NAME.items()

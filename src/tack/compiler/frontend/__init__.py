@@ -19,14 +19,7 @@ Inlining, generic functions, constants and dropping dead branches all fall out o
 """
 
 # Importing these registers their handlers.
-from tack.compiler.frontend import (  # noqa: F401
-    builtins,
-    expressions,
-    loops,
-    mathematics,
-    printing,
-    statements,
-)
+from tack.compiler.frontend import builtins, expressions, loops, mathematics, printing, statements  # noqa: F401
 from tack.compiler.frontend.kernel import (
     Translation,
     compiling,

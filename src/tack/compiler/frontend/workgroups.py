@@ -109,4 +109,4 @@ def _refuse_launch(cx: Context, count: ir.Value) -> dict[str, Any]:
         Fragment("", "i64"),
         Fragment(advice),
     ]
-    return cx.fail(Message("value", fragments), [count])
+    return cx.fail(Message("launch", fragments), [count])

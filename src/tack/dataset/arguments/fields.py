@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import func, vec3
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.model.dataset import DataSet
-from tack.lang.decorators import func, is_device_class
-from tack.lang.tensors import vec3
+from tack.lang.decorators import is_device_class
 
 
 def called(field: str | Field) -> str:

@@ -5,12 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from tack import Array, device_class, empty, func, vec2
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.views.polygons import turn
-from tack.lang.decorators import device_class, func
-from tack.lang.tensors import vec2
 from tack.lang.types import i64
 
 

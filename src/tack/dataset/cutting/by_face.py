@@ -10,20 +10,16 @@ from __future__ import annotations
 import enum
 from typing import Any
 
+from tack import Array, device_class, empty, func, kernel, vec2, vec3
 from tack.algorithms.ids import id_type
 from tack.algorithms.streams import ScatterPlan, Stream, reserve
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.cutting.concave_faces import Ambiguity, SplitFaces
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.steps import Steps
 from tack.dataset.output.classify import ABOVE, BELOW, TIE
 from tack.dataset.topology.ragged import Spans
 from tack.dataset.views.polygons import may_be_concave
-from tack.lang.decorators import device_class, func
-from tack.lang.tensors import vec2, vec3
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 
 class Keep(enum.Enum):
@@ -42,7 +38,7 @@ class Fragments:
     its own polygons for those that its segments will close into.
 
     Attributes:
-        parts: The polygons that were cut, by the index of their cell in `cut`.
+        entities: The polygons that were cut, by the index of their cell in `cut`.
         polygons: The polygons and chains that are kept. One with no points is unused room.
         parents: Each polygon's cell.
         segments: Where the level runs: from, to, and in which face. The side above is on the right.
@@ -57,14 +53,16 @@ class Fragments:
         plan.count(0, _cut_cell, cutter, None, ambiguity if may_be_concave(mesh) else None)
         *sizes, ambiguous, steps, _ = plan.totals()
         has_steps = steps and mesh.topology.polyhedron_faces is not None
-        if cutter.parts is not None and (ambiguous or has_steps):
-            cutter.parts = SplitFaces(ambiguity, Steps(cut) if has_steps else None, cutter.parts)
+        if cutter.entities is not None and (ambiguous or has_steps):
+            cutter.entities = SplitFaces(
+                ambiguity, Steps(cut) if has_steps else None, cutter.entities
+            )
             plan.count(0, _cut_cell, cutter, None, None)
             *sizes, _, _, _ = plan.totals()
         polygons, points, segments, edges = sizes
         is_wide = mesh.topology.id_dtype is i64
         ids = i64 if is_wide else id_type(mesh.num_points + max(points, edges) + 12 * len(cut))
-        self.cut, self.parts = cut, cutter.parts
+        self.cut, self.entities = cut, cutter.entities
         self.starts = tuple(empty(len(cut) + 1, ids, device=device) for _ in range(4))
         spans = empty(polygons, vec2(ids), device=device)
         self.polygons = Spans(spans, empty(points, ids, device=device))
@@ -90,13 +88,13 @@ class _Cutter:
     def __init__(self, cut: CutCells, keep: Keep) -> None:
         dimensions = {shape.dimension for shape in cut.mesh.topology.shapes}
         self.cut, self.keep = cut, keep
-        self.parts: Any = cut.entities("polygons") if max(dimensions) > 1 else None
+        self.entities: Any = cut.entities("polygons") if max(dimensions) > 1 else None
         self.chains: Any = cut.mesh.topology.cell_points if 1 in dimensions else None
 
     @func
     def cut_polygon(self, c: int, k: int, at: Any, out: Any) -> Any:
-        size, start = self.parts.size(c, k), 0
-        while start < size and self.cut.side(c, self.parts.point(c, k, start)) != BELOW:
+        size, start = self.entities.size(c, k), 0
+        while start < size and self.cut.side(c, self.entities.point(c, k, start)) != BELOW:
             start += 1
         if start == size:
             return self._all_above((c, k, 0, size), at, out)
@@ -188,7 +186,7 @@ class _Cutter:
     @func
     def _point(self, ring: Any, j: int) -> Any:
         c, k, start, size = ring
-        return self.parts.point(c, k, start + j - size if start + j >= size else start + j)
+        return self.entities.point(c, k, start + j - size if start + j >= size else start + j)
 
 
 @func
@@ -224,13 +222,13 @@ def _cut_cell(
     at = start = [reserve(streams[k], 0) for k in range(4)]
     if cutter.chains is not None and dimension == 1:
         at = cutter.cut_chain(c, at, out)
-    if cutter.parts is not None:
-        for k in range(cutter.parts.count(c)):
+    if cutter.entities is not None:
+        for k in range(cutter.entities.count(c)):
             before, at = at, cutter.cut_polygon(c, k, at, out)
             if ambiguity is not None and at[2] > before[2]:
-                reserve(streams[4], ambiguity(cutter.parts, c, k))
+                reserve(streams[4], ambiguity(cutter.entities, c, k))
                 if cutter.keep is Keep.ABOVE and dimension == 3:
-                    reserve(streams[5], cut.lies_in_level(cutter.parts, c, k))
+                    reserve(streams[5], cut.lies_in_level(cutter.entities, c, k))
     segments = at[2] - start[2] if dimension == 3 else 0
     end: Any = at + [segments // 3, segments, 0, 0]  # noqa: RUF005
     for k, count in enumerate(end - start):

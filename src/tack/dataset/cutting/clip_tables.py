@@ -7,15 +7,13 @@ import itertools
 from collections.abc import Iterable, Sized
 from typing import Any, NamedTuple
 
-from tack.arrays.array import Array
-from tack.arrays.creation import array
+from tack import Array, Device, array
 from tack.dataset.output.cells import CellArray
 from tack.dataset.shapes import Shape
 from tack.dataset.shapes.clipping import clip_children
 from tack.dataset.topology.concatenate import run_starts
 from tack.dataset.topology.ragged import CSR, ranges
 from tack.lang.types import ScalarType, i32, u8, u16
-from tack.runtime.devices import Device
 
 
 class ClipTables(NamedTuple):

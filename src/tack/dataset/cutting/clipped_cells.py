@@ -9,10 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tack import Array, constant, device_class, empty, func, kernel, local_array
 from tack.algorithms.ids import id_type
 from tack.arrays import CountingArray
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.cutting.by_face import Fragments, Keep
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.holes import take_holed_loops
@@ -23,11 +22,7 @@ from tack.dataset.topology.cell_tables import CellTables, pair_key
 from tack.dataset.topology.groups import DIMENSIONS
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.ragged import CSR, RaggedArray, Spans, fixed_rows
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import local_array
 from tack.lang.types import DTypeLike, i64, u8
-from tack.runtime.kernel import kernel
 
 _POLYHEDRON = constant(POLYHEDRON.code)
 _FIXED = constant(

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, device_class, func
 from tack.algorithms.selection import take
 from tack.arrays import CountingArray
-from tack.arrays.array import Array
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.steps import Steps
 from tack.dataset.output.classify import ABOVE, BELOW, TIE
@@ -22,7 +22,6 @@ from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.triangulation.ear_clipping import triangulate_faces
 from tack.dataset.views.polygons import face_normal, is_concave_quad, is_lower
 from tack.dataset.views.vectors import unit
-from tack.lang.decorators import device_class, func
 
 
 @device_class

@@ -5,29 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from tack import Array, concat, device_class, func
+from tack.algorithms import append, scatter
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.algorithms.streams import Stream, append, scatter
+from tack.algorithms.streams import Stream
 from tack.algorithms.tiles import ceil_div
-from tack.arrays.array import Array
-from tack.arrays.creation import concat
 from tack.dataset.cutting.levels import Intervals, Levels
-from tack.dataset.output.classify import (
-    WORD,
-    append_set_bits,
-    classify,
-    classify_cells,
-    passing,
-)
+from tack.dataset.output.classify import WORD, append_set_bits, classify, classify_cells, passing
 from tack.dataset.output.edges import merge_edges
 from tack.dataset.output.origins import EdgeInterpolation, level_of
 from tack.dataset.output.tables import ShapeTables
 from tack.dataset.topology.groups import DIMENSIONS
 from tack.dataset.topology.sub_entities import PermutedSubEntities, SubEntities, sub_entities
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import device_class, func
-from tack.lang.math import popcount
 from tack.lang.types import i32
+from tack.math import popcount
 
 
 @device_class
@@ -50,7 +43,9 @@ class CutCells:
     def crossed(cls, mesh: Mesh, values: Any, levels: Levels) -> CutCells:
         """The cells with points under a level and points that reach it, level after level."""
         corners, intervals = mesh.topology.cell_points, Intervals(levels, values.device)
-        classes = classify_cells(corners, classify(values, intervals.classify, intervals.dtype))
+        classes = classify_cells(
+            corners, classify(values, intervals.classify, dtype=intervals.dtype)
+        )
         words, types = ceil_div(len(classes), WORD), [id_type(len(classes)), i32]
         count = words * len(levels.given)
         return cls(

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from tack import Array, empty, func, kernel, vec2
+from tack.algorithms import append, scatter
 from tack.algorithms.selection import take
-from tack.algorithms.streams import Stream, append, scatter
+from tack.algorithms.streams import Stream
 from tack.arrays import CountingArray
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.cutting.by_face import Fragments, Keep
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.holes import take_holed_loops
@@ -23,9 +23,6 @@ from tack.dataset.topology.sides import Sides, sides_where, unmatched
 from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.triangulation.ear_clipping import triangulate_polygons
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import func
-from tack.lang.tensors import vec2
-from tack.runtime.kernel import kernel
 
 
 class FaceContour:
@@ -44,7 +41,7 @@ class FaceContour:
         fragments, polygons = self._fragments, self._fragments.polygons
         fragments.resolve(numbers, 0, Keep.LEVEL)
         cut, holed = fragments.cut, None
-        if cut.mesh.topology.dimension == 3 and fragments.parts is not None:
+        if cut.mesh.topology.dimension == 3 and fragments.entities is not None:
             loops = Loops(fragments, False)
             holed = take_holed_loops(fragments, loops, positions)
         types = [
@@ -139,7 +136,7 @@ def _lies_in_level(cut: CutCells, faces: SubEntities, i: int, k: int) -> bool:
 def _classify_steps(steps: Steps, faces: Sides, chosen: Array, classes: Array) -> None:
     for i in range(len(chosen)):
         f = chosen[i]
-        classes[f] = TIE | steps.side_of_cell(faces.parts, faces.cells[f], faces.places[f])
+        classes[f] = TIE | steps.side_of_cell(faces.entities, faces.cells[f], faces.places[f])
 
 
 @kernel

@@ -14,10 +14,21 @@ import functools
 from dataclasses import replace
 from typing import Any
 
+from tack import (
+    Array,
+    Device,
+    array,
+    constant,
+    device_class,
+    empty,
+    func,
+    kernel,
+    local_array,
+    select,
+    vec3,
+)
 from tack.algorithms.streams import ScatterPlan, Stream, reserve
 from tack.arrays import UniformCoordinates
-from tack.arrays.array import Array
-from tack.arrays.creation import array, empty
 from tack.dataset.cutting.grid_surface import GridSurface, grid_edge
 from tack.dataset.cutting.levels import Levels
 from tack.dataset.output.origins import level_of
@@ -26,14 +37,8 @@ from tack.dataset.shapes import VOXEL
 from tack.dataset.shapes.cutting import contour_table
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.mesh import Mesh
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import local_array, select
-from tack.lang.math import isfinite, popcount, trailing_zeros
-from tack.lang.tensors import vec3
 from tack.lang.types import DTypeLike, i64, u32, u64
-from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
+from tack.math import isfinite, popcount, trailing_zeros
 
 _CELLS = constant(63)
 """The cells between the points of one word."""

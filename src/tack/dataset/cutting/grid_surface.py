@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from tack import Array, empty, full, func, kernel, vec3
 from tack.algorithms.hash_set import hash_of, insert
 from tack.algorithms.ids import id_type
 from tack.algorithms.streams import ScatterPlan, Stream, reserve
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, full
 from tack.dataset.cutting.levels import Levels
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import func
-from tack.lang.math import isfinite
-from tack.lang.tensors import vec3
 from tack.lang.types import DTypeLike, i64, u8
-from tack.runtime.kernel import kernel
+from tack.math import isfinite
 
 
 class GridSurface(NamedTuple):

@@ -11,10 +11,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from tack import Array, concat, device_class, empty, full, func, kernel, zeros
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty, full, zeros
 from tack.dataset.cutting.bridges import Bridges
 from tack.dataset.cutting.by_face import Fragments
 from tack.dataset.cutting.loops import Loops
@@ -27,9 +26,7 @@ from tack.dataset.triangulation.advancing_front import ROOM, Fronts
 from tack.dataset.triangulation.ear_clipping import triangulate_polygons
 from tack.dataset.views.polygons import face_normal, flattened, ring_normal, turn
 from tack.dataset.views.vectors import unit
-from tack.lang.decorators import device_class, func
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 
 def take_holed_loops(
@@ -84,7 +81,7 @@ class _Nest:
     def __init__(self, fragments: Fragments, loops: Loops, positions: Array) -> None:
         count, device = len(loops.polygons), positions.device
         self.loops, self.positions = loops, positions
-        self.faces, self.nodes = fragments.parts, fragments.cut.mesh.nodes
+        self.faces, self.nodes = fragments.entities, fragments.cut.mesh.nodes
         self.outlines = full(count, -1, id_type(count), device=device)
         self.owners = zeros(count, loops.cells.dtype, device=device)
         self.normals = empty(count, positions.dtype, device=device)

@@ -9,15 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from tack import Device, array, device_class, func, vec
 from tack.algorithms.tiles import ceil_div
-from tack.arrays.creation import array
 from tack.dataset.output.classify import ABOVE, BELOW, MISSING, TIE
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import device_class, func
-from tack.lang.math import isfinite, isinf
-from tack.lang.tensors import vec
 from tack.lang.types import ElementType, ScalarType, f32, f64, i64, u8, u32, u64
-from tack.runtime.devices import Device
+from tack.math import isfinite, isinf
 
 _MOST_INTERVALS = {u8: 7, u32: 31}
 """How many intervals have a bit of their own in a class of each type."""

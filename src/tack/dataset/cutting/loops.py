@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, constant, device_class, empty, func, kernel
 from tack.dataset.cutting.by_face import Fragments
 from tack.dataset.topology.cell_tables import CellTables
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
 from tack.lang.types import i32, i64, u8
-from tack.runtime.kernel import kernel
 
 _UNSEEN = constant(-2)
 

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import device_class, func
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.output.classify import ABOVE, BELOW
 from tack.dataset.output.winding import cell_normals, inverted_among
 from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.views.polygons import face_normal
-from tack.lang.decorators import device_class, func
 
 
 @device_class

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, Device, concat, empty, func, kernel, zeros
 from tack.algorithms import argsort
 from tack.algorithms.ids import id_type
 from tack.algorithms.search import count_under
 from tack.algorithms.selection import take
 from tack.arrays import Transform
-from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
-from tack.arrays.creation import concat, empty, zeros
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.arrays.reductions import numbers_in
 from tack.dataset.fields.sets import Set
@@ -26,11 +25,9 @@ from tack.dataset.topology.links import transposed
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.ragged import PermutedRows, RaggedArray
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import func
-from tack.lang.math import isnan
 from tack.lang.types import ElementType, f32, f64, shaped
-from tack.runtime.devices import Device, backend_of
-from tack.runtime.kernel import kernel
+from tack.math import isnan
+from tack.runtime.devices import backend_of
 
 
 class BoundaryValues(WriteOnce, ComputedArray):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from tack import Array
 from tack.arrays import Strided
-from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.dataset.fields.field import Field
 

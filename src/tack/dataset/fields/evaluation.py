@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, empty, kernel, ndindex, vec3
 from tack.arrays import CartesianProduct, Transform, UniformCoordinates
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Space
-from tack.lang.intrinsics import ndindex
-from tack.lang.tensors import vec3
-from tack.runtime.kernel import kernel
 
 
 def evaluate_function(function: Any, space: Space) -> Field:

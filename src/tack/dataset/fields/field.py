@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array, Device, array
 from tack.arrays import CartesianProduct, UniformCoordinates
-from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
-from tack.arrays.creation import array
 from tack.arrays.inputs import numbers
 from tack.dataset.fields.boundary_values import BoundaryValues, with_nan
 from tack.dataset.fields.spaces import Constant, Space, Values
@@ -19,7 +18,7 @@ from tack.dataset.views.launch import Viewed
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import ElementType, ScalarType, TensorType, f32, f64, shaped
 from tack.notices import warn
-from tack.runtime.devices import Device, backend_of
+from tack.runtime.devices import backend_of
 
 
 class Field(Viewed):
@@ -131,8 +130,8 @@ class Field(Viewed):
             return None
         return found if found.dtype == dtype else found.holding(found.stored.astype(dtype))
 
-    def _view(self, entities: Any) -> Any:
-        return self._space._view(self._values, entities)
+    def view(self, entities: Any) -> Any:
+        return self._space.view(self._values, entities)
 
 
 def moved(name: str, values: Any, device: Device) -> Any:
@@ -141,7 +140,7 @@ def moved(name: str, values: Any, device: Device) -> Any:
         return values.to_device(device)
     warn(f"the device {device} has no f64, so {name} is narrowed to f32")
     if isinstance(values, UniformCoordinates):
-        return values._mapped(np.eye(3), 0, f32, device)
+        return values.transformed(np.eye(3), 0, f32, device)
     if isinstance(values, CartesianProduct):
         axes = (values.x, values.y, values.z)
         return CartesianProduct(*(array(axis, f32).to_device(device) for axis in axes))

@@ -5,9 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any, ClassVar
 
+from tack import Array, device_class, empty, func, kernel, ndindex, vec2, vec3, zeros
 from tack.arrays import CartesianProduct, UniformCoordinates
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, zeros
 from tack.arrays.reductions import numbers_in
 from tack.dataset.fields.field import Field
 from tack.dataset.shapes import Shape
@@ -16,12 +15,8 @@ from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.launch import view_of
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.vectors import difference, duals, frame, near_unit, outer
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import ndindex
-from tack.lang.math import isnan
-from tack.lang.tensors import vec2, vec3
 from tack.lang.types import ElementType, i32
-from tack.runtime.kernel import kernel
+from tack.math import isnan
 
 
 def mean_corner_gradients(field: Field, in_cells: Array) -> Array:
@@ -36,7 +31,7 @@ def mean_corner_gradients(field: Field, in_cells: Array) -> Array:
     for shape in sorted(topology.shapes, key=lambda shape: -shape.dimension):
         cells, types = view_of(shape)(mesh, None), None if topology.shape else topology.types
         links, corners = topology.point_cells, _corners_of(shape)
-        _add_corners(cells, field._view(cells), corners, links, types, in_cells, tallies, out)
+        _add_corners(cells, field.view(cells), corners, links, types, in_cells, tallies, out)
     _divide(tallies, out)
     return out
 

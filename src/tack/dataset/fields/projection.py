@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.creation import array
+from tack import array
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
 from tack.dataset.fields.traces import SideTraces
@@ -42,7 +42,7 @@ def _values_in(target: Space, field: Field) -> Any:
     if isinstance(source, Values) and isinstance(target, Constant):
         return mean_over(source.cell_dofs(), values)
     if isinstance(source, Values):
-        at_points = mean_over(transposed(source._parts, mesh.num_points), values)
+        at_points = mean_over(transposed(source.entity_points, mesh.num_points), values)
         return projected(Field(points, at_points), target).values
     if isinstance(source, Constant) and target == points:
         return mesh.topology.mean_at_points(values)

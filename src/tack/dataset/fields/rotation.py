@@ -13,14 +13,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, empty, kernel, vec
 from tack.arrays.reductions import numbers_in
 from tack.dataset.topology.averaging import float_type
 from tack.dataset.views.vectors import length, unit
-from tack.lang.tensors import vec
 from tack.lang.types import shaped
-from tack.runtime.kernel import kernel
 
 Matrix: TypeAlias = npt.NDArray[np.float64]
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, empty, kernel
 from tack.dataset.topology.averaging import mean_over
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
@@ -15,7 +14,6 @@ from tack.dataset.views.fields import NodalOnCells
 from tack.dataset.views.launch import PerShape, Viewed, launch
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import ElementType
-from tack.runtime.kernel import kernel
 
 
 class Geometry(Viewed):
@@ -24,7 +22,7 @@ class Geometry(Viewed):
     def __init__(self, mesh: Mesh) -> None:
         self.mesh = mesh
 
-    def _view(self, entities: CellView) -> Any:
+    def view(self, entities: CellView) -> Any:
         mesh = self.mesh
         return NodalOnCells(mesh.nodes, mesh.cell_nodes(mesh.order), mesh.order, entities, mesh)
 

@@ -7,11 +7,10 @@ from typing import Any, Self
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array, array, empty, kernel, zeros
 from tack.algorithms import compress
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
 from tack.arrays.base import BaseArray
-from tack.arrays.creation import array, empty, zeros
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.arrays.reductions import extent
 from tack.dataset.fields.spaces import H1, HasMesh, Space, mesh_of
@@ -19,7 +18,6 @@ from tack.dataset.topology.ids import as_ids
 from tack.dataset.topology.masks import Equals, flagged, mask_of
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i32, u8
-from tack.runtime.kernel import kernel
 
 
 class Set(WriteOnce):

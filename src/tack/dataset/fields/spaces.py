@@ -7,9 +7,9 @@ from typing import Any, Protocol, Self
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array
 from tack.algorithms.ids import id_type
 from tack.arrays import CountingArray
-from tack.arrays.array import Array
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.dataset.fields import sampling
 from tack.dataset.shapes.elements import ORDERS
@@ -99,7 +99,7 @@ class Space(WriteOnce):
         """A field that has a basis, where this space's values sit."""
         raise NotImplementedError
 
-    def _view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: Any, entities: Entities) -> Any:
         """A field's values, for a kernel that visits these entities."""
         return FieldView(values)
 
@@ -117,10 +117,10 @@ class _Lagrange(Space):
         sites = "nodes" if self.order > 1 else "corners"
         return sampling.in_cells(self.mesh, source, dtype, sites, self.cell_dofs().offsets)
 
-    def _view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: Any, entities: Entities) -> Any:
         if isinstance(entities, CellView):
             return NodalOnCells(values, self.cell_dofs(), self.order, entities, self.mesh)
-        return super()._view(values, entities)
+        return super().view(values, entities)
 
 
 class H1(_Lagrange):
@@ -153,10 +153,10 @@ class H1(_Lagrange):
     def _sample(self, source: Viewed, dtype: ElementType) -> Array:
         return sampling.shared(self._sample_in_cells(source, dtype), self.cell_dofs(), self.size)
 
-    def _view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: Any, entities: Entities) -> Any:
         if isinstance(entities, Cornered) and not isinstance(entities, CellView):
             return PointsOnEntities(values, entities)
-        return super()._view(values, entities)
+        return super().view(values, entities)
 
 
 class L2(_Lagrange):
@@ -184,10 +184,10 @@ class L2(_Lagrange):
     def _sample(self, source: Viewed, dtype: ElementType) -> Array:
         return self._sample_in_cells(source, dtype)
 
-    def _view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: Any, entities: Entities) -> Any:
         if isinstance(entities, FaceView):
             return CellsOnFaces(values, self.cell_dofs(), entities)
-        return super()._view(values, entities)
+        return super().view(values, entities)
 
 
 class Constant(Space):
@@ -211,12 +211,12 @@ class Constant(Space):
     def _sample(self, source: Viewed, dtype: ElementType) -> Array:
         return sampling.in_cells(self.mesh, source, dtype, "mean", self.cell_dofs().offsets)
 
-    def _view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: Any, entities: Entities) -> Any:
         if isinstance(entities, CellView):
             return ConstantOnCells(values, entities)
         if isinstance(entities, FaceView):
             return CellsOnFaces(values, None, entities)
-        return super()._view(values, entities)
+        return super().view(values, entities)
 
 
 class Values(Space):
@@ -240,10 +240,10 @@ class Values(Space):
         self.entities, self.size = on, self.mesh.count(on)
 
     def cell_dofs(self) -> RaggedArray:
-        return self._parts.of_cells  # type: ignore[no-any-return]
+        return self.entity_points.of_cells  # type: ignore[no-any-return]
 
     @property
-    def _parts(self) -> Any:
+    def entity_points(self) -> Any:
         """The points of each face or edge."""
         return self.topology.faces if self.on == "faces" else self.topology.edges
 

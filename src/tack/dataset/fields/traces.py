@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, zeros
+from tack import Array, empty, kernel, zeros
 from tack.arrays.frozen import frozen
 from tack.dataset.fields.spaces import HasMesh, Space
 from tack.dataset.topology.averaging import float_type
@@ -18,7 +17,6 @@ from tack.dataset.views.fields import TracesOnFaces
 from tack.dataset.views.launch import Viewed, launch
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import ElementType, i32
-from tack.runtime.kernel import kernel
 
 
 class SideTraces(Space):
@@ -65,10 +63,10 @@ class SideTraces(Space):
         launch(_gather, self.mesh, "cells", values, self.cell_dofs(), counts, out)
         return out
 
-    def _view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: Any, entities: Entities) -> Any:
         if isinstance(entities, FaceView):
             return TracesOnFaces(values, self.offsets)
-        return super()._view(values, entities)
+        return super().view(values, entities)
 
 
 @kernel
@@ -95,7 +93,7 @@ def _list_dofs(cells: Any, offsets: Array, dofs: CSR) -> None:
             start = offsets[f] + side * cells.faces.count(f)
             has_side = side == 0 or cells.faces.sides.count(f) == 2
             for j in range(cells.face_size(c, k)):
-                corner = cells.faces.find(f, cells.face_parts.point(c, k, j)) if side else j
+                corner = cells.faces.find(f, cells.face_entities.point(c, k, j)) if side else j
                 dofs.flat[place] = start + corner if has_side else -1
                 place += 1
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, zeros
+from tack import Array, empty, kernel, zeros
 from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.sets import Set
 from tack.dataset.model.dataset import DataSet
@@ -15,7 +14,6 @@ from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.masks import flagged, mask_of_rows
 from tack.lang.types import u8
-from tack.runtime.kernel import kernel
 
 
 @on_pieces(Set, needs=NEIGHBOURS, batches=True)

@@ -7,9 +7,8 @@ from functools import cache
 from numbers import Integral
 from typing import Any
 
+from tack import Array, array, constant, empty, func, kernel, select, vec2
 from tack.algorithms.streams import is_counting, reserve
-from tack.arrays.array import Array
-from tack.arrays.creation import array, empty
 from tack.dataset import toolkit as tk
 from tack.dataset.arguments.fields import is_implicit
 from tack.dataset.arguments.numbers import finite
@@ -30,12 +29,7 @@ from tack.dataset.shapes.clipping import FIRST_CROSSING
 from tack.dataset.sources.implicit import suited
 from tack.dataset.subdivision.linearize import TOLERANCE
 from tack.dataset.topology.ragged import RaggedArray, Spans
-from tack.lang.constants import constant
-from tack.lang.decorators import func
-from tack.lang.intrinsics import select
-from tack.lang.tensors import vec2
 from tack.lang.types import DTypeLike, i16, i32
-from tack.runtime.kernel import kernel
 
 _FIRST_CROSSING = constant(FIRST_CROSSING)
 

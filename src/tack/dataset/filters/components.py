@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.algorithms.hash_set import HashSet
+from tack import Array, empty, kernel, vec
+from tack.algorithms import HashSet, UnionFind
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.algorithms.union_find import UnionFind
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
 from tack.dataset.model.collective import AnyDataSet, collective
@@ -20,8 +18,6 @@ from tack.dataset.pieces.labels import Groups, least_labels
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.numbering import dense_numbers
 from tack.dataset.topology.ragged import RaggedArray
-from tack.lang.tensors import vec
-from tack.runtime.kernel import kernel
 
 
 @collective

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, device_class, empty, func
 from tack.algorithms.selection import take
 from tack.arrays import CountingArray, Transform
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.arrays.inputs import integer
 from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.fields import called, check_vector, in_space
@@ -21,10 +20,9 @@ from tack.dataset.model.dataset import DataSet
 from tack.dataset.numerics.precision import for_means, needs_f64
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.views.vectors import length
-from tack.lang.decorators import device_class, func
 from tack.lang.intrinsics import shape_of
-from tack.lang.math import isnan
 from tack.lang.types import f64
+from tack.math import isnan
 
 
 @on_pieces(Field)
@@ -266,7 +264,7 @@ def _computed(
     at_faces = tuple(
         on_faces(field.values, field.sparse_boundary, faces, ids)
         if field in others
-        else take(Values(data, "faces")._positions(), ids)
+        else take(Values(data, "faces").device_positions(), ids)
         for field in fields
     )
     return Field(space, values, boundary=BoundaryValues(ids, applied(at_faces), len(faces)))

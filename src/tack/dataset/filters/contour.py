@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, array, concat, empty, func, kernel, vec3, vec4
 from tack.algorithms import argsort
 from tack.algorithms.selection import take
 from tack.algorithms.streams import is_counting, reserve
-from tack.arrays.array import Array
-from tack.arrays.creation import array, concat, empty
 from tack.dataset import toolkit as tk
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.face_contour import FaceContour, FacesInLevel
@@ -31,11 +30,8 @@ from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.subdivision.linearize import TOLERANCE
 from tack.dataset.topology.concatenate import run_starts
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import func
-from tack.lang.math import popcount, trailing_zeros
-from tack.lang.tensors import vec3, vec4
 from tack.lang.types import DTypeLike, ScalarType, i16, i32
-from tack.runtime.kernel import kernel
+from tack.math import popcount, trailing_zeros
 
 
 def _needs(
@@ -261,7 +257,7 @@ def _find_case(crossed: CutCells, tables: tk.ShapeTables, i: int) -> Any:
         for t in range(tables.num_triangles(case)):
             p, q, r = (_edge(crossed, tables, i, case, k) for k in tables.triangle(case, t))
             if any(p != q) and any(q != r) and any(r != p):
-                edges |= sum(1 << int(k) for k in tables.triangle(case, t))
+                edges |= sum(1 << k for k in tables.triangle(case, t))
                 triangles |= 1 << t
     return i32([case, edges, triangles, tables.orientation(c)])
 
@@ -283,7 +279,7 @@ def _list_triangles(
         remaining &= remaining - 1
     while kept_triangles:
         corners = tables.triangle(case, trailing_zeros(kept_triangles))
-        p, q, r = (first + popcount(kept_edges & (1 << (int(k) & 15)) - 1) for k in corners)
+        p, q, r = (first + popcount(kept_edges & (1 << (k & 15)) - 1) for k in corners)
         tk.append(triangles, [p, r, q] if orientation < 0 else [p, q, r])
         tk.append(parents, crossed.cells[i])
         kept_triangles &= kept_triangles - 1

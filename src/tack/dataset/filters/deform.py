@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array, empty, kernel, vec3
 from tack.arrays import UniformCoordinates
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.arguments.fields import check_vector, field_with_basis, in_space
 from tack.dataset.arguments.numbers import finite, not_negative
 from tack.dataset.fields.field import Field
@@ -37,9 +36,7 @@ from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.output.take import unshared
 from tack.dataset.pieces.wrapper import on_pieces
-from tack.lang.tensors import vec3
 from tack.lang.types import ElementType, f32
-from tack.runtime.kernel import kernel
 
 _DISPLACEMENT = Temporary("the displacement")
 
@@ -160,13 +157,13 @@ def transform(
     is_exact = not shift.any() and set(abs(linear).sum(axis=1)) | set(abs(linear).flat) <= {0, 1}
     type = nodes.dtype if is_exact else position_type(data, _mapped_box(whole, linear, shift))
     # A component that is carried alone is that of the turned field.
-    for name in directed & {*map(data.fields._owner, names)}:
+    for name in directed & {*map(data.fields.owner_of, names)}:
         data.fields[name] = data.fields[name].transformed(
             functools.partial(turned, name, linear=linear)
         )
     data = FieldSelection(data, names).as_dataset()
     if isinstance(nodes, UniformCoordinates):
-        moved: Any = nodes._mapped(linear, shift, type.scalar, data.device)
+        moved: Any = nodes.transformed(linear, shift, type.scalar, data.device)
     else:
         data = _as_curvilinear(data)
         # Turning a far mesh about its own middle keeps the digits of a result near the origin.

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, concat, empty, func, kernel, zeros
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray, Transform
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty, zeros
 from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.field import Field
@@ -30,10 +29,8 @@ from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
-from tack.lang.decorators import func
 from tack.lang.types import f32, i64, u8
 from tack.notices import warn
-from tack.runtime.kernel import kernel
 
 _OWNERS = Needs(owners=True)
 

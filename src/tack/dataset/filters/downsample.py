@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from tack.algorithms.hash_set import HashSet
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, empty, kernel, vec3
+from tack.algorithms import HashSet
 from tack.dataset.arguments.numbers import positive
 from tack.dataset.locate.clouds import with_vertex_fields_on_points
 from tack.dataset.model.collective import AnyDataSet, collective
@@ -22,10 +21,8 @@ from tack.dataset.sources.grids import vertices
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.ragged import PermutedRows, RaggedArray, fixed_rows
-from tack.lang.math import floor, isfinite
-from tack.lang.tensors import vec3
 from tack.lang.types import i64, u8
-from tack.runtime.kernel import kernel
+from tack.math import floor, isfinite
 
 
 @collective

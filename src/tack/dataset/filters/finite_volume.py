@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, empty, kernel
 from tack.arrays import ConstantArray
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.arguments.fields import called, check_vector, field_with_basis, in_space
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.field import Field
@@ -32,7 +31,6 @@ from tack.dataset.topology.averaging import float_type
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import FaceView
 from tack.lang.types import shaped
-from tack.runtime.kernel import kernel
 
 
 @on_pieces(Field, needs=NEIGHBOURS)
@@ -193,7 +191,7 @@ def _face_values(cells: Any, u: Any, out: Array) -> None:
         for k in range(cells.num_faces(c)):
             if cells.face_side(c, k) < 2:
                 out[cells.face_id(c, k), cells.face_side(c, k)] = u.entity_value(
-                    c, cells.face_parts, k
+                    c, cells.face_entities, k
                 )
 
 

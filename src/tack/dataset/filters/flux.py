@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, empty, func, kernel, vec3
 from tack.dataset.arguments.fields import called, check_vector, field_with_basis, in_space
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
@@ -22,20 +21,13 @@ from tack.dataset.output.take import take_cells, take_faces
 from tack.dataset.output.winding import cell_normals
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.reductions.degenerate import filled_in_degenerate_cells, past_degenerate_cells
-from tack.dataset.reductions.ownership import (
-    counted_ids,
-    needs_for_faces,
-    without_cells,
-)
+from tack.dataset.reductions.ownership import counted_ids, needs_for_faces, without_cells
 from tack.dataset.reductions.totals import carrying, sum_highest_dimension
 from tack.dataset.shapes.quadrature import rule_for
 from tack.dataset.topology.masks import Equals
 from tack.dataset.views.launch import PerShape, launch
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import func
-from tack.lang.tensors import vec3
 from tack.lang.types import i32
-from tack.runtime.kernel import kernel
 
 
 def flux(surface: AnyDataSet, field: str | Field, *, where: str | Set | None = None) -> Any:

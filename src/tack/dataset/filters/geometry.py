@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, empty, kernel
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant, Values
 from tack.dataset.model.collective import AnyDataSet, collective
@@ -22,7 +21,6 @@ from tack.dataset.views.vectors import length, unit
 from tack.lang.types import f32, f64
 from tack.notices import warn
 from tack.runtime.devices import backend_of
-from tack.runtime.kernel import kernel
 
 
 class CellGeometry(NamedTuple):

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array, array, empty, func, kernel, vec3
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import array, empty
 from tack.dataset.arguments.fields import check_vector, field_with_basis, in_space
 from tack.dataset.arguments.numbers import one_of, positive
 from tack.dataset.fields.field import Field
@@ -42,11 +41,8 @@ from tack.dataset.shapes import TRIANGLE
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.vectors import across, length, unit
-from tack.lang.decorators import func
-from tack.lang.math import isfinite
-from tack.lang.tensors import vec3
 from tack.lang.types import i32, u8
-from tack.runtime.kernel import kernel
+from tack.math import isfinite
 
 _ANGLES = np.linspace(0, math.pi, 9)
 _PROFILES: dict[str, tuple[int, Any]] = {

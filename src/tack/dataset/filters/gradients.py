@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, empty, kernel
 from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.fields import called, field_with_basis
 from tack.dataset.arguments.numbers import one_of
@@ -22,7 +21,6 @@ from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.averaging import float_type
 from tack.dataset.views.cells import CellView
 from tack.lang.types import shaped
-from tack.runtime.kernel import kernel
 
 
 class FlowQuantities(NamedTuple):

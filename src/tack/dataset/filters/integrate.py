@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tack.arrays.array import Array
+from tack import Array, kernel, ndindex
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant
@@ -24,8 +24,6 @@ from tack.dataset.reductions.totals import carrying, sum_highest_dimension
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import launch
 from tack.dataset.views.mesh import Mesh
-from tack.lang.intrinsics import ndindex
-from tack.runtime.kernel import kernel
 
 
 def integrate(

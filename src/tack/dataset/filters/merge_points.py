@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tack.algorithms.hash_set import HashSet
+from tack import Array, arange, empty, func, kernel, ndindex, vec3
+from tack.algorithms import HashSet, UnionFind
 from tack.algorithms.selection import take
-from tack.algorithms.union_find import UnionFind
 from tack.arrays import Transform
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, empty
 from tack.dataset.arguments.numbers import not_negative
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
@@ -30,12 +28,8 @@ from tack.dataset.topology.links import transposed
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
 from tack.dataset.views.vectors import length, rounding_of
-from tack.lang.decorators import func
-from tack.lang.intrinsics import ndindex
-from tack.lang.math import floor, isfinite
-from tack.lang.tensors import vec3
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
+from tack.math import floor, isfinite
 
 
 @collective

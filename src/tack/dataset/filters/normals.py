@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 
+from tack import Array, full, kernel, zeros
 from tack.arrays import CountingArray
-from tack.arrays.array import Array
-from tack.arrays.creation import full, zeros
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.dataset import DataSet
@@ -19,8 +18,7 @@ from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.vectors import unit
-from tack.lang.math import isfinite
-from tack.runtime.kernel import kernel
+from tack.math import isfinite
 
 
 @on_pieces(Field, needs=NEIGHBOURS, batches=True)

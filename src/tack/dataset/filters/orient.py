@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import array, zeros
+from tack import Array, array, kernel, zeros
 from tack.dataset.fields.sets import Set
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
@@ -21,7 +20,6 @@ from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import PerShape
 from tack.lang.types import i64, u8
-from tack.runtime.kernel import kernel
 
 
 @on_pieces(DataSet, keeps_points=True)
@@ -112,4 +110,4 @@ def _rewind(cells: Any, mirror: Any, corners: CSR, faces: CSR) -> None:
             reverse_row(corners, c)
         else:
             for k in range(cells.num_faces(c)):
-                reverse_row(faces, cells.face_parts.starts[c] + k)
+                reverse_row(faces, cells.face_entities.starts[c] + k)

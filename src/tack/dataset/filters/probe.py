@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array, empty, kernel
 from tack.arrays import CountingArray
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.arguments.numbers import count_in, not_negative
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
@@ -39,7 +38,6 @@ from tack.dataset.pieces.queries import empty_prototype
 from tack.dataset.sources.implicit import as_point
 from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.types import u8
-from tack.runtime.kernel import kernel
 
 
 @collective

@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, device_class, empty, func, kernel
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
 from tack.dataset.model.dataset import DataSet
@@ -19,9 +18,7 @@ from tack.dataset.shapes import PYRAMID, TETRAHEDRON, TRIANGLE, WEDGE, Shape
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.views.launch import PerShape
 from tack.dataset.views.vectors import unit
-from tack.lang.decorators import device_class, func
-from tack.lang.math import isnan
-from tack.runtime.kernel import kernel
+from tack.math import isnan
 
 _REGULAR = {TRIANGLE: 0.75**0.5, WEDGE: 0.75**0.5, TETRAHEDRON: 0.5**0.5, PYRAMID: 0.5**0.5}
 """What the unit edges at a corner span where all of a cell's edges are equal, if not 1."""

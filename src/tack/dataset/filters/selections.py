@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, constant, device_class, empty, func, kernel
 from tack.algorithms import compress
 from tack.algorithms.search import count_under
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.arguments.fields import check_implicit, scalar_field
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.evaluation import evaluate_function
@@ -25,13 +24,7 @@ from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import Needs
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.output.blanking import on_visible_cells, visible_among
-from tack.dataset.output.classify import (
-    MISSING,
-    Having,
-    classify,
-    classify_cells,
-    select_cells,
-)
+from tack.dataset.output.classify import MISSING, Having, classify, classify_cells, select_cells
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, PointPermutation, Relation
 from tack.dataset.output.take import take_cells, take_faces
@@ -40,11 +33,8 @@ from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.sources.grids import uniform_grid, vertices
 from tack.dataset.sources.implicit import suited
 from tack.dataset.topology.masks import flagged
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.math import isnan
 from tack.lang.types import ScalarType, i64, u8
-from tack.runtime.kernel import kernel
+from tack.math import isnan
 
 _WITHIN, _OUTSIDE = constant(2), constant(4)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy.typing as npt
 
+from tack import device_class, func
 from tack.algorithms import count_nonzero
 from tack.dataset.arguments.fields import check_implicit
 from tack.dataset.cutting.prepare import needs_for_preparing, prepare
@@ -21,7 +22,6 @@ from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.sources.implicit import Plane, suited
 from tack.dataset.subdivision.linearize import TOLERANCE
-from tack.lang.decorators import device_class, func
 from tack.lang.types import DTypeLike
 
 

@@ -7,9 +7,8 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tack import Array, empty, func, kernel
 from tack.arrays import Transform
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.arguments.fields import check_scalar
 from tack.dataset.arguments.numbers import positive
 from tack.dataset.fields.field import Field
@@ -39,10 +38,8 @@ from tack.dataset.sources.grids import point_cloud
 from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.vectors import length
-from tack.lang.decorators import func
 from tack.lang.types import f32, u8
 from tack.notices import warn
-from tack.runtime.kernel import kernel
 
 _VOLUMES = Temporary("the volumes")
 

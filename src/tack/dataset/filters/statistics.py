@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack import Array, func, kernel, ndindex, select
 from tack.algorithms.statistics import scale_for
-from tack.arrays.array import Array
 from tack.arrays.reductions import numbers_in
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
@@ -21,12 +21,9 @@ from tack.dataset.reductions.ownership import counted_field, counted_places, nee
 from tack.dataset.reductions.totals import as_python, exact_sum
 from tack.dataset.topology.places import Places
 from tack.dataset.views.vectors import difference
-from tack.lang.decorators import func
-from tack.lang.intrinsics import ndindex, select
-from tack.lang.math import isnan
 from tack.lang.types import ScalarType, f32, f64, i64
+from tack.math import isnan
 from tack.runtime.devices import backend_of
-from tack.runtime.kernel import kernel
 
 
 class Statistics(NamedTuple):

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from tack import Array
 from tack.arrays import ConstantArray
-from tack.arrays.array import Array
 from tack.dataset.arguments.fields import check_vector, field_with_basis
 from tack.dataset.arguments.numbers import as_number, count_in, one_of, positive
 from tack.dataset.fields.field import Field

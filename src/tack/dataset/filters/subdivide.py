@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from tack import array, empty, kernel
 from tack.algorithms.ids import id_type
-from tack.arrays.creation import array, empty
 from tack.dataset.arguments.numbers import count_in
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
@@ -25,7 +25,6 @@ from tack.dataset.topology.ragged import CSR
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.lang.types import u8, u16
-from tack.runtime.kernel import kernel
 
 
 def _has_others(data: DataSet, highest: int) -> bool:

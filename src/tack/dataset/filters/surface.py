@@ -6,9 +6,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from tack import Array, empty, kernel
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import NEIGHBOURS, Needs
@@ -27,7 +26,6 @@ from tack.dataset.topology.matching import split_code
 from tack.dataset.topology.sides import Sides
 from tack.dataset.views.vectors import length
 from tack.lang.types import u8
-from tack.runtime.kernel import kernel
 
 
 @on_pieces(DataSet, needs=lambda data: Needs(data.topology.dimension == 3), batches=True)
@@ -75,7 +73,9 @@ def extract_edges(data: DataSet, *, fields: Iterable[str] | None = None) -> Data
     )
     _first_sides(edges.sides, edges.shift, cells, places)
     return assemble(
-        selection, [CellArray(LINE, Sides(edges.parts, cells, places), cells)], Relation.REARRANGED
+        selection,
+        [CellArray(LINE, Sides(edges.entities, cells, places), cells)],
+        Relation.REARRANGED,
     )
 
 
@@ -131,5 +131,5 @@ def _find_features(edges: Any, normals: Array, chord: float, is_feature: Array) 
         if not is_feature[e]:
             (a, j), (b, k) = edges.side(e, 0), edges.side(e, 1)
             # Two cells that are wound alike run along their edge in opposite ways.
-            sign = -1 if edges.parts.point(a, j, 0) == edges.parts.point(b, k, 0) else 1
+            sign = -1 if edges.entities.point(a, j, 0) == edges.entities.point(b, k, 0) else 1
             is_feature[e] = length(normals[a] - sign * normals[b]) > chord + 1e-6

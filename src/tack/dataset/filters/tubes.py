@@ -6,9 +6,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from tack import Array, empty, func, kernel
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.arguments.numbers import count_in, positive
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
@@ -34,9 +33,7 @@ from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.vectors import across, unit
-from tack.lang.decorators import func
-from tack.lang.math import cos, sin
-from tack.runtime.kernel import kernel
+from tack.math import cos, sin
 
 MAX_SIDES = 1024
 

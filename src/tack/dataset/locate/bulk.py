@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, empty, kernel
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 _SAMPLES = 1024
 _TRIMMED = 2

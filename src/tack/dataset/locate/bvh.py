@@ -10,18 +10,24 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from tack import (
+    Array,
+    Device,
+    array,
+    constant,
+    device_class,
+    empty,
+    func,
+    kernel,
+    local_array,
+    mat,
+    vec,
+)
 from tack.algorithms.tiles import ceil_div
-from tack.arrays.array import Array
-from tack.arrays.creation import array, empty
 from tack.dataset.topology.concatenate import run_starts
 from tack.dataset.views.vectors import rounding_of
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import local_array, type_of
-from tack.lang.tensors import mat, vec
+from tack.lang.intrinsics import type_of
 from tack.lang.types import ScalarType, f32, i32, i64, u64
-from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
 
 _ONES, _TOPS = constant(0x0101_0101_0101_0101, u64), constant(0x8080_8080_8080_8080, u64)
 

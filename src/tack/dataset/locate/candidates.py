@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, device_class, empty, func, kernel, mat, vec
 from tack.arrays import CartesianProduct, Transform, UniformCoordinates
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.locate.bvh import Boxes, BoxTree, no_box
 from tack.dataset.locate.hilbert import HilbertCurve
 from tack.dataset.model.dataset import DataSet
@@ -16,11 +15,8 @@ from tack.dataset.model.ghosts import INVISIBLE
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.sub_entities import sub_entities
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import device_class, func
-from tack.lang.math import floor, isfinite
-from tack.lang.tensors import mat, vec
 from tack.lang.types import i64, u64
-from tack.runtime.kernel import kernel
+from tack.math import floor, isfinite
 
 
 def search_for(data: DataSet) -> Any:

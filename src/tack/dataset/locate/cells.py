@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tack import constant, device_class, func
 from tack.dataset.arguments.fields import field_with_basis
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
@@ -20,10 +21,8 @@ from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.topology.averaging import float_type
 from tack.dataset.views.launch import view_of
 from tack.dataset.views.vectors import rounding_of
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.math import isfinite
 from tack.lang.types import ScalarType, i32, i64
+from tack.math import isfinite
 
 _ROUNDINGS = constant(4)
 _OUTLYING = 256
@@ -183,7 +182,7 @@ class Sampler:
         is_constant = isinstance(field.space, Constant)
         self._values, self._types = field.values, locator._types
         self._dtype = field.values.dtype if is_constant else float_type(field.values.dtype)
-        self._views = None if is_constant else tuple(field._view(cells) for cells in locator._views)
+        self._views = None if is_constant else tuple(field.view(cells) for cells in locator._views)
 
     @func
     def value(self, cell: int, place: Any) -> Any:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, empty, kernel
 from tack.dataset.arguments.fields import called
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
@@ -16,7 +15,6 @@ from tack.dataset.numerics.precision import for_means
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.shapes import VERTEX
 from tack.dataset.topology.ragged import RaggedArray
-from tack.runtime.kernel import kernel
 
 
 def is_cloud(data: DataSet) -> bool:

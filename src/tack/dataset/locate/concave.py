@@ -9,9 +9,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from tack import func
 from tack.dataset.views.vectors import length, rounding_of, unit
-from tack.lang.decorators import func
-from tack.lang.math import atan2
+from tack.math import atan2
 
 
 @func
@@ -45,7 +45,7 @@ def _seen_from(cells: Any, c: int, k: int, target: Any) -> tuple[Any, Any]:
     hollows, so its triangles meet under the position instead.
     """
     geometry, size = cells.geometry, cells.face_size(c, k)
-    hub = geometry.entity_relative(c, cells.face_parts, k)
+    hub = geometry.entity_relative(c, cells.face_entities, k)
     normal, warp, extent = _plane_of(cells, c, k, hub)
     is_flat = warp <= 8 * rounding_of(cells.nodes.dtype.scalar) * (
         extent + abs(geometry.first(c)).max()

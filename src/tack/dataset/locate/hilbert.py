@@ -13,22 +13,17 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array, concat, constant, device_class, empty, func, kernel, vec
 from tack.algorithms import argsort, searchsorted, segment_reduce, sort_by_key, unique
 from tack.algorithms.ids import id_type
 from tack.algorithms.search import count_under, count_up_to
 from tack.algorithms.selection import take
 from tack.arrays import CountingArray
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty
 from tack.dataset.locate.bulk import bulk_bounds
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.masks import flagged
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.math import isfinite
-from tack.lang.tensors import vec
 from tack.lang.types import i64, u8, u32, u64
-from tack.runtime.kernel import kernel
+from tack.math import isfinite
 
 _BITS, _STEPS = constant(10), constant(1024)
 _CROWD = constant(8)

@@ -7,16 +7,14 @@ import functools
 from fractions import Fraction
 from typing import Any, ClassVar
 
+from tack import constant, device_class, func, local_array
 from tack.dataset.arguments.fields import in_space
 from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.field import Field
 from tack.dataset.locate.cells import CellLocator
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.views.vectors import duals, frame, length
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import local_array
-from tack.lang.math import isfinite
+from tack.math import isfinite
 
 
 class StreamStatus(enum.IntEnum):

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from tack.arrays.array import Array
+from tack import Array, Device, device_class
 from tack.arrays.computed import ComputedArray
 from tack.dataset.fields.field import moved
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.sources.grids import point_cloud
-from tack.lang.decorators import device_class
 from tack.lang.types import f32, f64
 from tack.runtime.arguments import describe_object
-from tack.runtime.devices import Device, backend_of
+from tack.runtime.devices import backend_of
 
 
 @device_class

@@ -9,12 +9,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from tack import constant, func
 from tack.dataset.locate.parametric import fit, simplex_of, value_at
 from tack.dataset.views.vectors import duals, frame, inverse_power, length
-from tack.lang.constants import constant
-from tack.lang.decorators import func
-from tack.lang.math import isfinite
 from tack.lang.types import i32, i64
+from tack.math import isfinite
 
 _STEPS = constant(4)
 

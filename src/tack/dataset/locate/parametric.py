@@ -10,13 +10,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from tack import constant, func
 from tack.dataset.locate.concave import distance_outside
 from tack.dataset.shapes.basis import weighted_sum
 from tack.dataset.views.vectors import duals, frame, length, near_unit, rounding_of
-from tack.lang.constants import constant
-from tack.lang.decorators import func
-from tack.lang.math import sqrt
 from tack.lang.types import i32, i64
+from tack.math import sqrt
 
 _MAX_ITERATIONS = constant(24)
 
@@ -169,7 +168,7 @@ def _fit_gap(cells: Any, c: int, target: Any, beyond: Any, place: Any) -> tuple[
 def _hubs(cells: Any, u: Any, c: int, k: int) -> tuple[Any, Any]:
     """The rises of the cell's middle, and of that of its face `k`."""
     middle = u.mean_relative(c) if cells.dimension > 1 else u.relative(c, 0)
-    return middle, u.entity_relative(c, cells.face_parts, k) if cells.dimension == 3 else middle
+    return middle, u.entity_relative(c, cells.face_entities, k) if cells.dimension == 3 else middle
 
 
 @func

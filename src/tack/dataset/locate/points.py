@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
+from tack import Array, constant, device_class, empty, full, func, kernel
 from tack.algorithms.tiles import ceil_div
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, full
 from tack.dataset.arguments.numbers import count_in, not_negative
 from tack.dataset.locate.bvh import BoxTree, no_box
 from tack.dataset.locate.hilbert import HilbertCurve
@@ -17,12 +16,9 @@ from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.links import sort_rows
 from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.views.vectors import length
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.math import isfinite, sqrt
 from tack.lang.types import f32, f64, i64
+from tack.math import isfinite, sqrt
 from tack.runtime.devices import backend_of
-from tack.runtime.kernel import kernel
 
 MAX_NEAREST = 1024
 _LEAF = constant(4)

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, empty
+from tack import Array, arange, empty, func, kernel
 from tack.dataset.locate.tracing import Lines, Paths, State
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.shapes import POLYLINE
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.ragged import CSR
 from tack.dataset.topology.unstructured import UnstructuredTopology
-from tack.lang.decorators import func
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 
 def as_polylines(starts: State, lines: Lines, rounds: list[Paths]) -> tuple[DataSet, Array, Array]:

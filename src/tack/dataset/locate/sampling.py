@@ -6,9 +6,8 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from tack import Array, empty, kernel
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.fields.boundary_values import overwrite_with_numbers
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
@@ -22,7 +21,6 @@ from tack.dataset.output.take import take_faces
 from tack.dataset.topology.averaging import float_type
 from tack.lang.types import ElementType, bool_, f32, i64
 from tack.notices import warn
-from tack.runtime.kernel import kernel
 
 
 class Located(NamedTuple):

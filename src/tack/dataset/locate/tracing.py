@@ -10,21 +10,16 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from tack import Array, arange, concat, constant, device_class, empty, func, kernel, vec, zeros
 from tack.algorithms import compress
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, concat, empty, zeros
 from tack.dataset.locate.integrators import LEAVING, WAITING, Flow, StreamStatus
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.masks import Equals
 from tack.dataset.views.vectors import length, rounding_of
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.math import isfinite
-from tack.lang.tensors import vec
 from tack.lang.types import ScalarType, f32, f64, i32, i64, u8
-from tack.runtime.kernel import kernel
+from tack.math import isfinite
 
 _BUFFER = 2**18
 _MAX_TRIES = constant(400)

@@ -45,14 +45,14 @@ class Arguments(NamedTuple):
 
     def of_piece(self, index: int, count: int) -> Arguments:
         """The arguments for one of so many pieces."""
-        return self.mapped(lambda argument: own_part(argument, index, count))
+        return self.mapped(lambda argument: own_item(argument, index, count))
 
     def call(self, function: Callable[..., R], pieces: Sequence[DataSet], index: int) -> R:
         args, options = self.of_piece(index, len(pieces))
         return function(pieces[index], *args, **options)
 
 
-def own_part(argument: Any, index: int, count: int) -> Any:
+def own_item(argument: Any, index: int, count: int) -> Any:
     if not isinstance(argument, PerPiece):
         return argument
     if len(argument) != count:

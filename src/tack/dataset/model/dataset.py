@@ -14,9 +14,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array, Device, empty, kernel, vec3
 from tack.arrays import UniformCoordinates
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.fields.field import Field, as_elements, moved, widest_float
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.ghosts import Ghosts
@@ -25,10 +24,8 @@ from tack.dataset.model.members import Fields, Sets
 from tack.dataset.shapes import TRIANGLE
 from tack.dataset.topology.base import Topology
 from tack.dataset.views.mesh import Mesh
-from tack.lang.tensors import vec3
 from tack.lang.types import f32
-from tack.runtime.devices import Device, backend_of
-from tack.runtime.kernel import kernel
+from tack.runtime.devices import backend_of
 
 
 class DataSet:

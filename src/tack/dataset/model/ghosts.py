@@ -6,9 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tack.arrays.array import Array
+from tack import Array, Device, constant, empty, func, kernel, ndindex, vec3, zeros
 from tack.arrays.computed import ComputedArray
-from tack.arrays.creation import empty, zeros
 from tack.arrays.generated import grid_indices
 from tack.dataset.fields.field import as_labels
 from tack.dataset.topology.extents import Extent
@@ -16,13 +15,7 @@ from tack.dataset.topology.masks import Equals, flagged
 from tack.dataset.topology.places import MaskedLayers, Places, Within
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.mesh import Mesh
-from tack.lang.constants import constant
-from tack.lang.decorators import func
-from tack.lang.intrinsics import ndindex
-from tack.lang.tensors import vec3
 from tack.lang.types import i64, u8
-from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
 
 DUPLICATE = constant(1)
 HIDDEN_POINT = constant(2)

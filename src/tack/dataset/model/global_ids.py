@@ -6,11 +6,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from tack import constant, func
 from tack.dataset.fields.field import as_labels
 from tack.dataset.topology.sub_entities import hash64
 from tack.dataset.views.mesh import Mesh
-from tack.lang.constants import constant
-from tack.lang.decorators import func
 from tack.lang.types import i64, u64
 
 MADE = constant(2**62)

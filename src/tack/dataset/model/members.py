@@ -63,7 +63,7 @@ class _Members(MutableMapping[str, T]):
     def __setitem__(self, name: str, member: Any) -> None:
         if not isinstance(name, str):
             raise TypeError(f"a {self._noun}'s name is text, not {name!r}")
-        self._by_name[name] = self._adopt(name, member)
+        self._by_name[name] = self.adopted(name, member)
 
     def __delitem__(self, name: str) -> None:
         if name not in self._by_name:
@@ -85,7 +85,7 @@ class _Members(MutableMapping[str, T]):
     def _ipython_key_completions_(self) -> list[str]:
         return list(self)
 
-    def _adopt(self, name: str, member: Any) -> T:
+    def adopted(self, name: str, member: Any) -> T:
         raise NotImplementedError
 
 
@@ -106,14 +106,14 @@ class Fields(_Members[Field]):
         held = self._by_name
         return component_named(name, lambda n: held[n].values.dtype.shape if n in held else None)
 
-    def _owner(self, name: str) -> str:
+    def owner_of(self, name: str) -> str:
         """For the name of a component, its field's. Any other name is its own."""
         found = None if name in self._by_name else self._component(name)
         return found[0] if found else name
 
-    def _chosen(self, names: Collection[str]) -> dict[str, Field]:
+    def selected(self, names: Collection[str]) -> dict[str, Field]:
         """The named fields that exist. A component is not copied if its field is named too."""
-        owners = {name: self._owner(name) for name in names if name in self}
+        owners = {name: self.owner_of(name) for name in names if name in self}
         return {name: self[name] for name, own in owners.items() if own == name or own not in names}
 
     def resolve(self, field: str | Field) -> Field:
@@ -128,7 +128,7 @@ class Fields(_Members[Field]):
             raise ValueError("the field belongs to another mesh: use Field(space, field.values)")
         return Field(field.space.on_mesh(self.mesh), field.values, boundary=field.sparse_boundary)
 
-    def _adopt(self, name: str, member: Any) -> Field:
+    def adopted(self, name: str, member: Any) -> Field:
         if isinstance(member, Field):
             return self.resolve(member)
         mesh, held, shape = self.mesh, self._by_name, tuple(np.shape(member))
@@ -191,5 +191,5 @@ class Sets(_Members[Set]):
             raise ValueError("the set belongs to another mesh: use Set(data, on, ids)")
         return chosen.on_mesh(self.mesh)
 
-    def _adopt(self, name: str, member: Any) -> Set:
+    def adopted(self, name: str, member: Any) -> Set:
         return Set(self.mesh, *member) if type(member) is tuple else self.resolve(member)

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack import Device, constant
 from tack.arrays import CountingArray
 from tack.dataset.topology.base import Topology
-from tack.lang.constants import constant
 from tack.lang.types import i64
-from tack.runtime.devices import Device
 
 PIECE_SHIFT = constant(40)
 """A point's or a cell's *address* is its piece's number, shifted by this, plus its own number."""

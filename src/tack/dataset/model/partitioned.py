@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 import numpy.typing as npt
 
+from tack import Device
 from tack.dataset.model.blocks import Blocks
 from tack.dataset.model.dataset import DataSet, html_table
 from tack.dataset.model.members import unknown
 from tack.dataset.model.schema import Schema
 from tack.dataset.ranks import all_reduce_max, allgather, rank_and_size, together
-from tack.runtime.devices import Device
 
 T = TypeVar("T")
 
@@ -208,7 +208,7 @@ class _PerPieceMembers(MutableMapping[str, PerPiece]):
             raise ValueError(f"{name!r} needs a {self._noun} for each of {len(self._maps)} pieces")
         pairs = zip(self._maps, given, strict=True)
         checked = [
-            (each, each._adopt(name, member)) for each, member in pairs if member is not None
+            (each, each.adopted(name, member)) for each, member in pairs if member is not None
         ]
         for members, member in checked:
             members[name] = member

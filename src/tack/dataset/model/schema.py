@@ -7,9 +7,8 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from tack import Array, Device, full
 from tack.arrays import ConstantArray
-from tack.arrays.array import Array
-from tack.arrays.creation import full
 from tack.dataset.fields.boundary_values import with_nan
 from tack.dataset.fields.components import component_named
 from tack.dataset.fields.field import Field
@@ -18,7 +17,7 @@ from tack.dataset.fields.spaces import H1, L2, Space
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.members import chosen_among
 from tack.lang.types import ElementType, f32, f64, shaped
-from tack.runtime.devices import Device, backend_of
+from tack.runtime.devices import backend_of
 
 
 class Form(NamedTuple):

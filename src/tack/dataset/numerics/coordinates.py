@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import vec3
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import Needs, known_max
 from tack.dataset.numerics.ranges import finite_range
-from tack.lang.tensors import vec3
 from tack.lang.types import f64
 from tack.runtime.devices import backend_of
 

@@ -12,10 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, empty, kernel
 from tack.algorithms.statistics import scale_for
 from tack.arrays import UniformCoordinates
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.fields.boundary_values import with_nan
 from tack.dataset.fields.field import Field
 from tack.dataset.model.needs import Needs, known_max
@@ -24,10 +23,9 @@ from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.topology.averaging import float_type
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.vectors import difference
-from tack.lang.math import isfinite
 from tack.lang.types import ScalarType, f32, f64, shaped
+from tack.math import isfinite
 from tack.runtime.devices import backend_of
-from tack.runtime.kernel import kernel
 
 _F32_INTEGERS = 2**24
 """An f32 holds every integer up to this."""
@@ -120,7 +118,7 @@ def _width(mesh: Mesh) -> float:
 def _scaled(mesh: Mesh, scale: float) -> Mesh:
     nodes = mesh.nodes
     if isinstance(nodes, UniformCoordinates):
-        scaled = nodes._mapped(scale * np.eye(3), 0, nodes.dtype.scalar, nodes.device)
+        scaled = nodes.transformed(scale * np.eye(3), 0, nodes.dtype.scalar, nodes.device)
         return dataclasses.replace(mesh, nodes=scaled)
     out = empty(len(nodes), nodes.dtype, device=nodes.device)
     _multiply(nodes, scale, out)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import kernel
 from tack.arrays.reductions import numbers_in
-from tack.lang.math import isfinite
-from tack.runtime.kernel import kernel
+from tack.math import isfinite
 
 
 def finite_range(values: Any) -> npt.NDArray[np.float64]:

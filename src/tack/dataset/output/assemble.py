@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from tack import Array, constant, empty, func, zeros
+from tack.algorithms import append
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.algorithms.streams import ScatterPlan, Stream, append, reserve
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, zeros
+from tack.algorithms.streams import ScatterPlan, Stream, reserve
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.cells import EMPTY, CellArray
 from tack.dataset.output.classify import WORD, passing
@@ -28,10 +28,8 @@ from tack.dataset.output.origins import (
 from tack.dataset.shapes import POLYHEDRON, SHAPES, Shape
 from tack.dataset.topology.ragged import CSR, FixedRows, RaggedArray, fixed_rows
 from tack.dataset.topology.unstructured import UnstructuredTopology
-from tack.lang.constants import constant
-from tack.lang.decorators import func
-from tack.lang.math import popcount, trailing_zeros
 from tack.lang.types import DTypeLike, ScalarType, i64, u8, u16
+from tack.math import popcount, trailing_zeros
 
 _CODES = constant(max(SHAPES) + 1)
 _USED = constant(2)

@@ -7,23 +7,21 @@ import math
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+from tack import Array, arange, full, kernel
 from tack.algorithms import compress
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, full
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
-from tack.dataset.model.collective import Arguments, own_part
+from tack.dataset.model.collective import Arguments, own_item
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, PointPermutation, Relation
 from tack.dataset.output.take import take_cells
 from tack.dataset.topology.masks import flagged, mask_of_rows
-from tack.runtime.kernel import kernel
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -134,7 +132,7 @@ def _on_pieces(function: Callable[..., Any], data: PartitionedDataSet, given: Ar
     def restricted(argument: Any) -> Any:
         if not isinstance(argument, PerPiece):
             return argument
-        own = (own_part(argument, k, len(pieces)) for k in range(len(pieces)))
+        own = (own_item(argument, k, len(pieces)) for k in range(len(pieces)))
         return PerPiece(map(_Visible.restricted, pieces, own))
 
     args, options = given.mapped(restricted)

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from tack import Array, constant, empty, func, kernel
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray
-from tack.arrays.array import Array
 from tack.arrays.computed import AnyArray
-from tack.arrays.creation import empty
 from tack.dataset.shapes import LINE, POLYGON, POLYLINE, QUAD, TRIANGLE, VERTEX, Shape
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ragged import PermutedRows, RaggedArray, fixed_rows, ranges
-from tack.lang.constants import constant
-from tack.lang.decorators import func
 from tack.lang.types import u8
-from tack.runtime.kernel import kernel
 
 EMPTY = constant(0)
 """The type code of a cell that is left out of the output, as VTK numbers it."""

@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from tack import Array, constant, empty, func, kernel
+from tack.algorithms import append, scatter
 from tack.algorithms.ids import id_type
-from tack.algorithms.streams import Stream, append, is_counting, reserve, scatter
+from tack.algorithms.streams import Stream, is_counting, reserve
 from tack.algorithms.tiles import ceil_div
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.topology.ragged import RaggedArray
-from tack.lang.constants import constant
-from tack.lang.decorators import func
-from tack.lang.math import popcount, trailing_zeros
 from tack.lang.types import ScalarType, u8, u32
-from tack.runtime.kernel import kernel
+from tack.math import popcount, trailing_zeros
 
 MISSING, BELOW, TIE, ABOVE = (constant(bit) for bit in (1, 2, 4, 8))
 """The classes of a value that is not finite, and of one under, on and over a level."""
@@ -24,8 +21,10 @@ WORD = constant(32)
 """The cells are selected so many at a time, with a bit for each."""
 
 
-def classify(values: Any, function: Callable[[Any], Any], dtype: ScalarType = u8) -> Array:
-    """The class of each value, which is a bit that a device function gives.
+def classify(
+    values: Any, function: Callable[..., Any], *args: Any, dtype: ScalarType = u8
+) -> Array:
+    """The class of each value, which is the bit that `function(value, *args)` gives in a kernel.
 
     >>> from tack.dataset import toolkit as tk
     >>> @tack.func
@@ -35,7 +34,7 @@ def classify(values: Any, function: Callable[[Any], Any], dtype: ScalarType = u8
     True
     """
     classes = empty(len(values), dtype, device=values.device)
-    _classify(values, function, classes)
+    _classify(values, function, args, classes)
     return classes
 
 
@@ -123,9 +122,9 @@ def _select_in_word(word: int, classes: Array, tests: Any, *selected: Stream) ->
 
 
 @kernel
-def _classify(values: Array, function: Any, classes: Array) -> None:
+def _classify(values: Array, function: Any, args: Any, classes: Array) -> None:
     for i in range(len(classes)):
-        classes[i] = function(values[i])
+        classes[i] = function(values[i], *args)
 
 
 @kernel(lanes=1)

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tack.algorithms.hash_set import HashSet
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, empty, kernel
+from tack.algorithms import HashSet
 from tack.dataset.output.origins import EdgeInterpolation
 from tack.lang.types import DTypeLike, f32
-from tack.runtime.kernel import kernel
 
 
 def merge_edges(

@@ -5,18 +5,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from tack import Array, atomic_max, device_class, empty, full, func, kernel, zeros
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, full, zeros
 from tack.dataset.fields.spaces import Constant, Space, Values
 from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.ragged import CSR, PermutedRows, RaggedArray
 from tack.dataset.topology.sub_entities import SubEntities, sub_entities
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import atomic_max
 from tack.lang.types import f32, i64
-from tack.runtime.kernel import kernel
 
 
 def sources(old: Space, new: Space, origins: Origins) -> Array:
@@ -42,14 +38,14 @@ def enclosing_faces(
 ) -> Array:
     """For each new face of a cut, the mark of the marked old face that it lies in, or 0."""
     out = zeros(len(new), marks.dtype, device=new.device)
-    _within(old, marks, is_oriented, new, origins.cells, origins.points, _InFace(old.parts), out)
+    _within(old, marks, is_oriented, new, origins.cells, origins.points, _InFace(old.entities), out)
     return out
 
 
 def faces_around_cells(old: Faces, cells: RaggedArray, origins: Origins, marks: Array) -> Array:
     """The same for each new cell, as when a slice lies in a wall."""
     out = zeros(len(cells), marks.dtype, device=cells.device)
-    _cells_within(old, marks, cells, origins.cells, origins.points, _InFace(old.parts), out)
+    _cells_within(old, marks, cells, origins.cells, origins.points, _InFace(old.entities), out)
     return out
 
 
@@ -70,14 +66,14 @@ class _Dofs:
     def __init__(self, space: Space) -> None:
         topology, kind = space.topology, space.on if isinstance(space, Values) else "nodes"
         self.lists: RaggedArray = space.cell_dofs()
-        self.parts: SubEntities = sub_entities(topology, kind)
+        self.entities: SubEntities = sub_entities(topology, kind)
         self.faces = topology.faces if kind == "faces" else None
         self.kind = kind
 
     @func
     def find(self, c: int, signature: Any) -> int:
-        for n in range(self.parts.count(c)):
-            own = self.parts.signature(c, n)
+        for n in range(self.entities.count(c)):
+            own = self.entities.signature(c, n)
             if own[0] == signature[0] and own[1] == signature[1]:
                 return n
         return -1
@@ -87,7 +83,7 @@ class _Dofs:
         """Whether a cell's own copy of a face or an edge points the way that the mesh's does."""
         if self.faces is not None:
             return self.faces.side_of(c, n) == 0
-        return self.kind != "edges" or self.parts.point(c, n, 0) < self.parts.point(c, n, 1)
+        return self.kind != "edges" or self.entities.point(c, n, 0) < self.entities.point(c, n, 1)
 
 
 @kernel(lanes=1)
@@ -99,14 +95,14 @@ def _of_parts(
         for n in range(new.lists.count(c)):
             m = n
             if relation is not Relation.WHOLE:
-                m = old.find(parent, new.parts.signature(c, n, renamed))
+                m = old.find(parent, new.entities.signature(c, n, renamed))
             if m < 0 or min(new.lists.item(c, n), old.lists.item(parent, m)) < 0:
                 continue
             is_turned = new.goes_along(c, n) != old.goes_along(parent, m)
             if new.kind == "edges" and relation is not Relation.WHOLE:
-                start = new.parts.point(c, n, 0)
+                start = new.entities.point(c, n, 0)
                 start = start if renamed is None else renamed[start]
-                is_turned ^= start != old.parts.point(parent, m, 0)
+                is_turned ^= start != old.entities.point(parent, m, 0)
             # Where merged cells disagree, the same one wins on every run.
             atomic_max(out, new.lists.item(c, n), 2 * old.lists.item(parent, m) + is_turned)
 
@@ -125,14 +121,14 @@ class _InFace:
 
     dtype = f32
 
-    def __init__(self, parts: SubEntities) -> None:
-        self.parts = parts
+    def __init__(self, entities: SubEntities) -> None:
+        self.entities = entities
 
     @func
     def __call__(self, point: int, side: Any) -> Any:
         (c, k), found = side, f32(0)
-        for j in range(self.parts.size(c, k)):
-            found = f32(1) if self.parts.point(c, k, j) == point else found
+        for j in range(self.entities.size(c, k)):
+            found = f32(1) if self.entities.point(c, k, j) == point else found
         return found
 
 
@@ -154,7 +150,7 @@ def _cells_within(
 ) -> None:
     for c in range(len(cells)):
         parent = c if parents is None else parents[c]
-        for k in range(old.parts.count(parent)):
+        for k in range(old.entities.count(parent)):
             is_within = marks[old.of_cells.item(parent, k)] != 0
             for j in range(cells.count(c) if is_within else 0):
                 is_within &= _lies_in(cells.item(c, j), points, source, (parent, k))
@@ -175,12 +171,12 @@ def _within(
 ) -> None:
     for c in range(len(new.of_cells)):
         parent = c if parents is None else parents[c]
-        for k in range(old.parts.count(parent)):
+        for k in range(old.entities.count(parent)):
             mark = marks[old.of_cells.item(parent, k)]
-            for n in range(new.parts.count(c) if mark else 0):
+            for n in range(new.entities.count(c) if mark else 0):
                 is_within = True
-                for j in range(new.parts.size(c, n)):
-                    is_within &= _lies_in(new.parts.point(c, n, j), points, source, (parent, k))
+                for j in range(new.entities.size(c, n)):
+                    is_within &= _lies_in(new.entities.point(c, n, j), points, source, (parent, k))
                 if is_within and is_oriented:
                     is_turned = (old.side_of(parent, k) == 0) != (new.side_of(c, n) == 0)
                     out[new.of_cells.item(c, n)] = -mark if is_turned else mark

@@ -7,10 +7,9 @@ import functools
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from tack import Array, device_class, empty, func, kernel
 from tack.algorithms.selection import take
 from tack.arrays import Transform
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.arrays.frozen import frozen
 from tack.dataset.fields.boundary_values import BoundaryValues
 from tack.dataset.fields.field import Field
@@ -25,10 +24,8 @@ from tack.dataset.topology.base import Topology
 from tack.dataset.topology.masks import Equals, flagged
 from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import device_class, func
 from tack.lang.types import f32, i64
 from tack.notices import warn
-from tack.runtime.kernel import kernel
 
 
 class FieldSelection:
@@ -49,7 +46,7 @@ class FieldSelection:
     def __init__(self, data: DataSet, names: str | Iterable[str] | None = None) -> None:
         names = chosen_among(names, [*data.fields, *data.sets], data.fields)
         self.data = data
-        self.fields = data.fields._chosen(dict.fromkeys(names))
+        self.fields = data.fields.selected(dict.fromkeys(names))
         self.sets = {name: data.sets[name] for name in names if name in data.sets}
 
     @property

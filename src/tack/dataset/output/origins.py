@@ -9,15 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack import Array, array, device_class, func
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import array
 from tack.dataset.fields.field import Field
 from tack.dataset.model.global_ids import made_id
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.sub_entities import hash64
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import device_class, func
 from tack.lang.types import i64, u64
 
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, arange, func, kernel, ones
 from tack.algorithms.ids import id_type
 from tack.arrays import ConstantArray
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, ones
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.assemble import assemble
 from tack.dataset.output.cells import CellArray
@@ -20,9 +19,7 @@ from tack.dataset.topology.concatenate import concat_shifted
 from tack.dataset.topology.groups import cell_dimensions
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.ragged import RaggedArray
-from tack.lang.decorators import func
 from tack.lang.types import i32, u8
-from tack.runtime.kernel import kernel
 
 
 def outer_surface(selection: FieldSelection, *, solids_only: bool = False) -> DataSet:

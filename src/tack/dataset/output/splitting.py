@@ -6,12 +6,10 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tack.algorithms import argsort, searchsorted
-from tack.algorithms.hash_set import HashSet
+from tack import Array, arange, empty, kernel
+from tack.algorithms import HashSet, argsort, searchsorted
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, empty
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.model.dataset import DataSet
@@ -25,7 +23,6 @@ from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ragged import CSR
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.lang.types import ScalarType, i64
-from tack.runtime.kernel import kernel
 
 
 def split_by_labels(data: DataSet, labels: Array, count: int) -> Iterator[DataSet]:

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, empty, kernel, ndindex, vec3
 from tack.arrays import CartesianProduct, Strided, UniformCoordinates
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.model.dataset import DataSet
@@ -18,9 +17,6 @@ from tack.dataset.output.origins import Origins, PointPermutation, Relation
 from tack.dataset.topology.extents import Extent, ExtentIds
 from tack.dataset.topology.places import Within, picked
 from tack.dataset.topology.structured import StructuredTopology
-from tack.lang.intrinsics import ndindex
-from tack.lang.tensors import vec3
-from tack.runtime.kernel import kernel
 
 
 def take_extent(selection: FieldSelection, window: Extent) -> DataSet:
@@ -106,7 +102,7 @@ def _computed_points(data: DataSet, axes: Sequence[range]) -> Any:
     if not isinstance(nodes, UniformCoordinates):
         return None
     if all(axis.step == 1 for axis in axes):
-        return nodes._part([axis.start for axis in axes], [*map(len, axes)])
+        return nodes.part([axis.start for axis in axes], [*map(len, axes)])
     steps = np.array(nodes.steps, float)
     origin = nodes.origin + steps @ [axis.start for axis in axes]
     dims, spacing = [len(axis) for axis in axes], [axis.step for axis in axes]

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.arrays.array import Array
-from tack.arrays.creation import array
+from tack import Array, Device, array, device_class, func, vec
 from tack.dataset.fields.spaces import HasMesh, mesh_of
 from tack.dataset.shapes import SHAPES, Shape
 from tack.dataset.shapes.basis import slopes_in_middle
@@ -18,11 +17,8 @@ from tack.dataset.topology.base import Topology
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.polygons import is_concave_quad
 from tack.dataset.views.vectors import handedness
-from tack.lang.decorators import device_class, func
 from tack.lang.intrinsics import prefetch
-from tack.lang.tensors import vec
 from tack.lang.types import f32, i32, u8
-from tack.runtime.devices import Device
 
 
 @device_class
@@ -93,7 +89,7 @@ class ShapeTables:
     @func
     def num_crossings(self, case: int) -> int:
         """How many edges the level crosses."""
-        return self._cases.counts[case][0]  # type: ignore[no-any-return]
+        return int(self._cases.counts[case][0])
 
     @func
     def crossing(self, c: int, case: int, k: int) -> Any:
@@ -103,12 +99,12 @@ class ShapeTables:
     @func
     def num_triangles(self, case: int) -> int:
         """How many triangles the level surface has."""
-        return self._cases.counts[case][1]  # type: ignore[no-any-return]
+        return int(self._cases.counts[case][1])
 
     @func
     def triangle(self, case: int, t: int) -> Any:
         """The three crossings of triangle `t`, as a vector. Its normal points to lower values."""
-        return self._cases.triangles[case, t]
+        return i32(self._cases.triangles[case, t])
 
     @func
     def orientation(self, c: int) -> int:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, arange, array, empty, kernel
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, array, empty
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, L2
@@ -21,7 +20,6 @@ from tack.dataset.topology.sides import Sides
 from tack.dataset.topology.sub_entities import sub_entities
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 
 def take_cells(selection: FieldSelection, ids: Any, *, dimension: int = 0) -> DataSet:

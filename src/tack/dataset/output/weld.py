@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.algorithms.hash_set import HashSet
+from tack import Array, bitcast, empty, kernel, vec3
+from tack.algorithms import HashSet
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.assemble import assemble
 from tack.dataset.output.cells import CellArray
@@ -16,10 +15,7 @@ from tack.dataset.output.origins import Relation
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.views.launch import launch
-from tack.lang.intrinsics import bitcast
-from tack.lang.tensors import vec3
 from tack.lang.types import f32, i32, i64, u8
-from tack.runtime.kernel import kernel
 
 
 def first_at_each_position(points: Any) -> Array:

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, zeros
+from tack import Array, empty, func, kernel, zeros
 from tack.dataset.output.cells import CellArray
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import launch
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import func
 from tack.lang.types import u8
-from tack.runtime.kernel import kernel
 
 
 def cell_normals(mesh: Mesh) -> Array:

@@ -5,14 +5,11 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
+from tack import Array, empty, full, func, kernel
 from tack.algorithms import sort_by_key, unique
 from tack.arrays import CountingArray
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, full
 from tack.dataset.model.needs import PIECE_SHIFT
-from tack.lang.decorators import func
 from tack.lang.types import i32, i64, u8
-from tack.runtime.kernel import kernel
 
 
 @func

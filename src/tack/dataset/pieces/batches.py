@@ -11,13 +11,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from tack.algorithms import argsort
-from tack.algorithms.hash_set import HashSet
+from tack import Array, arange, array, concat, empty, func, kernel, zeros
+from tack.algorithms import HashSet, argsort
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, array, concat, empty, zeros
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, Constant
@@ -48,13 +46,11 @@ from tack.dataset.topology.concatenate import run_starts
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
 from tack.dataset.views.vectors import rounding_of
-from tack.lang.decorators import func
 from tack.lang.intrinsics import type_of
 from tack.lang.types import i32, i64, u8
-from tack.runtime.kernel import kernel
 
 SMALL = 40_000
-"""The most points and cells in a piece that is batched. Copying a larger one costs what it saves."""
+"""The most points and cells in a piece that is batched. Copying a larger one saves nothing."""
 
 FEWEST = 8
 """The fewest pieces in a batch."""

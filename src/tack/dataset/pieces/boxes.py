@@ -8,18 +8,14 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tack.arrays.array import Array
-from tack.arrays.creation import array, empty
+from tack import Array, array, empty, func, kernel, mat
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.addresses import grouped
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.views.vectors import rounding_of
-from tack.lang.decorators import func
-from tack.lang.tensors import mat
 from tack.lang.types import i32, i64
-from tack.runtime.kernel import kernel
 
 Boxes = npt.NDArray[np.float64]
 """Lower and upper corners, as `(n, 2, 3)`. An empty box is NaN."""

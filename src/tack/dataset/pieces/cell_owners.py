@@ -4,25 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tack.algorithms import argsort
-from tack.algorithms.hash_set import HashSet
+from tack import Array, empty, kernel, vec2
+from tack.algorithms import HashSet, argsort
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.output.cells import CellArray
 from tack.dataset.pieces.matching import number_repeats
-from tack.dataset.pieces.stars import Part, Stars, concat_cell_arrays, new_among
+from tack.dataset.pieces.stars import PieceCells, Stars, concat_cell_arrays, new_among
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.sub_entities import hash64
-from tack.lang.tensors import vec2
 from tack.lang.types import i64, u64
-from tack.runtime.kernel import kernel
 
 
-def cell_owners(stars: Stars, parts: Sequence[Part], ghost_ids: Sequence[Array]) -> list[Array]:
+def cell_owners(
+    stars: Stars, parts: Sequence[PieceCells], ghost_ids: Sequence[Array]
+) -> list[Array]:
     """The address of each cell in the piece that owns it, or -1 if none does."""
     owners = [part.cell_addresses.copy() for part in parts]
-    ghosts = [*map(Part.addressed, parts, ghost_ids)]
+    ghosts = [*map(PieceCells.addressed, parts, ghost_ids)]
     first_points = [take(each.rows.values, each.rows.offsets[:-1]) for each in ghosts]
     for k, near in enumerate(stars.of(first_points)):
         near = near.chosen(new_among(near.parents, near.parents[:0]))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from tack.arrays.array import Array
+from tack import Array
 from tack.dataset.arguments.numbers import count_in
 from tack.dataset.fields.field import Field
-from tack.dataset.model.collective import AnyDataSet, collective, own_part
+from tack.dataset.model.collective import AnyDataSet, collective, own_item
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.members import unknown
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
@@ -153,7 +153,7 @@ def _stored_fields(data: PartitionedDataSet, given: Any) -> tuple[Form, list[Fie
         return form, own
     if not isinstance(given, PerPiece):
         raise TypeError(f"a field is a name, or what a filter gave for these pieces, not {given!r}")
-    own = [p.fields.resolve(own_part(given, k, len(data))) for k, p in enumerate(data)]
+    own = [p.fields.resolve(own_item(given, k, len(data))) for k, p in enumerate(data)]
     holders = (piece.with_members({"given": each}) for piece, each in zip(data, own, strict=True))
     schema = Schema.joining(data.allgather([Schema(zip(data.piece_numbers, holders, strict=True))]))
     return schema.form("given") if data.num_pieces else Form(ON["points"], u8), own

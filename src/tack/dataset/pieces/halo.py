@@ -6,10 +6,9 @@ import itertools
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from tack import Array, Device, empty, kernel
 from tack.algorithms.ids import id_type
 from tack.arrays import ConstantArray
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.fields.boundary_values import BoundaryValues, with_nan
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
@@ -23,8 +22,6 @@ from tack.dataset.topology.masks import flagged
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i32, i64, u8
 from tack.notices import warn
-from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
 
 _SET_KINDS = {**ON, "faces": (Values, "faces", False)}
 

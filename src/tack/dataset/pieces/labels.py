@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from tack import Array, full, kernel
 from tack.algorithms.selection import take
 from tack.arrays import Permutation
-from tack.arrays.array import Array
-from tack.arrays.creation import full
 from tack.dataset.pieces.transfer import ON, Payload, Transfer
 from tack.dataset.ranks import all_reduce_max
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 
 class Groups(NamedTuple):

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.algorithms.hash_set import HashSet
+from tack import Array, bitcast, concat, constant, func, kernel, ones, vec, zeros
+from tack.algorithms import HashSet
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
-from tack.arrays.creation import concat, ones, zeros
 from tack.arrays.reductions import extent
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.ghosts import DUPLICATE
@@ -29,12 +28,7 @@ from tack.dataset.topology.links import transposed
 from tack.dataset.topology.masks import Equals, flagged, mark_rows, mask_of_rows
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
 from tack.dataset.views.vectors import length
-from tack.lang.constants import constant
-from tack.lang.decorators import func
-from tack.lang.intrinsics import bitcast
-from tack.lang.tensors import vec
 from tack.lang.types import ScalarType, f32, f64, i32, i64, u8
-from tack.runtime.kernel import kernel
 
 _IN_GHOSTS_ONLY, _FLAGGED = constant(2**62), constant(2**61)
 """Added to a point's address, these make a weaker claim."""

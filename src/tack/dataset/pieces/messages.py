@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from tack import Device
 from tack.arrays.base import BaseArray
 from tack.dataset.fields.field import moved
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.ranks import allgather, exchange, rank_and_size
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ragged import CSR
-from tack.runtime.devices import Device, backend_of
+from tack.runtime.devices import backend_of
 
 Messages = dict[tuple[int, int], Any]
 """By sender and receiver: arrays and plain values, in any nest of tuples, lists and dicts."""

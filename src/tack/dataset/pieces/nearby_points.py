@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tack import concat
 from tack.algorithms import sort_by_key
 from tack.algorithms.selection import take
-from tack.arrays.creation import concat
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, array, concat, empty, full
 from tack.algorithms import searchsorted, sort, unique
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray, Strided
-from tack.arrays.array import Array
-from tack.arrays.creation import array, concat, empty, full
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.ghosts import as_pieces

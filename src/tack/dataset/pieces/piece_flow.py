@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.algorithms import compress
-from tack.algorithms.hash_set import HashSet
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty, zeros
+from tack import Array, bitcast, concat, constant, empty, func, kernel, vec, vec3, zeros
+from tack.algorithms import HashSet, compress
 from tack.dataset.locate.candidates import TreeSearch
 from tack.dataset.locate.integrators import UNKNOWN, Flow
 from tack.dataset.model.dataset import DataSet
@@ -19,12 +17,7 @@ from tack.dataset.output.take import take_faces
 from tack.dataset.pieces.addresses import piece_of
 from tack.dataset.pieces.boxes import boxes_on_device, holds
 from tack.dataset.topology.masks import flagged
-from tack.lang.constants import constant
-from tack.lang.decorators import func
-from tack.lang.intrinsics import bitcast
-from tack.lang.tensors import vec, vec3
 from tack.lang.types import f32, i32, i64, u8
-from tack.runtime.kernel import kernel
 
 _FOLD = constant(8)
 """A cell across a seam can be nearer only within so many distances, if they meet at 15° or more."""

@@ -8,17 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack import Array, kernel, vec3
 from tack.arrays import UniformCoordinates
-from tack.arrays.array import Array
 from tack.arrays.generated import grid_indices
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.addresses import by_piece
 from tack.dataset.pieces.seams import Seams
 from tack.dataset.topology.extents import Extent, ExtentIds, hull
-from tack.lang.tensors import vec3
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 _SLACK = 1 / 256
 """Of a cell. A uniform grid is in f32 only where that resolves a thousandth."""

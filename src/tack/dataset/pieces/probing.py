@@ -7,8 +7,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import concat
+from tack import Array, concat
 from tack.dataset.locate.cells import CellLocator, rounding_margin
 from tack.dataset.locate.locator import as_dataset
 from tack.dataset.locate.sampling import Samples, locate_all, sample_fields, sampled_types

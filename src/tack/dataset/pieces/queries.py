@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack import Array, array, concat, empty, full, kernel
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import array, concat, empty, full
 from tack.dataset.locate.sampling import Samples
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -20,7 +19,6 @@ from tack.dataset.pieces.messages import Endpoints, gather_from_ranks, home_devi
 from tack.dataset.ranks import rank_and_size, share
 from tack.dataset.sources.grids import point_cloud
 from tack.lang.types import ElementType, f32, u8
-from tack.runtime.kernel import kernel
 
 
 class Query(NamedTuple):

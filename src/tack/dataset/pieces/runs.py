@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import Space
-from tack.dataset.model.collective import Arguments, own_part
+from tack.dataset.model.collective import Arguments, own_item
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.members import Temporary
 from tack.dataset.model.needs import Needs, RunningPiece, as_piece
@@ -192,7 +192,7 @@ def with_named_members(
         nonlocal count
         if not isinstance(argument, PerPiece):
             return argument
-        own = [own_part(argument, k, len(pieces)) for k in range(len(pieces))]
+        own = [own_item(argument, k, len(pieces)) for k in range(len(pieces))]
         found = data.allgather([*map(_name_in, data, own)])
         if not found or Space in found:
             return argument

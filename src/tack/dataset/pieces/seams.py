@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
+from tack import Array, concat, empty, kernel
 from tack.algorithms import argsort
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty
 from tack.dataset.model.global_ids import MADE
 from tack.dataset.model.needs import addresses
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -19,13 +18,12 @@ from tack.dataset.pieces.cell_owners import cell_owners
 from tack.dataset.pieces.halo import Halo, Marks
 from tack.dataset.pieces.matching import match_points
 from tack.dataset.pieces.messages import Endpoints
-from tack.dataset.pieces.stars import Part, Stars, concat_cell_arrays, new_among
+from tack.dataset.pieces.stars import PieceCells, Stars, concat_cell_arrays, new_among
 from tack.dataset.pieces.stitching import Stitched, stitch_all, stitch_ghosts
 from tack.dataset.pieces.transfer import ON, Plan, Transfer
 from tack.dataset.ranks import all_reduce_max
 from tack.dataset.topology.masks import flagged
 from tack.lang.types import i64, u8
-from tack.runtime.kernel import kernel
 
 
 class Seams:
@@ -41,7 +39,7 @@ class Seams:
         self.endpoints = Endpoints.of_pieces(data)
         self.matches = match_points(data)
         self.parts = [
-            Part(number, piece.topology, _own_cells(piece), match.owners)
+            PieceCells(number, piece.topology, _own_cells(piece), match.owners)
             for number, piece, match in zip(data.piece_numbers, data, self.matches, strict=True)
         ]
         self._shared = [flagged(_both(match.is_shared, match.is_kept)) for match in self.matches]

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, empty, kernel
 from tack.algorithms import argsort
 from tack.arrays import CountingArray, Strided
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.arguments.numbers import count_in
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
@@ -31,7 +30,6 @@ from tack.dataset.topology.extents import Extent, ExtentIds
 from tack.dataset.topology.masks import Equals, flagged, mask_of, mask_of_rows
 from tack.dataset.topology.ragged import RaggedArray
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 MAX_PIECES = 1_000_000
 

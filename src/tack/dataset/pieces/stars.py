@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tack.algorithms.hash_set import HashSet
+from tack import Array, array, concat, empty, kernel, vec, zeros
+from tack.algorithms import HashSet
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import array, concat, empty, zeros
 from tack.dataset.model.needs import addresses
 from tack.dataset.output.assemble import concat_cells
 from tack.dataset.output.cells import CellArray
@@ -20,12 +19,10 @@ from tack.dataset.topology.concatenate import concat_shifted
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.masks import flagged, mask_of
 from tack.dataset.topology.ragged import CSR, RaggedArray
-from tack.lang.tensors import vec
 from tack.lang.types import i64, u8
-from tack.runtime.kernel import kernel
 
 
-class Part(NamedTuple):
+class PieceCells(NamedTuple):
     """What ghost layers are made from, for one piece.
 
     Attributes:
@@ -88,7 +85,7 @@ class Stars:
     """
 
     def __init__(
-        self, endpoints: Endpoints, parts: Sequence[Part], shared: Sequence[Array]
+        self, endpoints: Endpoints, parts: Sequence[PieceCells], shared: Sequence[Array]
     ) -> None:
         self._endpoints, self._parts = endpoints, parts
         messages: Messages = {}

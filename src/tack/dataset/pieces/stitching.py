@@ -5,25 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tack.algorithms import compress, exclusive_scan
-from tack.algorithms.hash_set import HashSet
+from tack import Array, Device, array, concat, empty, kernel
+from tack.algorithms import HashSet, compress, exclusive_scan
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.arrays import CountingArray
-from tack.arrays.array import Array
-from tack.arrays.creation import array, concat, empty
 from tack.dataset.output.assemble import concat_cells
 from tack.dataset.output.cells import CellArray
 from tack.dataset.pieces.addresses import piece_of, place_of
-from tack.dataset.pieces.stars import Part, as_keys
+from tack.dataset.pieces.stars import PieceCells, as_keys
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.concatenate import run_starts
 from tack.dataset.topology.places import Listed, Within, copy_places
 from tack.dataset.topology.ragged import CSR
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i64, u8
-from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
 
 
 class Stitched(NamedTuple):
@@ -48,17 +44,17 @@ class Stitched(NamedTuple):
         return Stitched(topology, take(self.points, points), take(self.cells, cells))
 
 
-def _own_block(part: Part) -> CellArray:
+def _own_block(part: PieceCells) -> CellArray:
     """With the cells' addresses as their parents."""
     block = CellArray.of(part.topology)._replace(parents=part.cell_addresses)
     return block if part.cells is None else block.chosen(part.cells)
 
 
-def _id_type(count: int, parts: Sequence[Part]) -> Any:
+def _id_type(count: int, parts: Sequence[PieceCells]) -> Any:
     return i64 if any(part.topology.id_dtype is i64 for part in parts) else id_type(count)
 
 
-def stitch_ghosts(part: Part, is_kept: Array, shared: Array, ghosts: CellArray) -> Stitched:
+def stitch_ghosts(part: PieceCells, is_kept: Array, shared: Array, ghosts: CellArray) -> Stitched:
     """A piece's own cells, and then these ghosts.
 
     A ghost's points are among those that the piece has `shared`, or else are new.
@@ -80,7 +76,7 @@ def stitch_ghosts(part: Part, is_kept: Array, shared: Array, ghosts: CellArray) 
     return Stitched(topology, points, concat([own.parents, ghosts.parents]))
 
 
-def stitch_all(parts: Sequence[Part], device: Device) -> Stitched:
+def stitch_all(parts: Sequence[PieceCells], device: Device) -> Stitched:
     """All pieces' own cells, on the points that those pieces own."""
     starts = run_starts([len(part.owners) for part in parts])
     owners = concat([p.owners for p in parts])

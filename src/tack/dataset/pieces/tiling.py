@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from tack import Device, array, ones
 from tack.arrays import CartesianProduct, ConstantArray, UniformCoordinates
-from tack.arrays.creation import array, ones
 from tack.dataset.fields.field import moved
 from tack.dataset.model.ghosts import OutsideOf, original_extent
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -22,7 +22,6 @@ from tack.dataset.topology.places import Within, copy_places
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i64, u8
-from tack.runtime.devices import Device
 
 
 class Tiling:
@@ -139,7 +138,7 @@ class Tiling:
             return None
         first = frame.seen_from(self.box).first if frame.size else (0, 0, 0)
         if isinstance(whole, UniformCoordinates):
-            return moved("the geometry", whole._part(first, frame.dims), device)
+            return moved("the geometry", whole.part(first, frame.dims), device)
         axes = (a[i : i + n] for a, i, n in zip(whole, first, frame.dims, strict=True))
         return moved(
             "the geometry", CartesianProduct(*(array(axis, device="cpu") for axis in axes)), device
@@ -158,7 +157,7 @@ class Tiling:
             grid, frame = max(
                 held, key=lambda each: (each[0].nodes.dtype.scalar.bits, -sum(each[1].first))
             )
-            return grid.nodes._part([-start for start in frame.first], self.box.dims)
+            return grid.nodes.part([-start for start in frame.first], self.box.dims)
         if kinds != {CartesianProduct}:
             return None
         type_ = np.result_type(*(grid.nodes.dtype.scalar.dtype for grid in grids))

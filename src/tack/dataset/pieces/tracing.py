@@ -12,11 +12,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from tack import Array, concat, empty, kernel
 from tack.algorithms import argsort
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray, CountingArray
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty
 from tack.dataset.locate.cells import CellLocator
 from tack.dataset.locate.integrators import LEAVING, WAITING, Flow, Method
 from tack.dataset.locate.tracing import Limits, Lines, Paths, State
@@ -35,7 +34,6 @@ from tack.dataset.topology.concatenate import run_starts
 from tack.dataset.topology.masks import Equals, flagged
 from tack.dataset.views.vectors import length
 from tack.lang.types import f32, i32, i64
-from tack.runtime.kernel import kernel
 
 
 class PieceTracer:

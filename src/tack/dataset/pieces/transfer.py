@@ -6,10 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from tack import Array, empty, kernel, vec3
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.model.schema import Form, missing, type_on
@@ -19,9 +18,7 @@ from tack.dataset.pieces.messages import Endpoints
 from tack.dataset.topology.places import Listed, Places, Within, copy_places, picked
 from tack.dataset.topology.ragged import PermutedRows
 from tack.dataset.views.mesh import Mesh
-from tack.lang.tensors import vec3
 from tack.lang.types import f32, i64
-from tack.runtime.kernel import kernel
 
 ON = {"points": (H1, 1), "cells": (Constant,)}
 

@@ -100,7 +100,7 @@ def map_own_pieces(
 def _on_one(call: Call, data: DataSet) -> Any:
     check_dataset(data)
     if (piece := running_piece()) and piece.topology is data.topology:
-        layers = call.needs_of(data).ghost_layers
+        layers = int(call.needs_of(data).ghost_layers)
         if layers > piece.met.ghost_layers:
             raise ValueError(
                 f"{call.function.__name__} looks across the seams of this piece: "

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, func, kernel, zeros
 from tack.algorithms import count_nonzero
-from tack.arrays.array import Array
-from tack.arrays.creation import zeros
 from tack.arrays.reductions import numbers_in
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant
@@ -21,10 +20,8 @@ from tack.dataset.topology.masks import Equals, flagged, mask_of_rows
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import launch
-from tack.lang.decorators import func
-from tack.lang.math import isfinite
 from tack.lang.types import u8
-from tack.runtime.kernel import kernel
+from tack.math import isfinite
 
 Terms = Callable[[DataSet, Any, Any], list[tuple[int, Any]]]
 

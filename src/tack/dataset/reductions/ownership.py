@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, atomic_min, concat, empty, full, kernel, zeros
 from tack.algorithms import compress
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty, full, zeros
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
@@ -22,9 +21,7 @@ from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.masks import flagged, mask_of, mask_of_rows
 from tack.dataset.topology.places import Listed, Masked, Places, Within
 from tack.dataset.topology.ragged import RaggedArray
-from tack.lang.intrinsics import atomic_min
 from tack.lang.types import u8
-from tack.runtime.kernel import kernel
 
 
 def needs_for_faces(faces: Set) -> Needs:

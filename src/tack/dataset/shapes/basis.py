@@ -14,10 +14,10 @@ from typing import Any, ClassVar
 import numpy as np
 import numpy.typing as npt
 
+from tack import device_class, func
 from tack.dataset.shapes.elements import Element
 from tack.dataset.shapes.reference import Shape
 from tack.dataset.shapes.tables import with_tables
-from tack.lang.decorators import device_class, func
 
 
 @device_class

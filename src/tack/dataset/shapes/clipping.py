@@ -13,8 +13,8 @@ from tack.dataset.shapes.reference import (
     PYRAMID,
     TETRAHEDRON,
     WEDGE,
-    Part,
     Shape,
+    SubEntity,
     sides_of,
 )
 
@@ -26,8 +26,8 @@ class Child(NamedTuple):
     """One solid that is left. A polyhedron's `faces` hold places among its `points`."""
 
     shape: Shape
-    points: Part
-    faces: list[Part]
+    points: SubEntity
+    faces: list[SubEntity]
 
 
 def clip_children(shape: Shape, case: int, keeps_above: bool) -> list[Child]:
@@ -44,8 +44,8 @@ def clip_children(shape: Shape, case: int, keeps_above: bool) -> list[Child]:
 
 
 def _remains(
-    face: Part, case: int, crossings: dict[frozenset[int], int], keeps_above: bool
-) -> list[Part]:
+    face: SubEntity, case: int, crossings: dict[frozenset[int], int], keeps_above: bool
+) -> list[SubEntity]:
     """Each run of corners above the level is a polygon. All the rest of the face is one."""
     ring: list[int] = []
     starts = []
@@ -60,10 +60,10 @@ def _remains(
     return [tuple((2 * ring)[start:stop]) for start, stop in runs]
 
 
-def _connected(polygons: list[Part]) -> Iterator[list[Part]]:
+def _connected(polygons: list[SubEntity]) -> Iterator[list[SubEntity]]:
     """The polygons of each separate solid."""
     while polygons:
-        points, solid = set(polygons[0]), list[Part]()
+        points, solid = set(polygons[0]), list[SubEntity]()
         while near := [polygon for polygon in polygons if not points.isdisjoint(polygon)]:
             polygons = [polygon for polygon in polygons if polygon not in near]
             solid += near
@@ -71,7 +71,7 @@ def _connected(polygons: list[Part]) -> Iterator[list[Part]]:
         yield solid
 
 
-def _child(polygons: list[Part]) -> Child:
+def _child(polygons: list[SubEntity]) -> Child:
     """A solid has a fixed shape if its base and the corners over that give just its faces."""
     before = {side: p[j - 1] for p in polygons for j, side in enumerate(sides_of(p))}
     for shape in (TETRAHEDRON, PYRAMID, WEDGE, HEXAHEDRON):

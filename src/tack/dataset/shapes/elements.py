@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import numpy.typing as npt
 
-from tack.dataset.shapes.reference import Part, Shape
+from tack.dataset.shapes.reference import Shape, SubEntity
 
 ORDERS = (1, 2)
 """The orders that there are elements of. A higher one has nodes on triangles and in simplices too,
@@ -30,7 +30,7 @@ class Element:
     order: int
 
     @property
-    def nodes(self) -> tuple[Part, ...]:
+    def nodes(self) -> tuple[SubEntity, ...]:
         """The entity that each node lies in the middle of."""
         kinds = nodes_per_entity(self.order)
         return tuple(entity for kind in kinds for entity in getattr(self.shape, kind))

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from tack import device_class
 from tack.dataset.shapes.reference import Shape
 from tack.dataset.shapes.tables import with_tables
-from tack.lang.decorators import device_class
 
 
 @device_class

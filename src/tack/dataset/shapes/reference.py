@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
-Part: TypeAlias = tuple[int, ...]
+SubEntity: TypeAlias = tuple[int, ...]
 """A face, an edge or another part of a cell, as the numbers of its corners."""
 
 
@@ -29,7 +29,7 @@ class Shape:
     code: int
     dimension: int
     corners: tuple[tuple[int, ...], ...] = ()
-    faces: tuple[Part, ...] = ()
+    faces: tuple[SubEntity, ...] = ()
     apex: int | None = None
 
     @property
@@ -45,20 +45,20 @@ class Shape:
         return sum(max(each) <= 1 for each in sums)
 
     @property
-    def whole(self) -> Part:
+    def whole(self) -> SubEntity:
         """All the corners, and those of a flat shape in turn around it."""
         if self.dimension == 2:
             return tuple(first for first, _ in self.faces)
         return tuple(range(len(self.corners)))
 
     @cached_property
-    def edges(self) -> tuple[Part, ...]:
+    def edges(self) -> tuple[SubEntity, ...]:
         """Each from its lower corner: around the base, around the top, and then the rising ones."""
         if self.dimension < 3:
             sides = self.faces if self.dimension == 2 else [(0, 1)] * self.dimension
             return tuple(tuple(sorted(side)) for side in sides)
 
-        def place(edge: Part) -> tuple[bool, int, Part]:
+        def place(edge: SubEntity) -> tuple[bool, int, SubEntity]:
             a, b = edge
             rises = self.corners[a][2] != self.corners[b][2]
             return rises, a if rises or b == a + 1 else b, edge
@@ -67,29 +67,29 @@ class Shape:
         return tuple(sorted(edges, key=place))
 
     @property
-    def polygons(self) -> tuple[Part, ...]:
+    def polygons(self) -> tuple[SubEntity, ...]:
         """The faces of a solid, or a flat shape itself."""
         return self.faces if self.dimension == 3 else (self.whole,) * (self.dimension == 2)
 
     @cached_property
-    def quads(self) -> tuple[Part, ...]:
+    def quads(self) -> tuple[SubEntity, ...]:
         return tuple(polygon for polygon in self.polygons if len(polygon) == 4)
 
     @property
-    def interiors(self) -> tuple[Part, ...]:
+    def interiors(self) -> tuple[SubEntity, ...]:
         """The cell itself, if it is a cube, which alone has a quadratic node inside."""
         return (self.whole,) if len(self.corners) == 8 else ()
 
     @property
-    def vertices(self) -> tuple[Part, ...]:
+    def vertices(self) -> tuple[SubEntity, ...]:
         return tuple((corner,) for corner in range(len(self.corners)))
 
     @property
-    def nodes(self) -> tuple[Part, ...]:
+    def nodes(self) -> tuple[SubEntity, ...]:
         """The parts that have a quadratic node in their middle, in VTK's order."""
         return self.vertices + self.edges + self.quads + self.interiors
 
-    def middle(self, part: Part) -> tuple[float, ...]:
+    def middle(self, part: SubEntity) -> tuple[float, ...]:
         """The parametric point that a linear cell maps to the mean of these corners."""
         # An apex has no place of its own along the axes that collapse into it.
         placed = [corner for corner in part if corner != self.apex] or part
@@ -99,7 +99,7 @@ class Shape:
         )
 
     @cached_property
-    def mirror(self) -> Part:
+    def mirror(self) -> SubEntity:
         """The order of the corners that turns a solid inside out, or another shape around."""
         if self.dimension < 2:
             return self.whole[::-1]
@@ -112,7 +112,7 @@ class Shape:
         return self.name.upper()
 
 
-def sides_of(face: Part) -> list[tuple[int, int]]:
+def sides_of(face: SubEntity) -> list[tuple[int, int]]:
     """Each corner of a polygon with the next."""
     return list(zip(face, face[1:] + face[:1], strict=True))
 

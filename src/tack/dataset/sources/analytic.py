@@ -5,18 +5,13 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
-from tack.arrays.generated import UniformCoordinates
+from tack import Array, Device, empty, kernel, ndindex, vec3
+from tack.arrays import UniformCoordinates
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.sources.grids import uniform_grid
-from tack.lang.intrinsics import ndindex
-from tack.lang.math import cos, exp, sin
-from tack.lang.tensors import vec3
-from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
+from tack.math import cos, exp, sin
 
 
 def wavelet(extent: int = 10, *, device: str | Device | None = None) -> DataSet:

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array, Device, array
 from tack.algorithms.ids import id_type
 from tack.arrays import CartesianProduct, CountingArray, UniformCoordinates
-from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
-from tack.arrays.creation import array
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.dataset import DataSet
@@ -21,7 +20,7 @@ from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.lang.types import DTypeLike, ScalarType, f32, f64, scalar_type
 from tack.notices import warn
-from tack.runtime.devices import Device, backend_of
+from tack.runtime.devices import backend_of
 
 
 def uniform_grid(

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import device_class, func
 from tack.arrays import UniformCoordinates
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.views.vectors import length
-from tack.lang.decorators import device_class, func
 
 
 @device_class

@@ -9,8 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tack.arrays.array import Array
-from tack.arrays.creation import zeros
+from tack import Array, device_class, func, kernel, zeros
 from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.field import Field
@@ -25,10 +24,8 @@ from tack.dataset.shapes.tables import with_tables
 from tack.dataset.subdivision.refinement import check_growth, refine_once
 from tack.dataset.topology.masks import flagged
 from tack.dataset.views.launch import PerShape, launch
-from tack.lang.decorators import device_class, func
-from tack.lang.math import isfinite
 from tack.lang.types import u8
-from tack.runtime.kernel import kernel
+from tack.math import isfinite
 
 TOLERANCE = 0.01
 

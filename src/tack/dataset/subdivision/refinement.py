@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, array, constant, device_class, empty, func, kernel, vec3
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import array, empty
 from tack.dataset.fields import sampling
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2
@@ -34,12 +33,8 @@ from tack.dataset.topology.ragged import CSR, fixed_rows
 from tack.dataset.topology.sub_entities import sub_entities
 from tack.dataset.views.launch import launch
 from tack.dataset.views.mesh import Mesh
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.math import isfinite
-from tack.lang.tensors import vec3
 from tack.lang.types import i64, u8
-from tack.runtime.kernel import kernel
+from tack.math import isfinite
 
 MAX_CELLS = 500_000_000
 _TETRAHEDRON, _PYRAMID = constant(TETRAHEDRON.code), constant(PYRAMID.code)
@@ -120,7 +115,7 @@ class _Midpoints:
     @func
     def point(self, c: int, sort: int, k: int) -> Any:
         if sort == 0:
-            return i64(self.edges.parts.points.item(c, k))
+            return i64(self.edges.entities.points.item(c, k))
         if sort == 1:
             return self.first_edge + self.edges.of_cells.item(c, k)
         return (
@@ -132,7 +127,11 @@ class _Midpoints:
     @func
     def of_side(self, c: int, k: int, j: int, tables: CellTables, run: Any) -> Any:
         """The middle of side `j` of a polyhedron's face. The table has the cell's edges."""
-        faces, edges, size = self.polygons.parts, self.edges.parts, self.polygons.parts.size(c, k)
+        faces, edges, size = (
+            self.polygons.entities,
+            self.edges.entities,
+            self.polygons.entities.size(c, k),
+        )
         a, b = faces.corner(c, k, j % size), faces.corner(c, k, (j + 1) % size)
         low, high = min(a, b), max(a, b)
         slot = tables.first(run, pair_key(low, high))
@@ -160,7 +159,7 @@ def _resampled(order: int, field: Field, new: Mesh) -> Field:
             places = array(chosen, vec3(values.dtype.scalar), device=ids.device)
             # A warped pyramid's children are straight, where its own coordinates are not.
             is_bent = shape is PYRAMID and order > old.order
-            targets = own._positions()[first:] if is_bent else None
+            targets = own.device_positions()[first:] if is_bent else None
             launch(_evaluate, old, "cells", field, places, targets, values[first:], ids=ids)
             first += len(ids) * len(places)
     if isinstance(field.space, L2):
@@ -198,7 +197,7 @@ def _halve_fixed(
 def _halve_polylines(midpoints: _Midpoints, cells: Array, starts: Any, out: Any) -> None:
     """With no `out`, only count the children and their corners, into `starts`."""
     for i in range(len(cells)):
-        size = 2 * midpoints.edges.parts.count(cells[i]) + 1
+        size = 2 * midpoints.edges.entities.count(cells[i]) + 1
         if out is None:
             starts[0][i], starts[1][i] = 1, size
         else:
@@ -210,7 +209,7 @@ def _halve_polylines(midpoints: _Midpoints, cells: Array, starts: Any, out: Any)
 
 @kernel(lanes=1)
 def _halve_polyhedra(midpoints: _Midpoints, cells: Array, starts: Any, out: Any) -> None:
-    faces, edges = midpoints.polygons.parts, midpoints.edges.parts
+    faces, edges = midpoints.polygons.entities, midpoints.edges.entities
     for i in range(len(cells)):
         c = cells[i]
         new, place = (i64(0 if out is None else start[i]) for start in starts)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, constant, device_class, empty, func, kernel
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.assemble import assemble
 from tack.dataset.output.cells import CellArray
@@ -25,10 +24,7 @@ from tack.dataset.triangulation.ear_clipping import triangulate_polygons
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.polygons import is_concave_quad, may_be_concave
 from tack.dataset.views.vectors import unit
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
 from tack.lang.types import f32, i64, u8
-from tack.runtime.kernel import kernel
 
 _POLYHEDRON = constant(POLYHEDRON.code)
 
@@ -121,8 +117,8 @@ class _Cones:
     @func
     def tip(self, c: int) -> Any:
         faces, has_middle = self.faces, self.types[c] == _POLYHEDRON
-        lowest = i64(faces.parts.points.item(c, 0))
-        for k in range(0 if has_middle else faces.parts.count(c)):
+        lowest = i64(faces.entities.points.item(c, 0))
+        for k in range(0 if has_middle else faces.entities.count(c)):
             has_middle |= self.has_hub[faces.of_cells.item(c, k)] != 0
             lowest = self.lower(lowest, self.lowest(c, k))
         return self.num_points + len(faces) + c if has_middle else lowest
@@ -134,7 +130,7 @@ class _Cones:
 
     @func
     def lowest(self, c: int, k: int) -> Any:
-        parts = self.faces.parts
+        parts = self.faces.entities
         lowest = i64(parts.point(c, k, 0))
         for j in range(1, parts.size(c, k)):
             lowest = self.lower(lowest, i64(parts.point(c, k, j)))
@@ -163,7 +159,7 @@ def _find_hubs(faces: Faces, nodes: Array, has_hub: Array) -> None:
 @kernel(lanes=1)
 def _list_cones(cones: _Cones, cells: Array, starts: Array, corners: Any, parents: Any) -> None:
     """With no `corners`, only count them, into `starts`."""
-    parts = cones.faces.parts
+    parts = cones.faces.entities
     for i in range(len(cells)):
         c, count, tip = cells[i], 0, cones.tip(cells[i])
         for k in range(parts.count(c)):

@@ -5,15 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from tack import Array, empty, kernel, zeros
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, zeros
 from tack.arrays.reductions import numbers_in
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.shares import Shares
-from tack.lang.math import isnan
 from tack.lang.types import ElementType, f32, shaped
-from tack.runtime.kernel import kernel
+from tack.math import isnan
 
 
 def float_type(dtype: ElementType) -> ElementType:

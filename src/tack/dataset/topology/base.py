@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
+from tack import Array, Device
 from tack.arrays import ConstantArray
-from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.dataset.shapes import Shape
@@ -21,7 +21,6 @@ from tack.dataset.topology.shares import Reach, Shares, shares_of
 from tack.dataset.topology.sides import Sides
 from tack.dataset.topology.sub_entities import ListedSubEntities, sub_entities
 from tack.lang.types import ScalarType, u8
-from tack.runtime.devices import Device
 
 if TYPE_CHECKING:
     from tack.dataset.topology.structured import StructuredTopology

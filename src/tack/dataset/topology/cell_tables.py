@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Device, device_class, empty, func
 from tack.algorithms.ids import id_type
-from tack.arrays.creation import empty
-from tack.lang.decorators import device_class, func
 from tack.lang.types import i64, u32, u64
-from tack.runtime.devices import Device
 
 
 @device_class

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
+from tack import Array, constant, kernel
 from tack.dataset.shapes import POLYGON, POLYHEDRON, POLYLINE, SHAPES, Shape
 from tack.dataset.topology.ragged import CSR
-from tack.lang.constants import constant
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 _MIN_CORNERS = {POLYLINE: 2, POLYGON: 3, POLYHEDRON: 3}
 _CODES = constant(tuple(SHAPES))

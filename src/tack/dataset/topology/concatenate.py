@@ -6,10 +6,8 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, empty, kernel
 from tack.lang.types import ElementType
-from tack.runtime.kernel import kernel
 
 
 def run_starts(counts: Sequence[int]) -> list[int]:

@@ -6,11 +6,10 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from tack import Device, func
 from tack.arrays.computed import ComputedArray
 from tack.arrays.generated import grid_indices
-from tack.lang.decorators import func
 from tack.lang.types import i64
-from tack.runtime.devices import Device
 
 
 class Extent(NamedTuple):

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from tack.arrays.array import Array
+from tack import Array, func, vec2
 from tack.arrays.computed import ComputedArray
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.matching import match, side_code, split_code
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.sub_entities import SubEntities
-from tack.lang.decorators import func
-from tack.lang.tensors import vec2
 
 
 class Faces(RaggedArray):
@@ -23,16 +21,16 @@ class Faces(RaggedArray):
     """
 
     def __init__(
-        self, parts: SubEntities, of_cells: RaggedArray, sides: RaggedArray, shift: int
+        self, entities: SubEntities, of_cells: RaggedArray, sides: RaggedArray, shift: int
     ) -> None:
-        self.parts, self.of_cells, self.sides, self.shift = parts, of_cells, sides, shift
-        self.dtype, self.device = parts.points.dtype, parts.points.device
+        self.entities, self.of_cells, self.sides, self.shift = entities, of_cells, sides, shift
+        self.dtype, self.device = entities.points.dtype, entities.points.device
 
     @classmethod
-    def matched(cls, parts: SubEntities, num_points: int) -> Self:
-        of_cells, pairs, shift, is_non_manifold = match(parts, num_points)
+    def matched(cls, entities: SubEntities, num_points: int) -> Self:
+        of_cells, pairs, shift, is_non_manifold = match(entities, num_points)
         sides = transposed(of_cells, len(pairs), shift) if is_non_manifold else _Pairs(pairs)
-        return cls(parts, of_cells, sides, shift)
+        return cls(entities, of_cells, sides, shift)
 
     @func
     def __len__(self) -> int:
@@ -50,12 +48,12 @@ class Faces(RaggedArray):
 
     @func
     def count(self, i: int) -> int:
-        return self.parts.size(*self.side(i, 0))
+        return self.entities.size(*self.side(i, 0))
 
     @func
     def item(self, i: int, j: int) -> Any:
         c, k = self.side(i, 0)
-        return self.parts.point(c, k, j)
+        return self.entities.point(c, k, j)
 
 
 class _Pairs(RaggedArray):
@@ -84,9 +82,12 @@ class Edges(RaggedArray):
         of_cells: Each cell's edges.
     """
 
-    def __init__(self, parts: SubEntities, num_points: int) -> None:
-        self.parts, (self.of_cells, self.sides, self.shift, _) = parts, match(parts, num_points)
-        self.dtype, self.device = parts.points.dtype, parts.points.device
+    def __init__(self, entities: SubEntities, num_points: int) -> None:
+        self.entities, (self.of_cells, self.sides, self.shift, _) = (
+            entities,
+            match(entities, num_points),
+        )
+        self.dtype, self.device = entities.points.dtype, entities.points.device
 
     @func
     def __len__(self) -> int:
@@ -99,7 +100,7 @@ class Edges(RaggedArray):
     @func
     def item(self, i: int, j: int) -> Any:
         c, k = split_code(self.sides[i][0], self.shift)
-        a, b = self.parts.point(c, k, 0), self.parts.point(c, k, 1)
+        a, b = self.entities.point(c, k, 0), self.entities.point(c, k, 1)
         return max(a, b) if j else min(a, b)
 
 

@@ -9,15 +9,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from tack import Device, device_class, func, vec3
 from tack.arrays.computed import ComputedArray
 from tack.arrays.generated import grid_indices
-from tack.dataset.shapes.reference import Part
+from tack.dataset.shapes.reference import SubEntity
 from tack.dataset.topology.matching import shift_for, side_code
 from tack.dataset.topology.ragged import CSR, RaggedArray, even_offsets
-from tack.lang.decorators import device_class, func
-from tack.lang.tensors import vec3
 from tack.lang.types import ScalarType, i64
-from tack.runtime.devices import Device
 
 
 @device_class
@@ -122,7 +120,7 @@ class FaceNumbers:
         strides, slabs: For each axis, how far apart neighbouring cells are, and whole runs of them.
     """
 
-    def __init__(self, lattice: Lattice, faces: Sequence[Part]) -> None:
+    def __init__(self, lattice: Lattice, faces: Sequence[SubEntity]) -> None:
         places = [_place([lattice.corners[c] for c in face], len(faces) // 2) for face in faces]
         self.axes, self.ends = (tuple(column) for column in zip(*places, strict=True))
         self.local = tuple(sorted(range(len(faces)), key=places.__getitem__))

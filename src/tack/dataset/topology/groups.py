@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from tack import Array, arange, array, constant, func
+from tack.algorithms import append, scatter
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.algorithms.streams import Stream, append, scatter
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, array
+from tack.algorithms.streams import Stream
 from tack.dataset.shapes import SHAPES, Shape
-from tack.lang.constants import constant
-from tack.lang.decorators import func
 from tack.lang.types import u8
 
 if TYPE_CHECKING:

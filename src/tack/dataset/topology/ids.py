@@ -6,17 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, Device, array, empty, func, kernel
 from tack.algorithms import exclusive_scan
 from tack.algorithms.ids import id_type
 from tack.arrays import Components, Transform
-from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
-from tack.arrays.creation import array, empty
 from tack.arrays.frozen import snapshot
-from tack.lang.decorators import func
 from tack.lang.types import DTypeLike, i32, i64
-from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
 
 
 def new_counts(rows: int, device: Device) -> Array:

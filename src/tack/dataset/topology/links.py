@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, empty, func, kernel, zeros
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, zeros
 from tack.dataset.topology.ids import to_offsets
 from tack.dataset.topology.matching import side_code
 from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.topology.shares import Shares, shares_of
-from tack.lang.decorators import func
-from tack.runtime.kernel import kernel
 
 
 def transposed(lists: RaggedArray, count: int, shift: int = 0, shares: Shares | None = None) -> CSR:

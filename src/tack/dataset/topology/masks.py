@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, func, kernel, zeros
 from tack.algorithms import nonzero
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
-from tack.arrays.creation import zeros
 from tack.dataset.topology.ragged import RaggedArray
-from tack.lang.decorators import func
 from tack.lang.types import u8
-from tack.runtime.kernel import kernel
 
 
 class Equals(ComputedArray):

@@ -10,18 +10,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from tack import Array, atomic_add, atomic_max, device_class, full, func, kernel, vec2, zeros
 from tack.algorithms.hash_set import insert
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import full, zeros
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.ragged import CSR
 from tack.dataset.topology.sub_entities import SubEntities
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import atomic_add, atomic_max
-from tack.lang.tensors import vec2
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 
 class Matching(NamedTuple):
@@ -56,17 +51,17 @@ def shift_for(most: int) -> int:
     return max(most - 1, 0).bit_length()
 
 
-def match(parts: SubEntities, num_points: int) -> Matching:
-    cells, device, shift = len(parts.points), parts.points.device, shift_for(parts.most())
+def match(entities: SubEntities, num_points: int) -> Matching:
+    cells, device, shift = len(entities.points), entities.points.device, shift_for(entities.most())
     codes = id_type(cells << shift)
     # Each side's entry is first its slot in the table, and in the end its part's number.
-    entries = parts.new_rows(i64 if parts.points.dtype is i64 else codes)
+    entries = entities.new_rows(i64 if entities.points.dtype is i64 else codes)
 
     buckets = zeros(num_points + 1, codes, device=device)
-    _count_buckets(parts, buckets)
+    _count_buckets(entities, buckets)
     buckets, total = to_offsets(buckets)
     table = full(total, -1, codes, device=device)
-    _enter(_SideHashes(parts, shift), buckets, table, entries)
+    _enter(_SideHashes(entities, shift), buckets, table, entries)
 
     firsts = new_counts(cells, device)
     _find_firsts(shift, table, entries, firsts)
@@ -90,19 +85,19 @@ class _SideHashes:
 
 
 @kernel(lanes=1)
-def _count_buckets(parts: SubEntities, buckets: Array) -> None:
-    for c in range(len(parts.points)):
-        for k in range(parts.count(c)):
-            atomic_add(buckets, parts.signature(c, k)[0], 1)
+def _count_buckets(entities: SubEntities, buckets: Array) -> None:
+    for c in range(len(entities.points)):
+        for k in range(entities.count(c)):
+            atomic_add(buckets, entities.signature(c, k)[0], 1)
 
 
 @kernel(lanes=1)
 def _enter(hashes: _SideHashes, buckets: Array, table: Array, entries: CSR) -> None:
     """Leave the lowest of equal sides in one slot, and tell each side which slot that is."""
-    parts, shift = hashes.entities, hashes.shift
+    entities, shift = hashes.entities, hashes.shift
     for c in range(len(entries)):
-        for k in range(parts.count(c)):
-            side, (lowest, key) = side_code(c, k, shift), parts.signature(c, k)
+        for k in range(entities.count(c)):
+            side, (lowest, key) = side_code(c, k, shift), entities.signature(c, k)
             start, stop = i64(buckets[lowest]), i64(buckets[lowest + 1])
             entries.flat[entries.start(c) + k] = insert(table, start, stop, hashes, side, key, key)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tack import kernel
 from tack.algorithms.ids import id_type
 from tack.dataset.shapes.elements import nodes_per_entity
 from tack.dataset.topology.matching import match
 from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.topology.sub_entities import sub_entities
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 if TYPE_CHECKING:
     from tack.dataset.topology.base import Topology

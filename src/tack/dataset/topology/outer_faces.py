@@ -9,18 +9,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from tack import Array, device_class, empty, func, kernel, zeros
+from tack.algorithms import append, scatter
 from tack.algorithms.ids import id_type
-from tack.algorithms.streams import Stream, append, scatter
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, zeros
+from tack.algorithms.streams import Stream
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.shares import Shares
 from tack.dataset.topology.sides import Sides, unmatched
 from tack.dataset.topology.sub_entities import hash64, sub_entities
-from tack.lang.decorators import device_class, func
 from tack.lang.types import i64, u8, u32, u64
 from tack.runtime.devices import backend_of
-from tack.runtime.kernel import kernel
 
 if TYPE_CHECKING:
     from tack.dataset.topology.base import Topology

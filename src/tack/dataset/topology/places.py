@@ -6,14 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, Device, device_class, empty, func, kernel, ndindex
 from tack.dataset.topology.extents import Extent
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import ndindex
 from tack.lang.types import i64
-from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
 
 
 @device_class

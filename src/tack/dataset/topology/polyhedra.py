@@ -12,17 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack import Array, constant, empty, func, kernel
 from tack.dataset.shapes import POLYHEDRON
 from tack.dataset.topology.checks import check_offsets
 from tack.dataset.topology.ids import as_ids, new_counts, to_offsets
 from tack.dataset.topology.ragged import CSR, FixedRows
 from tack.dataset.topology.sub_entities import ListedSubEntities, hash64
-from tack.lang.constants import constant
-from tack.lang.decorators import func
 from tack.lang.types import i64, u16, u64
-from tack.runtime.kernel import kernel
 
 MAX_CORNERS = constant(60_000)
 """Of one polyhedron, over all its faces. Winding them takes the square of this."""

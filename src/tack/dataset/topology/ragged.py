@@ -8,20 +8,15 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array, Device, device_class, empty, func, kernel, vec
 from tack.algorithms import nonzero
 from tack.algorithms.ids import id_type
 from tack.arrays import CountingArray, Strided
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.arrays.frozen import WriteOnce
 from tack.arrays.inputs import position
 from tack.dataset.topology.ids import new_counts, to_offsets
-from tack.lang.decorators import device_class, func
 from tack.lang.intrinsics import prefetch
-from tack.lang.tensors import vec
 from tack.lang.types import ScalarType, i64
-from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
 
 
 @device_class

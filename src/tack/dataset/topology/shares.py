@@ -8,17 +8,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from tack import Array, atomic_add, atomic_xor, constant, device_class, empty, func, kernel, vec2
 from tack.algorithms.tiles import ceil_div, takes_tiles
-from tack.arrays.array import Array
 from tack.arrays.computed import ComputedArray
-from tack.arrays.creation import empty
 from tack.dataset.topology.ragged import CSR, RaggedArray
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import atomic_add, atomic_xor
-from tack.lang.tensors import vec2
 from tack.lang.types import i64, u64
-from tack.runtime.kernel import kernel
 
 _BLOCK = constant(1024)
 _OVERLAP = 0.125

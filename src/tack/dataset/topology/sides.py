@@ -4,26 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.algorithms.hash_set import HashSet
+from tack import Array, empty, func, kernel, vec2
+from tack.algorithms import HashSet, append, scatter
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.algorithms.streams import Stream, append, scatter
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
+from tack.algorithms.streams import Stream
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.sub_entities import SubEntities, hash64
-from tack.lang.decorators import func
-from tack.lang.tensors import vec2
 from tack.lang.types import i64, u8, u64
-from tack.runtime.kernel import kernel
 
 
 class Sides(RaggedArray):
     """Row `i` has the points of part `places[i]` of the cell `cells[i]`."""
 
-    def __init__(self, parts: SubEntities, cells: Array, places: Array) -> None:
-        self.parts, self.cells, self.places = parts, cells, places
-        self.dtype, self.device = parts.points.dtype, cells.device
+    def __init__(self, entities: SubEntities, cells: Array, places: Array) -> None:
+        self.entities, self.cells, self.places = entities, cells, places
+        self.dtype, self.device = entities.points.dtype, cells.device
 
     @func
     def __len__(self) -> int:
@@ -31,25 +27,25 @@ class Sides(RaggedArray):
 
     @func
     def count(self, i: int) -> int:
-        return self.parts.size(self.cells[i], self.places[i])
+        return self.entities.size(self.cells[i], self.places[i])
 
     @func
     def item(self, i: int, j: int) -> Any:
-        return self.parts.point(self.cells[i], self.places[i], j)
+        return self.entities.point(self.cells[i], self.places[i], j)
 
     @func
     def prefetch(self, i: int) -> None:
-        self.parts.points.prefetch(self.cells[i])
+        self.entities.points.prefetch(self.cells[i])
 
     def chosen(self, ids: Array) -> Sides:
-        return Sides(self.parts, take(self.cells, ids), take(self.places, ids))
+        return Sides(self.entities, take(self.cells, ids), take(self.places, ids))
 
 
-def sides_where(test: Any, context: Any, parts: SubEntities, cells: Any) -> Sides:
-    """The faces or edges of these cells for which `test(context, parts, c, k)` holds."""
-    type = id_type(len(parts.points))
+def sides_where(test: Any, context: Any, entities: SubEntities, cells: Any) -> Sides:
+    """The faces or edges of these cells for which `test(context, entities, c, k)` holds."""
+    type = id_type(len(entities.points))
     return Sides(
-        parts, *scatter(_list_sides, len(cells), [type, type], test, context, parts, cells)
+        entities, *scatter(_list_sides, len(cells), [type, type], test, context, entities, cells)
     )
 
 
@@ -63,15 +59,21 @@ def unmatched(sides: Sides) -> Sides:
         _mark_equals(distinct, is_dropped)
     types = [sides.cells.dtype, sides.places.dtype]
     kept = scatter(_keep_unmatched, len(sides), types, sides.cells, sides.places, is_dropped)
-    return Sides(sides.parts, *kept)
+    return Sides(sides.entities, *kept)
 
 
 @func
 def _list_sides(
-    i: int, test: Any, context: Any, parts: SubEntities, ids: Array, cells: Stream, places: Stream
+    i: int,
+    test: Any,
+    context: Any,
+    entities: SubEntities,
+    ids: Array,
+    cells: Stream,
+    places: Stream,
 ) -> None:
-    for k in range(parts.count(ids[i])):
-        if test(context, parts, ids[i], k):
+    for k in range(entities.count(ids[i])):
+        if test(context, entities, ids[i], k):
             append(cells, ids[i])
             append(places, k)
 
@@ -80,7 +82,7 @@ def _list_sides(
 def _hash_sides(sides: Sides, keys: Array, is_collapsed: Array) -> None:
     for i in range(len(keys)):
         sides.look_ahead(i, 8)
-        lowest, bits = sides.parts.signature(sides.cells[i], sides.places[i])
+        lowest, bits = sides.entities.signature(sides.cells[i], sides.places[i])
         keys[i] = [i64(lowest), i64(bits)]
         is_collapsed[i] = sides.count(i) > 2 and _hashed_area(sides, i) == 0
 

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
+from tack import Array, Device, empty, func, kernel, ndindex
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.shapes import HEXAHEDRON, LINE, PIXEL, QUAD, VERTEX, VOXEL
 from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.base import Topology
@@ -27,11 +26,8 @@ from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.sides import Sides, sides_where
 from tack.dataset.topology.sub_entities import SubEntities, sub_entities
-from tack.lang.decorators import func
-from tack.lang.intrinsics import ndindex
 from tack.lang.types import DTypeLike, i64, u8
-from tack.runtime.devices import Device, backend_of
-from tack.runtime.kernel import kernel
+from tack.runtime.devices import backend_of
 
 
 class StructuredTopology(Topology):
@@ -120,7 +116,7 @@ class StructuredTopology(Topology):
         is_outer = empty(self.cell_dims[::-1], u8, device=self.device)
         _mark_outer_cells(self.point_dims, is_outer)
         cells = flagged(is_outer.reshape(-1))
-        return sides_where(_has_one_side, self.faces, self.faces.parts, cells)
+        return sides_where(_has_one_side, self.faces, self.faces.entities, cells)
 
     def mean_at_points(self, values: Any) -> Array:
         out = empty(self.point_dims[::-1], float_type(values.dtype), device=self.device)

@@ -11,17 +11,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from tack.arrays.array import Array
-from tack.arrays.creation import array, empty
+from tack import Array, Device, array, device_class, empty, func, kernel
 from tack.dataset.shapes import POLYGON, POLYHEDRON, POLYLINE, SHAPES, Shape
-from tack.dataset.shapes.reference import Part
+from tack.dataset.shapes.reference import SubEntity
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.ragged import CSR, PermutedRows, RaggedArray, even_offsets, fixed_rows
-from tack.lang.decorators import device_class, func
 from tack.lang.types import ScalarType, i64, u8, u64
-from tack.runtime.devices import Device
-from tack.runtime.kernel import kernel
 
 if TYPE_CHECKING:
     from tack.dataset.topology.base import Topology
@@ -253,23 +249,23 @@ class _MixedSubEntities(SubEntities):
 
     @func
     def count(self, c: int) -> Any:
-        for code, parts in self.others:
+        for code, entities in self.others:
             if self.types[c] == code:
-                return parts.count(c)
+                return entities.count(c)
         return i64(self.table[self.types[c], 0, 0])
 
     @func
     def size(self, c: int, k: int) -> Any:
-        for code, parts in self.others:
+        for code, entities in self.others:
             if self.types[c] == code:
-                return parts.size(c, k)
+                return entities.size(c, k)
         return i64(self.table[self.types[c], k, 1])
 
     @func
     def corner(self, c: int, k: int, j: int) -> Any:
-        for code, parts in self.others:
+        for code, entities in self.others:
             if self.types[c] == code:
-                return parts.corner(c, k, j)
+                return entities.corner(c, k, j)
         return i64(self.table[self.types[c], k, 2 + j])
 
 
@@ -299,22 +295,24 @@ def _has(shape: Shape, kind: str, dimension: int) -> bool:
     return shape.dimension >= {"faces": dimension, "polygons": 2}.get(kind, 0)
 
 
-def _listed(shape: Shape, kind: str, dimension: int) -> tuple[Part, ...]:
+def _listed(shape: Shape, kind: str, dimension: int) -> tuple[SubEntity, ...]:
     return getattr(shape, kind) if shape.is_fixed and _has(shape, kind, dimension) else ()
 
 
 @functools.cache
-def _fixed_class(shape: Shape, parts: tuple[Part, ...], kind: str) -> type[FixedSubEntities]:
+def _fixed_class(
+    shape: Shape, entities: tuple[SubEntity, ...], kind: str
+) -> type[FixedSubEntities]:
     # A kernel that indexes the tables must compile even where it would loop over no part.
-    rows = parts or ((0,),)
+    rows = entities or ((0,),)
     width = max(map(len, rows))
     return with_tables(
         FixedSubEntities,
-        f"{len(parts)} {kind} of {shape}",
-        COUNT=len(parts),
+        f"{len(entities)} {kind} of {shape}",
+        COUNT=len(entities),
         SIZES=[len(row) for row in rows],
         CORNERS=[corner for row in rows for corner in (row * width)[:width]],
-        MIDDLES=[(*shape.middle(part), 0.0, 0.0, 0.0)[:3] for part in parts] or [(0.0,) * 3],
+        MIDDLES=[(*shape.middle(part), 0.0, 0.0, 0.0)[:3] for part in entities] or [(0.0,) * 3],
     )
 
 
@@ -322,21 +320,21 @@ def _fixed_class(shape: Shape, parts: tuple[Part, ...], kind: str) -> type[Fixed
 def _table(kind: str, dimension: int, device: Device) -> Array:
     table = np.zeros((max(SHAPES) + 1, 27, 10), np.uint8)
     for code, shape in SHAPES.items():
-        parts = _listed(shape, kind, dimension)
-        for k, part in enumerate(parts):
-            table[code, k, : 2 + len(part)] = len(parts), len(part), *part
+        entities = _listed(shape, kind, dimension)
+        for k, part in enumerate(entities):
+            table[code, k, : 2 + len(part)] = len(entities), len(part), *part
     return array(table, u8, device=device)
 
 
 @kernel
-def _count(parts: SubEntities, counts: Array) -> None:
-    for c in range(len(parts.points)):
-        counts[c] = parts.count(c)
+def _count(entities: SubEntities, counts: Array) -> None:
+    for c in range(len(entities.points)):
+        counts[c] = entities.count(c)
 
 
 @kernel
-def _most(parts: SubEntities) -> int:
+def _most(entities: SubEntities) -> int:
     most = 0
-    for c in range(len(parts.points)):
-        most = max(most, parts.count(c))
+    for c in range(len(entities.points)):
+        most = max(most, entities.count(c))
     return most

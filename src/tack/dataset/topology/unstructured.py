@@ -11,9 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from tack.arrays.array import Array
+from tack import Array, Device, array
 from tack.arrays.computed import ComputedArray
-from tack.arrays.creation import array
 from tack.arrays.frozen import frozen, snapshot
 from tack.dataset.shapes import POLYHEDRON, Shape
 from tack.dataset.topology import checks
@@ -30,7 +29,7 @@ from tack.dataset.topology.ragged import CSR, fixed_rows
 from tack.dataset.topology.shares import Reach
 from tack.dataset.topology.sub_entities import ListedSubEntities
 from tack.lang.types import DTypeLike, u8
-from tack.runtime.devices import Device, backend_of
+from tack.runtime.devices import backend_of
 
 
 class UnstructuredTopology(Topology):

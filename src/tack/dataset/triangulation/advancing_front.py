@@ -9,13 +9,9 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tack.arrays.creation import empty, zeros
+from tack import Device, constant, device_class, empty, func, vec2, vec3, zeros
 from tack.dataset.views.polygons import turn
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.tensors import vec2, vec3
 from tack.lang.types import ScalarType, i64, u8
-from tack.runtime.devices import Device
 
 ROOM = constant(4)
 """How many places a front needs for each edge that it starts with."""

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, device_class, empty, func
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import empty
 from tack.dataset.views.polygons import turn
-from tack.lang.decorators import device_class, func
 
 
 @device_class

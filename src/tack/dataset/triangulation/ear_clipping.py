@@ -8,9 +8,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, arange, constant, device_class, empty, func, kernel, vec2
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, empty
 from tack.dataset.output.cells import CellArray
 from tack.dataset.output.winding import wound_outward
 from tack.dataset.shapes import TRIANGLE
@@ -18,11 +17,7 @@ from tack.dataset.topology.ragged import CSR, RaggedArray, fixed_rows
 from tack.dataset.topology.sides import Sides
 from tack.dataset.triangulation.corner_tree import CornerTree
 from tack.dataset.views.polygons import flattened, ring_normal, turn, walk
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.tensors import vec2
 from tack.lang.types import i64, u8
-from tack.runtime.kernel import kernel
 
 _SMALL = constant(100)
 """The most corners that a small polygon has."""
@@ -218,7 +213,7 @@ def _clip_ears(polygons: _Rings, queues: _Queues | None) -> int:
 @kernel(lanes=1)
 def _list_in_order(sides: Sides, positions: Array, rings: CSR, is_reversed: Array) -> None:
     for i in range(len(sides)):
-        first, step = walk(positions, sides.parts, sides.cells[i], sides.places[i])
+        first, step = walk(positions, sides.entities, sides.cells[i], sides.places[i])
         for j in range(sides.count(i)):
             rings.flat[rings.start(i) + j] = sides.item(i, (first + j * step) % sides.count(i))
         is_reversed[i] = step < 0

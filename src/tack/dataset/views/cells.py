@@ -6,6 +6,7 @@ import math
 from functools import cached_property
 from typing import Any, ClassVar
 
+from tack import func
 from tack.dataset.shapes import Shape
 from tack.dataset.topology.faces import Edges, Faces
 from tack.dataset.topology.sub_entities import SubEntities, sub_entities
@@ -13,7 +14,6 @@ from tack.dataset.views.entities import Cornered
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.nodal import Nodal, geometry_of
 from tack.dataset.views.vectors import length, rounding_of, unit
-from tack.lang.decorators import func
 from tack.lang.intrinsics import require
 
 _NOT_FIXED = (
@@ -38,7 +38,7 @@ class CellView(Cornered):
         topology, shape = mesh.topology, self.SHAPE
         super().__init__(mesh, topology.cell_points, ids)
         self.geometry = geometry_of(mesh, shape)
-        self.face_parts = sub_entities(topology, "faces", shape)
+        self.face_entities = sub_entities(topology, "faces", shape)
         self._topology = topology
 
     @cached_property
@@ -50,22 +50,22 @@ class CellView(Cornered):
         return self._topology.edges
 
     @cached_property
-    def edge_parts(self) -> SubEntities:
+    def edge_entities(self) -> SubEntities:
         return sub_entities(self._topology, "edges", self.SHAPE)
 
     @func
     def num_faces(self, c: int) -> int:
         """Only the cells of the mesh's highest dimension have any."""
-        return self.face_parts.count(c)
+        return self.face_entities.count(c)
 
     @func
     def face_size(self, c: int, k: int) -> int:
-        return self.face_parts.size(c, k)
+        return self.face_entities.size(c, k)
 
     @func
     def face_corner(self, c: int, k: int, j: int) -> int:
         """Which of the cell's corners is corner `j` of its face `k`."""
-        return self.face_parts.corner(c, k, j)
+        return self.face_entities.corner(c, k, j)
 
     @func
     def face_id(self, c: int, k: int) -> Any:
@@ -78,11 +78,11 @@ class CellView(Cornered):
 
     @func
     def num_edges(self, c: int) -> Any:
-        return self.edge_parts.count(c)
+        return self.edge_entities.count(c)
 
     @func
     def edge_corner(self, c: int, k: int, j: int) -> Any:
-        return self.edge_parts.corner(c, k, j)
+        return self.edge_entities.corner(c, k, j)
 
     @func
     def edge_id(self, c: int, k: int) -> Any:

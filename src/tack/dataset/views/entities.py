@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from tack import device_class, func
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import device_class, func
 from tack.lang.types import i64
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import func
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.views.cells import CellView
@@ -11,7 +12,6 @@ from tack.dataset.views.entities import Cornered, FaceView
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.nodal import FieldView, Nodal
 from tack.dataset.views.vectors import outer
-from tack.lang.decorators import func
 
 
 class NodalOnCells(Nodal):
@@ -106,7 +106,7 @@ class CellsOnFaces(FieldView):
         if self.dofs is None:
             return self.values[c]
         return self.values[
-            self.dofs.item(c, self.faces.parts.points.find(c, self.faces.item(f, j)))
+            self.dofs.item(c, self.faces.entities.points.find(c, self.faces.item(f, j)))
         ]
 
 

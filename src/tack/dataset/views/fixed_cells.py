@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any, ClassVar
 
+from tack import func
 from tack.dataset.shapes import Shape
 from tack.dataset.shapes.basis import weighted_sum
 from tack.dataset.shapes.quadrature import rule_for
@@ -13,7 +14,6 @@ from tack.dataset.views.cells import CellView
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.nodal import Nodal
 from tack.dataset.views.vectors import duals, frame, handedness, inverse_power, length, outer, unit
-from tack.lang.decorators import func
 from tack.lang.intrinsics import require
 
 

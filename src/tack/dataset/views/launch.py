@@ -23,7 +23,7 @@ DOMAINS = ("cells", "faces", "edges", "points")
 class Viewed:
     """An argument that a kernel gets in a form that suits what it visits."""
 
-    def _view(self, entities: Any) -> Any:
+    def view(self, entities: Any) -> Any:
         raise NotImplementedError
 
 
@@ -33,7 +33,7 @@ class PerShape(Viewed):
     def __init__(self, make: Callable[[Shape], Any]) -> None:
         self.make = make
 
-    def _view(self, entities: CellView) -> Any:
+    def view(self, entities: CellView) -> Any:
         return self.make(entities.SHAPE)
 
 
@@ -66,4 +66,4 @@ def _run(kernel: Callable[..., Any], entities: Entities, args: tuple[Any, ...]) 
 def _viewed(argument: Any, entities: Entities) -> Any:
     if type(argument) is tuple:
         return tuple(_viewed(item, entities) for item in argument)
-    return argument._view(entities) if isinstance(argument, Viewed) else argument
+    return argument.view(entities) if isinstance(argument, Viewed) else argument

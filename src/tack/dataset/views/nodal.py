@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tack import device_class, func
 from tack.dataset.shapes import Shape
 from tack.dataset.shapes.basis import basis_of
 from tack.dataset.shapes.quadrature import rule_for
@@ -14,7 +15,6 @@ from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.vectors import difference
-from tack.lang.decorators import device_class, func
 
 
 @device_class

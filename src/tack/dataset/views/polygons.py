@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
+from tack import Array, func
 from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.views.mesh import Mesh
-from tack.lang.decorators import func
 
 
 def may_be_concave(mesh: Mesh) -> bool:

@@ -9,11 +9,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import func
 from tack.dataset.shapes import POLYGON, POLYHEDRON, POLYLINE
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.nodal import Nodal
 from tack.dataset.views.vectors import length, outer, unit
-from tack.lang.decorators import func
 
 
 class PolylineCells(CellView):
@@ -123,7 +123,7 @@ class PolyhedronCells(_Fans):
         One is of six times the volume under each. The others are of the sum of `u` at its corners,
         times that and times twice its area vector.
         """
-        (middle, reach), faces = self._middle(c), self.face_parts
+        (middle, reach), faces = self._middle(c), self.face_entities
         volume, total = 0.0, u.relative(c, 0)
         rim = outer(total, middle) if has_rim else 0.0
         for k in range(self.num_faces(c)):

@@ -7,9 +7,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.lang.decorators import func
-from tack.lang.intrinsics import bitcast, require, select, shape_of, type_of
-from tack.lang.tensors import vec3
+from tack import bitcast, func, select, vec3
+from tack.lang.intrinsics import require, shape_of, type_of
 from tack.lang.types import f32, f64, i32, i64, u64
 
 

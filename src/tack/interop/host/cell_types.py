@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tack.arrays.sharing import from_dlpack
+from tack import from_dlpack
 from tack.dataset import Polyhedra, shapes
 from tack.dataset.shapes import SHAPES, Shape
 from tack.dataset.topology import checks

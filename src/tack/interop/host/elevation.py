@@ -14,7 +14,7 @@ import numpy as np
 
 from tack.dataset import H1, L2
 from tack.dataset.shapes import QUAD, Shape
-from tack.dataset.shapes.reference import Part
+from tack.dataset.shapes.reference import SubEntity
 from tack.interop.host.cell_types import QuadraticCells
 from tack.interop.host.ragged import HostArray, table_of
 from tack.notices import warn
@@ -89,7 +89,7 @@ class Elevation:
         return table_of(self._offsets, self._dofs, cells, len(shape.nodes))
 
 
-def blending_weights(shape: Shape, part: Part) -> dict[int, float]:
+def blending_weights(shape: Shape, part: SubEntity) -> dict[int, float]:
     """For each node on a part's boundary: 1/2 one dimension down, -1/4 two down, 1/8 three down."""
     return {
         n: -((-0.5) ** (len(part).bit_length() - len(other).bit_length()))

@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tack.arrays.array import Array
-from tack.arrays.creation import array
-from tack.arrays.sharing import from_dlpack
+from tack import Array, Device, UnsupportedError, array, from_dlpack
 from tack.dataset import Field
-from tack.lang.errors import UnsupportedError
 from tack.lang.types import DTypeLike, f32, f64, scalar_type
 from tack.notices import warn
-from tack.runtime.devices import Device, backend_of
+from tack.runtime.devices import backend_of
 
 
 class Placement:

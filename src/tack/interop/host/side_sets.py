@@ -7,16 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from tack import Array, array, full, func, kernel
 from tack.algorithms import gather
-from tack.arrays.array import Array
-from tack.arrays.creation import array, full
 from tack.dataset import DataSet, Set
 from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.ragged import CSR, RaggedArray
-from tack.lang.decorators import func
 from tack.lang.types import i64
 from tack.notices import warn
-from tack.runtime.kernel import kernel
 
 
 class Sides(NamedTuple):

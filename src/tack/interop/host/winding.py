@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import zeros
+from tack import Array, kernel, vec3, zeros
 from tack.dataset import DataSet, for_each
 from tack.dataset.filters.orient import rewound, rewound_topology
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.topology.ragged import RaggedArray
 from tack.interop.host.side_sets import has_all
-from tack.lang.tensors import vec3
 from tack.lang.types import u8
 from tack.notices import warn
-from tack.runtime.kernel import kernel
 
 
 def with_cells_oriented(data: DataSet) -> DataSet:

@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tack.arrays.array import Array
+from tack import Array, Device, vec
 from tack.extras import require
 from tack.interop.host.placement import Placement, in_native_layout, on_host
 from tack.interop.host.ragged import HostArray
-from tack.lang.tensors import vec
 from tack.lang.types import DTypeLike
-from tack.runtime.devices import Device
 
 
 def vtk_to_array(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tack import Device
 from tack.dataset import (
     H1,
     Constant,
@@ -34,7 +35,6 @@ from tack.interop.vtk.metadata import metadata_of
 from tack.interop.vtk.polydata import LISTS, types_by_size
 from tack.interop.vtk.roles import role_metadata
 from tack.lang.types import DTypeLike
-from tack.runtime.devices import Device
 
 
 def vtk_to_dataset(

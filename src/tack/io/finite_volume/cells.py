@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tack import Array, constant, device_class, from_dlpack, func, kernel
 from tack.algorithms.ids import id_type
-from tack.arrays.array import Array
-from tack.arrays.sharing import from_dlpack
 from tack.dataset import Polyhedra
 from tack.dataset.shapes import (
     HEXAHEDRON,
@@ -26,10 +25,7 @@ from tack.interop.host.cell_types import Cells
 from tack.interop.host.ragged import HostArray, offsets_of, runs, take_rows
 from tack.io.errors import BadFileError
 from tack.io.finite_volume.mesh import FaceMesh
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 _TRIANGLE, _QUAD, _POLYGON, _TETRAHEDRON, _PYRAMID, _WEDGE, _HEXAHEDRON, _POLYHEDRON = (
     constant(shape.code)

@@ -6,9 +6,8 @@ import math
 
 import numpy as np
 
+from tack import Array, array, empty, func, kernel
 from tack.arrays import ConstantArray
-from tack.arrays.array import Array
-from tack.arrays.creation import array, empty
 from tack.dataset import Constant, DataSet, Field, Set, Values
 from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.ragged import CSR, RaggedArray
@@ -21,9 +20,7 @@ from tack.io.errors import BadFileError
 from tack.io.finite_volume.baffles import with_baffles_split
 from tack.io.finite_volume.cells import cells_of
 from tack.io.finite_volume.mesh import FaceMesh, Patch
-from tack.lang.decorators import func
 from tack.lang.types import i8, shaped
-from tack.runtime.kernel import kernel
 
 
 def convert(mesh: FaceMesh, placement: Placement) -> DataSet:
@@ -96,7 +93,7 @@ def _match(
         ids[f] = -1
         for k in range(faces.of_cells.count(c)):
             face = faces.of_cells.item(c, k)
-            if _is_face(given, f, faces.parts, c, k):
+            if _is_face(given, f, faces.entities, c, k):
                 is_first = faces.side(face, 0)[0] == c
                 ids[f], signs[f] = face, 1 if is_first == (c == owners[f]) else -1
                 break

@@ -10,14 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from tack.arrays.array import Array
-from tack.arrays.sharing import from_dlpack
+from tack import Array, constant, from_dlpack, func, kernel
 from tack.interop.host.ragged import HostArray
 from tack.io.text_rows import parse_numbers
-from tack.lang.constants import constant
-from tack.lang.decorators import func
 from tack.lang.types import f64, i64
-from tack.runtime.kernel import kernel
 
 _ZERO, _NINE, _POINT, _PLUS, _MINUS, _E, _OPEN, _CLOSE = map(constant, b"09.+-e()")
 _SPACE, _TAB, _RETURN = map(constant, b" \t\r")

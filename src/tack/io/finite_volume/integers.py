@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from tack.arrays.array import Array
-from tack.arrays.sharing import from_dlpack
+from tack import Array, constant, from_dlpack, kernel
 from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError
-from tack.lang.constants import constant
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 _BLANK, _OPEN, _CLOSE, _MINUS, _OTHER = map(constant, range(16, 21))
 _MARKS = {**dict.fromkeys(" \t\r\n", _BLANK), "(": _OPEN, ")": _CLOSE, "-": _MINUS}

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import arange, concat, empty, ones
+from tack import Array, arange, concat, empty, func, kernel, ones, vec2
 from tack.dataset.model.global_ids import made_id
 from tack.dataset.output.origins import PointOrigins
 from tack.dataset.topology.cell_tables import CellTables
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.ragged import CSR, Spans
 from tack.dataset.topology.sub_entities import hash64
-from tack.lang.decorators import func
-from tack.lang.tensors import vec2
 from tack.lang.types import ScalarType, i64, u64
-from tack.runtime.kernel import kernel
 
 
 class Blends(PointOrigins):

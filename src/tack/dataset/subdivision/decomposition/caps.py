@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, concat, empty, full, func, kernel
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty, full
 from tack.dataset.subdivision.decomposition.planes import Planes
 from tack.dataset.subdivision.decomposition.shells import Shells
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.ragged import PermutedRows
 from tack.dataset.triangulation.advancing_front import Fronts
 from tack.dataset.views.polygons import flattened
-from tack.lang.decorators import func
 from tack.lang.types import f32, i64
-from tack.runtime.kernel import kernel
 
 
 def part_shells(shells: Shells, planes: Planes) -> None:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from tack import Array, empty, func, kernel, zeros
 from tack.algorithms import compress
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, zeros
 from tack.dataset.shapes import TETRAHEDRON, VOXEL
 from tack.dataset.topology.groups import groups_of
 from tack.dataset.topology.masks import flagged
@@ -15,9 +14,7 @@ from tack.dataset.topology.sub_entities import SubEntities, sub_entities
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.polygons import is_folded, may_be_concave
 from tack.dataset.views.vectors import rounding_of
-from tack.lang.decorators import func
 from tack.lang.types import u8
-from tack.runtime.kernel import kernel
 
 
 def concave_cells(mesh: Mesh, is_halved: bool) -> Array | None:

@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack import Array, concat, constant, device_class, empty, func, kernel, vec3, zeros
 from tack.algorithms import exclusive_scan
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty, zeros
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import Needs
 from tack.dataset.output.assemble import assemble
@@ -32,11 +31,7 @@ from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.triangulation.ear_clipping import triangulate_faces
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.polygons import is_folded
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.tensors import vec3
 from tack.lang.types import i64, u8, u16
-from tack.runtime.kernel import kernel
 
 _WHOLE, _FANNED, _CLIPPED = (constant(kind) for kind in range(3))
 """A face stays as it is, or becomes the fan about its mean, or has its ears clipped."""
@@ -128,7 +123,7 @@ class _Walls:
         is_sound = empty(len(parents), u8, device=device)
         _mark_sound(corners, is_sound)
 
-        base = AppendedPoints(self.first_face, PointAverage(self.faces, self.faces.parts.points))
+        base = AppendedPoints(self.first_face, PointAverage(self.faces, self.faces.entities.points))
         is_used, sound = mask_of(corners, len(base)), flagged(is_sound)
         used, triangles = flagged(is_used), take(_ranks(is_used), corners).reshape(-1, 3)
         return Shells(
@@ -163,7 +158,7 @@ class _Walls:
         )
 
     def _sides(self, kind: int) -> Sides:
-        return sides_where(_is_of_kind, (self, int(kind)), self.faces.parts, self.cells)
+        return sides_where(_is_of_kind, (self, int(kind)), self.faces.entities, self.cells)
 
 
 def _ranks(mask: Array) -> Array:
@@ -193,7 +188,7 @@ def _sort_faces(walls: _Walls, is_reached: Array) -> None:
                 is_free &= walls.is_concave[faces.side(f, s)[0]] != 0
             c, k = faces.side(f, 0)
             is_clipped = size - repeats <= 3 or (
-                is_free and is_folded(walls.nodes, faces.parts, c, k)
+                is_free and is_folded(walls.nodes, faces.entities, c, k)
             )
             walls.kinds[f] = _CLIPPED if is_clipped else _FANNED
 

@@ -10,17 +10,23 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tack.arrays.array import Array
-from tack.arrays.creation import empty, full, zeros
+from tack import (
+    Array,
+    atomic_max,
+    bitcast,
+    constant,
+    device_class,
+    empty,
+    full,
+    func,
+    kernel,
+    zeros,
+)
 from tack.dataset.subdivision.decomposition.shells import Shells
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.sub_entities import hash64
 from tack.dataset.views.vectors import rounding_of, unit
-from tack.lang.constants import constant
-from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import atomic_max, bitcast
 from tack.lang.types import f32, i32, i64, u8
-from tack.runtime.kernel import kernel
 
 _TRIES = constant(16)
 """How many planes may turn out to cut nothing off, before a shell is left as it is."""

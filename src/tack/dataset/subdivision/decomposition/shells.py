@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.algorithms.hash_set import HashSet
+from tack import Array, concat, empty, full, func, kernel, vec2
+from tack.algorithms import HashSet
 from tack.algorithms.selection import take
-from tack.arrays.array import Array
-from tack.arrays.creation import concat, empty, full
 from tack.dataset.subdivision.decomposition.blends import Blends
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
 from tack.dataset.views.polygons import is_lower
-from tack.lang.decorators import func
-from tack.lang.tensors import vec2
 from tack.lang.types import f32, i64
-from tack.runtime.kernel import kernel
 
 
 class Shells(RaggedArray):

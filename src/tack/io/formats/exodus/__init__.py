@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tack.arrays.sharing import from_dlpack
+from tack import from_dlpack
 from tack.dataset.topology.masks import mask_of
 from tack.interop.host.attributes import EXODUS_IDS
 from tack.interop.host.cell_types import Cells

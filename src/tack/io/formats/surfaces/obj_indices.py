@@ -7,13 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tack.arrays.array import Array
-from tack.arrays.sharing import from_dlpack
+from tack import Array, constant, from_dlpack, func, kernel
 from tack.io.errors import BadFileError
-from tack.lang.constants import constant
-from tack.lang.decorators import func
 from tack.lang.types import i64
-from tack.runtime.kernel import kernel
 
 _LISTS = {b"v": "vertex", b"vt": "texture coordinate", b"vn": "normal"}
 _V, _T, _N, _F, _L, _P = map(constant, b"vtnflp")
