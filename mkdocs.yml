@@ -73,6 +73,7 @@ nav:
       - visualization/filters.md
       - visualization/sampling.md
       - visualization/mesh-kernels.md
+      - visualization/own-filters.md
       - visualization/pieces.md
       - visualization/reading.md
       - visualization/writing.md
@@ -110,10 +111,12 @@ nav:
       - tack.algorithms: api/algorithms.md
       - api/dataset.md
       - api/filters.md
+      - api/toolkit.md
       - tack.rendering: api/rendering.md
       - tack.io: api/io.md
       - api/interop.md
   - performance.md
+  - glossary.md
   - Developer's guide:
       - developing/working.md
       - developing/compiler.md

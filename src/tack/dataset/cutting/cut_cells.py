@@ -11,6 +11,7 @@ from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.algorithms.streams import Stream
 from tack.algorithms.tiles import ceil_div
+from tack.arrays.computed import AnyArray
 from tack.dataset.cutting.levels import Intervals, Levels
 from tack.dataset.output.classify import WORD, append_set_bits, classify, classify_cells, passing
 from tack.dataset.output.edges import merge_edges
@@ -33,14 +34,19 @@ class CutCells:
     """
 
     def __init__(
-        self, mesh: Mesh, values: Any, levels: Levels, cells: Array, numbers: Array | None = None
+        self,
+        mesh: Mesh,
+        values: AnyArray,
+        levels: Levels,
+        cells: Array,
+        numbers: Array | None = None,
     ) -> None:
         self.mesh, self.values, self.levels = mesh, values, levels
         self.cells, self.numbers, self.types = cells, numbers, mesh.topology.types
         self.edge_type = levels.edge_type(mesh.topology.id_dtype)
 
     @classmethod
-    def crossed(cls, mesh: Mesh, values: Any, levels: Levels) -> CutCells:
+    def crossed(cls, mesh: Mesh, values: AnyArray, levels: Levels) -> CutCells:
         """The cells with points under a level and points that reach it, level after level."""
         corners, intervals = mesh.topology.cell_points, Intervals(levels, values.device)
         classes = classify_cells(

@@ -29,6 +29,7 @@ from tack import (
 )
 from tack.algorithms.streams import ScatterPlan, Stream, reserve
 from tack.arrays import UniformCoordinates
+from tack.arrays.computed import AnyArray
 from tack.dataset.cutting.grid_surface import GridSurface, grid_edge
 from tack.dataset.cutting.levels import Levels
 from tack.dataset.output.origins import level_of
@@ -48,7 +49,7 @@ _EDGES: Any = constant(tuple((*VOXEL.corners[a], (b - a).bit_length() - 1) for a
 
 
 def cut_grid(
-    mesh: Mesh, values: Any, levels: Levels, ids: DTypeLike | None, *, with_parents: bool
+    mesh: Mesh, values: AnyArray, levels: Levels, ids: DTypeLike | None, *, with_parents: bool
 ) -> GridSurface | None:
     """The triangles at all levels, or None if they cross a concave face, which no table serves."""
     grid, device = mesh.topology.grid, values.device

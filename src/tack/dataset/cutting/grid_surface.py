@@ -8,6 +8,7 @@ from tack import Array, empty, full, func, kernel, vec3
 from tack.algorithms.hash_set import hash_of, insert
 from tack.algorithms.ids import id_type
 from tack.algorithms.streams import ScatterPlan, Stream, reserve
+from tack.arrays.computed import AnyArray
 from tack.dataset.cutting.levels import Levels
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.mesh import Mesh
@@ -45,7 +46,7 @@ class GridSurface(NamedTuple):
         arrays = zip(sizes, (*types, id_type(grid.num_cells)), strict=True)
         return GridSurface(*(empty(*each, device=grid.device) for each in arrays))
 
-    def cleaned(self, ties: int, cell_points: RaggedArray, values: Array | None) -> GridSurface:
+    def cleaned(self, ties: int, cell_points: RaggedArray, values: AnyArray | None) -> GridSurface:
         """With one point for each tie, and only the triangles that are left and their points.
 
         Args:

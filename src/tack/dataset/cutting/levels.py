@@ -11,6 +11,7 @@ import numpy as np
 
 from tack import Device, array, device_class, func, vec
 from tack.algorithms.tiles import ceil_div
+from tack.arrays.computed import AnyArray
 from tack.dataset.output.classify import ABOVE, BELOW, MISSING, TIE
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import ElementType, ScalarType, f32, f64, i64, u8, u32, u64
@@ -31,7 +32,7 @@ class Levels:
         precision: The float type of the weights that place a crossing on its edge.
     """
 
-    def __init__(self, levels: Sequence[float], values: Any, mesh: Mesh) -> None:
+    def __init__(self, levels: Sequence[float], values: AnyArray, mesh: Mesh) -> None:
         type, device = values.dtype.scalar, values.device
         self.given, self.type = list(levels), type
         self.precision = f64 if f64 in (type, mesh.nodes.dtype.scalar) else f32

@@ -22,9 +22,8 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.blanking import visible_among
-from tack.dataset.output.mapping import FieldSelection, interpolated
+from tack.dataset.output.mapping import interpolated
 from tack.dataset.output.tables import table_shapes
-from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes.clipping import FIRST_CROSSING
 from tack.dataset.sources.implicit import suited
 from tack.dataset.subdivision.linearize import TOLERANCE
@@ -39,7 +38,7 @@ def _needs(data: DataSet, by: Any, value: float, fields: Any, tolerance: float) 
     return needs_for_preparing("clip", selection, by, [value], tolerance, keeps_cells=True)
 
 
-@on_pieces(DataSet, needs=_needs, batches=True)
+@tk.on_pieces(DataSet, needs=_needs, batches=True)
 def clip(
     data: DataSet,
     by: Any,
@@ -112,7 +111,7 @@ def _checked(data: DataSet, by: Any, value: float) -> tuple[Any, float]:
     return suited(by, data), int(value) if isinstance(value, Integral) else finite("value", value)
 
 
-def _with_cut_field(prepared: Prepared) -> FieldSelection:
+def _with_cut_field(prepared: Prepared) -> tk.FieldSelection:
     """The cargo, with the field being cut as the floats on points that the cutters see."""
     selection, values, names, type = prepared
     for name in names:

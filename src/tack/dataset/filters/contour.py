@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from tack import Array, array, concat, empty, func, kernel, vec3, vec4
 from tack.algorithms import argsort
 from tack.algorithms.selection import take
 from tack.algorithms.streams import is_counting, reserve
+from tack.arrays.computed import AnyArray
 from tack.dataset import toolkit as tk
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.face_contour import FaceContour, FacesInLevel
@@ -24,9 +25,9 @@ from tack.dataset.fields.spaces import H1
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.assemble import concat_cells
 from tack.dataset.output.blanking import has_hidden_cells, on_visible_cells, without_hidden
-from tack.dataset.output.mapping import FieldSelection, interpolated
+from tack.dataset.output.mapping import interpolated
 from tack.dataset.output.origins import level_of
-from tack.dataset.pieces.wrapper import on_pieces
+from tack.dataset.output.tables import table_shapes
 from tack.dataset.subdivision.linearize import TOLERANCE
 from tack.dataset.topology.concatenate import run_starts
 from tack.dataset.views.mesh import Mesh
@@ -41,7 +42,7 @@ def _needs(
     return needs_for_preparing("contour", selection, field, levels, tolerance, keeps_cells=False)
 
 
-@on_pieces(DataSet, needs=_needs, batches=True)
+@tk.on_pieces(DataSet, needs=_needs, batches=True)
 def contour(
     data: DataSet,
     field: str | Field,
@@ -83,10 +84,8 @@ def contour(
         DataSet of 8 points and 4 triangle cells on cpu
           z: f32 on points
     """
-    levels = _levels(values)
-    prepared = prepare(
-        "contour", FieldSelection(data, fields), field, levels, tolerance, keeps_cells=False
-    )
+    selection, levels = tk.FieldSelection(data, fields), _levels(values)
+    prepared = prepare("contour", selection, field, levels, tolerance, keeps_cells=False)
     return level_sets(prepared, levels, id_dtype)
 
 
@@ -103,93 +102,97 @@ def level_sets(
         has_outer_faces: Whether to add the mesh's outer faces that lie in the one level.
     """
     selection, values, names, type = prepared
-    if has_outer_faces and has_hidden_cells(selection.data):
-        selection, values = _visible_alone(
-            selection.as_dataset(), Field(H1(selection.data), values)
-        )
+    if has_outer_faces and has_hidden_cells(data := selection.as_dataset()):
+        selection, values = _visible_alone(data, Field(H1(data), values))
+    mesh = selection.data.mesh
     # With no level at all, one that nothing crosses gives the empty arrays their types.
-    mesh, levels = selection.data.mesh, Levels(given or [-math.inf], values, selection.data.mesh)
+    levels, surface = Levels(given or [-math.inf], values, mesh), None
 
-    is_volume = mesh.topology.grid and mesh.topology.dimension == 3 and not has_outer_faces
-    surface = is_volume and cut_grid(
-        mesh, values, levels, id_dtype, with_parents=selection.needs_parents
-    )
-    if surface:
-        uses_all_points = True
-        points = tk.EdgeInterpolation(surface.ends, surface.weights, levels.given)
-        cells = [tk.CellArray.of_shape(tk.TRIANGLE, surface.triangles, surface.parents)]
-    else:
-        points, cells, uses_all_points = _contour_cells(mesh, values, levels, has_outer_faces)
+    if mesh.topology.grid and mesh.topology.dimension == 3 and not has_outer_faces:
+        surface = _of_grid(mesh, values, levels, id_dtype, selection.needs_parents)
+    points, cells, options = surface or _of_cells(mesh, values, levels, has_outer_faces)
 
-    output = tk.assemble(
-        selection,
-        cells,
-        tk.Relation.CUT,
-        points,
-        positions=surface.positions if surface else None,
-        point_values=dict.fromkeys(names, _at_levels(points.ends, given or [0], type))
-        if names
-        else {},
-        id_dtype=surface.triangles.dtype.scalar if surface else id_dtype,
-        uses_all_points=uses_all_points,
-    )
+    exact = dict.fromkeys(names, _at_levels(points.ends, given or [0], type)) if names else {}
+    options = {"id_dtype": id_dtype, "point_values": exact, **options}
+    output = tk.assemble(selection, cells, tk.Relation.CUT, points, **options)
     return without_hidden(tk.FieldSelection(output)).data
 
 
-def _contour_cells(
-    mesh: Mesh, values: Any, levels: Levels, has_outer_faces: bool
-) -> tuple[tk.EdgeInterpolation, list[tk.CellArray], bool]:
-    """Select the crossed cells, list their triangles by edges, and merge the edges into points.
+class _Surface(NamedTuple):
+    """What `assemble` takes."""
 
-    It also says whether the cells are sure to use all the points.
-    """
-    outer = None
-    if len(levels.given) > 1:
-        crossed = CutCells.crossed(mesh, values, levels)
-    else:
-        classes = tk.classify_cells(mesh.topology.cell_points, tk.classify(values, levels.side))
-        is_crossed = tk.Having(tk.BELOW, also=tk.TIE | tk.ABOVE)
-        # With no outer faces to find, the second test is one that no cell passes.
-        ids, touching = tk.select_cells(classes, is_crossed, tk.Having(tk.TIE * has_outer_faces))
-        crossed = CutCells(mesh, values, levels, ids)
-        if len(touching):
-            outer = FacesInLevel.of(CutCells(mesh, values, levels, touching), classes)
-    edges, triangles, others = _triangles_by_table(crossed)
+    points: tk.EdgeInterpolation
+    cells: list[tk.CellArray]
+    options: dict[str, Any]
+
+
+def _of_grid(
+    mesh: Mesh, values: AnyArray, levels: Levels, id_dtype: DTypeLike | None, with_parents: bool
+) -> _Surface | None:
+    """The surface by flying edges, or None if a concave face is in the way."""
+    if not (cut := cut_grid(mesh, values, levels, id_dtype, with_parents=with_parents)):
+        return None
+    points = tk.EdgeInterpolation(cut.ends, cut.weights, levels.given)
+    triangles = tk.CellArray.of_shape(tk.TRIANGLE, cut.triangles, cut.parents)
+    options = {"positions": cut.positions, "id_dtype": triangles.rows.dtype}
+    return _Surface(points, [triangles], {"uses_all_points": True, **options})
+
+
+def _of_cells(mesh: Mesh, values: AnyArray, levels: Levels, has_outer_faces: bool) -> _Surface:
+    """Select the crossed cells, list their triangles by edges, and merge the edges into points."""
+    crossed, outer = _crossed_cells(mesh, values, levels, has_outer_faces)
+    edges, corners, parents, others = _triangles_by_table(crossed)
     by_face = [each for each in (FaceContour(others) if len(others) else None, outer) if each]
-
-    every = [edges, *(each.edges for each in by_face)]
+    every, count = [edges, *(each.edges for each in by_face)], len(levels.given)
     points, numbers = crossed.merged(every)
-    if by_face and len(edges) and crossed.numbers is not None:
-        points, numbers = _points_by_level(points, numbers, len(levels.given))
-    corners = take(numbers, triangles.rows.values)
-    cells = [tk.CellArray.of_shape(tk.TRIANGLE, corners, triangles.parents)]
-    if not by_face and (len(corners) or mesh.topology.dimension == 3 or not mesh.topology.shapes):
-        return points, cells, True
+    if by_face and count > 1:
+        # The table's points are in the order of the levels, and so are the others, but not both.
+        order = argsort(_at_levels(points.ends, range(count), i32))
+        points, numbers = points.permuted(order), take(argsort(order), numbers)
 
-    positions = cache(lambda: interpolated(mesh.nodes, points))
-    starts = run_starts([*map(len, every)])
+    dimension = mesh.topology.dimension if mesh.topology.shapes else 3
+    shape = (tk.VERTEX, tk.VERTEX, tk.LINE, tk.TRIANGLE)[dimension]
+    cells = [tk.CellArray.of_shape(shape, take(numbers, corners), parents)]
+    positions, starts = (
+        cache(lambda: interpolated(mesh.nodes, points)),
+        run_starts([*map(len, every)]),
+    )
     for each, first, stop in zip(by_face, starts[1:], starts[2:], strict=False):
         cells += each.cells(numbers[first:stop], positions)
-    shape = (tk.VERTEX, tk.VERTEX, tk.LINE, tk.TRIANGLE)[mesh.topology.dimension]
-    nothing = tk.CellArray.of_shape(shape, corners[:0], corners[:0])
-    cells = [each for each in cells if len(each.rows)] or [nothing]
-    return (
-        points,
-        cells if crossed.numbers is None else _cells_by_level(cells, points, len(levels.given)),
-        False,
+    cells = [each for each in cells if len(each.rows)] or cells[:1]
+    if len(cells) > 1 and count > 1:
+        cells = [_in_order_of_levels(cells, points, count)]
+    return _Surface(points, cells, {"uses_all_points": not by_face})
+
+
+def _crossed_cells(
+    mesh: Mesh, values: AnyArray, levels: Levels, has_outer_faces: bool
+) -> tuple[CutCells, FacesInLevel | None]:
+    if len(levels.given) > 1:
+        return CutCells.crossed(mesh, values, levels), None
+    classes = tk.classify_cells(mesh.topology.cell_points, tk.classify(values, levels.side))
+    is_crossed = tk.Having(tk.BELOW, also=tk.TIE | tk.ABOVE)
+    is_touched = tk.Having(tk.TIE if has_outer_faces else 0)
+    crossed, touched = (
+        CutCells(mesh, values, levels, ids)
+        for ids in tk.select_cells(classes, is_crossed, is_touched)
     )
+    return crossed, FacesInLevel.of(touched, classes) if len(touched) else None
 
 
-def _triangles_by_table(crossed: CutCells) -> tuple[Array, tk.CellArray, CutCells]:
-    """The crossed edges, the triangles on those, and the cells that no table serves."""
-    tables, count = tk.ShapeTables(crossed.mesh), len(crossed)
-    cases = empty(count, vec4(i16), device=crossed.cells.device)
-    ids, cell_ids = tk.id_type(12 * count), crossed.cells.dtype
-    types = [crossed.edge_type, vec3(ids), cell_ids, ids]
+def _triangles_by_table(crossed: CutCells) -> tuple[Array, Array, Array, CutCells]:
+    """The crossed edges, each triangle's three of those and its parent, and the cells left over."""
+    count, device = len(crossed), crossed.cells.device
+    if not (count and table_shapes(crossed.mesh.topology)):
+        nothing = crossed.cells[:0]
+        return empty(0, crossed.edge_type, device=device), nothing, nothing, crossed
+    tables, cases = tk.ShapeTables(crossed.mesh), empty(count, vec4(i16), device=device)
+    ids = tk.id_type(12 * count)
+    types = [crossed.edge_type, vec3(ids), crossed.cells.dtype, ids]
     edges, corners, parents, others = tk.scatter(
         _list_triangles, count, types, crossed, tables, cases
     )
-    return edges, tk.CellArray.of_shape(tk.TRIANGLE, corners, parents), crossed.chosen(others)
+    return edges, corners.view(ids).reshape(-1), parents, crossed.chosen(others)
 
 
 def _at_levels(ends: Array, values: Sequence[float], type: ScalarType) -> Array:
@@ -199,28 +202,18 @@ def _at_levels(ends: Array, values: Sequence[float], type: ScalarType) -> Array:
     return out
 
 
-def _points_by_level(
-    points: tk.EdgeInterpolation, numbers: Array, count: int
-) -> tuple[tk.EdgeInterpolation, Array]:
-    """The table's points and the faces' points are each in the levels' order, but not both."""
-    order = argsort(_at_levels(points.ends, range(count), i32))
-    return points.permuted(order), take(argsort(order), numbers)
-
-
-def _cells_by_level(
+def _in_order_of_levels(
     cells: list[tk.CellArray], points: tk.EdgeInterpolation, count: int
-) -> list[tk.CellArray]:
-    if len(cells) == 1:
-        return cells
+) -> tk.CellArray:
     topology = concat_cells(cells, [None] * len(cells), len(points), tk.id_type(len(points)))
     firsts = take(topology.connectivity, topology.offsets[:-1])
     order = argsort(_at_levels(take(points.ends, firsts), range(count), i32))
     parents = concat([each.parents for each in cells])
-    return [tk.CellArray.of(topology)._replace(parents=parents).chosen(order)]
+    return tk.CellArray.of(topology)._replace(parents=parents).chosen(order)
 
 
 @on_visible_cells
-def _visible_alone(data: DataSet, field: Field) -> tuple[tk.FieldSelection, Any]:
+def _visible_alone(data: DataSet, field: Field) -> tuple[tk.FieldSelection, AnyArray]:
     """The walls of a hole are then outer faces."""
     return tk.FieldSelection(data), field.values
 

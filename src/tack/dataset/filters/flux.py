@@ -10,13 +10,13 @@ from tack.dataset.arguments.fields import called, check_vector, field_with_basis
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import Constant
+from tack.dataset.filters.surface import outer_surface
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import NEIGHBOURS, Needs
 from tack.dataset.numerics.precision import for_means, integrals_in_range
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.output.mapping import FieldSelection
-from tack.dataset.output.outer_surface import outer_surface
 from tack.dataset.output.take import take_cells, take_faces
 from tack.dataset.output.winding import cell_normals
 from tack.dataset.pieces.wrapper import map_all_pieces

@@ -8,12 +8,12 @@ from tack import Array, full, kernel, zeros
 from tack.arrays import CountingArray
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
+from tack.dataset.filters.surface import outer_surface
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
 from tack.dataset.model.needs import NEIGHBOURS
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.output.mapping import FieldSelection
-from tack.dataset.output.outer_surface import outer_surface
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.cells import CellView

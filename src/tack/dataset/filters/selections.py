@@ -12,6 +12,7 @@ from tack import Array, constant, device_class, empty, func, kernel
 from tack.algorithms import compress
 from tack.algorithms.search import count_under
 from tack.algorithms.selection import take
+from tack.dataset import toolkit as tk
 from tack.dataset.arguments.fields import check_implicit, scalar_field
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.evaluation import evaluate_function
@@ -21,15 +22,12 @@ from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.locate.clouds import is_cloud
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import Needs
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.output.blanking import on_visible_cells, visible_among
-from tack.dataset.output.classify import MISSING, Having, classify, classify_cells, select_cells
-from tack.dataset.output.mapping import FieldSelection
-from tack.dataset.output.origins import Origins, PointPermutation, Relation
+from tack.dataset.output.classify import MISSING
+from tack.dataset.output.origins import Origins, PointPermutation
 from tack.dataset.output.take import take_cells, take_faces
 from tack.dataset.pieces.numbering import generate_global_ids
-from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.sources.grids import uniform_grid, vertices
 from tack.dataset.sources.implicit import suited
 from tack.dataset.topology.masks import flagged
@@ -39,7 +37,7 @@ from tack.math import isnan
 _WITHIN, _OUTSIDE = constant(2), constant(4)
 
 
-@on_pieces(DataSet, batches=True)
+@tk.on_pieces(DataSet, batches=True)
 def threshold(
     data: DataSet,
     field: str | Field,
@@ -73,7 +71,7 @@ def threshold(
         >>> [td.threshold(line, "u", 1, 2, all_points=each).num_cells for each in (True, False)]
         [1, 3]
     """
-    source, selection = scalar_field("threshold", data, field), FieldSelection(data, fields)
+    source, selection = scalar_field("threshold", data, field), tk.FieldSelection(data, fields)
     if math.isnan(as_number("lower", lower)) or math.isnan(as_number("upper", upper)):
         raise ValueError(f"lower and upper must not be NaN, but they are {lower} and {upper}")
     if lower > upper:
@@ -127,24 +125,24 @@ def _by_global_ids(data: PartitionedDataSet, cells: Any) -> PerPiece:
     return PerPiece(sets)
 
 
-def _extraction_needs(data: DataSet, cells: Any) -> Needs:
-    return Needs(isinstance(cells, str | Set) and data.sets.resolve(cells).on == "faces")
+def _extraction_needs(data: DataSet, cells: Any) -> tk.Needs:
+    return tk.Needs(isinstance(cells, str | Set) and data.sets.resolve(cells).on == "faces")
 
 
-@on_pieces(DataSet, needs=_extraction_needs)
+@tk.on_pieces(DataSet, needs=_extraction_needs)
 def _extract_cells(data: DataSet, cells: Any, *, fields: Iterable[str] | None) -> DataSet:
-    selection = FieldSelection(data, fields)
+    selection = tk.FieldSelection(data, fields)
     chosen = data.sets.resolve(cells) if isinstance(cells, str | Set) else Set(data, "cells", cells)
     if chosen.on == "points":
         return _take_visible(
-            selection, flagged(classify_cells(data.topology.cell_points, chosen.mask()))
+            selection, flagged(tk.classify_cells(data.topology.cell_points, chosen.mask()))
         )
     if chosen.on == "faces":
         return _take_visible_faces(selection.as_dataset(), chosen)
     return _take_visible(selection, chosen.ids)
 
 
-@on_pieces(DataSet, batches=True)
+@tk.on_pieces(DataSet, batches=True)
 def extract_geometry(
     data: DataSet, function: Any, *, all_points: bool = True, fields: Iterable[str] | None = None
 ) -> DataSet:
@@ -169,7 +167,7 @@ def extract_geometry(
     """
     check_implicit("extract_geometry", function)
     selection, distances = (
-        FieldSelection(data, fields),
+        tk.FieldSelection(data, fields),
         evaluate_function(suited(function, data), H1(data)),
     )
     return _take_visible(selection, _cells_within(distances, -math.inf, 0, all_points))
@@ -177,7 +175,7 @@ def extract_geometry(
 
 @collective
 @on_visible_cells
-@on_pieces(DataSet, needs=lambda data: Needs(owners=not is_cloud(data)))
+@tk.on_pieces(DataSet, needs=lambda data: tk.Needs(owners=not is_cloud(data)))
 def extract_points(data: DataSet, function: Any, *, fields: Iterable[str] | None = None) -> DataSet:
     """Keep the points that are inside an implicit function. Its surface counts as inside.
 
@@ -199,33 +197,33 @@ def extract_points(data: DataSet, function: Any, *, fields: Iterable[str] | None
     """
     check_implicit("extract_points", function)
     selection, distances = (
-        FieldSelection(data, fields),
+        tk.FieldSelection(data, fields),
         evaluate_function(suited(function, data), H1(data)),
     )
     if is_cloud(data):
         return take_cells(selection, _cells_within(distances, -math.inf, 0, True))
-    classes = classify(distances.values, _Range(-math.inf, 0, distances.values.dtype).classify)
-    (ids,) = select_cells(classes, Having(_WITHIN))
+    classes = tk.classify(distances.values, _Range(-math.inf, 0, distances.values.dtype).classify)
+    (ids,) = tk.select_cells(classes, tk.Having(_WITHIN))
     if (is_own := data.ghosts.is_original("points")) is not None:
         ids = compress(take(is_own, ids), ids)
     cloud = vertices(len(ids), data.device, data.topology.id_dtype)
-    return selection.map_onto(cloud, Origins(PointPermutation(ids), None, Relation.SAMPLED))
+    return selection.map_onto(cloud, Origins(PointPermutation(ids), None, tk.Relation.SAMPLED))
 
 
-def _take_visible(selection: FieldSelection, cells: Array) -> DataSet:
+def _take_visible(selection: tk.FieldSelection, cells: Array) -> DataSet:
     return take_cells(selection, visible_among(selection.data, "cells", cells))
 
 
 @on_visible_cells
 def _take_visible_faces(data: DataSet, chosen: Set) -> DataSet:
-    return take_faces(FieldSelection(data), chosen.ids, chosen.sides)
+    return take_faces(tk.FieldSelection(data), chosen.ids, chosen.sides)
 
 
 def _cells_within(field: Field, lower: float, upper: float, all_points: bool) -> Any:
-    classes = classify(field.values, _Range(lower, upper, field.values.dtype).classify)
+    classes = tk.classify(field.values, _Range(lower, upper, field.values.dtype).classify)
     if not isinstance(field.space, Constant):
-        classes = classify_cells(field.space.cell_dofs(), classes)
-    return select_cells(classes, Having(_WITHIN, none=_OUTSIDE if all_points else 0))[0]
+        classes = tk.classify_cells(field.space.cell_dofs(), classes)
+    return tk.select_cells(classes, tk.Having(_WITHIN, none=_OUTSIDE if all_points else 0))[0]
 
 
 @device_class

@@ -9,6 +9,7 @@ import numpy.typing as npt
 
 from tack import device_class, func
 from tack.algorithms import count_nonzero
+from tack.dataset import toolkit as tk
 from tack.dataset.arguments.fields import check_implicit
 from tack.dataset.cutting.prepare import needs_for_preparing, prepare
 from tack.dataset.fields.evaluation import evaluate_function
@@ -16,23 +17,20 @@ from tack.dataset.fields.spaces import H1
 from tack.dataset.filters.contour import level_sets
 from tack.dataset.model.collective import collective
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import Needs
 from tack.dataset.output.blanking import has_hidden_cells
-from tack.dataset.output.mapping import FieldSelection
-from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.sources.implicit import Plane, suited
 from tack.dataset.subdivision.linearize import TOLERANCE
 from tack.lang.types import DTypeLike
 
 
-def _needs(data: DataSet, function: Any, fields: Any, tolerance: float) -> Needs:
+def _needs(data: DataSet, function: Any, fields: Any, tolerance: float) -> tk.Needs:
     """A face in the level is drawn only if no other piece has a cell behind that face."""
-    negated, selection = _negated(data, function), FieldSelection(data, fields)
+    negated, selection = _negated(data, function), tk.FieldSelection(data, fields)
     needs = needs_for_preparing("slice", selection, negated, [0.0], tolerance, keeps_cells=False)
-    return needs | Needs(_touches(data, function, evaluate_function(negated, H1(data)).values))
+    return needs | tk.Needs(_touches(data, function, evaluate_function(negated, H1(data)).values))
 
 
-@on_pieces(DataSet, needs=_needs, batches=True)
+@tk.on_pieces(DataSet, needs=_needs, batches=True)
 def slice(
     data: DataSet,
     function: Any,
@@ -66,7 +64,7 @@ def slice(
         >>> round(td.integrate(ball), -1)
         800.0
     """
-    negated, selection = _negated(data, function), FieldSelection(data, fields)
+    negated, selection = _negated(data, function), tk.FieldSelection(data, fields)
     prepared = prepare("slice", selection, negated, [0.0], tolerance, keeps_cells=False)
     # Other meshes find their faces in the level at little cost. A grid would lose its quick way.
     data = prepared.selection.data

@@ -10,6 +10,7 @@ from tack.algorithms import append, scatter
 from tack.algorithms.ids import id_type
 from tack.algorithms.streams import Stream, is_counting, reserve
 from tack.algorithms.tiles import ceil_div
+from tack.arrays.computed import AnyArray
 from tack.dataset.topology.ragged import RaggedArray
 from tack.lang.types import ScalarType, u8, u32
 from tack.math import popcount, trailing_zeros
@@ -22,7 +23,7 @@ WORD = constant(32)
 
 
 def classify(
-    values: Any, function: Callable[..., Any], *args: Any, dtype: ScalarType = u8
+    values: AnyArray, function: Callable[..., Any], *args: Any, dtype: ScalarType = u8
 ) -> Array:
     """The class of each value, which is the bit that `function(value, *args)` gives in a kernel.
 

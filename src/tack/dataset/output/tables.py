@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack import Array, Device, array, device_class, func, vec
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.spaces import HasMesh, mesh_of
 from tack.dataset.shapes import SHAPES, Shape
 from tack.dataset.shapes.basis import slopes_in_middle
@@ -51,7 +52,7 @@ class ShapeTables:
         self._cases = _cases_of(table_shapes(mesh.topology), mesh.topology.device)
 
     @func
-    def look_ahead(self, cells: Array, i: int, values: Array | None, geometry: bool) -> None:
+    def look_ahead(self, cells: Array, i: int, values: AnyArray | None, geometry: bool) -> None:
         """Say that a loop over some cells is at place `i`, and will read the cells that follow.
 
         Such cells lie far apart in memory, and a CPU would otherwise wait for each in turn.

@@ -24,8 +24,8 @@ from tack.lang.types import i64
 
 def take_cells(selection: FieldSelection, ids: Any, *, dimension: int = 0) -> DataSet:
     """These cells, in this order. Only those of at least this `dimension` have faces."""
-    block = CellArray.of(selection.data.topology).chosen(ids)
-    return assemble(selection, [block], Relation.WHOLE, dimension=dimension)
+    taken = CellArray.of(selection.data.topology).chosen(ids)
+    return assemble(selection, [taken], Relation.WHOLE, dimension=dimension)
 
 
 def take_faces(selection: FieldSelection, ids: Array, chosen_sides: Array | None = None) -> DataSet:
@@ -38,10 +38,10 @@ def take_faces(selection: FieldSelection, ids: Array, chosen_sides: Array | None
     cells, places = (empty(len(ids), type, device=ids.device) for _ in range(2))
     _find_sides(topology.faces, ids, chosen_sides, cells, places)
     sides = Sides(sub_entities(topology, "faces"), cells, places)
-    block = CellArray.of_dimension(max(topology.dimension - 1, 0), sides, cells)
+    taken = CellArray.of_dimension(max(topology.dimension - 1, 0), sides, cells)
     if topology.dimension == 3:
-        block = wound_outward(block, inverted_among(selection.data.mesh, cells))
-    return assemble(selection, [block], Relation.REARRANGED, sides=places)
+        taken = wound_outward(taken, inverted_among(selection.data.mesh, cells))
+    return assemble(selection, [taken], Relation.REARRANGED, sides=places)
 
 
 def unshared(selection: FieldSelection) -> DataSet:

@@ -1,12 +1,12 @@
-"""Means over lists of values, such as those of the cells at each point."""
+"""Means over rows of values, such as those of the cells at each point."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from tack import Array, empty, kernel, zeros
 from tack.algorithms.ids import id_type
+from tack.arrays.computed import AnyArray
 from tack.arrays.reductions import numbers_in
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.shares import Shares
@@ -19,14 +19,14 @@ def float_type(dtype: ElementType) -> ElementType:
     return dtype if dtype.scalar.is_float else shaped(dtype.shape, f32)
 
 
-def mean_over(lists: RaggedArray, values: Any) -> Array:
+def mean_over(rows: RaggedArray, values: AnyArray) -> Array:
     """For each row, the mean of the values that it names, or NaN if it names none."""
-    out = empty(len(lists), float_type(values.dtype), device=lists.device)
-    _mean_over(lists, values, out)
+    out = empty(len(rows), float_type(values.dtype), device=rows.device)
+    _mean_over(rows, values, out)
     return out
 
 
-def mean_at_ids(shares: Shares, rows: RaggedArray, values: Any, count: int) -> Array:
+def mean_at_ids(shares: Shares, rows: RaggedArray, values: AnyArray, count: int) -> Array:
     """`mean_over` the transposed rows, to the bit, with no need to store those.
 
     The shares must be ordered.
@@ -38,7 +38,7 @@ def mean_at_ids(shares: Shares, rows: RaggedArray, values: Any, count: int) -> A
     return firsts
 
 
-def mean_over_highest(links: RaggedArray, dimensions: Array, values: Any) -> Array:
+def mean_over_highest(links: RaggedArray, dimensions: Array, values: AnyArray) -> Array:
     """For each point, the mean over its cells of the highest dimension that gives a number.
 
     So shells and beams leave a solid's values alone, and a field that only they have is kept.
@@ -64,16 +64,16 @@ def _mean_over_highest(links: RaggedArray, dimensions: Array, values: Array, out
 
 
 @kernel(lanes=1)
-def _mean_over(lists: RaggedArray, values: Array, out: Array) -> None:
+def _mean_over(rows: RaggedArray, values: Array, out: Array) -> None:
     for i in range(len(out)):
-        count = lists.count(i)
+        count = rows.count(i)
         if count == 0:
             out[i] = out.dtype(math.nan)
             continue
         # Summing differences gives equal values back exactly.
-        first, total = out.dtype.scalar(values[lists.item(i, 0)]), out.dtype(0)
+        first, total = out.dtype.scalar(values[rows.item(i, 0)]), out.dtype(0)
         for k in range(1, count):
-            total += out.dtype.scalar(values[lists.item(i, k)]) - first
+            total += out.dtype.scalar(values[rows.item(i, k)]) - first
         out[i] = first + total / count
 
 

@@ -15,7 +15,7 @@ from tack.lang.types import i64, u8, u64
 
 
 class Sides(RaggedArray):
-    """Row `i` has the points of part `places[i]` of the cell `cells[i]`."""
+    """Row `i` has the points of face or edge `places[i]` of the cell `cells[i]`."""
 
     def __init__(self, entities: SubEntities, cells: Array, places: Array) -> None:
         self.entities, self.cells, self.places = entities, cells, places
