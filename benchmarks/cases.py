@@ -69,7 +69,17 @@ MORE_KERNELS = {
 COMMANDS = "benchmarks.frameworks.commands"
 SOLIDS = ("hexahedra", "tetrahedra")
 FILTERS = ("contour", "slice", "clip", "threshold", "surface", "gradients")
-FILTER_JOBS = [*((name, kind) for name in FILTERS for kind in SOLIDS), ("contour_any", "polyhedra")]
+MAIN_JOBS = [
+    *((name, kind) for name in ("contour", "clip", "surface") for kind in SOLIDS),
+    *((name, "hexahedra") for name in ("slice", "threshold", "to_points")),
+]
+"""With the contour of a grid, the ten jobs of the geometric mean."""
+
+OTHER_JOBS = [
+    *((name, "tetrahedra") for name in ("slice", "threshold", "to_points")),
+    *((name, kind) for name in ("gradients", "volumes") for kind in SOLIDS),
+    ("contour_any", "polyhedra"),
+]
 
 THREAD_SIZES = (10, 100, 10**3, 10**4, 3 * 10**4, 10**5, 3 * 10**5, 10**6, 10**7, 10**8)
 
@@ -90,8 +100,8 @@ def groups(cache_folder: str) -> list[Group]:
         Group("growth", "Algorithms' time and memory", _growth()),
         Group("reading", "Reading a million cells", reading.cases()),
         Group("formats", "Reading a million cells in other formats", reading.other_cases()),
-        Group("model", "Measures and projections", _model(), True),
-        Group("filters", "Filters", _filters(), True, 4),
+        Group("filters", "Filters", _filters(), True, 5),
+        Group("more_filters", "Other filters and measures", _more_filters(), True),
         Group("filter_memory", "Filters' peak memory", _filter_memory()),
         Group("mesh_growth", "What meshes cost", _mesh_growth()),
         Group("large_cells", "One cell with many corners", large_cells.cases()),
@@ -99,6 +109,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("locators", "What locators cost", sampling.costs()),
         Group("ranks", "Two ranks of one thread", pieces.on_ranks(), True),
         Group("pieces", "What pieces cost", pieces.costs()),
+        Group("many_pieces", "A thousand small pieces", pieces.many()),
         Group("ghosts", "Making ghosts", pieces.ghosts(), True),
         Group("import", "Importing", {"import_tack": _importing()}),
         Group("start", "A new process to its first contour", _first_contours(cached)),
@@ -305,11 +316,10 @@ def _beside_vtk(name: str, kind: str, targets: Any, unit: str = "s", **options: 
     return Case(f"{meshes.JOBS[name].title}, {kind}", entries, targets, unit)
 
 
-def _model() -> dict[str, Case]:
+def _more_filters() -> dict[str, Case]:
     return {
-        f"{name}_{kind}": _beside_vtk(name, kind, {"VTK": speed})
-        for name, speed in (("volumes", 5), ("to_points", 2))
-        for kind in SOLIDS
+        f"{name}_{kind}": _beside_vtk(name, kind, {"VTK": 5 if name == "volumes" else 2})
+        for name, kind in OTHER_JOBS
     }
 
 
@@ -319,8 +329,8 @@ def _filters() -> dict[str, Case]:
         "VTK": _entry("vtk", "contour", problems.contour, 128),
     }
     return {
-        "contour": Case("contour, wavelet(128)", contours, {FASTER: 1.5}),
-        **{f"{name}_{kind}": _beside_vtk(name, kind, {FASTER: 1.5}) for name, kind in FILTER_JOBS},
+        "contour": Case("contour, wavelet(128)", contours, {FASTER: 3}),
+        **{f"{name}_{kind}": _beside_vtk(name, kind, {FASTER: 3}) for name, kind in MAIN_JOBS},
     }
 
 
@@ -334,7 +344,7 @@ def _filter_memory() -> dict[str, Case]:
         "contour_resident": Case("contour, wavelet(128)", contours, {"VTK": 1}, "B"),
         **{
             f"{name}_{kind}_resident": _beside_vtk(name, kind, {"VTK": 1}, **peak)
-            for name, kind in FILTER_JOBS
+            for name, kind in MAIN_JOBS + OTHER_JOBS
         },
     }
 

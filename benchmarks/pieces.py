@@ -25,6 +25,8 @@ from benchmarks.problems import Problem
 MESHES = {"grid": ("grid", 256), "hexahedra": ("hexahedra", 256), "fewer": ("hexahedra", 128)}
 """Each one's kind, and its cells along each axis."""
 
+SMALL_MESHES = {"small_grid": ("grid", 50), "small": ("hexahedra", 50)}
+
 LEVEL = 0.1
 
 
@@ -51,6 +53,25 @@ def costs() -> dict[str, Case]:
         title = f"{job}: the peak of either of two ranks against that of one"
         cases[f"{job}_rank_memory"] = Case(title, entries, {"baseline": 0.65}, "B")
     return cases
+
+
+def many() -> dict[str, Case]:
+    """The baseline is the uncut time, and a millisecond for each piece."""
+    cases = {}
+    for job in "surface", "contour", "clip", "statistics":
+        for mesh in "small_grid", "small":
+            entries = {
+                label: Entry("tack", f"{__name__}:in_pieces", problem, (job, mesh, count), meter)
+                for label, count, meter in (("Tack", 1000, meters.once), ("baseline", 0, _allowed))
+            }
+            title = f"{job}, {SMALL_MESHES[mesh][0]}"
+            cases[f"{job}_{mesh}_in_1000"] = Case(title, entries, {"baseline": 1})
+    return cases
+
+
+def _allowed(solution: meters.Solution) -> tuple[float, Any]:
+    seconds, result = meters.steady(solution)
+    return seconds + 1.0, result
 
 
 def ghosts() -> dict[str, Case]:
@@ -81,12 +102,14 @@ def _one_and_two(job: str, meter: Any) -> dict[str, Entry]:
 
 
 def problem(job: str, mesh: str, count: int) -> Problem:
-    """The answers are VTK's area, NumPy's deviation, and the cells of eight larger cubes."""
-    kind, side = MESHES[mesh]
+    """The answers are VTK's measures, NumPy's deviation, and the cells of eight larger cubes."""
+    kind, side = (MESHES | SMALL_MESHES)[mesh]
 
     def answer() -> float:
         if job == "ghosts":
             return 8 * (side // 2 + 1) ** 3
+        if job == "surface":
+            return 6
         z, y, x = (each / side for each in np.ogrid[: side + 1, : side + 1, : side + 1])
         values = np.sin(19 * x) * np.cos(17 * y) + np.sin(13 * z + 5 * x)
         if job == "statistics":
@@ -94,7 +117,10 @@ def problem(job: str, mesh: str, count: int) -> Problem:
         import pyvista
 
         image = pyvista.ImageData(dimensions=[side + 1] * 3, spacing=[1 / side] * 3)
-        return image.contour([LEVEL], values.ravel(), method="flying_edges").area
+        image["u"] = values.ravel()
+        if job == "clip":
+            return image.clip_scalar(value=LEVEL, invert=False).volume
+        return image.contour([LEVEL], method="flying_edges").area
 
     return Problem((job, kind, count, side), answer, 1e-3)
 
@@ -116,8 +142,10 @@ def _data(kind: str, count: int, side: int, comm: Any = None) -> Any:
 
 
 def _trial(job: str, data: Any) -> Trial:
-    if job == "contour":
-        return Trial(lambda: td.contour(data, "u", LEVEL), td.integrate)
+    if job in ("contour", "clip"):
+        return Trial(lambda: getattr(td, job)(data, "u", LEVEL), td.integrate)
+    if job == "surface":
+        return Trial(lambda: td.extract_surface(data), td.integrate)
     return Trial(lambda: td.statistics(data, "u"), lambda found: found.std)
 
 

@@ -150,3 +150,23 @@ def polyhedron(faces, corners=8):
 def test_a_bad_cell_is_named(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+@pytest.mark.parametrize("kept", [1, 0.6])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_no_outer_face_is_lost_among_many(backend, kept, is_shuffled):
+    """Regular ids are what makes the hashes of different faces cancel, if anything does."""
+    n, rng = 40, np.random.default_rng(0)
+    grid = td.tetrahedralize(td.uniform_grid([n + 1] * 3, dtype=tack.f32))
+    corners = grid.topology.connectivity.numpy().reshape(-1, 4)
+    corners = corners[rng.random(len(corners)) < kept]
+    corners = rng.permutation(corners) if is_shuffled else corners
+    sides = np.sort(corners[:, [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]]].reshape(-1, 3))
+    keys, counts = np.unique(sides @ np.int64([2**40, 2**20, 1]), return_counts=True)
+
+    offsets, types = np.arange(len(corners) + 1) * 4, np.full(len(corners), TETRA, "u1")
+    data = td.DataSet(td.UnstructuredTopology(types, offsets, corners.ravel()), grid.positions())
+    data.fields["id"] = td.Field(td.H1(data), np.arange(data.num_points, dtype="i4"))
+    surface = td.extract_surface(data)
+    found = np.sort(surface.fields["id"].numpy()[surface.triangles()]) @ np.int64([2**40, 2**20, 1])
+    np.testing.assert_array_equal(np.sort(found), keys[counts == 1])

@@ -46,6 +46,15 @@ def test_a_large_array_gets_optimized_code_at_once_or_later():
     assert (set(small), set(large)) == ({2}, {2})
 
 
+def test_so_does_a_small_array_in_a_large_job():
+    first, second, x = new_increment(), new_increment(), np.zeros(9, "f4")
+    with dispatch.job(1000):
+        first(x)
+    with dispatch.job(10**6), dispatch.job(1000):
+        second(x)
+    assert (is_quick(first), is_quick(second)) == (True, False)
+
+
 def test_many_iterations_get_optimized_code_though_no_array_is_large():
     @tack.kernel
     def count(n):
