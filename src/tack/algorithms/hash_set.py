@@ -72,7 +72,7 @@ class HashSet:
 
 
 @func
-def insert(table: Array, start: int, stop: int, keys: Any, index: int, key: Any, bits: Any) -> int:
+def insert(table: Array, start: int, stop: int, keys: Any, index: int, key: Any, bits: int) -> int:
     """Enter `key`, which is `keys[index]`, in a range of a table's slots, and give its slot.
 
     The slot ends up with the lowest index of that key. `bits` is the key's 64-bit hash.
@@ -99,7 +99,7 @@ def hash_of(key: Any) -> Any:
 
 
 @func
-def _first_slot(bits: Any, start: int, stop: int) -> int:
+def _first_slot(bits: int, start: int, stop: int) -> int:
     return start + i64((bits >> 32) * u64(stop - start) >> 32)  # type: ignore[no-any-return]
 
 

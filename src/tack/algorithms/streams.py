@@ -161,14 +161,22 @@ def _kernel_for(emit: Emitter, loop: Any) -> Kernel[None]:
 
 
 @func
-def _visit(items: range, emit: Emitter, outputs: Any, cursors: Storage, args: Any) -> None:
+def _visit(
+    items: range, emit: Emitter, outputs: Sequence[Array | None], cursors: Storage, args: Any
+) -> None:
     streams = tuple((array, cursors, k) for k, array in enumerate(outputs))
     for item in items:
         emit(item, *args, *streams)
 
 
 def _count(
-    size: int, chunk: int, first: int, counts: Array, emit: Emitter, outputs: Any, args: Any
+    size: int,
+    chunk: int,
+    first: int,
+    counts: Array,
+    emit: Emitter,
+    outputs: Sequence[Array | None],
+    args: Any,
 ) -> None:
     for c in range(ceil_div(size, chunk)):
         cursors = local_array(i64, len(outputs))
@@ -178,7 +186,13 @@ def _count(
 
 
 def _write(
-    size: int, chunk: int, first: int, starts: Array, emit: Emitter, outputs: Any, args: Any
+    size: int,
+    chunk: int,
+    first: int,
+    starts: Array,
+    emit: Emitter,
+    outputs: Sequence[Array | None],
+    args: Any,
 ) -> None:
     for c in range(ceil_div(size, chunk)):
         cursors, has_output = local_array(i64, len(outputs)), False

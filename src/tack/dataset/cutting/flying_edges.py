@@ -109,7 +109,7 @@ class _Signs:
         return low >> (first & 63) | high << 1 << (~first & 63)
 
     @func
-    def around(self, level: int, i: int, j: int, k: int) -> Any:
+    def around(self, level: int, i: int, j: int, k: int) -> list[int]:
         """The bits from `i` on in the four rows around a row of cells. A last row stands twice."""
         (_, ny, nz), (_, y, z) = self.dims, self.strides
         first, y, z = i + j * y + k * z, y if j < ny - 1 else 0, z if k < nz - 1 else 0
@@ -121,7 +121,7 @@ class _Signs:
         return (u64(1) << min(self.dims[0] - i - (axis == 0), _CELLS)) - 1
 
     @func
-    def cut_cells(self, rows: Any, i: int) -> Any:
+    def cut_cells(self, rows: list[int], i: int) -> Any:
         """A bit for each cell that has corners on both sides of the level."""
         some, every = rows[0] | rows[1] | rows[2] | rows[3], rows[0] & rows[1] & rows[2] & rows[3]
         return (some | some >> 1) & ~(every & every >> 1) & self.within(i, 0)
@@ -132,19 +132,21 @@ class _Signs:
 
 
 @func
-def _crossed(rows: Any, y: int, z: int, axis: int) -> Any:
+def _crossed(rows: list[int], y: int, z: int, axis: int) -> Any:
     """A bit for each crossed edge along an axis that starts in one of the four rows."""
     own = rows[y + 2 * z]
     return own ^ (own >> 1 if axis == 0 else rows[y + 2 * z + axis])
 
 
 @func
-def _case(rows: Any, place: int) -> int:
+def _case(rows: list[int], place: int) -> int:
     return sum((u32(row >> (place & 63)) & 3) << 2 * n for n, row in enumerate(rows))
 
 
 @func
-def _half_word(values: Array, levels: Levels, level: int, first: int, count: int) -> Any:
+def _half_word(
+    values: Array, levels: Levels, level: int, first: int, count: int
+) -> tuple[int, int]:
     """The bits of some values, and their ties plus 256 times their missing values."""
     bits = special = u32(0)
     for j in range(count):

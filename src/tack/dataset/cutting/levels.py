@@ -58,21 +58,21 @@ class Levels:
         return vec(2 if len(self.given) == 1 else 3, ids)
 
     @func
-    def reaches(self, k: int, value: Any) -> bool:
+    def reaches(self, k: int, value: float) -> bool:
         return (value >= self.thresholds[k]) & (self.type.is_float or self.shortfalls[k] >= 0)  # type: ignore[no-any-return]
 
     @func
-    def equals(self, k: int, value: Any) -> bool:
+    def equals(self, k: int, value: float) -> bool:
         return (value == self.thresholds[k]) & (self.type.is_float or self.shortfalls[k] == 0)  # type: ignore[no-any-return]
 
     @func
-    def side(self, value: Any, k: int = 0) -> int:
+    def side(self, value: float, k: int = 0) -> int:
         """The class of a value at level `k`."""
         side = TIE if self.equals(k, value) else ABOVE if self.reaches(k, value) else BELOW
         return side if isfinite(value) else MISSING
 
     @func
-    def fraction(self, k: int, under: Any, over: Any) -> Any:
+    def fraction(self, k: int, under: float, over: float) -> Any:
         """How far a level is from a value under it to one that reaches it: 1 at a tie."""
         threshold = self.thresholds[k]
         if not self.type.is_float:
@@ -106,7 +106,7 @@ class Intervals:
         self.bounds, self.masks = (array(each, i64, device=device) for each in (bounds, masks))
 
     @func
-    def classify(self, value: Any) -> Any:
+    def classify(self, value: float) -> int:
         passed = u32(0)
         for n in range(len(self.bounds)):
             passed += self.levels.reaches(self.bounds[n], value)

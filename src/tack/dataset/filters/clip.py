@@ -33,7 +33,9 @@ from tack.lang.types import DTypeLike, i16, i32
 _FIRST_CROSSING = constant(FIRST_CROSSING)
 
 
-def _needs(data: DataSet, by: Any, value: float, fields: Any, tolerance: float) -> tk.Needs:
+def _needs(
+    data: DataSet, by: Any, value: float, fields: Iterable[str] | None, tolerance: float
+) -> tk.Needs:
     (by, value), selection = _checked(data, by, value), tk.FieldSelection(data, fields)
     return needs_for_preparing("clip", selection, by, [value], tolerance, keeps_cells=True)
 

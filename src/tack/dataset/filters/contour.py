@@ -36,7 +36,11 @@ from tack.math import popcount, trailing_zeros
 
 
 def _needs(
-    data: DataSet, field: str | Field, values: Any, fields: Any, tolerance: float
+    data: DataSet,
+    field: str | Field,
+    values: Any,
+    fields: Iterable[str] | None,
+    tolerance: float,
 ) -> tk.Needs:
     selection, levels = tk.FieldSelection(data, fields), _levels(values)
     return needs_for_preparing("contour", selection, field, levels, tolerance, keeps_cells=False)

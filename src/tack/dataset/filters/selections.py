@@ -219,7 +219,7 @@ def _take_visible_faces(data: DataSet, chosen: Set) -> DataSet:
     return take_faces(tk.FieldSelection(data), chosen.ids, chosen.sides)
 
 
-def _cells_within(field: Field, lower: float, upper: float, all_points: bool) -> Any:
+def _cells_within(field: Field, lower: float, upper: float, all_points: bool) -> Array:
     classes = tk.classify(field.values, _Range(lower, upper, field.values.dtype).classify)
     if not isinstance(field.space, Constant):
         classes = tk.classify_cells(field.space.cell_dofs(), classes)
@@ -241,7 +241,7 @@ class _Range:
             self.lower, self.upper = type(lower), type(upper)
 
     @func
-    def classify(self, value: Any) -> Any:
+    def classify(self, value: float) -> int:
         return (
             MISSING if isnan(value) else _WITHIN if self.lower <= value <= self.upper else _OUTSIDE
         )

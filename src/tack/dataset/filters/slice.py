@@ -9,6 +9,7 @@ import numpy.typing as npt
 
 from tack import device_class, func
 from tack.algorithms import count_nonzero
+from tack.arrays.computed import AnyArray
 from tack.dataset import toolkit as tk
 from tack.dataset.arguments.fields import check_implicit
 from tack.dataset.cutting.prepare import needs_for_preparing, prepare
@@ -23,7 +24,9 @@ from tack.dataset.subdivision.linearize import TOLERANCE
 from tack.lang.types import DTypeLike
 
 
-def _needs(data: DataSet, function: Any, fields: Any, tolerance: float) -> tk.Needs:
+def _needs(
+    data: DataSet, function: Any, fields: Iterable[str] | None, tolerance: float
+) -> tk.Needs:
     """A face in the level is drawn only if no other piece has a cell behind that face."""
     negated, selection = _negated(data, function), tk.FieldSelection(data, fields)
     needs = needs_for_preparing("slice", selection, negated, [0.0], tolerance, keeps_cells=False)
@@ -113,7 +116,7 @@ def _negated(data: DataSet, function: Any) -> _Negated:
     return _Negated(suited(function, data))
 
 
-def _touches(data: DataSet, function: Any, values: Any) -> bool:
+def _touches(data: DataSet, function: Any, values: AnyArray) -> bool:
     """Whether an outer face may lie where the function is zero."""
     if isinstance(function, Plane) and data.mesh.is_rectilinear and not has_hidden_cells(data):
         # A plane that has some of a box on each side holds none of its faces.

@@ -60,7 +60,7 @@ class CellArray(NamedTuple):
         _types_by_size(rows, dimension, types)
         return CellArray(types, rows, parents)
 
-    def chosen(self, ids: Any) -> CellArray:
+    def chosen(self, ids: AnyArray) -> CellArray:
         """These of the cells, in this order."""
         return CellArray(
             self.types if isinstance(self.types, Shape) else take(self.types, ids),

@@ -97,7 +97,7 @@ def passing(classes: Array, word: int, some: int, also: int, none: int) -> Any:
 
 
 @func
-def append_set_bits(stream: Stream, first: int, bits: Any) -> None:
+def append_set_bits(stream: Stream, first: int, bits: int) -> None:
     """Append `first` plus the place of each bit that is set."""
     if is_counting(stream):
         reserve(stream, popcount(bits))
@@ -108,7 +108,7 @@ def append_set_bits(stream: Stream, first: int, bits: Any) -> None:
 
 
 @func
-def _passing_among(classes: Array, first: int, count: int, some: Any, also: Any, none: Any) -> Any:
+def _passing_among(classes: Array, first: int, count: int, some: int, also: int, none: int) -> Any:
     bits = u32(0)
     for j in range(count):
         has = classes[first + j]
@@ -123,7 +123,7 @@ def _select_in_word(word: int, classes: Array, tests: Any, *selected: Stream) ->
 
 
 @kernel
-def _classify(values: Array, function: Any, args: Any, classes: Array) -> None:
+def _classify(values: Array, function: Callable[..., int], args: Any, classes: Array) -> None:
     for i in range(len(classes)):
         classes[i] = function(values[i], *args)
 

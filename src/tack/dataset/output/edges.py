@@ -53,7 +53,9 @@ def merge_edges(
 
 
 @kernel(lanes=1)
-def _weigh(edges: Array, firsts: Array, weigh: Any, args: Any, ends: Array, weights: Array) -> None:
+def _weigh(
+    edges: Array, firsts: Array, weigh: Callable[..., Any], args: Any, ends: Array, weights: Array
+) -> None:
     for i in range(len(ends)):
         ends[i] = edge = edges[firsts[i]]
         weights[i] = 1.0 if edge[0] == edge[1] else weigh(edge, *args)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tack import Array, arange, array, empty, kernel
 from tack.algorithms.ids import id_type
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, L2
@@ -15,6 +14,7 @@ from tack.dataset.output.cells import CellArray
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, PointPermutation, Relation
 from tack.dataset.output.winding import inverted_among, wound_outward
+from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.ragged import CSR
 from tack.dataset.topology.sides import Sides
 from tack.dataset.topology.sub_entities import sub_entities
@@ -22,7 +22,7 @@ from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.lang.types import i64
 
 
-def take_cells(selection: FieldSelection, ids: Any, *, dimension: int = 0) -> DataSet:
+def take_cells(selection: FieldSelection, ids: AnyArray, *, dimension: int = 0) -> DataSet:
     """These cells, in this order. Only those of at least this `dimension` have faces."""
     taken = CellArray.of(selection.data.topology).chosen(ids)
     return assemble(selection, [taken], Relation.WHOLE, dimension=dimension)
@@ -79,7 +79,7 @@ def _number_corners(cells: CSR, cell_ids: Array, ids: Array) -> None:
 
 
 @kernel(lanes=1)
-def _find_sides(faces: Any, ids: Array, sides: Array | None, cells: Array, places: Array) -> None:
+def _find_sides(faces: Faces, ids: Array, sides: Array | None, cells: Array, places: Array) -> None:
     for i in range(len(ids)):
         side = 0 if sides is None else min(sides[i], faces.sides.count(ids[i]) - 1)
         cells[i], places[i] = faces.side(ids[i], side)

@@ -7,6 +7,7 @@ other sides out. So only those sides, and all of the few other checksums', must 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tack import Array, device_class, empty, func, kernel, zeros
@@ -60,7 +61,7 @@ class _HashedFaces:
         self.others = None if fixed == solids else sub_entities(topology, "faces")
 
     @func
-    def visit(self, c: int, action: Any, *args: Any) -> Any:
+    def visit(self, c: int, action: Callable[..., int | None], *args: Any) -> Any:
         """Call `action(c, k, checksum, hash, *args)` for a cell's faces. Give its results' OR."""
         found = u64(0)
         for code, faces in self.unrolled:
@@ -81,12 +82,12 @@ class _HashedFaces:
 
 
 @func
-def _or_zero(result: Any) -> Any:
+def _or_zero(result: int | None) -> int:
     return 0 if result is None else result
 
 
 @func
-def _flip(c: int, k: int, place: int, bits: Any, shares: Shares, task: int, sums: Array) -> None:
+def _flip(c: int, k: int, place: int, bits: int, shares: Shares, task: int, sums: Array) -> None:
     if shares.owns(task, place):
         if sums.dtype is u64:
             shares.xor(sums, place, bits)
@@ -109,12 +110,12 @@ def _checksum(sums: Array, place: int) -> Any:
 
 
 @func
-def _is_open(c: int, k: int, place: int, bits: Any, sums: Array) -> Any:
+def _is_open(c: int, k: int, place: int, bits: int, sums: Array) -> Any:
     return _checksum(sums, place)
 
 
 @func
-def _mark_lone(c: int, k: int, place: int, bits: Any, sums: Array, is_lone: Array) -> None:
+def _mark_lone(c: int, k: int, place: int, bits: int, sums: Array, is_lone: Array) -> None:
     if _checksum(sums, place) == bits:
         is_lone[place] = 1
 
@@ -130,7 +131,7 @@ def _find_open(faces: _HashedFaces, sums: Array, is_near: Array, is_lone: Array)
 
 @func
 def _append_open(
-    c: int, k: int, place: int, bits: Any, sums: Array, is_lone: Array, *streams: Stream
+    c: int, k: int, place: int, bits: int, sums: Array, is_lone: Array, *streams: Stream
 ) -> None:
     checksum = _checksum(sums, place)
     if checksum == bits or (checksum and not is_lone[place]):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from tack import Array, empty, func, kernel, vec2
@@ -9,6 +10,7 @@ from tack.algorithms import HashSet, append, scatter
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.algorithms.streams import Stream
+from tack.arrays.computed import AnyArray
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.sub_entities import SubEntities, hash64
 from tack.lang.types import i64, u8, u64
@@ -41,7 +43,9 @@ class Sides(RaggedArray):
         return Sides(self.entities, take(self.cells, ids), take(self.places, ids))
 
 
-def sides_where(test: Any, context: Any, entities: SubEntities, cells: Any) -> Sides:
+def sides_where(
+    test: Callable[..., bool], context: Any, entities: SubEntities, cells: AnyArray
+) -> Sides:
     """The faces or edges of these cells for which `test(context, entities, c, k)` holds."""
     type = id_type(len(entities.points))
     return Sides(
@@ -65,7 +69,7 @@ def unmatched(sides: Sides) -> Sides:
 @func
 def _list_sides(
     i: int,
-    test: Any,
+    test: Callable[..., bool],
     context: Any,
     entities: SubEntities,
     ids: Array,
