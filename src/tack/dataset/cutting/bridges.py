@@ -8,21 +8,21 @@ from typing import Any
 from tack import Array, device_class, empty, func, vec2
 from tack.algorithms.ids import id_type
 from tack.dataset.views.polygons import turn
-from tack.lang.types import i64
+from tack.lang.types import ScalarType, i64
 
 
 @device_class
 class Bridges:
     """Outlines and their holes, as linked lists of corners in the outline's plane."""
 
-    def __init__(self, size: int, positions: Array, ids: Any) -> None:
+    def __init__(self, size: int, positions: Array, ids: ScalarType) -> None:
         device = positions.device
         self.points = empty(size, ids, device=device)
         self.flat = empty(size, vec2(positions.dtype.scalar), device=device)
         self.before, self.after = (empty(size, id_type(size), device=device) for _ in range(2))
 
     @func
-    def lay(self, nest: Any, outline: int, f: int, start: int) -> Any:
+    def lay(self, nest: Any, outline: int, f: int, start: int) -> int:
         """Put a loop at `start`, and give its corner that is furthest right."""
         count, furthest = nest.count(f), start
         for j in range(count):
@@ -34,7 +34,7 @@ class Bridges:
         return furthest
 
     @func
-    def seen_from(self, m: Any, start: int, stop: int) -> Any:
+    def seen_from(self, m: Any, start: int, stop: int) -> int:
         """A corner among these that a point sees, at or near where a ray to the right ends."""
         best, hit = start, math.inf
         for e in range(start, stop):

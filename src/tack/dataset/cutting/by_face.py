@@ -23,7 +23,7 @@ from tack.lang.types import i64
 
 
 class Keep(enum.Enum):
-    """What a cut leaves: the level set, or the part above or below it."""
+    """What a cut leaves: the level set, or the region above or below it."""
 
     LEVEL = "only the segments"
     ABOVE = "also the polygons that are cut off"
@@ -54,9 +54,8 @@ class Fragments:
         *sizes, ambiguous, steps, _ = plan.totals()
         has_steps = steps and mesh.topology.polyhedron_faces is not None
         if cutter.entities is not None and (ambiguous or has_steps):
-            cutter.entities = SplitFaces(
-                ambiguity, Steps(cut) if has_steps else None, cutter.entities
-            )
+            floors = Steps(cut) if has_steps else None
+            cutter.entities = SplitFaces(ambiguity, floors, cutter.entities)
             plan.count(0, _cut_cell, cutter, None, None)
             *sizes, _, _, _ = plan.totals()
         polygons, points, segments, edges = sizes
@@ -92,7 +91,7 @@ class _Cutter:
         self.chains: Any = cut.mesh.topology.cell_points if 1 in dimensions else None
 
     @func
-    def cut_polygon(self, c: int, k: int, at: Any, out: Any) -> Any:
+    def cut_polygon(self, c: int, k: int, at: Any, out: Fragments | None) -> Any:
         size, start = self.entities.size(c, k), 0
         while start < size and self.cut.side(c, self.entities.point(c, k, start)) != BELOW:
             start += 1
@@ -116,7 +115,7 @@ class _Cutter:
         return _finish(first, c, at, out) if self.keep is Keep.BELOW else at
 
     @func
-    def cut_chain(self, c: int, at: Any, out: Any) -> Any:
+    def cut_chain(self, c: int, at: Any, out: Fragments | None) -> Any:
         first, cell = at[1], self.cut.cells[c]
         for j in range(1, self.chains.count(cell)):
             a, b = self.chains.item(cell, j - 1), self.chains.item(cell, j)
@@ -139,13 +138,15 @@ class _Cutter:
         return at
 
     @func
-    def _all_above(self, ring: Any, at: Any, out: Any) -> Any:
+    def _all_above(self, ring: tuple[int, int, int, int], at: Any, out: Fragments | None) -> Any:
         if self.keep is Keep.ABOVE:
             at = _finish(at[1], ring[0], self._put_run(ring, 0, ring[3], at, out), out)
         return self._along_ties(ring, 0, ring[3] + 1, at, out)
 
     @func
-    def _cut_off(self, ring: Any, start: int, stop: int, at: Any, out: Any) -> Any:
+    def _cut_off(
+        self, ring: tuple[int, int, int, int], start: int, stop: int, at: Any, out: Fragments | None
+    ) -> Any:
         entry, at = self._crossing(
             ring[0], self._point(ring, start - 1), self._point(ring, start), at, out
         )
@@ -159,8 +160,10 @@ class _Cutter:
         return _put(exit, _put(entry, at, out), out) if self.keep is Keep.BELOW else at
 
     @func
-    def _along_ties(self, ring: Any, start: int, stop: int, at: Any, out: Any) -> Any:
-        """An edge in the level bounds the part above, unless both its faces are in that."""
+    def _along_ties(
+        self, ring: tuple[int, int, int, int], start: int, stop: int, at: Any, out: Fragments | None
+    ) -> Any:
+        """An edge in the level bounds the region above, unless both its faces are in that."""
         if self.keep is not Keep.LEVEL:
             for j in range(start + 1, stop):
                 a, b = self._point(ring, j - 1), self._point(ring, j)
@@ -169,7 +172,9 @@ class _Cutter:
         return at
 
     @func
-    def _crossing(self, c: int, under: Any, over: Any, at: Any, out: Any) -> tuple[Any, Any]:
+    def _crossing(
+        self, c: int, under: int, over: int, at: Any, out: Fragments | None
+    ) -> tuple[Any, Any]:
         is_tie = self.cut.side(c, over) == TIE
         if is_tie and self.keep is not Keep.LEVEL:
             return i64(over), at
@@ -178,19 +183,21 @@ class _Cutter:
         return ~at[3], at + [0, 0, 0, 1]  # noqa: RUF005
 
     @func
-    def _put_run(self, ring: Any, start: int, stop: int, at: Any, out: Any) -> Any:
+    def _put_run(
+        self, ring: tuple[int, int, int, int], start: int, stop: int, at: Any, out: Fragments | None
+    ) -> Any:
         for j in range(start, stop):
             at = _put(self._point(ring, j), at, out)
         return at
 
     @func
-    def _point(self, ring: Any, j: int) -> Any:
+    def _point(self, ring: tuple[int, int, int, int], j: int) -> Any:
         c, k, start, size = ring
         return self.entities.point(c, k, start + j - size if start + j >= size else start + j)
 
 
 @func
-def _put(point: Any, at: Any, out: Any) -> Any:
+def _put(point: int, at: Any, out: Fragments | None) -> Any:
     if out is not None:
         out.polygons.flat[at[1]] = point
     at[1] += 1
@@ -198,7 +205,7 @@ def _put(point: Any, at: Any, out: Any) -> Any:
 
 
 @func
-def _finish(first: int, c: int, at: Any, out: Any) -> Any:
+def _finish(first: int, c: int, at: Any, out: Fragments | None) -> Any:
     if out is not None:
         out.polygons.spans[at[0]], out.parents[at[0]] = [first, at[1] - first], out.cut.cells[c]
     at[0] += 1
@@ -206,7 +213,7 @@ def _finish(first: int, c: int, at: Any, out: Any) -> Any:
 
 
 @func
-def _join(start: Any, end: Any, face: int, at: Any, out: Any) -> Any:
+def _join(start: int, end: int, face: int, at: Any, out: Fragments | None) -> Any:
     if out is not None:
         out.segments[at[2]] = [start, end, face]
     at[2] += 1
@@ -244,7 +251,7 @@ def _cut_cell(
 
 
 @func
-def _resolved(point: Any, numbers: Array, first: int) -> Any:
+def _resolved(point: int, numbers: Array, first: int) -> int:
     return first + numbers[~point] if point < 0 else point
 
 

@@ -1,7 +1,7 @@
 """Making cells of the polygons that are left of cut ones.
 
-A solid may fall apart into several. Each becomes a fixed shape if it has the faces of one, and else
-a polyhedron.
+A solid may fall apart into several. Each fragment becomes a fixed shape if it has the faces of one,
+and else a polyhedron.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ from tack.dataset.output.cells import EMPTY, CellArray, type_by_size
 from tack.dataset.shapes import HEXAHEDRON, POLYHEDRON, PYRAMID, TETRAHEDRON, WEDGE
 from tack.dataset.topology.cell_tables import CellTables, pair_key
 from tack.dataset.topology.groups import DIMENSIONS
-from tack.dataset.topology.links import transposed
-from tack.dataset.topology.ragged import CSR, RaggedArray, Spans, fixed_rows
+from tack.dataset.topology.links import grouped
+from tack.dataset.topology.ragged import CSR, RaggedArray, Spans
 from tack.lang.types import DTypeLike, i64, u8
 
 _POLYHEDRON = constant(POLYHEDRON.code)
@@ -74,16 +74,16 @@ class _Remains:
     def __init__(self, polygons: Spans, slots: Array, places: Array) -> None:
         self.polygons, self.slots, self.places, self.old_slots = polygons, slots, places, slots
 
-    def with_triangles(self, block: CellArray, is_reversed: bool) -> _Remains:
-        old, count, device = self.polygons, len(block.rows), self.slots.device
-        of_cells = transposed(fixed_rows(block.parents, 1), len(self.slots) - 1)
+    def with_triangles(self, triangles: CellArray, is_reversed: bool) -> _Remains:
+        old, count, device = self.polygons, len(triangles.rows), self.slots.device
+        of_cells = grouped(triangles.parents, len(self.slots) - 1)
         slots, places = (empty(len(self.slots), old.dtype, device=device) for _ in range(2))
         _make_room(self, of_cells, slots, places)
         spans = empty(len(old) + count, old.spans.dtype, device=device)
         flat = empty(len(old.flat) + 3 * count, old.dtype, device=device)
         new = _Remains(Spans(spans, flat), slots, places)
         new.old_slots = self.slots
-        _add_triangles(self, block.rows, of_cells, is_reversed, new)
+        _add_triangles(self, triangles.rows, of_cells, is_reversed, new)
         return new
 
 
@@ -91,23 +91,23 @@ class _Remains:
 class _Solids:
     """The solids that some polygons enclose.
 
-    Each is described at the index of its first polygon. At any other index the type is 0.
+    A solid is described at the index of its first polygon. At any other index the type is 0.
 
     Attributes:
-        polygons: The given ones, with those of each solid together.
+        polygons: The given polygons, with each solid's together.
         faces: A polyhedron's first polygon, and their number.
         parents: The cell that a solid is part of.
         edges, owners: The places where the given polygons' sides start, and each place's polygon.
     """
 
-    def __init__(self, polygons: Spans, may_part: bool, cell_ids: DTypeLike) -> None:
+    def __init__(self, polygons: Spans, may_split: bool, cell_ids: DTypeLike) -> None:
         count, device = len(polygons), polygons.device
         size = len(polygons.flat)
         self.polygons = Spans(empty(count, polygons.spans.dtype, device=device), polygons.flat)
         self.types, self.is_taken = (empty(count, u8, device=device) for _ in range(2))
         self.parents = empty(count, cell_ids, device=device)
-        self.corners, self.edges = CellTables(size, device), CellTables(size * may_part, device)
-        self.owners = empty(size * may_part, id_type(count), device=device)
+        self.corners, self.edges = CellTables(size, device), CellTables(size * may_split, device)
+        self.owners = empty(size * may_split, id_type(count), device=device)
         self.faces, spans = (empty(count, polygons.spans.dtype, device=device) for _ in range(2))
         self.points = Spans(spans, empty(size, polygons.dtype, device=device))
 
@@ -117,7 +117,7 @@ class _Solids:
         return end + 1
 
     @func
-    def index_edges(self, source: Spans, first: int, stop: int, run: Any) -> None:
+    def index_edges(self, source: Spans, first: int, stop: int, run: tuple[int, int]) -> None:
         self.edges.clear(run)
         for f in range(first, stop):
             start, size = source.spans[f]
@@ -127,8 +127,8 @@ class _Solids:
                 self.edges.add(run, key, start + j)
 
     @func
-    def gather(self, source: Spans, head: int, run: Any) -> Any:
-        """Bring after the last polygon all those that edges connect it to, and give their end."""
+    def gather(self, source: Spans, head: int, run: tuple[int, int]) -> int:
+        """Bring after the last polygon all polygons that edges connect it to. Give their end."""
         polygons, edges, end = self.polygons, self.edges, head + 1
         while head < end:
             size = polygons.count(head)
@@ -147,7 +147,9 @@ class _Solids:
         return end
 
     @func
-    def has_void(self, source: Spans, first: int, caps: int, stop: int, run: Any) -> Any:
+    def has_void(
+        self, source: Spans, first: int, caps: int, stop: int, run: tuple[int, int]
+    ) -> bool:
         """Whether no edges lead from a cap to some polygon. Alone, a void would be inside out."""
         end, found = first, False
         for f in range(caps, stop):
@@ -159,7 +161,7 @@ class _Solids:
         return found
 
     @func
-    def describe(self, first: int, stop: int, place: int, room: int) -> Any:
+    def describe(self, first: int, stop: int, place: int, room: int) -> int:
         """List a solid's points at `place`, turn its polygons' ids into corners, and count them.
 
         `room` is where the cell's own table starts.
@@ -196,7 +198,7 @@ class _Solids:
         return count
 
     @func
-    def _reorder(self, first: int, stop: int, place: int, base: int, count: int) -> Any:
+    def _reorder(self, first: int, stop: int, place: int, base: int, count: int) -> bool:
         """List the points as a base and then the one over each corner, if they are all those."""
         polygons, order, floor = self.polygons, local_array(i64, 8), first
         while floor < stop - 1 and polygons.count(floor) != base:
@@ -216,7 +218,7 @@ class _Solids:
         return True
 
     @func
-    def _before(self, first: int, stop: int, a: Any, b: Any) -> Any:
+    def _before(self, first: int, stop: int, a: int, b: int) -> Any:
         """The corner that comes before `a` in the polygon that runs from `a` to `b`."""
         polygons = self.polygons
         for f in range(first, stop):
@@ -246,18 +248,18 @@ def _find_solids(cut: CutCells, remains: _Remains, loops: Array, solids: _Solids
         if cut.dimension(i) < 3:
             continue
         start = place = i64(remains.places[i])
-        run, may_part = (start, remains.places[i + 1] - start), loops[i][1] > 1
-        if may_part:
+        run, may_split = (start, remains.places[i + 1] - start), loops[i][1] > 1
+        if may_split:
             solids.index_edges(remains.polygons, first, stop, run)
             caps = first + loops[i][0] - remains.old_slots[i]
-            may_part = not solids.has_void(remains.polygons, first, caps, stop, run)
+            may_split = not solids.has_void(remains.polygons, first, caps, stop, run)
         end = first
         for f in range(remains.slots[i], stop):
             if spans[f][1] and not solids.is_taken[f]:
                 end = solids.take(remains.polygons, f, end)
-                if may_part:
+                if may_split:
                     end = solids.gather(remains.polygons, end - 1, run)
-            if end > first and (may_part or f == stop - 1):
+            if end > first and (may_split or f == stop - 1):
                 solids.parents[first] = cut.cells[i]
                 place, first = place + solids.describe(first, end, place, start), end
 

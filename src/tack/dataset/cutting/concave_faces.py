@@ -15,8 +15,7 @@ from tack.arrays import CountingArray
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.steps import Steps
 from tack.dataset.output.classify import ABOVE, BELOW, TIE
-from tack.dataset.topology.links import transposed
-from tack.dataset.topology.ragged import fixed_rows
+from tack.dataset.topology.links import grouped
 from tack.dataset.topology.sides import sides_where
 from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.triangulation.ear_clipping import triangulate_faces
@@ -28,9 +27,8 @@ from tack.dataset.views.vectors import unit
 class Ambiguity:
     """Tells which polygons of some cut cells must be split.
 
-    Args:
-        is_contour: Whether a solid's quad may be crossed twice. A contour's table serves for that,
-            since only a curved level could join the two crossings outside the face.
+    With `is_contour`, a solid's quad may be crossed twice. A contour's table serves for that,
+    since only a curved level could join the two crossings outside the face.
     """
 
     def __init__(self, cut: CutCells, is_contour: bool) -> None:
@@ -38,15 +36,14 @@ class Ambiguity:
 
     @func
     def __call__(self, faces: SubEntities, c: int, k: int) -> Any:
-        """It must have corners on both sides, so that every cell that has it is cut."""
+        """A polygon needs corners on both sides, so that every cell that has it is cut."""
         size, classes, crossings, entry, exit = faces.size(c, k), 0, 0, 0, 0
         before = self.cut.side(c, faces.point(c, k, size - 1))
         for j in range(size if size > 3 else 0):
             here = self.cut.side(c, faces.point(c, k, j))
             # A step from below to above counts twice, and one to or from a tie once.
-            crossings += ((here == BELOW) != (before == BELOW)) + (
-                (here == ABOVE) != (before == ABOVE)
-            )
+            crossings += (here == BELOW) != (before == BELOW)
+            crossings += (here == ABOVE) != (before == ABOVE)
             entry = j if before == BELOW and here != BELOW else entry
             exit = j if before != BELOW and here == BELOW else exit
             classes, before = classes | here, here
@@ -61,7 +58,7 @@ class Ambiguity:
         return _is_concave(self.nodes, faces, c, k)
 
     @func
-    def _strays(self, faces: SubEntities, c: int, k: int, entry: int, exit: int) -> Any:
+    def _strays(self, faces: SubEntities, c: int, k: int, entry: int, exit: int) -> bool:
         """Whether the line through the two crossings has some corner on the wrong side."""
         size = faces.size(c, k)
         ends = [
@@ -81,7 +78,7 @@ class Ambiguity:
         return False
 
     @func
-    def _crossing(self, c: int, under: Any, over: Any) -> Any:
+    def _crossing(self, c: int, under: int, over: int) -> Any:
         cut = self.cut
         t = cut.levels.fraction(cut.level(c), cut.values[under], cut.values[over])
         return self.nodes[under] + t * (self.nodes[over] - self.nodes[under])
@@ -91,19 +88,18 @@ class Ambiguity:
 class SplitFaces:
     """Like `SubEntities`. A cell has the faces that stay whole, and then the others' triangles.
 
-    Args:
-        steps: If given, the faces in the level that have their cell below them are left out.
+    With `steps`, the faces in the level that have their cell below them are left out.
     """
 
     def __init__(self, ambiguity: Ambiguity, steps: Steps | None, faces: SubEntities) -> None:
         cells = CountingArray(len(faces.points), device=faces.points.device)
         self.whole = sides_where(_is_plain, (ambiguity, steps), faces, cells)
         split = sides_where(_is_ambiguous, ambiguity, faces, cells)
-        block = triangulate_faces(split, ambiguity.nodes)
-        self.triangles = block.rows
+        triangles = triangulate_faces(split, ambiguity.nodes)
+        self.triangles = triangles.rows
         self.whole_of, self.triangles_of = (
-            transposed(fixed_rows(owners, 1), len(faces.points))
-            for owners in (self.whole.cells, take(split.cells, block.parents))
+            grouped(owners, len(faces.points))
+            for owners in (self.whole.cells, take(split.cells, triangles.parents))
         )
 
     @func
@@ -127,7 +123,7 @@ def _is_ambiguous(ambiguity: Ambiguity, faces: SubEntities, c: int, k: int) -> A
 
 
 @func
-def _is_plain(context: Any, faces: SubEntities, c: int, k: int) -> Any:
+def _is_plain(context: tuple[Ambiguity, Steps | None], faces: SubEntities, c: int, k: int) -> bool:
     ambiguity, steps = context
     if steps is not None and steps.side_of_cell(faces, c, k) == BELOW:
         return False
@@ -135,7 +131,7 @@ def _is_plain(context: Any, faces: SubEntities, c: int, k: int) -> Any:
 
 
 @func
-def _is_concave(nodes: Array, faces: SubEntities, c: int, k: int) -> Any:
+def _is_concave(nodes: Array, faces: SubEntities, c: int, k: int) -> bool:
     """Whether the corners turn against the polygon by over a thousandth of a radian in all.
 
     No one corner need turn by much, where a hollow has many.

@@ -21,7 +21,7 @@ from tack.dataset.output.cells import CellArray
 from tack.dataset.shapes import TRIANGLE
 from tack.dataset.topology.ids import to_offsets
 from tack.dataset.topology.masks import flagged
-from tack.dataset.topology.ragged import CSR, PermutedRows, fixed_rows
+from tack.dataset.topology.ragged import CSR, PermutedRows
 from tack.dataset.triangulation.advancing_front import ROOM, Fronts
 from tack.dataset.triangulation.ear_clipping import triangulate_polygons
 from tack.dataset.views.polygons import face_normal, flattened, ring_normal, turn
@@ -45,17 +45,16 @@ def take_holed_loops(
         return None
     fills = zip((_bridged, _advanced), sizes, strict=True)
     corners, owners = zip(*(fill(nest, each) for fill, each in fills if each.max()), strict=True)
-    return CellArray(TRIANGLE, fixed_rows(concat(corners), 3), concat(owners))
+    return CellArray.of_shape(TRIANGLE, concat(corners), concat(owners))
 
 
 def _bridged(nest: _Nest, sizes: Array) -> tuple[Array, Array]:
     outlines, (offsets, total) = flagged(sizes), to_offsets(sizes)
     rings = CSR(offsets, empty(total, nest.loops.polygons.dtype, device=sizes.device))
     _join_holes(nest, Bridges(total, nest.positions, rings.dtype), rings)
-    block = triangulate_polygons(
-        PermutedRows(rings, outlines), take(nest.owners, outlines), nest.positions
-    )
-    return block.rows.values, block.parents
+    polygons, owners = PermutedRows(rings, outlines), take(nest.owners, outlines)
+    triangles = triangulate_polygons(polygons, owners, nest.positions)
+    return triangles.rows.values, triangles.parents
 
 
 def _advanced(nest: _Nest, sizes: Array) -> tuple[Array, Array]:
@@ -70,10 +69,10 @@ def _advanced(nest: _Nest, sizes: Array) -> tuple[Array, Array]:
 
 @device_class
 class _Nest:
-    """Which loops lie in which. As lists, they run as they would if they were not reversed.
+    """Which loops lie in which. As rows, the loops run as if they were not reversed.
 
     Attributes:
-        outlines: The loop that each is a hole in, or -1.
+        outlines: The loop that each loop is a hole in, or -1.
         owners: The index of each loop's cell.
         normals, reaches: What `ring_normal` gives for each loop.
     """
@@ -96,17 +95,17 @@ class _Nest:
         return self.loops.polygons.item(f, self.count(f) - 1 - j if self.loops.is_reversed else j)
 
     @func
-    def flat(self, outline: int, point: Any) -> Any:
+    def flat(self, outline: int, point: int) -> Any:
         """A point's place in an outline's plane."""
         arm = self.positions[point] - self.positions[self.item(outline, 0)]
         return flattened(arm / self.reaches[outline], self.normals[outline])
 
     @func
-    def area(self, f: int, unit_length: Any) -> Any:
+    def area(self, f: int, unit_length: float) -> Any:
         return self.normals[f].norm() * (self.reaches[f] / unit_length) ** 2
 
     @func
-    def surrounds(self, outline: int, hole: int) -> Any:
+    def surrounds(self, outline: int, hole: int) -> bool:
         """Whether a loop runs the other way around a smaller one."""
         reach = self.reaches[outline]
         if not (
@@ -124,24 +123,24 @@ class _Nest:
         return is_inside
 
     @func
-    def outwardness(self, f: int) -> Any:
+    def outwardness(self, f: int) -> float:
         """Positive if what a loop encloses is in front of the faces that it runs on."""
         count, start, total = self.count(f), self.loops.polygons.spans[f][0], 0.0
         for j in range(0, count, count // 16 + 1):
             a, b = (self.positions[self.item(f, n)] for n in (j, (j + 1) % count))
             inward = self.normals[f].cross((b - a) / self.reaches[f])
             c, k = self.owners[f], self.loops.walls[start + j]
-            part = inward.dot(unit(face_normal(self.nodes, self.faces, c, k)))
-            total += part if part == part else 0.0
+            term = inward.dot(unit(face_normal(self.nodes, self.faces, c, k)))
+            total += term if term == term else 0.0
         return total
 
 
 @kernel(lanes=1)
-def _find_holes(nest: _Nest, sizes: Any) -> int:
-    """Give their number.
+def _find_holes(nest: _Nest, sizes: tuple[Array, ...]) -> int:
+    """Find each hole's outline, and give the number of holes.
 
     The first of the `sizes` gets each outline's number of corners once it is bridged. Where loops
-    touch, the second gets it.
+    touch, the second gets that number.
     """
     found = 0
     for i in range(len(nest.loops.spans)):

@@ -52,7 +52,7 @@ class Loops:
 
 @kernel(lanes=1)
 def _close(fragments: Fragments, tables: CellTables, loops: Loops) -> int:
-    """The tables find segments by their starts. One that is used up starts at -1."""
+    """The tables find segments by their starts. A segment that is used up starts at -1."""
     segments, before, most = fragments.segments, loops.before, 0
     for i in range(len(fragments.cut.cells)):
         start = i64(fragments.starts[2][i])
@@ -91,11 +91,11 @@ def _close(fragments: Fragments, tables: CellTables, loops: Loops) -> int:
 
 @func
 def _find(
-    segments: Array, tables: CellTables, run: Any, start: Any, end: Any, before: Array
-) -> Any:
+    segments: Array, tables: CellTables, run: tuple[int, int], start: int, end: int, before: Array
+) -> tuple[int, int]:
     """A segment from `start` to `end`, or if that is -1 to anywhere, and how many there are.
 
-    One that is on the path is preferred, since it closes a loop. With none, it gives -1.
+    A segment on the path is preferred, since it closes a loop. With none, the segment is -1.
     """
     slot, found, count = tables.first(run, start), i64(-1), 0
     while tables.slots[slot] >= 0:

@@ -1,6 +1,6 @@
 """Faces of a concave cell that lie in a level which also passes through the cell.
 
-The floor of a cup is one. Signs cannot tell which side of it the cell is on, but its normal can.
+A cup's floor is such a face. Signs cannot tell which side the cell is on, but the normal can.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ class Steps:
         self.normals = None if is_solid else cell_normals(mesh)
 
     @func
-    def side_of_cell(self, faces: SubEntities, c: int, k: int) -> Any:
+    def side_of_cell(self, faces: SubEntities, c: int, k: int) -> int:
         """`ABOVE` or `BELOW` if the face is such a step, and otherwise 0."""
         if self.cut.dimension(c) < self.dimension or not self.cut.lies_in_level(faces, c, k):
             return 0

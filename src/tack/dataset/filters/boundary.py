@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tack import Array, empty, kernel, zeros
 from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.sets import Set
@@ -13,6 +11,7 @@ from tack.dataset.model.needs import NEIGHBOURS, is_lower_block
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.masks import flagged, mask_of_rows
+from tack.dataset.views.entities import FaceView
 from tack.lang.types import u8
 
 
@@ -22,7 +21,7 @@ def boundary(data: DataSet, on: str = "faces") -> Set:
     """The set of the faces, points or cells on the outside of a mesh.
 
     A face is on the outside if only one cell has it. Faces bound the cells of the highest
-    dimension, so those of a surface are edges. Seams between pieces are not on the outside.
+    dimension, so a surface's faces are edges. Seams between pieces are not on the outside.
 
     Args:
         on: "faces" for those faces, "points" for their points, or "cells" for the cells that have
@@ -54,7 +53,7 @@ def boundary(data: DataSet, on: str = "faces") -> Set:
 
 
 @kernel(lanes=1)
-def _mark_outer(faces: Any, is_outer: Array, has_outer: Array) -> None:
+def _mark_outer(faces: FaceView, is_outer: Array, has_outer: Array) -> None:
     for f in faces:
         is_outer[f] = faces.num_sides(f) == 1
         if is_outer[f]:

@@ -52,7 +52,7 @@ def _regions(data: DataSet) -> HashSet:
 
 
 def _across_pieces(data: PartitionedDataSet) -> PerPiece:
-    """Find each piece's regions, and pass the least cell id of each over the seams."""
+    """Find each piece's regions, and pass each region's least cell id over the seams."""
     layout = layout_of(data)
     halo, own_keys = layout.halo(1), layout.adjacency.order("cells")
     grown = halo.around([p.with_members({}) for p in data], ())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from tack.math import isnan
 
 
 @on_pieces(Field)
-def compute(data: DataSet, func: Any, *fields: str | Field) -> Field:
+def compute(data: DataSet, func: Callable[..., Any], *fields: str | Field) -> Field:
     """Apply a `@tack.func` to some fields, value by value, in one kernel.
 
     If a field has integers that f32 would round, the default float is f64.
@@ -84,7 +85,7 @@ def dot(data: DataSet, a: str | Field, b: str | Field) -> Field:
 
     Args:
         a: A vector field, or its name.
-        b: Another of the same width. Two components also go with three, as if z were 0.
+        b: A field of the same width. Two components also go with three, as if z were 0.
 
     Returns:
         A scalar field, in the space that `compute` chooses.
@@ -179,10 +180,10 @@ def composite(data: DataSet, *fields: str | Field) -> Field:
         >>> td.composite(cloud, "u", "v").numpy().tolist()
         [[3.0, 4.0]]
     """
-    parts = [*map(data.fields.resolve, fields)]
-    if any(part.values.dtype.scalar.is_float for part in parts):
-        parts = [*map(for_means, parts)]
-    return _computed(data, _composite, parts, copies=True)
+    given = [*map(data.fields.resolve, fields)]
+    if any(field.values.dtype.scalar.is_float for field in given):
+        given = [*map(for_means, given)]
+    return _computed(data, _composite, given, copies=True)
 
 
 @on_pieces(Field)
@@ -215,18 +216,16 @@ def as_tensor(data: DataSet, field: str | Field) -> Field:
 
 def _computed(
     data: DataSet,
-    function: Any,
-    given: Any,
+    function: Callable[..., Any],
+    given: Sequence[str | Field],
     flips: list[bool] | None = None,
     *,
     copies: bool = False,
 ) -> Field:
     """Bring the fields to one space, and apply a function to their values.
 
-    Args:
-        flips: For each field, whether the result changes sign with it, if that is known. It decides
-            whether a result on faces or edges is oriented.
-        copies: Whether the function only rearranges numbers, and so rounds none.
+    `flips` says for each field whether the result changes sign with it, which decides whether a
+    result on faces or edges is oriented. A function that `copies` numbers rounds none.
     """
     if not callable(function):
         raise TypeError(f"func must be a @tack.func, not {type(function).__name__}")
@@ -281,7 +280,9 @@ def _common_space(spaces: list[Space]) -> Space:
 
 @device_class
 class _Applied:
-    def __init__(self, function: Any, arrays: tuple[Any, ...], wide: Any) -> None:
+    def __init__(
+        self, function: Callable[..., Any], arrays: tuple[Any, ...], wide: Array | None
+    ) -> None:
         self.function, self.arrays, self.wide = function, arrays, wide
 
     @func

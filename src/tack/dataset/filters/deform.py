@@ -36,6 +36,7 @@ from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.output.take import unshared
 from tack.dataset.pieces.wrapper import on_pieces
+from tack.dataset.topology.ragged import RaggedArray
 from tack.lang.types import ElementType, f32
 
 _DISPLACEMENT = Temporary("the displacement")
@@ -53,8 +54,8 @@ def warp(
 ) -> DataSet:
     """Move each point by a multiple of a field.
 
-    A quadratic field curves the cells, a discontinuous one parts them, and one on cells is first
-    averaged to the points.
+    A quadratic field curves the cells, a discontinuous one separates them, and one on cells is
+    first averaged to the points.
 
     Args:
         field: The displacement, or its name: vectors of two or three components, or numbers, which
@@ -95,9 +96,9 @@ def transform(
 ) -> DataSet:
     """Move each point `p` to `matrix @ p`, and turn vectors and tensors with the mesh.
 
-    They follow the rotation or reflection that is nearest to the matrix, so they keep their size,
-    and scaling or shifting the mesh leaves them as they are. Float fields in any space are read by
-    their shape:
+    Vectors and tensors follow the rotation or reflection that is nearest to the matrix, so they
+    keep their size, and scaling or shifting the mesh leaves them as they are. Float fields in any
+    space are read by their shape:
 
     | Shape | Read as |
     |---|---|
@@ -156,11 +157,10 @@ def transform(
     whole = whole_box(box)
     is_exact = not shift.any() and set(abs(linear).sum(axis=1)) | set(abs(linear).flat) <= {0, 1}
     type = nodes.dtype if is_exact else position_type(data, _mapped_box(whole, linear, shift))
-    # A component that is carried alone is that of the turned field.
+    # A component that is carried alone is taken from the turned field.
     for name in directed & {*map(data.fields.owner_of, names)}:
-        data.fields[name] = data.fields[name].transformed(
-            functools.partial(turned, name, linear=linear)
-        )
+        turn = functools.partial(turned, name, linear=linear)
+        data.fields[name] = data.fields[name].transformed(turn)
     data = FieldSelection(data, names).as_dataset()
     if isinstance(nodes, UniformCoordinates):
         moved: Any = nodes.transformed(linear, shift, type.scalar, data.device)
@@ -181,7 +181,7 @@ def transform(
 @on_pieces(DataSet, needs=needs_for_positions)
 @on_visible_cells
 def shrink(data: DataSet, factor: float, *, fields: Iterable[str] | None = None) -> DataSet:
-    """Part the cells, and scale each about the mean of its corners.
+    """Separate the cells, and scale each about the mean of its corners.
 
     Args:
         factor: 1 keeps a cell's size, and 0 leaves a point.
@@ -229,7 +229,7 @@ def _mapped_box(box: Box, linear: npt.NDArray[Any], shift: npt.NDArray[Any]) -> 
 
 
 def _mirrored_dimensions(linear: npt.NDArray[Any], box: Box) -> list[int]:
-    """Those of the cells that a matrix turns around. Lines have sides only in a plane of z."""
+    """The dimensions whose cells a matrix turns around. Lines have sides only in a plane of z."""
     is_in_plane = box[0, 2] == box[1, 2] and abs(linear[2, :2]).max() <= 1e-12 * abs(linear).max()
     lines = [1] if is_in_plane and np.linalg.slogdet(linear[:2, :2]).sign < 0 else []
     return lines + ([2, 3] if np.linalg.slogdet(linear).sign < 0 else [])
@@ -248,11 +248,8 @@ def _displacement(
     data = unshared(FieldSelection(data)) if isinstance(source.space, L2) else _as_curvilinear(data)
     source = data.fields.pop(_DISPLACEMENT)
     space = H1(data, max(data.mesh.order, getattr(source.space, "order", 1)))
-    return (
-        data,
-        space,
-        (space.device_positions(), projected_from_visible(data, source, space).values, scale),
-    )
+    moves = projected_from_visible(data, source, space).values
+    return data, space, (space.device_positions(), moves, scale)
 
 
 def _displaced(operands: tuple[Any, Any, float], type: ElementType) -> Array:
@@ -285,7 +282,9 @@ def _apply_matrix(positions: Array, linear: Any, before: Any, after: Any, out: A
 
 
 @kernel(lanes=1)
-def _shrink(corners: Any, dofs: Any, nodes: Array, factor: float, out: Array) -> None:
+def _shrink(
+    corners: RaggedArray, dofs: RaggedArray, nodes: Array, factor: float, out: Array
+) -> None:
     for c in range(len(corners)):
         first, relative = nodes[corners.item(c, 0)], nodes.dtype(0)
         for j in range(corners.count(c)):

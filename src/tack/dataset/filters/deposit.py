@@ -7,6 +7,7 @@ from typing import Any
 from tack import Array, concat, empty, func, kernel, zeros
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray, Transform
+from tack.arrays.computed import AnyArray
 from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.field import Field
@@ -26,9 +27,10 @@ from tack.dataset.pieces.messages import Endpoints, gather_from_ranks, moved_to
 from tack.dataset.pieces.wrapper import map_own_pieces
 from tack.dataset.ranks import rank_and_size
 from tack.dataset.topology.averaging import float_type
-from tack.dataset.topology.links import transposed
+from tack.dataset.topology.links import grouped
 from tack.dataset.topology.masks import flagged
-from tack.dataset.topology.ragged import RaggedArray, fixed_rows
+from tack.dataset.topology.ragged import RaggedArray
+from tack.dataset.views.cells import CellView
 from tack.lang.types import f32, i64, u8
 from tack.notices import warn
 
@@ -80,26 +82,27 @@ def deposit(
     return result
 
 
-def _from_pieces(data: PartitionedDataSet, field: Any, grid: DataSet, at: str) -> tuple[Field, int]:
-    """From pieces onto a whole grid. Each piece sends only the values that it has touched."""
+def _from_pieces(
+    data: PartitionedDataSet, field: str | Field | None, grid: DataSet, at: str
+) -> tuple[Field, int]:
+    """Deposit pieces on a whole grid. Each piece sends only the values that it has touched."""
 
-    def touched(piece: DataSet, field: Any) -> Any:
-        part, outside = _onto_whole(piece, field, grid, at)
-        ids = flagged(Transform(part.values, _is_not_zero))
-        return ids, take(part.values, ids), outside
+    def touched(piece: DataSet, field: str | Field | None) -> Any:
+        own, outside = _onto_whole(piece, field, grid, at)
+        ids = flagged(Transform(own.values, _is_not_zero))
+        return ids, take(own.values, ids), outside
 
-    parts = moved_to(
-        gather_from_ranks(data, map_own_pieces(touched, data, field, needs=_OWNERS)), grid.device
-    )
+    sent = gather_from_ranks(data, map_own_pieces(touched, data, field, needs=_OWNERS))
+    sent = moved_to(sent, grid.device)
     space = H1(grid) if at == "points" else Constant(grid)
-    total = zeros(space.size, parts[0][1].dtype if parts else f32, device=grid.device)
-    for ids, values, _ in parts:
+    total = zeros(space.size, sent[0][1].dtype if sent else f32, device=grid.device)
+    for ids, values, _ in sent:
         _add_at(ids, values, total)
-    return Field(space, total), sum(outside for _, _, outside in parts)
+    return Field(space, total), sum(outside for _, _, outside in sent)
 
 
 def _onto_pieces(
-    data: AnyDataSet, field: Any, grid: PartitionedDataSet, at: str
+    data: AnyDataSet, field: str | Field | None, grid: PartitionedDataSet, at: str
 ) -> tuple[Any, int]:
     """Each piece of the grid gets the points in its cells, and in those around them."""
     halo = layout_of(grid).halo(at == "points")
@@ -113,9 +116,8 @@ def _onto_pieces(
         for number, (points, values) in enumerate(sources, first)
         for other, which in by_box(points, boxes).items()
     }
-    counts, types = zip(
-        *grid.allgather([(len(p), v.dtype) for p, v in sources]) or [(0, f32)], strict=True
-    )
+    everyone = grid.allgather([(len(p), v.dtype) for p, v in sources])
+    counts, types = zip(*everyone or [(0, f32)], strict=True)
     inside = 0
     for piece, came in zip(grown, Endpoints.of_pieces(grid).deliver(messages), strict=True):
         none = piece.mesh.nodes[:0].copy(), missing(0, types[0], piece.device)
@@ -126,8 +128,10 @@ def _onto_pieces(
     return PerPiece(p.fields[""] for p in back), sum(counts) - sum(grid.allgather([inside]))
 
 
-def _onto_whole(data: DataSet, field: Any, grid: DataSet, at: str) -> tuple[Field, int]:
-    """The field, and how many points are outside the grid. The other two give the same."""
+def _onto_whole(
+    data: DataSet, field: str | Field | None, grid: DataSet, at: str
+) -> tuple[Field, int]:
+    """The field, and how many points are outside the grid."""
     points, values = moved_to(_own_points(data, field), grid.device)
     result, inside = _deposited(points, values, grid, at)
     return result, len(points) - inside
@@ -144,12 +148,12 @@ def _own_points(data: DataSet, field: str | Field | None) -> tuple[Any, Any]:
     return (points, values) if ids is None else (take(points, ids), take(values, ids))
 
 
-def _deposited(points: Any, values: Any, grid: DataSet, at: str) -> tuple[Field, int]:
+def _deposited(points: AnyArray, values: AnyArray, grid: DataSet, at: str) -> tuple[Field, int]:
     """The field, and how many of the points are in the grid's own cells."""
     locator = CellLocator(grid)
     found = locate_all(locator, points, locator._margin_for(points))
     # Those that are outside are row 0, and each cell's follow.
-    rows = transposed(fixed_rows(Transform(found.cells, _plus_one), 1), grid.num_cells + 1)
+    rows = grouped(Transform(found.cells, _plus_one), grid.num_cells + 1)
     space = H1(grid) if at == "points" else Constant(grid)
     out = empty(space.size, float_type(values.dtype), device=grid.device)
     links = grid.topology.point_cells if at == "points" else None
@@ -158,7 +162,7 @@ def _deposited(points: Any, values: Any, grid: DataSet, at: str) -> tuple[Field,
 
 
 @func
-def _plus_one(cell: Any) -> Any:
+def _plus_one(cell: int) -> int:
     return cell + 1
 
 
@@ -168,7 +172,7 @@ def _is_not_zero(value: Any) -> Any:
 
 
 @kernel(lanes=1)
-def _count_inside(cells: Array, is_own: Any) -> Any:
+def _count_inside(cells: Array, is_own: AnyArray | None) -> Any:
     count = i64(0)
     for i in range(len(cells)):
         count += cells[i] >= 0 and (is_own is None or is_own[cells[i]] != 0)
@@ -183,7 +187,7 @@ def _add_at(ids: Array, values: Array, total: Array) -> None:
 
 @kernel(lanes=1)
 def _sum_shares(
-    cells: Any,
+    cells: CellView,
     links: RaggedArray | None,
     rows: RaggedArray,
     found: Located,

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from tack import Array, empty, kernel, vec3
-from tack.algorithms import HashSet
+from tack import Array, empty, func, kernel, vec3
+from tack.algorithms import HashSet, append, scatter
+from tack.algorithms.streams import Stream
 from tack.dataset.arguments.numbers import positive
 from tack.dataset.locate.clouds import with_vertex_fields_on_points
 from tack.dataset.model.collective import AnyDataSet, collective
@@ -18,10 +19,9 @@ from tack.dataset.output.origins import Origins, PointAverage, Relation
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.nearby_points import clouds_near
 from tack.dataset.sources.grids import vertices
-from tack.dataset.topology.links import transposed
-from tack.dataset.topology.masks import flagged
-from tack.dataset.topology.ragged import PermutedRows, RaggedArray, fixed_rows
-from tack.lang.types import i64, u8
+from tack.dataset.topology.links import grouped
+from tack.dataset.topology.ragged import PermutedRows
+from tack.lang.types import i64
 from tack.math import floor, isfinite
 
 
@@ -61,15 +61,14 @@ def voxel_downsample(data: AnyDataSet, size: float, *, fields: Iterable[str] | N
 
 
 def _downsampled(selection: FieldSelection, size: float) -> DataSet:
-    """Among pieces, a cube is made by the one that owns its first point."""
+    """Among pieces, a cube is made by the piece that owns its first point."""
     data, points = selection.data, selection.data.mesh.points
     keys = empty(len(points), vec3(i64), device=data.device)
     _find_voxels(points, size, keys)
     voxels = HashSet(keys)
-    members: RaggedArray = transposed(fixed_rows(voxels.numbers, 1), len(voxels.firsts))
-    is_kept = empty(len(members), u8, device=data.device)
-    _mark_kept(points, voxels.firsts, data.ghosts.is_original("points"), is_kept)
-    members = PermutedRows(members, flagged(is_kept))
+    firsts, is_own = voxels.firsts, data.ghosts.is_original("points")
+    (kept,) = scatter(_list_kept, len(firsts), [firsts.dtype], points, firsts, is_own)
+    members = PermutedRows(grouped(voxels.numbers, len(firsts)), kept)
     cloud = vertices(len(members), data.device)
     return selection.map_onto(cloud, Origins(PointAverage(members), None, Relation.SAMPLED))
 
@@ -81,7 +80,7 @@ def _find_voxels(points: Array, size: float, keys: Array) -> None:
         keys[p] = i64(place) if all(isfinite(points[p])) else vec3(2**62)
 
 
-@kernel
-def _mark_kept(points: Array, firsts: Array, is_own: Any, is_kept: Array) -> None:
-    for v in range(len(firsts)):
-        is_kept[v] = all(isfinite(points[firsts[v]])) and (is_own is None or is_own[firsts[v]] != 0)
+@func
+def _list_kept(v: int, points: Array, firsts: Array, is_own: Array | None, kept: Stream) -> None:
+    if all(isfinite(points[firsts[v]])) and (is_own is None or is_own[firsts[v]] != 0):
+        append(kept, v)

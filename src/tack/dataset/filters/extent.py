@@ -72,37 +72,37 @@ def extract_extent(
 def _of_piece(
     selection: FieldSelection, tiling: Tiling, number: int, layers: int, axes: list[range]
 ) -> DataSet:
-    """One piece's part of the output: the new cells whose first fine one it owns.
+    """One piece's output: the new cells whose first fine cell the piece owns.
 
     The piece has `layers` of ghosts, so that it has those cells' far corners too.
     """
     if not (core := tiling.cores[number]).size:
         return selection.as_dataset()
     frame, own = (
-        w.seen_from(tiling.box) for w in (tiling.grown(core, layers), tiling.cells_of(core))
+        e.seen_from(tiling.box) for e in (tiling.grown(core, layers), tiling.cells_of(core))
     )
     taken = []
     for axis, low, high, count in zip(axes, *own, tiling.cells_of(tiling.box).dims, strict=True):
         starts = axis[:-1] if len(axis) > 1 else [min(index, count - 1) for index in axis]
         first, stop = bisect.bisect_left(starts, low), bisect.bisect_left(starts, high)
         taken.append((first, stop + (len(axis) > 1 and stop > first)))
-    window = Extent.between(*zip(*taken, strict=True))
-    window = window if window.size else Extent.of((0, 0, 0))
-    parts = [axis[a:b] for axis, a, b in zip(axes, *window, strict=True)]
+    extent = Extent.between(*zip(*taken, strict=True))
+    extent = extent if extent.size else Extent.of((0, 0, 0))
+    ranges = [axis[a:b] for axis, a, b in zip(axes, *extent, strict=True)]
     local = [
-        range(part.start - first, part[-1] - first + 1, part.step) if part else range(0)
-        for part, first in zip(parts, frame.first, strict=True)
+        range(r.start - first, r[-1] - first + 1, r.step) if r else range(0)
+        for r, first in zip(ranges, frame.first, strict=True)
     ]
     output = take_ranges(selection, local)
-    cells = Extent.of(output.topology.cell_dims).shifted(window.first)  # type: ignore[attr-defined]
-    for on, its, less in (("points", window, 0), ("cells", cells, 1)):
+    cells = Extent.of(output.topology.cell_dims).shifted(extent.first)  # type: ignore[attr-defined]
+    for on, box, less in (("points", extent, 0), ("cells", cells, 1)):
         setattr(output.ghosts, on, output.ghosts.blanking(on))
         whole = [max(len(axis) - less, 1) for axis in axes]
-        setattr(output.global_ids, on, ExtentIds(its, whole, output.device))
+        setattr(output.global_ids, on, ExtentIds(box, whole, output.device))
     return output
 
 
-def _ranges(extent: Any, stride: Any, dims: Sequence[int]) -> list[range]:
+def _ranges(extent: Sequence[Any], stride: int | Sequence[int], dims: Sequence[int]) -> list[range]:
     """The indices to take along each of the three axes."""
     limits = [integer(n, "each index of extent") for n in np.ravel(extent)]
     strides = [integer(n, "stride") for n in (stride if np.iterable(stride) else [stride] * 3)]

@@ -28,6 +28,7 @@ from tack.dataset.numerics.precision import (
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.averaging import float_type
+from tack.dataset.topology.faces import Faces
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import FaceView
 from tack.lang.types import shaped
@@ -74,7 +75,7 @@ def upwind_flux(
         velocity: One vector for all faces, a vector field, or a scalar field on the faces with the
             speed along their normals.
         inflow: The value of what enters the mesh. By default, the field's boundary value,
-            or else that of the cell that it enters.
+            or else the value of the cell that the flow enters.
 
     Returns:
         An oriented field on the faces: the value times the normal speed times the area, which is
@@ -95,17 +96,8 @@ def upwind_flux(
     sides, (normal, area) = _both_sides(data, source), face_geometry(data)
     out = empty(len(sides), type, device=data.device)
     entering = None if inflow is None else as_number("inflow", inflow)
-    for_each(
-        _upwind,
-        data,
-        "faces",
-        sides,
-        _velocity_on_faces(data, velocity),
-        normal,
-        area,
-        entering,
-        out,
-    )
+    speeds = _velocity_on_faces(data, velocity)
+    for_each(_upwind, data, "faces", sides, speeds, normal, area, entering, out)
     return Field(Values(data, "faces", oriented=True), out)
 
 
@@ -178,25 +170,21 @@ def _velocity_on_faces(data: DataSet, velocity: Any) -> Any:
     if field.space.entities == "faces" and not field.values.dtype.shape:
         return field.values
     check_vector("upwind_flux", field, velocity)
-    return (
-        field.values
-        if field.space.entities == "faces"
-        else projected(field, Values(data, "faces")).values
-    )
+    is_on_faces = field.space.entities == "faces"
+    return (field if is_on_faces else projected(field, Values(data, "faces"))).values
 
 
 @kernel(lanes=1)
-def _face_values(cells: Any, u: Any, out: Array) -> None:
+def _face_values(cells: CellView, u: Any, out: Array) -> None:
     for c in cells:
         for k in range(cells.num_faces(c)):
             if cells.face_side(c, k) < 2:
-                out[cells.face_id(c, k), cells.face_side(c, k)] = u.entity_value(
-                    c, cells.face_entities, k
-                )
+                value = u.entity_value(c, cells.face_entities, k)
+                out[cells.face_id(c, k), cells.face_side(c, k)] = value
 
 
 @kernel(lanes=1)
-def _put_boundary_values(faces: Any, ids: Array, values: Array, out: Array) -> None:
+def _put_boundary_values(faces: Faces, ids: Array, values: Array, out: Array) -> None:
     for i in range(len(ids)):
         if faces.sides.count(ids[i]) == 1:
             out[ids[i], 0] = values[i]
@@ -220,12 +208,17 @@ def _jump(faces: FaceView, sides: Array, out: Array) -> None:
 
 @kernel
 def _upwind(
-    faces: FaceView, sides: Array, velocity: Array, normal: Any, area: Any, inflow: Any, out: Array
+    faces: FaceView,
+    sides: Array,
+    velocity: Array,
+    normal: Any,
+    area: Any,
+    inflow: float | None,
+    out: Array,
 ) -> None:
     for f in faces:
-        speed = (
-            in_space(velocity[f]).dot(normal.at(f)) if len(velocity.dtype.shape) else velocity[f]
-        )
+        v = velocity[f]
+        speed = in_space(v).dot(normal.at(f)) if len(velocity.dtype.shape) else v
         value, count = sides[f, 0], faces.num_sides(f)
         if speed < 0 and count == 2:
             value = sides[f, 1]

@@ -23,8 +23,10 @@ from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.reductions.degenerate import filled_in_degenerate_cells, past_degenerate_cells
 from tack.dataset.reductions.ownership import counted_ids, needs_for_faces, without_cells
 from tack.dataset.reductions.totals import carrying, sum_highest_dimension
-from tack.dataset.shapes.quadrature import rule_for
+from tack.dataset.shapes.quadrature import Rule, rule_for
+from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.masks import Equals
+from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import PerShape, launch
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i32
@@ -43,8 +45,8 @@ def flux(surface: AnyDataSet, field: str | Field, *, where: str | Set | None = N
         field: A field of two or three components on points or cells, or its name. Oriented numbers
             on the faces are fluxes already, and are summed with their signs: over a set of faces,
             or else out of the cells.
-        where: A set or its name. One of cells is taken as `surface` would be. The normals of a set
-            of faces leave its `sides`, or without those side 0.
+        where: A set or its name. A set of cells is taken as `surface` would be. The normals of a
+            set of faces leave its `sides`, or without those side 0.
 
     Returns:
         The flux, as a Python float.
@@ -73,7 +75,7 @@ def _needs(data: DataSet, field: str | Field, where: str | Set | None) -> Needs:
 @on_visible_cells
 @past_degenerate_cells
 def _terms(data: DataSet, field: str | Field, where: str | Set | None) -> list[tuple[int, float]]:
-    """Parts of the flux, each with the dimension of the cells that it belongs to."""
+    """Terms of the flux, each with the dimension of the cells that it belongs to."""
     chosen = None if where is None else data.sets.resolve(where)
     if chosen is not None and chosen.on == "points":
         raise ValueError("a set of points has no area: give a set of faces or of cells")
@@ -86,10 +88,10 @@ def _terms(data: DataSet, field: str | Field, where: str | Set | None) -> list[t
     if data.topology.dimension < 3:
         return _through_cells(data, u, chosen)
     selection = carrying(data, u=u)
-    part = selection.data if chosen is None else take_cells(selection, chosen.ids)
-    if all(shape.dimension < 3 for shape in part.topology.shapes) or not part.num_cells:
-        return _through_cells(part, part.fields["u"])
-    skin = outer_surface(FieldSelection(part), solids_only=True)
+    cells = selection.data if chosen is None else take_cells(selection, chosen.ids)
+    if all(shape.dimension < 3 for shape in cells.topology.shapes) or not cells.num_cells:
+        return _through_cells(cells, cells.fields["u"])
+    skin = outer_surface(FieldSelection(cells), solids_only=True)
     return [(3, total) for _, total in _through_cells(skin, skin.fields["u"])]
 
 
@@ -120,9 +122,8 @@ def _through_faces(data: DataSet, u: Field, chosen: Set) -> list[tuple[int, floa
         raise ValueError("the faces of lines are points, which have no area: use upwind_flux()")
     fields = {"u": u}
     if data.topology.dimension == 2:
-        fields["up"] = filled_in_degenerate_cells(
-            data, Field(Constant(data), cell_normals(data.mesh))
-        )
+        normals = Field(Constant(data), cell_normals(data.mesh))
+        fields["up"] = filled_in_degenerate_cells(data, normals)
     faces = take_faces(carrying(data, **fields), chosen.ids, chosen.sides)
     u, ups = faces.fields["u"], faces.fields.get("up")
     if chosen.sides is None:
@@ -160,7 +161,7 @@ def _area_vector(tangents: Any, up: Any) -> Any:
 
 
 @func
-def _through_fan(cells: Any, u: Any, c: int, up: Any) -> Any:
+def _through_fan(cells: CellView, u: Any, c: int, up: Any) -> Any:
     """The flux through a polygon's fan of triangles, or through a polyline's segments."""
     total, count, relative = 0.0, cells.num_points(c), cells.geometry.relative
     hub, at_hub = cells.geometry.mean_relative(c), in_space(u.value(c))
@@ -176,16 +177,15 @@ def _through_fan(cells: Any, u: Any, c: int, up: Any) -> Any:
 
 
 @kernel(lanes=1)
-def _flux(cells: Any, u: Any, ups: Any, rule: Any) -> Any:
+def _flux(cells: CellView, u: Any, ups: Any, rule: type[Rule]) -> float:
     total = 0.0
     for c in cells:
         up = vec3(0.0, 0.0, 1.0) if ups is None else ups.at(c)
         if cells.is_fixed:
             relatives = cells.geometry.relatives(c)
             for q in range(len(rule.WEIGHTS)):
-                vector = _area_vector(
-                    cells.geometry.basis.derivatives(relatives, rule.POINTS[q]), up
-                )
+                tangents = cells.geometry.basis.derivatives(relatives, rule.POINTS[q])
+                vector = _area_vector(tangents, up)
                 total += rule.WEIGHTS[q] * vector.dot(in_space(u.value(c, rule.POINTS[q])))
         else:
             total += _through_fan(cells, u, c, up)
@@ -193,7 +193,7 @@ def _flux(cells: Any, u: Any, ups: Any, rule: Any) -> Any:
 
 
 @kernel(lanes=1)
-def _find_outward(faces: Any, is_chosen: Array | None, signs: Array) -> None:
+def _find_outward(faces: Faces, is_chosen: Array | None, signs: Array) -> None:
     """1 where side 0 alone is among some cells, -1 where side 1 alone is, and else 0."""
     for f in range(len(faces)):
         sign = 0
@@ -204,7 +204,7 @@ def _find_outward(faces: Any, is_chosen: Array | None, signs: Array) -> None:
 
 
 @kernel(lanes=1)
-def _sum_with_signs(values: Array, signs: Array, ids: Array | None) -> Any:
+def _sum_with_signs(values: Array, signs: Array, ids: Array | None) -> float:
     total = 0.0
     for i in range(len(signs if ids is None else ids)):
         f = i if ids is None else ids[i]

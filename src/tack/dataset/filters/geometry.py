@@ -59,12 +59,11 @@ def cell_geometry(data: AnyDataSet) -> Any:
 
 @on_pieces(CellGeometry)
 def _cell_geometry(data: DataSet) -> CellGeometry:
-    """The measures are f64 if f32 cannot hold some of them."""
+    """The measures are f64 if f32 cannot hold some measure."""
     space, type = Constant(data), data.geometry.values.dtype
     measures, centroids = (empty(space.size, t, device=data.device) for t in (type.scalar, type))
     least = float(np.finfo(type.scalar.dtype).tiny)
-    is_lost = any(for_each(_measure_cells, data, "cells", least, measures, centroids))
-    if is_lost:
+    if any(for_each(_measure_cells, data, "cells", least, measures, centroids)):
         if type.scalar is f32 and backend_of(data.device).supports_f64:
             measures = empty(space.size, f64, device=data.device)
             for_each(_measure_cells, data, "cells", least, measures, centroids)
@@ -104,7 +103,7 @@ def face_geometry(data: DataSet) -> FaceGeometry:
 
 @kernel
 def _measure_cells(cells: CellView, least: float, measures: Array, centroids: Array) -> int:
-    """Gives whether any measure overflowed, or fell under the `least` normal float."""
+    """Give whether any measure overflowed, or fell under the `least` normal float."""
     is_lost = 0
     for c in cells:
         scaled, side, centroids[c] = cells.scaled_moments(c, cells.geometry)

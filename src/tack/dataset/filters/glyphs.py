@@ -12,6 +12,7 @@ import numpy.typing as npt
 
 from tack import Array, array, empty, func, kernel, vec3
 from tack.algorithms.ids import id_type
+from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.fields import check_vector, field_with_basis, in_space
 from tack.dataset.arguments.numbers import one_of, positive
 from tack.dataset.fields.field import Field
@@ -103,27 +104,21 @@ def _site_needs(data: DataSet, field: str | Field) -> Needs:
 
 
 @on_pieces(DataSet, needs=lambda data, field: _site_needs(data, field) | needs_for_positions(data))
-def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields: Any) -> DataSet:
-    source, selection, device = (
-        _glyphed_field(data, field),
-        FieldSelection(data, fields),
-        data.device,
-    )
+def _glyphs(
+    data: DataSet, field: str | Field, shape: str, scale: float, fields: Iterable[str] | None
+) -> DataSet:
+    source, selection = _glyphed_field(data, field), FieldSelection(data, fields)
     vector = position_type(data, whole_box(finite_box(data)))
     sites, (corners, triangles) = _sites(data, source)[0], _model(shape)
     type = id_type(max(len(sites) * triangles.size, source.space.size))
-    positions = empty((len(sites), len(corners)), vector, device=device)
-    ids = empty((len(sites), triangles.size), type, device=device)
-    point_sites, cell_sites = (
-        empty((len(sites), len(x)), type, device=device) for x in (corners, triangles)
-    )
-    model = array(corners, positions.dtype, device=device)
-    _place_glyphs(
-        source.space.device_positions(), source.values, sites, scale, model, positions, point_sites
-    )
-    _connect_glyphs(
-        sites, array(triangles.ravel(), i32, device=device), len(corners), ids, cell_sites
-    )
+    positions = empty((len(sites), len(corners)), vector, device=data.device)
+    point_sites = empty(positions.shape, type, device=data.device)
+    ids = empty((len(sites), triangles.size), type, device=data.device)
+    cell_sites = empty((len(sites), len(triangles)), type, device=data.device)
+    places, model = source.space.device_positions(), array(corners, vector, device=data.device)
+    _place_glyphs(places, source.values, sites, scale, model, positions, point_sites)
+    model = array(triangles.ravel(), i32, device=data.device)
+    _connect_glyphs(sites, model, len(corners), ids, cell_sites)
     topology = UnstructuredTopology.of_shape(TRIANGLE, ids.reshape(-1), positions.size)
     if isinstance(source.space, Constant):
         points = PointSubset(PointAverage(data.topology.cell_points), point_sites.reshape(-1))
@@ -134,16 +129,15 @@ def _glyphs(data: DataSet, field: str | Field, shape: str, scale: float, fields:
 
 
 def _glyphed_field(data: DataSet, field: str | Field) -> Field:
-    """The field on the points or on the cells. A cloud's goes to its vertices.
+    """The field on the points or on the cells. A cloud's field goes to its vertices.
 
     From there the glyphs can carry both point and cell fields.
     """
     source = field_with_basis("glyphs", data, field)
     if source.values.dtype.shape:
         check_vector("glyphs", source, field)
-    return projected(
-        source, H1(data) if isinstance(source.space, H1) and not is_cloud(data) else Constant(data)
-    )
+    is_on_points = isinstance(source.space, H1) and not is_cloud(data)
+    return projected(source, H1(data) if is_on_points else Constant(data))
 
 
 def _sites(data: DataSet, source: Field) -> tuple[Array, float]:
@@ -173,8 +167,8 @@ def _model(shape: str) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
     angles = 2 * math.pi * (np.arange(steps) + 0.5) / steps
     rings = [(x, r * math.cos(a), r * math.sin(a)) for x, r in profile[1:-1] for a in angles]
     points = np.array([(profile[0][0], 0, 0), *rings, (profile[-1][0], 0, 0)])
-    ids = np.clip(np.arange(len(profile) * steps) - steps + 1, 0, len(points) - 1).reshape(
-        -1, steps
+    ids = np.clip(
+        np.arange(len(profile) * steps).reshape(-1, steps) - steps + 1, 0, len(points) - 1
     )
     turned = np.roll(ids, -1, axis=1)
     a, b, c, d = ids[:-1], turned[:-1], turned[1:], ids[1:]
@@ -188,14 +182,12 @@ def _as_vector(value: Any, values: Array) -> Any:
 
 
 @kernel
-def _find_sites(values: Array, is_owned: Any, is_site: Array) -> float:
+def _find_sites(values: Array, is_owned: AnyArray | None, is_site: Array) -> float:
     longest = 0.0
     for i in range(len(values)):
         vector = _as_vector(values[i], values)
-        counts = (
-            all(isfinite(vector)) and length(vector) > 0 and (is_owned is None or is_owned[i] != 0)
-        )
-        is_site[i] = counts
+        has_length = all(isfinite(vector)) and length(vector) > 0
+        is_site[i] = counts = has_length and (is_owned is None or is_owned[i] != 0)
         longest = max(longest, length(vector) if counts else 0.0)
     return longest
 

@@ -40,13 +40,13 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
     """Differentiate a field.
 
     The gradient is exact for linear fields on every shape. On a surface or a line it lies along
-    that. A cell field is first averaged to the points. A cell that is flat but for rounding has
-    NaN, and does not count at its points.
+    the cells. A cell field is first averaged to the points. A cell that is flat but for rounding
+    has NaN, and does not count at its points.
 
     Args:
         field: A field of numbers or vectors on points or cells, or its name.
-        at: "cells" for the gradient in the middle of each, or "points" for the mean of those that a
-            point's cells have there. On a grid that is by central differences.
+        at: "cells" for the gradient in the middle of each cell, or "points" for the mean of the
+            gradients that a point's cells have there. A grid uses central differences.
 
     Returns:
         A field of three components. For vectors it has matrices, in which `[i, j]` is ∂uᵢ/∂xⱼ.
@@ -70,12 +70,10 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
         source = projected(for_differences(source), H1(data))
     is_grid = data.topology.grid and data.topology.dimension
     is_linear = source.space == data.geometry.space == H1(data)
-    by_differences = at == "points" and is_grid and is_linear
-    if (
-        by_differences
-        and (values := central_differences(data.mesh, source.values, type)) is not None
-    ):
-        return Field(H1(data), values)
+    if at == "points" and is_grid and is_linear:
+        values = central_differences(data.mesh, source.values, type)
+        if values is not None:
+            return Field(H1(data), values)
     in_cells = empty(data.num_cells, type, device=data.device)
     for_each(_cell_gradients, data, "cells", source, in_cells)
     if at == "cells":

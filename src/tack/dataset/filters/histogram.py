@@ -10,6 +10,7 @@ import numpy.typing as npt
 
 from tack import algorithms
 from tack.algorithms.selection import take
+from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.fields import check_scalar
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
@@ -58,23 +59,16 @@ def histogram(
         Histogram(counts=array([3, 1]), edges=array([0., 2., 4.]))
     """
     if range is None and np.ndim(bins) == 0:
-        ranges = np.array(
-            [
-                (math.nan, math.nan),
-                *map_all_pieces(_range, data, field, where, needs=needs_for_counting),
-            ]
-        )
+        found = map_all_pieces(_range, data, field, where, needs=needs_for_counting)
+        ranges = np.array([(math.nan, math.nan), *found])
         lowest, highest = np.fmin.reduce(ranges[:, 0]), np.fmax.reduce(ranges[:, 1])
         range = (0.0, 1.0) if math.isnan(lowest) else (float(lowest), float(highest))
-    pieces = map_all_pieces(_binned, data, field, where, bins, range, needs=needs_for_counting) or [
-        _host_histogram(np.empty(0), bins, range)
-    ]
-    return Histogram(
-        np.sum([counts for counts, _ in pieces], axis=0, dtype=np.int64), pieces[0].edges
-    )
+    pieces = map_all_pieces(_binned, data, field, where, bins, range, needs=needs_for_counting)
+    counts, edges = zip(*pieces or [_host_histogram(np.empty(0), bins, range)], strict=True)
+    return Histogram(np.sum(counts, axis=0, dtype=np.int64), edges[0])
 
 
-def _values(data: DataSet, field: str | Field, where: str | Set | None) -> Any:
+def _values(data: DataSet, field: str | Field, where: str | Set | None) -> AnyArray:
     source = check_scalar("histogram", counted_field(data, field, where), field)
     ids = counted_ids(data, source.space, where)
     return source.values if ids is None else take(source.values, ids)
@@ -84,11 +78,17 @@ def _range(data: DataSet, field: str | Field, where: str | Set | None) -> Any:
     return finite_range(_values(data, field, where))[:, 0]
 
 
-def _binned(data: DataSet, field: str | Field, where: Any, bins: Any, range: Any) -> Histogram:
+def _binned(
+    data: DataSet,
+    field: str | Field,
+    where: str | Set | None,
+    bins: Any,
+    range: tuple[float, float] | None,
+) -> Histogram:
     return _host_histogram(_values(data, field, where), bins, range)
 
 
-def _host_histogram(values: Any, bins: Any, range: Any) -> Histogram:
+def _host_histogram(values: Any, bins: Any, range: tuple[float, float] | None) -> Histogram:
     counts, edges = (each.numpy() for each in algorithms.histogram(values, bins, range))
     if not isinstance(values, np.ndarray) and not values.dtype.is_float:
         # A device with no f64 counts integers exactly, but gives the edges as f32.

@@ -29,7 +29,7 @@ from tack.dataset.views.mesh import Mesh
 def integrate(
     data: AnyDataSet, field: str | Field | None = None, *, where: str | Set | None = None
 ) -> Any:
-    """Integrate a field over the cells of the highest dimension, or measure those.
+    """Integrate a field over the cells of the highest dimension, or measure those cells.
 
     The quadrature is exact for the field's order. Ghost cells and cells with no measure add
     nothing, and a NaN in any other makes the result NaN.
@@ -63,7 +63,7 @@ def _needs(data: DataSet, where: str | Set | None) -> Needs:
 def _terms(
     data: DataSet, field: str | Field | None, where: str | Set | None
 ) -> list[tuple[int, Any]]:
-    """Parts of the integral, each with the dimension of the cells that it is over."""
+    """Terms of the integral, each with the dimension of the cells that it is over."""
     source = None if field is None else data.fields.resolve(field)
     chosen = None if where is None else data.sets.resolve(where)
     if chosen is not None and chosen.on == "points":
@@ -95,7 +95,7 @@ def _over_faces(data: DataSet, field: Field | None, chosen: Set) -> list[tuple[i
     return _terms(faces, None if field is None else _with_basis(faces.fields.get("u")), None)
 
 
-def _over_cells(mesh: Mesh, field: Field | None, ids: Any, dimension: int) -> list[Any]:
+def _over_cells(mesh: Mesh, field: Field | None, ids: Array | None, dimension: int) -> list[Any]:
     def over(mesh: Mesh) -> list[Any]:
         return launch(_integral, mesh, "cells", field, ids=ids, dimension=dimension)
 

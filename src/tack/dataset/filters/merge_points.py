@@ -1,8 +1,8 @@
-"""Making one point of those that coincide."""
+"""Merging points that coincide."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from tack import Array, arange, empty, func, kernel, ndindex, vec3
 from tack.algorithms import HashSet, UnionFind
 from tack.algorithms.selection import take
 from tack.arrays import Transform
+from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.numbers import not_negative
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
@@ -24,9 +25,9 @@ from tack.dataset.pieces.labels import Groups, least_labels
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.nearby_points import NearbyPoints, with_values_of
 from tack.dataset.pieces.stars import as_keys
-from tack.dataset.topology.links import transposed
+from tack.dataset.topology.links import grouped
 from tack.dataset.topology.masks import flagged
-from tack.dataset.topology.ragged import RaggedArray, fixed_rows
+from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.vectors import length, rounding_of
 from tack.lang.types import i64
 from tack.math import floor, isfinite
@@ -37,7 +38,7 @@ from tack.math import floor, isfinite
 def merge_points(
     data: AnyDataSet, tolerance: float = 0, *, fields: Iterable[str] | None = None
 ) -> Any:
-    """Make one point of those that coincide, or nearly.
+    """Merge points that coincide, or nearly.
 
     Points merge if they are at most `tolerance` apart, or are linked by such steps. The first of
     them stands for all, with its position and its values. They merge across pieces too. A
@@ -66,23 +67,21 @@ def merge_points(
     return weld_points(FieldSelection(data, fields), _representatives(data, tolerance))
 
 
-def _across_pieces(data: PartitionedDataSet, tolerance: float, fields: Any) -> PartitionedDataSet:
-    """Each point takes the id and the values of the one that stands for it, wherever that is."""
+def _across_pieces(
+    data: PartitionedDataSet, tolerance: float, fields: Iterable[str] | None
+) -> PartitionedDataSet:
+    """Each point takes the id and the values of its representative, in whichever piece that is."""
     names = data.schema().chosen(fields)
     pieces = data.with_pieces(
         FieldSelection(piece, names).as_dataset() for piece in completed(data, names)
     )
     nearby = NearbyPoints(data, tolerance)
     groups = [
-        Groups(
-            _representatives(c, tolerance),
-            c.num_points,
-            c.ghosts.duplicates("points"),
-        )
+        Groups(_representatives(c, tolerance), c.num_points, c.ghosts.duplicates("points"))
         for c in nearby.clouds([FieldSelection(piece, ()) for piece in data])
     ]
 
-    def least(labels: Any) -> list[Array]:
+    def least(labels: Sequence[Array]) -> list[Array]:
         found = least_labels(nearby.among(), "points", groups, labels)
         return [take(each, group.numbers) for each, group in zip(found, groups, strict=True)]
 
@@ -105,7 +104,7 @@ def _values_where_equal(one: Array, other: Array, values: Array) -> Array:
 
 
 def _representatives(data: DataSet, tolerance: float) -> Array:
-    """For each point, the first of those that it is merged with."""
+    """For each point, the first of the points that it is merged with."""
     points, flags = data.mesh.points, data.ghosts.blanking("points")
     if flags is None:
         return _first_within(points, tolerance)
@@ -115,20 +114,19 @@ def _representatives(data: DataSet, tolerance: float) -> Array:
     return representatives
 
 
-def _first_within(points: Any, tolerance: float) -> Array:
+def _first_within(points: AnyArray, tolerance: float) -> Array:
     device = points.device
     if tolerance == 0 or not len(points):
         return first_at_each_position(points)
     # Any two points in a bin are within the tolerance, and others are at most two bins apart.
     # But bins must be wider than the rounding of positions, and then each pair is checked.
     lowest, highest = np.nan_to_num(finite_range(points))
-    size = max(
-        tolerance / 1.75, 4 * rounding_of(points.dtype.scalar) * float(max(highest - lowest))
-    )
+    rounding = rounding_of(points.dtype.scalar) * float(max(highest - lowest))
+    size = max(tolerance / 1.75, 4 * rounding)
     keys = empty(len(points), vec3(i64), device=device)
     _find_bins(points, tuple(lowest.tolist()), size, keys)
     bins, unions = HashSet(keys), UnionFind(len(points), device)
-    members = transposed(fixed_rows(bins.numbers, 1), len(bins.firsts))
+    members = grouped(bins.numbers, len(bins.firsts))
     _join_bins(points, bins, members, tolerance, size <= tolerance / 1.75, unions)
     return unions.roots()
 
@@ -160,15 +158,15 @@ def _find_bins(points: Array, lowest: Any, size: float, keys: Array) -> None:
 @kernel(lanes=1)
 def _join_bins(
     points: Array,
-    bins: Any,
+    bins: HashSet,
     members: RaggedArray,
     tolerance: float,
     are_small: bool,
     unions: UnionFind,
 ) -> None:
-    """Join the points of each bin with those near them, in it and in the bins after it.
+    """Join the points of each bin with the points near them, in that bin and in later ones.
 
-    If the bins `are_small`, all of one's points are joined at once, and one pair links two bins.
+    If the bins `are_small`, a bin's points are all joined at once, and one pair links two bins.
     """
     for b in range(len(members)):
         first = members.item(b, 0)

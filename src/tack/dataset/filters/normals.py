@@ -26,7 +26,7 @@ from tack.math import isfinite
 def surface_normals(data: DataSet) -> Field:
     """The unit normal of a surface at each point: the mean direction of its flat cells' normals.
 
-    Those follow the cells' winding. The normals of a volume are those of its outside.
+    Normals follow the cells' winding. A volume has the normals of its outside.
 
     Returns:
         A vector field on the points. A point that is on no surface has NaN.
@@ -39,9 +39,8 @@ def surface_normals(data: DataSet) -> Field:
     surface, ids = data, None
     if data.topology.dimension == 3:
         numbered = DataSet(data.topology, data.geometry)
-        numbered.fields["id"] = Field(
-            H1(numbered), CountingArray(data.num_points, device=data.device)
-        )
+        numbers = CountingArray(data.num_points, device=data.device)
+        numbered.fields["id"] = Field(H1(numbered), numbers)
         surface = outer_surface(FieldSelection(numbered))
         ids = surface.fields["id"].values
     type = data.geometry.values.dtype

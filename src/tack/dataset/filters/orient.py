@@ -46,7 +46,7 @@ def orient(data: DataSet, *, fields: Iterable[str] | None = None) -> DataSet:
 
 
 def rewound(selection: FieldSelection) -> tuple[DataSet, int]:
-    """What `orient` gives, and the number of cells that it turned."""
+    """The dataset that `orient` gives, and the number of cells that it turned."""
     return _rewound(selection, [3])
 
 
@@ -77,12 +77,12 @@ def _rewound(selection: FieldSelection, dimensions: Sequence[int]) -> tuple[Data
 
 def rewound_topology(data: DataSet, is_turned: Array) -> UnstructuredTopology:
     topology, chosen = data.topology, Set.unchecked(data.mesh, "cells", flagged(is_turned))
-    shells: Any = topology.polyhedron_faces
+    held: Any = topology.polyhedron_faces
     cells = CSR(topology.offsets, array(topology.connectivity))
-    faces: Any = shells and CSR(shells.corners.offsets, array(shells.corners.values))
+    faces: Any = held and CSR(held.corners.offsets, array(held.corners.values))
     mirror = PerShape(lambda shape: shape.mirror if shape.is_fixed else None)
     for_each(_rewind, data, chosen, mirror, cells, faces)
-    types, turned = topology.shape or topology.types, shells and (shells.starts, faces)
+    types, turned = topology.shape or topology.types, held and (held.starts, faces)
     return UnstructuredTopology.unchecked(types, cells, data.num_points, turned)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from tack.dataset.fields.evaluation import evaluate_function
@@ -54,7 +55,7 @@ def project(data: DataSet, field: str | Field, space: Space) -> Field:
 
 
 @on_pieces(Field)
-def interpolate(data: DataSet, func: Any, space: Space) -> Field:
+def interpolate(data: DataSet, func: Callable[..., Any], space: Space) -> Field:
     """Make a field by evaluating a function wherever a space's values sit.
 
     Args:

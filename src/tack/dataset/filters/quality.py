@@ -16,6 +16,7 @@ from tack.dataset.model.for_each import for_each
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import PYRAMID, TETRAHEDRON, TRIANGLE, WEDGE, Shape
 from tack.dataset.shapes.tables import with_tables
+from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import PerShape
 from tack.dataset.views.vectors import unit
 from tack.math import isnan
@@ -28,8 +29,8 @@ _REGULAR = {TRIANGLE: 0.75**0.5, WEDGE: 0.75**0.5, TETRAHEDRON: 0.5**0.5, PYRAMI
 def cell_quality(data: DataSet) -> Field:
     """Rate each cell's shape by its scaled Jacobian.
 
-    That is the least area or volume that the unit edges at any of its corners span, over what they
-    span in a regular cell.
+    The scaled Jacobian is the least area or volume that the unit edges at any corner span, over
+    what they span in a regular cell.
 
     Returns:
         A field on the cells. It is 1 for a regular cell, 0 for a collapsed one, and negative for
@@ -70,20 +71,19 @@ def _corners_of(shape: Shape) -> type[_Corners]:
 
 
 @func
-def _span(cells: Any, c: int, corners: Any) -> Any:
+def _span(cells: CellView, c: int, corners: Any) -> Any:
     here = cells.corner_position(c, corners[0])
     a, b = (unit(cells.corner_position(c, corners[k]) - here) for k in (1, 2))
-    third = (
-        cells.normal(c)
-        if cells.dimension == 2
-        else unit(cells.corner_position(c, corners[3]) - here)
-    )
+    if cells.dimension == 2:
+        third = cells.normal(c)
+    else:
+        third = unit(cells.corner_position(c, corners[3]) - here)
     span = a.cross(b).dot(third)
     return 0.0 if isnan(span) else span
 
 
 @kernel(lanes=1)
-def _scaled_jacobian(cells: Any, corners: Any, out: Array) -> None:
+def _scaled_jacobian(cells: CellView, corners: Any, out: Array) -> None:
     for c in cells:
         least = math.nan
         if cells.is_fixed and cells.dimension > 1:

@@ -9,6 +9,7 @@ from typing import Any
 
 from tack import Array, empty, func, kernel
 from tack.arrays import Transform
+from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.fields import check_scalar
 from tack.dataset.arguments.numbers import positive
 from tack.dataset.fields.field import Field
@@ -83,18 +84,14 @@ def sph_interpolate(
     if isinstance(data, PartitionedDataSet):
         return sample_pieces(data, where, _query(data, radius, volumes, fields))
     check_dataset(data)
-    selection, where = (
-        with_vertex_fields_on_points(FieldSelection(data, fields)),
-        as_target(where, data),
-    )
+    selection = with_vertex_fields_on_points(FieldSelection(data, fields))
+    where = as_target(where, data)
     lost = [name for name, field in selection.fields.items() if not isinstance(field.space, H1)]
     if lost:
         warn(f"left out, since they are not on the points: {', '.join(map(repr, lost))}")
     sizes = None if volumes is None else _volumes(data, volumes).values
-    sample = functools.partial(
-        _smoothed, PointLocator(data), radius, sizes, selection.without(lost).fields
-    )
-    return sample_whole(data, where, sample)
+    kept, locator = selection.without(lost).fields, PointLocator(data)
+    return sample_whole(data, where, functools.partial(_smoothed, locator, radius, sizes, kept))
 
 
 def _smoothed(
@@ -112,7 +109,12 @@ def _smoothed(
     return Samples(values, is_valid)
 
 
-def _query(data: PartitionedDataSet, radius: float, volumes: Any, fields: Any) -> Query:
+def _query(
+    data: PartitionedDataSet,
+    radius: float,
+    volumes: str | Field | None,
+    fields: Iterable[str] | None,
+) -> Query:
     """A piece answers for positions within the radius of it, so it needs points twice as far."""
     forms = carried_fields(data, fields)
     pieces, names = in_forms(data, forms), [*forms]
@@ -140,13 +142,13 @@ def _volumes(data: DataSet, given: str | Field) -> Field:
 
 
 @func
-def _score(is_valid: Any) -> Any:
+def _score(is_valid: int) -> Any:
     return f32(0 if is_valid else math.inf)
 
 
 @func
 def _spline(q: Any) -> Any:
-    """Of the distance over the radius. Its integral over the unit ball is 1."""
+    """The weight at `q`, the distance over the radius. Its integral over the unit ball is 1."""
     return (max(1 - q, 0.0) ** 3 - 4 * max(0.5 - q, 0.0) ** 3) * (16 / math.pi)
 
 
@@ -156,8 +158,8 @@ def _smooth(
     points: Array,
     positions: Array,
     radius: float,
-    volumes: Any,
-    values: Any,
+    volumes: AnyArray | None,
+    values: AnyArray | None,
     out: Array,
 ) -> None:
     """With no `values`, only mark the positions that have a point within the radius."""

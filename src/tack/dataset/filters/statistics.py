@@ -27,15 +27,15 @@ from tack.runtime.devices import backend_of
 
 
 class Statistics(NamedTuple):
-    """Each is a number, or for vectors and matrices tuples with one for each component.
+    """A field's statistics: numbers, or for vectors and matrices tuples by component.
 
     Attributes:
-        n: How many values are not NaN. All but `nans` are of those alone.
+        n: How many values are not NaN. All statistics but `nans` are of those values alone.
         min: The lowest value, or NaN if there is none.
         max: The highest value, or NaN if there is none.
         mean: The mean, by the weights if there are any.
-        std: The root of the mean squared deviation from it.
-        sum: The sum, by the weights too. Without them, that of integers is exact.
+        std: The root of the mean squared deviation from the mean.
+        sum: The sum, by the weights too. Without weights, the sum of integers is exact.
         nans: How many values are NaN.
     """
 
@@ -46,19 +46,6 @@ class Statistics(NamedTuple):
     std: Any
     sum: Any
     nans: Any
-
-
-class _Moments(NamedTuple):
-    """Those of one component, in one piece."""
-
-    n: int
-    nans: int
-    lowest: float
-    highest: float
-    weight: float
-    sum: float
-    mean: float
-    std: float
 
 
 def statistics(
@@ -75,7 +62,7 @@ def statistics(
 
     Args:
         field: A field in any space, or its name.
-        where: A set, or its name. One of cells or faces also chooses the values at their points.
+        where: A set, or its name. A set of cells or faces also chooses the values at their points.
             A cell field has a value on each face: its boundary value, or that on the set's side.
         weights: A scalar field in the same space, such as the cells' measures, for the mean, the
             deviation and the sum. A value whose weight is NaN counts as NaN.
@@ -104,6 +91,19 @@ def statistics(
         return components[0]
     columns = np.array(components, object).T.reshape(-1, *shapes[0])
     return Statistics(*map(as_python, columns))
+
+
+class _Moments(NamedTuple):
+    """The moments of one component, in one piece."""
+
+    n: int
+    nans: int
+    lowest: float
+    highest: float
+    weight: float
+    sum: float
+    mean: float
+    std: float
 
 
 def _moments(
@@ -149,7 +149,7 @@ def _moments(
 
 
 def _corrected(rough: _Moments, centre: Any, scale: Any, first: float, second: float) -> _Moments:
-    """From the sums of the scaled deviations from a centre, and of their squares."""
+    """The moments, from the sums of the scaled deviations from a centre and of their squares."""
     if not (rough.weight and math.isfinite(rough.lowest) and math.isfinite(rough.highest)):
         return rough
     shift = first / rough.weight
@@ -158,7 +158,7 @@ def _corrected(rough: _Moments, centre: Any, scale: Any, first: float, second: f
 
 
 def _combined(pieces: Sequence[_Moments]) -> Statistics:
-    """One component's, over all pieces. The order of the pieces does not change a bit."""
+    """One component's statistics over all pieces, whose order does not change a bit."""
     lowest = min((piece.lowest for piece in pieces if piece.n), default=math.nan)
     highest = max((piece.highest for piece in pieces if piece.n), default=math.nan)
     sums = [piece.sum for piece in pieces]
@@ -166,9 +166,9 @@ def _combined(pieces: Sequence[_Moments]) -> Statistics:
     weight = exact_sum(piece.weight for piece in pieces)
     shares = [(piece.weight / weight, piece) for piece in pieces if piece.weight]
     mean = exact_sum(share * piece.mean for share, piece in shares) if shares else math.nan
-    # Each piece adds its own deviation, and that of its mean.
-    parts = (math.sqrt(share) * math.hypot(piece.std, piece.mean - mean) for share, piece in shares)
-    std = math.hypot(*sorted(parts)) if math.isfinite(mean) else math.nan
+    # Each piece adds its own deviation, and the deviation of its mean.
+    terms = (math.sqrt(share) * math.hypot(piece.std, piece.mean - mean) for share, piece in shares)
+    std = math.hypot(*sorted(terms)) if math.isfinite(mean) else math.nan
     n, nans = sum(piece.n for piece in pieces), sum(piece.nans for piece in pieces)
     return Statistics(n, lowest, highest, mean, std, total, nans)
 
@@ -185,7 +185,11 @@ def _checked_weights(weights: Field, field: Field) -> Any:
 
 @func
 def _sample(
-    values: Array, weights: Any, places: Places, index: Any, wide: ScalarType
+    values: Array,
+    weights: tuple[Array, float] | None,
+    places: Places,
+    index: tuple[int, int, int],
+    wide: ScalarType,
 ) -> tuple[Any, Any, Any]:
     """A value as a vector, which of its components count, and their weights."""
     place, is_counted = places.at(*index), places.has(*index)
@@ -197,7 +201,9 @@ def _sample(
 
 
 @kernel
-def _first_pass(values: Array, weights: Any, places: Places, wide: ScalarType) -> Any:
+def _first_pass(
+    values: Array, weights: tuple[Array, float] | None, places: Places, wide: ScalarType
+) -> Any:
     """Integers are also summed exactly, as their `high` and `low` 32 bits."""
     scalar, zeros = values.dtype.scalar, [0 for _ in range(values.dtype.size)]
     top, bottom = (math.inf, -math.inf) if scalar.is_float else (scalar.max, scalar.min)
@@ -224,7 +230,12 @@ def _first_pass(values: Array, weights: Any, places: Places, wide: ScalarType) -
 
 @kernel
 def _second_pass(
-    values: Array, weights: Any, places: Places, wide: ScalarType, centre: Any, scale: Any
+    values: Array,
+    weights: tuple[Array, float] | None,
+    places: Places,
+    wide: ScalarType,
+    centre: Any,
+    scale: Any,
 ) -> tuple[Any, Any]:
     first = second = wide([0 for _ in range(values.dtype.size)])
     for k, j, i in ndindex(*places.shape):

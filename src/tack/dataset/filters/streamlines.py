@@ -8,6 +8,7 @@ from typing import Any
 
 from tack import Array
 from tack.arrays import ConstantArray
+from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.fields import check_vector, field_with_basis
 from tack.dataset.arguments.numbers import as_number, count_in, one_of, positive
 from tack.dataset.fields.field import Field
@@ -63,7 +64,7 @@ def streamlines(
         seeds: Positions of the shape `(n, 3)` or `(n, 2)`, or a dataset to start at its points.
         step_size: The time of a step. By default a step crosses half a cell, or less where the flow
             changes.
-        steps: The most that a line takes in one direction.
+        steps: The most steps that a line takes in one direction.
         integrator: "euler", "rk4", or "rk45", which adapts its steps after the first.
         direction: "forward", "backward" or "both". With both, a line runs from its backward end
             through its seed.
@@ -74,7 +75,7 @@ def streamlines(
     Returns:
         One polyline for each seed, in order. Its points have the fields there, and the `time` since
             the seed. Its cell field `status` is a `StreamStatus` that says why it ended. With both
-            directions, `backward_status` is that of the backward end.
+            directions, `backward_status` is the status of the backward end.
 
     Raises:
         ValueError: The field is no such vector field, `seeds` has another shape, a choice is
@@ -118,17 +119,17 @@ def advect(
 ) -> DataSet:
     """Carry each seed along a vector field, and give only where it ends.
 
-    It takes the same steps as `streamlines`, but keeps none of the points between.
+    A seed takes the same steps as in `streamlines`, but the points between are not kept.
 
     Args:
         field: The velocity, or its name.
         seeds: Positions of the shape `(n, 3)` or `(n, 2)`, or a dataset to start at its points.
         step_size: The time of a step. By default it follows the cells and the flow.
-        steps: The most that a seed takes in one direction.
+        steps: The most steps that a seed takes in one direction.
         integrator: "euler", "rk4" or "rk45".
         direction: "forward", "backward" or "both". With both, all the backward ends follow all the
             forward ones.
-        max_length: The most that a seed travels in one direction.
+        max_length: The greatest distance that a seed travels in one direction.
         tolerance: For "rk45", the error of one step as a fraction of the cell's size.
         fields: The names of the fields to sample. By default, all.
 
@@ -160,15 +161,25 @@ class _Tracer:
     """Lines through one dataset. They take the precision, device and name of `like`."""
 
     def __init__(
-        self, user: str, data: DataSet, field: str | Field, integrator: str, fields: Any
+        self,
+        user: str,
+        data: DataSet,
+        field: str | Field,
+        integrator: str,
+        fields: Iterable[str] | None,
     ) -> None:
         check_dataset(data)
-        self.like, self._cargo = data, FieldSelection(data, fields)
+        self.like, self._selection = data, FieldSelection(data, fields)
         velocity, method = _velocity(data, field, user), method_named(integrator)
         self._flow = Flow(CellLocator(data)._among_highest(), velocity, method)
 
     def follow(
-        self, seeds: Any, direction: str, limits: Any, *, records: bool
+        self,
+        seeds: Any,
+        direction: str,
+        limits: tuple[float | None, int, float | None, float],
+        *,
+        records: bool,
     ) -> tuple[State, Lines, list[Paths]]:
         """The lines at their seeds and at their ends, and if it `records`, the points between."""
         signs = _SIGNS[one_of("direction", direction, _SIGNS)]
@@ -179,7 +190,7 @@ class _Tracer:
         starts, ends, rounds = self._run(positions, signs, _limits(self.like, *limits), records)
         return starts, Lines(None, ends, signs, len(positions)), rounds
 
-    def with_fields(self, output: DataSet, cells: Array, times: Any) -> DataSet:
+    def with_fields(self, output: DataSet, cells: Array, times: AnyArray) -> DataSet:
         """The output with the fields and the time at its points, which lie in these cells."""
         for name, values in self._samples(output.mesh.points, cells).items():
             output.fields[name] = Field(H1(output), values)
@@ -199,7 +210,7 @@ class _Tracer:
         return starts, state, lines.advanced(limits, records=records)
 
     def _samples(self, positions: Array, cells: Array) -> dict[str, Array]:
-        if not (fields := fields_to_sample(self._cargo.fields)):
+        if not (fields := fields_to_sample(self._selection.fields)):
             return {}
         found = locate_all(self._flow.locator, positions, hints=cells)
         return sample_fields(self._flow.locator, fields, found)
@@ -209,7 +220,12 @@ class _TracerInPieces(_Tracer):
     """Lines through pieces, which hand them on to each other."""
 
     def __init__(
-        self, user: str, data: PartitionedDataSet, field: Any, integrator: str, fields: Any
+        self,
+        user: str,
+        data: PartitionedDataSet,
+        field: str | Field,
+        integrator: str,
+        fields: Iterable[str] | None,
     ) -> None:
         self.like = empty_prototype(data)
         self._data = data
@@ -248,7 +264,9 @@ def _velocity(data: DataSet, field: str | Field, user: str) -> Field:
     return projected_from_visible(data, velocity, H1(data))
 
 
-def _limits(data: DataSet, step_size: Any, steps: int, max_length: Any, tolerance: float) -> Limits:
+def _limits(
+    data: DataSet, step_size: float | None, steps: int, max_length: float | None, tolerance: float
+) -> Limits:
     if step_size is not None and not 0 < as_number("step_size", step_size) < math.inf:
         raise ValueError(
             f"step_size is a time above zero, not {step_size!r}: leave it out to follow the cells, "

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
-from tack import array, empty, kernel
+from tack import Array, array, constant, func
+from tack.algorithms import append, scatter
 from tack.algorithms.ids import id_type
+from tack.algorithms.streams import Stream, reserve
 from tack.dataset.arguments.numbers import count_in
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.for_each import for_each
 from tack.dataset.model.needs import Needs, known_max
 from tack.dataset.output.blanking import on_visible_cells, without_hidden
 from tack.dataset.output.mapping import FieldSelection
@@ -20,16 +20,13 @@ from tack.dataset.subdivision.decomposition.cones import needs_for_star_shapes, 
 from tack.dataset.subdivision.linearize import is_quadratic
 from tack.dataset.subdivision.refinement import check_growth, refine_once
 from tack.dataset.subdivision.simplices import simplices, without_concave_quads
-from tack.dataset.topology.ids import new_counts, to_offsets
+from tack.dataset.topology.groups import DIMENSIONS
 from tack.dataset.topology.ragged import CSR
+from tack.dataset.topology.sub_entities import SubEntities, sub_entities
 from tack.dataset.topology.unstructured import UnstructuredTopology
-from tack.dataset.views.cells import CellView
 from tack.lang.types import u8, u16
 
-
-def _has_others(data: DataSet, highest: int) -> bool:
-    shapes = [shape for shape in data.topology.shapes if shape.dimension <= highest]
-    return any(len(shape.corners) != shape.dimension + 1 for shape in shapes)
+_POLYHEDRON = constant(POLYHEDRON.code)
 
 
 def _simplex_needs(highest: int, data: DataSet) -> Needs:
@@ -48,14 +45,6 @@ def _refinement_needs(data: DataSet, levels: int, fields: Iterable[str] | None) 
         data = _halved(data.with_members({})) if level else data
         needs |= needs_for_star_shapes(data, is_halved=True)
     return needs
-
-
-def _halved(data: DataSet) -> DataSet:
-    """Quadratic cells are halved in their own coordinates, so that their fields are kept."""
-    selection = FieldSelection(data)
-    if not is_quadratic(data):
-        selection = without_concave_quads(star_shaped(selection, is_halved=True))
-    return refine_once(selection)
 
 
 @on_pieces(DataSet, needs=lambda data: _simplex_needs(3, data))
@@ -119,17 +108,17 @@ def as_polyhedra(data: DataSet, *, fields: Iterable[str] | None = None) -> DataS
         DataSet of 12 points and 2 polyhedron cells on cpu
     """
     selection = _linear(FieldSelection(data, fields))
-    data, topology, device = selection.data, selection.data.topology, data.device
+    topology = selection.data.topology
     if all(shape.dimension < 3 for shape in topology.shapes):
         return selection.as_dataset()
-    counts = tuple(new_counts(data.num_cells, device) for _ in range(2))
-    for_each(_list_faces, data, "cells", counts, None, None)
-    starts, (count, size) = zip(*map(to_offsets, counts), strict=True)
-    faces = CSR(empty(count + 1, id_type(size), device=device), empty(size, u16, device=device))
-    faces.offsets[-1], types = size, empty(data.num_cells, u8, device=device)
-    for_each(_list_faces, data, "cells", starts, faces, (types, POLYHEDRON.code))
-    cells = CSR(array(topology.offsets), array(topology.connectivity))
-    polyhedra = UnstructuredTopology.unchecked(types, cells, data.num_points, (starts[0], faces))
+    held, faces = topology.polyhedron_faces, sub_entities(topology, "faces")
+    # No fixed shape has over four faces at a corner.
+    ids = id_type(4 * len(topology.connectivity) + (len(held.corners.values) if held else 0))
+    types, starts, *corners = scatter(
+        _list_faces, topology.num_cells, [u8, ids, ids, u16], topology.types, faces
+    )
+    cells, stored = CSR(array(topology.offsets), array(topology.connectivity)), CSR(*corners)
+    polyhedra = UnstructuredTopology.unchecked(types, cells, topology.num_points, (starts, stored))
     return selection.map_onto(polyhedra, Origins(None, None, Relation.WHOLE))
 
 
@@ -165,6 +154,14 @@ def refine(data: DataSet, levels: int = 1, *, fields: Iterable[str] | None = Non
     return data
 
 
+def _halved(data: DataSet) -> DataSet:
+    """Quadratic cells are halved in their own coordinates, so that their fields are kept."""
+    selection = FieldSelection(data)
+    if not is_quadratic(data):
+        selection = without_concave_quads(star_shaped(selection, is_halved=True))
+    return refine_once(selection)
+
+
 def _as_simplices(selection: FieldSelection, highest: int) -> DataSet:
     if not known_max("other shapes", _has_others(selection.data, highest)):
         return selection.as_dataset()
@@ -172,28 +169,26 @@ def _as_simplices(selection: FieldSelection, highest: int) -> DataSet:
     return simplices(star_shaped(selection) if highest == 3 else selection, highest)
 
 
+def _has_others(data: DataSet, highest: int) -> bool:
+    shapes = [shape for shape in data.topology.shapes if shape.dimension <= highest]
+    return any(len(shape.corners) != shape.dimension + 1 for shape in shapes)
+
+
 def _linear(selection: FieldSelection) -> FieldSelection:
-    """Quadratic cells halved once, into linear ones. Others stay as they are."""
-    return (
-        FieldSelection(refine_once(selection, 1))
-        if is_quadratic(selection.as_dataset())
-        else selection
-    )
+    """The mesh with quadratic cells halved once, into linear ones."""
+    is_linear = not is_quadratic(selection.as_dataset())
+    return selection if is_linear else FieldSelection(refine_once(selection, 1))
 
 
-@kernel(lanes=1)
-def _list_faces(cells: CellView, starts: Any, faces: CSR | None, typed: Any) -> None:
-    """With no `faces`, only count them and their corners, into `starts`."""
-    for c in cells:
-        place = 0 if faces is None else starts[1][c]
-        for k in range(cells.num_faces(c)):
-            if faces is not None:
-                faces.starts[starts[0][c] + k] = place
-                for j in range(cells.face_size(c, k)):
-                    faces.flat[place + j] = cells.face_corner(c, k, j)
-            place += cells.face_size(c, k)
-        if faces is None:
-            starts[0][c], starts[1][c] = cells.num_faces(c), place
-        else:
-            types, polyhedron = typed
-            types[c] = polyhedron if cells.dimension == 3 else cells.code
+@func
+def _list_faces(c: int, old_types: Array, faces: SubEntities, *streams: Stream) -> None:
+    types, cell_offsets, face_offsets, corners = streams
+    append(types, _POLYHEDRON if DIMENSIONS[old_types[c]] == 3 else old_types[c])
+    if c == 0:
+        append(cell_offsets, 0)
+        append(face_offsets, 0)
+    for k in range(faces.count(c)):
+        for j in range(faces.size(c, k)):
+            append(corners, faces.corner(c, k, j))
+        append(face_offsets, reserve(corners, 0))
+    append(cell_offsets, reserve(face_offsets, 0) - 1)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
-from tack import Array, empty, func, kernel
+from tack import Array, empty, func, kernel, zeros
 from tack.algorithms.ids import id_type
 from tack.dataset.arguments.numbers import count_in, positive
 from tack.dataset.model.dataset import DataSet
@@ -29,7 +28,7 @@ from tack.dataset.subdivision.linearize import (
     linearized,
     needs_for_linearizing,
 )
-from tack.dataset.topology.ids import new_counts, to_offsets
+from tack.dataset.topology.ids import to_offsets
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.vectors import across, unit
@@ -39,8 +38,7 @@ MAX_SIDES = 1024
 
 
 def _needs(data: DataSet, fields: Iterable[str] | None) -> Needs:
-    selected = FieldSelection(data, fields)
-    visible = without_hidden(selected).as_dataset()
+    visible = without_hidden(FieldSelection(data, fields)).as_dataset()
     return needs_for_positions(data) | needs_for_linearizing(visible, TOLERANCE)
 
 
@@ -55,7 +53,7 @@ def tubes(
     ends are open.
 
     Args:
-        radius: That of the rings.
+        radius: The radius of the rings.
         sides: How many points a ring has, from 3 to 1,024.
         fields: The names of the fields and sets to carry to the output. By default, all.
 
@@ -74,9 +72,9 @@ def tubes(
     data, device = FieldSelection(data, fields).as_dataset(), data.device
     vector = position_type(data, whole_box(finite_box(data)), detail=radius)
     data = linearized(data, TOLERANCE) if is_quadratic(data) else data
-    counts = tuple(new_counts(data.num_cells, device) for _ in range(2))
-    for each in counts:
-        each.fill(0)
+    counts = tuple(
+        zeros(data.num_cells + 1, id_type(data.num_cells), device=device) for _ in range(2)
+    )
     for_each(_count_rings, data, "cells", counts, dimension=1)
     starts, (rings, bands) = zip(*map(to_offsets, counts), strict=True)
     type = id_type(max(6 * bands * sides, data.num_points, data.num_cells))
@@ -85,25 +83,13 @@ def tubes(
     for_each(_place_rings, data, "cells", starts[0], radius, positions, sources, dimension=1)
     _join_rings(*starts, ids, parents)
     topology = UnstructuredTopology.of_shape(TRIANGLE, ids.reshape(-1), rings * sides)
-    origins = Origins(
-        PointPermutation(sources.reshape(-1)), parents.reshape(-1), Relation.CUT, are_apart=True
-    )
+    points = PointPermutation(sources.reshape(-1))
+    origins = Origins(points, parents.reshape(-1), Relation.CUT, are_apart=True)
     return FieldSelection(data).map_onto(topology, origins, positions.reshape(-1))
 
 
-@func
-def _next_apart(cells: CellView, c: int, j: int) -> int:
-    """The first corner after `j` that is elsewhere, or the number of corners."""
-    after = j + 1
-    while after < cells.num_points(c) and all(
-        cells.corner_position(c, after) == cells.corner_position(c, j)
-    ):
-        after += 1
-    return after
-
-
 @kernel(lanes=1)
-def _count_rings(cells: CellView, counts: Any) -> None:
+def _count_rings(cells: CellView, counts: tuple[Array, ...]) -> None:
     for c in cells:
         bands, j = 0, _next_apart(cells, c, 0)
         while j < cells.num_points(c):
@@ -128,11 +114,21 @@ def _place_rings(
             side = side.normalized() if side.norm_sqr() > 1e-4 else across(along)
             for k in range(sides):
                 angle = math.tau * positions.dtype.scalar(k) / sides
-                positions[ring, k] = here + radius * (
-                    cos(angle) * side + sin(angle) * along.cross(side)
-                )
+                outward = cos(angle) * side + sin(angle) * along.cross(side)
+                positions[ring, k] = here + radius * outward
                 sources[ring, k] = cells.point_id(c, j)
             j, incoming = after, outgoing
+
+
+@func
+def _next_apart(cells: CellView, c: int, j: int) -> int:
+    """The first corner after `j` that is elsewhere, or the number of corners."""
+    after = j + 1
+    while after < cells.num_points(c) and all(
+        cells.corner_position(c, after) == cells.corner_position(c, j)
+    ):
+        after += 1
+    return after
 
 
 @kernel(lanes=1)

@@ -43,7 +43,7 @@ def on_visible_cells(function: Callable[P, R]) -> Callable[P, R]:
             return run(data, *args, **options)
         visible = _Visible(data)
         given = Arguments(args, options).mapped(visible.restricted)
-        return visible.extended(run(visible.part, *given.args, **given.options))
+        return visible.extended(run(visible.subset, *given.args, **given.options))
 
     return on_visible  # type: ignore[return-value]
 
@@ -53,14 +53,13 @@ def has_hidden_cells(data: DataSet) -> bool:
 
 
 def without_hidden(selection: FieldSelection) -> FieldSelection:
-    """What hidden cells share with visible ones is then on the outside, as in VTK."""
-    return (
-        FieldSelection(_visible_part(selection)) if has_hidden_cells(selection.data) else selection
-    )
+    """The visible cells. A face that one shares with a hidden cell is on the outside, as in VTK."""
+    is_whole = not has_hidden_cells(selection.data)
+    return selection if is_whole else FieldSelection(_take_visible(selection))
 
 
 def visible_among(data: DataSet, on: str, ids: Array) -> Array:
-    """Those of some cells that are visible, or of some points or faces that such a cell has."""
+    """The visible cells among `ids`, or the points or faces among them that a visible cell has."""
     if (is_visible := data.ghosts.is_visible()) is None:
         return ids
     if on == "cells":
@@ -82,38 +81,37 @@ def projected_from_visible(data: DataSet, field: Field, target: Space) -> Field:
 
 
 class _Visible:
-    """The `part` of a dataset that is visible, and the maps between their fields and sets."""
+    """A dataset's visible cells as a `subset`, and the maps of fields and sets to and from it."""
 
     def __init__(self, whole: DataSet) -> None:
-        self.whole, self.part = whole, _visible_part(FieldSelection(whole))
+        self.whole, self.subset = whole, _take_visible(FieldSelection(whole))
 
     def restricted(self, given: Any) -> Any:
-        """A field, a set or a space of the whole, on the part. Anything else stays as it is."""
+        """A field, a set or a space of the whole, on the subset. Anything else stays as it is."""
         if not _belongs_to(self.whole, given):
             return given
         if isinstance(given, Space):
-            return given.on_mesh(self.part)
+            return given.on_mesh(self.subset)
         members = "sets" if isinstance(given, Set) else "fields"
         for name, member in getattr(self.whole, members).items():
             if member is given:
-                return getattr(self.part, members)[name]
+                return getattr(self.subset, members)[name]
         holder = DataSet(self.whole.topology, self.whole.geometry, **{members: {"": given}})
-        return getattr(FieldSelection(holder).map_onto(self.part.topology, self._origins), members)[
-            ""
-        ]
+        mapped = FieldSelection(holder).map_onto(self.subset.topology, self._origins)
+        return getattr(mapped, members)[""]
 
     def extended(self, result: Any) -> Any:
-        """A field or a set of the part, on the whole. What is hidden gets NaN, or else 0."""
-        if not _belongs_to(self.part, result):
+        """A field or a set of the subset, on the whole. What is hidden gets NaN, or else 0."""
+        if not _belongs_to(self.subset, result):
             return result
         whole = self.whole
         if isinstance(result, Set):
-            mask = self.extended(Field(_space_of(self.part, result.on), result.mask()))
+            mask = self.extended(Field(_space_of(self.subset, result.on), result.mask()))
             return Set.unchecked(whole.mesh, result.on, flagged(mask.values))
         space, dtype = result.space.on_mesh(whole), result.values.dtype
         numbers = arange(1, space.size + 1, dtype=id_type(space.size + 1), device=whole.device)
         out = full(space.size, math.nan if dtype.scalar.is_float else 0, dtype, device=whole.device)
-        _scatter(result.values, self.restricted(Field(space, numbers)).values, out)
+        _put_back(result.values, self.restricted(Field(space, numbers)).values, out)
         return Field(space, out)
 
     @functools.cached_property
@@ -127,7 +125,7 @@ def _on_pieces(function: Callable[..., Any], data: PartitionedDataSet, given: Ar
     pieces = [*map(_Visible, data)]
     for each in pieces:
         # The piece that owned a shared point may have lost it.
-        each.part.ghosts.points = None
+        each.subset.ghosts.points = None
 
     def restricted(argument: Any) -> Any:
         if not isinstance(argument, PerPiece):
@@ -136,7 +134,7 @@ def _on_pieces(function: Callable[..., Any], data: PartitionedDataSet, given: Ar
         return PerPiece(map(_Visible.restricted, pieces, own))
 
     args, options = given.mapped(restricted)
-    result = function(data.with_pieces(each.part for each in pieces), *args, **options)
+    result = function(data.with_pieces(each.subset for each in pieces), *args, **options)
     if isinstance(result, PerPiece) and len(result) == len(pieces):
         return PerPiece(map(_Visible.extended, pieces, result))
     return result
@@ -148,10 +146,9 @@ def _visible_cells(data: DataSet) -> Array:
     return flagged(is_visible)
 
 
-def _visible_part(selection: FieldSelection) -> DataSet:
-    return take_cells(
-        selection, _visible_cells(selection.data), dimension=selection.data.topology.dimension
-    )
+def _take_visible(selection: FieldSelection) -> DataSet:
+    data = selection.data
+    return take_cells(selection, _visible_cells(data), dimension=data.topology.dimension)
 
 
 def _belongs_to(data: DataSet, member: Any) -> bool:
@@ -164,7 +161,7 @@ def _space_of(data: DataSet, on: str) -> Space:
 
 
 @kernel(lanes=1)
-def _scatter(values: Array, numbers: Array, out: Array) -> None:
+def _put_back(values: Array, numbers: Array, out: Array) -> None:
     """The places are numbered from 1. A negative number stands for a face that is turned around."""
     for i in range(len(values)):
         if numbers[i] > 0:

@@ -16,7 +16,7 @@ from tack.dataset.topology.masks import flagged
 def without_duplicates(data: DataSet) -> DataSet:
     """Drop the cells that are flagged as duplicates.
 
-    A grid stays one if the rest of it is a window. Hidden cells stay, and so do their flags.
+    A grid stays one if its other cells form an extent. Hidden cells stay, and so do their flags.
     """
     if (is_own := data.ghosts.is_original("cells")) is None:
         output = copy.copy(data)
@@ -24,9 +24,7 @@ def without_duplicates(data: DataSet) -> DataSet:
         output = take_cells(FieldSelection(data), flagged(is_own))
     else:
         ends = zip(cells.stop, data.topology.point_dims, strict=True)  # type: ignore[attr-defined]
-        points = Extent.between(
-            cells.first, [stop + (n > 1 and cells.size > 0) for stop, n in ends]
-        )
-        output = take_extent(FieldSelection(data), points)
+        stops = [stop + (n > 1 and cells.size > 0) for stop, n in ends]
+        output = take_extent(FieldSelection(data), Extent.between(cells.first, stops))
     output.ghosts.cells = output.ghosts.blanking("cells")
     return output

@@ -7,8 +7,9 @@ from typing import Any
 
 from tack import Array, atomic_max, device_class, empty, full, func, kernel, zeros
 from tack.algorithms.ids import id_type
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.spaces import Constant, Space, Values
-from tack.dataset.output.origins import Origins, Relation
+from tack.dataset.output.origins import Origins, PointOrigins, Relation
 from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.ragged import CSR, PermutedRows, RaggedArray
 from tack.dataset.topology.sub_entities import SubEntities, sub_entities
@@ -21,12 +22,13 @@ def sources(old: Space, new: Space, origins: Origins) -> Array:
     if isinstance(new, Constant):
         _of_sides(old.topology.faces, origins.cells, origins.sides, out)
     else:
-        _of_parts(_Dofs(old), _Dofs(new), origins.cells, _renaming(origins), origins.relation, out)
+        renamed = getattr(origins.points, "ids", None)
+        _of_entities(_Dofs(old), _Dofs(new), origins.cells, renamed, origins.relation, out)
     return out
 
 
 def as_seen_by(space: Space, dofs: PermutedRows) -> Array:
-    """The same for some cells' values in turn. Only an oriented one can be turned around."""
+    """`sources` for some cells' values in turn. Only an oriented value can be turned around."""
     rows = dofs.packed()
     out = empty(len(rows.values), i64, device=rows.device)
     _in_cells(_Dofs(space) if getattr(space, "oriented", False) else None, dofs.ids, rows, out)
@@ -43,7 +45,7 @@ def enclosing_faces(
 
 
 def faces_around_cells(old: Faces, cells: RaggedArray, origins: Origins, marks: Array) -> Array:
-    """The same for each new cell, as when a slice lies in a wall."""
+    """For each new cell, the mark of the old face that it lies in, as a slice in a wall does."""
     out = zeros(len(cells), marks.dtype, device=cells.device)
     _cells_within(old, marks, cells, origins.cells, origins.points, _InFace(old.entities), out)
     return out
@@ -55,23 +57,19 @@ def moved(values: Any, sources: Array, is_oriented: bool) -> Array:
     return out
 
 
-def _renaming(origins: Origins) -> Any:
-    return getattr(origins.points, "ids", None)
-
-
 @device_class
 class _Dofs:
-    """A space's values in each cell, and the parts that they sit on."""
+    """A space's values in each cell, and the sub-entities that they sit on."""
 
     def __init__(self, space: Space) -> None:
         topology, kind = space.topology, space.on if isinstance(space, Values) else "nodes"
-        self.lists: RaggedArray = space.cell_dofs()
+        self.rows: RaggedArray = space.cell_dofs()
         self.entities: SubEntities = sub_entities(topology, kind)
         self.faces = topology.faces if kind == "faces" else None
         self.kind = kind
 
     @func
-    def find(self, c: int, signature: Any) -> int:
+    def find(self, c: int, signature: tuple[int, int]) -> int:
         for n in range(self.entities.count(c)):
             own = self.entities.signature(c, n)
             if own[0] == signature[0] and own[1] == signature[1]:
@@ -79,7 +77,7 @@ class _Dofs:
         return -1
 
     @func
-    def goes_along(self, c: int, n: int) -> Any:
+    def goes_along(self, c: int, n: int) -> bool:
         """Whether a cell's own copy of a face or an edge points the way that the mesh's does."""
         if self.faces is not None:
             return self.faces.side_of(c, n) == 0
@@ -87,16 +85,21 @@ class _Dofs:
 
 
 @kernel(lanes=1)
-def _of_parts(
-    old: _Dofs, new: _Dofs, parents: Any, renamed: Any, relation: Relation, out: Array
+def _of_entities(
+    old: _Dofs,
+    new: _Dofs,
+    parents: AnyArray | None,
+    renamed: AnyArray | None,
+    relation: Relation,
+    out: Array,
 ) -> None:
-    for c in range(len(new.lists)):
+    for c in range(len(new.rows)):
         parent = c if parents is None else parents[c]
-        for n in range(new.lists.count(c)):
+        for n in range(new.rows.count(c)):
             m = n
             if relation is not Relation.WHOLE:
                 m = old.find(parent, new.entities.signature(c, n, renamed))
-            if m < 0 or min(new.lists.item(c, n), old.lists.item(parent, m)) < 0:
+            if m < 0 or min(new.rows.item(c, n), old.rows.item(parent, m)) < 0:
                 continue
             is_turned = new.goes_along(c, n) != old.goes_along(parent, m)
             if new.kind == "edges" and relation is not Relation.WHOLE:
@@ -104,7 +107,7 @@ def _of_parts(
                 start = start if renamed is None else renamed[start]
                 is_turned ^= start != old.entities.point(parent, m, 0)
             # Where merged cells disagree, the same one wins on every run.
-            atomic_max(out, new.lists.item(c, n), 2 * old.lists.item(parent, m) + is_turned)
+            atomic_max(out, new.rows.item(c, n), 2 * old.rows.item(parent, m) + is_turned)
 
 
 @kernel(lanes=1)
@@ -125,7 +128,7 @@ class _InFace:
         self.entities = entities
 
     @func
-    def __call__(self, point: int, side: Any) -> Any:
+    def __call__(self, point: int, side: tuple[int, int]) -> Any:
         (c, k), found = side, f32(0)
         for j in range(self.entities.size(c, k)):
             found = f32(1) if self.entities.point(c, k, j) == point else found
@@ -133,7 +136,7 @@ class _InFace:
 
 
 @func
-def _lies_in(p: Any, points: Any, source: _InFace, side: Any) -> Any:
+def _lies_in(p: int, points: PointOrigins | None, source: _InFace, side: tuple[int, int]) -> Any:
     """Whether a new point is a blend of the points of an old cell's face alone."""
     return f32(source(p, side) if points is None else points.interpolate(p, source, side)) >= 1
 
@@ -143,8 +146,8 @@ def _cells_within(
     old: Faces,
     marks: Array,
     cells: RaggedArray,
-    parents: Any,
-    points: Any,
+    parents: AnyArray | None,
+    points: PointOrigins | None,
     source: _InFace,
     out: Array,
 ) -> None:
@@ -164,8 +167,8 @@ def _within(
     marks: Array,
     is_oriented: bool,
     new: Faces,
-    parents: Any,
-    points: Any,
+    parents: AnyArray | None,
+    points: PointOrigins | None,
     source: _InFace,
     out: Array,
 ) -> None:

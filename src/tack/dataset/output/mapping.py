@@ -1,4 +1,4 @@
-"""Moving fields, sets, ghost flags and global ids to a filter's output."""
+"""Mapping fields, sets, ghost flags and global ids onto a filter's output."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from tack import Array, device_class, empty, func, kernel
 from tack.algorithms.selection import take
 from tack.arrays import Transform
+from tack.arrays.computed import AnyArray
 from tack.arrays.frozen import frozen
 from tack.dataset.fields.boundary_values import BoundaryValues
 from tack.dataset.fields.field import Field
@@ -76,33 +77,29 @@ class FieldSelection:
         """The output, with all that can be carried. A warning names the rest.
 
         Args:
-            positions: The new points', if the filter has them. Otherwise they are carried too.
+            positions: The new positions, if the filter has them. Otherwise they are mapped too.
             point_values: By name, the values of point fields that the filter has computed itself.
         """
         data = self.data
         count = data.num_points if origins.points is None else len(origins.points)
         mapper = _FieldMapper(data.mesh, Mesh(topology, positions, count), origins)
         output = DataSet(topology, mapper.field(data.geometry) if positions is None else positions)
-        mapper.new, lost = output.mesh, []
-        for name in {**self.fields, **point_values}:
-            is_given = name in point_values
-            moved = (
-                Field(H1(output), point_values[name])
-                if is_given
-                else mapper.field(self.fields[name])
-            )
-            lost += [name] if moved is None else []
-            output.fields.update({} if moved is None else {name: moved})
-        for name, chosen in self.sets.items():
-            members = mapper.set(chosen)
-            lost += [name] if members is None else []
-            output.sets.update({} if members is None else {name: members})
+        mapper.new = output.mesh
+        fields = {
+            name: Field(H1(output), point_values[name])
+            if name in point_values
+            else mapper.field(self.fields[name])
+            for name in {**self.fields, **point_values}
+        }
+        sets = {name: mapper.set(chosen) for name, chosen in self.sets.items()}
+        output.fields.update({name: field for name, field in fields.items() if field is not None})
+        output.sets.update({name: chosen for name, chosen in sets.items() if chosen is not None})
         if data.ghosts.points is not None:
             output.ghosts.points = mapper.on_points(data.ghosts.points)
         if data.ghosts.cells is not None and mapper.has_parents:
             output.ghosts.cells = mapper.on_cells(data.ghosts.cells)
         self._identify(output, origins)
-        if lost:
+        if lost := [name for name, new in (*fields.items(), *sets.items()) if new is None]:
             warn(f"left out, since the output has no place for them: {', '.join(map(repr, lost))}")
         return output.named_as(data)
 
@@ -123,13 +120,13 @@ class FieldSelection:
             new.cells = take(old.cells, origins.cells)
 
 
-def global_ids_of(points: PointOrigins, ids: Any) -> Array:
+def global_ids_of(points: PointOrigins, ids: AnyArray) -> Array:
     out = empty(len(points), i64, device=ids.device)
     _identify(points, ids, out)
     return out
 
 
-def interpolated(values: Any, points: PointOrigins) -> Array:
+def interpolated(values: AnyArray, points: PointOrigins) -> Array:
     """Values on the input's points, at new ones."""
     out = empty(len(points), values.dtype, device=values.device)
     _blend(points, _AtPoints(values), out)
@@ -137,7 +134,7 @@ def interpolated(values: Any, points: PointOrigins) -> Array:
 
 
 class _Marked(NamedTuple):
-    """Those of `size` cells or faces that get a boundary value, and the place of each one's."""
+    """Which of `size` cells or faces get a boundary value, and the place of each such value."""
 
     ids: Array
     sources: Array
@@ -176,7 +173,7 @@ class _FieldMapper:
 
     def set(self, chosen: Set) -> Set | None:
         if chosen.on == "points":
-            # A new point is a member if all those that it is a blend of are.
+            # A new point is a member if all the points that it is interpolated from are.
             mask = Equals(self.on_points(chosen.mask().astype(f32)), 1)
             return Set.unchecked(self.new, "points", flagged(mask))
         if chosen.on == "cells":
@@ -188,7 +185,7 @@ class _FieldMapper:
             return Set.of_signs(self.new, marks)
         return None if marks is None else Set.unchecked(self.new, on, flagged(marks))
 
-    def on_points(self, values: Any) -> Any:
+    def on_points(self, values: AnyArray) -> AnyArray:
         return values if self.origins.points is None else interpolated(values, self.origins.points)
 
     def on_cells(self, values: Any) -> Any:
@@ -196,12 +193,8 @@ class _FieldMapper:
 
     def _cell_field(self, field: Field) -> Field:
         """Boundary values stay on their faces, and go to the cells that lie in those."""
-        space, values, boundary = (
-            Constant(self.new),
-            self.on_cells(field.values),
-            field.sparse_boundary,
-        )
-        if boundary is None:
+        space, values = Constant(self.new), self.on_cells(field.values)
+        if (boundary := field.sparse_boundary) is None:
             return Field(space, values)
         if (key := id(boundary.faces)) not in self._boundary_maps:
             self._boundary_maps[key] = self._boundary_map(boundary.places())
@@ -234,7 +227,7 @@ class _FieldMapper:
             return None
         return self._moved(marks, space, target)
 
-    def _moved(self, values: Any, space: Space, target: Space) -> Array:
+    def _moved(self, values: AnyArray, space: Space, target: Space) -> Array:
         if space.kind not in self._maps:
             self._maps[space.kind] = entity_maps.sources(space, target, self.origins)
         return entity_maps.moved(values, self._maps[space.kind], getattr(space, "oriented", False))
@@ -247,7 +240,7 @@ class _FieldMapper:
         is_same = relation in (Relation.WHOLE, Relation.REARRANGED)
         return is_same and all(s.is_fixed for s in self.new.topology.shapes)
 
-    def _on_corners(self, space: H1 | L2, values: Any) -> Any:
+    def _on_corners(self, space: H1 | L2, values: AnyArray) -> AnyArray:
         if isinstance(space, H1):
             return self.on_points(values if space.order == 1 else values[: self.old.num_points])
         corners = self.new.topology.cell_points
@@ -268,9 +261,8 @@ class _FieldMapper:
         old, new = self.old.topology, self.new.topology
         if new.num_cells and old.dimension != new.dimension:
             return None
-        return (
-            space.on_mesh(self.new) if entities == "faces" or relation is Relation.WHOLE else None
-        )
+        is_kept = entities == "faces" or relation is Relation.WHOLE
+        return space.on_mesh(self.new) if is_kept else None
 
 
 @func
@@ -280,7 +272,7 @@ def _less_one(number: int) -> int:
 
 @device_class
 class _AtPoints:
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: AnyArray) -> None:
         self.values, self.dtype = values, values.dtype
 
     @func
@@ -292,7 +284,7 @@ class _AtPoints:
 class _AtCorners:
     """A discontinuous field at the points of one cell."""
 
-    def __init__(self, values: Any, dofs: RaggedArray, corners: RaggedArray) -> None:
+    def __init__(self, values: AnyArray, dofs: RaggedArray, corners: RaggedArray) -> None:
         self.values, self.dtype, self.dofs, self.corners = values, values.dtype, dofs, corners
 
     @func
@@ -314,7 +306,11 @@ def _identify(points: PointOrigins, ids: Array, out: Array) -> None:
 
 @kernel(lanes=1)
 def _blend_in_cells(
-    corners: CSR, parents: Any, points: PointOrigins | None, source: _AtCorners, out: Array
+    corners: CSR,
+    parents: AnyArray | None,
+    points: PointOrigins | None,
+    source: _AtCorners,
+    out: Array,
 ) -> None:
     for c in range(len(corners)):
         parent = c if parents is None else parents[c]

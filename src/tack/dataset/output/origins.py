@@ -1,4 +1,4 @@
-"""Where a filter's points and cells came from, which is all that carrying fields needs to know."""
+"""Where a filter's points and cells came from, which is all that mapping fields needs to know."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from tack import Array, array, device_class, func
 from tack.algorithms.selection import take
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.field import Field
 from tack.dataset.model.global_ids import made_id
 from tack.dataset.topology.ragged import RaggedArray
@@ -29,19 +30,19 @@ class PointOrigins:
 
     @func
     def interpolate(self, p: int, source: Any, context: Any) -> Any:
-        """The value at new point `p`, where `source(point, context)` is that at an input point."""
+        """The value at new point `p`, where `source(point, context)` gives an input point's."""
         raise NotImplementedError
 
     @func
-    def global_id(self, p: int, ids: Any) -> Any:
-        """From the input's, and alike in every piece that makes this point."""
+    def global_id(self, p: int, ids: AnyArray) -> Any:
+        """A new point's global id, from the input's `ids`. Every piece finds the same one."""
         raise NotImplementedError
 
 
 class PointPermutation(PointOrigins):
     """Some of the input's points, as they are."""
 
-    def __init__(self, ids: Any) -> None:
+    def __init__(self, ids: AnyArray) -> None:
         self.ids = ids
 
     @func
@@ -53,14 +54,14 @@ class PointPermutation(PointOrigins):
         return source(self.ids[p], context)
 
     @func
-    def global_id(self, p: int, ids: Any) -> Any:
+    def global_id(self, p: int, ids: AnyArray) -> Any:
         return ids[self.ids[p]]
 
 
 class PointSubset(PointOrigins):
-    """Some of another's points."""
+    """Some of the points of another `PointOrigins`."""
 
-    def __init__(self, points: PointOrigins, ids: Any) -> None:
+    def __init__(self, points: PointOrigins, ids: AnyArray) -> None:
         self.points, self.chosen = points, ids
 
     @func
@@ -72,7 +73,7 @@ class PointSubset(PointOrigins):
         return self.points.interpolate(self.chosen[p], source, context)
 
     @func
-    def global_id(self, p: int, ids: Any) -> Any:
+    def global_id(self, p: int, ids: AnyArray) -> Any:
         return self.points.global_id(self.chosen[p], ids)
 
 
@@ -93,24 +94,24 @@ class AppendedPoints(PointOrigins):
         return source.dtype.scalar(self.extra.interpolate(p - self.count, source, context))
 
     @func
-    def global_id(self, p: int, ids: Any) -> Any:
+    def global_id(self, p: int, ids: AnyArray) -> Any:
         return ids[p] if p < self.count else self.extra.global_id(p - self.count, ids)
 
 
 class PointAverage(PointOrigins):
-    """The mean of each row of some lists of points, one after another. Integers take the first."""
+    """The mean of each row of points, in some ragged arrays in turn. Integers take the first."""
 
-    def __init__(self, *lists: RaggedArray) -> None:
-        self.lists = lists
+    def __init__(self, *arrays: RaggedArray) -> None:
+        self.arrays = arrays
 
     @func
     def __len__(self) -> int:
-        return sum(len(rows) for rows in self.lists)
+        return sum(len(rows) for rows in self.arrays)
 
     @func
     def interpolate(self, p: int, source: Any, context: Any) -> Any:
         row, mean = i64(p), source.dtype(0)
-        for rows in self.lists:
+        for rows in self.arrays:
             if 0 <= row < len(rows):
                 mean = first = source(rows.item(row, 0), context)
                 if source.dtype.scalar.is_float:
@@ -122,9 +123,9 @@ class PointAverage(PointOrigins):
         return mean
 
     @func
-    def global_id(self, p: int, ids: Any) -> Any:
+    def global_id(self, p: int, ids: AnyArray) -> Any:
         row, bits = i64(p), u64(0)
-        for rows in self.lists:
+        for rows in self.arrays:
             for j in range(rows.count(row) if 0 <= row < len(rows) else 0):
                 bits += hash64(ids[rows.item(row, j)])
             row -= len(rows)
@@ -147,6 +148,7 @@ class EdgeInterpolation(PointOrigins):
         self.ends, self.weights, self._levels = ends, weights, list(levels)
 
     def permuted(self, order: Array) -> EdgeInterpolation:
+        """The same points in another order."""
         return EdgeInterpolation(take(self.ends, order), take(self.weights, order), self._levels)
 
     @cached_property
@@ -168,7 +170,7 @@ class EdgeInterpolation(PointOrigins):
         return a if t < 0.5 else b
 
     @func
-    def global_id(self, p: int, ids: Any) -> Any:
+    def global_id(self, p: int, ids: AnyArray) -> Any:
         ends = self.ends[p]
         a, b, level = ids[ends[0]], ids[ends[1]], self._level_bits[level_of(ends)]
         return a if a == b else made_id(hash64(hash64(a) + level) + u64(b))
@@ -185,7 +187,7 @@ class Relation(enum.Enum):
 
     WHOLE = "the same cell, with its corners in the same order"
     REARRANGED = "the same cell in another order or form, or one of its faces or edges"
-    CUT = "any other part of it"
+    CUT = "any other fragment of it"
     SAMPLED = "something that stands for it, or for points alone if there are no parents"
 
 
@@ -193,7 +195,7 @@ class Origins(NamedTuple):
     """What a filter says of its output.
 
     Attributes:
-        points: None if they are the input's own.
+        points: Where the new points come from, or None if they are the input's own.
         cells: Each new cell's parent, or None if that is the cell of the same number.
         sides: If the new cells are faces, which of its parent's each one is, or -1 for none.
         resample: Gives a quadratic field on the new mesh, if its corners' values would not do.

@@ -1,4 +1,4 @@
-"""A window of a grid's points, as a grid."""
+"""An extent of a grid's points, as a grid."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from tack import Array, empty, kernel, ndindex, vec3
 from tack.arrays import CartesianProduct, Strided, UniformCoordinates
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.model.dataset import DataSet
@@ -19,17 +20,17 @@ from tack.dataset.topology.places import Within, picked
 from tack.dataset.topology.structured import StructuredTopology
 
 
-def take_extent(selection: FieldSelection, window: Extent) -> DataSet:
+def take_extent(selection: FieldSelection, extent: Extent) -> DataSet:
     """A box of a grid's points, as a grid with the same fields, flags and ids.
 
-    The window must be empty, or have cells of the grid's dimension.
+    The extent must be empty, or have cells of the grid's dimension.
     """
     data, grid = selection.data, selection.data.topology.grid
     assert grid
-    axes = [*map(range, *window)]
+    axes = [*map(range, *extent)]
     box = _subgrid_topology(grid, axes)
-    cells = Extent.of(box.cell_dims).shifted(window.first)
-    places = {"points": Within(window, grid.point_dims), "cells": Within(cells, grid.cell_dims)}
+    cells = Extent.of(box.cell_dims).shifted(extent.first)
+    places = {"points": Within(extent, grid.point_dims), "cells": Within(cells, grid.cell_dims)}
     plain = {n: f for n, f in selection.fields.items() if f.space.kind in ((H1, 1), (Constant,))}
     has_faces = selection.sets or any(field.sparse_boundary is not None for field in plain.values())
     if len(plain) < len(selection.fields) or has_faces or data.mesh.order > 1:
@@ -41,13 +42,12 @@ def take_extent(selection: FieldSelection, window: Extent) -> DataSet:
         for name, field in plain.items():
             values = picked(field.values, places[field.space.entities])
             output.fields[name] = Field(field.space.on_mesh(output), values)
-    for on, part in (("points", window), ("cells", cells)):
+    for on, taken in (("points", extent), ("cells", cells)):
         flags, ids = getattr(data.ghosts, on), getattr(data.global_ids, on)
         setattr(output.ghosts, on, None if flags is None else picked(flags, places[on]))
         if isinstance(ids, ExtentIds):
-            setattr(
-                output.global_ids, on, ExtentIds(part.shifted(ids.first), ids.whole, data.device)
-            )
+            in_whole = taken.shifted(ids.first)
+            setattr(output.global_ids, on, ExtentIds(in_whole, ids.whole, data.device))
         elif ids is not None:
             setattr(output.global_ids, on, picked(ids, places[on]))
     return output.named_as(data)
@@ -60,18 +60,15 @@ def take_ranges(selection: FieldSelection, axes: Sequence[range]) -> DataSet:
     box, steps = _subgrid_topology(grid, axes), tuple(axis.step for axis in axes)
     points = _ids(box.point_dims, tuple(axis.start for axis in axes), steps, grid.point_dims, grid)
     # A layer of points on the far side belongs to the last layer of cells.
-    first_cells = tuple(
-        min(axis.start, n - 1) for axis, n in zip(axes, grid.cell_dims, strict=True)
-    )
+    first_cells = tuple(min(a.start, n - 1) for a, n in zip(axes, grid.cell_dims, strict=True))
     cells = _ids(box.cell_dims, first_cells, steps, grid.cell_dims, grid)
     if any(axis.step > 1 and len(axis) > 1 for axis in axes):
         relation = Relation.SAMPLED
     else:
         is_whole = box.dimension == grid.dimension or not box.num_points
         relation = Relation.WHOLE if is_whole else Relation.REARRANGED
-    return selection.map_onto(
-        box, Origins(PointPermutation(points), cells, relation), _computed_points(data, axes)
-    )
+    origins = Origins(PointPermutation(points), cells, relation)
+    return selection.map_onto(box, origins, _computed_points(data, axes))
 
 
 def _subgrid_topology(grid: StructuredTopology, axes: Sequence[range]) -> StructuredTopology:
@@ -80,25 +77,23 @@ def _subgrid_topology(grid: StructuredTopology, axes: Sequence[range]) -> Struct
     return box.variant(grid.device, is_aligned=grid.is_aligned, is_mirrored=is_mirrored)
 
 
-def _ids(dims: Any, first: Any, steps: Any, among: Any, grid: StructuredTopology) -> Array:
+def _ids(
+    dims: tuple[int, ...],
+    first: tuple[int, ...],
+    steps: tuple[int, ...],
+    among: tuple[int, ...],
+    grid: StructuredTopology,
+) -> Array:
     out = empty(dims[::-1], grid.id_dtype, device=grid.device)
     _list_ids(first, steps, among, out)
     return out.reshape(-1)
 
 
-def _computed_points(data: DataSet, axes: Sequence[range]) -> Any:
+def _computed_points(data: DataSet, axes: Sequence[range]) -> AnyArray | None:
     """The new points, where they need no storage."""
     nodes = data.mesh.nodes
     if isinstance(nodes, CartesianProduct):
-        given = zip((nodes.x, nodes.y, nodes.z), axes, strict=True)
-        return CartesianProduct(
-            *(
-                Strided(
-                    x, axis.step, start=max(min(axis.start, len(x) - 1), 0), size=len(axis)
-                ).copy()
-                for x, axis in given
-            )
-        )
+        return CartesianProduct(*map(_picked_along, (nodes.x, nodes.y, nodes.z), axes))
     if not isinstance(nodes, UniformCoordinates):
         return None
     if all(axis.step == 1 for axis in axes):
@@ -111,8 +106,12 @@ def _computed_points(data: DataSet, axes: Sequence[range]) -> Any:
     )
 
 
+def _picked_along(x: Array, axis: range) -> Array:
+    return Strided(x, axis.step, start=max(min(axis.start, len(x) - 1), 0), size=len(axis)).copy()
+
+
 @kernel
-def _list_ids(first: Any, steps: Any, among: Any, out: Array) -> None:
+def _list_ids(first: Any, steps: Any, among: tuple[int, ...], out: Array) -> None:
     for k, j, i in ndindex(*out.shape):
         x, y, z = first + steps * vec3(i, j, k)
         out[k, j, i] = x + among[0] * (y + among[1] * z)

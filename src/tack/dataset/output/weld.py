@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tack import Array, bitcast, empty, kernel, vec3
 from tack.algorithms import HashSet
 from tack.algorithms.selection import take
+from tack.arrays.computed import AnyArray
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.assemble import assemble
 from tack.dataset.output.cells import CellArray
@@ -14,16 +13,17 @@ from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Relation
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.ragged import CSR, RaggedArray
+from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import launch
 from tack.lang.types import f32, i32, i64, u8
 
 
-def first_at_each_position(points: Any) -> Array:
+def first_at_each_position(points: AnyArray) -> Array:
     """For each point, the first that has exactly its position."""
     return first_of_each(position_keys(points))
 
 
-def position_keys(points: Any) -> Array:
+def position_keys(points: AnyArray) -> Array:
     """Integers that are equal where positions are."""
     type = i32 if points.dtype.scalar is f32 else i64
     keys = empty(len(points), vec3(type), device=points.device)
@@ -42,9 +42,9 @@ def weld_points(selection: FieldSelection, representatives: Array) -> DataSet:
     topology = selection.data.topology
     rows = CSR(topology.offsets, take(representatives, topology.connectivity))
     is_kept = empty(len(rows), u8, device=rows.device)
-    launch(_has_extent, selection.data.mesh, "cells", rows, is_kept)
-    block = CellArray.of(topology)._replace(rows=rows).chosen(flagged(is_kept))
-    return assemble(selection, [block], Relation.WHOLE)
+    launch(_mark_uncollapsed, selection.data.mesh, "cells", rows, is_kept)
+    cells = CellArray.of(topology)._replace(rows=rows).chosen(flagged(is_kept))
+    return assemble(selection, [cells], Relation.WHOLE)
 
 
 @kernel
@@ -54,7 +54,7 @@ def _bits_of(points: Array, keys: Array) -> None:
 
 
 @kernel(lanes=1)
-def _has_extent(cells: Any, rows: RaggedArray, is_kept: Array) -> None:
+def _mark_uncollapsed(cells: CellView, rows: RaggedArray, is_kept: Array) -> None:
     for c in cells:
         distinct = j = 0
         while j < rows.count(c) and distinct <= cells.dimension:

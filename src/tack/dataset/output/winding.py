@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tack import Array, empty, func, kernel, zeros
+from tack.arrays.computed import AnyArray
 from tack.dataset.output.cells import CellArray
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.cells import CellView
@@ -14,29 +15,28 @@ from tack.lang.types import u8
 
 
 def cell_normals(mesh: Mesh) -> Array:
-    """Each flat cell's unit normal, which follows its winding. Other cells' are not set."""
+    """Each flat cell's unit normal, which follows its winding. Other cells get no value."""
     normals = empty(mesh.topology.num_cells, mesh.nodes.dtype, device=mesh.topology.device)
     launch(_find_normals, mesh, "cells", normals, dimension=2)
     return normals
 
 
-def inverted_among(mesh: Mesh, cells: Any) -> Array | None:
+def inverted_among(mesh: Mesh, cells: AnyArray | None) -> Array | None:
     """1 for each of the mesh's cells that is one of these and inside out, or None if none is."""
     marks = zeros(mesh.topology.num_cells, u8, device=mesh.topology.device)
-    return (
-        marks if any(launch(_mark_inverted, mesh, "cells", marks, ids=cells, dimension=3)) else None
-    )
+    found = launch(_mark_inverted, mesh, "cells", marks, ids=cells, dimension=3)
+    return marks if any(found) else None
 
 
-def wound_outward(block: CellArray, inverted: Array | None) -> CellArray:
-    """Polygons or tetrahedra, with those of inverted parents turned around."""
-    return block if inverted is None else block._replace(rows=_Reversed(block, inverted))
+def wound_outward(cells: CellArray, inverted: Array | None) -> CellArray:
+    """Polygons or tetrahedra, turned around where their parents are inverted."""
+    return cells if inverted is None else cells._replace(rows=_Reversed(cells, inverted))
 
 
 class _Reversed(RaggedArray):
-    def __init__(self, block: CellArray, inverted: Array) -> None:
-        self.rows, self.parents, self.inverted = block.rows, block.parents, inverted
-        self.dtype, self.device = block.rows.dtype, block.rows.device
+    def __init__(self, cells: CellArray, inverted: Array) -> None:
+        self.rows, self.parents, self.inverted = cells.rows, cells.parents, inverted
+        self.dtype, self.device = cells.rows.dtype, cells.rows.device
 
     @func
     def __len__(self) -> int:

@@ -41,9 +41,9 @@ class Basis:
     """A shape's basis, for kernels. `values` has a number, vector or matrix for each node.
 
     Attributes:
-        EXPONENTS: Those of the monomials in `pc - ORIGIN` that span it.
-        WEIGHTS: From the monomials' values to the nodes' weights.
-        MODES: From the nodes' rises to the monomials' coefficients.
+        EXPONENTS: The exponents of the monomials in `pc - ORIGIN` that span the basis.
+        WEIGHTS: The matrix from the monomials' values to the nodes' weights.
+        MODES: The matrix from the values relative to the first corner to monomial coefficients.
         SLOPES: For each axis, the terms of a derivative: a monomial, its power, and the exponents
             that are left.
     """
@@ -69,13 +69,13 @@ class Basis:
     @classmethod
     @func
     def derivatives(cls, relatives: Any, pc: Any) -> Any:
-        """Along each parametric axis. `relatives` are the values less the first."""
+        """The parametric derivatives, from the values relative to the first corner."""
         return cls.slopes(cls.MODES.times(relatives), cls.powers(pc))
 
     @classmethod
     @func
     def slopes(cls, modes: Any, powers: Any) -> Any:
-        """The same, from what a caller that needs many can keep."""
+        """The parametric derivatives, from the monomials' coefficients, which a caller can keep."""
         x, y, z = powers
         return tuple(
             weighted_sum((n * (x[i] * y[j] * z[k]), modes[m]) for m, n, i, j, k in terms)
@@ -91,7 +91,7 @@ class Basis:
     @classmethod
     @func
     def powers(cls, pc: Any) -> Any:
-        """Those from 0 to 2 of each coordinate."""
+        """The powers 0 to 2 of each coordinate."""
         x = tuple(pc[axis] - start if start else pc[axis] for axis, start in enumerate(cls.ORIGIN))
         padded = (*x, 0.0, 0.0, 0.0)
         return tuple((1.0, padded[axis], padded[axis] * padded[axis]) for axis in range(3))
@@ -123,10 +123,10 @@ def basis_of(shape: Shape, order: int) -> type[Basis]:
         # The same space, in coefficients small enough for f32.
         origin[origin == 0] = 0.5
     vandermonde = np.prod((nodes - origin)[:, None] ** exponents, axis=2)
-    # They are all fractions with a small power of two below, so rounding makes them exact.
+    # The coefficients are fractions over a small power of two, so rounding makes them exact.
     coefficients = np.round(np.linalg.inv(vandermonde).T * 1024) / 1024
 
-    def sparse(name: str, matrix: Any) -> type[Sparse]:
+    def sparse(name: str, matrix: npt.NDArray[np.float64]) -> type[Sparse]:
         # A row of zeros keeps one, so that its sum has the items' shape.
         columns = [np.flatnonzero(row).tolist() or [0] for row in matrix]
         entries = [row[used].tolist() for row, used in zip(matrix, columns, strict=True)]

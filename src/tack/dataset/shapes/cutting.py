@@ -87,10 +87,10 @@ def _triangulate(shape: Shape, loop: tuple[int, ...]) -> tuple[float, tuple[Tria
     options = []
     for apex in range(1, len(loop) - 1):
         length, triangles = 0.0, [(loop[0], loop[apex], loop[-1])]
-        for part in (loop[: apex + 1], loop[apex:]):
-            if len(part) > 2:
-                inner_length, inner = _triangulate(shape, part)
-                length += inner_length + _diagonal_length(shape, part[0], part[-1])
+        for arc in (loop[: apex + 1], loop[apex:]):
+            if len(arc) > 2:
+                inner_length, inner = _triangulate(shape, arc)
+                length += inner_length + _diagonal_length(shape, arc[0], arc[-1])
                 triangles += inner
         # Rounded, so that equal lengths tie in the same way on every machine.
         options.append((round(length, 6), tuple(triangles)))

@@ -12,11 +12,7 @@ from tack.dataset.shapes.reference import PYRAMID, TETRAHEDRON, TRIANGLE, WEDGE,
 
 
 class Child(NamedTuple):
-    """One of the cells that halving makes.
-
-    Attributes:
-        nodes: Which of the parent's nodes its corners are.
-    """
+    """One of the cells that halving makes. Its corners are these `nodes` of the parent."""
 
     shape: Shape
     nodes: tuple[int, ...]
@@ -26,13 +22,12 @@ class Child(NamedTuple):
 def children(shape: Shape) -> tuple[Child, ...]:
     """A half-size copy at each corner, and then what fills the space between those."""
     corners, places = range(len(shape.corners)), _places(shape)
-    node_places = [places[list(part)].mean(axis=0).tolist() for part in shape.nodes]
+    node_places = [places[list(node)].mean(axis=0).tolist() for node in shape.nodes]
 
     def child(kind: Shape, pairs: Any) -> Child:
-        """Each of its corners is halfway between a pair of the parent's."""
-        return Child(
-            kind, tuple(node_places.index(places[list(p)].mean(axis=0).tolist()) for p in pairs)
-        )
+        """Each of a child's corners is halfway between a pair of the parent's."""
+        middles = (places[list(pair)].mean(axis=0).tolist() for pair in pairs)
+        return Child(kind, tuple(map(node_places.index, middles)))
 
     found = [child(shape, [(corner, other) for other in corners]) for corner in corners]
     if shape in (TRIANGLE, WEDGE):
@@ -54,12 +49,12 @@ def children(shape: Shape) -> tuple[Child, ...]:
 def child_node_coordinates(shape: Shape, order: int) -> npt.NDArray[np.float64]:
     """The parent's parametric coordinates of its children's nodes, one child after another."""
     places = _places(shape)
-    nodes = np.array([places[list(part)].mean(axis=0) for part in shape.nodes])
+    nodes = np.array([places[list(node)].mean(axis=0) for node in shape.nodes])
     found = np.array(
         [
-            nodes[[corners[j] for j in part]].mean(axis=0)
+            nodes[[corners[j] for j in node]].mean(axis=0)
             for kind, corners in children(shape)
-            for part in (kind.vertices, kind.nodes)[order - 1]
+            for node in (kind.vertices, kind.nodes)[order - 1]
         ]
     )
     if shape.apex is not None:
@@ -76,7 +71,6 @@ def _upright(child: Child, places: npt.NDArray[np.float64]) -> Child:
     shape, nodes = child
     if shape.dimension < 3:
         return child
-    axes = [
-        places[nodes[shape.corners.index(tuple(axis))]] - places[nodes[0]] for axis in np.eye(3)
-    ]
+    ends = [nodes[shape.corners.index(tuple(axis))] for axis in np.eye(3)]
+    axes = places[ends] - places[nodes[0]]
     return child if np.linalg.det(axes) > 0 else Child(shape, tuple(nodes[j] for j in shape.mirror))

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 SubEntity: TypeAlias = tuple[int, ...]
-"""A face, an edge or another part of a cell, as the numbers of its corners."""
+"""A face, an edge or another sub-entity of a cell, as the numbers of its corners."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,7 @@ class Shape:
 
     @property
     def is_fixed(self) -> bool:
+        """Whether every cell of this shape has the same number of corners."""
         return bool(self.corners)
 
     @property
@@ -46,14 +47,14 @@ class Shape:
 
     @property
     def whole(self) -> SubEntity:
-        """All the corners, and those of a flat shape in turn around it."""
+        """All the corners. A flat shape's come in turn around it."""
         if self.dimension == 2:
             return tuple(first for first, _ in self.faces)
         return tuple(range(len(self.corners)))
 
     @cached_property
     def edges(self) -> tuple[SubEntity, ...]:
-        """Each from its lower corner: around the base, around the top, and then the rising ones."""
+        """The edges, each from its lower corner: around the base, around the top, and upward."""
         if self.dimension < 3:
             sides = self.faces if self.dimension == 2 else [(0, 1)] * self.dimension
             return tuple(tuple(sorted(side)) for side in sides)
@@ -73,6 +74,7 @@ class Shape:
 
     @cached_property
     def quads(self) -> tuple[SubEntity, ...]:
+        """The `polygons` that have four corners."""
         return tuple(polygon for polygon in self.polygons if len(polygon) == 4)
 
     @property
@@ -82,19 +84,20 @@ class Shape:
 
     @property
     def vertices(self) -> tuple[SubEntity, ...]:
+        """Each corner as a sub-entity."""
         return tuple((corner,) for corner in range(len(self.corners)))
 
     @property
     def nodes(self) -> tuple[SubEntity, ...]:
-        """The parts that have a quadratic node in their middle, in VTK's order."""
+        """The sub-entities that have a quadratic node in their middle, in VTK's order."""
         return self.vertices + self.edges + self.quads + self.interiors
 
-    def middle(self, part: SubEntity) -> tuple[float, ...]:
+    def middle(self, entity: SubEntity) -> tuple[float, ...]:
         """The parametric point that a linear cell maps to the mean of these corners."""
         # An apex has no place of its own along the axes that collapse into it.
-        placed = [corner for corner in part if corner != self.apex] or part
+        placed = [corner for corner in entity if corner != self.apex] or entity
         return tuple(
-            _mean([self.corners[corner][axis] for corner in (placed if axis < 2 else part)])
+            _mean([self.corners[corner][axis] for corner in (placed if axis < 2 else entity)])
             for axis in range(self.dimension)
         )
 

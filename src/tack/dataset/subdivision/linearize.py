@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tack import Array, device_class, func, kernel, zeros
+from tack import Array, constant, device_class, func, kernel, zeros
 from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.field import Field
@@ -23,13 +23,14 @@ from tack.dataset.shapes import Shape
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.subdivision.refinement import check_growth, refine_once
 from tack.dataset.topology.masks import flagged
+from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import PerShape, launch
 from tack.lang.types import u8
 from tack.math import isfinite
 
 TOLERANCE = 0.01
 
-_MARGIN = 2
+_MARGIN = constant(2)
 """How much more a quadratic can stray from a linear cell than it does at its nodes."""
 
 _ADVICE = "raise the tolerance, or carry fewer fields"
@@ -49,12 +50,10 @@ def is_quadratic(data: DataSet) -> bool:
 def linearized(
     data: DataSet, tolerance: float, near: tuple[str, Sequence[float]] | None = None
 ) -> DataSet:
-    """Linear cells on which the geometry and each field stray by at most that part of their range.
+    """Linear cells on which each field and the geometry stray by at most that share of its range.
 
-    All cells are halved alike, so they conform.
-
-    Args:
-        near: A field and levels of it. Cells that cannot reach one are dropped on the way.
+    All cells are halved alike, so they conform. `near` is a field and some levels: cells that
+    cannot reach a level are dropped on the way.
     """
     data, levels, _ = _nearly_linear(data, tolerance, near)
     if levels:
@@ -107,12 +106,11 @@ def _extremes(field: Field) -> Any:
 
 
 def _range(name: str | None, field: Field) -> float:
-    """The widest of its components' ranges, or 0 if that is mere rounding."""
+    """The widest of a field's components' ranges, or 0 if that is mere rounding."""
     lowest, highest = known_max(("range", name), _extremes(field)) * [[-1], [1]]
     size, type = float(np.fmax.reduce(highest - lowest, initial=0)), field.values.dtype.scalar
-    noise = (
-        np.finfo(type.dtype).eps * np.fmax.reduce(abs(highest), initial=0) if type.is_float else 0
-    )
+    eps = np.finfo(type.dtype).eps if type.is_float else 0
+    noise = eps * np.fmax.reduce(abs(highest), initial=0)
     return size if size > 1e3 * noise else 0.0
 
 
@@ -125,9 +123,7 @@ def _reaching(data: DataSet, name: str, levels: Sequence[float]) -> Array:
     """The cells in which a quadratic field may reach one of the levels."""
     marks = zeros(data.num_cells, u8, device=data.device)
     for level in levels:
-        launch(
-            _mark_reaching, data.mesh, "cells", data.fields[name], _TABLES, level, _MARGIN, marks
-        )
+        launch(_mark_reaching, data.mesh, "cells", data.fields[name], _TABLES, level, marks)
     return flagged(marks)
 
 
@@ -146,7 +142,7 @@ class _NodeTables:
 
 @functools.cache
 def _tables_of(shape: Shape) -> type[_NodeTables]:
-    means = [[(j in part) / len(part) for j in range(len(shape.corners))] for part in shape.nodes]
+    means = [[(j in node) / len(node) for j in range(len(shape.corners))] for node in shape.nodes]
     return with_tables(_NodeTables, shape.name, MEANS=means, QUADS=shape.quads)
 
 
@@ -154,7 +150,7 @@ _TABLES = PerShape(_tables_of)
 
 
 @func
-def _deviation_in(u: Any, c: int, tables: Any) -> Any:
+def _deviation_in(u: Any, c: int, tables: type[_NodeTables]) -> float:
     """How far a field in a cell is from a linear one, at most.
 
     A node is held against the mean of its corners, and a quad against its pairs of triangles.
@@ -172,7 +168,7 @@ def _deviation_in(u: Any, c: int, tables: Any) -> Any:
 
 
 @kernel(lanes=1)
-def _largest_deviation(cells: Any, u: Any, tables: Any) -> Any:
+def _largest_deviation(cells: CellView, u: Any, tables: type[_NodeTables]) -> float:
     most = 0.0
     for c in cells:
         deviation = _deviation_in(u, c, tables)
@@ -182,8 +178,8 @@ def _largest_deviation(cells: Any, u: Any, tables: Any) -> Any:
 
 @kernel(lanes=1)
 def _mark_reaching(
-    cells: Any, u: Any, tables: Any, level: float, margin: int, marks: Array
+    cells: CellView, u: Any, tables: type[_NodeTables], level: float, marks: Array
 ) -> None:
     for c in cells:
-        values, slack = u.node_values(c), margin * _deviation_in(u, c, tables)
+        values, slack = u.node_values(c), _MARGIN * _deviation_in(u, c, tables)
         marks[c] |= min(*values, values[0]) - slack <= level <= max(*values, values[0]) + slack

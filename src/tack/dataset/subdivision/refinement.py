@@ -1,18 +1,21 @@
 """One level of refinement: every edge is halved, and neighbours split their faces alike.
 
 A fixed shape gets the children of `shapes.halving`. A polyhedron's faces are split as those of
-fixed shapes are, a larger one into quads about its mean, and each part is joined to the cell's.
+fixed shapes are, a larger one into quads about its mean. Each is joined to the cell's mean.
 """
 
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
 
 from tack import Array, array, constant, device_class, empty, func, kernel, vec3
+from tack.algorithms import append, scatter
 from tack.algorithms.ids import id_type
+from tack.algorithms.streams import Stream, reserve
 from tack.dataset.fields import sampling
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2
@@ -25,12 +28,13 @@ from tack.dataset.shapes import POLYGON, POLYLINE, PYRAMID, TETRAHEDRON, Shape
 from tack.dataset.shapes.halving import child_node_coordinates, children
 from tack.dataset.subdivision.simplices import split_polygons
 from tack.dataset.topology.averaging import float_type
+from tack.dataset.topology.base import Topology
 from tack.dataset.topology.cell_tables import CellTables, pair_key
 from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.groups import ids_by_shape
-from tack.dataset.topology.ids import new_counts, to_offsets
-from tack.dataset.topology.ragged import CSR, fixed_rows
-from tack.dataset.topology.sub_entities import sub_entities
+from tack.dataset.topology.polyhedra import side_of
+from tack.dataset.topology.ragged import CSR
+from tack.dataset.topology.sub_entities import ListedSubEntities, sub_entities
 from tack.dataset.views.launch import launch
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i64, u8
@@ -55,23 +59,17 @@ def refine_once(selection: FieldSelection, order: int = 2) -> DataSet:
         selection = FieldSelection(split_polygons(selection, polygons))
     mesh, topology = selection.data.mesh, selection.data.topology
     midpoints = _Midpoints(mesh)
-    blocks = [
-        block
-        for shape, ids in ids_by_shape(topology)
-        for block in midpoints.blocks(mesh, shape, ids)
-    ]
-    points = AppendedPoints(
-        mesh.num_points, PointAverage(midpoints.edges, midpoints.polygons, topology.cell_points)
-    )
+    groups = (midpoints.children_of(topology, *group) for group in ids_by_shape(topology))
+    cells = [*itertools.chain(*groups)] or [CellArray.of(topology)]
+    means = PointAverage(midpoints.edges, midpoints.polygons, topology.cell_points)
+    points = AppendedPoints(mesh.num_points, means)
     resample = functools.partial(_resampled, order)
-    return assemble(
-        selection, blocks or [CellArray.of(topology)], Relation.CUT, points, resample=resample
-    )
+    return assemble(selection, cells, Relation.CUT, points, resample=resample)
 
 
 @device_class
 class _Midpoints:
-    """The ids of new points. After the old ones come those of edges, of polygons and of cells."""
+    """The ids of new points. The middles of edges, polygons and cells follow the old points."""
 
     def __init__(self, mesh: Mesh) -> None:
         topology = mesh.topology
@@ -82,27 +80,24 @@ class _Midpoints:
         self.first_cell = self.first_polygon + len(self.polygons)
         self.dtype = id_type(self.first_cell + topology.num_cells)
 
-    def blocks(self, mesh: Mesh, shape: Shape, cells: Array) -> list[CellArray]:
-        device = cells.device
+    def children_of(self, topology: Topology, shape: Shape, cells: Array) -> list[CellArray]:
         if shape.is_fixed:
             return [self._of_fixed(shape, kind, cells) for kind in _kinds_of_children(shape)]
-        counts = tuple(new_counts(len(cells), device) for _ in range(2))
-        write = _halve_polylines if shape is POLYLINE else _halve_polyhedra
-        write(self, cells, counts, None)
-        starts, (count, size) = zip(*map(to_offsets, counts), strict=True)
-        offsets = empty(count + 1, id_type(size), device=device)
-        offsets[-1] = size
-        rows = CSR(offsets, empty(size, self.dtype, device=device))
-        types, parents = empty(count, u8, device=device), empty(count, cells.dtype, device=device)
-        tables = None if shape is POLYLINE else CellTables(count, device)
-        write(self, cells, starts, (rows, types, parents, tables))
-        return [CellArray(shape if shape is POLYLINE else types, rows, parents)]
+        if shape is POLYLINE:
+            dtypes = [id_type(2 * len(topology.connectivity)), self.dtype]
+            rows = CSR(*scatter(_halve_polyline, len(cells), dtypes, self, cells))
+            return [CellArray(POLYLINE, rows, cells)]
+        edges = _EdgeTables(topology.polyhedron_entities("edges"), cells)
+        most = 6 * len(topology.polyhedron_entities("faces").corners.values)
+        dtypes = [id_type(most), self.dtype, u8, cells.dtype.scalar]
+        *csr, types, parents = scatter(_halve_polyhedron, len(cells), dtypes, self, cells, edges)
+        return [CellArray(types, CSR(*csr), parents)]
 
     def _of_fixed(self, shape: Shape, kind: Shape, cells: Array) -> CellArray:
-        """The children of one kind. A node is named by its sort of part, and its place there."""
+        """The children of one kind. A node is named by its sort of sub-entity, and its place."""
         sorts = shape.vertices, shape.edges, shape.polygons, shape.interiors
         names = [
-            next((s, parts.index(p)) for s, parts in enumerate(sorts) if p in parts)
+            next((s, sort.index(p)) for s, sort in enumerate(sorts) if p in sort)
             for p in shape.nodes
         ]
         rows = [[names[n] for n in child.nodes] for child in children(shape) if child.shape is kind]
@@ -110,7 +105,7 @@ class _Midpoints:
         corners = empty(len(cells) * len(rows) * len(kind.corners), self.dtype, device=cells.device)
         parents = empty(len(cells) * len(rows), cells.dtype, device=cells.device)
         _halve_fixed(self, cells, table, corners, parents)
-        return CellArray(kind, fixed_rows(corners, len(kind.corners)), parents)
+        return CellArray.of_shape(kind, corners, parents)
 
     @func
     def point(self, c: int, sort: int, k: int) -> Any:
@@ -118,29 +113,36 @@ class _Midpoints:
             return i64(self.edges.entities.points.item(c, k))
         if sort == 1:
             return self.first_edge + self.edges.of_cells.item(c, k)
-        return (
-            self.first_polygon + self.polygons.of_cells.item(c, k)
-            if sort == 2
-            else self.first_cell + c
-        )
+        if sort == 2:
+            return self.first_polygon + self.polygons.of_cells.item(c, k)
+        return self.first_cell + c
 
     @func
-    def of_side(self, c: int, k: int, j: int, tables: CellTables, run: Any) -> Any:
-        """The middle of side `j` of a polyhedron's face. The table has the cell's edges."""
-        faces, edges, size = (
-            self.polygons.entities,
-            self.edges.entities,
-            self.polygons.entities.size(c, k),
-        )
-        a, b = faces.corner(c, k, j % size), faces.corner(c, k, (j + 1) % size)
-        low, high = min(a, b), max(a, b)
+    def of_side(self, c: int, k: int, j: int, edges: _EdgeTables) -> Any:
+        """The middle of side `j` of a polyhedron's face, which is a corner if it has collapsed."""
+        a, b = side_of(self.polygons.entities, c, k, j)
+        e = edges.find(c, min(a, b), max(a, b))
+        return self.point(c, 0, a) if e < 0 else self.point(c, 1, e)
+
+
+@device_class
+class _EdgeTables:
+    """Finds a polyhedron's edge by its two corners."""
+
+    def __init__(self, edges: ListedSubEntities, cells: Array) -> None:
+        self.edges, self.tables = edges, CellTables(len(edges.corners), cells.device)
+        _index_edges(edges, cells, self.tables)
+
+    @func
+    def find(self, c: int, low: int, high: int) -> Any:
+        edges, tables, run = self.edges, self.tables, (self.edges.starts[c], self.edges.count(c))
         slot = tables.first(run, pair_key(low, high))
-        while tables.slots[slot] >= 0:
-            e = tables.slots[slot]
+        while edges.count(c) and tables.slots[slot] >= 0:
+            e = i64(tables.slots[slot])
             if edges.corner(c, e, 0) == low and edges.corner(c, e, 1) == high:
-                return self.point(c, 1, e)
+                return e
             slot = tables.next(run, slot)
-        return self.point(c, 0, a)
+        return i64(-1)
 
 
 def _kinds_of_children(shape: Shape) -> list[Shape]:
@@ -148,7 +150,7 @@ def _kinds_of_children(shape: Shape) -> list[Shape]:
 
 
 def _resampled(order: int, field: Field, new: Mesh) -> Field:
-    """A quadratic field at the children's nodes, in the order of `refine_once`'s blocks."""
+    """A quadratic field at the children's nodes, in the order of `refine_once`'s cells."""
     own, old, first = L2(new, order), field.space.mesh, 0
     values = empty(own.size, float_type(field.values.dtype), device=old.topology.device)
     for shape, ids in ids_by_shape(old.topology):
@@ -193,49 +195,58 @@ def _halve_fixed(
                 corners[(i * count + k) * width + j] = point
 
 
-@kernel(lanes=1)
-def _halve_polylines(midpoints: _Midpoints, cells: Array, starts: Any, out: Any) -> None:
-    """With no `out`, only count the children and their corners, into `starts`."""
-    for i in range(len(cells)):
-        size = 2 * midpoints.edges.entities.count(cells[i]) + 1
-        if out is None:
-            starts[0][i], starts[1][i] = 1, size
-        else:
-            rows, _, parents, _ = out
-            rows.starts[i], parents[i] = starts[1][i], cells[i]
-            for j in range(size):
-                rows.flat[starts[1][i] + j] = midpoints.point(cells[i], j & 1, j >> 1)
+@func
+def _halve_polyline(
+    i: int, midpoints: _Midpoints, cells: Array, offsets: Stream, points: Stream
+) -> None:
+    if i == 0:
+        append(offsets, 0)
+    for j in range(2 * midpoints.edges.entities.count(cells[i]) + 1):
+        append(points, midpoints.point(cells[i], j & 1, j >> 1))
+    append(offsets, reserve(points, 0))
 
 
 @kernel(lanes=1)
-def _halve_polyhedra(midpoints: _Midpoints, cells: Array, starts: Any, out: Any) -> None:
-    faces, edges = midpoints.polygons.entities, midpoints.edges.entities
+def _index_edges(edges: ListedSubEntities, cells: Array, tables: CellTables) -> None:
     for i in range(len(cells)):
         c = cells[i]
-        new, place = (i64(0 if out is None else start[i]) for start in starts)
-        if out is not None:
-            (rows, types, parents, tables), run = out, (new, starts[0][i + 1] - new)
-            tables.clear(run)
-            for e in range(edges.count(c)):
-                tables.add(run, pair_key(edges.corner(c, e, 0), edges.corner(c, e, 1)), e)
-        for k in range(faces.count(c)):
-            size = faces.size(c, k)
-            width = 4 if size == 3 else 5
-            for j in range(max(size, 4)):
-                if out is not None:
-                    before = midpoints.of_side(c, k, j + size - 1, tables, run)
-                    after = midpoints.of_side(c, k, j, tables, run)
-                    if j < size:
-                        rows.flat[place] = faces.point(c, k, j)
-                    else:
-                        # A triangle's fourth part is the one in its middle.
-                        rows.flat[place] = midpoints.of_side(c, k, 1, tables, run)
-                        before, after = after, before
-                    rows.flat[place + 1], rows.flat[place + 2] = before, midpoints.point(c, 2, k)
-                    rows.flat[place + width - 2] = after
-                    rows.flat[place + width - 1] = midpoints.point(c, 3, 0)
-                    rows.starts[new], parents[new] = place, c
-                    types[new] = _TETRAHEDRON if size == 3 else _PYRAMID
-                new, place = new + 1, place + width
-        if out is None:
-            starts[0][i], starts[1][i] = new, place
+        run = edges.starts[c], edges.count(c)
+        tables.clear(run)
+        for e in range(edges.count(c)):
+            tables.add(run, pair_key(edges.corner(c, e, 0), edges.corner(c, e, 1)), e)
+
+
+@func
+def _halve_polyhedron(
+    i: int, midpoints: _Midpoints, cells: Array, edges: _EdgeTables, *streams: Stream
+) -> None:
+    c, faces = cells[i], midpoints.polygons.entities
+    if i == 0:
+        append(streams[0], 0)
+    for k in range(faces.count(c)):
+        size = faces.size(c, k)
+        before = midpoints.of_side(c, k, size - 1, edges)
+        for j in range(size):
+            corner, after = faces.point(c, k, j), midpoints.of_side(c, k, j, edges)
+            if size == 3:
+                _append_cone((corner, before, after), midpoints, c, streams)
+            else:
+                _append_cone(
+                    (corner, before, midpoints.point(c, 2, k), after), midpoints, c, streams
+                )
+            before = after
+        if size == 3:
+            middle = tuple(midpoints.of_side(c, k, j, edges) for j in (1, 0))
+            _append_cone((*middle, before), midpoints, c, streams)
+
+
+@func
+def _append_cone(
+    base: tuple[int, ...], midpoints: _Midpoints, c: int, streams: tuple[Stream, ...]
+) -> None:
+    offsets, points, types, parents = streams
+    for point in (*base, midpoints.point(c, 3, 0)):
+        append(points, point)
+    append(offsets, reserve(points, 0))
+    append(types, _TETRAHEDRON if len(base) == 3 else _PYRAMID)
+    append(parents, c)

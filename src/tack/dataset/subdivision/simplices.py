@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack import Array, constant, device_class, empty, func, kernel
+from tack import Array, constant, device_class, empty, func, kernel, vec
+from tack.algorithms import append, scatter
 from tack.algorithms.ids import id_type
+from tack.algorithms.streams import Stream
+from tack.arrays.computed import AnyArray
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.assemble import assemble
 from tack.dataset.output.cells import CellArray
@@ -15,9 +18,7 @@ from tack.dataset.output.winding import inverted_among, wound_outward
 from tack.dataset.shapes import LINE, POLYHEDRON, POLYLINE, QUAD, TETRAHEDRON
 from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.groups import ids_by_shape
-from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.masks import Equals, flagged, mask_of
-from tack.dataset.topology.ragged import fixed_rows
 from tack.dataset.topology.sides import sides_where
 from tack.dataset.topology.sub_entities import SubEntities, sub_entities
 from tack.dataset.triangulation.ear_clipping import triangulate_polygons
@@ -32,24 +33,24 @@ _POLYHEDRON = constant(POLYHEDRON.code)
 def simplices(selection: FieldSelection, highest: int) -> DataSet:
     """Each cell of a dimension up to `highest` as simplices. The others are left as they are."""
     mesh, topology = selection.data.mesh, selection.data.topology
-    blocks, cones, whole = [], None, CellArray.of(topology)
+    arrays, cones, whole = [], None, CellArray.of(topology)
     for shape, ids in ids_by_shape(topology):
         if shape.dimension > highest or len(shape.corners) == shape.dimension + 1:
-            block = whole.chosen(ids)._replace(types=shape)
+            cells = whole.chosen(ids)._replace(types=shape)
             is_turned = shape is TETRAHEDRON and highest == 3
-            blocks.append(wound_outward(block, inverted_among(mesh, ids)) if is_turned else block)
+            arrays.append(wound_outward(cells, inverted_among(mesh, ids)) if is_turned else cells)
         elif shape is POLYLINE:
-            segments = sides_where(_any_part, None, sub_entities(topology, "edges", shape), ids)
-            blocks.append(CellArray(LINE, segments, segments.cells))
+            segments = sides_where(_always, None, sub_entities(topology, "edges", shape), ids)
+            arrays.append(CellArray(LINE, segments, segments.cells))
         elif shape.dimension == 2:
-            blocks.append(_triangles(mesh, sub_entities(topology, "polygons", shape), ids))
+            arrays.append(_triangles(mesh, sub_entities(topology, "polygons", shape), ids))
         else:
             cones = cones or _Cones(mesh, selection.data.global_ids.points)
-            blocks.append(wound_outward(cones.block(ids), inverted_among(mesh, ids)))
+            arrays.append(wound_outward(cones.tetrahedra(ids), inverted_among(mesh, ids)))
     if cones is None:
-        return assemble(selection, blocks or [whole], Relation.CUT)
+        return assemble(selection, arrays or [whole], Relation.CUT)
     points = AppendedPoints(mesh.num_points, PointAverage(cones.faces, topology.cell_points))
-    return assemble(selection, blocks, Relation.CUT, points)
+    return assemble(selection, arrays, Relation.CUT, points)
 
 
 def split_polygons(selection: FieldSelection, chosen: Array) -> DataSet:
@@ -61,21 +62,21 @@ def split_polygons(selection: FieldSelection, chosen: Array) -> DataSet:
 
 
 def without_concave_quads(selection: FieldSelection) -> FieldSelection:
-    """The linear mesh with those as triangles."""
+    """The linear mesh, with its concave quads as triangles."""
     mesh, topology = selection.data.mesh, selection.data.topology
     if QUAD not in topology.shapes or not may_be_concave(mesh):
         return selection
-    quads, parts = dict(ids_by_shape(topology))[QUAD], sub_entities(topology, "polygons", QUAD)
-    concave = sides_where(_is_concave, mesh.nodes, parts, quads).cells
+    quads, polygons = dict(ids_by_shape(topology))[QUAD], sub_entities(topology, "polygons", QUAD)
+    concave = sides_where(_is_concave, mesh.nodes, polygons, quads).cells
     return FieldSelection(split_polygons(selection, concave)) if len(concave) else selection
 
 
-def _triangles(mesh: Mesh, parts: SubEntities, ids: Array) -> CellArray:
-    return triangulate_polygons(sides_where(_any_part, None, parts, ids), ids, mesh.nodes)
+def _triangles(mesh: Mesh, polygons: SubEntities, ids: Array) -> CellArray:
+    return triangulate_polygons(sides_where(_always, None, polygons, ids), ids, mesh.nodes)
 
 
 @func
-def _any_part(_: Any, parts: SubEntities, c: int, k: int) -> Any:
+def _always(_: Any, entities: SubEntities, c: int, k: int) -> bool:
     return True
 
 
@@ -91,31 +92,26 @@ class _Cones:
 
     A face is fanned from its lowest point, and a cell's tip is its lowest point too, so neighbours
     agree. A face that this would change, being warped or concave, gets a hub at the mean of its
-    corners. A cell with such a face, and every polyhedron, has the mean of its own as its tip.
+    corners. A cell with such a face, and every polyhedron, has its own mean as its tip.
 
     Lowest is by the global ids, if there are any, so that pieces agree too.
 
     The hubs' ids follow the points', and the cells' means follow those.
     """
 
-    def __init__(self, mesh: Mesh, ids: Any) -> None:
+    def __init__(self, mesh: Mesh, ids: AnyArray | None) -> None:
         topology, self.ids = mesh.topology, ids
         self.faces, self.types, self.num_points = topology.faces, topology.types, mesh.num_points
         self.has_hub = empty(len(self.faces), u8, device=topology.device)
         _find_hubs(self.faces, mesh.nodes, self.has_hub)
 
-    def block(self, cells: Array) -> CellArray:
-        counts, device = new_counts(len(cells), cells.device), cells.device
-        _list_cones(self, cells, counts, None, None)
-        starts, total = to_offsets(counts)
-        type = id_type(self.num_points + len(self.faces) + len(self.types))
-        corners = empty(4 * total, type, device=device)
-        parents = empty(total, cells.dtype, device=device)
-        _list_cones(self, cells, starts, corners, parents)
-        return CellArray(TETRAHEDRON, fixed_rows(corners, 4), parents)
+    def tetrahedra(self, cells: Array) -> CellArray:
+        ids = vec(4, id_type(self.num_points + len(self.faces) + len(self.types)))
+        made = scatter(_list_cones, len(cells), [ids, cells.dtype], self, cells)
+        return CellArray.of_shape(TETRAHEDRON, *made)
 
     @func
-    def tip(self, c: int) -> Any:
+    def tip(self, c: int) -> int:
         faces, has_middle = self.faces, self.types[c] == _POLYHEDRON
         lowest = i64(faces.entities.points.item(c, 0))
         for k in range(0 if has_middle else faces.entities.count(c)):
@@ -130,14 +126,14 @@ class _Cones:
 
     @func
     def lowest(self, c: int, k: int) -> Any:
-        parts = self.faces.entities
-        lowest = i64(parts.point(c, k, 0))
-        for j in range(1, parts.size(c, k)):
-            lowest = self.lower(lowest, i64(parts.point(c, k, j)))
+        faces = self.faces.entities
+        lowest = i64(faces.point(c, k, 0))
+        for j in range(1, faces.size(c, k)):
+            lowest = self.lower(lowest, i64(faces.point(c, k, j)))
         return lowest
 
     @func
-    def lower(self, p: Any, q: Any) -> Any:
+    def lower(self, p: int, q: int) -> int:
         return min(p, q) if self.ids is None else p if self.ids[p] <= self.ids[q] else q
 
 
@@ -156,22 +152,13 @@ def _find_hubs(faces: Faces, nodes: Array, has_hub: Array) -> None:
             has_hub[f] = not (is_flat or is_collapsed)
 
 
-@kernel(lanes=1)
-def _list_cones(cones: _Cones, cells: Array, starts: Array, corners: Any, parents: Any) -> None:
-    """With no `corners`, only count them, into `starts`."""
-    parts = cones.faces.entities
-    for i in range(len(cells)):
-        c, count, tip = cells[i], 0, cones.tip(cells[i])
-        for k in range(parts.count(c)):
-            hub, size = cones.hub(c, k), parts.size(c, k)
-            for j in range(size if hub != tip else 0):
-                a, b = parts.point(c, k, j), parts.point(c, k, j + 1 if j + 1 < size else 0)
-                if a != b and hub not in (a, b):
-                    if corners is not None:
-                        new = i64(starts[i]) + count
-                        parents[new] = c
-                        for place, point in enumerate((hub, b, a, tip)):
-                            corners[4 * new + place] = point
-                    count += 1
-        if corners is None:
-            starts[i] = count
+@func
+def _list_cones(i: int, cones: _Cones, cells: Array, corners: Stream, parents: Stream) -> None:
+    faces, c, tip = cones.faces.entities, cells[i], cones.tip(cells[i])
+    for k in range(faces.count(c)):
+        hub, size = cones.hub(c, k), faces.size(c, k)
+        for j in range(size if hub != tip else 0):
+            a, b = faces.point(c, k, j), faces.point(c, k, j + 1 if j + 1 < size else 0)
+            if a != b and hub not in (a, b):
+                append(corners, (hub, b, a, tip))
+                append(parents, c)

@@ -82,8 +82,8 @@ def _add_at_ids(
     shares: Shares, rows: RaggedArray, values: Array, firsts: Array, totals: Array, counts: Array
 ) -> None:
     for task in range(len(shares)):
-        for block in shares.blocks():
-            for i in shares.rows(task, block):
+        for chunk in shares.chunks():
+            for i in shares.rows(task, chunk):
                 value = firsts.dtype.scalar(values[i])
                 for j in range(rows.count(i)):
                     p = rows.item(i, j)

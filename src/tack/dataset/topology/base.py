@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from tack import Array, Device
 from tack.arrays import ConstantArray
-from tack.arrays.computed import ComputedArray
+from tack.arrays.computed import AnyArray, ComputedArray
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.dataset.shapes import Shape
 from tack.dataset.topology.averaging import mean_at_ids, mean_over, mean_over_highest
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Topology(WriteOnce):
-    """Cells as lists of points. They never change, so any number of datasets may share them.
+    """Cells as rows of points. The cells never change, so many datasets may share them.
 
     Faces, edges and links are derived on first need, and kept.
 
@@ -126,7 +126,7 @@ class Topology(WriteOnce):
         """The faces that only one solid has, in the order of their cells."""
         return unshared_faces(self)
 
-    def mean_at_points(self, values: Any) -> Array:
+    def mean_at_points(self, values: AnyArray) -> Array:
         """For each point, the mean of some values on cells over the cells that have the point."""
         if (dimensions := cell_dimensions(self)) is not None:
             return mean_over_highest(self.point_cells, dimensions, values)
@@ -147,18 +147,21 @@ class Topology(WriteOnce):
         }
 
     def for_points(self, count: int) -> Self:
-        """These cells, numbered among `count` points. It raises ValueError if they cannot be."""
+        """These cells, numbered among `count` points. Too few points raise ValueError."""
         raise NotImplementedError
 
     def polyhedron_entities(self, kind: str) -> ListedSubEntities:
+        """The "edges" of the polyhedra, or for any other kind their faces."""
         raise NotImplementedError
 
     @cached_property
     def faces(self) -> Faces:
+        """The faces, each numbered once, with the cells on their sides."""
         return frozen(Faces.matched(sub_entities(self, "faces"), self.num_points))
 
     @cached_property
     def edges(self) -> Edges:
+        """The edges, each numbered once, with each cell's edges."""
         return frozen(Edges(sub_entities(self, "edges"), self.num_points))
 
     def nodes(self, order: int) -> Nodes:

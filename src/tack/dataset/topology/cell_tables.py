@@ -1,4 +1,4 @@
-"""A small hash table for each cell, so that a search among a large cell's parts takes no longer."""
+"""A small hash table for each cell, so that a search in a large cell takes no longer."""
 
 from __future__ import annotations
 
@@ -24,27 +24,27 @@ class CellTables:
         self.slots = empty(2 * size, id_type(size), device=device)
 
     @func
-    def clear(self, run: Any) -> None:
+    def clear(self, run: tuple[int, int]) -> None:
         for slot in range(2 * run[0], 2 * (run[0] + run[1])):
             self.slots[slot] = -1
 
     @func
-    def add(self, run: Any, key: Any, index: Any) -> None:
+    def add(self, run: tuple[int, int], key: int, index: int) -> None:
         slot = self.first(run, key)
         while self.slots[slot] >= 0:
             slot = self.next(run, slot)
         self.slots[slot] = index
 
     @func
-    def first(self, run: Any, key: Any) -> Any:
+    def first(self, run: tuple[int, int], key: int) -> Any:
         return 2 * i64(run[0]) + i64(u64(u32(key) * 0x9E37_79B1) * u64(run[1]) >> 31)
 
     @func
-    def next(self, run: Any, slot: Any) -> Any:
+    def next(self, run: tuple[int, int], slot: int) -> int:
         return slot + 1 if slot + 1 < 2 * (run[0] + run[1]) else 2 * i64(run[0])
 
 
 @func
-def pair_key(a: Any, b: Any) -> Any:
+def pair_key(a: int, b: int) -> Any:
     mixed = u32(a) * 0x85EB_CA6B
     return (mixed ^ mixed >> 15) + u32(b)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tack import Array, constant, kernel
+from tack.arrays.computed import AnyArray
 from tack.dataset.shapes import POLYGON, POLYHEDRON, POLYLINE, SHAPES, Shape
 from tack.dataset.topology.ragged import CSR
 from tack.lang.types import i64
@@ -22,8 +23,8 @@ def _corner_range(code: int) -> tuple[int, int]:
 _CORNER_RANGES = constant(tuple(map(_corner_range, range(max(SHAPES) + 2))))
 
 
-def check_offsets(name: str, offsets: Any, rows: int, total: int, row: str) -> None:
-    """That `offsets` cuts `total` items into so many rows."""
+def check_offsets(name: str, offsets: AnyArray, rows: int, total: int, row: str) -> None:
+    """Check that `offsets` cuts `total` items into so many rows."""
     if len(offsets) != rows + 1:
         raise ValueError(f"{name} needs one entry more than the {rows} {row}s, not {len(offsets)}")
     if (bad := _first_decrease(offsets)) < rows:
@@ -35,7 +36,7 @@ def check_offsets(name: str, offsets: Any, rows: int, total: int, row: str) -> N
         raise ValueError(f"{name} must run from 0 to the {total} ids, not {ends}")
 
 
-def checked_shapes(types: Any, offsets: Any) -> tuple[Shape, ...]:
+def checked_shapes(types: AnyArray, offsets: AnyArray) -> tuple[Shape, ...]:
     """The shapes of cells whose codes and sizes agree."""
     bad, lowest, highest = _survey(types, offsets)
     if bad < len(types):
@@ -43,12 +44,12 @@ def checked_shapes(types: Any, offsets: Any) -> tuple[Shape, ...]:
     return (SHAPES[lowest],) if lowest == highest else shapes_in(types)
 
 
-def shapes_in(types: Any) -> tuple[Shape, ...]:
+def shapes_in(types: AnyArray) -> tuple[Shape, ...]:
     return tuple(s for s, found in zip(SHAPES.values(), _find_codes(types), strict=True) if found)
 
 
 def check_ids(cells: CSR, count: int | None) -> None:
-    """That no id is negative, or `count` or more."""
+    """Check that no id is negative, or `count` or more."""
     bad = _first_with_bad_id(cells, i64.max if count is None else count)
     if bad < len(cells):
         ids = cells[bad].tolist()

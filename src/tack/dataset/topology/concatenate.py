@@ -15,12 +15,12 @@ def run_starts(counts: Sequence[int]) -> list[int]:
     return list(itertools.accumulate(counts, initial=0))
 
 
-def concat_shifted(parts: Sequence[Any], dtype: ElementType, shifts: Sequence[int] = ()) -> Array:
+def concat_shifted(arrays: Sequence[Any], dtype: ElementType, shifts: Sequence[int] = ()) -> Array:
     """Arrays end to end, each plus its shift."""
-    starts = run_starts([len(part) for part in parts])
-    out = empty(starts[-1], dtype, device=parts[0].device)
-    for part, start, shift in zip(parts, starts, shifts or itertools.repeat(0), strict=False):
-        _shift(part, shift, out[start:])
+    starts = run_starts([len(values) for values in arrays])
+    out = empty(starts[-1], dtype, device=arrays[0].device)
+    for values, start, shift in zip(arrays, starts, shifts or itertools.repeat(0), strict=False):
+        _shift(values, shift, out[start:])
     return out
 
 

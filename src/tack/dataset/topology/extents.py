@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from tack import Device, func
@@ -19,7 +19,7 @@ class Extent(NamedTuple):
     stop: tuple[int, ...]
 
     @staticmethod
-    def between(first: Any, stop: Any) -> Extent:
+    def between(first: Iterable[int], stop: Iterable[int]) -> Extent:
         lower = tuple(map(int, first))
         return Extent(lower, tuple(map(max, lower, map(int, stop))))
 
@@ -39,7 +39,7 @@ class Extent(NamedTuple):
         return Extent.between(map(max, self.first, other.first), map(min, self.stop, other.stop))
 
     def seen_from(self, frame: Extent) -> Extent:
-        """Counted from another's first corner."""
+        """This extent, counted from another's first corner."""
         return self.shifted([-start for start in frame.first])
 
     def shifted(self, by: Sequence[int]) -> Extent:
@@ -50,34 +50,28 @@ class Extent(NamedTuple):
         return Extent.between(*((*end[:axis], new, *end[axis + 1 :]) for end, new in ends))
 
     def without(self, other: Extent) -> list[Extent]:
-        """What is left, as windows that do not overlap."""
+        """What is left, as extents that do not overlap."""
         if not (common := self & other).size:
             return [self]
-        parts, rest = [], self
+        boxes, rest = [], self
         for axis, (low, high) in enumerate(zip(*common, strict=True)):
-            parts.append(rest.with_range(axis, rest.first[axis], low))
-            parts.append(rest.with_range(axis, high, rest.stop[axis]))
+            boxes.append(rest.with_range(axis, rest.first[axis], low))
+            boxes.append(rest.with_range(axis, high, rest.stop[axis]))
             rest = rest.with_range(axis, low, high)
-        return [part for part in parts if part.size]
+        return [box for box in boxes if box.size]
 
 
-def hull(windows: Sequence[Extent]) -> Extent:
-    firsts, stops = zip(*[w for w in windows if w.size] or [Extent.of((0, 0, 0))], strict=True)
-    return Extent(
-        tuple(map(min, zip(*firsts, strict=True))), tuple(map(max, zip(*stops, strict=True)))
-    )
+def hull(extents: Sequence[Extent]) -> Extent:
+    firsts, stops = zip(*[e for e in extents if e.size] or [Extent.of((0, 0, 0))], strict=True)
+    return Extent.between(map(min, zip(*firsts, strict=True)), map(max, zip(*stops, strict=True)))
 
 
 class ExtentIds(ComputedArray):
-    """The ids that a window's points or cells have in the `whole` grid."""
+    """The ids that an extent's points or cells have in the `whole` grid."""
 
-    def __init__(self, window: Extent, whole: Sequence[int], device: Device) -> None:
-        super().__init__(window.size, i64, device)
-        self.first, self.dims, self.whole = window.first, window.dims, tuple(whole)
-
-    @property
-    def window(self) -> Extent:
-        return Extent.of(self.dims).shifted(self.first)
+    def __init__(self, extent: Extent, whole: Sequence[int], device: Device) -> None:
+        super().__init__(extent.size, i64, device)
+        self.first, self.dims, self.whole = extent.first, extent.dims, tuple(whole)
 
     @func
     def element(self, index: int) -> Any:

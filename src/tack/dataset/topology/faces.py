@@ -76,17 +76,11 @@ class _Pairs(RaggedArray):
 
 
 class Edges(RaggedArray):
-    """Each edge's two points, the lower id first.
-
-    Attributes:
-        of_cells: Each cell's edges.
-    """
+    """Each edge's two points, the lower id first. `of_cells` has each cell's edges."""
 
     def __init__(self, entities: SubEntities, num_points: int) -> None:
-        self.entities, (self.of_cells, self.sides, self.shift, _) = (
-            entities,
-            match(entities, num_points),
-        )
+        self.entities = entities
+        self.of_cells, self.sides, self.shift, _ = match(entities, num_points)
         self.dtype, self.device = entities.points.dtype, entities.points.device
 
     @func

@@ -76,7 +76,7 @@ class GridCorners(CSR):
         return self.dtype([first + self.flat.lattice.steps[j] for j in range(count)])
 
 
-class _GridLists(RaggedArray):
+class _GridRows(RaggedArray):
     def __init__(self, corners: GridCorners, size: int, dtype: ScalarType) -> None:
         # Holding the connectivity also tells a kernel which device this is on.
         self.grid, self.size, self.dtype, self.device = corners.flat, size, dtype, corners.device
@@ -86,7 +86,7 @@ class _GridLists(RaggedArray):
         return self.size
 
 
-class GridLinks(_GridLists):
+class GridLinks(_GridRows):
     @func
     def _box(self, p: int) -> tuple[Any, Any]:
         """The lowest cell at a point, and how many there are along each axis."""
@@ -137,7 +137,7 @@ def _place(corners: Sequence[Sequence[int]], dimension: int) -> tuple[int, int]:
     return axis, corners[0][axis]
 
 
-class GridCellFaces(_GridLists):
+class GridCellFaces(_GridRows):
     def __init__(self, corners: GridCorners, numbers: FaceNumbers, dtype: ScalarType) -> None:
         super().__init__(corners, len(corners), dtype)
         self.numbers = numbers
@@ -153,7 +153,7 @@ class GridCellFaces(_GridLists):
         return self.dtype(numbers.firsts[axis] + i + numbers.strides[axis] * layers)
 
 
-class GridSides(_GridLists):
+class GridSides(_GridRows):
     def __init__(self, corners: GridCorners, numbers: FaceNumbers) -> None:
         super().__init__(corners, numbers.size, i64)
         self.numbers = numbers

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tack import Array, arange, array, constant, func
 from tack.algorithms import append, scatter
@@ -23,10 +23,8 @@ DIMENSIONS = constant(
 
 
 def groups_of(topology: Topology, ids: Array | None) -> dict[Shape, Array | None]:
-    """Each shape with those of the cells `ids` that have that shape. None stands for all cells."""
-    if ids is None:
-        return topology.cells_by_shape
-    return group_by_shape(topology, ids)
+    """Each shape with its cells among `ids`. None stands for all cells."""
+    return topology.cells_by_shape if ids is None else group_by_shape(topology, ids)
 
 
 def group_by_shape(topology: Topology, ids: Array | None) -> dict[Shape, Array | None]:
@@ -53,7 +51,9 @@ def cell_dimensions(topology: Topology) -> Array | None:
 
 
 @func
-def _sort_cell(i: int, ids: Array | None, types: Array, codes: Any, *groups: Stream) -> None:
+def _sort_cell(
+    i: int, ids: Array | None, types: Array, codes: tuple[int, ...], *groups: Stream
+) -> None:
     c = i if ids is None else ids[i]
     for code, group in zip(codes, groups, strict=True):
         if types[c] == code:

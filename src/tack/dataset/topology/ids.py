@@ -10,7 +10,7 @@ from tack import Array, Device, array, empty, func, kernel
 from tack.algorithms import exclusive_scan
 from tack.algorithms.ids import id_type
 from tack.arrays import Components, Transform
-from tack.arrays.computed import ComputedArray
+from tack.arrays.computed import AnyArray, ComputedArray
 from tack.arrays.frozen import snapshot
 from tack.lang.types import DTypeLike, i32, i64
 
@@ -43,7 +43,7 @@ def _difference(ends: Any) -> Any:
     return ends[1] - ends[0]
 
 
-def as_ids(name: str, values: Any, device: Device, asked: DTypeLike | None = None) -> Any:
+def as_ids(name: str, values: Any, device: Device, asked: DTypeLike | None = None) -> AnyArray:
     """A user's integers on a device. They are copied, unless they are frozen there as ids."""
     is_placed = isinstance(values, Array | ComputedArray)
     if not is_placed:
@@ -67,7 +67,7 @@ def as_ids(name: str, values: Any, device: Device, asked: DTypeLike | None = Non
 
 @kernel
 def _convert(values: Array, ids: Array) -> int:
-    """Give whether any has changed."""
+    """Give whether any value has changed."""
     has_changed = 0
     for i in range(len(ids)):
         ids[i] = id = ids.dtype(values[i])

@@ -1,9 +1,9 @@
 """Numbering the faces or edges that cells share.
 
-Each cell's own copy of a part is a *side*. Sides are put in buckets by their lowest point, and each
-bucket is a small hash table in which equal sides meet. So the work is linear however many cells
-share a point, and stays as local in memory as the mesh's numbering is. Parts are numbered in the
-order in which the cells first have them, on every device and for any number of threads.
+A cell's own copy of a sub-entity is a *side*. Sides are put in buckets by their lowest point, and
+each bucket is a small hash table in which equal sides meet. So the work is linear however many
+cells share a point, and stays as local in memory as the mesh's numbering is. Sub-entities are
+numbered in the order in which cells first have them, on any device and for any number of threads.
 """
 
 from __future__ import annotations
@@ -20,13 +20,13 @@ from tack.lang.types import i64
 
 
 class Matching(NamedTuple):
-    """The parts of a mesh, each numbered once.
+    """The faces or edges of a mesh, each numbered once.
 
     Attributes:
-        of_cells: Each cell's parts, by their numbers.
-        sides: Each part's first and last side, as `side_code` writes them, or its one side and -1.
+        of_cells: Each cell's sub-entities, by their numbers.
+        sides: The `side_code` of each sub-entity's first and last side, or of its one side and -1.
         shift: What `side_code` needs.
-        is_crowded: Whether any part has more than two sides.
+        is_non_manifold: Whether any sub-entity has more than two sides.
     """
 
     of_cells: CSR
@@ -37,12 +37,12 @@ class Matching(NamedTuple):
 
 @func
 def side_code(c: int, k: int, shift: int) -> Any:
-    """Part `k` of cell `c` as one number."""
+    """Sub-entity `k` of cell `c` as one number."""
     return i64(c) << (shift & 63) | k
 
 
 @func
-def split_code(code: Any, shift: int) -> tuple[Any, Any]:
+def split_code(code: int, shift: int) -> tuple[Any, Any]:
     cell = i64(code) >> (shift & 63)
     return cell, code - (cell << (shift & 63))
 
@@ -54,7 +54,7 @@ def shift_for(most: int) -> int:
 def match(entities: SubEntities, num_points: int) -> Matching:
     cells, device, shift = len(entities.points), entities.points.device, shift_for(entities.most())
     codes = id_type(cells << shift)
-    # Each side's entry is first its slot in the table, and in the end its part's number.
+    # Each side's entry is first its slot in the table, and in the end its sub-entity's number.
     entries = entities.new_rows(i64 if entities.points.dtype is i64 else codes)
 
     buckets = zeros(num_points + 1, codes, device=device)
@@ -104,7 +104,7 @@ def _enter(hashes: _SideHashes, buckets: Array, table: Array, entries: CSR) -> N
 
 @kernel(lanes=1)
 def _find_firsts(shift: int, table: Array, entries: CSR, counts: Array) -> None:
-    """Count the parts that each cell is the first to have, and complement those entries."""
+    """Count the sub-entities that each cell is the first to have, and complement those entries."""
     for c in range(len(entries)):
         count = 0
         for k in range(entries.count(c)):

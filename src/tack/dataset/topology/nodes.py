@@ -41,9 +41,8 @@ def number_nodes(topology: Topology, order: int) -> Nodes:
             continue
         kinds.append((of_cells, size))
         size += count
-    nodes = sub_entities(topology, "nodes").new_rows(
-        i64 if topology.id_dtype is i64 else id_type(size)
-    )
+    ids = i64 if topology.id_dtype is i64 else id_type(size)
+    nodes = sub_entities(topology, "nodes").new_rows(ids)
     _join(tuple(kinds), nodes)
     return Nodes(nodes, size)
 

@@ -98,8 +98,8 @@ def _flip(c: int, k: int, place: int, bits: Any, shares: Shares, task: int, sums
 @kernel(lanes=1)
 def _flip_all(shares: Shares, faces: _HashedFaces, checksums: Array) -> None:
     for task in range(len(shares)):
-        for block in shares.blocks():
-            for c in shares.rows(task, block):
+        for chunk in shares.chunks():
+            for c in shares.rows(task, chunk):
                 faces.visit(c, _flip, shares, task, checksums)
 
 

@@ -1,4 +1,4 @@
-"""Some of the places in an array: those in a window, in a list or under a mask."""
+"""Some of the places in an array: an extent of them, a list or a mask."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tack import Array, Device, device_class, empty, func, kernel, ndindex
+from tack.arrays.computed import AnyArray
 from tack.dataset.topology.extents import Extent
 from tack.lang.types import i64
 
@@ -22,11 +23,11 @@ class Places:
         return math.prod(self.shape)
 
     @func
-    def at(self, k: int, j: int, i: int) -> Any:
+    def at(self, k: int, j: int, i: int) -> int:
         raise NotImplementedError
 
     @func
-    def has(self, k: int, j: int, i: int) -> Any:
+    def has(self, k: int, j: int, i: int) -> bool:
         return True
 
     def listed(self, device: Device) -> Any:
@@ -36,18 +37,18 @@ class Places:
 
 
 class Within(Places):
-    """A window on the values of a grid of `dims`."""
+    """An extent of the values of a grid of `dims`."""
 
-    def __init__(self, window: Extent, dims: Sequence[int]) -> None:
-        self.shape, self.row, self.layer = window.dims[::-1], dims[0], dims[0] * dims[1]
-        self.start = window.first[0] + self.row * window.first[1] + self.layer * window.first[2]
+    def __init__(self, extent: Extent, dims: Sequence[int]) -> None:
+        self.shape, self.row, self.layer = extent.dims[::-1], dims[0], dims[0] * dims[1]
+        self.start = extent.first[0] + self.row * extent.first[1] + self.layer * extent.first[2]
 
     @staticmethod
     def all_of(shape: Sequence[int]) -> Within:
         return Within(Extent.of(shape[::-1]), shape[::-1])
 
     @func
-    def at(self, k: int, j: int, i: int) -> Any:
+    def at(self, k: int, j: int, i: int) -> int:
         return self.start + self.layer * k + self.row * j + i
 
 
@@ -64,11 +65,11 @@ class Listed(Places):
 
 
 class Masked(Places):
-    def __init__(self, mask: Any) -> None:
+    def __init__(self, mask: AnyArray) -> None:
         self.mask, self.shape = mask, (1, 1, len(mask))
 
     @func
-    def at(self, k: int, j: int, i: int) -> Any:
+    def at(self, k: int, j: int, i: int) -> int:
         return i
 
     @func
@@ -79,14 +80,14 @@ class Masked(Places):
 class MaskedLayers(Places):
     """Whole layers of a grid, but for the places that one mask flags in each.
 
-    Long rows sum sooner than a window's.
+    Long rows sum sooner than an extent's.
     """
 
     def __init__(self, layers: range, mask: Array) -> None:
         self.first, self.mask, self.shape = layers.start, mask, (1, len(layers), len(mask))
 
     @func
-    def at(self, k: int, j: int, i: int) -> Any:
+    def at(self, k: int, j: int, i: int) -> int:
         return (self.first + j) * len(self.mask) + i
 
     @func
@@ -94,12 +95,12 @@ class MaskedLayers(Places):
         return self.mask[i] == 0
 
 
-def copy_places(source: Any, here: Places, target: Array, there: Places) -> None:
+def copy_places(source: AnyArray, here: Places, target: Array, there: Places) -> None:
     if here.size:
         _copy(source, here, target, there)
 
 
-def picked(values: Any, places: Places) -> Array:
+def picked(values: AnyArray, places: Places) -> Array:
     out = empty(places.size, values.dtype, device=values.device)
     copy_places(values, places, out, Within.all_of(places.shape))
     return out

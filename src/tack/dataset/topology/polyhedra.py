@@ -1,7 +1,7 @@
 """Polyhedra's faces: checking them, winding them alike, and finding their edges.
 
-They are kept as the numbers of their cell's corners, as a fixed shape's are, so they hold whatever
-the points are renumbered to.
+Faces are kept as the numbers of their cell's corners, as a fixed shape's are, so renumbering the
+points does not change them.
 """
 
 from __future__ import annotations
@@ -13,15 +13,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack import Array, constant, empty, func, kernel
+from tack.algorithms import append, scatter
+from tack.algorithms.ids import id_type
+from tack.algorithms.streams import Stream, reserve
+from tack.arrays.computed import AnyArray
 from tack.dataset.shapes import POLYHEDRON
 from tack.dataset.topology.checks import check_offsets
-from tack.dataset.topology.ids import as_ids, new_counts, to_offsets
+from tack.dataset.topology.ids import as_ids
 from tack.dataset.topology.ragged import CSR, FixedRows
-from tack.dataset.topology.sub_entities import ListedSubEntities, hash64
+from tack.dataset.topology.sub_entities import ListedSubEntities, SubEntities, hash64
 from tack.lang.types import i64, u16, u64
 
 MAX_CORNERS = constant(60_000)
-"""Of one polyhedron, over all its faces. Winding them takes the square of this."""
+"""The most corners in all of one polyhedron's faces. Winding the faces takes the square of this."""
 
 _CODE = constant(POLYHEDRON.code)
 _FAULTS = (
@@ -57,7 +61,7 @@ class Polyhedra(NamedTuple):
 
 
 def from_nested(cells: Sequence[Any], types: Any) -> Polyhedra:
-    """From a list of faces for each polyhedron, in the order of the cells."""
+    """`Polyhedra` from a list of faces for each polyhedron, in the order of the cells."""
     is_polyhedron = np.asarray(types) == POLYHEDRON.code
     if len(cells) != is_polyhedron.sum():
         raise ValueError(
@@ -74,7 +78,7 @@ def from_nested(cells: Sequence[Any], types: Any) -> Polyhedra:
     return Polyhedra(counts.cumsum(), face_offsets, list(itertools.chain.from_iterable(faces)))
 
 
-def checked_faces(given: Polyhedra, types: Any, points: CSR) -> ListedSubEntities:
+def checked_faces(given: Polyhedra, types: AnyArray, points: CSR) -> ListedSubEntities:
     """Closed polyhedra, each with all its faces wound as its first is."""
     cells, device = len(types), points.device
     starts, offsets, ids = (as_ids(*named, device) for named in given._asdict().items())
@@ -97,16 +101,13 @@ def with_point_ids(faces: ListedSubEntities) -> Polyhedra:
 
 def edges_of(faces: ListedSubEntities) -> ListedSubEntities:
     """The faces have each edge once in each direction, so the rising ones are all of them."""
-    counts = new_counts(len(faces.points), faces.points.device)
-    _list_edges(faces, counts, None)
-    starts, total = to_offsets(counts)
-    corners = empty(2 * total, u16, device=faces.points.device)
-    _list_edges(faces, starts, corners)
+    dtypes = [id_type(len(faces.corners.values)), u16]
+    starts, corners = scatter(_list_edges, len(faces.points), dtypes, faces)
     return ListedSubEntities(faces.points, starts, FixedRows(corners, 2))
 
 
 @func
-def side_of(faces: ListedSubEntities, c: int, k: int, j: int) -> tuple[Any, Any]:
+def side_of(faces: SubEntities, c: int, k: int, j: int) -> tuple[Any, Any]:
     """The corners at the ends of side `j` of a face."""
     return faces.corner(c, k, j), faces.corner(c, k, j + 1 if j + 1 < faces.size(c, k) else 0)
 
@@ -198,9 +199,9 @@ def _shared_direction(faces: ListedSubEntities, c: int, one: int, other: int) ->
 
 
 @func
-def reverse_row(lists: CSR, i: int) -> None:
+def reverse_row(rows: CSR, i: int) -> None:
     """Turn a polygon around, keeping its first corner."""
-    start, count, flat = lists.start(i), lists.count(i), lists.flat
+    start, count, flat = rows.start(i), rows.count(i), rows.flat
     for j in range(1, (count + 1) // 2):
         flat[start + j], flat[start + count - j] = flat[start + count - j], flat[start + j]
 
@@ -213,16 +214,14 @@ def _globalize(faces: ListedSubEntities, ids: Array) -> None:
             ids[place] = faces.points.item(c, corners.flat[place])
 
 
-@kernel(lanes=1)
-def _list_edges(faces: ListedSubEntities, starts: Array, corners: Array | None) -> None:
-    """With no `corners`, only count them, into `starts`."""
-    for c in range(len(faces.points)):
-        count = i64(0)
-        for k in range(faces.count(c)):
-            for j in range(faces.size(c, k)):
-                a, b = side_of(faces, c, k, j)
-                if corners is not None and a < b:
-                    corners[2 * (starts[c] + count)], corners[2 * (starts[c] + count) + 1] = a, b
-                count += a < b
-        if corners is None:
-            starts[c] = count
+@func
+def _list_edges(c: int, faces: SubEntities, starts: Stream, corners: Stream) -> None:
+    if c == 0:
+        append(starts, 0)
+    for k in range(faces.count(c)):
+        for j in range(faces.size(c, k)):
+            a, b = side_of(faces, c, k, j)
+            if a < b:
+                append(corners, a)
+                append(corners, b)
+    append(starts, reserve(corners, 0) // 2)

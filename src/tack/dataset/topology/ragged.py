@@ -1,4 +1,4 @@
-"""A list of ids for each cell, face or point, however it is stored or computed."""
+"""A row of ids for each cell, face or point, however it is stored or computed."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from tack import Array, Device, device_class, empty, func, kernel, vec
 from tack.algorithms import nonzero
 from tack.algorithms.ids import id_type
 from tack.arrays import CountingArray, Strided
+from tack.arrays.computed import AnyArray
 from tack.arrays.frozen import WriteOnce
 from tack.arrays.inputs import position
 from tack.dataset.topology.ids import new_counts, to_offsets
@@ -24,11 +25,7 @@ class RaggedArray(WriteOnce):
     """Rows of ids whose lengths may differ.
 
     Kernels use `len`, `count(i)` and `item(i, j)`. On the host, indexing and iteration give rows
-    as NumPy arrays, and `numpy()` gives a table that is padded with -1.
-
-    Attributes:
-        offsets: Where each row starts in `values`, and then where the last ends.
-        values: All the rows, one after another.
+    as NumPy arrays.
     """
 
     dtype: ScalarType
@@ -40,10 +37,12 @@ class RaggedArray(WriteOnce):
 
     @func
     def count(self, i: int) -> int:
+        """The length of a row."""
         raise NotImplementedError
 
     @func
     def item(self, i: int, j: int) -> Any:
+        """Item `j` of row `i`."""
         raise NotImplementedError
 
     @func
@@ -86,21 +85,25 @@ class RaggedArray(WriteOnce):
 
     @property
     def offsets(self) -> Any:
+        """Where each row starts in `values`, and then where the last ends."""
         counts = new_counts(len(self), self.device)
         _count(self, counts)
         return to_offsets(counts)[0]
 
     @property
     def values(self) -> Any:
+        """All the rows, one after another."""
         return self.packed().values
 
     def packed(self) -> CSR:
+        """The same rows as CSR."""
         offsets = self.offsets
         values = empty(offsets[-1], self.dtype, device=self.device)
         _pack(self, offsets, values)
         return CSR(offsets, values)
 
     def numpy(self) -> npt.NDArray[Any]:
+        """The rows on the host, as a table that is padded with -1."""
         packed = self.packed()
         counts = np.diff(packed.offsets)
         table = np.full((len(counts), counts.max(initial=0)), -1, self.dtype.dtype)
@@ -222,10 +225,10 @@ class Spans(RaggedArray):
 
 
 class PermutedRows(RaggedArray):
-    """Some rows of other lists."""
+    """Some rows of another ragged array."""
 
-    def __init__(self, lists: RaggedArray, ids: Any) -> None:
-        self.lists, self.ids, self.dtype, self.device = lists, ids, lists.dtype, lists.device
+    def __init__(self, source: RaggedArray, ids: AnyArray) -> None:
+        self.source, self.ids, self.dtype, self.device = source, ids, source.dtype, source.device
 
     @func
     def __len__(self) -> int:
@@ -233,54 +236,54 @@ class PermutedRows(RaggedArray):
 
     @func
     def count(self, i: int) -> int:
-        return self.lists.count(self.ids[i])
+        return self.source.count(self.ids[i])
 
     @func
     def item(self, i: int, j: int) -> Any:
-        return self.lists.item(self.ids[i], j)
+        return self.source.item(self.ids[i], j)
 
     @func
     def prefetch(self, i: int) -> None:
-        self.lists.prefetch(self.ids[i])
+        self.source.prefetch(self.ids[i])
 
 
-def even_offsets(rows: int, width: int, values: Any) -> CountingArray:
+def even_offsets(rows: int, width: int, values: AnyArray | RaggedArray) -> CountingArray:
     type = i64 if values.dtype is i64 else id_type(rows * width)
     return CountingArray(rows + 1, 0, width, type, device=values.device)
 
 
-def fixed_rows(values: Any, width: int) -> CSR:
+def fixed_rows(values: AnyArray, width: int) -> CSR:
     if isinstance(values, Array):
         return FixedRows(values, width)
     return CSR(even_offsets(len(values) // width, width, values), values)
 
 
-def ranges(offsets: Any, total: int) -> CSR:
+def ranges(offsets: AnyArray, total: int) -> CSR:
     """Rows of consecutive ids, such as those of values that each cell has to itself."""
     return CSR(offsets, CountingArray(total, dtype=offsets.dtype, device=offsets.device))
 
 
 @kernel
-def _count(lists: RaggedArray, counts: Array) -> None:
-    for i in range(len(lists)):
-        counts[i] = lists.count(i)
+def _count(rows: RaggedArray, counts: Array) -> None:
+    for i in range(len(rows)):
+        counts[i] = rows.count(i)
 
 
 @kernel
-def _pack(lists: RaggedArray, offsets: Array, values: Array) -> None:
-    for i in range(len(lists)):
-        for j in range(lists.count(i)):
-            values[offsets[i] + j] = lists.item(i, j)
+def _pack(rows: RaggedArray, offsets: Array, values: Array) -> None:
+    for i in range(len(rows)):
+        for j in range(rows.count(i)):
+            values[offsets[i] + j] = rows.item(i, j)
 
 
 @kernel
-def _count_one(lists: RaggedArray, i: int) -> int:
+def _count_one(rows: RaggedArray, i: int) -> int:
     for _ in range(0):
         pass
-    return lists.count(i)
+    return rows.count(i)
 
 
 @kernel
-def _read_row(lists: RaggedArray, i: int, row: Array) -> None:
+def _read_row(rows: RaggedArray, i: int, row: Array) -> None:
     for j in range(len(row)):
-        row[j] = lists.item(i, j)
+        row[j] = rows.item(i, j)

@@ -1,7 +1,7 @@
 """Dividing among tasks a loop over rows that updates something at each of their ids.
 
 A CPU's atomics cost many times a plain update. But neighbouring rows of most meshes have nearby
-ids, so a task can own a band of the ids, and visit only the blocks of rows that reach into it.
+ids, so a task can own a band of the ids, and visit only the chunks of rows that reach into it.
 """
 
 from __future__ import annotations
@@ -14,9 +14,9 @@ from tack.arrays.computed import ComputedArray
 from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.lang.types import i64, u64
 
-_BLOCK = constant(1024)
+_CHUNK = constant(1024)
 _OVERLAP = 0.125
-"""The part of the rows that may be visited by two tasks."""
+"""The fraction of the rows that may be visited by two tasks."""
 
 
 @device_class
@@ -34,19 +34,19 @@ class Shares:
         return self.num_tasks
 
     @func
-    def blocks(self) -> Any:
+    def chunks(self) -> range:
         return range(1)
 
     @func
-    def rows(self, task: int, block: int) -> Any:
+    def rows(self, task: int, chunk: int) -> range:
         return range(task, task + 1)
 
     @func
-    def owns(self, task: int, id: Any) -> Any:
+    def owns(self, task: int, id: int) -> bool:
         return True
 
     @func
-    def add(self, array: Array, index: Any, value: Any) -> Any:
+    def add(self, array: Array, index: int, value: Any) -> Any:
         """Give the old value."""
         return atomic_add(array, index, value)
 
@@ -58,26 +58,26 @@ class Shares:
 class _Bands(Shares):
     is_ordered = True
 
-    def __init__(self, rows: int, extents: Array, tasks: int, count: int) -> None:
-        self.num_rows, self.num_tasks, self.extents = rows, tasks, extents
+    def __init__(self, rows: int, id_ranges: Array, tasks: int, count: int) -> None:
+        self.num_rows, self.num_tasks, self.id_ranges = rows, tasks, id_ranges
         self.width = ceil_div(max(count, 1), tasks)
 
     @func
-    def blocks(self) -> Any:
-        return range(len(self.extents))
+    def chunks(self) -> range:
+        return range(len(self.id_ranges))
 
     @func
-    def rows(self, task: int, block: int) -> Any:
-        lowest, highest = self.extents[block] - task * self.width
-        stop = min((block + 1) * _BLOCK, self.num_rows)
-        return range(block * _BLOCK, stop if highest >= 0 and lowest < self.width else 0)
+    def rows(self, task: int, chunk: int) -> range:
+        lowest, highest = self.id_ranges[chunk] - task * self.width
+        stop = min((chunk + 1) * _CHUNK, self.num_rows)
+        return range(chunk * _CHUNK, stop if highest >= 0 and lowest < self.width else 0)
 
     @func
-    def owns(self, task: int, id: Any) -> Any:
+    def owns(self, task: int, id: int) -> Any:
         return u64(id - task * self.width) < u64(self.width)
 
     @func
-    def add(self, array: Array, index: Any, value: Any) -> Any:
+    def add(self, array: Array, index: int, value: Any) -> Any:
         old = array[index]
         array[index] = old + value
         return old
@@ -91,44 +91,44 @@ class Reach(NamedTuple):
     """Which ids some rows reach.
 
     Attributes:
-        extents: The lowest and the highest id in each block of rows.
-        spans: The sum of the extents' widths.
+        id_ranges: The lowest and the highest id in each chunk of rows.
+        spans: The sum of the ranges' widths.
         lowest, highest: The extremes of all the ids, and of 0 and -1.
     """
 
-    extents: Array
+    id_ranges: Array
     spans: int
     lowest: int
     highest: int
 
     @staticmethod
     def of(rows: RaggedArray) -> Reach:
-        extents = empty(ceil_div(len(rows), _BLOCK), vec2(i64), device=rows.device)
-        return Reach(extents, *_find_extents(rows, extents))
+        id_ranges = empty(ceil_div(len(rows), _CHUNK), vec2(i64), device=rows.device)
+        return Reach(id_ranges, *_find_id_ranges(rows, id_ranges))
 
 
 def shares_of(rows: RaggedArray, count: int, reach: Reach | None = None) -> Shares:
-    """For rows whose ids are under `count`."""
+    """How to divide a loop over rows whose ids are under `count`."""
     if takes_tiles(rows):
         return Shares(len(rows))
-    extents, spans, _, _ = reach or Reach.of(rows)
-    tasks = min(int(_OVERLAP * count * len(extents) / max(spans, 1)), 256)
-    is_worth = tasks >= 4 or len(extents) <= 64
-    return _Bands(len(rows), extents, max(tasks, 1), count) if is_worth else Shares(len(rows))
+    id_ranges, spans, _, _ = reach or Reach.of(rows)
+    tasks = min(int(_OVERLAP * count * len(id_ranges) / max(spans, 1)), 256)
+    is_worth = tasks >= 4 or len(id_ranges) <= 64
+    return _Bands(len(rows), id_ranges, max(tasks, 1), count) if is_worth else Shares(len(rows))
 
 
 @kernel(lanes=1)
-def _find_extents(rows: RaggedArray, extents: Array) -> tuple[int, int, int]:
+def _find_id_ranges(rows: RaggedArray, id_ranges: Array) -> tuple[int, int, int]:
     spans, least, most = i64(0), i64(0), i64(-1)
-    for block in range(len(extents)):
+    for chunk in range(len(id_ranges)):
         lowest, highest = rows.dtype(rows.dtype.max), rows.dtype(-1)
-        first, count = block * _BLOCK, min(_BLOCK, len(rows) - block * _BLOCK)
+        first, count = chunk * _CHUNK, min(_CHUNK, len(rows) - chunk * _CHUNK)
         # A CSR array's rows run on into each other, and one long loop is quicker than many.
         is_flat = isinstance(rows, CSR) and not isinstance(rows.flat, ComputedArray)
         for i in range(first, first + (1 if is_flat else count)):
             for j in range(rows.count_in(first, count) if is_flat else rows.count(i)):
                 lowest, highest = min(lowest, rows.item(i, j)), max(highest, rows.item(i, j))
-        extents[block] = [lowest, highest]
+        id_ranges[chunk] = [lowest, highest]
         spans += max(i64(highest) - lowest, 0)
         least = min(least, i64(lowest))
         most = max(most, i64(highest))

@@ -6,10 +6,11 @@ import math
 import operator
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from tack import Array, Device, empty, func, kernel, ndindex
 from tack.algorithms.ids import id_type
+from tack.arrays.computed import AnyArray
 from tack.dataset.shapes import HEXAHEDRON, LINE, PIXEL, QUAD, VERTEX, VOXEL
 from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.base import Topology
@@ -33,11 +34,11 @@ from tack.runtime.devices import backend_of
 class StructuredTopology(Topology):
     """A grid of one to three dimensions, with x fastest. Its cells are lines, quads or hexahedra.
 
-    As in VTK, those of a uniform or rectilinear grid are pixels or voxels instead.
+    As in VTK, the cells of a uniform or rectilinear grid are pixels or voxels instead.
 
     Attributes:
         point_dims: The number of points along x, y and z, padded with ones.
-        cell_dims: The number of cells along each. An axis with one point counts as one.
+        cell_dims: The number of cells along each axis. An axis with one point counts as one.
 
     >>> import tack.dataset as td
     >>> td.StructuredTopology((3, 2)).cell_points.numpy().tolist()
@@ -85,6 +86,7 @@ class StructuredTopology(Topology):
     def variant(
         self, device: str | Device, *, is_mirrored: bool, is_aligned: bool | None = None
     ) -> Self:
+        """A grid of the same size on some device, with its cells mirrored or aligned, or not."""
         is_aligned = self.is_aligned if is_aligned is None else is_aligned
         grid = type(self).__new__(type(self))
         grid._lay_out(
@@ -107,9 +109,8 @@ class StructuredTopology(Topology):
         return self
 
     def array_shape(self, on: str) -> tuple[int, ...]:
-        dims = zip(
-            self.point_dims if on == "points" else self.cell_dims, self.point_dims, strict=True
-        )
+        counts = self.point_dims if on == "points" else self.cell_dims
+        dims = zip(counts, self.point_dims, strict=True)
         return tuple(count for count, points in dims if points != 1)[::-1]
 
     def outer_faces(self) -> Sides:
@@ -118,7 +119,7 @@ class StructuredTopology(Topology):
         cells = flagged(is_outer.reshape(-1))
         return sides_where(_has_one_side, self.faces, self.faces.entities, cells)
 
-    def mean_at_points(self, values: Any) -> Array:
+    def mean_at_points(self, values: AnyArray) -> Array:
         out = empty(self.point_dims[::-1], float_type(values.dtype), device=self.device)
         _grid_cells_to_points(values, self.cell_dims, out)
         return out.reshape(-1)
@@ -137,32 +138,32 @@ class StructuredTopology(Topology):
 
     @cached_property
     def faces(self) -> Faces:
-        parts, corners = sub_entities(self, "faces"), self.cell_points
+        entities, corners = sub_entities(self, "faces"), self.cell_points
         if not (self.num_cells and self.dimension):
-            return Faces.matched(parts, self.num_points)
+            return Faces.matched(entities, self.num_points)
         numbers = FaceNumbers(self.lattice, self.shapes[0].faces)
         ids = i64 if self.id_dtype is i64 else id_type(numbers.size)
         of_cells, sides = GridCellFaces(corners, numbers, ids), GridSides(corners, numbers)
-        return Faces(parts, of_cells, sides, numbers.shift)
+        return Faces(entities, of_cells, sides, numbers.shift)
 
     def __repr__(self) -> str:
         return f"StructuredTopology({self.point_dims})"
 
 
 @func
-def _has_one_side(faces: Any, parts: SubEntities, c: int, k: int) -> Any:
+def _has_one_side(faces: Faces, entities: SubEntities, c: int, k: int) -> bool:
     return faces.sides.count(faces.of_cells.item(c, k)) == 1
 
 
 @kernel
-def _mark_outer_cells(point_dims: Any, out: Array) -> None:
+def _mark_outer_cells(point_dims: tuple[int, ...], out: Array) -> None:
     for k, j, i in ndindex(*out.shape):
         axes = zip((i, j, k), point_dims, strict=True)
         out[k, j, i] = any(points > 1 and index in (0, points - 2) for index, points in axes)
 
 
 @kernel
-def _grid_cells_to_points(cells: Array, dims: Any, out: Array) -> None:
+def _grid_cells_to_points(cells: Array, dims: tuple[int, ...], out: Array) -> None:
     """On the outside a cell stands in for its missing neighbour, which leaves the mean alike."""
     nx, ny, nz = dims
     for k, j, i in ndindex(*out.shape):

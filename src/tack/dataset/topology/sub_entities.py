@@ -1,4 +1,4 @@
-"""A cell's faces, edges or nodes, as kernels see them: each part is a list of the cell's corners.
+"""A cell's faces, edges or nodes, as kernels see them: each is a row of the cell's corners.
 
 Each kind of shape has a class that answers `count`, `size` and `corner`. `sub_entities` picks one,
 or combines several for a mixed mesh.
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from tack import Array, Device, array, device_class, empty, func, kernel
+from tack.arrays.computed import AnyArray
 from tack.dataset.shapes import POLYGON, POLYHEDRON, POLYLINE, SHAPES, Shape
 from tack.dataset.shapes.reference import SubEntity
 from tack.dataset.shapes.tables import with_tables
@@ -28,7 +29,7 @@ class SubEntities:
     """The faces, edges or nodes of each cell in `points`.
 
     Attributes:
-        COUNT: How many parts every cell has, or None if that varies.
+        COUNT: How many sub-entities every cell has, or None if that varies.
     """
 
     COUNT: ClassVar[int | None] = None
@@ -42,12 +43,12 @@ class SubEntities:
 
     @func
     def size(self, c: int, k: int) -> int:
-        """The number of corners of part `k`."""
+        """The number of corners of sub-entity `k`."""
         return 2
 
     @func
     def corner(self, c: int, k: int, j: int) -> int:
-        """Which of the cell's corners is corner `j` of part `k`."""
+        """Which of the cell's corners is corner `j` of sub-entity `k`."""
         raise NotImplementedError
 
     @func
@@ -55,8 +56,8 @@ class SubEntities:
         return self.points.item(c, self.corner(c, k, j))
 
     @func
-    def signature(self, c: int, k: int, renamed: Any = None) -> tuple[Any, Any]:
-        """A part's lowest point id, and a 64-bit hash of its points that ignores their order.
+    def signature(self, c: int, k: int, renamed: AnyArray | None = None) -> tuple[Any, Any]:
+        """A sub-entity's lowest point id, and a 64-bit hash of its points in any order.
 
         A repeated point counts once, so a collapsed quad is the triangle that it looks like.
         `renamed` maps the ids first.
@@ -71,11 +72,11 @@ class SubEntities:
         return lowest, total
 
     def most(self) -> int:
-        """The highest count."""
+        """The most sub-entities that a cell has."""
         return _most(self) if self.COUNT is None else self.COUNT
 
     def offsets(self) -> tuple[Any, int]:
-        """How many parts the cells before each have, and the total."""
+        """Where each cell's sub-entities start among all, and their total."""
         cells = len(self.points)
         if self.COUNT:
             return even_offsets(cells, self.COUNT, self.points), cells * self.COUNT
@@ -84,30 +85,26 @@ class SubEntities:
         return to_offsets(counts)
 
     def new_rows(self, dtype: ScalarType) -> CSR:
-        """Room for an id for each part of each cell."""
+        """Room for an id for each sub-entity of each cell."""
         offsets, total = self.offsets()
         values = empty(total, dtype, device=self.points.device)
         return fixed_rows(values, self.COUNT) if self.COUNT else CSR(offsets, values)
 
 
 @func
-def _renamed(point: Any, names: Any) -> Any:
+def _renamed(point: int, names: AnyArray | None) -> Any:
     return point if names is None else names[point]
 
 
 @func
-def hash64(point: Any) -> Any:
+def hash64(point: int) -> Any:
     bits = (u64(point) + 1) * 0x9E37_79B9_7F4A_7C15
     bits = (bits ^ bits >> 29) * 0xBF58_476D_1CE4_E5B9
     return bits ^ bits >> 32
 
 
 class FixedSubEntities(SubEntities):
-    """Those of one fixed shape, from constant tables.
-
-    Attributes:
-        MIDDLES: Each part's parametric middle.
-    """
+    """The sub-entities of one fixed shape. `MIDDLES` has their parametric middles."""
 
     COUNT: ClassVar[int]
     SIZES: ClassVar[Any]
@@ -128,7 +125,7 @@ class FixedSubEntities(SubEntities):
 
     @func
     def rings(self, c: int) -> Any:
-        """Each part's point ids, as a tuple of vectors."""
+        """Each sub-entity's point ids, as a tuple of vectors."""
         ids = self.points.row(c, self.CORNERS.max() + 1)
         return tuple(
             [ids[self.corner(c, k, j)] for j in range(self.SIZES[k])] for k in range(self.COUNT)
@@ -136,7 +133,7 @@ class FixedSubEntities(SubEntities):
 
 
 class WholeCells(SubEntities):
-    """Each cell as its one part."""
+    """Each cell as its one sub-entity."""
 
     COUNT = 1
 
@@ -196,9 +193,9 @@ class _Ends(SubEntities):
 
 
 class ListedSubEntities(SubEntities):
-    """Polyhedra's. Cell `c` has the rows `starts[c]` to `starts[c + 1]` of `corners`."""
+    """Polyhedra's faces or edges. Cell `c` has rows `starts[c]:starts[c + 1]` of `corners`."""
 
-    def __init__(self, points: RaggedArray, starts: Any, corners: CSR) -> None:
+    def __init__(self, points: RaggedArray, starts: AnyArray, corners: CSR) -> None:
         super().__init__(points)
         self.starts, self.corners = starts, corners
 
@@ -236,10 +233,10 @@ class PermutedSubEntities(SubEntities):
 
 
 class _MixedSubEntities(SubEntities):
-    """Those of any cell, by its type code. One table serves all the fixed shapes.
+    """The sub-entities of any cell, by its type code. One table serves all the fixed shapes.
 
     Attributes:
-        table: For each code and part: the cell's count, the part's size, and then its corners.
+        table: For each code and sub-entity: the cell's count, the entity's size, and its corners.
         others: Pairs of a code and its `SubEntities`, for the shapes that are not fixed.
     """
 
@@ -270,9 +267,9 @@ class _MixedSubEntities(SubEntities):
 
 
 def sub_entities(topology: Topology, kind: str, shape: Shape | None = None) -> SubEntities:
-    """The parts of the cells of one shape, or by default of them all.
+    """The sub-entities of the cells of one shape, or by default of them all.
 
-    `kind` is "faces", "edges" or "polygons", or for fixed shapes any of `Shape`'s lists of parts.
+    `kind` is "faces", "edges" or "polygons", or for fixed shapes any such attribute of `Shape`.
     """
     shape, dimension = shape or topology.shape, topology.dimension
     if shape is None:
@@ -303,7 +300,7 @@ def _listed(shape: Shape, kind: str, dimension: int) -> tuple[SubEntity, ...]:
 def _fixed_class(
     shape: Shape, entities: tuple[SubEntity, ...], kind: str
 ) -> type[FixedSubEntities]:
-    # A kernel that indexes the tables must compile even where it would loop over no part.
+    # A kernel that indexes the tables must compile even where it would loop over no row.
     rows = entities or ((0,),)
     width = max(map(len, rows))
     return with_tables(
@@ -312,7 +309,7 @@ def _fixed_class(
         COUNT=len(entities),
         SIZES=[len(row) for row in rows],
         CORNERS=[corner for row in rows for corner in (row * width)[:width]],
-        MIDDLES=[(*shape.middle(part), 0.0, 0.0, 0.0)[:3] for part in entities] or [(0.0,) * 3],
+        MIDDLES=[(*shape.middle(row), 0.0, 0.0, 0.0)[:3] for row in entities] or [(0.0,) * 3],
     )
 
 
@@ -321,8 +318,8 @@ def _table(kind: str, dimension: int, device: Device) -> Array:
     table = np.zeros((max(SHAPES) + 1, 27, 10), np.uint8)
     for code, shape in SHAPES.items():
         entities = _listed(shape, kind, dimension)
-        for k, part in enumerate(entities):
-            table[code, k, : 2 + len(part)] = len(entities), len(part), *part
+        for k, row in enumerate(entities):
+            table[code, k, : 2 + len(row)] = len(entities), len(row), *row
     return array(table, u8, device=device)
 
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from tack import Array, Device, array
-from tack.arrays.computed import ComputedArray
+from tack.arrays.computed import AnyArray, ComputedArray
 from tack.arrays.frozen import frozen, snapshot
 from tack.dataset.shapes import POLYHEDRON, Shape
 from tack.dataset.topology import checks
@@ -135,8 +135,8 @@ class UnstructuredTopology(Topology):
         return topology
 
     @classmethod
-    def of_shape(cls, shape: Shape, connectivity: Any, num_points: int) -> Self:
-        """The same, for cells of one fixed shape."""
+    def of_shape(cls, shape: Shape, connectivity: AnyArray, num_points: int) -> Self:
+        """Unchecked cells of one fixed shape."""
         return cls.unchecked(shape, fixed_rows(connectivity, len(shape.corners)), num_points)
 
     def _assemble(self, shapes: tuple[Shape, ...], types: Any, cells: CSR) -> None:
@@ -155,14 +155,14 @@ class UnstructuredTopology(Topology):
         if backend_of(device).device == self.device:
             return self
 
-        def moved(lists: CSR) -> CSR:
-            return CSR(lists.offsets.to_device(device), lists.values.to_device(device))
+        def moved(rows: CSR) -> CSR:
+            return CSR(rows.offsets.to_device(device), rows.values.to_device(device))
 
         faces = self.polyhedron_faces
-        shells = None if faces is None else (faces.starts.to_device(device), moved(faces.corners))
+        stored = None if faces is None else (faces.starts.to_device(device), moved(faces.corners))
         types = self.shape or self.types.to_device(device)
         cells, least = moved(self.cell_points), self._least_dimension
-        return self.unchecked(types, cells, self.num_points, shells, dimension=least)
+        return self.unchecked(types, cells, self.num_points, stored, dimension=least)
 
     def for_points(self, count: int) -> Self:
         """Points that no cell uses may follow the others, and what is derived has rows for them."""
@@ -192,7 +192,7 @@ class UnstructuredTopology(Topology):
         return f"UnstructuredTopology({self.num_cells:,} {self.shape or 'mixed'} cells)"
 
 
-def _type_codes(types: Any, device: Device) -> Any:
+def _type_codes(types: Any, device: Device) -> AnyArray:
     """Bytes as they are, and wider integers as ids, so that no wrong code wraps to a right one."""
     if getattr(types, "ndim", 0) != 1 or types.dtype not in (u8, np.uint8):
         return as_ids("types", types, device)

@@ -27,7 +27,7 @@ class Fronts:
 
     Attributes:
         tails, heads: The places of each edge's ends.
-        triangles: A front's are from its `start` on, and run anticlockwise.
+        triangles: A front's triangles lie from its `start` on, and run anticlockwise.
         is_made: 1 for each of the triangles that is in use.
     """
 
@@ -38,7 +38,7 @@ class Fronts:
         self.is_made = zeros(size, u8, device=device)
 
     @func
-    def toggle(self, a: Any, b: Any, start: int, stop: int) -> Any:
+    def toggle(self, a: Any, b: Any, start: int, stop: int) -> int:
         """Add the edge between two vertices, or take its opposite away. Give the new stop."""
         for e in reversed(range(start, stop)):
             if self.edges[e][0] == b[0] and self.edges[e][1] == a[0]:
@@ -48,7 +48,7 @@ class Fronts:
         return stop + 1
 
     @func
-    def fill(self, start: int, stop: int, end: int, slack: Any) -> Any:
+    def fill(self, start: int, stop: int, end: int, slack: float) -> Any:
         """Give the number of triangles, or -1 if the front crosses itself by over `slack`."""
         place = i64(start)
         # Rounding can turn a very short edge, or put a point across an edge, so those go first.
@@ -77,7 +77,7 @@ class Fronts:
         return place - start
 
     @func
-    def _touching(self, a: Any, b: Any, start: int, stop: int, slack: Any) -> Any:
+    def _touching(self, a: Any, b: Any, start: int, stop: int, slack: float) -> Any:
         """An edge whose tail is between two vertices, within `slack` of their line, or -1."""
         p, q, margin = a[1], b[1], slack * (b[1] - a[1]).norm()
         for e in range(start, stop):
@@ -88,7 +88,7 @@ class Fronts:
 
     @func
     def _apex(self, a: Any, b: Any, start: int, stop: int) -> Any:
-        """Of the tails that an edge's middle sees, that with the widest view of it, or -1."""
+        """The tail with the widest view of an edge, among those that its middle sees, or -1."""
         p, q, passed, last = a[1], b[1], -math.inf, i64(-1)
         while True:
             best, least = i64(-1), math.inf
@@ -104,7 +104,7 @@ class Fronts:
             passed, last = least, best
 
     @func
-    def _sees(self, m: Any, vertex: Any, start: int, stop: int) -> Any:
+    def _sees(self, m: Any, vertex: Any, start: int, stop: int) -> bool:
         c, r = vertex
         for e in range(start, stop):
             p, q = self.tails[e], self.heads[e]

@@ -1,4 +1,4 @@
-"""A k-d tree over each polygon's corners, which finds those that lie near a triangle."""
+"""A k-d tree over each polygon's corners, which finds the corners that lie near a triangle."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class CornerTree:
                 self.ends[node + 1], self.ends[split] = split, end
 
     @func
-    def is_near(self, node: int, p: Any, q: Any, r: Any, margin: Any) -> Any:
+    def is_near(self, node: int, p: Any, q: Any, r: Any, margin: float) -> bool:
         """Whether a subtree's box comes within a distance of an anticlockwise triangle."""
         lower, upper = self.lower[node] - margin, self.upper[node] + margin
         if any(upper < min(p, q, r)) or any(lower > max(p, q, r)):

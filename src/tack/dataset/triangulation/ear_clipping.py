@@ -13,7 +13,7 @@ from tack.algorithms.ids import id_type
 from tack.dataset.output.cells import CellArray
 from tack.dataset.output.winding import wound_outward
 from tack.dataset.shapes import TRIANGLE
-from tack.dataset.topology.ragged import CSR, RaggedArray, fixed_rows
+from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.topology.sides import Sides
 from tack.dataset.triangulation.corner_tree import CornerTree
 from tack.dataset.views.polygons import flattened, ring_normal, turn, walk
@@ -29,22 +29,21 @@ _SETTLED, _QUEUED, _PUT_OFF = (constant(state) for state in range(3))
 
 
 def triangulate_polygons(
-    polygons: RaggedArray, parents: Array, positions: Any, walls: RaggedArray | None = None
+    polygons: RaggedArray, parents: Array, positions: Array, walls: RaggedArray | None = None
 ) -> CellArray:
     """Each polygon of `n` corners as `n - 2` triangles that are wound as it is.
 
-    Args:
-        walls: For the loops in polyhedra, the face that each side lies in. No diagonal is laid in
-            such a face, where the neighbour could lay the same one, unless nothing else is left.
+    For the loops in polyhedra, `walls` has the face that each side lies in. No diagonal is laid in
+    such a face, where the neighbour could lay the same one, unless nothing else is left.
     """
     rings = _Rings(polygons.packed(), parents, positions, walls)
     if _clip_ears(rings, None):
         _clip_ears(rings, _Queues(rings.flat))
-    return CellArray(TRIANGLE, fixed_rows(rings.triangles, 3), rings.owners)
+    return CellArray.of_shape(TRIANGLE, rings.triangles, rings.owners)
 
 
-def triangulate_faces(faces: Sides, positions: Any) -> CellArray:
-    """The same, but alike from both sides of a face, in any piece. The parents index `faces`."""
+def triangulate_faces(faces: Sides, positions: Array) -> CellArray:
+    """Triangles that are alike from both sides of a face, in any piece. Parents index `faces`."""
     rings, is_reversed = faces.packed(), empty(len(faces), u8, device=faces.device)
     _list_in_order(faces, positions, rings, is_reversed)
     numbers = arange(len(faces), dtype=faces.cells.dtype, device=faces.device)
@@ -61,7 +60,7 @@ class _Rings:
     """
 
     def __init__(
-        self, rings: CSR, parents: Array, positions: Any, walls: RaggedArray | None
+        self, rings: CSR, parents: Array, positions: Array, walls: RaggedArray | None
     ) -> None:
         size, device = len(rings.values), rings.device
         self.rings, self.parents, self.positions, self.walls = rings, parents, positions, walls
@@ -90,7 +89,7 @@ class _Rings:
         self.owners[new], self.after[a], self.after[b] = self.parents[i], self.after[b], -1
 
     @func
-    def is_ear(self, i: int, a: int, slack: float, tree: Any) -> Any:
+    def is_ear(self, i: int, a: int, slack: float, tree: CornerTree | None) -> Any:
         """Whether the corner after `a` is convex, and no other lies in or on its triangle."""
         c = self.after[self.after[a]]
         p, q, r = self.flat[a], self.flat[self.after[a]], self.flat[c]
@@ -99,20 +98,20 @@ class _Rings:
             return turn(p, q, r) == 0 and (q - p).dot(r - q) <= 0
         if tree is None:
             other = self.after[c]
-            while other != a and not _blocks(self.flat[other], p, q, r, slack):
+            while other != a and not _obstructs(self.flat[other], p, q, r, slack):
                 other = self.after[other]
             return other == a
         node, stop, margin = self.rings.start(i), self.rings.start(i + 1), slack * (p - r).norm()
         while node < stop:
             is_near, other = tree.is_near(node, p, q, r, margin), tree.corners[node]
-            if is_near and self.after[other] >= 0 and _blocks(self.flat[other], p, q, r, slack):
+            if is_near and self.after[other] >= 0 and _obstructs(self.flat[other], p, q, r, slack):
                 return False
             node = node + 1 if is_near else tree.ends[node]
         return True
 
     @func
-    def lies_in_wall(self, i: int, a: int) -> Any:
-        """Whether the diagonal that cuts off the corner after `a` does."""
+    def lies_in_wall(self, i: int, a: int) -> bool:
+        """Whether the diagonal that cuts off the corner after `a` lies in a wall."""
         if self.walls is None:
             return False
         ours, theirs = self._walls_at(i, a), self._walls_at(i, self.after[self.after[a]])
@@ -126,7 +125,7 @@ class _Rings:
 
 
 @func
-def _blocks(s: Any, p: Any, q: Any, r: Any, slack: float) -> Any:
+def _obstructs(s: Any, p: Any, q: Any, r: Any, slack: float) -> bool:
     """Whether a point is in a triangle or on it, other than at a corner."""
     margin = slack * (p - r).norm_sqr() if (s - p).dot(s - r) < 0 else 0.0
     is_within = turn(p, q, s) >= 0 and turn(q, r, s) >= 0 and turn(r, p, s) >= -margin

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack import Array, arange, concat, empty, func, kernel, ones, vec2
+from tack import Array, Device, arange, concat, empty, func, kernel, ones, vec2
+from tack.arrays.computed import AnyArray
 from tack.dataset.model.global_ids import made_id
 from tack.dataset.output.origins import PointOrigins
 from tack.dataset.topology.cell_tables import CellTables
@@ -21,7 +22,7 @@ class Blends(PointOrigins):
 
     Attributes:
         terms: Points of `base`.
-        weights: The weight of each of those.
+        weights: The weight of each term.
     """
 
     def __init__(self, base: PointOrigins, chosen: Array, scalar: ScalarType) -> None:
@@ -49,7 +50,7 @@ class Blends(PointOrigins):
         return concat([self.chosen, own])
 
     @property
-    def device(self) -> Any:
+    def device(self) -> Device:
         return self.chosen.device
 
     @func
@@ -59,9 +60,8 @@ class Blends(PointOrigins):
     @func
     def interpolate(self, p: int, source: Any, context: Any) -> Any:
         row = i64(p) - len(self.base)
-        first = self.base.interpolate(
-            i64(p) if row < 0 else self.terms.item(row, 0), source, context
-        )
+        point = i64(p) if row < 0 else self.terms.item(row, 0)
+        first = self.base.interpolate(point, source, context)
         if not source.dtype.scalar.is_float:
             return first
         total = source.dtype(0)
@@ -71,7 +71,7 @@ class Blends(PointOrigins):
         return first + total
 
     @func
-    def global_id(self, p: int, ids: Any) -> Any:
+    def global_id(self, p: int, ids: AnyArray) -> Any:
         row, bits = i64(p) - len(self.base), u64(0)
         if row < 0:
             return self.base.global_id(p, ids)

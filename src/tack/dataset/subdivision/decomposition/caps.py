@@ -1,4 +1,4 @@
-"""Parting shells at their planes, and closing both halves with the same triangles."""
+"""Splitting shells at their planes, and closing both halves with the same triangles."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from tack.dataset.views.polygons import flattened
 from tack.lang.types import f32, i64
 
 
-def part_shells(shells: Shells, planes: Planes) -> None:
+def split_shells(shells: Shells, planes: Planes) -> None:
     """What is above each plane becomes a new shell."""
     device, starts = shells.device, PermutedRows(shells, planes.shells).offsets
     fronts = Fronts(2 * starts[-1], shells.positions.dtype.scalar, device)
@@ -23,7 +23,7 @@ def part_shells(shells: Shells, planes: Planes) -> None:
     owners = empty((2, len(mirrored)), i64, device=device)
     unset = full(len(planes.shells), -1, f32, device=device)
     shells.budgets, shells.passed = concat([shells.budgets, unset]), concat([shells.passed, unset])
-    _part(shells, planes, starts, fronts, mirrored, owners)
+    _split(shells, planes, starts, fronts, mirrored, owners)
     made = flagged(fronts.is_made)
     shells.cells = concat([shells.cells, take(shells.cells, planes.shells)])
     shells.add(
@@ -33,7 +33,7 @@ def part_shells(shells: Shells, planes: Planes) -> None:
 
 
 @func
-def _is_above(shells: Shells, planes: Planes, i: int, t: int, reach: Any) -> Any:
+def _is_above(shells: Shells, planes: Planes, i: int, t: int, reach: float) -> bool:
     """A triangle in the plane goes with the solid that is behind it."""
     sides = sum(planes.side(point) for point in shells.triangles[t])
     a, b, c = (shells.positions[point] for point in shells.triangles[t])
@@ -42,13 +42,13 @@ def _is_above(shells: Shells, planes: Planes, i: int, t: int, reach: Any) -> Any
 
 
 @func
-def _vertex(shells: Shells, planes: Planes, i: int, point: Any, reach: Any) -> tuple[Any, Any]:
+def _vertex(shells: Shells, planes: Planes, i: int, point: int, reach: float) -> tuple[Any, Any]:
     arm = (shells.positions[point] - planes.origins[i]) / reach
     return point, flattened(arm, -planes.normals[i])
 
 
 @kernel(lanes=1)
-def _part(
+def _split(
     shells: Shells, planes: Planes, starts: Array, fronts: Fronts, mirrored: Array, owners: Array
 ) -> None:
     """A shell whose cap cannot be filled stays whole, and will try another plane."""

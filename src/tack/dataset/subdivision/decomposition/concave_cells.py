@@ -8,7 +8,6 @@ from typing import Any
 from tack import Array, empty, func, kernel, zeros
 from tack.algorithms import compress
 from tack.dataset.shapes import TETRAHEDRON, VOXEL
-from tack.dataset.topology.groups import groups_of
 from tack.dataset.topology.masks import flagged
 from tack.dataset.topology.sub_entities import SubEntities, sub_entities
 from tack.dataset.views.mesh import Mesh
@@ -18,29 +17,26 @@ from tack.lang.types import u8
 
 
 def concave_cells(mesh: Mesh, is_halved: bool) -> Array | None:
-    """1 for each such cell, or None if there is none.
+    """1 for each concave solid, or None if there is none.
 
-    Args:
-        is_halved: Whether fixed shapes will be halved, which only a folded face spoils.
+    With `is_halved`, fixed shapes will be halved, which only a folded face spoils.
     """
     topology = mesh.topology
     if topology.dimension < 3 or not may_be_concave(mesh):
         return None
     marks = zeros(topology.num_cells, u8, device=topology.device)
     found = False
-    for shape, ids in groups_of(topology, None).items():
+    for shape, ids in topology.cells_by_shape.items():
         if shape.dimension == 3 and shape not in (TETRAHEDRON, VOXEL):
             faces = sub_entities(topology, "faces", shape)
             if shape.is_fixed:
-                is_suspect = empty(
-                    topology.num_cells if ids is None else len(ids), u8, device=marks.device
-                )
+                count = topology.num_cells if ids is None else len(ids)
+                is_suspect = empty(count, u8, device=marks.device)
                 if not _screen(mesh.nodes, faces, ids, is_suspect):
                     continue
                 ids = flagged(is_suspect) if ids is None else compress(is_suspect, ids)
-            found |= bool(
-                _mark_concave(mesh.nodes, faces, ids, is_halved and shape.is_fixed, marks)
-            )
+            needs_fold = is_halved and shape.is_fixed
+            found |= bool(_mark_concave(mesh.nodes, faces, ids, needs_fold, marks))
     return marks if found else None
 
 
@@ -89,7 +85,7 @@ def _is_well_shaped(nodes: Array, faces: Any, c: int) -> Any:
 
 
 @func
-def _hides_a_face(nodes: Array, faces: SubEntities, c: int) -> Any:
+def _hides_a_face(nodes: Array, faces: SubEntities, c: int) -> bool:
     """Whether the mean is on or behind a triangle of some face's fan. Flat cells hide none."""
     points, origin = faces.points, nodes[faces.points.item(c, 0)]
     middle, reach = origin * 0, 0.0
@@ -109,9 +105,9 @@ def _hides_a_face(nodes: Array, faces: SubEntities, c: int) -> Any:
         for j in range(size):
             b = (nodes[faces.point(c, k, j)] - origin) * scale
             normal = (a - hub).cross(b - a)
-            part, weight = normal.dot(hub - middle), abs(normal).sum()
+            cone, weight = normal.dot(hub - middle), abs(normal).sum()
             if weight > 8 * noise * abs(b - a).sum():
-                nearest, furthest = min(nearest, part / weight), max(furthest, part / weight)
-            volume, area, a = volume + part, area + weight, b
+                nearest, furthest = min(nearest, cone / weight), max(furthest, cone / weight)
+            volume, area, a = volume + cone, area + weight, b
     depth = abs(volume) / area
     return depth > 4 * noise and (nearest if volume > 0 else -furthest) < 1e-5 * depth

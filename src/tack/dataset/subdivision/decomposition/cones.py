@@ -1,17 +1,18 @@
 """Replacing concave solids, and those around them, by cones that do not overlap.
 
-Each concave solid is cut by the planes of its own faces, until every part sees all its faces from
-its middle. A cut adds points to faces and edges, so the cells that share those are replaced too.
+Each concave solid is cut by the planes of its own faces, until every fragment sees all its faces
+from its middle. A cut adds points to faces and edges, so cells that share those are replaced too.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-from tack import Array, concat, constant, device_class, empty, func, kernel, vec3, zeros
-from tack.algorithms import exclusive_scan
+from tack import Array, constant, device_class, empty, func, kernel, vec3, zeros
+from tack.algorithms import append, exclusive_scan, scatter
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
+from tack.algorithms.streams import Stream
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import Needs
 from tack.dataset.output.assemble import assemble
@@ -20,12 +21,12 @@ from tack.dataset.output.mapping import FieldSelection, interpolated
 from tack.dataset.output.origins import AppendedPoints, PointAverage, PointSubset, Relation
 from tack.dataset.shapes import POLYHEDRON, TETRAHEDRON
 from tack.dataset.subdivision.decomposition.blends import Blends
-from tack.dataset.subdivision.decomposition.caps import part_shells
+from tack.dataset.subdivision.decomposition.caps import split_shells
 from tack.dataset.subdivision.decomposition.concave_cells import concave_cells
 from tack.dataset.subdivision.decomposition.planes import Planes
 from tack.dataset.subdivision.decomposition.shells import Shells
 from tack.dataset.topology.masks import Equals, flagged, mask_of, mask_of_rows
-from tack.dataset.topology.ragged import CSR, fixed_rows, ranges
+from tack.dataset.topology.ragged import CSR, RaggedArray, ranges
 from tack.dataset.topology.sides import Sides, sides_where
 from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.triangulation.ear_clipping import triangulate_faces
@@ -37,14 +38,13 @@ _WHOLE, _FANNED, _CLIPPED = (constant(kind) for kind in range(3))
 """A face stays as it is, or becomes the fan about its mean, or has its ears clipped."""
 
 _CUTS = constant(1024)
-"""The most that a cell gets for each of its triangles. No number would finish a tangled one."""
+"""A cell's budget of cuts for each triangle. No number would finish a tangled one."""
 
 
 def star_shaped(selection: FieldSelection, *, is_halved: bool = False) -> FieldSelection:
     """The linear mesh, such that each solid sees all its faces from the mean of its corners.
 
-    Args:
-        is_halved: As for `concave_cells`.
+    `is_halved` is as for `concave_cells`.
     """
     mesh, topology = selection.data.mesh, selection.data.topology
     if (is_concave := concave_cells(mesh, is_halved)) is None:
@@ -54,10 +54,10 @@ def star_shaped(selection: FieldSelection, *, is_halved: bool = False) -> FieldS
     _set_budgets(shells, is_concave)
     while len((planes := Planes(shells)).shells):
         shells.split_edges(planes)
-        part_shells(shells, planes)
+        split_shells(shells, planes)
     others = CellArray.of(topology).chosen(flagged(Equals(walls.is_replaced, 0)))
-    blocks = [others, walls.cones_on_triangles(shells), walls.cones_on_whole_faces()]
-    return FieldSelection(assemble(selection, blocks, Relation.CUT, shells.points))
+    cells = [others, walls.cones_on_triangles(shells), walls.cones_on_whole_faces()]
+    return FieldSelection(assemble(selection, cells, Relation.CUT, shells.points))
 
 
 def needs_for_star_shapes(data: DataSet, *, is_halved: bool = False) -> Needs:
@@ -83,21 +83,9 @@ def _layers_needed(data: DataSet, is_concave: Array) -> int:
     return 1 << length.bit_length()
 
 
-@kernel(lanes=1)
-def _extend_chains(cells: CSR, is_touched: Array, is_concave: Array, is_reached: Array) -> int:
-    """Mark the concave cells at the touched points, and give whether any is new."""
-    found = 0
-    for c in range(len(cells)):
-        for j in range(cells.count(c) if is_concave[c] and not is_reached[c] else 0):
-            if is_touched[cells.item(c, j)]:
-                is_reached[c] = 1
-                found = max(found, 1)
-    return found
-
-
 @device_class
 class _Walls:
-    """The faces of the cells that are replaced. Those that a cut could reach become triangles.
+    """The faces of the cells that are replaced. A face that a cut could reach becomes triangles.
 
     The ids of the faces' means follow the points', and those of the cells' means follow those.
     """
@@ -112,25 +100,19 @@ class _Walls:
         self.cells = flagged(self.is_replaced)
 
     def shells(self) -> Shells:
-        """One for each replaced cell, in which points are numbered afresh."""
-        fanned, clipped, device = self._sides(_FANNED), self._sides(_CLIPPED), self.cells.device
-        starts, ears = fanned.offsets, triangulate_faces(clipped, self.nodes)
-        fans = empty(starts[-1], vec3(i64), device=device)
-        parents = empty(len(fans), clipped.cells.dtype, device=device)
-        _list_fans(self, fanned, starts, fans, parents)
-        corners = concat([fans.view(i64).reshape(-1), ears.rows.values.astype(i64)])
-        parents = concat([parents, take(clipped.cells, ears.parents)])
-        is_sound = empty(len(parents), u8, device=device)
-        _mark_sound(corners, is_sound)
-
+        """A shell for each replaced cell, in which points are numbered afresh."""
+        fanned, clipped = self._sides(_FANNED), self._sides(_CLIPPED)
+        ears = triangulate_faces(clipped, self.nodes)
+        args = self, fanned, ears.rows, take(clipped.cells, ears.parents)
+        corners, parents = scatter(_list_triangles, len(fanned) + len(ears.rows), [i64, i64], *args)
         base = AppendedPoints(self.first_face, PointAverage(self.faces, self.faces.entities.points))
-        is_used, sound = mask_of(corners, len(base)), flagged(is_sound)
+        is_used = mask_of(corners, len(base))
         used, triangles = flagged(is_used), take(_ranks(is_used), corners).reshape(-1, 3)
         return Shells(
             Blends(base, used, self.nodes.dtype.scalar),
             interpolated(self.nodes, PointSubset(base, used)),
-            take(triangles.view(vec3(i64)), sound),
-            take(_ranks(self.is_replaced), take(parents, sound)),
+            triangles.view(vec3(i64)),
+            take(_ranks(self.is_replaced), parents),
             self.cells,
         )
 
@@ -139,10 +121,10 @@ class _Walls:
         shells.add_middles()
         corners = empty(4 * len(shells.triangles), i64, device=shells.device)
         _list_tetrahedra(self, shells, shells.points.ids(), first, corners)
-        return CellArray(TETRAHEDRON, fixed_rows(corners, 4), take(shells.cells, shells.owners))
+        return CellArray.of_shape(TETRAHEDRON, corners, take(shells.cells, shells.owners))
 
     def cones_on_whole_faces(self) -> CellArray:
-        """As polyhedra. Each has as many faces as points, and four times its base's corners."""
+        """Polyhedra, each with as many faces as points, and four times its base's corners."""
         bases, device = self._sides(_WHOLE), self.cells.device
         starts = bases.offsets
         size, ids = starts[-1] + len(bases), id_type(4 * starts[-1])
@@ -150,12 +132,8 @@ class _Walls:
         faces = CSR(empty(size + 1, ids, device=device), empty(4 * starts[-1], u16, device=device))
         rows.offsets[-1], faces.offsets[-1] = size, len(faces.values)
         _list_polyhedra(self, bases, starts, rows, faces)
-        return CellArray(
-            POLYHEDRON,
-            rows,
-            bases.cells,
-            (ranges(rows.offsets, size), faces) if len(bases) else None,
-        )
+        of_cells = ranges(rows.offsets, size)
+        return CellArray(POLYHEDRON, rows, bases.cells, (of_cells, faces) if len(bases) else None)
 
     def _sides(self, kind: int) -> Sides:
         return sides_where(_is_of_kind, (self, int(kind)), self.faces.entities, self.cells)
@@ -166,9 +144,21 @@ def _ranks(mask: Array) -> Array:
 
 
 @func
-def _is_of_kind(context: Any, faces: SubEntities, c: int, k: int) -> Any:
+def _is_of_kind(context: tuple[_Walls, int], faces: SubEntities, c: int, k: int) -> Any:
     walls, kind = context
     return walls.kinds[walls.faces.of_cells.item(c, k)] == kind
+
+
+@kernel(lanes=1)
+def _extend_chains(cells: CSR, is_touched: Array, is_concave: Array, is_reached: Array) -> int:
+    """Mark the concave cells at the touched points, and give whether any is new."""
+    found = 0
+    for c in range(len(cells)):
+        for j in range(cells.count(c) if is_concave[c] and not is_reached[c] else 0):
+            if is_touched[cells.item(c, j)]:
+                is_reached[c] = 1
+                found = max(found, 1)
+    return found
 
 
 @kernel(lanes=1)
@@ -193,20 +183,27 @@ def _sort_faces(walls: _Walls, is_reached: Array) -> None:
             walls.kinds[f] = _CLIPPED if is_clipped else _FANNED
 
 
-@kernel(lanes=1)
-def _list_fans(walls: _Walls, sides: Sides, starts: Array, fans: Array, parents: Array) -> None:
-    for i in range(len(sides)):
-        hub = walls.first_face + walls.faces.of_cells.item(sides.cells[i], sides.places[i])
-        for j in range(sides.count(i)):
-            fans[starts[i] + j] = [hub, sides.item(i, j), sides.item(i, (j + 1) % sides.count(i))]
-            parents[starts[i] + j] = sides.cells[i]
+@func
+def _list_triangles(
+    i: int, walls: _Walls, fanned: Sides, ears: RaggedArray, cells: Array, *streams: Stream
+) -> None:
+    """The items are the fanned sides, and then the ears, which belong to these `cells`."""
+    if i >= len(fanned):
+        _append_triangle(ears.row(i - len(fanned), 3), cells[i - len(fanned)], *streams)
+        return
+    hub = walls.first_face + walls.faces.of_cells.item(fanned.cells[i], fanned.places[i])
+    for j in range(fanned.count(i)):
+        triangle = hub, fanned.item(i, j), fanned.item(i, (j + 1) % fanned.count(i))
+        _append_triangle(triangle, fanned.cells[i], *streams)
 
 
-@kernel
-def _mark_sound(corners: Array, is_sound: Array) -> None:
-    for t in range(len(is_sound)):
-        a, b, c = (corners[3 * t + j] for j in range(3))
-        is_sound[t] = a != b and b != c and c != a
+@func
+def _append_triangle(triangle: Any, cell: int, corners: Stream, parents: Stream) -> None:
+    a, b, c = triangle
+    if a != b and b != c and c != a:
+        for point in triangle:
+            append(corners, point)
+        append(parents, cell)
 
 
 @kernel(lanes=1)

@@ -37,7 +37,7 @@ class Planes:
     """Shells that are cut in one round share no point, so each point has one height.
 
     Attributes:
-        shells: Those that are cut. With none, all are finished.
+        shells: The shells that are cut. With none, all are finished.
         origins, normals: Each shell's plane: a point, and the normal of the triangle it is from.
         signs: -1 for a shell that is inside out, and otherwise 1.
         snaps: Points that are nearer than this to the plane count as on it.
@@ -52,45 +52,43 @@ class Planes:
         count, device, positions = len(shells), shells.device, shells.positions
         scalar = positions.dtype.scalar
         self.positions = positions
-        self.origins, self.normals = (
-            empty(count, positions.dtype, device=device) for _ in range(2)
-        )
-        self.signs, self.snaps, self.distances = (
-            empty(count, scalar, device=device) for _ in range(3)
-        )
+        self.origins = empty(count, positions.dtype, device=device)
+        self.normals = empty(count, positions.dtype, device=device)
+        self.signs = empty(count, scalar, device=device)
+        self.snaps = empty(count, scalar, device=device)
+        self.distances = empty(count, scalar, device=device)
         self.priorities = empty(count, i32, device=device)
-        self.highest, self.claimants = (
-            full(len(positions), -1, i32, device=device) for _ in range(2)
-        )
-        self.heights, is_cut = (
-            zeros(len(positions), scalar, device=device),
-            zeros(count, u8, device=device),
-        )
+        self.highest = full(len(positions), -1, i32, device=device)
+        self.claimants = full(len(positions), -1, i32, device=device)
+        self.heights = zeros(len(positions), scalar, device=device)
+        is_cut = zeros(count, u8, device=device)
         _choose(shells, self)
         _claim(shells, self)
         _measure(shells, self, is_cut)
         self.shells = flagged(is_cut)
 
     @func
-    def height(self, i: int, point: Any) -> Any:
+    def height(self, i: int, point: int) -> float:
         height = (self.positions[point] - self.origins[i]).dot(self.normals[i]) * self.signs[i]
         return height if abs(height) > self.snaps[i] else 0.0
 
     @func
-    def side(self, point: Any) -> Any:
+    def side(self, point: int) -> int:
         """The sign of a height. Points that the cuts have made are on the planes."""
         height = self.heights[point] if point < len(self.heights) else 0.0
         return int(height > 0) - int(height < 0)
 
     @func
-    def crosses(self, a: Any, b: Any) -> Any:
+    def crosses(self, a: int, b: int) -> bool:
         return self.side(a) * self.side(b) < 0 and self.claimants[a] == self.claimants[b]
 
     @func
-    def place(self, shells: Shells, i: int, k: int, frame: Any, noise: Any) -> Any:
+    def place(
+        self, shells: Shells, i: int, k: int, frame: tuple[Any, float], noise: float
+    ) -> float:
         """Lay a shell's plane in its triangle `k`, and count the triangles that it crosses.
 
-        It gives infinity if the shell is all on one side.
+        The count is infinite if the shell is all on one side.
         """
         _, normal, perimeter = shells.triangle(i, k, frame)
         self.origins[i], self.normals[i] = self.positions[shells.item(i, 3 * k)], unit(normal)
@@ -120,7 +118,7 @@ def _choose(shells: Shells, planes: Planes) -> None:
 
 
 @func
-def _find_plane(shells: Shells, planes: Planes, i: int) -> Any:
+def _find_plane(shells: Shells, planes: Planes, i: int) -> bool:
     positions, count = shells.positions, shells.members.count(i)
     if count == 0:
         return False
@@ -136,13 +134,13 @@ def _find_plane(shells: Shells, planes: Planes, i: int) -> Any:
         best, nearest = i64(-1), math.inf
         for k in range(count):
             centroid, normal, perimeter = shells.triangle(i, k, frame)
-            part, size = (centroid - middle).dot(normal) * planes.signs[i], normal.norm()
+            cone, size = (centroid - middle).dot(normal) * planes.signs[i], normal.norm()
             # Rounding can turn a sliver any way, and cutting for that would only make more.
             doubt = noise * perimeter * (centroid - middle).norm()
             limit = 1e-5 * abs(volume) / area * size if size > 1e4 * doubt else -doubt
             # Of the triangles in one plane, the largest gives it best.
-            distance = (abs(part) + 1e-3 * perimeter) / size
-            if part < limit and passed < distance < nearest and abs(normal.dot(first)) < size / 2:
+            distance = (abs(cone) + 1e-3 * perimeter) / size
+            if cone < limit and passed < distance < nearest and abs(normal.dot(first)) < size / 2:
                 best, nearest = k, distance
         if best < 0:
             break

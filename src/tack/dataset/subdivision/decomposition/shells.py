@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from tack import Array, concat, empty, full, func, kernel, vec2
-from tack.algorithms import HashSet
+from tack.algorithms import HashSet, append, scatter
 from tack.algorithms.selection import take
+from tack.algorithms.streams import Stream, reserve
 from tack.dataset.subdivision.decomposition.blends import Blends
-from tack.dataset.topology.ids import new_counts, to_offsets
-from tack.dataset.topology.links import transposed
+from tack.dataset.topology.links import grouped
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
 from tack.dataset.views.polygons import is_lower
 from tack.lang.types import f32, i64
@@ -19,14 +19,14 @@ class Shells(RaggedArray):
     """Row `i` has the corners of shell `i`'s triangles. Two shells at a wall each have its own.
 
     Attributes:
-        points: Where the points, which are its rows, come from.
+        points: Where the shells' points come from: one row for each.
         owners: Each triangle's shell.
         cells: The cell that each shell is part of.
         budgets: How many more cuts each shell may have. One that needs none has 0.
         passed: Planes that are this near to a shell's middle have been tried, in vain.
     """
 
-    __setattr__ = object.__setattr__  # Unlike a topology's lists, these grow with each cut.
+    __setattr__ = object.__setattr__  # Unlike a topology's rows, these grow with each cut.
 
     def __init__(
         self, points: Blends, positions: Array, triangles: Array, owners: Array, cells: Array
@@ -34,23 +34,18 @@ class Shells(RaggedArray):
         self.points, self.positions, self.cells = points, positions, cells
         self.dtype, self.device = i64, cells.device
         self.triangles, self.owners = triangles[:0], owners[:0]
-        self.budgets, self.passed = (
-            full(len(cells), -1, f32, device=self.device) for _ in range(2)
-        )
+        self.budgets = full(len(cells), -1, f32, device=self.device)
+        self.passed = self.budgets.copy()
         self.add(triangles, owners)
 
     def add(self, triangles: Array, owners: Array) -> None:
         self.triangles = concat([self.triangles, triangles])
         self.owners = concat([self.owners, owners])
-        self.members = transposed(fixed_rows(self.owners, 1), len(self.cells))
+        self.members = grouped(self.owners, len(self.cells))
 
     def split_edges(self, planes: Any) -> None:
         """Put a point on each edge for which `planes.crosses(a, b)`, in all its triangles."""
-        counts = new_counts(len(self.triangles), self.device)
-        _list_crossings(self.triangles, planes, counts, None)
-        starts, total = to_offsets(counts)
-        keys = empty(total, vec2(i64), device=self.device)
-        _list_crossings(self.triangles, planes, starts, keys)
+        keys, crossed = scatter(_list_crossings, len(self.triangles), [vec2(i64)] * 2, self, planes)
         distinct, first = HashSet(keys), len(self.positions)
         ends = take(keys, distinct.firsts)
         shares = empty(2 * len(ends), self.positions.dtype.scalar, device=self.device)
@@ -58,10 +53,9 @@ class Shells(RaggedArray):
         _place_crossings(self.positions, planes.heights, ends, shares, positions)
         self.points.add(fixed_rows(ends.view(i64).reshape(-1), 2), shares)
         self.positions = concat([self.positions, positions])
-        triangles, owners = (
-            empty(total, old.dtype, device=self.device) for old in (self.triangles, self.owners)
-        )
-        _split_triangles(self, planes, starts, first, distinct.numbers, triangles, owners)
+        triangles = empty(len(keys), self.triangles.dtype, device=self.device)
+        owners = empty(len(keys), self.owners.dtype, device=self.device)
+        _split_triangles(self, planes, crossed, first, distinct.numbers, triangles, owners)
         self.add(triangles, owners)
 
     def add_middles(self) -> None:
@@ -80,7 +74,7 @@ class Shells(RaggedArray):
         return origin, reach
 
     @func
-    def triangle(self, i: int, k: int, frame: Any) -> tuple[Any, Any, Any]:
+    def triangle(self, i: int, k: int, frame: tuple[Any, float]) -> tuple[Any, Any, Any]:
         """In units of the reach: a triangle's centroid, twice its area vector, its perimeter."""
         origin, reach = frame
         a, b, c = (self.positions[p] for p in self.triangles[self.members.item(i, k)])
@@ -88,7 +82,7 @@ class Shells(RaggedArray):
         return (a - origin) / reach + (u + v) / 3, u.cross(v), u.norm() + v.norm() + (u - v).norm()
 
     @func
-    def middle(self, i: int, frame: Any) -> tuple[Any, Any]:
+    def middle(self, i: int, frame: tuple[Any, float]) -> tuple[Any, Any]:
         """The centroid of a shell's surface, which splitting edges leaves, and twice its area."""
         total, area = frame[0] * 0, 0.0
         for k in range(self.members.count(i)):
@@ -122,19 +116,16 @@ def _weigh_corners(shells: Shells, shares: Array) -> None:
             shares[3 * shells.members.start(i) + j] = share
 
 
-@kernel(lanes=1)
-def _list_crossings(triangles: Array, planes: Any, starts: Array, keys: Array | None) -> None:
-    """With no `keys`, only count them, into `starts`."""
-    for t in range(len(triangles)):
-        count = 0
-        for j in range(3):
-            a, b = triangles[t][j], triangles[t][(j + 1) % 3]
-            if planes.crosses(a, b):
-                if keys is not None:
-                    keys[starts[t] + count] = [a, b] if planes.heights[a] < 0 else [b, a]
-                count += 1
-        if keys is None:
-            starts[t] = count
+@func
+def _list_crossings(t: int, shells: Shells, planes: Any, keys: Stream, crossed: Stream) -> None:
+    """`crossed` gets each triangle that has a crossing, and the place of its first one."""
+    start = reserve(keys, 0)
+    for j in range(3):
+        a, b = shells.triangles[t][j], shells.triangles[t][(j + 1) % 3]
+        if planes.crosses(a, b):
+            append(keys, [a, b] if planes.heights[a] < 0 else [b, a])
+    if reserve(keys, 0) > start:
+        append(crossed, (t, start))
 
 
 @kernel(lanes=1)
@@ -150,15 +141,16 @@ def _place_crossings(old: Array, heights: Array, ends: Array, shares: Array, new
 def _split_triangles(
     shells: Shells,
     planes: Any,
-    starts: Array,
+    crossed: Array,
     first: int,
     numbers: Array,
     triangles: Array,
     owners: Array,
 ) -> None:
     """A triangle gains another for each crossing, of which it has at most two."""
-    for t in range(len(starts) - 1):
-        corners, new = shells.triangles[t], i64(starts[t])
+    for i in range(len(crossed)):
+        t, start = crossed[i]
+        corners, new = shells.triangles[t], start
         middles = [i64(-1), i64(-1), i64(-1)]
         for j in range(3):
             if planes.crosses(corners[j], corners[(j + 1) % 3]):
@@ -171,5 +163,5 @@ def _split_triangles(
                 shells.triangles[t] = [a, p, q]
                 triangles[new - 1] = [p, b, c if is_to_c else q]
                 triangles[new - 2] = [c, q, p if is_to_c else b]
-            elif p >= 0 and new == starts[t] + 1:
+            elif p >= 0 and new == start + 1:
                 shells.triangles[t], triangles[new - 1] = [a, p, c], [p, b, c]
