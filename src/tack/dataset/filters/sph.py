@@ -90,8 +90,10 @@ def sph_interpolate(
     if lost:
         warn(f"left out, since they are not on the points: {', '.join(map(repr, lost))}")
     sizes = None if volumes is None else _volumes(data, volumes).values
-    kept, locator = selection.without(lost).fields, PointLocator(data)
-    return sample_whole(data, where, functools.partial(_smoothed, locator, radius, sizes, kept))
+    sample = functools.partial(
+        _smoothed, PointLocator(data), radius, sizes, selection.without(lost).fields
+    )
+    return sample_whole(data, where, sample)
 
 
 def _smoothed(
