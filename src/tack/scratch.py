@@ -1,4 +1,4 @@
-"""A hidden folder in which to write a file, before it is renamed into place.
+"""Replacing a file whole or not at all: it is written in a hidden folder, and then renamed.
 
 A writer holds a lock in its folder, which the system releases however the process ends. So a folder
 whose lock is free was left by a writer that was killed. The names follow from the file's, so the
@@ -7,6 +7,7 @@ next writer finds such folders without listing their parent, which may hold a mi
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import itertools
 import os
@@ -23,8 +24,31 @@ _SEARCHED = 16
 
 
 @contextmanager
+def replacing(path: Path) -> Iterator[tuple[Path, ExitStack]]:
+    """A draft to write, in an empty folder, which then replaces the file and keeps its permissions.
+
+    A link is written through. The stack is for undoing other changes: it unwinds only on failure,
+    and while the draft's folder still exists.
+    """
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "it is a folder")
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        raise PermissionError(errno.EACCES, "it is not a file that you may write")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, f"there is no folder {target.parent}")
+    with scratch_beside(target) as scratch, ExitStack() as undo:
+        (drafts := scratch / "new").mkdir()
+        yield (draft := drafts / path.name), undo
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+        undo.pop_all()
+
+
+@contextmanager
 def scratch_beside(target: Path) -> Iterator[Path]:
-    """A new folder beside a file, for the time of a block. Those of killed writers go first."""
+    """A temporary folder beside a file. The folders of killed writers are removed first."""
     digest = hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
 
     def folder(number: int) -> Path:

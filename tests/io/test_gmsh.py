@@ -8,7 +8,7 @@ import pytest
 import tack.dataset as td
 from tack import io
 from tack.io import formats
-from tack.io.parts import Request
+from tack.io.loaders import Request
 from tests.io.files import cause
 
 try:

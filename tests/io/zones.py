@@ -3,7 +3,7 @@
 import numpy as np
 
 from tack.io import formats
-from tack.io.parts import Request
+from tack.io.loaders import Request
 
 
 def zone_in(path):

@@ -75,6 +75,14 @@ def test_a_file_keeps_its_permissions(image, tmp_path):
     assert target.stat().st_mode & 0o777 == 0o600
 
 
+def test_a_write_protected_file_is_kept(image, tmp_path, monkeypatch):
+    (target := tmp_path / "picture.png").write_bytes(b"old")
+    monkeypatch.setattr("os.access", lambda *_: False)  # A mode would not stop root.
+    with pytest.raises(PermissionError, match=r"picture\.png"):
+        image.save(target)
+    assert target.read_bytes() == b"old"
+
+
 def test_a_full_disk_leaves_the_old_file(image, tmp_path, monkeypatch):
     def write_half(path, content):
         with path.open("wb") as file:

@@ -79,8 +79,8 @@ class _Versioned(ctypes.Structure):
     )
 
 
-class Window(np.ndarray[Any, Any]):
-    """Has the shape, type and address of a device's memory. A debugger must not print it."""
+class DeviceView(np.ndarray[Any, Any]):
+    """A NumPy array at a device's address, which must never be read, even by a debugger."""
 
     __repr__ = __str__ = object.__repr__
 
@@ -115,7 +115,7 @@ def export(
     array = array.copy() if copy else array
     description = _description(array, array._memory.address)
     holder = SimpleNamespace(__array_interface__=description, array=array)
-    capsule = np.asarray(holder).view(Window).__dlpack__(max_version=max_version)
+    capsule = np.asarray(holder).view(DeviceView).__dlpack__(max_version=max_version)
     tensor = _tensor_in(capsule)
     tensor.data, tensor.byte_offset = backend.lend(array._memory)
     tensor.device = kind.numbers[0], array.device.index
@@ -139,8 +139,8 @@ def _checked_stream(kind: Kind, stream: Any) -> int | None:
     return stream
 
 
-def consume(source: Any, kind: Kind) -> tuple[Window, int, int]:
-    """A window that keeps a producer's memory alive, and that memory's handle and offset."""
+def consume(source: Any, kind: Kind) -> tuple[DeviceView, int, int]:
+    """A view that keeps a producer's memory alive, and that memory's handle and offset."""
     try:
         capsule = source.__dlpack__(stream=kind.stream, max_version=(1, 0))
     except TypeError:  # The protocol's way to meet a producer older than 1.0.
@@ -149,10 +149,10 @@ def consume(source: Any, kind: Kind) -> tuple[Window, int, int]:
     handle, offset = tensor.data, tensor.byte_offset
     device, tensor.device = tuple(tensor.device), (CPU, 0)
     try:
-        window = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule)).view(Window)
+        view = np.from_dlpack(SimpleNamespace(__dlpack__=lambda **_: capsule)).view(DeviceView)
     finally:
         tensor.device = device
-    return window, handle, offset
+    return view, handle, offset
 
 
 def _tensor_in(capsule: Any) -> _Versioned | _Unversioned:

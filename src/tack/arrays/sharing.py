@@ -37,10 +37,10 @@ def from_dlpack(source: Any) -> Array:
     for name, kind in dlpack.KINDS.items():
         if number in kind.numbers:
             backend = dlpack.gpu_backend(Device(name, index))
-            window, handle, offset = dlpack.consume(source, kind)
-            _check_layout(window, "make a contiguous copy in its own library")
+            foreign, handle, offset = dlpack.consume(source, kind)
+            _check_layout(foreign, "make a contiguous copy in its own library")
             return _array_over(
-                window, backend, backend.borrow(handle, offset, window.nbytes, window)
+                foreign, backend, backend.borrow(handle, offset, foreign.nbytes, foreign)
             )
     if number not in dlpack.ON_THE_HOST:
         raise BufferError(

@@ -24,11 +24,11 @@ _PLANES = "a plane, such as z, z=0.5, or a point and a normal as 0,0,1:1,1,0"
 
 @dataclass(frozen=True)
 class Step:
-    """A filter with its arguments. A subclass's name and docstring are those of its option.
+    """A filter with its arguments. A subclass's name and docstring are its option's.
 
     Attributes:
         text: The option's value, as it was typed.
-        name: That of a field or an axis, with any leading minus, or empty for another plane.
+        name: The name of a field or an axis, with any leading minus, or empty for another plane.
     """
 
     text: str
@@ -209,7 +209,7 @@ def apply_in_order(data: AnyDataSet, steps: Sequence[Step], progress: Progress) 
 
 
 def _fields_of(data: AnyDataSet) -> list[str]:
-    """The same on every rank, whichever pieces it has."""
+    """The fields' names, which are the same on every rank, whichever pieces it has."""
     from tack.dataset.pieces.ghosts import as_pieces
 
     return as_pieces(data).schema().fields
@@ -235,8 +235,8 @@ def _plane_or_level(text: str, form: str) -> tuple[str, tuple[Any, ...]]:
     """A step's name and numbers, from `z`, `NAME=LEVEL` or `POINT:NORMAL`."""
     if text.strip().lower().removeprefix("-") in _AXES:
         return text.strip(), ()
-    if "=" not in text and [part.count(",") for part in text.split(":")] == [2, 2]:
-        origin, normal = (tuple(map(number, part.split(","))) for part in text.split(":"))
+    if "=" not in text and [side.count(",") for side in text.split(":")] == [2, 2]:
+        origin, normal = (tuple(map(number, side.split(","))) for side in text.split(":"))
         if not any(normal):
             raise ValueError(f"the normal in {text!r} must not be zero")
         return "", (origin, normal)

@@ -12,7 +12,8 @@ from tack.cli.messages import Progress
 from tack.dataset import point_cloud
 from tack.rendering import Camera, Image, Scene
 from tack.rendering.bounds import Bounds, corners_of
-from tack.rendering.camera import Frameable, Margins, usual_angles
+from tack.rendering.camera import Frameable, Margins, bounds_to_frame, margins_of, usual_angles
+from tack.rendering.scene import color_scales_of
 
 SceneAt = Callable[[int | None, dict[str, Any]], Scene]
 """Takes a time step or None, and fields' colour limits by their names."""
@@ -20,7 +21,7 @@ SceneAt = Callable[[int | None, dict[str, Any]], Scene]
 
 @dataclass
 class Frames:
-    """The camera's part of `tack render`'s options.
+    """`tack render`'s options for the camera.
 
     Attributes:
         view: The azimuth and elevation, or None for the default.
@@ -57,30 +58,30 @@ class Frames:
             yield scene.render(camera=camera, size=self.size, shadows=self.shadows)
 
     def _camera(self, subject: Frameable, frame: int) -> Camera:
-        azimuth, elevation = self.view or usual_angles(subject._bounds())
+        azimuth, elevation = self.view or usual_angles(bounds_to_frame(subject))
         options: Any = {"elevation": elevation, "parallel": self.parallel}
         if not self.orbit:
             return Camera.fit(subject, azimuth=azimuth, size=self.size, **options)
         fitted = Camera.fit(subject, azimuth=azimuth + 360 * frame / self.orbit, **options)
         # The data turns about the picture's centre, so a margin takes room on both sides.
-        margins = np.reshape(subject._margins(self.size), (2, 2)).max(axis=0)
+        margins = np.reshape(margins_of(subject, self.size), (2, 2)).max(axis=0)
         room = max(min(self.size - 2 * margins), min(self.size) / 2)
         away = np.subtract(fitted.position, fitted.look_at) * self.size[1] / room
         return Camera(fitted.look_at + away, fitted.look_at, fitted.up, parallel=self.parallel)
 
 
 class _Survey(Frameable):
-    """The bounds, margins and colour limits of all time steps, so that none of those drifts."""
+    """The bounds, margins and colour limits of all time steps, so that none of them drifts."""
 
     def __init__(self, scene_at: SceneAt, num_steps: int, size: tuple[int, int]) -> None:
         self.limits: dict[str, Any] = {}
         corners, margins = [np.full((1, 3), np.nan)], []
         for step in range(num_steps):
             scene = scene_at(step, {})
-            bounds = scene._bounds()
+            bounds = bounds_to_frame(scene)
             corners += [] if bounds.is_empty else [corners_of(bounds.lower, bounds.upper)]
-            margins.append(scene._margins(size))
-            for scale in scene._scales:
+            margins.append(margins_of(scene, size))
+            for scale in color_scales_of(scene):
                 low, high = self.limits.get(scale.name, (scale.low, scale.high))
                 if scale.low <= scale.high:
                     self.limits[scale.name] = min(low, scale.low), max(high, scale.high)

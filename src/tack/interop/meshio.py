@@ -137,13 +137,13 @@ def convert_meshio(mesh: Any, placement: Placement) -> DataSet:
     counts = [len(block) for block in mesh.cells]
     types = np.repeat(np.array([_code(block.type) for block in mesh.cells], np.uint8), counts)
     sizes, nodes = zip((np.empty(0, int),) * 2, *map(_rows, mesh.cells), strict=True)
-    shells = [cell for block in mesh.cells if _is_polyhedron(block.type) for cell in block.data]
+    nested = [cell for block in mesh.cells if _is_polyhedron(block.type) for cell in block.data]
     host = HostMesh(
         mesh.points,
         types,
         offsets_of(np.concatenate(sizes)),
         np.concatenate(nodes, dtype=np.int64, casting="same_kind"),
-        Polyhedra(*map(np.asarray, from_nested(shells, types))) if shells else None,
+        Polyhedra(*map(np.asarray, from_nested(nested, types))) if nested else None,
         point_arrays=mesh.point_data,
         cell_arrays={name: np.concatenate(each) for name, each in mesh.cell_data.items() if each},
         node_sets=mesh.point_sets,
@@ -213,11 +213,11 @@ def _blocks(space: H1) -> Iterator[_Block]:
             lines = np.column_stack([ids[starts], ids[starts + 1]])
             yield _Block("line", np.repeat(of_shape, sizes[of_shape] - 1), lines)
             continue
-        shells = _shells(space.topology) if shape is shapes.POLYHEDRON else []
+        nested = _shells(space.topology) if shape is shapes.POLYHEDRON else []
         for size in np.unique(sizes[of_shape]).tolist():
             cells = of_shape[sizes[of_shape] == size]
             if shape is shapes.POLYHEDRON:
-                yield _Block(f"polyhedron{size}", cells, [shells[cell] for cell in cells])
+                yield _Block(f"polyhedron{size}", cells, [nested[cell] for cell in cells])
                 continue
             kind, nodes = UNALIGNED.get(shape, shape), table_of(offsets, ids, cells, size)
             if kind is not shape:

@@ -116,9 +116,9 @@ class _Elements:
         return np.concatenate(rows)
 
     def _nodes(self, shape: shapes.Shape, order: int) -> Any:
-        parts = [[shape.whole], shape.vertices, shape.nodes][order]
+        entities = [[shape.whole], shape.vertices, shape.nodes][order]
         places = _in_space(
-            np.array([np.mean([shape.corners[c] for c in p], axis=0) for p in parts])
+            np.array([np.mean([shape.corners[c] for c in p], axis=0) for p in entities])
         )
         rule = self._mfem.IntegrationRule(len(places))
         for index, place in enumerate(places.tolist()):

@@ -24,7 +24,7 @@ from tack.io.assembly import datasets_in
 from tack.io.errors import as_read_error
 from tack.io.forks import postponing_forks
 from tack.io.isolation import isolated
-from tack.io.parts import Request
+from tack.io.loaders import Request
 from tack.lang.types import DTypeLike
 from tack.paths import user_path
 

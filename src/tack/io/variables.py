@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from tack.interop.host.ragged import HostArray
-from tack.io.parts import Request
+from tack.io.loaders import Request
 
 Variables: TypeAlias = Mapping[str, Callable[[], HostArray]]
 """For each name in a file, a function that loads its values."""
@@ -37,22 +37,22 @@ def load_fields(
     for variables, arrays in ((on_points, fields.on_points), (on_cells, fields.on_cells)):
         # A field that must be renamed would no longer answer to its components' names.
         groups = {
-            name: parts
-            for name, parts in group_components(variables, dimension).items()
-            if name not in taken or taken.issuperset(filter(None, parts))
+            name: members
+            for name, members in group_components(variables, dimension).items()
+            if name not in taken or taken.issuperset(filter(None, members))
         }
-        owners = {part: name for name, parts in groups.items() for part in parts}
+        owners = {member: name for name, members in groups.items() for member in members}
         names = _free_names([*variables, *groups], taken)
         for name in dict.fromkeys(owners.get(each, each) for each in variables):
-            parts = {index: part for index, part in enumerate(groups.get(name, ())) if part}
-            if request.wants(names[name]) and parts:
-                loads = {index: variables[part] for index, part in parts.items()}
+            members = {index: member for index, member in enumerate(groups.get(name, ())) if member}
+            if request.wants(names[name]) and members:
+                loads = {index: variables[member] for index, member in members.items()}
                 arrays[names[name]] = _stacked(loads, len(groups[name]))
             elif request.wants(names[name]):
                 arrays[names[name]] = variables[name]()
-            for part in () if names[name] in (request.fields or ()) else parts.values():
-                if names[part] in (request.fields or ()):
-                    arrays[names[part]] = variables[part]()
+            for member in () if names[name] in (request.fields or ()) else members.values():
+                if names[member] in (request.fields or ()):
+                    arrays[names[member]] = variables[member]()
         taken.update(names.values())
     return fields
 
@@ -63,18 +63,18 @@ def group_components(names: Collection[str], dimension: int) -> dict[str, list[s
     None stands for a component that is 0 because the space has only two dimensions.
     """
     tensors = {
-        stem: parts
-        for stem, parts in _by_stem(_TENSOR, names).items()
+        stem: members
+        for stem, members in _by_stem(_TENSOR, names).items()
         # VELOCITYX, VELOCITYY and VELOCITYZ are no row of a tensor.
-        if stem.endswith("_") or len({suffix[0] for suffix in parts}) > 1
+        if stem.endswith("_") or len({suffix[0] for suffix in members}) > 1
     }
-    in_tensors = {name for parts in tensors.values() for name in parts.values()}
+    in_tensors = {name for members in tensors.values() for name in members.values()}
     vectors = _by_stem(_VECTOR, [name for name in names if name not in in_tensors])
     groups: dict[str, list[str | None]] = {}
-    for stem, parts in (*tensors.items(), *vectors.items()):
-        name, components = stem.removesuffix("_"), _in_order(parts, dimension)
-        if name and components and name not in names and name not in groups:
-            groups[name] = components
+    for stem, members in (*tensors.items(), *vectors.items()):
+        name, ordered = stem.removesuffix("_"), _in_order(members, dimension)
+        if name and ordered and name not in names and name not in groups:
+            groups[name] = ordered
     return groups
 
 
@@ -85,17 +85,17 @@ def _by_stem(pattern: re.Pattern[str], names: Collection[str]) -> dict[str, dict
     return stems
 
 
-def _in_order(parts: dict[str, str], dimension: int) -> list[str | None]:
+def _in_order(members: dict[str, str], dimension: int) -> list[str | None]:
     """Nothing, unless the suffixes make a whole vector or tensor.
 
     A plane tensor needs its ZZ, which is not 0 in plane strain just because it was not saved.
     """
-    unordered = {"".join(sorted(suffix)): name for suffix, name in parts.items()}
-    symmetric = unordered if len(unordered) == len(parts) else {}
+    unordered = {"".join(sorted(suffix)): name for suffix, name in members.items()}
+    symmetric = unordered if len(unordered) == len(members) else {}
     for given, order, plane in (
-        (parts, ("x", "y", "z"), {"x", "y"}),
+        (members, ("x", "y", "z"), {"x", "y"}),
         (symmetric, _SYMMETRIC, {"xx", "yy", "zz", "xy"}),
-        (parts, _FULL, {"xx", "yy", "zz", "xy", "yx"}),
+        (members, _FULL, {"xx", "yy", "zz", "xy", "yx"}),
     ):
         if given.keys() == set(order) or (dimension == 2 and given.keys() == plane):
             return [given.get(suffix) for suffix in order]

@@ -10,7 +10,7 @@ from typing import Any
 from tack.interop.vtk.arrays import new_vtk, text_of
 from tack.interop.vtk.blocks import leaves_of
 from tack.io.errors import BadFileError
-from tack.io.parts import Part, Request
+from tack.io.loaders import RawPiece, Request
 from tack.io.vtk_log import raising_logged_errors
 
 
@@ -57,13 +57,13 @@ def drop_unwanted(request: Request, mesh: Any) -> None:
                 arrays.RemoveArray(index)
 
 
-def parts_of(output: Any, time: float | None) -> Iterator[Part]:
+def pieces_of(output: Any, time: float | None) -> Iterator[RawPiece]:
     """The meshes in a reader's output, named by their blocks, with the whole's values."""
     for name, mesh in leaves_of(output):
         if not mesh.IsA("vtkDataSet"):
             raise BadFileError(f"it holds a {mesh.GetClassName()}, which Tack does not read")
         inherit(mesh, output.GetFieldData())
-        yield Part(mesh, name, time)
+        yield RawPiece(mesh, name, time)
 
 
 def joined(*names: str) -> str:

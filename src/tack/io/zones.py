@@ -16,7 +16,7 @@ from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
 from tack.interop.host.side_sets import Sides, set_of_sides
 from tack.interop.host.winding import with_cells_oriented
-from tack.io.parts import Part
+from tack.io.loaders import RawPiece
 from tack.io.variables import FieldArrays
 
 
@@ -38,8 +38,8 @@ class Zone:
     metadata: dict[str, Any] = field(default_factory=dict)
     is_piece: bool = False
 
-    def part(self, name: str, time: float | None) -> Part:
-        return Part(self, name, time, convert=_convert)
+    def as_piece(self, name: str, time: float | None) -> RawPiece:
+        return RawPiece(self, name, time, convert=_convert)
 
 
 def points_of(axes: Sequence[HostArray | None]) -> HostArray:

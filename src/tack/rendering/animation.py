@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tack.extras import require
 from tack.rendering.files import STILLS, suffix_of, write_whole
-from tack.rendering.image import Image
+from tack.rendering.image import Image, on_white
 from tack.rendering.options import within
 
 SUFFIXES = (".gif", *STILLS)
@@ -33,8 +35,8 @@ def save_animation(
         The files that were written.
 
     Raises:
-        ValueError: The suffix is another, there is no image, or the sizes differ.
-        OSError: A file could not be written. An old one of its name is then still whole.
+        ValueError: The suffix is unknown, there is no image, or the sizes differ.
+        OSError: A file could not be written. An old file of that name is then still whole.
     """
     if isinstance(images, str | os.PathLike):
         raise TypeError("the path comes first: save_animation(path, images)")
@@ -51,13 +53,12 @@ def save_animation(
 
 
 def _checked(images: Iterable[Image]) -> Iterator[Image]:
-    """The same images, refusing any that cannot be a frame."""
     first = None
     for number, image in enumerate(images):
         if not isinstance(image, Image):
             raise TypeError(f"frame {number} must be an Image, not {type(image).__name__}")
         first = first or image
-        if image._pixels.shape != first._pixels.shape:
+        if np.shape(image) != np.shape(first):
             raise ValueError(
                 f"frames must have one size, but frame 0 is {first} and frame {number} {image}"
             )
@@ -73,6 +74,6 @@ def _gif(images: Iterator[Image], delay: float) -> bytes:
 
 
 def _with_palette(image: Image) -> Any:
-    """In the 256 colours that suit it best, dithered so that gradients show no bands."""
-    picture, methods = image._on_white(), require("PIL.Image", "vis").Quantize
+    """A frame in its best 256 colours, dithered so that gradients show no bands."""
+    picture, methods = on_white(image.numpy()), require("PIL.Image", "vis").Quantize
     return picture.quantize(palette=picture.quantize(method=methods.MAXCOVERAGE))

@@ -7,11 +7,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 import tack
+from tack.arrays.computed import AnyArray
+from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.wrapper import map_own_pieces
 from tack.dataset.ranks import allgather
 from tack.math import isfinite
+from tack.rendering.types import Floats
+
+_ZEROS = np.zeros(2)
 
 
 class Bounds:
@@ -22,12 +28,12 @@ class Bounds:
 
     Attributes:
         lower, upper, widths, centre: The box's corners, sides and centre.
-        spread: The sides that it would have if the points had no radius.
+        spread: The sides that the box would have if the points had no radius.
         is_empty: Whether there is no point. The box is then at the origin.
-        size: Its diagonal, or some length that is not zero if there is at most one point.
+        size: The box's diagonal, or some length that is not zero if there is at most one point.
     """
 
-    def __init__(self, clouds: Sequence[tuple[Any, float]], comm: Any = None) -> None:
+    def __init__(self, clouds: Sequence[tuple[AnyArray, float]], comm: Any = None) -> None:
         self.clouds, self.comm = clouds, comm
         own = [(_finite_box(points), radius) for points, radius in clouds]
         found = allgather(comm, own)
@@ -40,13 +46,13 @@ class Bounds:
         self.size = math.hypot(*self.widths) or math.hypot(*self.centre) or 1.0
 
     def reaches(
-        self, axes: Any, slopes: Any = (0.0, 0.0), skews: Any = (0.0, 0.0)
-    ) -> tuple[float, Any, Any]:
+        self, axes: Floats, slopes: Floats = _ZEROS, skews: Floats = _ZEROS
+    ) -> tuple[float, Floats, Floats]:
         """How far the points reach, in units of `size`. A lone point counts as a ball.
 
         Args:
-            axes: A camera's, to the right, down and ahead.
-            slopes: Those of a view frustum's sides along x and y. Its tip is at the centre.
+            axes: A camera's unit vectors to the right, down and ahead.
+            slopes: The slopes of a view frustum's sides along x and y. Its apex is at the centre.
             skews: How the frustum's own axis leans along x and y.
 
         Returns:
@@ -55,33 +61,33 @@ class Bounds:
         """
         if not self.widths.any():
             return 1.0, np.ones(2), np.ones(2)
-        pyramid = tuple(map(tuple, axes.tolist())), *(tuple(map(float, x)) for x in (slopes, skews))
+        frustum = tuple(map(tuple, axes.tolist())), *(tuple(map(float, x)) for x in (slopes, skews))
         found = []
         for points, radius in self.clouds:
             anchor, shift = anchored(self.centre, self.size, points)
-            most, before, after = _reaches(points, anchor, shift, self.size, *pyramid)
+            most, before, after = _reaches(points, anchor, shift, self.size, *frustum)
             found.append(np.add([most, *before, *after], radius / self.size))
         reach = np.max(allgather(self.comm, found), axis=0)
         return reach[0], reach[1:3], reach[3:]
 
 
-def bounds_of(data: Any) -> Bounds:
-    """Those of a dataset, or of all ranks' pieces."""
+def bounds_of(data: AnyDataSet) -> Bounds:
+    """The bounds of a dataset, or of all ranks' pieces."""
     clouds = map_own_pieces(lambda piece: (piece.geometry.values, 0.0), data)
     return Bounds(clouds, getattr(data, "comm", None))
 
 
-def _union(boxes: Any) -> tuple[Any, Any]:
+def _union(boxes: npt.ArrayLike) -> tuple[Floats, Floats]:
     corners = np.reshape(boxes, (-1, 2, 3)).astype(float)
     return corners[:, 0].min(0, initial=math.inf), corners[:, 1].max(0, initial=-math.inf)
 
 
-def corners_of(lower: Any, upper: Any) -> Any:
+def corners_of(lower: npt.ArrayLike, upper: npt.ArrayLike) -> Floats:
     """The eight corners of a box, with x fastest."""
     return np.array([np.where([k & 1, k & 2, k & 4], upper, lower) for k in range(8)])
 
 
-def anchored(origin: Any, unit: float, points: Any) -> tuple[Any, Any]:
+def anchored(origin: Any, unit: float, points: AnyArray) -> tuple[Any, Any]:
     """An origin in the points' precision, and the `shift` that makes up for that rounding.
 
     `(point - anchor) / unit + shift` then loses nothing, however far from zero both are.
@@ -90,9 +96,9 @@ def anchored(origin: Any, unit: float, points: Any) -> tuple[Any, Any]:
     return tuple(anchor), tuple((np.subtract(anchor, origin) / unit).tolist())
 
 
-# These take a sliver of a frame either way, and one lane compiles in a quarter of the time.
+# These kernels take a sliver of a frame either way, and one lane compiles in a quarter of the time.
 @tack.kernel(lanes=1)
-def _finite_box(positions: Any) -> tuple[Any, Any]:
+def _finite_box(positions: AnyArray) -> tuple[Any, Any]:
     lower, upper = tack.vec3(math.inf), tack.vec3(-math.inf)
     for i in range(len(positions)):
         if all(isfinite(positions[i])):
@@ -103,7 +109,7 @@ def _finite_box(positions: Any) -> tuple[Any, Any]:
 
 @tack.kernel(lanes=1)
 def _reaches(
-    positions: Any, anchor: Any, shift: Any, size: float, axes: Any, slopes: Any, skews: Any
+    positions: AnyArray, anchor: Any, shift: Any, size: float, axes: Any, slopes: Any, skews: Any
 ) -> tuple[float, Any, Any]:
     radius = 0.0
     before = after = tack.vec2(-math.inf)

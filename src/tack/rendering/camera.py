@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -12,6 +12,7 @@ import numpy.typing as npt
 from tack.dataset.model.collective import AnyDataSet
 from tack.rendering.bounds import Bounds, bounds_of
 from tack.rendering.options import checked_size, finite
+from tack.rendering.types import Floats
 
 _FOV = 30.0
 
@@ -19,7 +20,7 @@ FILL = 0.9
 """How much of the picture's width or height framed data takes."""
 
 _ORBIT_DISTANCE = 1 / math.sin(math.atan(FILL * math.tan(math.radians(_FOV) / 2)))
-"""From how many of its radii away a ball fills that much."""
+"""From how many of its radii away a ball fills `FILL` of the height."""
 
 _FLAT = 1e-3
 """Data that is thinner than this along an axis, for its size, is seen along that axis."""
@@ -52,7 +53,7 @@ class Camera:
     you.
 
     Args:
-        position: Where it is.
+        position: Where the camera is.
         look_at: The point in the centre of the picture.
         up: A direction that appears upright.
         fov: The angle from the top of the picture to its bottom, in degrees.
@@ -75,7 +76,6 @@ class Camera:
     fov: float
     parallel: bool
     _is_orbiting = False
-    """Whether `fit` placed it with no size, so that the data's ball takes `FILL` of the height."""
 
     def __init__(
         self,
@@ -116,7 +116,7 @@ class Camera:
             azimuth: Degrees from the x axis towards y.
             elevation: Degrees over the xy plane.
             parallel: Whether there is no perspective.
-            size: The picture's width and height, to come as close as those and a scene's colour
+            size: The picture's width and height, to come as close as that size and a scene's colour
                 bars allow. Without it, the camera keeps one distance from every side, so that an
                 orbit is steady, and suits a picture of any size.
 
@@ -129,14 +129,13 @@ class Camera:
             >>> tack.rendering.Camera.fit(grid, azimuth=30, elevation=20).look_at
             (1.0, 2.0, 4.0)
         """
-        bounds = data._bounds() if isinstance(data, Frameable) else bounds_of(data)
+        bounds = bounds_to_frame(data)
         axes = _axes_from(bounds, azimuth, elevation)
         if size is None:
             look_at, distance = bounds.centre, bounds.reaches(axes)[0] * _ORBIT_DISTANCE
         else:
             size = checked_size(size)
-            margins = data._margins(size) if isinstance(data, Frameable) else Margins()
-            aside, distance = _close_fit(bounds, axes, size, margins, parallel)
+            aside, distance = _close_fit(bounds, axes, size, margins_of(data, size), parallel)
             look_at = bounds.centre + aside @ axes[:2] * bounds.size
         position = look_at - axes[2] * (distance * bounds.size)
         camera = cls(position, look_at, -axes[1], parallel=parallel)
@@ -144,9 +143,22 @@ class Camera:
         return camera
 
 
+def bounds_to_frame(data: AnyDataSet | Frameable) -> Bounds:
+    return data._bounds() if isinstance(data, Frameable) else bounds_of(data)
+
+
+def margins_of(data: AnyDataSet | Frameable, size: tuple[int, int]) -> Margins:
+    return data._margins(size) if isinstance(data, Frameable) else Margins()
+
+
+def is_orbiting(camera: Camera) -> bool:
+    """Whether `fit` placed a camera with no size, so the data's ball takes `FILL` of the height."""
+    return camera._is_orbiting
+
+
 def _close_fit(
-    bounds: Bounds, axes: Any, size: tuple[int, int], margins: Margins, is_parallel: bool
-) -> tuple[Any, float]:
+    bounds: Bounds, axes: Floats, size: tuple[int, int], margins: Margins, is_parallel: bool
+) -> tuple[Floats, float]:
     """The tightest view: its offset right and down from the centre, and its distance.
 
     Both are in units of `bounds.size`.
@@ -154,27 +166,27 @@ def _close_fit(
     pixel = 2 * math.tan(math.radians(_FOV) / 2) / size[1]
     slopes = (size - np.add(margins[:2], margins[2:])) * (FILL * pixel / 2)
     skews = np.subtract(margins[:2], margins[2:]) * (pixel / 2)
-    # Each side of the view's pyramid is moved in until it touches a point.
+    # Each side of the view's frustum is moved in until it touches a point.
     radius, before, after = bounds.reaches(axes, *(() if is_parallel else (slopes, skews)))
     distance = max(((before + after) / (2 * slopes)).max(), 1.5 * radius)
-    # One way there is room to spare. Narrowing the pyramid until it is gone centres the points.
+    # One axis has room to spare. Narrowing the frustum until it has none centres the points.
     for _pass in range(0 if is_parallel else 2):
         _, before, after = bounds.reaches(axes, (before + after) / (2 * distance), skews)
     return (after - before) / 2 - skews * distance, distance
 
 
-def axes_of(camera: Camera) -> npt.NDArray[np.float64]:
+def axes_of(camera: Camera) -> Floats:
     """A camera's unit vectors to the right, down and ahead, as rows."""
     ahead = _ahead(camera)
     right = _unit(np.cross(ahead, _unit(camera.up)))
     return np.array([right, np.cross(ahead, right), ahead])
 
 
-def _ahead(camera: Camera) -> npt.NDArray[np.float64]:
+def _ahead(camera: Camera) -> Floats:
     return _unit(np.subtract(camera.look_at, camera.position))
 
 
-def _unit(vector: Any) -> npt.NDArray[np.float64]:
+def _unit(vector: Floats | tuple[float, ...]) -> Floats:
     return np.asarray(vector, np.float64) / math.hypot(*vector)
 
 
@@ -184,8 +196,8 @@ def usual_angles(bounds: Bounds) -> tuple[float, float]:
     return (-90, 90) if z else (-90, 0) if y else (0, 0) if x else (-60, 25)
 
 
-def _axes_from(bounds: Bounds, azimuth: float | None, elevation: float | None) -> Any:
-    """As `axes_of`, for a camera at these angles. None stands for the default view's."""
+def _axes_from(bounds: Bounds, azimuth: float | None, elevation: float | None) -> Floats:
+    """As `axes_of`, for a camera at these angles. None stands for the default angle."""
     usual = usual_angles(bounds)
     turn = math.radians(finite("azimuth", usual[0] if azimuth is None else azimuth))
     tilt = math.radians(finite("elevation", usual[1] if elevation is None else elevation))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import tack.dataset as td
+from tack.arrays.computed import AnyArray
 from tack.dataset import DataSet, Field
 from tack.dataset.arguments.fields import field_with_basis
 from tack.dataset.model.collective import AnyDataSet
@@ -30,11 +31,11 @@ def plain_color(data: AnyDataSet, color: Any) -> Rgb | None:
     except ValueError:
         if not isinstance(color, str) or color.startswith("#"):
             raise
-        return None  # It is taken for a misspelt field, whose error lists the right names.
+        return None  # The text is taken for a misspelt field, whose error lists the names.
 
 
 def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
-    """The same cells with `field`, unless that is None, as `COLOR_FIELD`. Also gives its name.
+    """The dataset with `field`, if any, as its only field `COLOR_FIELD`, and the field's name.
 
     A block that lacks an integer field has no `COLOR_FIELD`, since integers have no NaN.
     """
@@ -47,12 +48,12 @@ def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
 
 
 def with_pieces(data: AnyDataSet, pieces: list[DataSet]) -> AnyDataSet:
-    """These pieces in place of the dataset's own."""
+    """The dataset with these pieces in place of its own."""
     return pieces[0] if isinstance(data, DataSet) else data.with_pieces(pieces)
 
 
-def converted(data: AnyDataSet, convert: Callable[[Any], Any]) -> AnyDataSet:
-    """The same cells, with the floats that `convert` makes of the colour field's values."""
+def converted(data: AnyDataSet, convert: Callable[[AnyArray], AnyArray]) -> AnyDataSet:
+    """The dataset with the floats that `convert` makes of the colour field's values."""
 
     def converted_piece(piece: DataSet) -> DataSet:
         fields = piece.fields.items()
@@ -68,7 +69,7 @@ def color_types(data: AnyDataSet) -> list[Any]:
 
 
 def field_names(data: AnyDataSet) -> list[str]:
-    """Those of all ranks' pieces."""
+    """The names of the fields on all ranks' pieces."""
     return as_pieces(data).schema().fields
 
 

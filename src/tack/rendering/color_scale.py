@@ -11,6 +11,8 @@ import numpy as np
 
 import tack
 from tack.algorithms.selection import take
+from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.arrays.reductions import numbers_in
 from tack.dataset import DataSet
 from tack.dataset.model.collective import AnyDataSet
@@ -28,16 +30,16 @@ from tack.rendering.packing import pack
 from tack.runtime.devices import backend_of
 
 _OFF_SCALE = tack.constant(1e37)
-"""Stands in for infinity, which would interpolate to NaN."""
+"""A level that stands in for infinity, which would interpolate to NaN."""
 
 _MAGNITUDE = tack.constant(-1)
 
 _BRIGHTEST = 16
-"""Floats up to this are colours from 0 to 1, some too bright. Beyond it they are bytes."""
+"""Floats up to this are colours from 0 to 1, some too bright. Larger floats are bytes."""
 
 
 class ColorScale:
-    """Maps a field's values to colours. All ranks make it together.
+    """Maps a field's values to colours. All ranks make a scale together.
 
     A value first becomes a *level*, an f32 that can be interpolated across a cell. `scale_position`
     then puts a level on the scale, where the limits are 0 and 1.
@@ -50,7 +52,7 @@ class ColorScale:
             integers if an integer field sets them.
         colors: A row of red, green and blue for each step.
         name, title: The field's name, and what the colour bar says.
-        has_nan: Whether the field has any.
+        has_nan: Whether the field has a NaN.
     """
 
     def __init__(
@@ -59,7 +61,7 @@ class ColorScale:
         name: str,
         *,
         cmap: Any,
-        clim: Any,
+        clim: tuple[float, float] | None,
         log: bool,
         component: int | None,
         nan_color: Color | None = None,
@@ -107,7 +109,7 @@ class ColorScale:
         scale._takes_levels = True
         return converted(data, self.levels), scale
 
-    def levels(self, values: Any) -> Any:
+    def levels(self, values: AnyArray) -> AnyArray:
         """The level of each of a field's values."""
         if self._takes_levels:
             return values
@@ -124,7 +126,7 @@ class ColorScale:
         _find_levels(self._precise(values), self.component, base, start, width, levels)
         return levels
 
-    def _precise(self, values: Any) -> Any:
+    def _precise(self, values: AnyArray) -> AnyArray:
         """Vectors of wide integers as f64 for their magnitudes, if the device has it."""
         is_wide = self._has_integers and not self._is_exact and values.dtype.scalar.bits > 16
         has_f64 = backend_of(values.device).supports_f64
@@ -137,9 +139,7 @@ class ColorScale:
         owned = counted_ids(piece, field.space, None)
         values = field.values if owned is None else take(field.values, owned)
         if field.sparse_boundary is not None and piece.topology.dimension == 3:
-            values = tack.concat(
-                [values, field.stored_boundary_values()]
-            )  # Solids show their faces.
+            values = tack.concat([values, field.stored_boundary_values()])  # Faces are seen.
         if not self._is_exact:
             least = 0.0 if self.is_log else -math.inf
             return _finite_range(self._precise(values), self.component, least)
@@ -150,15 +150,19 @@ class ColorScale:
 
 
 class RgbScale:
-    """For a field whose components are red, green and blue. All ranks make it together."""
+    """Takes a field's components as red, green and blue. All ranks make a scale together."""
 
-    def __init__(self, data: AnyDataSet, *, clim: Any, nan_color: Color | None) -> None:
+    def __init__(
+        self, data: AnyDataSet, *, clim: tuple[float, float] | None, nan_color: Color | None
+    ) -> None:
         types = color_types(data)
         for type in types:
             if type.shape not in ((3,), (4,)):
                 raise ValueError(f"rgb needs a field of red, green and blue, and this holds {type}")
         self._has_integers = not all(type.scalar.is_float for type in types)
-        self.low, self.high = (0.0, self._full(data)) if clim is None else _limits(clim, False)
+        if clim is None:
+            clim = 0.0, max(as_pieces(data).gather(_full_brightness), default=1.0)
+        self.low, self.high = _limits(clim, False)
         self.nan_color = NAN_GREY if nan_color is None else parse_color("nan_color", nan_color)
 
     def for_filters(self, data: AnyDataSet) -> tuple[AnyDataSet, RgbScale]:
@@ -167,18 +171,15 @@ class RgbScale:
             data = converted(data, lambda values: values.copy().astype(f32))
         return data, self
 
-    def packed(self, values: Any) -> tack.Array:
+    def packed(self, values: AnyArray) -> Array:
         """A packed colour for each of the values."""
         colors = tack.empty(len(values), i32, device=values.device)
         _pack_colors(values, self.low, self.high - self.low, self.nan_color, colors)
         return colors
 
-    def _full(self, data: AnyDataSet) -> float:
-        """The value of full brightness. Files keep bytes in floats and in wider integers too."""
-        return max(as_pieces(data).gather(_full_brightness), default=1.0)
-
 
 def _full_brightness(piece: DataSet) -> float:
+    """The value of full brightness. Files keep bytes in floats and in wider integers too."""
     if (field := piece.fields.get(COLOR_FIELD)) is None:
         return 1.0
     scalar, highest = field.values.dtype.scalar, np.ravel(finite_range(field.values)[1])[:3]
@@ -208,7 +209,7 @@ def _component(component: Any, width: int) -> tuple[int, str]:
     return index, "" if width == 1 else "xyz"[index] if width <= 3 else f"[{index}]"
 
 
-def _limits(clim: Any, is_log: bool) -> tuple[float, float]:
+def _limits(clim: tuple[float, float] | None, is_log: bool) -> tuple[float, float]:
     limits = as_numbers(clim)
     if limits.shape != (2,) or not -math.inf < limits[0] <= limits[1] < math.inf:
         raise ValueError(f"clim must be two finite numbers, the lower first, not {clim!r}")
@@ -217,15 +218,15 @@ def _limits(clim: Any, is_log: bool) -> tuple[float, float]:
     return float(limits[0]), float(limits[1])
 
 
-def _integer_limits(values: Any) -> Any:
+def _integer_limits(values: AnyArray) -> Any:
     """The limits of a 64-bit type that holds all of these integers."""
     return np.iinfo(np.uint64 if values.dtype.scalar is u64 else np.int64)
 
 
 @tack.func
 def _component_of(value: Any, component: int) -> Any:
-    parts = [number for number in numbers_in(value)]  # noqa: C416 - kernels have no `list`
-    return parts[clamp(component, 0, len(parts) - 1)]
+    components = [each for each in numbers_in(value)]  # noqa: C416 - kernels have no `list`
+    return components[clamp(component, 0, len(components) - 1)]
 
 
 @tack.func
@@ -238,19 +239,19 @@ def _difference(value: Any, base: Any) -> Any:
 @tack.func
 def _scalar_of(value: Any, component: int) -> Any:
     """A value's component or its magnitude, which is scaled so that no square overflows."""
-    parts: Any = [float(number) for number in numbers_in(value)]
-    if len(parts) == 1 or component != _MAGNITUDE:
-        return _component_of(parts, component)
-    largest = abs(parts).max()
-    scaled = parts / largest
+    components: Any = [float(number) for number in numbers_in(value)]
+    if len(components) == 1 or component != _MAGNITUDE:
+        return _component_of(components, component)
+    largest = abs(components).max()
+    scaled = components / largest
     squares = scaled.norm_sqr()
     if shape_of(value) == (6,):  # A symmetric tensor has each shear twice.
         squares += scaled[3] * scaled[3] + scaled[4] * scaled[4] + scaled[5] * scaled[5]
-    return sqrt(squares) * largest if 0 < largest < math.inf else abs(parts).sum()
+    return sqrt(squares) * largest if 0 < largest < math.inf else abs(components).sum()
 
 
 @tack.kernel(lanes=1)
-def _finite_range(values: Any, component: int, floor: float) -> tuple[float, float, int]:
+def _finite_range(values: AnyArray, component: int, floor: float) -> tuple[float, float, int]:
     """The extremes of the finite values over `floor`, and the number of NaNs."""
     low, high, nans = math.inf, -math.inf, 0
     for i in range(len(values)):
@@ -263,7 +264,7 @@ def _finite_range(values: Any, component: int, floor: float) -> tuple[float, flo
 
 
 @tack.kernel(lanes=1)
-def _integer_range(values: Any, component: int, floor: Any, ceiling: Any) -> tuple[Any, Any]:
+def _integer_range(values: AnyArray, component: int, floor: Any, ceiling: Any) -> tuple[Any, Any]:
     """The extremes of the values from `floor` on. If there are none, the lower is the greater."""
     low, high = ceiling, floor
     for i in range(len(values)):
@@ -276,7 +277,7 @@ def _integer_range(values: Any, component: int, floor: Any, ceiling: Any) -> tup
 
 @tack.kernel(lanes=1)
 def _find_levels(
-    values: Any, component: int, base: Any, start: float, width: float, levels: Any
+    values: AnyArray, component: int, base: Any, start: float, width: float, levels: Array
 ) -> None:
     """Integers are measured from the integer `base`, unless that is None."""
     for i in range(len(levels)):
@@ -289,7 +290,7 @@ def _find_levels(
 
 
 @tack.kernel(lanes=1)
-def _pack_colors(values: Any, low: float, width: float, nan_color: Any, colors: Any) -> None:
+def _pack_colors(values: AnyArray, low: float, width: float, nan_color: Any, colors: Array) -> None:
     for i in range(len(colors)):
         color: Any = [f32((float(values[i][k]) - low) / width) for k in range(3)]
         colors[i] = pack(f32(nan_color) if any(isnan(values[i] * 1.0)) else color)

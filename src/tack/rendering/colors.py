@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import numpy.typing as npt
 
 from tack.extras import require
 from tack.rendering.options import as_numbers
+from tack.rendering.types import Floats
 
 Color: TypeAlias = str | Sequence[float]
 """A CSS colour such as "orange" or "#ffa500", or red, green and blue from 0 to 1."""
@@ -28,23 +28,23 @@ _GRADIENT_STEPS = 256
 class ColorMap(NamedTuple):
     """A row of red, green and blue for each step, and the colour of NaN."""
 
-    colors: npt.NDArray[np.float64]
+    colors: Floats
     nan_color: Rgb = NAN_GREY
 
 
 def parse_color(option: str, color: Any, alternatives: str = "") -> Rgb:
     """A user's colour. For the error, `alternatives` says what else the `option` could be."""
-    parts = _named_color(color) if isinstance(color, str) else as_numbers(color)
-    if parts.shape != (3,) or not ((parts >= 0) & (parts <= 1)).all():
+    channels = _named_color(color) if isinstance(color, str) else as_numbers(color)
+    if channels.shape != (3,) or not ((channels >= 0) & (channels <= 1)).all():
         raise ValueError(
             f"{option} must be {alternatives}a colour such as 'orange', '#ffa500' or "
             f"(1.0, 0.65, 0.0), with numbers from 0 to 1, not {reprlib.repr(color)}"
         )
-    return tuple(parts.tolist())
+    return tuple(channels.tolist())
 
 
-def _named_color(name: str) -> npt.NDArray[np.float64]:
-    """Empty if there is no such colour."""
+def _named_color(name: str) -> Floats:
+    """A CSS colour's channels, or an empty array if there is no such colour."""
     if name == "white":  # The default background needs no extra.
         return np.array(WHITE)
     try:
@@ -54,7 +54,7 @@ def _named_color(name: str) -> npt.NDArray[np.float64]:
 
 
 def parse_color_map(cmap: Any) -> ColorMap:
-    """From a matplotlib colour map, its name, or a list of colours to spread evenly."""
+    """The colours of a matplotlib colour map, its name, or a list of colours to spread evenly."""
     if isinstance(cmap, list | tuple | np.ndarray):
         return _gradient([parse_color("each item of cmap", color) for color in cmap])
     matplotlib = require("matplotlib", "vis")
@@ -81,6 +81,6 @@ def _gradient(stops: list[Rgb]) -> ColorMap:
 
 
 def ink_on(background: Sequence[float]) -> Rgb:
-    """A colour for lines and letters that stands out on a background."""
+    """A colour for lines and text that stands out on a background."""
     is_light = np.dot(background[:3], (0.3, 0.6, 0.1)) > 0.45
     return (0.13,) * 3 if is_light else (0.92,) * 3

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
 import tack
+from tack.arrays.array import Array
 from tack.dataset.ranks import allgather, rank_and_size, together
 from tack.lang.types import f32, u32
+from tack.rendering.primitives.cells import Primitives
 from tack.rendering.raster.bvh import BVH
 from tack.rendering.raster.fragments import FragmentLists, TooManyFragments, collect
 from tack.rendering.raster.framebuffer import Framebuffer
@@ -18,6 +19,7 @@ from tack.rendering.raster.rasterizer import draw_opaque, translucent_passes
 from tack.rendering.raster.resolve import resolve
 from tack.rendering.raster.shadows import trace_shadows
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, bands
+from tack.rendering.types import Pixels
 from tack.rendering.view import View
 from tack.rendering.volumes.crossings import FacesInView, crossings_of
 from tack.rendering.volumes.marching import volume_passes
@@ -29,14 +31,14 @@ class Drawing:
     """One picture on its way from a scene to pixels.
 
     Args:
-        primitives, volumes: This rank's.
+        primitives, volumes: What this rank draws.
         shadow_scale: The scene's size if it is to have shadows, and else None.
     """
 
     def __init__(
         self,
         view: View,
-        primitives: Sequence[Any],
+        primitives: Sequence[Primitives],
         volumes: Sequence[Volume],
         shadow_scale: float | None,
         comm: Any,
@@ -45,19 +47,17 @@ class Drawing:
         with together(comm):
             # The framebuffer travels to each device once.
             by_device = sorted(primitives, key=lambda each: str(each.positions.device))
-            seen = [part for each in by_device for part in each.in_view(view)]
+            seen = [shown for each in by_device for shown in each.in_view(view)]
             self.opaque = [each for each in seen if each.opacity == 1]
             self.translucent = [each for each in seen if 0 < each.opacity < 1]
             casting = [each for each in self.opaque if each.casts_shadows and shadow_scale]
             self.trees = list(map(BVH, casting))
             self.faces = [FacesInView.all_of(volume.faces, view) for volume in volumes]
-        arrays = [
-            *(each.eye_points for each in seen),
-            *(b.codes for v in volumes for b in v.bricks),
-        ]
+        arrays = [each.eye_points for each in seen]
+        arrays += [brick.codes for volume in volumes for brick in volume.bricks]
         self.device = arrays[0].device if arrays else backend_of(None).device
 
-    def finish(self, background: tuple[float, ...]) -> tuple[npt.NDArray[np.uint8], tack.Array]:
+    def finish(self, background: tuple[float, ...]) -> tuple[Pixels, Array]:
         """The RGBA bytes and the depth in eye units, which are the same on all ranks."""
         shape = self.view.height, self.view.width
         packed, depth = (tack.empty(shape, type, device=self.device) for type in (u32, f32))
@@ -91,14 +91,8 @@ class Drawing:
         return frame.to_device(self.device).composited(self.comm)
 
     def _layers(self, band: Band, frame: Framebuffer) -> FragmentLists:
-        """The translucent fragments. Surfaces' come first: rays through volumes are cut at them."""
-        passes = (
-            each
-            for primitives in self.translucent
-            for each in translucent_passes(
-                band, frame.to_device(primitives.eye_points.device), primitives
-            )
-        )
+        """The translucent fragments. Surfaces come first, since they cut the volumes' rays."""
+        passes = translucent_passes(band, frame, self.translucent)
         fragments = collect(band, passes, self.comm, self.device)
         layers = FragmentLists.sorted(band, fragments, self.device)
         if not self.volumes:
@@ -111,7 +105,7 @@ class Drawing:
         fragments += collect(band, marches, self.comm, self.device)
         return FragmentLists.sorted(band, fragments, self.device)
 
-    def _light(self, band: Band, frame: Framebuffer) -> tack.Array:
+    def _light(self, band: Band, frame: Framebuffer) -> Array:
         """What shadows leave of each sample's light, or nothing if there are none."""
         if self.shadow_scale is None:
             return tack.empty((0, SAMPLES, TILE_PIXELS), tack.vec2(), device=self.device)

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Collection
 from pathlib import Path
 
 from tack.paths import user_path
-from tack.scratch import scratch_beside
+from tack.scratch import replacing
 
 STILLS = (".png", ".jpg", ".jpeg")
 
 
 def suffix_of(path: str | os.PathLike[str], allowed: Collection[str] = STILLS) -> str:
-    """A path's suffix in lower case, which must be one of those `allowed`."""
+    """A path's suffix in lower case, which must be one of the `allowed` suffixes."""
     suffix = Path(path).suffix.lower()
     if suffix not in allowed:
         *others, last = allowed
@@ -24,12 +23,8 @@ def suffix_of(path: str | os.PathLike[str], allowed: Collection[str] = STILLS) -
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
     """Replace a file, keeping its permissions. If that fails, the old one is still there."""
-    target = user_path(path).resolve()
     try:
-        with scratch_beside(target) as scratch:
-            (draft := scratch / "new").write_bytes(content)
-            if target.is_file():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        with replacing(user_path(path)) as (draft, _):
+            draft.write_bytes(content)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None

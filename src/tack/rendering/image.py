@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-import tack
+from tack.arrays.array import Array
 from tack.extras import require
 from tack.rendering.files import suffix_of, write_whole
 from tack.rendering.png import encode_png
+from tack.rendering.types import Pixels
 
 
 class Image:
@@ -28,7 +29,7 @@ class Image:
             0. They are copied.
 
     Raises:
-        ValueError: The shape is another, or an integer is out of that range.
+        ValueError: The shape is none of these, or an integer is out of range.
 
     Examples:
         >>> red = tack.rendering.Image(np.full((30, 40, 3), (1.0, 0.0, 0.0)))
@@ -40,15 +41,8 @@ class Image:
 
     def __init__(self, pixels: npt.ArrayLike) -> None:
         self._pixels = _as_rgba(np.asarray(pixels))
-        self._depth: tack.Array | None = None
+        self._depth: Array | None = None
         self._unit = 1.0
-
-    @classmethod
-    def _rendered(cls, pixels: npt.NDArray[np.uint8], depth: tack.Array, unit: float) -> Image:
-        """`depth` is in multiples of `unit`, and may lack the columns that colour bars take."""
-        image = cls.__new__(cls)
-        image._pixels, image._depth, image._unit = pixels, depth, unit
-        return image
 
     def numpy(self) -> npt.NDArray[np.uint8]:
         """A copy of the pixels, as `(height, width, 4)` bytes of RGBA with the top row first."""
@@ -75,10 +69,11 @@ class Image:
             path: It ends in `.png`, `.jpg` or `.jpeg`. In JPEG, a transparent background is white.
 
         Raises:
-            ValueError: The suffix is another.
-            OSError: The file could not be written. An old one is then still whole.
+            ValueError: The suffix is none of these.
+            OSError: The file could not be written. An old file is then still whole.
         """
-        write_whole(path, self._repr_png_() if suffix_of(path) == ".png" else self._jpeg())
+        encode = encode_png if suffix_of(path) == ".png" else _encode_jpeg
+        write_whole(path, encode(self._pixels))
 
     def __array__(
         self, dtype: npt.DTypeLike | None = None, copy: bool | None = None
@@ -92,21 +87,29 @@ class Image:
     def _repr_png_(self) -> bytes:
         return encode_png(self._pixels)
 
-    def _jpeg(self) -> bytes:
-        file = io.BytesIO()
-        # Colour at full resolution keeps thin lines and letters sharp.
-        self._on_white().save(file, "JPEG", quality=95, subsampling=0)
-        return file.getvalue()
 
-    def _on_white(self) -> Any:
-        """As Pillow's image, for a format that has no transparency."""
-        image = require("PIL.Image", "vis")
-        picture = image.fromarray(self._pixels)
-        white = image.new("RGBA", picture.size, "white")
-        return image.alpha_composite(white, picture).convert("RGB")
+def rendered(pixels: Pixels, depth: Array, unit: float) -> Image:
+    """An image with depths in multiples of `unit`, which may lack the colour bars' columns."""
+    image = Image.__new__(Image)
+    image._pixels, image._depth, image._unit = pixels, depth, unit
+    return image
 
 
-def _as_rgba(given: npt.NDArray[Any]) -> npt.NDArray[np.uint8]:
+def on_white(pixels: Pixels) -> Any:
+    """Pillow's image of the pixels over white, for a format that has no transparency."""
+    image = require("PIL.Image", "vis")
+    picture = image.fromarray(pixels)
+    return image.alpha_composite(image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+
+
+def _encode_jpeg(pixels: Pixels) -> bytes:
+    file = io.BytesIO()
+    # Colour at full resolution keeps thin lines and text sharp.
+    on_white(pixels).save(file, "JPEG", quality=95, subsampling=0)
+    return file.getvalue()
+
+
+def _as_rgba(given: npt.NDArray[Any]) -> Pixels:
     if given.ndim != 3 or given.shape[2] not in (3, 4) or not given.size:
         raise ValueError(f"pixels must have the shape (height, width, 3 or 4), not {given.shape}")
     if given.dtype.kind == "f":

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
+
+from tack.rendering.types import Floats
 
 LARGEST_SIDE = 16384
 """The most pixels across a picture."""
@@ -40,7 +41,7 @@ def checked_size(size: Any) -> tuple[int, int]:
     return width, height
 
 
-def as_numbers(value: Any) -> npt.NDArray[np.float64]:
+def as_numbers(value: Any) -> Floats:
     """A user's value as floats of any shape, or as one NaN if it is not numbers."""
     try:
         return np.asarray(math.nan if isinstance(value, str) else value, np.float64)
@@ -48,7 +49,7 @@ def as_numbers(value: Any) -> npt.NDArray[np.float64]:
         return np.asarray(math.nan)
 
 
-def finite(name: str, value: Any, shape: tuple[int, ...] = ()) -> npt.NDArray[np.float64]:
+def finite(name: str, value: Any, shape: tuple[int, ...] = ()) -> Floats:
     numbers = as_numbers(value)
     if numbers.shape != shape or not np.isfinite(numbers).all():
         wanted = "three finite numbers" if shape else "a finite number"

@@ -12,7 +12,7 @@ from tack.lang.types import f32, i32
 from tack.math import clamp, sqrt
 
 
-def packed_colors(colors: Any) -> npt.NDArray[np.int32]:
+def packed_colors(colors: npt.ArrayLike) -> npt.NDArray[np.int32]:
     """`pack`, on the host, for rows of red, green and blue."""
     return np.asarray(np.rint(np.multiply(colors, 1023)) @ [1, 1 << 10, 1 << 20], np.int32)
 
@@ -25,13 +25,13 @@ def pack(color: Any) -> Any:
 
 
 @tack.func
-def components(packed: Any) -> Any:
+def components(packed: int) -> Any:
     """A packed value's three components, each from 0 to 1023."""
     return f32(tack.vec3(packed, packed >> 10, packed >> 20) & 1023)
 
 
 @tack.func
-def unpack(packed: Any) -> Any:
+def unpack(packed: int) -> Any:
     return components(packed) * (1 / 1023)
 
 
@@ -43,7 +43,7 @@ def pack_normal(normal: Any) -> Any:
 
 
 @tack.func
-def unpack_normal(packed: Any) -> Any:
+def unpack_normal(packed: int) -> Any:
     return (components(packed) - 512) * (1 / 511)
 
 

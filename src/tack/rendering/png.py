@@ -6,15 +6,16 @@ import struct
 import zlib
 
 import numpy as np
-import numpy.typing as npt
+
+from tack.rendering.types import Pixels
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _RGB, _RGBA = 2, 6
 _UP_FILTER = 2
 
 
-def encode_png(pixels: npt.NDArray[np.uint8]) -> bytes:
-    """The file for `(height, width, 4)` bytes. It has an alpha channel only if that is needed."""
+def encode_png(pixels: Pixels) -> bytes:
+    """A PNG file, which has an alpha channel only if some pixel needs one."""
     height, width, _ = pixels.shape
     channels = 3 if pixels[..., 3].min() == 255 else 4
     # Each row is stored as the number of its filter, and its difference from the row above.

@@ -79,5 +79,5 @@ def as_bits(mask: Any) -> Any:
 
 
 @tack.func
-def from_bits(bits: Any) -> Any:
+def from_bits(bits: int) -> Any:
     return [bits >> k & 1 for k in range(SAMPLES)]

@@ -6,6 +6,7 @@ import inspect
 from typing import Any, Self
 
 import numpy as np
+import numpy.typing as npt
 
 from tack.dataset import DataSet, Field
 from tack.dataset.model.collective import AnyDataSet, collective
@@ -21,10 +22,10 @@ from tack.rendering.color_field import plain_color, with_color_field
 from tack.rendering.color_scale import ColorScale, RgbScale
 from tack.rendering.colors import WHITE, Color, Rgb, ink_on, parse_color
 from tack.rendering.drawing import Drawing
-from tack.rendering.image import Image
+from tack.rendering.image import Image, rendered
 from tack.rendering.options import PIXEL_WIDTHS, check_option_names, checked_size, positive, within
 from tack.rendering.primitives.capsules import Capsules
-from tack.rendering.primitives.cells import Style, outline_of, primitives_of
+from tack.rendering.primitives.cells import Primitives, Style, outline_of, primitives_of
 from tack.rendering.primitives.paint import Coloring
 from tack.rendering.volumes.resampling import MAX_POINTS
 from tack.rendering.volumes.volume import Volume, opacities_on
@@ -63,8 +64,8 @@ class Scene(Frameable):
         color = WHITE if background is None else parse_color("background", background, "None or ")
         self._background = (*color, 0.0 if background is None else 1.0)
         self._title, self._has_axes, self._num_default_colors = title, bool(axes), 0
-        # Each comes with whether all ranks hold a copy of it, which only the first then draws.
-        self._primitives: list[tuple[Any, bool]] = []
+        # The flag says that all ranks hold a copy, which only the first rank then draws.
+        self._primitives: list[tuple[Primitives, bool]] = []
         self._volumes: list[tuple[Volume, bool]] = []
         self._scales: list[ColorScale] = []
         self._comm: Any = None
@@ -101,18 +102,18 @@ class Scene(Frameable):
             clim: The values at the colour map's ends. By default, the range of the field's finite
                 values. Values beyond take the nearer end's colour.
             log: Whether the scale is logarithmic. Values up to 0 then take the lowest colour.
-            component: Which of a vector or matrix to show, from 0. By default, its magnitude.
+            component: The index of a vector's or matrix's component. By default, the magnitude.
             rgb: Whether the field's components are red, green and blue themselves, with no colour
                 map or bar. They run over `clim`: by default from 0 to 1, or to 255 for integers
                 and for floats over 16, or to 65,535 for u16 over 255. A fourth component is
                 ignored.
-            nan_color: The colour of NaN. By default, the map's for bad values, or grey.
-            color_bar: Whether a field gets one, or its title if that is not the field's name.
+            nan_color: The colour of NaN. By default, the map's colour for bad values, or grey.
+            color_bar: Whether a field gets a colour bar, or a title other than the field's name.
             opacity: From 0 to 1.
             edges: Whether to draw the cells' edges, or their colour.
             line_width: The width of lines and edges, in pixels. By default it grows with the
                 picture.
-            point_size: In pixels. By default, points shrink as they get more.
+            point_size: The width of points, in pixels. By default, more points are smaller.
             radius: The radius of lines and points in the data's units, instead of pixels.
             feature_angle: Shading is smooth across edges that bend by fewer degrees. By default, 25
                 for solids and 40 for surfaces. With 0, every facet shows.
@@ -171,19 +172,19 @@ class Scene(Frameable):
         log: bool = False,
         component: int | None = None,
         color_bar: bool | str = True,
-        opacity: Any = None,
+        opacity: npt.ArrayLike | None = None,
         thickness: float | None = None,
         resolution: int | None = None,
     ) -> Self:
         """Add a field as a coloured medium, which mixes with the surfaces inside it.
 
         Uniform and rectilinear grids are sampled directly. Other meshes keep their exact shape,
-        thin parts too, and are resampled onto a grid inside it. Only solid cells make up a volume,
+        however thin, and are resampled onto a grid inside it. Only solid cells make up a volume,
         and data that has none is added as by `add`.
 
         Args:
             data: A dataset or its pieces.
-            field: A field or its name. One on cells is averaged to the points, and NaN is empty.
+            field: A field or its name. A cell field is averaged to the points, and NaN is empty.
             cmap: As for `add`.
             clim: As for `add`.
             log: As for `add`.
@@ -233,7 +234,7 @@ class Scene(Frameable):
 
         Args:
             data: A dataset or its pieces.
-            color: By default, one that stands out on the background.
+            color: By default, a colour that stands out on the background.
 
         Returns:
             This scene, so that calls can be chained.
@@ -256,7 +257,7 @@ class Scene(Frameable):
         """Draw all that was added, on the devices that hold it.
 
         Args:
-            camera: By default, one that fills the picture with the scene, with z up. Data that
+            camera: By default, the scene fills the picture, with z up. Data that
                 lies in a plane of constant x, y or z is seen face on, in exactly its colours. If
                 the data would reach under a colour bar, the camera's picture shrinks to make room.
             size: The width and height in pixels, each from 1 to 16,384. Under 160 wide or 120
@@ -283,10 +284,10 @@ class Scene(Frameable):
         pixels, depth = drawing.finish(self._background)
         pixels = widened(pixels, size[0], self._background)
         annotations.draw(pixels, view.axes, ink_on(self._background))
-        return Image._rendered(pixels, depth, view.reach)
+        return rendered(pixels, depth, view.reach)
 
     def _register(self, data: AnyDataSet, coloring: Coloring, color_bar: bool | str) -> bool:
-        """Note a new dataset's communicator and colour bar. Gives whether every rank has it all."""
+        """Note a new dataset's communicator and colour bar. Gives whether it is replicated."""
         comm = None if isinstance(data, DataSet) else data.comm
         if comm is not None:
             if self._comm is not None and comm != self._comm:
@@ -300,12 +301,12 @@ class Scene(Frameable):
                 self._scales.append(coloring)
         return comm is None
 
-    def _own_share(self) -> tuple[list[Any], list[Volume]]:
+    def _own_share(self) -> tuple[list[Primitives], list[Volume]]:
         """The primitives and volumes that this rank draws."""
         is_first = rank_and_size(self._comm)[0] == 0
         primitives = [each for each, replicated in self._primitives if is_first or not replicated]
         volumes = [
-            volume if is_first or not replicated else volume.without_parts()
+            volume if is_first or not replicated else volume.without_bricks()
             for volume, replicated in self._volumes
         ]
         return primitives, volumes
@@ -322,6 +323,11 @@ class Scene(Frameable):
 
     def _margins(self, size: tuple[int, int]) -> Margins:
         return self._annotations(size).margins
+
+
+def color_scales_of(scene: Scene) -> list[ColorScale]:
+    """The scales that have a colour bar in a scene."""
+    return scene._scales
 
 
 @collective
@@ -351,13 +357,13 @@ def render(
         cmap: A matplotlib colour map, its name, or a list of colours to blend between.
         clim: The values at the colour map's ends. By default, the field's range.
         size: The width and height in pixels, each from 1 to 16,384.
-        camera: By default, one that fills the picture with the data.
+        camera: By default, the data fills the picture.
         shadows: Whether to trace shadows and ambient occlusion.
         background: A colour, or None for a transparent one.
         title: Plain text for the top of the picture.
         axes: Whether to mark the directions of x, y and z in a corner.
         outline: Whether to draw the box around the data.
-        **options: Any other of `Scene.add`, such as `opacity`, `edges` or `log`.
+        **options: Any other option of `Scene.add`, such as `opacity`, `edges` or `log`.
 
     Returns:
         The picture, which is the same on every rank.

@@ -11,9 +11,12 @@ import math
 from typing import Any
 
 import tack
+from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.lang.types import f32
 from tack.rendering.bounds import Bounds, anchored
 from tack.rendering.camera import Camera, axes_of
+from tack.rendering.types import Floats
 
 NEAR = tack.constant(1e-7)
 """The near plane. f32 eye coordinates can tell nothing nearer from the camera itself."""
@@ -40,16 +43,14 @@ class View:
         distance = math.dist(camera.look_at, camera.position) / self.reach
         self.base, self.slope = (angle * distance, 0.0) if camera.parallel else (0.0, angle)
 
-    def measured_from(self, origin: Any, unit: float) -> View:
-        """The same view, for positions that are measured from `origin` in multiples of `unit`."""
+    def measured_from(self, origin: Floats, unit: float) -> View:
+        """A copy of the view, for positions measured from `origin` in multiples of `unit`."""
         view = copy.copy(self)
-        view.position = tuple(
-            float(a - b) / unit for a, b in zip(self.position, origin, strict=True)
-        )
+        view.position = tuple(((self.position - origin) / unit).tolist())
         view.reach = self.reach / unit
         return view
 
-    def eye_points(self, positions: Any) -> tack.Array:
+    def eye_points(self, positions: AnyArray) -> Array:
         """Points in eye coordinates."""
         eye_points = tack.empty(len(positions), tack.vec3(), device=positions.device)
         _move_to_eye(self, positions, *anchored(self.position, self.reach, positions), eye_points)
@@ -75,7 +76,7 @@ class View:
 
     @tack.func
     def depth(self, nearness: Any) -> Any:
-        """The inverse of `nearness`, which is its own."""
+        """The depth at a nearness. `nearness` is its own inverse."""
         return self.nearness(nearness)
 
     @tack.func
@@ -92,6 +93,8 @@ class View:
 
 
 @tack.kernel
-def _move_to_eye(view: View, positions: Any, anchor: Any, shift: Any, eye_points: Any) -> None:
+def _move_to_eye(
+    view: View, positions: AnyArray, anchor: Any, shift: Any, eye_points: Array
+) -> None:
     for i in range(len(eye_points)):
         eye_points[i] = view.rotated((positions[i] - anchor) / view.reach + shift)

@@ -1,7 +1,7 @@
 """Degree elevation: a file's values as those of a space of order 2, whose nodes its cells may lack.
 
 Linear and serendipity cells have no hierarchical mode on the edges, faces and interiors where they
-have no node. That fixes the value there from those on the part's boundary (Gordon and Hall's
+have no node. That fixes the value there from those on the sub-entity's boundary (Gordon and Hall's
 blending), so the complete cell has the same polynomial.
 """
 
@@ -76,10 +76,10 @@ class Elevation:
             shape: self._dofs_of(shape, np.flatnonzero(types == shape.code))
             for shape in space.topology.shapes
         }
-        parts = [(shape, n, part) for shape in tables for n, part in enumerate(shape.nodes)]
-        for shape, n, part in sorted(parts, key=lambda each: len(each[2])):
+        entities = [(shape, n, entity) for shape in tables for n, entity in enumerate(shape.nodes)]
+        for shape, n, entity in sorted(entities, key=lambda each: len(each[2])):
             if len(rows := np.flatnonzero(~is_known[tables[shape][:, n]])):
-                targets, weights = tables[shape][rows, n], blending_weights(shape, part)
+                targets, weights = tables[shape][rows, n], blending_weights(shape, entity)
                 is_known[targets] = True
                 yield _Blend(
                     targets, tables[shape][rows[:, None], list(weights)], [*weights.values()]
@@ -89,10 +89,10 @@ class Elevation:
         return table_of(self._offsets, self._dofs, cells, len(shape.nodes))
 
 
-def blending_weights(shape: Shape, part: SubEntity) -> dict[int, float]:
-    """For each node on a part's boundary: 1/2 one dimension down, -1/4 two down, 1/8 three down."""
+def blending_weights(shape: Shape, entity: SubEntity) -> dict[int, float]:
+    """The weights of a sub-entity's boundary nodes: 1/2, -1/4 or 1/8, by dimensions down."""
     return {
-        n: -((-0.5) ** (len(part).bit_length() - len(other).bit_length()))
+        n: -((-0.5) ** (len(entity).bit_length() - len(other).bit_length()))
         for n, other in enumerate(shape.nodes)
-        if set(other) < set(part)
+        if set(other) < set(entity)
     }

@@ -195,12 +195,8 @@ def _filled(
 ) -> Any:
     """A new mesh of one of VTK's classes, with these arrays and a dataset's metadata."""
     target = new_vtk(f"CommonDataModel.{kind}")
-    for attributes, arrays in (
-        (target.GetPointData(), on_points),
-        (target.GetCellData(), on_cells),
-    ):
-        for name, values in arrays.items():
-            attributes.AddArray(vtk_of(values, name))
+    add_arrays(target.GetPointData(), on_points)
+    add_arrays(target.GetCellData(), on_cells)
     metadata = dict(data.metadata)
     if PIECE_OF in metadata:
         warn(f"the name {PIECE_OF!r} is reserved, so that metadata is named '_{PIECE_OF}'")
@@ -209,6 +205,11 @@ def _filled(
     mark_roles(target)
     name_components(target, data.metadata)
     return target
+
+
+def add_arrays(collection: Any, arrays: Mapping[str, HostArray]) -> None:
+    for name, values in arrays.items():
+        collection.AddArray(vtk_of(values, name))
 
 
 def vtk_points(positions: HostArray) -> Any:
@@ -220,8 +221,8 @@ def vtk_points(positions: HostArray) -> Any:
 def cell_array(offsets: HostArray, ids: HostArray) -> Any:
     """A `vtkCellArray`, whose two arrays must have one type."""
     type = np.result_type(offsets, ids)
-    lists = new_vtk("CommonDataModel.vtkCellArray")
+    cells = new_vtk("CommonDataModel.vtkCellArray")
     # VTK shares the arrays' memory without holding the arrays.
-    lists._arrays = [vtk_of(each.astype(type, copy=False)) for each in (offsets, ids)]
-    lists.SetData(*lists._arrays)
-    return lists
+    cells.held_arrays = [vtk_of(each.astype(type, copy=False)) for each in (offsets, ids)]
+    cells.SetData(*cells.held_arrays)
+    return cells

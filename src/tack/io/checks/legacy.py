@@ -82,7 +82,7 @@ class Declarations:
                 self._field()
             elif keyword in _KEYWORDS[self.kind]:
                 self._file.place = word
-                self._counts[keyword] = self._part_of_structure(word)
+                self._counts[keyword] = self._structure_section(word)
             else:
                 raise self._file.unexpected(word, "a keyword")
         missing = [keyword for keyword in _KEYWORDS[self.kind] if keyword not in self._counts]
@@ -100,7 +100,7 @@ class Declarations:
         if needed := [keyword for keyword in missing if keyword not in ("ORIGIN", "SPACING")]:
             raise BadFileError(f"it has no {needed[0]}")
 
-    def _part_of_structure(self, keyword: str) -> int:
+    def _structure_section(self, keyword: str) -> int:
         if keyword in _CELL_LISTS:
             return self._cell_list()
         if keyword == "DIMENSIONS":

@@ -100,11 +100,11 @@ def _match(
 
 
 @func
-def _is_face(given: RaggedArray, f: int, parts: SubEntities, c: int, k: int) -> bool:
+def _is_face(given: RaggedArray, f: int, faces: SubEntities, c: int, k: int) -> bool:
     """Whether a face of the file has the points of a cell's face `k`."""
-    if parts.size(c, k) != given.count(f):
+    if faces.size(c, k) != given.count(f):
         return False
     for j in range(given.count(f)):
-        if given.find(f, parts.point(c, k, j)) < 0:
+        if given.find(f, faces.point(c, k, j)) < 0:
             return False
     return True

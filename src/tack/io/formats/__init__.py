@@ -10,7 +10,7 @@ from typing import Any
 from tack.io.checks.disguises import GZIPPED
 from tack.io.errors import BadFileError
 from tack.io.formats.shared_suffixes import usual_suffix
-from tack.io.parts import Format
+from tack.io.loaders import Format
 
 _FORMATS = {
     suffix: name

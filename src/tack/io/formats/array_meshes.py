@@ -26,7 +26,7 @@ from tack.interop.host.importing import HostMesh, to_dataset
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
 from tack.interop.host.winding import with_boundary_cells_outward, with_cells_oriented
-from tack.io.parts import Part
+from tack.io.loaders import RawPiece
 
 
 class Grid(NamedTuple):
@@ -87,10 +87,10 @@ class ArrayMesh:
         mesh = self.mesh
         return mesh if isinstance(mesh, Unstructured) and not mesh.cells.polyhedra else None
 
-    def as_part(self, name: str, time: float | None, *, is_outward: bool = False) -> Part:
+    def as_piece(self, name: str, time: float | None, *, is_outward: bool = False) -> RawPiece:
         """With `is_outward`, a mesh that has groups gets its boundary cells wound outward."""
         convert = _convert_outward if is_outward and self.cell_sets else _convert
-        return Part(self, name, time, convert=convert)
+        return RawPiece(self, name, time, convert=convert)
 
 
 def point_cloud(points: HostArray) -> Unstructured:
@@ -120,15 +120,15 @@ def curvilinear(dims: Sequence[int], points: HostArray) -> Grid:
     return Grid(dims, build)
 
 
-def node_order(shape: Shape, parts: str, corners: Sequence[int] = range(8)) -> list[int]:
+def node_order(shape: Shape, entities: str, corners: Sequence[int] = range(8)) -> list[int]:
     """Where a format has each of VTK's nodes of a quadratic cell.
 
     Args:
-        parts: For each of the format's nodes after the corners, the corners that it lies between.
+        entities: For each of the format's nodes after the corners, the corners that it is between.
         corners: Where the format has each of VTK's corners.
     """
-    theirs = [{*part} for part in shape.vertices] + [{*map(int, part)} for part in parts.split()]
-    return [theirs.index({corners[corner] for corner in part}) for part in shape.nodes]
+    theirs = [*map(set, shape.vertices)] + [{*map(int, w)} for w in entities.split()]
+    return [theirs.index({corners[corner] for corner in entity}) for entity in shape.nodes]
 
 
 def joined(arrays: Sequence[HostArray]) -> HostArray:

@@ -18,8 +18,8 @@ from tack.interop.vtk.arrays import new_vtk
 from tack.io.checks.ensight import Geometry, can_check
 from tack.io.content import mapped
 from tack.io.errors import BadFileError, faults_in
-from tack.io.parts import Format, Part, Request
-from tack.io.vtk_readers import output_of, parts_of, times_of
+from tack.io.loaders import Format, RawPiece, Request
+from tack.io.vtk_readers import output_of, pieces_of, times_of
 from tack.notices import warn
 
 _ENTRY = re.compile(r"^[ \t]*([a-z][a-z ]*):(.*(?:\n[ \t]*[-+.\d].*)*)", re.M)
@@ -38,18 +38,18 @@ _UNREADABLE = re.compile(r"tensor per \w+|(?:time values|filename numbers) file"
 _COMPONENTS = {"scalar": 1, "vector": 3, "tensor symm": 6, "tensor asym": 9}
 
 
-def load(path: Path, request: Request) -> Sequence[Part]:
+def load(path: Path, request: Request) -> Sequence[RawPiece]:
     case = _Case(path)
     reader = _open(path, case)
     time = request.time_among(times_of(reader))
     case.check_variables(time or 0)
     if not case.is_gold:
-        return request.share(list(parts_of(output_of(reader, time), time)))
+        return request.share(list(pieces_of(output_of(reader, time), time)))
     parts = reader.GetPartSelection()
     own = request.share(range(parts.GetNumberOfArrays()))
     for index in range(parts.GetNumberOfArrays()):
         parts.SetArraySetting(parts.GetArrayName(index), index in own)
-    return list(parts_of(output_of(reader, time), time)) if own else []
+    return list(pieces_of(output_of(reader, time), time)) if own else []
 
 
 def times(path: Path) -> list[float]:

@@ -8,18 +8,18 @@ from typing import Any
 
 from tack.io.checks.containers import check_container
 from tack.io.errors import BadFileError
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.io.vtk_log import silence_hdf5
-from tack.io.vtk_readers import output_of, parts_of, reader_of, select, times_of
+from tack.io.vtk_readers import output_of, pieces_of, reader_of, select, times_of
 
 
-def load(path: Path, request: Request) -> Sequence[Part]:
+def load(path: Path, request: Request) -> Sequence[RawPiece]:
     reader = _open(path)
     time = request.time_among(times_of(reader))
     select(request, reader)
     if reader.GetOutputDataObject(0).IsA("vtkPartitionedDataSet"):
-        return list(parts_of(output_of(reader, time, request.rank, request.size), time))
-    return request.share(list(parts_of(output_of(reader, time), time)))
+        return list(pieces_of(output_of(reader, time, request.rank, request.size), time))
+    return request.share(list(pieces_of(output_of(reader, time), time)))
 
 
 def times(path: Path) -> list[float]:

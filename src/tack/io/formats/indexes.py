@@ -23,7 +23,7 @@ from tack.io.checks.xml import extent_in, kind_of
 from tack.io.content import mapped
 from tack.io.errors import BadFileError, faults_in
 from tack.io.extents import Boxes, cells_of, cover, overlaps
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.io.vtk_readers import inherit, joined, output_of
 
 _PIECES = ("Piece", "Partitions", "vtkMultiPieceDataSet", "vtkPartitionedDataSet")
@@ -46,24 +46,24 @@ class _Entry(NamedTuple):
     repeated: Boxes | None = None
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     index = _Index(path)
     time = request.time_among(index.times())
     entries = list(index.entries(time))
-    parts, whole = [], request._replace(step=0, rank=0, size=1)
+    pieces, whole = [], request._replace(step=0, rank=0, size=1)
     for entry in request.share(entries):
-        with faults_in(index.describe(entry.path)):
-            for part in formats.of(entry.path).load(entry.path, whole):
-                if not hasattr(part.mesh, "GetFieldData"):
+        with faults_in(source := index.describe(entry.path)):
+            for piece in formats.of(entry.path).load(entry.path, whole):
+                if not hasattr(piece.mesh, "GetFieldData"):
                     raise BadFileError("it is not in one of VTK's formats")
-                part.name, part.source = joined(entry.name, part.name), index.describe(entry.path)
-                part.time = part.time if time is None else time
+                piece.name, piece.source = joined(entry.name, piece.name), source
+                piece.time = piece.time if time is None else time
                 for values in entry.values:
-                    inherit(part.mesh, values)
+                    inherit(piece.mesh, values)
                 if entry.repeated is not None and len(entry.repeated):
-                    _flag_as_ghosts(part.mesh, entry.repeated)
-                parts.append(part)
-    return parts
+                    _flag_as_ghosts(piece.mesh, entry.repeated)
+                pieces.append(piece)
+    return pieces
 
 
 def times(path: Path) -> list[float]:

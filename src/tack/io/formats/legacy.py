@@ -11,7 +11,7 @@ from tack.io.checks.disguises import disguise_of
 from tack.io.checks.legacy import Declarations
 from tack.io.content import mapped, respelled, without_preamble
 from tack.io.errors import BadFileError
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.io.vtk_readers import output_of, reader_of
 
 _READERS = {
@@ -26,10 +26,10 @@ _TIME_NAMES = ("TimeValue", "TIME")
 """As ParaView and VisIt name the time among a dataset's own values."""
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     request.time_among([])
     meshes = [_mesh(path, notices.warn) for _ in request.share([path])]
-    return [Part(mesh, time=_time(mesh)) for mesh in meshes]
+    return [RawPiece(mesh, time=_time(mesh)) for mesh in meshes]
 
 
 def times(path: Path) -> list[float]:

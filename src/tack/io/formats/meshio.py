@@ -12,10 +12,10 @@ from tack.interop.meshio import convert_meshio, meshio_module
 from tack.io.checks.ascii_values import check_last_number
 from tack.io.content import mapped
 from tack.io.errors import BadFileError
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     request.time_among([])
     if not request.share([path]):
         return []
@@ -32,11 +32,7 @@ def load(path: Path, request: Request) -> list[Part]:
         raise BadFileError(
             f"it is cut short or damaged: meshio's ugrid reader says {cause}"
         ) from None
-    return [Part(mesh, convert=convert_meshio)]
+    return [RawPiece(mesh, convert=convert_meshio)]
 
 
-def times(path: Path) -> list[float]:
-    return []
-
-
-FORMAT = Format(load, times)
+FORMAT = Format(load)

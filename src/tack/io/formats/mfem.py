@@ -15,12 +15,12 @@ from tack.io.checks.mfem import check_mfem, check_nodes
 from tack.io.content import mapped, without_preamble
 from tack.io.errors import BadFileError
 from tack.io.formats.meshers import medit
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 
 _AROUND_THE_CAUSE = re.compile(r"^.*?Exception\):|\.\.\. in function:.*", re.S)
 
 
-def load(given: Path, request: Request) -> Sequence[Part]:
+def load(given: Path, request: Request) -> Sequence[RawPiece]:
     with without_preamble(given) as path, mapped(path) as content:
         if content[:4] != b"MFEM":
             return medit.FORMAT.load(given, request)
@@ -38,7 +38,7 @@ def load(given: Path, request: Request) -> Sequence[Part]:
             raise BadFileError(f"MFEM says: {cause}") from None
         if (nodes := mesh.GetNodes()) is not None:
             check_nodes(content, nodes.Size())
-    return [Part(mesh, convert=convert_mfem)]
+    return [RawPiece(mesh, convert=convert_mfem)]
 
 
 @contextmanager

@@ -9,14 +9,14 @@ from tack.io.checks.xml import check_mesh, check_names, kind_of
 from tack.io.content import mapped
 from tack.io.errors import BadFileError
 from tack.io.extents import Extent
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.io.vtk_log import raising_logged_errors
 from tack.io.vtk_readers import reader_of, select, times_of
 
 _KINDS = ("ImageData", "RectilinearGrid", "StructuredGrid", "UnstructuredGrid", "PolyData")
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     if not request.share([path]):
         request.time_among(times(path))
         return []
@@ -31,7 +31,7 @@ def load(path: Path, request: Request) -> list[Part]:
     mesh = reader.GetOutput()
     if not mesh.GetNumberOfCells():
         mesh.GetCellData().SetNumberOfTuples(0)  # The reader leaves -1.
-    return [Part(mesh, time=time)]
+    return [RawPiece(mesh, time=time)]
 
 
 def times(path: Path) -> list[float]:

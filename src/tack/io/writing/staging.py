@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import errno
-import os
 import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tack.scratch import scratch_beside
+from tack.scratch import replacing
 
 _PIECE = re.compile(r"piece_\d+\.vt[irsup]")
 _NOT_IN_A_LIST = re.compile(r"[\x00-\x1f\\\ud800-\udfff]")
@@ -29,26 +27,11 @@ def piece_path(path: Path, index: int, suffix: str) -> Path:
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
-    """A path of the same name in a new folder. What the block writes there then moves into place.
-
-    A link is written through. Pieces go beside the link, where readers of it will look.
-    """
-    target = Path(os.path.realpath(path))
-    if target.is_dir():
-        raise IsADirectoryError(errno.EISDIR, "it is a folder")
-    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-        raise PermissionError(errno.EACCES, "it is not a file that you may write")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(errno.ENOENT, f"there is no folder {target.parent}")
-    with scratch_beside(target) as scratch, ExitStack() as undo:
-        (drafts := scratch / "new").mkdir()
-        yield (draft := drafts / path.name)
-        if target.exists():
-            shutil.copymode(target, draft)
+    """As `replacing`, for a file and its pieces, which go beside a link, where readers look."""
+    with replacing(path) as (draft, undo):
+        yield draft
         if folder_of(draft).exists():
-            _swap_pieces(folder_of(draft), folder_of(path), scratch, undo)
-        draft.replace(target)
-        undo.pop_all()
+            _swap_pieces(folder_of(draft), folder_of(path), draft.parent, undo)
 
 
 def _swap_pieces(new: Path, folder: Path, aside: Path, undo: ExitStack) -> None:

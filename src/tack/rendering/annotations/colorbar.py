@@ -14,12 +14,12 @@ class ColorBar:
     """An upright bar under a title, with ticks at both ends and at round values between.
 
     Args:
-        em: The size of the letters, in pixels.
+        em: The size of the text, in pixels.
         length: The bar's length.
         room: How wide the title may be.
 
     Attributes:
-        width: The pixels that it takes, with a gap on each side.
+        width: The pixels that the bar takes, with a gap on each side.
     """
 
     def __init__(self, scale: ColorScale, em: int, length: int, room: int) -> None:

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
 from tack.notices import warn
 from tack.rendering.annotations.colorbar import ColorBar
 from tack.rendering.annotations.pen import as_bytes, font, pen_on, wrapped
 from tack.rendering.camera import Margins
 from tack.rendering.color_scale import ColorScale
+from tack.rendering.types import Floats, Pixels
 
 _SMALLEST = (160, 120)
-"""A smaller picture has no room for letters that can be read."""
+"""A smaller picture has no room for legible text."""
 
 _AXIS_COLORS = ((205, 60, 50), (50, 150, 70), (55, 105, 215))
 
@@ -25,7 +25,7 @@ _ZOOM = 4
 
 
 class Annotations:
-    """Those of a picture of one size. `margins` is the room that they take."""
+    """The annotations of a picture of one size. `margins` is the room that they take."""
 
     def __init__(
         self, size: tuple[int, int], title: str, scales: Sequence[ColorScale], has_axes: bool
@@ -49,7 +49,7 @@ class Annotations:
         self.axes_side = 7 * em * has_axes
         self.margins = Margins(min(self.axes_side * 3 // 4, width // 8), top, right, 0)
 
-    def draw(self, pixels: npt.NDArray[np.uint8], axes: Any, ink: Sequence[float]) -> None:
+    def draw(self, pixels: Pixels, axes: Any, ink: Sequence[float]) -> None:
         """Draw onto a finished picture. `axes` are the camera's."""
         (height, width, _), (_, top, right, _) = pixels.shape, self.margins
         if self.left_out:
@@ -70,8 +70,8 @@ class Annotations:
                 _draw_axes(pen, np.transpose(axes), side * _ZOOM, self.em * _ZOOM, as_bytes(ink))
 
 
-def _draw_axes(pen: Any, directions: Any, side: int, em: int, ink: tuple[int, ...]) -> None:
-    """An arrow for each of the world's axes, the farthest first. One seen end on is left out."""
+def _draw_axes(pen: Any, directions: Floats, side: int, em: int, ink: tuple[int, ...]) -> None:
+    """An arrow for each of the world's axes, the farthest first. An end-on axis is left out."""
     for axis in np.argsort(-directions[:, 2], kind="stable"):
         arrow, color = complex(*directions[axis, :2]) * 2.2 * em, _AXIS_COLORS[axis]
         if abs(arrow) < 0.4 * em:

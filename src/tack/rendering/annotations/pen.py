@@ -1,4 +1,4 @@
-"""Plain text and lines, on a part of a picture."""
+"""Plain text and lines, on a region of a picture."""
 
 from __future__ import annotations
 
@@ -9,10 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import numpy.typing as npt
-
 from tack.extras import require
+from tack.rendering.types import Pixels
 
 
 @functools.lru_cache(maxsize=16)
@@ -37,7 +35,7 @@ def as_bytes(color: Sequence[float]) -> tuple[int, ...]:
 
 
 @contextlib.contextmanager
-def pen_on(pixels: npt.NDArray[np.uint8], ink: Sequence[float], zoom: int = 1) -> Iterator[Any]:
+def pen_on(pixels: Pixels, ink: Sequence[float], zoom: int = 1) -> Iterator[Any]:
     """Pillow's drawing tool, on a clear sheet that is laid over the pixels afterwards.
 
     The sheet is `zoom` times as large, and is shrunk to fit.

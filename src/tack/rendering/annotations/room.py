@@ -7,17 +7,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
 import tack
+from tack.arrays.array import Array
 from tack.dataset.ranks import allgather
 from tack.math import isfinite
 from tack.rendering.annotations.pen import as_bytes
 from tack.rendering.bounds import Bounds
-from tack.rendering.camera import FILL, Camera
+from tack.rendering.camera import FILL, Camera, is_orbiting
+from tack.rendering.types import Pixels
 from tack.rendering.view import NEAR, View
 
 _CLEAR = 0.975
@@ -27,27 +27,24 @@ _CLEAR = 0.975
 def clear_of_bars(
     camera: Camera, size: tuple[int, int], bars: int, bounds: Bounds, overhang: float
 ) -> View:
-    """The view of a picture whose right `bars` pixels show no data. It may be narrower.
+    """The view of a picture whose right `bars` pixels show no data. The view may be narrower.
 
-    Args:
-        overhang: How many pixels this rank's lines and points reach beyond their positions.
+    This rank's lines and points reach `overhang` pixels beyond their positions.
     """
     width, height = size
-    zoom = min(width / height, 1.0) if camera._is_orbiting else 1.0
+    zoom = min(width / height, 1.0) if is_orbiting(camera) else 1.0
     view = View(camera, size, bounds, zoom)
     if not bars:
         return view
     # An orbit leaves room for the data at every angle, so that it stays steady.
-    least = FILL * height * zoom / 2 if camera._is_orbiting else 0.0
+    least = FILL * height * zoom / 2 if is_orbiting(camera) else 0.0
     rightmost = width / 2 + max(_rightmost(view, bounds), least)
     room = _CLEAR * (width - bars) - max(allgather(bounds.comm, [overhang]))
     kept = int(np.clip(room / rightmost * width, width - bars, width))
     return View(camera, (kept, height), bounds, zoom * kept / width)
 
 
-def widened(
-    pixels: npt.NDArray[np.uint8], width: int, background: Sequence[float]
-) -> npt.NDArray[np.uint8]:
+def widened(pixels: Pixels, width: int, background: Sequence[float]) -> Pixels:
     """A picture with the background in the columns that it lacks at its right."""
     if pixels.shape[1] == width:
         return pixels
@@ -65,7 +62,7 @@ def _rightmost(view: View, bounds: Bounds) -> float:
 
 
 @tack.kernel(lanes=1)
-def _reach_to_right(view: View, eye_points: Any, radius: float) -> float:
+def _reach_to_right(view: View, eye_points: Array, radius: float) -> float:
     """A point behind the camera may belong to a cell that crosses the whole picture."""
     most = 0.0
     for i in range(len(eye_points)):

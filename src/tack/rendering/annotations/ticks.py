@@ -61,7 +61,7 @@ def _even(low: float, high: float, most: int) -> list[tuple[Decimal, str]]:
 
 
 def _powers(first: float, decades: float, most: int) -> list[tuple[Decimal, str]]:
-    """Some powers of ten, or where those are few, some of their multiples too."""
+    """Some powers of ten, or where they are few, some of their multiples too."""
     stride, slack = math.ceil(decades / most - _SLACK), decades * _SLACK
     digits: tuple[int, ...]
     digits = (1, 2, 5) if 3 * decades <= most + 1 else (1, 3) if decades < 2.5 else (1,)

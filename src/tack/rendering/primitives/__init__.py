@@ -4,8 +4,8 @@
 
 | Method | Gives |
 |---|---|
-| `footprint(i)` | The first and last tile that it may touch, and an outline for `span` |
-| `span(outline, row, left, right)` | Those columns of a row of tiles that it may touch |
+| `footprint(i)` | The first and last tile that the primitive may touch, and an outline for `span` |
+| `span(outline, row, left, right)` | The columns in a row of tiles that it may touch |
 | `sample(i, corner, in_tile)` | Which of a pixel's samples it covers, and their nearness |
 | `surface(i, position)` | Its packed colour and its normal at a position in the picture |
 | `box(i)` | For shadows, the box around it in eye coordinates |

@@ -1,4 +1,4 @@
-"""Capsules, cylinders with round ends, which stand for lines. With no length, one is a point.
+"""Capsules, cylinders with round ends, which stand for lines. A point is a capsule of no length.
 
 They are never tessellated: each sample's ray meets the exact shape.
 """
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import tack
+from tack.arrays.array import Array
 from tack.lang.types import f32, i32
 from tack.math import clamp, floor, isfinite, mix, sqrt
 from tack.rendering.packing import unit
@@ -25,16 +26,16 @@ _OFF_SCREEN = tack.constant(1e6)
 
 @dataclass
 class Capsules:
-    """Each runs between the first two of its three `corners`.
+    """Capsules, each of which runs between the first two of its three `corners`.
 
     Attributes:
-        width: In pixels.
+        width: The diameter in pixels.
         width_scales: Whether the width follows the picture's size.
-        radius: In the data's units. Unless it is 0, it counts instead of the width.
+        radius: The radius in the data's units, or 0 to use the width.
     """
 
-    positions: tack.Array
-    corners: tack.Array
+    positions: Array
+    corners: Array
     paint: Paint
     width: float
     width_scales: bool = True
@@ -43,7 +44,7 @@ class Capsules:
     casts_shadows: bool = True
 
     def half_width(self, size: tuple[int, int]) -> float:
-        """In pixels of a picture of this size, or 0 if there is a radius."""
+        """Half the width in pixels of a picture of this size, or 0 if there is a `radius`."""
         scaled = max(self.width * min(size) / _USUAL_SIDE, 1.0)
         return 0.0 if self.radius else (scaled if self.width_scales else self.width) / 2
 
@@ -56,16 +57,9 @@ class CapsulesInView:
     """Capsules in eye coordinates."""
 
     def __init__(self, capsules: Capsules, view: View) -> None:
-        self.view, self.eye_points, self.corners = (
-            view,
-            view.eye_points(capsules.positions),
-            capsules.corners,
-        )
-        self.paint, self.opacity, self.count = (
-            capsules.paint,
-            capsules.opacity,
-            len(capsules.corners),
-        )
+        self.view, self.eye_points = view, view.eye_points(capsules.positions)
+        self.corners, self.count = capsules.corners, len(capsules.corners)
+        self.paint, self.opacity = capsules.paint, capsules.opacity
         self.radius, self.casts_shadows = capsules.radius / view.reach, capsules.casts_shadows
         self.half_width = capsules.half_width((view.width, view.height))
         # A line that lies in a surface shows its whole width if it is lifted by a pixel.
@@ -119,7 +113,7 @@ class CapsulesInView:
         return self.eye_points[self.corners[i].x], self.eye_points[self.corners[i].y]
 
     @tack.func
-    def _radius(self, z: Any) -> Any:
+    def _radius(self, z: float) -> Any:
         return self.radius + self.half_width * self.view.pixel_width(max(z, 0.0))
 
     @tack.func

@@ -12,6 +12,8 @@ import tack
 import tack.dataset as td
 from tack.algorithms.selection import take
 from tack.arrays import Transform
+from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.dataset import DataSet
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.ghosts import HIDDEN_CELL, REFINED_CELL
@@ -26,6 +28,7 @@ from tack.dataset.shapes import LINE, TRIANGLE, VERTEX
 from tack.dataset.subdivision.linearize import is_quadratic, linearized, needs_for_linearizing
 from tack.dataset.topology.groups import cell_dimensions, ids_by_shape
 from tack.dataset.topology.masks import Equals, flagged
+from tack.dataset.topology.ragged import RaggedArray
 from tack.lang.types import i32
 from tack.rendering.bounds import Bounds, corners_of
 from tack.rendering.color_field import COLOR_FIELD
@@ -35,8 +38,10 @@ from tack.rendering.primitives.normals import corner_normals
 from tack.rendering.primitives.paint import Coloring, Paint, field_paint, plain_paint
 from tack.rendering.primitives.triangles import Triangles
 
+Primitives = Triangles | Capsules
+
 _LINE_WIDTH, _EDGE_WIDTH, _OUTLINE_WIDTH = 2.0, 1.0, 1.5
-"""In pixels of a picture of the default size."""
+"""Default widths, in pixels of a picture of the default size."""
 
 _SOLID_ANGLE, _SURFACE_ANGLE = 25.0, 40.0
 """Default feature angles. Solids more often have real corners than contours and scans do."""
@@ -61,8 +66,8 @@ class Style:
     tolerance: float
 
 
-def primitives_of(data: AnyDataSet, coloring: Coloring, style: Style) -> list[Triangles | Capsules]:
-    """The primitives of this rank's pieces. All ranks call it together."""
+def primitives_of(data: AnyDataSet, coloring: Coloring, style: Style) -> list[Primitives]:
+    """The primitives of this rank's pieces. All ranks make this call."""
     if not isinstance(coloring, tuple):
         data, coloring = coloring.for_filters(data)
     data = _without_hidden(data)
@@ -72,7 +77,7 @@ def primitives_of(data: AnyDataSet, coloring: Coloring, style: Style) -> list[Tr
         style = replace(style, feature_angle=_SOLID_ANGLE if is_solid else _SURFACE_ANGLE)
     # Naming the field has it carried onto the ghost cells.
     found = map_own_pieces(_primitives_of_piece, data, coloring, style, COLOR_FIELD, needs=_needs)
-    # At equal depths the first is seen, so the order must not depend on the blocks.
+    # At equal depths the first primitive is seen, so the order must not depend on the blocks.
     primitives = [each for kind in _KINDS for by_kind in found for each in by_kind.get(kind, ())]
     unsized = [each for each in primitives if isinstance(each, Capsules) and not each.width]
     count = sum(allgather(getattr(data, "comm", None), [len(each.corners) for each in unsized]))
@@ -82,7 +87,7 @@ def primitives_of(data: AnyDataSet, coloring: Coloring, style: Style) -> list[Tr
     return primitives
 
 
-def outline_of(bounds: Bounds, like: Any, color: Rgb) -> Capsules:
+def outline_of(bounds: Bounds, like: AnyArray, color: Rgb) -> Capsules:
     """A box's edges, with the precision and the device of the positions `like`."""
     ends = [(k, k | bit, k | bit) for k in range(8) for bit in (1, 2, 4) if not k & bit]
     positions = tack.array(corners_of(bounds.lower, bounds.upper), like.dtype, device=like.device)
@@ -92,7 +97,7 @@ def outline_of(bounds: Bounds, like: Any, color: Rgb) -> Capsules:
 
 
 def _without_hidden(data: AnyDataSet) -> AnyDataSet:
-    """Done first, so that the faces around hidden cells are on the outside."""
+    """The visible cells. Hidden ones go first, so that the faces around them are outer faces."""
 
     def visible(piece: DataSet) -> DataSet:
         if (hiding := piece.ghosts.blanking("cells")) is None:
@@ -118,14 +123,14 @@ def _needs(piece: DataSet, style: Style) -> Needs:
 
 def _primitives_of_piece(
     piece: DataSet, coloring: Coloring, style: Style, *_carried: str
-) -> dict[Any, Sequence[Triangles | Capsules]]:
+) -> dict[Any, Sequence[Primitives]]:
     """A piece's primitives of each of the `_KINDS`.
 
     Ghost cells smooth the normals along a seam, and are not drawn. Points whose size is not given
     get the width 0, for the caller to set.
     """
     simplices = _as_simplices(piece, style.tolerance)
-    found: dict[Any, Sequence[Triangles | Capsules]] = {}
+    found: dict[Any, Sequence[Primitives]] = {}
     is_owned = simplices.ghosts.is_owned("cells")
     for shape, cells in ids_by_shape(simplices.topology):
         positions, corners = _copy_of(simplices, cells)
@@ -142,13 +147,9 @@ def _primitives_of_piece(
             found[shape] = [Triangles(positions, corners, normals, paint, style.opacity)]
             continue
         asked = style.point_size if shape is VERTEX else style.line_width
-        width, radius = (
-            asked or (0.0 if shape is VERTEX else _LINE_WIDTH),
-            style.radius or 0.0,
-        )
-        found[shape] = [
-            Capsules(positions, corners, paint, width, not asked, radius, style.opacity)
-        ]
+        width, radius = asked or (0.0 if shape is VERTEX else _LINE_WIDTH), style.radius or 0.0
+        capsules = Capsules(positions, corners, paint, width, not asked, radius, style.opacity)
+        found[shape] = [capsules]
     if style.edge_color and piece.topology.dimension == 2:
         found["edges"] = _edges_of(piece, style.edge_color, style)
     return found
@@ -160,11 +161,9 @@ def _edges_of(piece: DataSet, color: Rgb, style: Style) -> list[Capsules]:
     if (dimensions := cell_dimensions(flat.topology)) is not None:
         flat = take_cells(FieldSelection(flat), flagged(Equals(dimensions, 2)))
     edges = _as_simplices(td.extract_edges(flat), style.tolerance)
-    paint, asked = plain_paint(color, piece.device), style.line_width
+    paint, width = plain_paint(color, piece.device), style.line_width or _EDGE_WIDTH
     return [
-        Capsules(
-            *_copy_of(edges, cells), paint, asked or _EDGE_WIDTH, not asked, casts_shadows=False
-        )
+        Capsules(*_copy_of(edges, cells), paint, width, not style.line_width, casts_shadows=False)
         for _, cells in ids_by_shape(edges.topology)
     ]
 
@@ -175,40 +174,39 @@ def _as_simplices(data: DataSet, tolerance: float) -> DataSet:
     return result
 
 
-def _copy_of(data: DataSet, cells: tack.Array) -> tuple[tack.Array, tack.Array]:
+def _copy_of(data: DataSet, cells: Array) -> tuple[Array, Array]:
     """A copy of the positions, with NaN for points that these cells lack, and the corners."""
     if max(data.num_points, len(cells)) > _MAX_PRIMITIVES:
         raise ValueError(f"a piece can show at most {_MAX_PRIMITIVES:,} triangles: split it")
     nodes = data.geometry.values
     positions = tack.full(len(nodes), np.nan, nodes.dtype, device=data.device)
-    corners = _rows(data.topology.cell_points, cells)
+    corners = _first_three(data.topology.cell_points, cells)
     _copy_used(nodes, corners, positions)
     return positions, corners
 
 
-def _paint(data: DataSet, cells: tack.Array, coloring: Coloring) -> Paint:
+def _paint(data: DataSet, cells: Array, coloring: Coloring) -> Paint:
     if isinstance(coloring, tuple):
         return plain_paint(coloring, data.device)
     field = data.fields[COLOR_FIELD]
-    return field_paint(field, _rows(field.space.cell_dofs(), cells), coloring)
+    return field_paint(field, _first_three(field.space.cell_dofs(), cells), coloring)
 
 
-def _rows(lists: Any, cells: tack.Array) -> tack.Array:
-    """Three items of each of these cells' lists."""
-    rows = tack.empty_like(cells, tack.vec3(i32))
-    _first_three(lists, cells, rows)
-    return rows
-
-
-@tack.kernel(lanes=1)
-def _first_three(lists: Any, cells: Any, rows: Any) -> None:
-    """A shorter row repeats its last item."""
-    for i in range(len(rows)):
-        rows[i] = [lists.item(cells[i], min(j, lists.count(cells[i]) - 1)) for j in range(3)]
+def _first_three(rows: RaggedArray, cells: Array) -> Array:
+    """Three items from each of these cells' rows. A shorter row repeats its last item."""
+    triples = tack.empty_like(cells, tack.vec3(i32))
+    _take_three(rows, cells, triples)
+    return triples
 
 
 @tack.kernel(lanes=1)
-def _copy_used(nodes: Any, corners: Any, positions: Any) -> None:
+def _take_three(rows: RaggedArray, cells: Array, triples: Array) -> None:
+    for i in range(len(triples)):
+        triples[i] = [rows.item(cells[i], min(j, rows.count(cells[i]) - 1)) for j in range(3)]
+
+
+@tack.kernel(lanes=1)
+def _copy_used(nodes: AnyArray, corners: Array, positions: Array) -> None:
     for i in range(len(corners)):
         for point in corners[i]:
             positions[point] = nodes[point]

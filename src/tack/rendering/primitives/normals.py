@@ -10,23 +10,25 @@ import math
 from typing import Any
 
 import tack
+from tack.arrays.array import Array
+from tack.lang.intrinsics import Storage
 from tack.lang.types import f32, i32, u64
 from tack.math import atan2
 from tack.rendering.packing import pack_normal, unit, unpack_normal
 
 _MAX_FACES = tack.constant(64)
-"""Where more triangles meet, each keeps its own normal."""
+"""Where more triangles than this meet, each triangle keeps its own normal."""
 
 _RADIAN = tack.constant(65536.0)
 """Normals are summed as integers, whose order does not matter. This is one radian's weight."""
 
 
-def corner_normals(positions: Any, corners: tack.Array, feature_angle: float) -> tack.Array:
+def corner_normals(positions: Array, corners: Array, feature_angle: float) -> Array:
     """Three packed normals for each triangle, each on the side that its winding gives."""
     device, count = corners.device, len(corners)
     normals = tack.empty(count, tack.vec3(i32), device=device)
     angles = tack.empty(count, tack.vec3(), device=device)
-    # Each point has a chain of the corners at it, from its `last` through each one's `before`.
+    # Each point has a linked list of its corners, from `last` through each corner's `before`.
     last, before = tack.full(len(positions), -1, i32, device=device), tack.empty_like(normals)
     _measure(positions, corners, normals, angles, last, before)
     if feature_angle:
@@ -37,9 +39,9 @@ def corner_normals(positions: Any, corners: tack.Array, feature_angle: float) ->
 
 @tack.kernel(lanes=1)
 def _measure(
-    positions: Any, corners: Any, normals: Any, angles: Any, last: Any, before: Any
+    positions: Array, corners: Array, normals: Array, angles: Array, last: Array, before: Array
 ) -> None:
-    """Find the triangles' own normals and angles, and chain the corners at each point."""
+    """Find the triangles' own normals and angles, and link the corners at each point."""
     for t in range(len(corners)):
         a, b, c = (positions[i] for i in corners[t])
         scale = 1.0 / max(abs(b - a), abs(c - a)).max()
@@ -56,7 +58,7 @@ def _measure(
 
 
 @tack.kernel(lanes=1)
-def _smooth(last: Any, before: Any, angles: Any, normals: Any, cosine: float) -> None:
+def _smooth(last: Array, before: Array, angles: Array, normals: Array, cosine: float) -> None:
     """Give the corners of each patch at a point their mean normal, weighted by their angles."""
     for point in range(len(last)):
         ids, faces = tack.local_array(i32, _MAX_FACES), tack.local_array(tack.vec3(), _MAX_FACES)
@@ -78,7 +80,9 @@ def _smooth(last: Any, before: Any, angles: Any, normals: Any, cosine: float) ->
 
 
 @tack.func
-def _grow_patch(ids: Any, faces: Any, start: int, count: int, cosine: float) -> tuple[int, Any]:
+def _grow_patch(
+    ids: Storage, faces: Storage, start: int, count: int, cosine: float
+) -> tuple[int, Any]:
     """Move the patch of the face at `start` up behind it, and turn its faces to one side.
 
     Gives where the patch ends, and a bit for each place whose face was turned.

@@ -1,12 +1,15 @@
-"""A primitive's unlit colour at a sample: one colour, a colour map's, or a blend of corners'."""
+"""A primitive's unlit colour at a sample: one colour, a colour map's, or its corners' blend."""
 
 from __future__ import annotations
 
 from typing import Any, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 
 import tack
+from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.dataset import Field
 from tack.lang.types import f32, i32
 from tack.math import clamp, isnan
@@ -24,11 +27,11 @@ class TablePaint:
 
     Attributes:
         levels: The level at each primitive's three corners, or nothing if there is one colour.
-        table: The packed colours of a scale's steps and then that of NaN, or the one colour.
+        table: The packed colours of a scale's steps and then the colour of NaN, or the one colour.
         octaves: As `ColorScale.octaves`.
     """
 
-    def __init__(self, levels: tack.Array, colors: Any, octaves: float = 0.0) -> None:
+    def __init__(self, levels: Array, colors: npt.ArrayLike, octaves: float = 0.0) -> None:
         self.levels, self.octaves = levels, octaves
         self.table = tack.array(packed_colors(colors), device=levels.device)
 
@@ -48,7 +51,7 @@ class TablePaint:
 class CornerPaint:
     """Interpolates the packed `colors` at each primitive's three corners."""
 
-    def __init__(self, colors: tack.Array) -> None:
+    def __init__(self, colors: Array) -> None:
         self.colors = colors
 
     @tack.func
@@ -63,8 +66,8 @@ def plain_paint(color: Rgb, device: tack.Device) -> Paint:
     return TablePaint(tack.empty(0, tack.vec3(), device=device), [color])
 
 
-def field_paint(field: Field, dofs: tack.Array, scale: ColorScale | RgbScale) -> Paint:
-    """`dofs` says which of the field's values each primitive's three corners have."""
+def field_paint(field: Field, dofs: Array, scale: ColorScale | RgbScale) -> Paint:
+    """A field's paint. `dofs` are the indices of its values at each primitive's three corners."""
     if isinstance(scale, RgbScale):
         colors = tack.empty_like(dofs, tack.vec3(i32))
         _take_at_corners(scale.packed(field.values), dofs, colors)
@@ -75,6 +78,6 @@ def field_paint(field: Field, dofs: tack.Array, scale: ColorScale | RgbScale) ->
 
 
 @tack.kernel(lanes=1)
-def _take_at_corners(values: Any, dofs: Any, out: Any) -> None:
+def _take_at_corners(values: AnyArray, dofs: Array, out: Array) -> None:
     for i in range(len(out)):
         out[i] = [values[dof] for dof in dofs[i]]

@@ -5,7 +5,10 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import tack
-from tack.algorithms import exclusive_scan
+from tack.algorithms import append, scatter
+from tack.algorithms.streams import Stream
+from tack.arrays.array import Array
+from tack.lang.intrinsics import Storage
 from tack.lang.types import f32, i32
 from tack.math import clamp, isfinite
 from tack.rendering.view import NEAR, View
@@ -25,39 +28,26 @@ class ScreenTriangles(NamedTuple):
     """Triangles on the screen.
 
     Attributes:
-        screen_points: Each point's fixed-point x and y, and the bits of its nearness. Those are
-            zero if it has no place on the screen.
+        screen_points: Each point's fixed-point x and y, and the bits of its nearness. All three
+            are zero for a point that has no place on the screen.
         corners: Three points for each triangle.
-        sources: The triangle that each is a piece of, or nothing if they are whole.
+        sources: The triangle that each one was clipped from, or nothing if they are whole.
     """
 
-    screen_points: tack.Array
-    corners: tack.Array
-    sources: tack.Array
+    screen_points: Array
+    corners: Array
+    sources: Array
 
 
-def to_screen(view: View, eye_points: tack.Array, corners: tack.Array) -> list[ScreenTriangles]:
-    """The whole triangles, and then any pieces of clipped ones."""
+def to_screen(view: View, eye_points: Array, corners: Array) -> list[ScreenTriangles]:
+    """The whole triangles, and then what clipping leaves of the others, if there are any."""
     screen_points = tack.empty_like(eye_points, tack.vec3(i32))
     whole = ScreenTriangles(screen_points, corners, tack.empty(0, i32, device=eye_points.device))
-    return (
-        [whole, _clipped(view, eye_points, whole)]
-        if _project(view, eye_points, screen_points)
-        else [whole]
-    )
-
-
-def _clipped(view: View, eye_points: tack.Array, whole: ScreenTriangles) -> ScreenTriangles:
-    def room(count: int) -> ScreenTriangles:
-        sizes = (3 * count, tack.vec3(i32)), (count, tack.vec3(i32)), (count, i32)
-        return ScreenTriangles(*(tack.empty(*size, device=eye_points.device) for size in sizes))
-
-    starts = tack.empty_like(whole.corners, i32)
-    _cut(view, eye_points, whole, starts, room(0))
-    pieces = room(int(exclusive_scan(starts, out=starts)[1]))
-    if len(pieces.sources):
-        _cut(view, eye_points, whole, starts, pieces)
-    return pieces
+    if not _project(view, eye_points, screen_points):
+        return [whole]
+    dtypes = tack.vec3(i32), tack.vec3(i32), i32
+    clipped = scatter(_clipped, len(corners), dtypes, view, eye_points, whole)
+    return [whole, ScreenTriangles(*clipped)]
 
 
 @tack.func
@@ -75,7 +65,7 @@ def _clearances(view: View, eye: Any) -> Any:
 
 
 @tack.kernel
-def _project(view: View, eye_points: Any, screen_points: Any) -> int:
+def _project(view: View, eye_points: Array, screen_points: Array) -> int:
     """Project the points, and give how many finite ones have no place on the screen."""
     outside = 0
     for i in range(len(eye_points)):
@@ -85,33 +75,25 @@ def _project(view: View, eye_points: Any, screen_points: Any) -> int:
     return outside
 
 
-@tack.kernel(lanes=1)
-def _cut(
-    view: View, eye_points: Any, whole: ScreenTriangles, starts: Any, pieces: ScreenTriangles
+@tack.func
+def _clipped(
+    t: int, view: View, eye_points: Array, whole: ScreenTriangles, *streams: Stream
 ) -> None:
-    """Clip the triangles that need it. If `pieces` is empty, only count them, into `starts`."""
-    for t in range(len(starts)):
-        ids, count = whole.corners[t], 0
-        if any(whole.screen_points[i].z == 0 for i in ids) and all(
-            isfinite(eye_points[i].sum()) for i in ids
-        ):
-            polygon = tack.local_array(tack.vec3(), (2, _MAX_CORNERS))
-            for k in range(3):
-                polygon[0, k] = eye_points[ids[k]]
-            count = max(_clip(view, polygon) - 2, 0)
-            for fan in range(count if len(pieces.sources) else 0):
-                piece = starts[t] + fan
-                pieces.sources[piece], pieces.corners[piece] = t, 3 * piece + tack.vec3(0, 1, 2)
-                for k, corner in enumerate((0, fan + 1, fan + 2)):
-                    pieces.screen_points[3 * piece + k] = _screen_point(
-                        view, polygon[_PLANES % 2, corner]
-                    )
-        if len(pieces.sources) == 0:
-            starts[t] = count
+    """If a finite triangle leaves the screen, append a fan over what is left of it."""
+    ids, (screen_points, corners, sources) = whole.corners[t], streams
+    is_outside = any(whole.screen_points[i].z == 0 for i in ids)
+    if is_outside and all(isfinite(eye_points[i].sum()) for i in ids):
+        polygon = tack.local_array(tack.vec3(), (2, _MAX_CORNERS))
+        for k in range(3):
+            polygon[0, k] = eye_points[ids[k]]
+        for fan in range(_clip(view, polygon) - 2):
+            for corner in (0, fan + 1, fan + 2):
+                append(screen_points, _screen_point(view, polygon[_PLANES % 2, corner]))
+            append(corners, 3 * append(sources, t) + tack.vec3(0, 1, 2))
 
 
 @tack.func
-def _clip(view: View, polygon: Any) -> int:
+def _clip(view: View, polygon: Storage) -> int:
     """Sutherland and Hodgman's method, to and fro between two rows. Gives the corners left."""
     count = 3
     for plane in range(_PLANES):

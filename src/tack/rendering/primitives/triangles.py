@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import tack
+from tack.arrays.array import Array
 from tack.lang.types import f32, i16, i32, i64
 from tack.math import clamp, copysign
 from tack.rendering.packing import unit, unpack_normal
@@ -21,7 +22,7 @@ from tack.rendering.view import View
 _TILE_STEPS = tack.constant(TILE * SUBPIXELS)
 
 _STEP = tack.constant(SUBPIXELS // SAMPLE_GRID)
-"""Fixed-point steps from one line of the samples' grid to the next."""
+"""The fixed-point steps from one line of the samples' grid to the next."""
 
 _SMALL = tack.constant(2048)
 """For a triangle up to this wide and high, edge functions stay under 2²⁴, so f32 is exact."""
@@ -32,11 +33,11 @@ _FAR = tack.constant(1 << 30)
 
 @dataclass
 class Triangles:
-    """`corners` and the packed `normals` have three for each triangle."""
+    """A piece's triangles, each with three `corners` and three packed `normals`."""
 
-    positions: tack.Array
-    corners: tack.Array
-    normals: tack.Array
+    positions: Array
+    corners: Array
+    normals: Array
     paint: Paint
     opacity: float
     radius: float = 0.0
@@ -54,15 +55,15 @@ class ProjectedTriangles:
     """Triangles on the screen, set up for rasterizing.
 
     Attributes:
-        tiles: The first and the last tile that each may touch.
-        setups: Twelve numbers that each of its tiles would otherwise work out again. With the
+        tiles: The first and the last tile that each triangle may touch.
+        setups: Twelve numbers that a triangle's tiles would otherwise each work out. With the
             corners a, b and c, they are a, b - a and c - a on the screen; a's nearness, and its
-            rise with the weights of b and c; and the limits of the weights' sum and of each. The
-            first limit is 0 for a triangle that is too large for f32.
+            derivatives by the weights of b and c; and the limits of the weights' sum and of each
+            weight. The first limit is 0 for a triangle that is too large for f32.
     """
 
     def __init__(
-        self, corners: tack.Array, view: View, eye_points: tack.Array, screen: ScreenTriangles
+        self, corners: Array, view: View, eye_points: Array, screen: ScreenTriangles
     ) -> None:
         self.corners, self.view, self.eye_points, self.screen = corners, view, eye_points, screen
         self.count = len(screen.corners)
@@ -92,9 +93,7 @@ class ProjectedTriangles:
 
     @tack.func
     def sample(self, t: int, corner: Any, in_tile: Any) -> tuple[Any, Any]:
-        x, y, ab_x, ab_y, ac_x, ac_y, near, rise_b, rise_c, most_a, least_b, least_c = self.setups[
-            t
-        ]
+        x, y, ab_x, ab_y, ac_x, ac_y, near, dn_b, dn_c, most_a, least_b, least_c = self.setups[t]
         if most_a > 0:
             at = f32((corner + in_tile) * SUBPIXELS)
             x, y = at.x + f32(SAMPLE_X * _STEP) - x, at.y + f32(SAMPLE_Y * _STEP) - y
@@ -102,7 +101,7 @@ class ProjectedTriangles:
             covered = (b + c < most_a) & (b > least_b) & (c > least_c)
         else:
             covered, b, c = self._cover_large(t, corner, in_tile)
-        return covered, near + b * rise_b + c * rise_c
+        return covered, near + b * dn_b + c * dn_c
 
     @tack.func
     def _cover_large(self, t: int, corner: Any, in_tile: Any) -> tuple[Any, Any, Any]:
@@ -138,7 +137,7 @@ class ProjectedTriangles:
 
     @tack.func
     def intersect(self, t: int, position: Any) -> tuple[Any, Any, Any]:
-        """The whole triangle that `t` is a piece of, and its weights and normal at a position."""
+        """The whole triangle that `t` comes from, and its weights and normal at a position."""
         if len(self.screen.sources):
             t = self.screen.sources[t]
         weights, face = _intersect(*self.view.ray(position), *self.in_space(t))
@@ -163,7 +162,7 @@ class TrianglesInView(ProjectedTriangles):
     """Triangles on the screen that have colours and normals."""
 
     def __init__(
-        self, whole: Triangles, view: View, eye_points: tack.Array, screen: ScreenTriangles
+        self, whole: Triangles, view: View, eye_points: Array, screen: ScreenTriangles
     ) -> None:
         super().__init__(whole.corners, view, eye_points, screen)
         self.normals, self.paint, self.opacity = whole.normals, whole.paint, whole.opacity
@@ -206,9 +205,9 @@ def _set_up(triangles: ProjectedTriangles) -> None:
         triangles.tiles[t] = [*low, *(high if area > 0 and near.min() > 0 else low - 1)]
         ab, ac, share = f32(i32(b - a)), f32(i32(c - a)), 1.0 / f32(area)
         most_a = f32(area) + _is_top_left(ac - ab) if (upper - lower).max() <= _SMALL else 0.0
-        rises = (near[1] - near[0]) * share, (near[2] - near[0]) * share
+        derivatives = (near[1] - near[0]) * share, (near[2] - near[0]) * share
         limits = most_a, -f32(_is_top_left(-ac)), -f32(_is_top_left(ab))
-        triangles.setups[t] = [*f32(i32(a)), *ab, *ac, near[0], *rises, *limits]
+        triangles.setups[t] = [*f32(i32(a)), *ab, *ac, near[0], *derivatives, *limits]
 
 
 @tack.func

@@ -7,29 +7,34 @@ from typing import Any
 
 import tack
 from tack.algorithms import exclusive_scan
+from tack.arrays.array import Array
 from tack.lang.types import i32
+from tack.rendering.primitives.capsules import CapsulesInView
+from tack.rendering.primitives.triangles import ProjectedTriangles
 from tack.rendering.samples import Band
 
+Binnable = ProjectedTriangles | CapsulesInView
+
 MAX_ENTRIES = 1 << 25
-"""Primitives are drawn in batches whose lists hold no more than this, however they overlap."""
+"""Primitives are drawn in batches with at most this many entries in all bins, however they overlap."""
 
 _MANY = 4096
-"""With fewer primitives, which may be huge, each one's rows of tiles are shared among threads."""
+"""With fewer primitives, which may be huge, threads share a primitive's rows of tiles."""
 
 
 @tack.device_class
 class Bins:
     """A tile's `counts[tile]` primitives come just before `ends[tile]`, in no fixed order."""
 
-    def __init__(self, counts: tack.Array, ends: tack.Array, primitives: tack.Array) -> None:
+    def __init__(self, counts: Array, ends: Array, primitives: Array) -> None:
         self.counts, self.ends, self.primitives = counts, ends, primitives
 
     @tack.func
-    def entries(self, tile: int) -> Any:
+    def entries(self, tile: int) -> range:
         return range(self.ends[tile] - self.counts[tile], self.ends[tile])
 
 
-def batches(band: Band, primitives: Any, first: int, last: int) -> Iterator[Bins]:
+def batches(band: Band, primitives: Binnable, first: int, last: int) -> Iterator[Bins]:
     """The bins of the primitives from `first` up to `last`, in as few batches as fit."""
     if first == last:
         return
@@ -49,7 +54,7 @@ def batches(band: Band, primitives: Any, first: int, last: int) -> Iterator[Bins
 
 @tack.kernel(lanes=1)
 def _bin(
-    band: Band, primitives: Any, first: int, last: int, stripes: int, cursors: Any, entries: Any
+    band: Band, primitives: Any, first: int, last: int, stripes: int, cursors: Array, entries: Array
 ) -> None:
     """Enter each primitive in the tiles that it touches. If `entries` is empty, only count."""
     for stripe, i in tack.ndindex(stripes, (first, last)):

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 
 import tack
 from tack.algorithms import exclusive_scan
+from tack.arrays.array import Array
 from tack.dataset.ranks import allgather, together
 from tack.lang.types import f32, i32
 from tack.rendering.packing import pack, unpack
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, from_bits
 
 MAX_FRAGMENTS = 1 << 24
-"""A band that has more is drawn in halves, so that they take at most 256 MiB."""
+"""A band with more fragments is drawn in halves, so that they take at most 256 MiB."""
 
 _FRAGMENT = tack.vec4(i32)
 
@@ -27,21 +28,21 @@ _PIXEL_SHIFT = tack.constant(SAMPLES + 1)
 
 
 class TooManyFragments(MemoryError):
-    """A band must be halved. It is raised on all ranks."""
+    """A band must be halved. All ranks raise this error."""
 
 
 class Pass(NamedTuple):
     """A kernel that makes fragments, and its device.
 
-    `run(starts, fragments)` writes each pixel's from its start. If `fragments` is empty, it only
-    counts them, into `starts`.
+    `run(starts, fragments)` writes each pixel's fragments from its start. If `fragments` is empty,
+    the kernel only counts them, into `starts`.
     """
 
-    run: Callable[[tack.Array, tack.Array], None]
+    run: Callable[[Array, Array], None]
     device: tack.Device
 
 
-def collect(band: Band, passes: Iterable[Pass], comm: Any, device: tack.Device) -> list[tack.Array]:
+def collect(band: Band, passes: Iterable[Pass], comm: Any, device: tack.Device) -> list[Array]:
     """The fragments of all ranks' passes, on one device."""
     found, total = [], 0
     with together(comm):
@@ -66,21 +67,21 @@ def collect(band: Band, passes: Iterable[Pass], comm: Any, device: tack.Device) 
 
 @tack.device_class
 class FragmentLists:
-    """A pixel's fragments run from `bounds[pixel]` to the next. With none, both are empty."""
+    """A pixel's fragments run from `bounds[pixel]` to the next. Both arrays may be empty."""
 
-    def __init__(self, bounds: tack.Array, fragments: tack.Array) -> None:
+    def __init__(self, bounds: Array, fragments: Array) -> None:
         self.bounds, self.fragments = bounds, fragments
 
     @classmethod
-    def sorted(cls, band: Band, lists: list[tack.Array], device: tack.Device) -> FragmentLists:
-        bounds = tack.zeros(band.tiles * TILE_PIXELS + 1 if lists else 0, i32, device=device)
-        layers = cls(bounds, tack.empty(sum(map(len, lists)), _FRAGMENT, device=device))
-        if lists:
+    def sorted(cls, band: Band, arrays: list[Array], device: tack.Device) -> FragmentLists:
+        bounds = tack.zeros(band.tiles * TILE_PIXELS + 1 if arrays else 0, i32, device=device)
+        layers = cls(bounds, tack.empty(sum(map(len, arrays)), _FRAGMENT, device=device))
+        if arrays:
             # Counted one place along, so that filling moves each start to where it belongs.
-            for fragments in lists:
+            for fragments in arrays:
                 _distribute(fragments, bounds[1:], tack.empty(0, _FRAGMENT, device=device))
             exclusive_scan(bounds[1:], out=bounds[1:])
-            for fragments in lists:
+            for fragments in arrays:
                 _distribute(fragments, bounds[1:], layers.fragments)
             _sort(layers)
         return layers
@@ -90,7 +91,7 @@ class FragmentLists:
 
     @tack.func
     def of(self, pixel: int) -> tuple[Any, Any]:
-        """The index of a pixel's first fragment, and that after its last."""
+        """The index of a pixel's first fragment, and the index after its last."""
         if len(self.bounds) == 0:
             return i32(0), i32(0)
         return self.bounds[pixel], self.bounds[pixel + 1]
@@ -128,12 +129,12 @@ def surface_fragment(pixel: int, samples: int, nearness: float, color: Any, opac
 
 
 @tack.kernel(lanes=1)
-def _distribute(fragments: Any, cursors: Any, lists: Any) -> None:
-    """Put each fragment into its pixel's list. If `lists` is empty, only count."""
+def _distribute(fragments: Array, cursors: Array, out: Array) -> None:
+    """Put each fragment into its pixel's list. If `out` is empty, only count."""
     for f in range(len(fragments)):
         slot = tack.atomic_add(cursors, fragments[f].x >> _PIXEL_SHIFT, 1)
-        if len(lists):
-            lists[slot] = fragments[f]
+        if len(out):
+            out[slot] = fragments[f]
 
 
 @tack.kernel(lanes=1)

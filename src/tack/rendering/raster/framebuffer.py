@@ -1,4 +1,4 @@
-"""The nearest opaque surface at each sample of a band. It is lit only once all is drawn."""
+"""The nearest opaque surface at each sample of a band. Lighting comes after all drawing."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import tack
+from tack.arrays.array import Array
 from tack.dataset.ranks import allgather, exchange, rank_and_size
 from tack.lang.types import f32, i32
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band
@@ -17,11 +18,11 @@ class Framebuffer:
     """Each array has an element for each tile, sample and pixel.
 
     Attributes:
-        nearness: Zero for the background, where the others mean nothing.
-        paints, normals: Packed. The normals are in the eye's axes, on the side that is seen.
+        nearness: Zero for the background, where the other arrays mean nothing.
+        paints, normals: Packed colours, and normals in the eye's axes on the side that is seen.
     """
 
-    def __init__(self, nearness: tack.Array, paints: tack.Array, normals: tack.Array) -> None:
+    def __init__(self, nearness: Array, paints: Array, normals: Array) -> None:
         self.nearness, self.paints, self.normals = nearness, paints, normals
 
     @classmethod
@@ -33,7 +34,7 @@ class Framebuffer:
         return Framebuffer(*(array.to_device(device) for array in self._arrays()))
 
     def composited(self, comm: Any) -> Framebuffer:
-        """The nearest of all ranks' samples, on each. Every rank merges one share of the tiles."""
+        """The nearest of all ranks' samples, on every rank. Each rank merges a share of tiles."""
         device, (_, ranks) = self.nearness.device, rank_and_size(comm)
         if ranks == 1:
             return self
@@ -43,9 +44,9 @@ class Framebuffer:
         for other in others:
             _merge(share, Framebuffer(*(tack.array(array, device=device) for array in other)))
         whole = zip(*allgather(comm, [[a.numpy() for a in share._arrays()]]), strict=True)
-        return Framebuffer(*(tack.array(np.concatenate(parts), device=device) for parts in whole))
+        return Framebuffer(*(tack.array(np.concatenate(arrays), device=device) for arrays in whole))
 
-    def _arrays(self) -> tuple[tack.Array, ...]:
+    def _arrays(self) -> tuple[Array, ...]:
         return self.nearness, self.paints, self.normals
 
     @tack.func

@@ -1,4 +1,4 @@
-"""Finds the primitives at each sample, and then asks only those that are seen for their colour.
+"""Finds the primitives at each sample, and then asks only the visible ones for their colour.
 
 A pixel is written by one iteration alone, and of two primitives equally near the earlier wins, so
 the picture never depends on timing.
@@ -6,13 +6,15 @@ the picture never depends on timing.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
 
 import tack
+from tack.arrays.array import Array
 from tack.lang.types import f32, i32
 from tack.rendering.packing import pack_normal, unpack
+from tack.rendering.primitives.capsules import CapsulesInView
+from tack.rendering.primitives.triangles import TrianglesInView
 from tack.rendering.raster.bins import Bins, batches
 from tack.rendering.raster.fragments import Pass, surface_fragment
 from tack.rendering.raster.framebuffer import Framebuffer
@@ -26,24 +28,26 @@ from tack.rendering.samples import (
     sample_position,
 )
 
+InView = TrianglesInView | CapsulesInView
+
 _NONE = tack.constant(-1)
 
 
-def draw_opaque(band: Band, frame: Framebuffer, primitives: Any) -> None:
+def draw_opaque(band: Band, frame: Framebuffer, primitives: InView) -> None:
     for bins in batches(band, primitives, 0, primitives.count):
         _draw(band, frame, primitives, bins)
 
 
-def translucent_passes(band: Band, frame: Framebuffer, primitives: Any) -> Iterator[Pass]:
+def translucent_passes(band: Band, frame: Framebuffer, shapes: Iterable[InView]) -> Iterator[Pass]:
     """The passes that list the primitives' fragments in front of the opaque surfaces."""
-    for bins in batches(band, primitives, 0, primitives.count):
-        yield Pass(
-            partial(_list_fragments, band, frame, primitives, bins), primitives.eye_points.device
-        )
+    for primitives in shapes:
+        opaque = frame.to_device(device := primitives.eye_points.device)
+        for bins in batches(band, primitives, 0, primitives.count):
+            yield Pass(partial(_list_fragments, band, opaque, primitives, bins), device)
 
 
 @tack.kernel
-def _draw(band: Band, frame: Framebuffer, primitives: Any, bins: Bins) -> None:
+def _draw(band: Band, frame: Framebuffer, primitives: InView, bins: Bins) -> None:
     for row, column, pixel in band:
         tile, corner, in_tile = band.locate(row, column, pixel)
         if bins.counts[tile] == 0:
@@ -62,7 +66,7 @@ def _draw(band: Band, frame: Framebuffer, primitives: Any, bins: Bins) -> None:
 
 @tack.kernel
 def _list_fragments(
-    band: Band, frame: Framebuffer, primitives: Any, bins: Bins, starts: Any, fragments: Any
+    band: Band, frame: Framebuffer, primitives: InView, bins: Bins, starts: Array, fragments: Array
 ) -> None:
     """A fragment is shaded once, at the centre of its samples."""
     for row, column, pixel in band:

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import tack
+from tack.arrays.array import Array
 from tack.lang.types import f32, u32
 from tack.math import clamp
 from tack.rendering.packing import unpack, unpack_normal
@@ -25,10 +26,10 @@ def resolve(
     view: View,
     frame: Framebuffer,
     layers: FragmentLists,
-    light: Any,
+    light: Array,
     background: Any,
-    pixels: Any,
-    depth: Any,
+    pixels: Array,
+    depth: Array,
 ) -> None:
     """Write RGBA bytes and eye depths. `light` is what shadows leave each sample, or is empty."""
     for row, column, pixel in band:
@@ -72,7 +73,7 @@ def _blend(layers: FragmentLists, pixel: int) -> tuple[Any, Any, Any]:
 
 @tack.func
 def _front_nearness(nearness: Any, view: View) -> Any:
-    """The mean nearness of the front surface: that at the centre, if it fills the pixel."""
+    """The front surface's mean nearness, which is the centre's if the surface fills the pixel."""
     z = view.depth(nearness.max())
     limit = min(view.nearness(z + _SAME_SURFACE * view.pixel_width(z)), nearness.max())
     front = (nearness >= limit) & (nearness > 0)

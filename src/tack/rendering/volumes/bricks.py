@@ -8,15 +8,17 @@ import numpy as np
 
 import tack
 from tack.arrays import UniformCoordinates
+from tack.arrays.array import Array
 from tack.dataset import DataSet
 from tack.dataset.model.ghosts import original_extent
 from tack.lang.types import f32, i32
 from tack.math import clamp, isnan
 from tack.rendering.bounds import corners_of
 from tack.rendering.color_scale import scale_position
+from tack.rendering.types import Floats, Indices
 
 _CODES = tack.constant(8192)
-"""How many codes span the colour scale. The others are for values beyond its limits."""
+"""How many codes span the colour scale. The other codes are for values beyond its limits."""
 
 _FIRST_CODE = tack.constant(3 * _CODES + _CODES // 2)
 """The code of the scale's lower limit. Zero is for NaN."""
@@ -30,20 +32,20 @@ class Brick:
     """A box of a grid whose points are evenly spaced along three axes.
 
     Args:
-        levels: Those of the grid's points, as `(layers, rows, columns)`.
+        levels: The levels at the grid's points, as `(layers, rows, columns)`.
         first, last: The indices of the box's corners in the grid.
         origin: Where the box's first point is.
         sides: Columns that lead from there along the box's edges.
 
     Attributes:
-        codes: Each point's code, with that of the next along x in its upper half.
+        codes: Each point's code, with the next point's along x in its upper half.
         shifted: `codes` from a row, a layer, and both further on, so one index reads a cell.
         margins: How many layers of cells at each end along z are another brick's to draw.
         finest: The size of the smallest cells, against the mean along their axis.
     """
 
     def __init__(
-        self, levels: tack.Array, octaves: float, first: Any, last: Any, origin: Any, sides: Any
+        self, levels: Array, octaves: float, first: Any, last: Any, origin: Any, sides: Any
     ) -> None:
         self.origin, self.sides = np.asarray(origin).tolist(), np.asarray(sides).tolist()
         self.cells: Any = tuple(map(int, np.subtract(last, first)))
@@ -56,12 +58,12 @@ class Brick:
 
     @property
     def corners(self) -> Any:
-        """The box's eight, in the world."""
+        """The box's eight corners, in the world."""
         return self.origin + corners_of(0, 1) @ np.transpose(self.sides)
 
     @property
     def spacing(self) -> float:
-        """The mean spacing along the axis where that is least."""
+        """The least of the three axes' mean spacings."""
         return float((np.hypot.reduce(self.sides, axis=0) / self.cells).min())
 
     @tack.func
@@ -82,7 +84,7 @@ class Brick:
 
     @tack.func
     def partial_code(self, position: Any) -> tuple[Any, Any]:
-        """The code from those points around a position that have data, and their total weight."""
+        """The code from the points around a position that have data, and their total weight."""
         left, right, share = self._cell_at(position)
         known = _trilinear(min(left, 1.0), min(right, 1.0), share)
         return _trilinear(left, right, share) / max(known, 1e-6), known
@@ -99,13 +101,13 @@ class Brick:
 
 
 class RectilinearBrick(Brick):
-    """A box of a rectilinear grid, whose coordinates along the axes are `ticks`."""
+    """A box of a rectilinear grid, with its `coordinates` along each axis."""
 
-    def __init__(self, ticks: list[Any], *args: Any) -> None:
+    def __init__(self, axes: list[Floats], *args: Any) -> None:
         super().__init__(*args)
-        self.ticks = ticks
-        self.axes = tuple(_Axis(each, self.codes.device) for each in ticks)
-        self.finest = min(float(abs(np.diff(t)).min() * (len(t) - 1) / np.ptp(t)) for t in ticks)
+        self.coordinates = axes
+        self.axes = tuple(_Axis(each, self.codes.device) for each in axes)
+        self.finest = float(min(abs(np.diff(x)).min() * (len(x) - 1) / np.ptp(x) for x in axes))
 
     @tack.func
     def indices(self, position: Any) -> Any:
@@ -119,32 +121,34 @@ _GUESSES = tack.constant(8)
 class _Axis:
     """Finds a coordinate's cell, starting from one of `_GUESSES` guesses for each mean cell."""
 
-    def __init__(self, ticks: Any, device: tack.Device) -> None:
-        cells = len(ticks) - 1
-        ticks = (ticks - ticks[0]) / (ticks[-1] - ticks[0]) * cells
-        guesses = np.searchsorted(ticks, np.arange(_GUESSES * cells + 1) / _GUESSES, "right") - 1
-        self.ticks = tack.array(ticks, f32, device=device)
+    def __init__(self, coordinates: Floats, device: tack.Device) -> None:
+        cells = len(coordinates) - 1
+        coordinates = (coordinates - coordinates[0]) / (coordinates[-1] - coordinates[0]) * cells
+        guesses = (
+            np.searchsorted(coordinates, np.arange(_GUESSES * cells + 1) / _GUESSES, "right") - 1
+        )
+        self.coordinates = tack.array(coordinates, f32, device=device)
         self.guesses = tack.array(guesses.clip(0, cells - 1), i32, device=device)
 
     @tack.func
-    def index(self, x: Any) -> Any:
+    def index(self, x: float) -> Any:
         cell = self.guesses[i32(clamp(x * _GUESSES, 0.0, f32(len(self.guesses) - 1)))]
-        while cell < len(self.ticks) - 2 and x > self.ticks[cell + 1]:
+        while cell < len(self.coordinates) - 2 and x > self.coordinates[cell + 1]:
             cell += 1
-        width = max(self.ticks[cell + 1] - self.ticks[cell], 1e-9)
-        return f32(cell) + (x - self.ticks[cell]) / width
+        width = max(self.coordinates[cell + 1] - self.coordinates[cell], 1e-9)
+        return f32(cell) + (x - self.coordinates[cell]) / width
 
 
-def box_of(grid: DataSet) -> tuple[Any, Any] | None:
+def box_of(grid: DataSet) -> tuple[Indices, Indices] | None:
     """The first and last point of a uniform or rectilinear grid's own cells, if they are a box."""
     topology = grid.topology.grid
     if not (topology and grid.mesh.is_rectilinear) or min(topology.point_dims) < 2:
         return None
-    window = None if grid.ghosts.blanking("cells") is not None else original_extent(grid, "cells")
-    return (np.array(window.first), np.array(window.stop)) if window and window.size else None
+    extent = None if grid.ghosts.blanking("cells") is not None else original_extent(grid, "cells")
+    return (np.array(extent.first), np.array(extent.stop)) if extent and extent.size else None
 
 
-def brick_of(grid: DataSet, box: tuple[Any, Any], levels: tack.Array, octaves: float) -> Brick:
+def brick_of(grid: DataSet, box: tuple[Indices, Indices], levels: Array, octaves: float) -> Brick:
     nodes, (first, last) = grid.geometry.values, box
     source = levels.reshape(nodes.dims[::-1]), octaves, first, last
     if isinstance(nodes, UniformCoordinates):
@@ -152,10 +156,9 @@ def brick_of(grid: DataSet, box: tuple[Any, Any], levels: tack.Array, octaves: f
         # Not by `origin`, which is rounded: two bricks must agree on where they meet.
         return Brick(*source, nodes._base + steps @ (first + nodes._first), steps * (last - first))
     axes = zip((nodes.x, nodes.y, nodes.z), first, last, strict=True)
-    ticks = [axis.numpy()[start : end + 1].astype(float) for axis, start, end in axes]
-    return RectilinearBrick(
-        ticks, *source, [t[0] for t in ticks], np.diag([t[-1] - t[0] for t in ticks])
-    )
+    coordinates = [axis.numpy()[start : end + 1].astype(float) for axis, start, end in axes]
+    lower, upper = np.array([(axis[0], axis[-1]) for axis in coordinates]).T
+    return RectilinearBrick(coordinates, *source, lower, np.diag(upper - lower))
 
 
 def _padded(count: int) -> int:
@@ -171,7 +174,7 @@ def _trilinear(left: Any, right: Any, share: Any) -> Any:
 
 
 @tack.func
-def table_step(code: Any) -> Any:
+def table_step(code: float) -> Any:
     """The step of a transfer function that a code falls in."""
     return i32(clamp((code - _FIRST_CODE) * (TABLE_STEPS / _CODES), 0.0, TABLE_STEPS - 1.0))
 
@@ -183,7 +186,7 @@ def code_of(level: Any, octaves: float) -> Any:
 
 
 @tack.kernel
-def _encode(levels: Any, octaves: float, first: Any, brick: Brick) -> int:
+def _encode(levels: Array, octaves: float, first: Any, brick: Brick) -> int:
     """Fill a brick's codes, and give the number of NaNs."""
     nans = 0
     for k, j, i in tack.ndindex(brick.cells.z + 1, brick.cells.y + 1, brick.cells.x + 1):

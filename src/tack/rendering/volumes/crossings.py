@@ -1,7 +1,7 @@
 """Where each pixel's ray crosses the faces of a resampled mesh, from front to back.
 
-Crossings are listed and sorted as fragments are. Each has its pixel, its depth's bits negated so
-that the nearest sorts first, the bits of the field's code, and 1 for an entry or -1 for an exit.
+Crossings are listed and sorted as fragments are. A crossing has its pixel, its depth's bits negated
+so that the nearest sorts first, the bits of the field's code, and 1 for an entry or -1 for an exit.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 import tack
+from tack.arrays.array import Array
 from tack.lang.types import f32, i32
 from tack.rendering.primitives.projection import ScreenTriangles, to_screen
 from tack.rendering.primitives.triangles import ProjectedTriangles
@@ -18,20 +19,20 @@ from tack.rendering.raster.bins import Bins, batches
 from tack.rendering.raster.fragments import FragmentLists, Pass, collect, pixel_word
 from tack.rendering.samples import OFF_CENTRE, TILE_PIXELS, Band
 from tack.rendering.view import NEAR, View
-from tack.rendering.volumes.faces import Faces
+from tack.rendering.volumes.faces import FaceTriangles
 
 
 class FacesInView(ProjectedTriangles):
-    """Faces on the screen."""
+    """A mesh's faces on the screen."""
 
     def __init__(
-        self, faces: Faces, view: View, eye_points: tack.Array, screen: ScreenTriangles
+        self, faces: FaceTriangles, view: View, eye_points: Array, screen: ScreenTriangles
     ) -> None:
         super().__init__(faces.corners, view, eye_points, screen)
         self.codes, self.is_outside = faces.codes, faces.is_outside
 
     @classmethod
-    def all_of(cls, faces: Sequence[Faces], view: View) -> list[FacesInView]:
+    def all_of(cls, faces: Sequence[FaceTriangles], view: View) -> list[FacesInView]:
         found = []
         for each in faces:
             eye_points = view.measured_from(each.origin, each.unit).eye_points(each.positions)
@@ -41,7 +42,7 @@ class FacesInView(ProjectedTriangles):
 
     @tack.func
     def crossing(self, t: int, pixel: int, position: Any) -> Any:
-        """The crossing with a triangle. It is found in space, where no corner is snapped."""
+        """The crossing with a triangle, found in space, where no corner is snapped."""
         turn = self.facing(t) * self.is_outside
         t, weights, normal = self.intersect(t, position)
         (origin, direction), (a, b, c) = self.view.ray(position), self.in_space(t)
@@ -64,14 +65,16 @@ def crossings_of(
 
 
 @tack.func
-def crossing(lists: FragmentLists, k: int) -> tuple[Any, Any, Any]:
+def crossing(crossings: FragmentLists, k: int) -> tuple[Any, Any, Any]:
     """A crossing's depth, its code, and how it changes the number of solids that the ray is in."""
-    _, depth, code, turn = lists.fragments[k]
+    _, depth, code, turn = crossings.fragments[k]
     return tack.bitcast(-depth, f32), tack.bitcast(code, f32), turn
 
 
 @tack.kernel(lanes=1)
-def _list_crossings(band: Band, faces: FacesInView, bins: Bins, starts: Any, found: Any) -> None:
+def _list_crossings(
+    band: Band, faces: FacesInView, bins: Bins, starts: Array, found: Array
+) -> None:
     for row, column, pixel in band:
         tile, corner, in_tile = band.locate(row, column, pixel)
         number, count = tile * TILE_PIXELS + pixel, 0

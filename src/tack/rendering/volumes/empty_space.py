@@ -1,4 +1,4 @@
-"""Empty-space skipping: how far a ray can leap from each block before there is anything to see."""
+"""Empty-space skipping: how far a ray can leap from each macrocell with nothing to see."""
 
 from __future__ import annotations
 
@@ -8,28 +8,29 @@ import numpy as np
 
 import tack
 from tack.algorithms.tiles import ceil_div
+from tack.arrays.array import Array
 from tack.lang.types import f32, i32
 from tack.math import clamp
+from tack.rendering.types import Floats
 from tack.rendering.volumes.bricks import Brick, table_step
 
-_BLOCK = tack.constant(4)
-"""The cells along a block's side."""
+_SIDE = tack.constant(4)
+"""The cells along a macrocell's side."""
 
 _FARTHEST = tack.constant(12)
-"""The longest leap, in blocks."""
+"""The longest leap, in macrocells."""
 
 
 @tack.device_class
 class EmptySpace:
-    """`distances` says how many blocks away, along any axis, the nearest visible block is.
+    """`distances` says how many macrocells away, along any axis, the nearest visible one is.
 
-    Args:
-        shows_gaps: Whether there may be something to see where the brick has no data.
+    With `shows_gaps`, there may be something to see where the brick has no data.
     """
 
-    def __init__(self, brick: Brick, densities: Any, *, shows_gaps: bool) -> None:
+    def __init__(self, brick: Brick, densities: Floats, *, shows_gaps: bool) -> None:
         device = brick.codes.device
-        shape = [ceil_div(cells, int(_BLOCK)) for cells in brick.cells[::-1]]
+        shape = [ceil_div(cells, int(_SIDE)) for cells in brick.cells[::-1]]
         self.distances, self.finest = tack.empty(shape, i32, device=device), brick.finest
         visible_before = tack.array(np.r_[0, np.cumsum(densities > 0)], i32, device=device)
         _mark_visible(brick, visible_before, shows_gaps, self.distances)
@@ -41,17 +42,17 @@ class EmptySpace:
     def around(self, index: Any) -> Any:
         """How many cells of the mean size are clear each way from some indices into the brick."""
         layers, rows, columns = self.distances.shape
-        i, j, k = i32(clamp(index * (1 / _BLOCK), 0.0, f32(tack.vec3(columns, rows, layers) - 1)))
-        return f32((self.distances[k, j, i] - 1) * _BLOCK) * self.finest
+        i, j, k = i32(clamp(index * (1 / _SIDE), 0.0, f32(tack.vec3(columns, rows, layers) - 1)))
+        return f32((self.distances[k, j, i] - 1) * _SIDE) * self.finest
 
 
 @tack.kernel(lanes=1)
-def _mark_visible(brick: Brick, visible_before: Any, shows_gaps: bool, distances: Any) -> None:
-    """Give the distance 0 to each block that has a value with some opacity."""
+def _mark_visible(brick: Brick, visible_before: Array, shows_gaps: bool, distances: Array) -> None:
+    """Give the distance 0 to each macrocell that has a value with some opacity."""
     for k, j, i in tack.ndindex(*distances.shape):
         lowest, highest, has_gap = i32(0xFFFF), i32(0), False
-        for up, on, along in tack.ndindex(_BLOCK + 1, _BLOCK + 1, _BLOCK + 1):
-            point: Any = min(tack.vec3(i, j, k) * _BLOCK + (along, on, up), brick.cells)
+        for up, on, along in tack.ndindex(_SIDE + 1, _SIDE + 1, _SIDE + 1):
+            point: Any = min(tack.vec3(i, j, k) * _SIDE + (along, on, up), brick.cells)
             code = brick.codes[point.x + point.y * brick.row + point.z * brick.layer] & 0xFFFF
             lowest, highest = min(lowest, code if code else 0xFFFF), max(highest, code)
             has_gap = has_gap or code == 0
@@ -61,13 +62,13 @@ def _mark_visible(brick: Brick, visible_before: Any, shows_gaps: bool, distances
 
 
 @tack.kernel(lanes=1)
-def _spread(earlier: Any, axis: Any, distances: Any) -> None:
+def _spread(earlier: Array, axis: Any, distances: Array) -> None:
     """One axis's pass of the distance transform, in the maximum norm."""
-    for block in tack.ndindex(*distances.shape):
-        least, away = earlier[block], 1
+    for at in tack.ndindex(*distances.shape):
+        least, away = earlier[at], 1
         while away < least:
             for side in (-away, away):
-                other = clamp(tack.vec3(*block) + axis * side, 0, tack.vec3(*earlier.shape) - 1)
+                other = clamp(tack.vec3(*at) + axis * side, 0, tack.vec3(*earlier.shape) - 1)
                 least = min(least, max(earlier[other], i32(away)))
             away += 1
-        distances[block] = least
+        distances[at] = least

@@ -12,6 +12,8 @@ from functools import partial
 from typing import Any
 
 import tack
+from tack.algorithms.tiles import ceil_div
+from tack.arrays.array import Array
 from tack.lang.types import f32
 from tack.math import fract
 from tack.rendering.raster.fragments import FragmentLists, Pass, volume_fragment
@@ -44,10 +46,10 @@ def volume_passes(
         zip(volumes, crossings, strict=True),
         key=lambda pair: (pair[0].colors.tobytes(), pair[0].densities.tobytes(), *pair[0].lower),
     )
-    for number, (volume, lists) in enumerate(ordered):
-        for part, brick in enumerate(volume.bricks):
-            device, placed = brick.codes.device, (view, volume, part, slab, number / len(volumes))
-            medium = medium_of(lists and lists.to_device(device), *placed)
+    for number, (volume, crossed) in enumerate(ordered):
+        for index, brick in enumerate(volume.bricks):
+            device, placed = brick.codes.device, (view, volume, index, slab, number / len(volumes))
+            medium = medium_of(crossed and crossed.to_device(device), *placed)
             cuts = frame.to_device(device), layers.to_device(device)
             yield Pass(partial(_march, band, view, *cuts, medium), device)
 
@@ -61,13 +63,12 @@ def _march(
     frame: Framebuffer,
     layers: FragmentLists,
     medium: Medium,
-    starts: Any,
-    fragments: Any,
+    starts: Array,
+    fragments: Array,
 ) -> None:
     # Going down strips, not along rows, reuses what the rays to either side left in the cache.
-    for strip, column, down, pixel in tack.ndindex(
-        (band.rows + _STRIP - 1) // _STRIP, band.columns, _STRIP, TILE_PIXELS
-    ):
+    strips = ceil_div(band.rows, _STRIP)
+    for strip, column, down, pixel in tack.ndindex(strips, band.columns, _STRIP, TILE_PIXELS):
         row = strip * _STRIP + down
         if row >= band.rows:
             continue
@@ -76,9 +77,8 @@ def _march(
         origin, direction = view.ray(position + OFF_CENTRE)
         z, leave, ray = medium.intersect(number, origin, direction)
         if z < leave:
-            opaque_depths = tack.select(
-                frame.nearest(tile, pixel) > 0, view.depth(frame.nearest(tile, pixel)), math.inf
-            )
+            nearest = frame.nearest(tile, pixel)
+            opaque_depths = tack.select(nearest > 0, view.depth(nearest), math.inf)
             leave, (layer, last) = min(leave, opaque_depths.max()), layers.of(number)
             # Surfaces that are this near to a stretch's start count as being at it.
             near = max(medium.step / 2, leave * 1e-6)
@@ -107,5 +107,5 @@ def _march(
 
 @tack.func
 def _jitter(position: Any) -> Any:
-    """From 0 to 1, and unlike the neighbours', so that steps leave a fine grain and no rings."""
+    """A number from 0 to 1 that differs between neighbours, so that steps leave no rings."""
     return fract(position.x * 0.7548777 + position.y * 0.5698403)

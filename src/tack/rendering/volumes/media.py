@@ -17,6 +17,7 @@ from tack.math import clamp, exp2, floor, mix
 from tack.rendering.bounds import corners_of
 from tack.rendering.packing import components, packed_colors
 from tack.rendering.raster.fragments import FragmentLists
+from tack.rendering.types import Floats
 from tack.rendering.view import NEAR, View
 from tack.rendering.volumes.bricks import TABLE_STEPS, RectilinearBrick, table_step
 from tack.rendering.volumes.crossings import crossing
@@ -29,23 +30,23 @@ _RUN = tack.constant(8)
 """How many steps are taken between tests for the end."""
 
 _SHORTEST = tack.constant(1e-6)
-"""The shortest step, as a part of its depth."""
+"""The shortest step, as a fraction of its depth."""
 
 _TRUST = tack.constant(8.0)
 """A brick's code counts in full where the points that have data weigh 1/8 or more."""
 
 _MAX_STEPS = tack.constant(1 << 14)
-"""More than any ray takes, unless the camera is too far for f32 to tell its steps apart."""
+"""More steps than any ray takes, unless the camera is too far for f32 to tell them apart."""
 
 
 def medium_of(
-    crossings: FragmentLists | None, view: View, volume: Volume, part: int, *slabs: float
+    crossings: FragmentLists | None, view: View, volume: Volume, index: int, *slabs: float
 ) -> Medium:
     """One of a volume's bricks. If the volume is resampled, it has `crossings`."""
     if crossings is not None:
-        return _MeshMedium(crossings, view, volume, part, *slabs)
-    is_rectilinear = isinstance(volume.bricks[part], RectilinearBrick)
-    return (_RectilinearMedium if is_rectilinear else Medium)(view, volume, part, *slabs)
+        return _MeshMedium(crossings, view, volume, index, *slabs)
+    is_rectilinear = isinstance(volume.bricks[index], RectilinearBrick)
+    return (_RectilinearMedium if is_rectilinear else Medium)(view, volume, index, *slabs)
 
 
 @tack.device_class
@@ -53,15 +54,15 @@ class Medium:
     """A brick and its transfer function, with lengths in eye units.
 
     Attributes:
-        axes: Takes eye coordinates to those along the brick's edges, still from the camera.
-        first: The brick's first point in those.
-        lower, upper: The corners of the part that it draws.
+        axes: The matrix from the eye's axes to the brick's edges.
+        first: The brick's first point along those edges, measured from the camera.
+        lower, upper: The corners of the box that this brick draws.
         table: Each step's packed colour and the bits of its density, and then nothing, for NaN.
-        slab, stagger: The thickness of slabs or 0, and the part of one by which they are shifted.
+        slab, stagger: The thickness of slabs or 0, and their shift as a fraction of that.
     """
 
-    def __init__(self, view: View, volume: Volume, part: int, slab: float, stagger: float) -> None:
-        brick, self.empty_space = volume.bricks[part], volume.empty_space[part]
+    def __init__(self, view: View, volume: Volume, index: int, slab: float, stagger: float) -> None:
+        brick, self.empty_space = volume.bricks[index], volume.empty_space[index]
         lengths = np.hypot.reduce(brick.sides, axis=0)
         inverse = np.linalg.inv(brick.sides / lengths)
         first = inverse @ np.subtract(brick.origin, view.position) / view.reach
@@ -88,14 +89,14 @@ class Medium:
         return max(min(a, b).max(), NEAR), max(a, b).min(), ray
 
     @tack.func
-    def slab_end(self, z: Any) -> Any:
+    def slab_end(self, z: float) -> Any:
         if self.slab == 0:
             return f32(math.inf)
         return (floor(z / self.slab + self.stagger + 1.01) - self.stagger) * self.slab
 
     @tack.func
     def integrate(
-        self, pixel: int, ray: Any, start: Any, end: Any, stretch: Any, jitter: Any
+        self, pixel: int, ray: Any, start: float, end: float, stretch: float, jitter: float
     ) -> tuple[Any, Any]:
         """The light from between two depths, and the transmittance.
 
@@ -105,21 +106,21 @@ class Medium:
         return self._gather(ray, start, end, steps, None, tack.vec3(0.0), f32(1))
 
     @tack.func
-    def _stride(self, start: Any, end: Any, cell: Any, stretch: Any) -> Any:
+    def _stride(self, start: float, end: float, cell: float, stretch: float) -> Any:
         """The depth of a step between two depths, where a cell is `cell` deep.
 
-        A short chord gets a run of steps. None is shorter than f32 can tell.
+        A short chord gets a run of steps. No step is shorter than f32 can tell.
         """
         fitted = max((end - start) / (_RUN - 1), self.least_step / stretch)
         shortest = max(end * _SHORTEST, (end - start) / (_MAX_STEPS // 2))
         return min(max(min(fitted, cell), shortest), self.step / stretch)
 
     @tack.func
-    def _code(self, ray: Any, z: Any, ends: Any) -> Any:
+    def _code(self, ray: Any, z: float, ends: Any) -> Any:
         return self.brick.code(ray[0] + ray[1] * z)
 
     @tack.func
-    def _skip_empty_space(self, ray: Any, z: Any, start: Any, end: Any, stride: Any) -> Any:
+    def _skip_empty_space(self, ray: Any, z: float, start: float, end: float, stride: float) -> Any:
         """`z` after any whole steps in which there is nothing to see."""
         origin, direction = ray
         steps_per_cell = 1.0 / (abs(direction).max() * stride)
@@ -133,7 +134,14 @@ class Medium:
 
     @tack.func
     def _gather(
-        self, ray: Any, start: Any, end: Any, steps: Any, ends: Any, light: Any, transmittance: Any
+        self,
+        ray: Any,
+        start: float,
+        end: float,
+        steps: Any,
+        ends: Any,
+        light: Any,
+        transmittance: float,
     ) -> tuple[Any, Any]:
         """Add the light from between two depths. In a mesh, `ends` has the crossings around."""
         stride, stretch, jitter = steps
@@ -150,7 +158,7 @@ class Medium:
                     z = min(self._skip_empty_space(ray, z, start, last, stride), last)
             if z >= end:
                 break
-            # Apart, the two loops are short enough for a processor to overlap their rounds.
+            # Kept apart, the loops are short enough for a processor to overlap their rounds.
             for k in range(_RUN):
                 before, after = _step(z, k, stride, start, end)
                 code = self._code(ray, (before + after) * 0.5, ends)
@@ -176,12 +184,12 @@ class _RectilinearMedium(Medium):
     def __init__(self, view: View, volume: Volume, *args: Any) -> None:
         super().__init__(view, volume, *args)
         brick: Any = self.brick
-        zones = (_zones(ticks, volume.step) for ticks in brick.ticks)
+        zones = (_zones(axis, volume.step) for axis in brick.coordinates)
         self.zones = tuple(tack.array(z, tack.vec3(), device=brick.codes.device) for z in zones)
 
     @tack.func
     def integrate(
-        self, pixel: int, ray: Any, start: Any, end: Any, stretch: Any, jitter: Any
+        self, pixel: int, ray: Any, start: float, end: float, stretch: float, jitter: float
     ) -> tuple[Any, Any]:
         origin, direction = ray
         z, light, transmittance = start, tack.vec3(0.0), f32(1)
@@ -191,9 +199,8 @@ class _RectilinearMedium(Medium):
             for k, zones in enumerate(self.zones):
                 lower, upper, width = zones[i32(clamp(index[k], 0.0, f32(len(zones) - 1)))]
                 if direction[k] != 0:
-                    stop = min(
-                        stop, ((upper if direction[k] > 0 else lower) - origin[k]) / direction[k]
-                    )
+                    wall = upper if direction[k] > 0 else lower
+                    stop = min(stop, (wall - origin[k]) / direction[k])
                     cell = min(cell, width / abs(direction[k]))
             stop = max(stop, ahead)
             steps = self._stride(z, stop, cell, stretch), stretch, jitter
@@ -202,13 +209,13 @@ class _RectilinearMedium(Medium):
         return light, transmittance
 
 
-def _zones(ticks: Any, step: float) -> Any:
+def _zones(axis: Floats, step: float) -> Any:
     """The rows of one axis's `zones`. Cells that steps cannot miss count as infinitely wide."""
-    widths = abs(np.diff(ticks))
+    widths = abs(np.diff(axis))
     octaves = np.floor(np.log2((widths / step).clip(_SHORTEST, 0.5)))
     starts = np.flatnonzero(np.diff(octaves, prepend=1))
     zone = np.searchsorted(starts, np.arange(len(widths)), "right") - 1
-    bounds = np.r_[-math.inf, abs(ticks[starts[1:]] - ticks[0]), math.inf]
+    bounds = np.r_[-math.inf, abs(axis[starts[1:]] - axis[0]), math.inf]
     least = np.where(octaves < -1, np.minimum.reduceat(widths, starts)[zone] / 2, math.inf)
     return np.c_[bounds[zone], bounds[zone + 1], least] / widths.mean()
 
@@ -233,7 +240,7 @@ class _MeshMedium(Medium):
 
     @tack.func
     def integrate(
-        self, pixel: int, ray: Any, start: Any, end: Any, stretch: Any, jitter: Any
+        self, pixel: int, ray: Any, start: float, end: float, stretch: float, jitter: float
     ) -> tuple[Any, Any]:
         first, last = self.crossings.of(pixel)
         # The ray ends outside, so any exits too many are from solids in which it starts.
@@ -265,7 +272,7 @@ class _MeshMedium(Medium):
         return depths, codes, errors, min(1.0 / abs(direction).max(), depths.y - depths.x)
 
     @tack.func
-    def _code(self, ray: Any, z: Any, ends: Any) -> Any:
+    def _code(self, ray: Any, z: float, ends: Any) -> Any:
         depths, codes, errors, fade = ends
         code, known = self.brick.partial_code(ray[0] + ray[1] * z)
         corrected = code + errors.dot(max(1.0 - abs(depths - z) * (1.0 / fade), 0.0))
@@ -274,7 +281,7 @@ class _MeshMedium(Medium):
 
 
 @tack.func
-def _step(z: Any, k: int, stride: Any, start: Any, end: Any) -> tuple[Any, Any]:
-    """The part of step `k` from `z` on that lies between `start` and `end`."""
+def _step(z: float, k: int, stride: float, start: float, end: float) -> tuple[Any, Any]:
+    """The stretch of step `k` from `z` on that lies between `start` and `end`."""
     before = z + f32(k) * stride
     return min(max(before, start), end), min(before + stride, end)

@@ -15,6 +15,7 @@ import numpy as np
 
 import tack
 import tack.dataset as td
+from tack.arrays.array import Array
 from tack.dataset import DataSet
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
@@ -23,9 +24,10 @@ from tack.dataset.subdivision.linearize import is_quadratic
 from tack.lang.types import f32
 from tack.rendering.bounds import Bounds, bounds_of
 from tack.rendering.color_field import COLOR_FIELD
+from tack.rendering.types import Floats, Indices
 from tack.rendering.volumes.bricks import Brick
-from tack.rendering.volumes.faces import FaceMaker, Faces
-from tack.rendering.volumes.solids import averaged, measured_from, solid_part
+from tack.rendering.volumes.faces import FaceMaker, FaceTriangles
+from tack.rendering.volumes.solids import averaged, measured_from, solids_of
 from tack.rendering.volumes.unresolved import unresolved_cells
 from tack.runtime.devices import backend_of
 
@@ -36,10 +38,10 @@ _FEW_CELLS = 1 << 12
 """A quadratic mesh with fewer cells is refined, so that flat faces follow its curves."""
 
 
-class _Block(NamedTuple):
-    """The levels at a box of the grid's points, and the indices of the first along x, y and z."""
+class _Subgrid(NamedTuple):
+    """The levels at a box of the grid's points, and the x, y and z indices of its first point."""
 
-    first: Any
+    first: Indices
     levels: Any
 
     @property
@@ -49,12 +51,12 @@ class _Block(NamedTuple):
 
 def resampled(
     data: AnyDataSet, octaves: float, resolution: int | None, comm: Any
-) -> tuple[list[Brick], list[Faces], float]:
+) -> tuple[list[Brick], list[FaceTriangles], float]:
     """This rank's slab as a brick if it has one, its faces, and the mesh's volume over its area.
 
-    All ranks call it together, with levels as the colour field.
+    All ranks make this call, with levels as the colour field.
     """
-    data = solid_part(data)
+    data = solids_of(data)
     bounds = bounds_of(data)
     if not bounds.widths.all():
         return [], [], math.inf
@@ -66,9 +68,9 @@ def resampled(
     pieces, cells = _with_cells(data), _cells_across(bounds, data.num_cells, resolution)
     spacing = bounds.widths / bounds.size / cells
     with together(comm):
-        blocks = [_sampled(piece, spacing, cells) for piece in pieces]
-    bricks = _slab(blocks, cells, bounds, octaves, comm)
-    around = _grids_around(blocks, spacing, octaves, comm)
+        subgrids = [_sampled(piece, spacing, cells) for piece in pieces]
+    bricks = _slab(subgrids, cells, bounds, octaves, comm)
+    around = _grids_around(subgrids, spacing, octaves, comm)
     unresolved = unresolved_cells(pieces, around, octaves, is_curved, comm)
     maker = FaceMaker(bounds.lower, bounds.size, octaves, is_curved)
     surfaces = _with_cells(td.extract_surface(data))
@@ -80,28 +82,30 @@ def resampled(
 
 
 def _slab(
-    blocks: Sequence[_Block], cells: Any, bounds: Bounds, octaves: float, comm: Any
+    subgrids: Sequence[_Subgrid], cells: Indices, bounds: Bounds, octaves: float, comm: Any
 ) -> list[Brick]:
     """This rank's layers of the grid, and one more at each end, where a crossing may lie."""
     layers: Any = share(range(cells[2]), *rank_and_size(comm))
     low, high = max(layers.start - 1, 0), min(layers.stop + 1, int(cells[2]))
     box = (np.array([0, 0, low]), np.array([*cells[:2], high])) if layers else None
-    if not (slab := _gathered(blocks, box, comm)):
+    if not (slab := _gathered(subgrids, box, comm)):
         return []
     brick = _brick(slab, octaves, bounds.lower, bounds.widths / cells)
     brick.margins = layers.start - low, high - layers.stop
     return [brick]
 
 
-def _grids_around(blocks: Sequence[_Block], spacing: Any, octaves: float, comm: Any) -> list[Brick]:
-    """The grid around this rank's blocks, with all pieces' samples, on each of their devices."""
-    firsts, lasts = [block.first for block in blocks], [block.last for block in blocks]
-    box = (np.min(firsts, axis=0), np.max(lasts, axis=0)) if blocks else None
-    if not (around := _gathered(blocks, box, comm)):
+def _grids_around(
+    subgrids: Sequence[_Subgrid], spacing: Floats, octaves: float, comm: Any
+) -> list[Brick]:
+    """The grid around this rank's subgrids, with all pieces' samples, on each of their devices."""
+    firsts, lasts = [subgrid.first for subgrid in subgrids], [subgrid.last for subgrid in subgrids]
+    box = (np.min(firsts, axis=0), np.max(lasts, axis=0)) if subgrids else None
+    if not (around := _gathered(subgrids, box, comm)):
         return []
-    devices = {block.levels.device for block in blocks}
-    copies = (_Block(around.first, around.levels.to_device(device)) for device in devices)
-    return [_brick(block, octaves, 0, spacing) for block in copies]
+    devices = {subgrid.levels.device for subgrid in subgrids}
+    copies = (_Subgrid(around.first, around.levels.to_device(device)) for device in devices)
+    return [_brick(subgrid, octaves, 0, spacing) for subgrid in copies]
 
 
 def _with_cells(data: AnyDataSet) -> list[DataSet]:
@@ -116,7 +120,7 @@ def _cells_across(bounds: Bounds, num_cells: int, resolution: int | None) -> Any
     return np.ceil(shape * int(longest) - 1e-6).clip(1).astype(int)
 
 
-def _sampled(piece: DataSet, spacing: Any, cells: Any) -> _Block:
+def _sampled(piece: DataSet, spacing: Floats, cells: Indices) -> _Subgrid:
     """Probe a piece at the grid's points around it."""
     own = Bounds([(piece.geometry.values, 0.0)])
     first = np.floor(own.lower / spacing).clip(0, cells - 1).astype(int)
@@ -124,39 +128,43 @@ def _sampled(piece: DataSet, spacing: Any, cells: Any) -> _Block:
     scalar = piece.geometry.values.dtype.scalar
     grid = td.uniform_grid(dims, first * spacing, spacing, dtype=scalar, device=piece.device)
     levels = td.probe(piece, grid, fields=[COLOR_FIELD]).fields[COLOR_FIELD].values
-    return _Block(first, levels.reshape(tuple(dims[::-1])))
+    return _Subgrid(first, levels.reshape(tuple(dims[::-1])))
 
 
-def _gathered(blocks: Sequence[_Block], box: Any, comm: Any) -> _Block | None:
-    """What all ranks' blocks have of this rank's box, which is a first and a last point or None."""
-    outgoing: dict[int, list[_Block]] = {}
+def _gathered(
+    subgrids: Sequence[_Subgrid], box: tuple[Indices, Indices] | None, comm: Any
+) -> _Subgrid | None:
+    """All ranks' samples in this rank's box, which is a first and a last point or None."""
+    outgoing: dict[int, list[_Subgrid]] = {}
     for rank, wanted in enumerate(allgather(comm, [box])):
-        for block in blocks if wanted else ():
-            first, last = np.maximum(block.first, wanted[0]), np.minimum(block.last, wanted[1])
+        if wanted is None:
+            continue
+        for subgrid in subgrids:
+            first, last = np.maximum(subgrid.first, wanted[0]), np.minimum(subgrid.last, wanted[1])
             if (first <= last).all():
-                (x, y, z), (x_end, y_end, z_end) = first - block.first, last - block.first + 1
-                levels = block.levels[z:z_end, y:y_end, x:x_end]
+                (x, y, z), (x_end, y_end, z_end) = first - subgrid.first, last - subgrid.first + 1
+                levels = subgrid.levels[z:z_end, y:y_end, x:x_end]
                 sent = levels if rank == rank_and_size(comm)[0] else levels.numpy()
-                outgoing.setdefault(rank, []).append(_Block(first, sent))
+                outgoing.setdefault(rank, []).append(_Subgrid(first, sent))
     incoming = exchange(comm, outgoing)
     if box is None:
         return None
-    device = blocks[0].levels.device if blocks else backend_of(None).device
+    device = subgrids[0].levels.device if subgrids else backend_of(None).device
     whole = tack.full(tuple((box[1] - box[0] + 1)[::-1]), math.nan, device=device)
-    for first, levels in (block for each in incoming.values() for block in each):
+    for first, levels in (subgrid for each in incoming.values() for subgrid in each):
         _paste(tack.array(levels, f32, device=device), tuple(map(int, first - box[0])), whole)
-    return _Block(box[0], whole)
+    return _Subgrid(box[0], whole)
 
 
-def _brick(block: _Block, octaves: float, origin: Any, spacing: Any) -> Brick:
-    """A block of the grid that has this origin and spacing."""
-    cells, start = block.last - block.first, origin + spacing * block.first
-    return Brick(block.levels, octaves, (0, 0, 0), cells, start, np.diag(spacing * cells))
+def _brick(subgrid: _Subgrid, octaves: float, origin: Floats | float, spacing: Floats) -> Brick:
+    """A subgrid as a brick. The origin and the spacing are the whole grid's."""
+    cells, start = subgrid.last - subgrid.first, origin + spacing * subgrid.first
+    return Brick(subgrid.levels, octaves, (0, 0, 0), cells, start, np.diag(spacing * cells))
 
 
 @tack.kernel(lanes=1)
-def _paste(block: Any, start: Any, slab: Any) -> None:
-    """Copy a block into the slab, but for its NaNs, to which `max` prefers a number."""
-    for k, j, i in tack.ndindex(*block.shape):
+def _paste(subgrid: Array, start: Any, slab: Array) -> None:
+    """Copy a subgrid into the slab, but for its NaNs, to which `max` prefers a number."""
+    for k, j, i in tack.ndindex(*subgrid.shape):
         x, y, z = start + tack.vec3(i, j, k)
-        slab[z, y, x] = max(slab[z, y, x], block[k, j, i])
+        slab[z, y, x] = max(slab[z, y, x], subgrid[k, j, i])

@@ -8,6 +8,8 @@ from typing import Any
 import tack
 import tack.dataset as td
 from tack.arrays import Transform
+from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.dataset import H1, DataSet, Field
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.output.mapping import FieldSelection
@@ -15,14 +17,16 @@ from tack.dataset.output.take import take_cells
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces, on_pieces
 from tack.dataset.topology.groups import cell_dimensions
 from tack.dataset.topology.masks import flagged
+from tack.dataset.topology.ragged import RaggedArray
 from tack.lang.types import u8
 from tack.math import isnan
 from tack.rendering.bounds import anchored
 from tack.rendering.color_field import COLOR_FIELD, converted, with_pieces
+from tack.rendering.types import Floats
 
 
 def on_grid_points(data: AnyDataSet) -> AnyDataSet:
-    """Grids with their levels on the points. A cell that has NaN takes no part in the means."""
+    """Grids with their levels on the points. A cell that has NaN is left out of the averages."""
     data = with_pieces(data, map_own_pieces(_emptied_unless_solid, data))
     if set(_kinds(data)) <= {(H1, 1)}:
         return data
@@ -33,7 +37,7 @@ def on_grid_points(data: AnyDataSet) -> AnyDataSet:
 
 
 @on_pieces(DataSet)
-def solid_part(piece: DataSet) -> DataSet:
+def solids_of(piece: DataSet) -> DataSet:
     """The solids that a piece owns, and in which the field is not NaN."""
     field, is_owned = piece.fields[COLOR_FIELD], piece.ghosts.is_owned("cells")
     if piece.topology.dimension < 3:
@@ -45,8 +49,8 @@ def solid_part(piece: DataSet) -> DataSet:
     return take_cells(FieldSelection(piece), flagged(is_kept))
 
 
-def measured_from(data: AnyDataSet, origin: Any, unit: float) -> AnyDataSet:
-    """The same mesh, with its positions measured from `origin` in multiples of `unit`."""
+def measured_from(data: AnyDataSet, origin: Floats, unit: float) -> AnyDataSet:
+    """The mesh with its positions measured from `origin` in multiples of `unit`."""
 
     def moved(piece: DataSet) -> DataSet:
         piece, nodes = piece.with_members(piece.fields), piece.geometry.values
@@ -76,9 +80,8 @@ def _on_points(data: AnyDataSet) -> AnyDataSet:
 def _emptied_unless_solid(piece: DataSet) -> DataSet:
     if piece.topology.dimension == 3:
         return piece
-    return take_cells(
-        FieldSelection(piece), tack.empty(0, piece.topology.id_dtype, device=piece.device)
-    )
+    no_cells = tack.empty(0, piece.topology.id_dtype, device=piece.device)
+    return take_cells(FieldSelection(piece), no_cells)
 
 
 @tack.func
@@ -92,7 +95,7 @@ def _mean(weighted: Any) -> Any:
 
 
 @tack.kernel(lanes=1)
-def _has_nan(levels: Any) -> int:
+def _has_nan(levels: AnyArray) -> int:
     found = 0
     for i in range(len(levels)):
         found = max(found, isnan(levels[i]))
@@ -100,13 +103,18 @@ def _has_nan(levels: Any) -> int:
 
 
 @tack.kernel(lanes=1)
-def _mark_solids(dofs: Any, levels: Any, is_owned: Any, dimensions: Any, is_kept: Any) -> int:
+def _mark_solids(
+    dofs: RaggedArray,
+    levels: AnyArray,
+    is_owned: AnyArray | None,
+    dimensions: AnyArray | None,
+    is_kept: Array,
+) -> int:
     """Mark the cells to keep, and give the number of the others."""
     others = 0
     for c in range(len(is_kept)):
-        keeps = (is_owned is None or is_owned[c] != 0) and (
-            dimensions is None or dimensions[c] == 3
-        )
+        is_solid = dimensions is None or dimensions[c] == 3
+        keeps = is_solid and (is_owned is None or is_owned[c] != 0)
         for n in range(dofs.count(c)):
             keeps = keeps and (dofs.item(c, n) < 0 or not isnan(levels[dofs.item(c, n)]))
         is_kept[c] = keeps
@@ -115,6 +123,6 @@ def _mark_solids(dofs: Any, levels: Any, is_owned: Any, dimensions: Any, is_kept
 
 
 @tack.kernel(lanes=1)
-def _move(nodes: Any, anchor: Any, shift: Any, unit: float, positions: Any) -> None:
+def _move(nodes: AnyArray, anchor: Any, shift: Any, unit: float, positions: Array) -> None:
     for i in range(len(positions)):
         positions[i] = (nodes[i] - anchor) / unit + shift

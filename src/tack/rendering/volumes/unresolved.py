@@ -9,17 +9,21 @@ from typing import Any
 import numpy as np
 
 import tack
+from tack.algorithms import append, scatter
+from tack.algorithms.streams import Stream
+from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.dataset import DataSet
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.take import take_cells
 from tack.dataset.ranks import allgather, together
-from tack.dataset.topology.masks import flagged
-from tack.lang.types import f32, u8, u32
+from tack.dataset.topology.ragged import RaggedArray
+from tack.lang.types import f32, u32
 from tack.rendering.color_field import COLOR_FIELD
 from tack.rendering.volumes.bricks import TABLE_STEPS, Brick, code_of, table_step
 
 _TOLERANCE = tack.constant(1 / 16)
-"""A grid resolves a cell if it is within this part of the colour scale at each of its nodes."""
+"""A grid resolves a cell if it is within this fraction of the colour scale at each of its nodes."""
 
 _MAX_CELLS = 1 << 18
 """The most cells whose faces are drawn."""
@@ -27,39 +31,41 @@ _MAX_CELLS = 1 << 18
 _MAX_AREA = 4.0
 """The most that those cells' squared diagonals add up to, over the mesh's.
 
-It limits how many faces a ray crosses. A cell that the grid misses wholly counts a sixteenth.
+This sum limits how many faces a ray crosses. A cell that the grid misses wholly counts a sixteenth.
 """
 
 
 def unresolved_cells(
     pieces: Sequence[DataSet], grids: Sequence[Brick], octaves: float, is_curved: bool, comm: Any
 ) -> list[DataSet]:
-    """Those cells of each piece. All ranks call it together.
+    """The unresolved cells of each piece. All ranks make this call.
 
-    If they are too many, some are drawn by lot, each with a chance in proportion to its error.
+    If they are too many, they are sampled, each with a chance in proportion to its error.
 
     Args:
-        pieces: This rank's, of a mesh whose diagonal is 1.
-        grids: The grid around them, on each of their devices.
+        pieces: This rank's pieces of a mesh whose diagonal is 1.
+        grids: The grid around the pieces, on each of their devices.
         is_curved: Whether the cells will be halved.
     """
     on_device = {grid.codes.device: grid for grid in grids}
     with together(comm):
         ratings = [_rated(piece, on_device[piece.device], octaves) for piece in pieces]
-    marks = [tack.empty(piece.num_cells, u8, device=piece.device) for piece in pieces]
-    limits, bar = (_MAX_CELLS / 8, _MAX_AREA / 2) if is_curved else (_MAX_CELLS, _MAX_AREA), 0.0
+    limits, cutoff = (_MAX_CELLS / 8, _MAX_AREA / 2) if is_curved else (_MAX_CELLS, _MAX_AREA), 0.0
     while True:
-        totals = [_mark(each, bar, marked) for each, marked in zip(ratings, marks, strict=True)]
+        totals = [_totals_over(each, cutoff) for each in ratings]
         if (np.sum([(0, 0), *allgather(comm, totals)], axis=0) <= limits).all():
             break
-        bar = max(2 * bar, 2 * _TOLERANCE)
+        cutoff = max(2 * cutoff, 2 * _TOLERANCE)
     with together(comm):
-        return [
-            take_cells(FieldSelection(p), flagged(m)) for p, m in zip(pieces, marks, strict=True)
-        ]
+        return [_cells_over(*pair, cutoff) for pair in zip(pieces, ratings, strict=True)]
 
 
-def _rated(piece: DataSet, grid: Brick, octaves: float) -> tack.Array:
+def _cells_over(piece: DataSet, ratings: Array, cutoff: float) -> DataSet:
+    (cells,) = scatter(_append_if_over, len(ratings), [piece.topology.id_dtype], ratings, cutoff)
+    return take_cells(FieldSelection(piece), cells)
+
+
+def _rated(piece: DataSet, grid: Brick, octaves: float) -> Array:
     """Each cell's priority, which is 0 if the grid resolves it, and its share of `_MAX_AREA`."""
     field, spacing = piece.fields[COLOR_FIELD], np.diag(grid.sides) / grid.cells
     positions, errors = field.space.device_positions(), tack.empty_like(field.values, f32)
@@ -71,8 +77,8 @@ def _rated(piece: DataSet, grid: Brick, octaves: float) -> tack.Array:
 
 
 @tack.func
-def _lot(position: Any) -> Any:
-    """A number over 0 and up to 1 that is a hash of a position, and so the same in any piece."""
+def _hash(position: Any) -> Any:
+    """A hash of a position, over 0 and up to 1. It is the same in any piece."""
     bits = u32(0)
     for coordinate in position:
         bits = (bits ^ tack.bitcast(coordinate, u32)) * u32(0x9E3779B1)
@@ -82,9 +88,15 @@ def _lot(position: Any) -> Any:
 
 @tack.kernel(lanes=1)
 def _find_errors(
-    grid: Brick, origin: Any, spacing: Any, positions: Any, levels: Any, octaves: float, errors: Any
+    grid: Brick,
+    origin: Any,
+    spacing: Any,
+    positions: AnyArray,
+    levels: AnyArray,
+    octaves: float,
+    errors: Array,
 ) -> None:
-    """The grid's error at each node, as a part of the colour scale. It is 1 if it has no data."""
+    """The grid's error at each node, as a fraction of the colour scale, or 1 for no data."""
     for i in range(len(errors)):
         code, known = grid.partial_code(f32((positions[i] - origin) / spacing))
         steps = abs(table_step(code) - table_step(f32(code_of(levels[i], octaves))))
@@ -92,7 +104,7 @@ def _find_errors(
 
 
 @tack.kernel(lanes=1)
-def _rate(dofs: Any, positions: Any, errors: Any, ratings: Any) -> None:
+def _rate(dofs: RaggedArray, positions: AnyArray, errors: Array, ratings: Array) -> None:
     for c in range(len(ratings)):
         error, lower, upper = f32(0), tack.vec3(f32(math.inf)), tack.vec3(f32(-math.inf))
         for n in range(dofs.count(c)):
@@ -101,16 +113,21 @@ def _rate(dofs: Any, positions: Any, errors: Any, ratings: Any) -> None:
                 error = max(error, errors[dofs.item(c, n)])
                 lower, upper = min(lower, position), max(upper, position)
         area = (upper - lower).norm_sqr() / (1 + 15 * error**2)
-        ratings[c] = [error / _lot(lower) if error > _TOLERANCE else 0.0, area]
+        ratings[c] = [error / _hash(lower) if error > _TOLERANCE else 0.0, area]
 
 
 @tack.kernel(lanes=1)
-def _mark(ratings: Any, bar: float, marks: Any) -> tuple[int, float]:
-    """Mark the cells whose priority is over the bar, and give their number and their area."""
+def _totals_over(ratings: Array, cutoff: float) -> tuple[int, float]:
+    """The number and the area of the cells whose priority is over the cutoff."""
     count, total = 0, 0.0
-    for c in range(len(marks)):
+    for c in range(len(ratings)):
         priority, area = ratings[c]
-        marks[c] = priority > bar
-        count += priority > bar
-        total += area if priority > bar else 0.0
+        count += priority > cutoff
+        total += area if priority > cutoff else 0.0
     return count, total
+
+
+@tack.func
+def _append_if_over(c: int, ratings: Array, cutoff: float, cells: Stream) -> None:
+    if ratings[c].x > cutoff:
+        append(cells, c)

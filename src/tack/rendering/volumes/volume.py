@@ -7,8 +7,10 @@ import math
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 import tack
+from tack.arrays.array import Array
 from tack.dataset import DataSet
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
@@ -16,9 +18,10 @@ from tack.dataset.ranks import allgather, together
 from tack.rendering.color_field import COLOR_FIELD, converted
 from tack.rendering.color_scale import ColorScale
 from tack.rendering.options import as_numbers
+from tack.rendering.types import Floats
 from tack.rendering.volumes.bricks import TABLE_STEPS, Brick, box_of, brick_of
 from tack.rendering.volumes.empty_space import EmptySpace
-from tack.rendering.volumes.faces import Faces
+from tack.rendering.volumes.faces import FaceTriangles
 from tack.rendering.volumes.resampling import resampled
 from tack.rendering.volumes.solids import on_grid_points
 from tack.runtime.devices import backend_of
@@ -27,7 +30,7 @@ _LAYERS = 40
 """By default, an opacity is that of a layer of which this many span the data's diagonal."""
 
 _MIN_STEPS, _MAX_STEPS = 400, 4000
-"""Along the diagonal. Between these limits, a step is as long as the mean cell is wide."""
+"""The steps along the diagonal. Between these limits, a step is a mean cell's width."""
 
 _DEFAULT_OPACITIES = 0.97 * np.linspace(0, 1, 33) ** 1.5
 
@@ -35,11 +38,11 @@ _ALMOST_OPAQUE = 1 - 1e-6
 
 
 class Volume:
-    """A field as a medium. All ranks make it together.
+    """A field as a medium. All ranks make a volume together.
 
     Attributes:
         bricks, empty_space: This rank's bricks, and where each is empty.
-        is_resampled: Whether the data is a mesh, whose shape is not that of the bricks.
+        is_resampled: Whether the data is a mesh, whose shape is not the bricks' shape.
         faces: This rank's faces of such a mesh.
         lower, upper: The box around all ranks' bricks.
         step, least_step: How far apart a ray's samples are, and how close in a thin solid.
@@ -51,14 +54,14 @@ class Volume:
         self,
         data: AnyDataSet,
         scale: ColorScale,
-        opacities: Any,
+        opacities: Floats,
         thickness: float | None,
         resolution: int | None,
     ) -> None:
         comm = getattr(data, "comm", None)
         data = converted(data, scale.levels)
         self.is_resampled = not all(map_all_pieces(_is_box_or_has_no_solid, data))
-        self.faces: list[Faces] = []
+        self.faces: list[FaceTriangles] = []
         if self.is_resampled:
             self.bricks, self.faces, bulk = resampled(data, scale.octaves, resolution, comm)
         else:
@@ -81,25 +84,23 @@ class Volume:
                 for brick in self.bricks
             ]
 
-    def clouds(self) -> list[tuple[Any, float]]:
+    def clouds(self) -> list[tuple[Array, float]]:
         """A mesh's outer points or the bricks' corners, for framing."""
         if self.is_resampled:
             return [(faces.in_world(), 0.0) for faces in self.faces if faces.is_outside]
         return [(_on_device(brick.corners, brick.codes.device), 0.0) for brick in self.bricks]
 
-    def without_parts(self) -> Volume:
-        """The same, for a rank that has none of it."""
+    def without_bricks(self) -> Volume:
+        """A copy of the volume for a rank that draws none of it."""
         volume = copy.copy(self)
         volume.bricks, volume.empty_space, volume.faces = [], [], []
         return volume
 
     def overlaps(self, other: Volume) -> bool:
-        return bool(
-            (np.maximum(self.lower, other.lower) < np.minimum(self.upper, other.upper)).all()
-        )
+        return all(np.maximum(self.lower, other.lower) < np.minimum(self.upper, other.upper))
 
 
-def opacities_on(scale: ColorScale, opacity: Any) -> Any:
+def opacities_on(scale: ColorScale, opacity: npt.ArrayLike | None) -> Floats:
     """The opacity of each step of a transfer function, from `Scene.add_volume`'s option."""
     given = as_numbers(_DEFAULT_OPACITIES if opacity is None else opacity)
     is_paired = given.ndim == 2 and given.shape[1] == 2
@@ -142,6 +143,6 @@ def _bulk_of(bricks: list[Brick], comm: Any) -> float:
     return float(0.5 / np.sum(1 / widths))
 
 
-def _on_device(positions: Any, device: tack.Device) -> tack.Array:
+def _on_device(positions: Floats, device: tack.Device) -> Array:
     scalar = tack.f64 if backend_of(device).supports_f64 else tack.f32
     return tack.array(positions, tack.vec3(scalar), device=device)

@@ -2,21 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from tack.interop.host.importing import to_dataset
 from tack.io.formats.abaqus.assembly import assemble
 from tack.io.formats.abaqus.keywords import keywords_in
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format
 
-
-def load(path: Path, request: Request) -> list[Part]:
-    request.time_among([])
-    return [Part(assemble(keywords_in(path)), convert=to_dataset) for _ in request.share([path])]
-
-
-def times(path: Path) -> list[float]:
-    return []
-
-
-FORMAT = Format(load, times, has_other_files=True)
+FORMAT = Format.of_one_mesh(
+    lambda path: assemble(keywords_in(path)), to_dataset, has_other_files=True
+)

@@ -55,9 +55,9 @@ _FARTHEST = 0.6
 
 def arranged(shape: Shape, layout: str, rows: HostArray, filler: int = ABSENT) -> HostArray:
     """A row of nodes for each element in VTK's order, with `filler` for those that it lacks."""
-    parts = [*map(set, shape.nodes)]
-    columns = [parts.index({int(corner) - 1 for corner in word}) for word in layout.split()]
-    table = np.full((len(rows), len(parts)), filler)
+    entities = [*map(set, shape.nodes)]
+    columns = [entities.index({int(corner) - 1 for corner in word}) for word in layout.split()]
+    table = np.full((len(rows), len(entities)), filler)
     table[:, columns] = rows
     return table
 

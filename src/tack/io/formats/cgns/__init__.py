@@ -11,7 +11,7 @@ from tack.io.formats.cgns.sections import Sections
 from tack.io.formats.cgns.solutions import Layout, points_in, variables_in
 from tack.io.formats.cgns.steps import Step, times_of
 from tack.io.formats.cgns.tree import Node
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.io.variables import load_fields
 from tack.io.zones import Zone
 from tack.notices import warn
@@ -24,7 +24,7 @@ _UNREAD = {
 }
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     with opened(path) as root:
         time = request.time_among(_times(root))
         zones = [
@@ -35,16 +35,16 @@ def load(path: Path, request: Request) -> list[Part]:
         ]
         if not zones:
             raise BadFileError("it has no zones")
-        parts, left_out = [], set[str]()
+        pieces, left_out = [], set[str]()
         for base, node, step in request.share(zones):
             with faults_in(f"the zone {node.name!r}"):
                 zone = _zone(root, base, node, step, request, left_out)
-            parts.append(zone.part(f"{base.name}/{node.name}", time))
+            pieces.append(zone.as_piece(f"{base.name}/{node.name}", time))
             labels = {child.label for each in (base, node) for child in each.children.values()}
             left_out.update(f"the {_UNREAD[label]}" for label in labels & _UNREAD.keys())
     if left_out:
         warn(f"some of the file is left out: {'; '.join(sorted(left_out))}")
-    return parts
+    return pieces
 
 
 def times(path: Path) -> list[float]:

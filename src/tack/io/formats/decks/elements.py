@@ -61,20 +61,20 @@ def check_nodes(shape: Shape, ids: HostArray, numbers: HostArray, nodes: HostArr
 
 
 def mesh_of(
-    points: HostArray, node_ids: HostArray, blocks: Sequence[Elements], element_ids: HostArray
+    points: HostArray, node_ids: HostArray, groups: Sequence[Elements], element_ids: HostArray
 ) -> HostMesh:
     """The mesh, with the deck's numbers as the fields `node_id` and `element_id`."""
     if not len(element_ids):
         raise BadFileError("it has no elements: it is cut short, or only a part of a model")
-    blocks = [each for block in blocks for each in _by_size(block) if len(each.cells)]
-    points = _supply_nodes(points, blocks)
+    groups = [each for group in groups for each in _by_size(group) if len(each.cells)]
+    points = _supply_nodes(points, groups)
     types, sizes = np.zeros(len(element_ids), np.uint8), np.zeros(len(element_ids), np.int64)
-    for shape, cells, nodes in blocks:
+    for shape, cells, nodes in groups:
         sizes[cells] = size = nodes.shape[1]
         types[cells] = _QUADRATIC_CODES.get(shape, {}).get(size, shape.code)
     offsets = offsets_of(sizes)
     connectivity = np.empty(offsets[-1], np.int64)
-    for _, cells, nodes in blocks:
+    for _, cells, nodes in groups:
         connectivity[offsets[cells, None] + np.arange(nodes.shape[1])] = nodes
     return HostMesh(
         points,
@@ -86,11 +86,11 @@ def mesh_of(
     )
 
 
-def _by_size(block: Elements) -> Iterator[Elements]:
+def _by_size(group: Elements) -> Iterator[Elements]:
     """Give each element the smallest type of cell that holds all its nodes."""
-    shape, cells, nodes = block
+    shape, cells, nodes = group
     if (is_there := nodes != ABSENT).all():
-        yield block
+        yield group
     elif shape is shapes.LINE:
         counts = is_there.sum(1)
         yield Elements(shapes.VERTEX, cells[counts == 1], nodes[counts == 1].max(1, keepdims=True))
@@ -104,33 +104,33 @@ def _by_size(block: Elements) -> Iterator[Elements]:
             yield Elements(shape, cells[fitting == size], nodes[fitting == size, :size])
 
 
-def _supply_nodes(points: HostArray, blocks: Sequence[Elements]) -> HostArray:
+def _supply_nodes(points: HostArray, groups: Sequence[Elements]) -> HostArray:
     """Fill in the absent nodes of quadratic elements, and give the points with the new ones.
 
     An element takes the node that a neighbour has on that edge or face, or else a new node
     that leaves its own geometry unchanged. Edges come before the faces that need them.
     """
-    if not any((block.nodes == ABSENT).any() for block in blocks):
+    if not any((group.nodes == ABSENT).any() for group in groups):
         return points
     for corners in (2, 4, 8):
         columns = [
-            (block, n, part)
-            for block in blocks
-            for n, part in enumerate(block.shape.nodes[: block.nodes.shape[1]])
-            if len(part) == corners
+            (group, n, entity)
+            for group in groups
+            for n, entity in enumerate(group.shape.nodes[: group.nodes.shape[1]])
+            if len(entity) == corners
         ]
         if not columns:
             continue
-        keys = np.vstack([np.sort(block.nodes[:, list(part)]) for block, _, part in columns])
+        keys = np.vstack([np.sort(group.nodes[:, list(entity)]) for group, _, entity in columns])
         distinct, entities = np.unique(keys, axis=0, return_inverse=True)
         shared = np.full(len(distinct), ABSENT)
-        np.maximum.at(shared, entities, np.hstack([block.nodes[:, n] for block, n, _ in columns]))
+        np.maximum.at(shared, entities, np.hstack([group.nodes[:, n] for group, n, _ in columns]))
         is_new = shared == ABSENT
         shared[is_new] = len(points) + np.arange(is_new.sum())
         points = np.pad(points, ((0, is_new.sum()), (0, 0)))
-        ends = np.cumsum([len(block.cells) for block, _, _ in columns])
-        for (block, n, part), own in zip(columns, np.split(entities, ends[:-1]), strict=True):
-            weights, nodes = blending_weights(block.shape, part), block.nodes
+        ends = np.cumsum([len(group.cells) for group, _, _ in columns])
+        for (group, n, entity), own in zip(columns, np.split(entities, ends[:-1]), strict=True):
+            weights, nodes = blending_weights(group.shape, entity), group.nodes
             nodes[:, n] = np.where(nodes[:, n] == ABSENT, shared[own], nodes[:, n])
             new = nodes[is_new[own]]
             points[new[:, n]] = sum(weight * points[new[:, k]] for k, weight in weights.items())

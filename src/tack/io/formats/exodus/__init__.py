@@ -15,10 +15,10 @@ from tack.interop.host.attributes import EXODUS_IDS
 from tack.interop.host.cell_types import Cells
 from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError
-from tack.io.formats.exodus.blocks import Block, blocks_of, cells_of
+from tack.io.formats.exodus.blocks import ElementBlock, blocks_of, cells_of
 from tack.io.formats.exodus.database import Database, opened
 from tack.io.formats.exodus.sets import Sets
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.io.variables import Variables, group_components, load_fields
 from tack.io.zones import Zone, points_of
 from tack.notices import warn
@@ -34,7 +34,7 @@ _UNREAD_VARIABLES = {
 }
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     with opened(path) as file:
         time = request.time_among(steps := _times(file))
         step = request.step % len(steps) if steps else None
@@ -45,7 +45,7 @@ def load(path: Path, request: Request) -> list[Part]:
         points, sets, metadata = _points(file), Sets(file, blocks), _metadata(file, step)
         nodal = {name: cache(load) for name, load in _nodal_variables(file, step).items()}
         element_ids = _ids(file, "elem", sum(block.size for block in blocks))
-        parts = []
+        pieces = []
         for block in own:
             cells, nodes = _with_own_nodes(cells_of(file, block, points), len(points))
             rows = None if len(blocks) == 1 and len(nodes) == len(points) else nodes
@@ -55,9 +55,9 @@ def load(path: Path, request: Request) -> list[Part]:
             zone = Zone(_taken(lambda: points, rows), cells, fields, metadata=metadata)
             zone.is_piece = max(len(blocks), request.size) > 1
             sets.add_to(zone, block, cells, nodes)
-            parts.append(zone.part(block.name, time))
+            pieces.append(zone.as_piece(block.name, time))
         _warn_of_the_rest(file, blocks)
-    return parts
+    return pieces
 
 
 def times(path: Path) -> list[float]:
@@ -111,7 +111,9 @@ def _nodal_variables(file: Database, step: int | None) -> Variables:
     return variables | {EXODUS_IDS["points"]: partial(_ids, file, "node", file.size("num_nodes"))}
 
 
-def _element_variables(file: Database, block: Block, step: int | None, ids: HostArray) -> Variables:
+def _element_variables(
+    file: Database, block: ElementBlock, step: int | None, ids: HostArray
+) -> Variables:
     number, variables = block.number, {}
     names = file.variable_names("elem") if step is not None else []
     truth = file.integers("elem_var_tab", number - 1) if "elem_var_tab" in file else None
@@ -160,13 +162,13 @@ def _metadata(file: Database, step: int | None) -> dict[str, Any]:
     if step is not None and "vals_glo_var" in file:
         names = file.variable_names("glo")
         values = dict(zip(names, file.floats("vals_glo_var", step).tolist(), strict=False))
-        for name, parts in group_components(values, file.size("num_dim")).items():
-            metadata[name] = np.array([values[part] if part else 0 for part in parts])
+        for name, components in group_components(values, file.size("num_dim")).items():
+            metadata[name] = np.array([values[each] if each else 0 for each in components])
         metadata |= values
     return metadata
 
 
-def _warn_of_the_rest(file: Database, blocks: list[Block]) -> None:
+def _warn_of_the_rest(file: Database, blocks: list[ElementBlock]) -> None:
     left = [
         f"the variables on {owners} ({', '.join(names)})"
         for prefix, owners in _UNREAD_VARIABLES.items()

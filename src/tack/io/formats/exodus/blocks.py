@@ -57,7 +57,7 @@ _ELEMENTS = QUADRATIC | {
 }
 
 
-class Block(NamedTuple):
+class ElementBlock(NamedTuple):
     """An element block that is not empty.
 
     Attributes:
@@ -91,19 +91,19 @@ class Block(NamedTuple):
         )
 
 
-def blocks_of(file: Database) -> list[Block]:
+def blocks_of(file: Database) -> list[ElementBlock]:
     blocks, first = [], 0
     for number, id, name in file.objects("eb", "block"):
         if size := file.size(f"num_el_in_blk{number}"):
             stored = f"connect{number}" if f"connect{number}" in file else f"facconn{number}"
             type = file.attribute("elem_type", stored).upper()
             width = file.size(f"num_nod_per_el{number}")
-            blocks.append(Block(number, id, name, type, first, size, width))
+            blocks.append(ElementBlock(number, id, name, type, first, size, width))
             first += size
     return blocks
 
 
-def cells_of(file: Database, block: Block, points: HostArray) -> Cells:
+def cells_of(file: Database, block: ElementBlock, points: HostArray) -> Cells:
     """A block's cells, with the file's indices of their nodes."""
     owner, shape = f"the block {block.name!r}", block.shape
     if shape is shapes.POLYHEDRON:

@@ -9,7 +9,7 @@ from tack.interop.host.cell_types import Cells
 from tack.interop.host.ragged import HostArray, take_rows
 from tack.interop.host.side_sets import Sides
 from tack.io.elements import from_one, sides_of_cells
-from tack.io.formats.exodus.blocks import Block
+from tack.io.formats.exodus.blocks import ElementBlock
 from tack.io.formats.exodus.database import Database
 from tack.io.zones import Zone
 from tack.notices import warn
@@ -25,7 +25,7 @@ _FACE_ORDER = {
 class Sets:
     """All the sets of a file."""
 
-    def __init__(self, file: Database, blocks: list[Block]) -> None:
+    def __init__(self, file: Database, blocks: list[ElementBlock]) -> None:
         self._dimension = file.size("num_dim")
         nodes, elements = file.size("num_nodes"), sum(block.size for block in blocks)
 
@@ -54,7 +54,7 @@ class Sets:
             and (is_shell[np.searchsorted(firsts, owners, "right") - 1] & (sides < 2)).all()
         }
 
-    def add_to(self, zone: Zone, block: Block, cells: Cells, nodes: HostArray) -> None:
+    def add_to(self, zone: Zone, block: ElementBlock, cells: Cells, nodes: HostArray) -> None:
         """`nodes` has the file's index of each of the zone's nodes, in rising order."""
         for name, members in self._nodes.items():
             places = np.searchsorted(nodes, members) % len(nodes)
@@ -67,7 +67,13 @@ class Sets:
             zone.cell_sets[key] = members[_is_in(block, members)] - block.first
 
     def _add_sides(
-        self, zone: Zone, name: str, block: Block, cells: Cells, owners: HostArray, sides: HostArray
+        self,
+        zone: Zone,
+        name: str,
+        block: ElementBlock,
+        cells: Cells,
+        owners: HostArray,
+        sides: HostArray,
     ) -> None:
         """A shell's first two sides are its top and bottom, which are the cell itself."""
         if self._is_shell(block):
@@ -84,17 +90,19 @@ class Sets:
         elif len(owners) or name not in zone.cell_sets:
             zone.side_sets[name] = _sides_of(name, block, cells, owners, sides)
 
-    def _is_shell(self, block: Block) -> bool:
+    def _is_shell(self, block: ElementBlock) -> bool:
         """A triangle in space counts its sides as a shell does, and a quadrilateral does not."""
         is_in_space = block.shape is shapes.TRIANGLE and self._dimension == 3
         return block.shape.dimension == 2 and ("SHELL" in block.type or is_in_space)
 
 
-def _is_in(block: Block, elements: HostArray) -> HostArray:
+def _is_in(block: ElementBlock, elements: HostArray) -> HostArray:
     return (elements >= block.first) & (elements < block.first + block.size)
 
 
-def _sides_of(name: str, block: Block, cells: Cells, owners: HostArray, sides: HostArray) -> Sides:
+def _sides_of(
+    name: str, block: ElementBlock, cells: Cells, owners: HostArray, sides: HostArray
+) -> Sides:
     shape = block.shape
     counts: int | HostArray = len(shape.faces)
     if not shape.is_fixed:

@@ -13,7 +13,7 @@ from tack.io.finite_volume.conversion import convert
 from tack.io.finite_volume.mesh import FaceMesh
 from tack.io.formats.fluent import hdf, legacy
 from tack.io.formats.fluent.case import Case, Variable, flow_time, mesh_of
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 
 _NAME = re.compile(r"(?is)(.*)\.(msh|cas|dat)(\.h5|\.gz)?")
 
@@ -22,7 +22,7 @@ def times(path: Path) -> list[float]:
     return _times(_data_files(path))
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     files = _data_files(path)
     time = request.time_among(_times(files))
     if not request.share([path]):
@@ -32,13 +32,15 @@ def load(path: Path, request: Request) -> list[Part]:
     with faults_in("" if case_file == path else case_file.name):
         case = reader.read_case(case_file)
     if not isinstance(case, Case):
-        return [Part(case, convert=to_dataset)]
+        return [RawPiece(case, convert=to_dataset)]
     variables: list[Variable] = []
     if files:
         with faults_in("" if (file := files[request.step]) == path else file.name):
             variables = reader.read_variables(file, case, partial(_is_needed, request))
     mesh = mesh_of(case, variables)
-    return [Part(mesh, time=time, convert=convert if isinstance(mesh, FaceMesh) else to_dataset)]
+    return [
+        RawPiece(mesh, time=time, convert=convert if isinstance(mesh, FaceMesh) else to_dataset)
+    ]
 
 
 def _is_needed(request: Request, variable: str) -> bool:

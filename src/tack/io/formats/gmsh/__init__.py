@@ -7,7 +7,7 @@ from pathlib import Path
 from tack.io.formats.gmsh import views
 from tack.io.formats.gmsh.mesh import read_mesh
 from tack.io.formats.gmsh.sections import MshFile
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.notices import warn
 
 _KNOWN = {
@@ -16,7 +16,7 @@ _KNOWN = {
 }
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     file = MshFile(path)
     found = views.views_in(file)
     time = request.time_among([*views.steps_of(found).values()])
@@ -26,7 +26,7 @@ def load(path: Path, request: Request) -> list[Part]:
     views.add_fields(mesh, found, request, nodes, elements)
     if unread := dict.fromkeys(f"${s.name}" for s in file.sections if s.name not in _KNOWN):
         warn(f"these sections of the file are left out: {', '.join(unread)}")
-    return [mesh.as_part("", time, is_outward=True)]
+    return [mesh.as_piece("", time, is_outward=True)]
 
 
 def times(path: Path) -> list[float]:

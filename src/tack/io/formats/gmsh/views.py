@@ -14,7 +14,7 @@ from tack.io.formats.gmsh.elements import put_in_vtk_order
 from tack.io.formats.gmsh.mesh import Numbering
 from tack.io.formats.gmsh.sections import Cursor, MshFile, Section
 from tack.io.formats.number_streams import row_starts
-from tack.io.parts import Request
+from tack.io.loaders import Request
 from tack.notices import warn
 
 KINDS = "NodeData", "ElementData", "ElementNodeData"

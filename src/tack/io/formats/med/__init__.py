@@ -13,13 +13,13 @@ from tack.io.errors import BadFileError
 from tack.io.formats.med.fields import FieldSteps, add_field, fields_in
 from tack.io.formats.med.meshes import read_mesh, states_of
 from tack.io.formats.med.storage import NO_STEP, Step, members
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.notices import warn
 
 _UNREAD = {"JNT": "joints", "EQS": "equivalences", "NUM_DATA": "parameters"}
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     with _opened(path) as file:
         meshes, fields = members(file, "ENS_MAA"), fields_in(file)
         if not meshes:
@@ -34,14 +34,14 @@ def load(path: Path, request: Request) -> list[Part]:
             word for key, word in _UNREAD.items() if any(members(h, key) for h in holders)
         ]:
             warn(f"the file's {' and '.join(unread)} are left out")
-        parts = []
+        pieces = []
         for name in request.share([*meshes]):
-            mesh, blocks = read_mesh(file, name, meshes[name], step)
+            mesh, ranges = read_mesh(file, name, meshes[name], step)
             for field in fields:
                 if field.mesh == name and request.wants(field.name):
-                    add_field(mesh, blocks, field, step)
-            parts.append(mesh.as_part(name if len(meshes) > 1 else "", time, is_outward=True))
-        return parts
+                    add_field(mesh, ranges, field, step)
+            pieces.append(mesh.as_piece(name if len(meshes) > 1 else "", time, is_outward=True))
+        return pieces
 
 
 def times(path: Path) -> list[float]:

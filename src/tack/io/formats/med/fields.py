@@ -10,7 +10,7 @@ import numpy as np
 from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError
 from tack.io.formats.array_meshes import ArrayMesh, BrokenField, scattered
-from tack.io.formats.med.meshes import Block
+from tack.io.formats.med.meshes import CellRange
 from tack.io.formats.med.storage import (
     Step,
     indices_in,
@@ -64,7 +64,7 @@ def _stored_steps(field: Any) -> Iterator[tuple[str, Any, Any]]:
             yield from ((mesh, step, {place: each}) for mesh, each in members(step).items())
 
 
-def add_field(mesh: ArrayMesh, blocks: dict[str, Block], field: FieldSteps, step: Step) -> None:
+def add_field(mesh: ArrayMesh, ranges: dict[str, CellRange], field: FieldSteps, step: Step) -> None:
     """Add a field's values at a step. A field of one step belongs to them all."""
     holders = (
         field.holders.get(step, {}) if len(field.times) > 1 else field.holders[min(field.times)]
@@ -73,11 +73,11 @@ def add_field(mesh: ArrayMesh, blocks: dict[str, Block], field: FieldSteps, step
     components = names_in(field.group.attrs.get("NOM", ""), 16, width)
     on_nodes, on_cells, broken, averaged, lost = [], [], [], False, []
     for place, profile, stored in _profiles(holders):
-        block = blocks.get(place.replace("NOE.", "MAI."))
-        if place != "NOE" and not block:
+        of_type = ranges.get(place.replace("NOE.", "MAI."))
+        if place != "NOE" and not of_type:
             lost.append(place)
             continue
-        rows = _rows(stored.file, profile, block.cells if block else range(mesh.num_nodes))
+        rows = _rows(stored.file, profile, of_type.cells if of_type else range(mesh.num_nodes))
         values, count = table_in(stored["CO"], width), int(stored.attrs.get("NGA", 1))
         if len(values) != len(rows) * count:
             raise BadFileError(
@@ -85,12 +85,12 @@ def add_field(mesh: ArrayMesh, blocks: dict[str, Block], field: FieldSteps, step
             )
         values = _in_tensor_order(values, components)
         rule = text_of(stored.attrs.get("GAU", ""))
-        if not block:
+        if not of_type:
             on_nodes.append((rows, values))
         elif place.startswith("NOE.") or rule == _AT_NODES:
-            if (cells := mesh.breakable) and count == len(block.order):
+            if (cells := mesh.breakable) and count == len(of_type.order):
                 starts = cells.cells.offsets[rows, None]
-                broken.append(((starts + np.argsort(block.order)).ravel(), values))
+                broken.append(((starts + np.argsort(of_type.order)).ravel(), values))
             else:
                 lost.append(place)
         else:

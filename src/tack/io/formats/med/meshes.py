@@ -66,7 +66,7 @@ _MESHIO = "Mesh created with meshio"
 """The description of a mesh whose nodes are in VTK's order."""
 
 
-class Block(NamedTuple):
+class CellRange(NamedTuple):
     """The numbers of the cells of one type, and where the file has VTK's nodes in each."""
 
     cells: range
@@ -81,8 +81,10 @@ def states_of(mesh: Any) -> dict[Step, Any]:
     return dict(sorted(states.items()))
 
 
-def read_mesh(file: Any, name: str, group: Any, step: Step) -> tuple[ArrayMesh, dict[str, Block]]:
-    """The mesh at a step, and its blocks by the names that fields use, such as `MAI.TE4`."""
+def read_mesh(
+    file: Any, name: str, group: Any, step: Step
+) -> tuple[ArrayMesh, dict[str, CellRange]]:
+    """The mesh at a step, and its cell ranges by the names that fields use, such as `MAI.TE4`."""
     stored = _state_at(group, step)
     nodes = stored.pop("NOE", {})
     if "COO" in nodes and (nodes["COO"].attrs.get("REP") or group.attrs.get("REP")):
@@ -90,16 +92,16 @@ def read_mesh(file: Any, name: str, group: Any, step: Step) -> tuple[ArrayMesh, 
     if group.attrs.get("TYP"):
         mesh = ArrayMesh(grid := _grid(name, group, nodes))
         key = "MAI." + ("SE2", "QU4", "HE8")[len(grid.dims) - 1]
-        blocks = {key: Block(range(mesh.num_cells), [])}
+        ranges = {key: CellRange(range(mesh.num_cells), [])}
     else:
         points = _points(group, nodes) if "COO" in nodes else np.empty((0, 3))
-        cells, blocks = _cells(stored, text_of(group.attrs.get("DES", "")) == _MESHIO)
-        mesh = ArrayMesh(Unstructured(points, cells) if blocks else point_cloud(points))
+        cells, ranges = _cells(stored, text_of(group.attrs.get("DES", "")) == _MESHIO)
+        mesh = ArrayMesh(Unstructured(points, cells) if ranges else point_cloud(points))
         # Some files number their faces or edges as such, and list the nodes of those as cells.
-        twins = {key: "MAI" + key[3:] for key in stored if key not in blocks}
-        blocks |= {key: blocks[twin] for key, twin in twins.items() if twin in blocks}
+        twins = {key: "MAI" + key[3:] for key in stored if key not in ranges}
+        ranges |= {key: ranges[twin] for key, twin in twins.items() if twin in ranges}
     if any(
-        "FAM" in each and each["FAM"][()].any() for k, each in stored.items() if k not in blocks
+        "FAM" in each and each["FAM"][()].any() for k, each in stored.items() if k not in ranges
     ):
         warn(f"the groups on the faces and edges of {name!r} are left out: it does not list those")
 
@@ -111,17 +113,17 @@ def read_mesh(file: Any, name: str, group: Any, step: Step) -> tuple[ArrayMesh, 
     if "FAM" in nodes:
         tags = mesh.point_arrays["point_tags"] = nodes["FAM"][()]
         mesh.node_sets = _groups(of_nodes, tags)
-    if tagged := {key: stored[key]["FAM"] for key in blocks if "FAM" in stored.get(key, ())}:
+    if tagged := {key: stored[key]["FAM"] for key in ranges if "FAM" in stored.get(key, ())}:
         tags = mesh.cell_arrays["cell_tags"] = np.zeros(mesh.num_cells, int)
         for key, numbers in tagged.items():
-            tags[blocks[key].cells.start : blocks[key].cells.stop] = numbers[()]
+            tags[ranges[key].cells.start : ranges[key].cells.stop] = numbers[()]
         # The MED library files a family by its sign, and some writers give cells positive ones.
         mesh.cell_sets = _groups(of_nodes | of_cells, tags)
-    return mesh, blocks
+    return mesh, ranges
 
 
 def _state_at(mesh: Any, step: Step) -> dict[str, dict[str, Any]]:
-    """The latest datasets of the nodes, `NOE`, and of each block."""
+    """The latest datasets of the nodes, `NOE`, and of each type of cell."""
     stored: dict[str, dict[str, Any]] = defaultdict(dict)
     states = states_of(mesh)
     for state in [each for at, each in states.items() if at <= step] or [*states.values()][:1]:
@@ -129,8 +131,8 @@ def _state_at(mesh: Any, step: Step) -> dict[str, dict[str, Any]]:
             raise BadFileError("it has structural elements, which Tack does not read")
         stored["NOE"] |= members(state, "NOE")
         for entity in _ENTITIES:
-            for type, block in members(state, entity).items():
-                stored[f"{entity}.{type}"] |= members(block)
+            for type, of_type in members(state, entity).items():
+                stored[f"{entity}.{type}"] |= members(of_type)
     return stored
 
 
@@ -150,8 +152,10 @@ def _grid(name: str, mesh: Any, nodes: dict[str, Any]) -> Grid:
     return rectilinear([axis[()] for axis in axes])
 
 
-def _cells(stored: dict[str, dict[str, Any]], is_as_vtk: bool) -> tuple[Cells, dict[str, Block]]:
-    blocks, total, shells = {}, 0, None
+def _cells(
+    stored: dict[str, dict[str, Any]], is_as_vtk: bool
+) -> tuple[Cells, dict[str, CellRange]]:
+    ranges, total, polyhedral = {}, 0, None
     types, sizes, nodes = [np.empty(0, np.uint8)], [np.empty(0, int)], [np.empty(0, int)]
     for key, datasets in stored.items():
         type = key[4:]
@@ -170,20 +174,20 @@ def _cells(stored: dict[str, dict[str, Any]], is_as_vtk: bool) -> tuple[Cells, d
             code, ids = _POLYGONS[type], indices_in(datasets["NOD"])
             counts = np.diff(datasets["INN"][()])
         elif type == "POE":
-            code, shells = shapes.POLYHEDRON.code, (total, _polyhedra(datasets))
-            counts, ids = _points_of(shells[1])
+            code, polyhedral = shapes.POLYHEDRON.code, (total, _polyhedra(datasets))
+            counts, ids = _points_of(polyhedral[1])
         else:
             raise BadFileError(f"it has cells of MED's type {type}, which Tack does not read")
-        blocks[key] = Block(range(total, total := total + len(counts)), order)
+        ranges[key] = CellRange(range(total, total := total + len(counts)), order)
         types.append(np.full(len(counts), code, np.uint8))
         sizes.append(counts)
         nodes.append(ids)
     cells = Cells(joined(types), offsets_of(joined(sizes)), joined(nodes))
-    if shells:
-        first, faces = shells
+    if polyhedral:
+        first, faces = polyhedral
         starts = np.pad(faces.cell_offsets, (first, total + 1 - first - len(faces[0])), "edge")
         cells = cells._replace(polyhedra=faces._replace(cell_offsets=starts))
-    return cells, blocks
+    return cells, ranges
 
 
 def _polyhedra(datasets: dict[str, Any]) -> Polyhedra:

@@ -16,7 +16,7 @@ from tack.interop.host.ragged import HostArray, offsets_of
 from tack.io.checks.ascii_values import check_last_number
 from tack.io.content import mapped
 from tack.io.formats.array_meshes import joined
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.notices import warn
 
 _LAST_NUMBER = re.compile(rb"\s[-+.\deE]*\d\Z")
@@ -29,14 +29,14 @@ def format_of(
 ) -> Format:
     """A format with no times, whose files hold a mesh for each zone."""
 
-    def load(path: Path, request: Request) -> Sequence[Part]:
+    def load(path: Path, request: Request) -> Sequence[RawPiece]:
         request.time_among([])
         meshes = read(path)
         names = [f"zone_{k + 1}" for k in range(len(meshes))] if len(meshes) > 1 else [""]
         zones = zip(meshes, names, strict=True)
-        return request.share([Part(mesh, name, convert=convert) for mesh, name in zones])
+        return request.share([RawPiece(mesh, name, convert=convert) for mesh, name in zones])
 
-    return Format(load, lambda path: [], has_other_files)
+    return Format(load, has_other_files=has_other_files)
 
 
 def text_in(path: Path, comment: bytes = b"#") -> bytes:

@@ -61,9 +61,9 @@ def _read(path: Path) -> list[HostMesh]:
 
 
 def _text_sections(text: bytes) -> _Sections:
-    _, *parts = _KEYWORD.split(text)
+    _, *chunks = _KEYWORD.split(text)
     sections, header = _Sections(), {"MeshVersionFormatted": 2, "Dimension": 3}
-    for name, body in zip(map(bytes.decode, parts[::2]), parts[1::2], strict=True):
+    for name, body in zip(map(bytes.decode, chunks[::2]), chunks[1::2], strict=True):
         if name not in (*header, "Vertices", *_SHAPES):
             sections += [(name, None)] if body.strip() != b"0" else []
             continue

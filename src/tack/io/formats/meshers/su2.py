@@ -29,9 +29,9 @@ _Section = tuple[str, str, bytes]
 
 
 def _read(path: Path) -> list[HostMesh]:
-    _, *parts = _KEYWORD.split(text_in(path, b"%"))
+    _, *chunks = _KEYWORD.split(text_in(path, b"%"))
     zones, declared = list[list[_Section]](), 1
-    for keyword, value, lines in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+    for keyword, value, lines in zip(chunks[::3], chunks[1::3], chunks[2::3], strict=True):
         section = keyword.decode(), value.strip().decode(errors="backslashreplace"), lines
         if keyword == b"NZONE":
             declared = _count(section)
@@ -41,7 +41,7 @@ def _read(path: Path) -> list[HostMesh]:
             zones[-1].append(section)
     if len(zones) < max(declared, 1):
         raise BadFileError(f"it is cut short: it has NDIME= for {len(zones)} of {declared} zones")
-    names = (keyword.decode() for keyword in parts[::3])
+    names = (keyword.decode() for keyword in chunks[::3])
     warn_of_sections(re.sub("^FFD_.*", "FFD boxes", name) for name in names if name not in _KNOWN)
     return [*map(_zone, zones)]
 

@@ -10,7 +10,7 @@ from tack.io.formats.decks.elements import mesh_of
 from tack.io.formats.nastran import elements, grids
 from tack.io.formats.nastran.bulk import bulk_data
 from tack.io.formats.nastran.cards import read_cards
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format
 from tack.notices import warn
 
 _READ = {*grids.CARDS, *elements.CARDS}
@@ -20,15 +20,6 @@ _CHANGING_THE_MESH = {
     *("CIFHEX", "CIFPENT", "CIFQUAD", "CIFQDX", "CHEXCZ", "CPENTCZ", "CHACAB", "CHACBR"),
     *("CGEN", "EGRID", "GRIDB", "GRIDG", "SELOC", "SEMPLN", "INSTNCE", "RELOC"),
 }
-
-
-def load(path: Path, request: Request) -> list[Part]:
-    request.time_among([])
-    return [Part(_mesh(path), convert=to_dataset) for _ in request.share([path])]
-
-
-def times(path: Path) -> list[float]:
-    return []
 
 
 def _mesh(path: Path) -> HostMesh:
@@ -50,4 +41,4 @@ def _mesh(path: Path) -> HostMesh:
     return mesh
 
 
-FORMAT = Format(load, times, has_other_files=True)
+FORMAT = Format.of_one_mesh(_mesh, to_dataset, has_other_files=True)

@@ -20,7 +20,7 @@ from tack.io.formats.openfoam.dictionaries import UnknownValueError
 from tack.io.formats.openfoam.fields import add_field, field_names
 from tack.io.formats.openfoam.folders import Folder, Piece, decompositions
 from tack.io.formats.openfoam.mesh import read_mesh
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.notices import warn
 
 _DEFAULT_REGION = "defaultRegion"
@@ -35,7 +35,7 @@ def times(path: Path) -> list[float]:
     return _times(_runs(path))
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     runs = _runs(path)
     time = request.time_among(_times(runs))
     pieces = _run_at(runs, time, request)
@@ -48,7 +48,9 @@ def load(path: Path, request: Request) -> list[Part]:
     # One processor's mesh is the case's own, if it has no copy.
     home = runs[0][0] if len(pieces) == 1 and not _regions(pieces[0], time) else None
     try:
-        return [x for own in request.share(pieces) for x in _parts(own, home or own, time, request)]
+        return [
+            x for own in request.share(pieces) for x in _blocks(own, home or own, time, request)
+        ]
     except UnknownValueError as cause:
         raise BadFileError(f"its mesh cannot be read: {cause}") from None
 
@@ -91,7 +93,7 @@ def _regions(piece: Piece, time: float | None) -> list[str]:
     )
 
 
-def _parts(piece: Piece, home: Piece, time: float | None, request: Request) -> Iterator[Part]:
+def _blocks(piece: Piece, home: Piece, time: float | None, request: Request) -> Iterator[RawPiece]:
     """The regions and clouds of a piece, whose meshes are in `home`."""
     where = "" if home.folders[0].path == home.case else home.folders[0].path.name
     if not (regions := _regions(home, time)):
@@ -99,7 +101,7 @@ def _parts(piece: Piece, home: Piece, time: float | None, request: Request) -> I
     for region in regions:
         name = region if region != "." else _DEFAULT_REGION if len(regions) > 1 else ""
         if (mesh := _region(piece, home, region, time, request)).num_cells:
-            yield Part(mesh, name, time, where, convert=convert)
+            yield RawPiece(mesh, name, time, where, convert=convert)
         if time is None:
             continue
         clouds = Path(piece.times[time], region, "lagrangian").as_posix()
@@ -107,7 +109,7 @@ def _parts(piece: Piece, home: Piece, time: float | None, request: Request) -> I
             with _or_left_out(folder := f"{clouds}/{cloud}", Request()):
                 if particles := read_cloud(piece, folder, request):
                     block = f"{name}/lagrangian/{cloud}".lstrip("/")
-                    yield Part(particles, block, time, where, convert=to_dataset)
+                    yield RawPiece(particles, block, time, where, convert=to_dataset)
 
 
 def _region(

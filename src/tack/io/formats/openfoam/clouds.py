@@ -15,7 +15,7 @@ from tack.io.formats.openfoam.fields import field_names
 from tack.io.formats.openfoam.folders import Piece
 from tack.io.formats.openfoam.tokens import NUMERIC, Tokens, parsed
 from tack.io.formats.openfoam.values import in_tack_order
-from tack.io.parts import Request
+from tack.io.loaders import Request
 from tack.notices import warn
 
 _BARYCENTRIC = "its positions are barycentric coordinates"

@@ -3,7 +3,7 @@
 from tack.io.formats.surfaces.obj import load_obj
 from tack.io.formats.surfaces.ply import load_ply
 from tack.io.formats.surfaces.stl import load_stl
-from tack.io.parts import Format
+from tack.io.loaders import Format
 
 __all__ = ["load_obj", "load_ply", "load_stl"]
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from tack.interop.host.ragged import HostArray
+from tack.interop.vtk.exporting import add_arrays
 from tack.io.content import mapped, without_preamble
 from tack.io.errors import BadFileError
 from tack.io.formats.surfaces.ply_elements import Columns, Ragged, read_elements
-from tack.io.formats.surfaces.poly_data import add_arrays, distinct_rows, poly_data, with_cells
+from tack.io.formats.surfaces.poly_data import distinct_rows, poly_data, with_cells
 from tack.notices import warn
 
 _VECTORS = [
@@ -82,9 +83,9 @@ def _fields(columns: Columns) -> dict[str, HostArray]:
     """Take the properties that are not lists."""
     numbers = {n: columns.pop(n) for n in [*columns] if not isinstance(columns[n], Ragged)}
     fields = {}
-    for name, parts in _VECTORS:
-        if name not in fields and all(part in numbers for part in parts.split()):
-            fields[name] = np.column_stack([numbers.pop(part) for part in parts.split()])
+    for name, components in _VECTORS:
+        if name not in fields and all(each in numbers for each in components.split()):
+            fields[name] = np.column_stack([numbers.pop(each) for each in components.split()])
     return fields | numbers
 
 

@@ -197,10 +197,10 @@ def _walk(content: mmap.mmap, at: int, element: Element, count: int) -> tuple[in
 
 def _alike_columns(stored: bytes, element: Element, lengths: list[int]) -> Columns | None:
     """The columns, if the lists of every row have these lengths."""
-    sizes, parts = iter(lengths), list[Any]()
+    sizes, layout = iter(lengths), list[Any]()
     for _, type, length in element.properties:
-        parts.append([("size", length), ("values", type, (next(sizes, 0),))] if length else type)
-    rows = np.frombuffer(stored, [(str(k), part) for k, part in enumerate(parts)])
+        layout.append([("size", length), ("values", type, (next(sizes, 0),))] if length else type)
+    rows = np.frombuffer(stored, [(str(k), each) for k, each in enumerate(layout)])
     columns: Columns = {}
     for k, (name, _, length) in enumerate(element.properties):
         column = rows[str(k)]

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from tack.interop.host.ragged import HostArray, offsets_of
-from tack.interop.vtk.arrays import new_vtk, vtk_of
+from tack.interop.vtk.arrays import new_vtk
 from tack.interop.vtk.exporting import cell_array, vtk_points
 
 
@@ -18,11 +17,6 @@ def poly_data(points: HostArray, sizes: HostArray, ids: HostArray, kind: str = "
     mesh.SetPoints(vtk_points(points))
     getattr(mesh, f"Set{kind}")(cell_array(offsets_of(sizes), ids.astype(np.int64, copy=False)))
     return mesh
-
-
-def add_arrays(collection: Any, arrays: Mapping[str, HostArray]) -> None:
-    for name, values in arrays.items():
-        collection.AddArray(vtk_of(values, name))
 
 
 def with_cells(mesh: Any) -> Any:

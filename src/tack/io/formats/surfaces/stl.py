@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from tack.interop.host.set_arrays import MEMBERS
+from tack.interop.vtk.exporting import add_arrays
 from tack.io.checks.ascii_values import FLOAT, line_at, skip_values
 from tack.io.content import BYTE_ORDER_MARK, check_length, mapped, without_preamble
 from tack.io.errors import BadFileError
-from tack.io.formats.surfaces.poly_data import add_arrays, distinct_rows, poly_data
+from tack.io.formats.surfaces.poly_data import distinct_rows, poly_data
 from tack.io.precision import narrowed
 from tack.io.vtk_readers import output_of, reader_of
 from tack.notices import warn

@@ -12,7 +12,7 @@ from tack.io.errors import BadFileError, faults_in
 from tack.io.formats.tecplot.cells import cells_of
 from tack.io.formats.tecplot.records import records_of
 from tack.io.formats.tecplot.zones import ZoneRecord
-from tack.io.parts import Format, Part, Request
+from tack.io.loaders import Format, RawPiece, Request
 from tack.io.variables import load_fields
 from tack.io.zones import Zone, points_of
 from tack.notices import warn
@@ -25,21 +25,21 @@ _COORDINATE = re.compile(
 """Such as `X`, `CoordinateX`, `x [m]` and `x/c`."""
 
 
-def load(path: Path, request: Request) -> list[Part]:
+def load(path: Path, request: Request) -> list[RawPiece]:
     file = records_of(path, warn)
     time = request.time_among(_times(file.zones))
     records = _shown_at(time, file.zones)
     names = distinct_names([each.title or f"zone_{each.number}" for each in records])
     axes = _axes(file.variables, max(each.dimension for each in file.zones))
-    parts = []
+    pieces = []
     for record, name in request.share([*zip(records, names, strict=True)]):
         with faults_in(f"zone {record.number}"):
             zone = _zone(record, file.variables, axes, request)
         zone.metadata = file.metadata | record.metadata
-        parts.append(zone.part(name, time))
+        pieces.append(zone.as_piece(name, time))
     if file.annotations:
         warn(f"the file's {' and '.join(sorted(file.annotations))} records are left out")
-    return parts
+    return pieces
 
 
 def times(path: Path) -> list[float]:

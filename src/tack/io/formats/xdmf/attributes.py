@@ -15,7 +15,7 @@ from tack.io.formats.array_meshes import ArrayMesh, BrokenField, Unstructured, n
 from tack.io.formats.xdmf.document import Document, setting
 from tack.io.formats.xdmf.items import array_in, arrays_in, as_integers
 from tack.io.formats.xdmf.series import Leaf
-from tack.io.parts import Request
+from tack.io.loaders import Request
 from tack.notices import warn
 
 _FROM_TENSOR6 = [0, 3, 5, 1, 4, 2]
@@ -130,11 +130,11 @@ def _add_function(mesh: ArrayMesh, name: str, attribute: Element, arrays: list[H
     if not (linear and is_lagrange and len(codes) == 1 and codes[0] in _SIMPLICES):
         return False
     shape, quadratic, edges = _SIMPLICES[codes[0]]
-    parts, code = (shape.vertices, shape.code) if degree == "1" else (shape.nodes, quadratic)
-    count, size = mesh.num_cells, len(parts)
+    entities, code = (shape.vertices, shape.code) if degree == "1" else (shape.nodes, quadratic)
+    count, size = mesh.num_cells, len(entities)
     by_node = values.reshape(count, -1, size).transpose(0, 2, 1)[:, node_order(shape, edges)[:size]]
     corners = linear.broken().points.reshape(count, len(shape.corners), -1)
-    points = np.stack([corners[:, part].mean(axis=1) for part in parts], axis=1)
+    points = np.stack([corners[:, entity].mean(axis=1) for entity in entities], axis=1)
     apart = Cells(np.full(count, code, "u1"), np.arange(count + 1) * size, np.arange(count * size))
     mesh.broken_fields[name] = BrokenField(
         Unstructured(points.reshape(count * size, -1), apart),

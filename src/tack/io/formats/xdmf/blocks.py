@@ -27,7 +27,7 @@ class Member(NamedTuple):
 
 
 @dataclass
-class Block:
+class XdmfBlock:
     """A mesh, and the grids that have data on it."""
 
     document: Document
@@ -44,19 +44,17 @@ class Block:
         return read_mesh(self.document, self.topology, self.geometry)
 
 
-def blocks_of(document: Document, leaves: list[Leaf]) -> list[Block]:
+def blocks_of(document: Document, leaves: list[Leaf]) -> list[XdmfBlock]:
     """The members of a collection in space stay apart, and are not loaded to compare them."""
-    meshes = [(_part(document, x, "Topology"), _part(document, x, "Geometry")) for x in leaves]
-    in_time = {
-        part for leaf, mesh in zip(leaves, meshes, strict=True) if leaf.step for part in mesh
-    }
-    apart: list[Block] = []
-    whole: dict[Hashable, Block] = {}
+    meshes = [(_child(document, x, "Topology"), _child(document, x, "Geometry")) for x in leaves]
+    in_time = {x for leaf, mesh in zip(leaves, meshes, strict=True) if leaf.step for x in mesh}
+    apart: list[XdmfBlock] = []
+    whole: dict[Hashable, XdmfBlock] = {}
     for leaf, (topology, geometry) in zip(leaves, meshes, strict=True):
         is_bare = not any(document.children(leaf.grid, tag) for tag in ("Attribute", "Set"))
         if is_bare and topology in in_time and geometry not in in_time:
             continue  # It only lends its cells to a series that moves them.
-        block = Block(document, topology, geometry, [])
+        block = XdmfBlock(document, topology, geometry, [])
         if all(parent is leaf.series for parent in leaf.parents[1:]):
             block = whole.setdefault((*map(document.spelling, (topology, geometry)),), block)
         else:
@@ -65,12 +63,12 @@ def blocks_of(document: Document, leaves: list[Leaf]) -> list[Block]:
     return _merged([*whole.values()]) + apart
 
 
-def _merged(blocks: list[Block]) -> list[Block]:
+def _merged(blocks: list[XdmfBlock]) -> list[XdmfBlock]:
     """The blocks, less those whose cells an earlier one has. That one gets their members."""
     if len(blocks) < 2:
         return blocks
-    kept: list[Block] = []
-    by_points: dict[bytes, list[tuple[Block, Unstructured]]] = defaultdict(list)
+    kept: list[XdmfBlock] = []
+    by_points: dict[bytes, list[tuple[XdmfBlock, Unstructured]]] = defaultdict(list)
     for block in blocks:
         if isinstance(mesh := block.mesh, Grid):
             kept.append(block)
@@ -89,7 +87,7 @@ def _merged(blocks: list[Block]) -> list[Block]:
     return kept
 
 
-def _part(document: Document, leaf: Leaf, tag: str) -> Element:
+def _child(document: Document, leaf: Leaf, tag: str) -> Element:
     """A grid's Topology or Geometry. A step that has none takes the first in the file."""
     found = document.children(leaf.grid, tag)
     if not found and leaf.series is not None:

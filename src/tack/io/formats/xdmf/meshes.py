@@ -155,11 +155,11 @@ def _mixed(numbers: HostArray, base: int) -> Cells:
     firsts = starts + heads[kinds]
     sizes, polyhedra = np.diff(starts, append=len(numbers)) - heads[kinds], None
     if len(cells := np.flatnonzero(kinds == _POLYHEDRON)):
-        shells = [_faces(numbers.data, at)[0] for at in starts[cells].tolist()]
-        faces = Polyhedra(*map(np.asarray, from_nested(shells, codes[kinds])))
+        nested = [_faces(numbers.data, at)[0] for at in starts[cells].tolist()]
+        faces = Polyhedra(*map(np.asarray, from_nested(nested, codes[kinds])))
         polyhedra, numbers = faces._replace(face_points=faces.face_points - base), numbers.copy()
-        for cell, shell in zip(cells, shells, strict=True):
-            points = [*dict.fromkeys(point for face in shell for point in face)]
+        for cell, own_faces in zip(cells, nested, strict=True):
+            points = [*dict.fromkeys(point for face in own_faces for point in face)]
             numbers[firsts[cell] : firsts[cell] + len(points)], sizes[cell] = points, len(points)
     return Cells(codes[kinds], offsets_of(sizes), numbers[runs(firsts, sizes)] - base, polyhedra)
 

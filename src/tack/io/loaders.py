@@ -18,6 +18,7 @@ from tack.interop.vtk.importing import convert_vtk
 from tack.io.errors import NoSuchStepError
 
 T = TypeVar("T")
+Converter = Callable[[Any, Placement], DataSet]
 
 
 class Request(NamedTuple):
@@ -57,12 +58,12 @@ class Request(NamedTuple):
 
 
 @dataclass
-class Part:
-    """One mesh of a file, as its reader gave it.
+class RawPiece:
+    """One piece of a block of a file, as its reader gave it.
 
     Attributes:
-        name: That of its block, or empty if the file is all one block.
-        source: For messages, the file that it came from, if another lists that.
+        name: The name of its block, or empty if the file is all one block.
+        source: For messages, the file that it came from, if another file lists that one.
         convert: Makes a dataset of `mesh`.
     """
 
@@ -70,22 +71,24 @@ class Part:
     name: str = ""
     time: float | None = None
     source: str = ""
-    convert: Callable[[Any, Placement], DataSet] = convert_vtk
+    convert: Converter = convert_vtk
 
 
 class Format(NamedTuple):
-    """How to load this rank's parts of a file, and to list its times."""
+    """How to load this rank's pieces of a file, and to list its times."""
 
-    load: Callable[[Path, Request], Sequence[Part]]
-    times: Callable[[Path], list[float]]
+    load: Callable[[Path, Request], Sequence[RawPiece]]
+    times: Callable[[Path], list[float]] = lambda path: []
     has_other_files: bool = False
 
     @staticmethod
-    def of_one_mesh(load: Callable[[Path], Any]) -> Format:
+    def of_one_mesh(
+        load: Callable[[Path], Any], convert: Converter = convert_vtk, has_other_files: bool = False
+    ) -> Format:
         """A format that has neither pieces nor times."""
 
-        def load_parts(path: Path, request: Request) -> list[Part]:
+        def load_piece(path: Path, request: Request) -> list[RawPiece]:
             request.time_among([])
-            return [Part(load(path)) for _ in request.share([path])]
+            return [RawPiece(load(path), convert=convert) for _ in request.share([path])]
 
-        return Format(load_parts, lambda path: [])
+        return Format(load_piece, has_other_files=has_other_files)
