@@ -127,7 +127,7 @@ def dataset_to_meshio(data: DataSet) -> Any:
 def meshio_module() -> Any:
     """Import meshio, and add to its table of dimensions two cells that its readers make."""
     meshio = require("meshio", "vis")
-    meshio.mesh.topological_dimension.update(wedge15=3, pyramid13=3)
+    meshio._mesh.topological_dimension.update(wedge15=3, pyramid13=3)
     return meshio
 
 
@@ -194,7 +194,7 @@ def _members(in_blocks: list[Any], counts: list[int]) -> HostArray:
     return np.concatenate([np.empty(0, np.int64), *found])
 
 
-class _Block(NamedTuple):
+class _CellBlock(NamedTuple):
     """`cells` are the dataset's cells that the rows of `nodes` come from."""
 
     type: str
@@ -202,7 +202,7 @@ class _Block(NamedTuple):
     nodes: Any
 
 
-def _blocks(space: H1) -> Iterator[_Block]:
+def _blocks(space: H1) -> Iterator[_CellBlock]:
     dofs = space.cell_dofs()
     offsets, ids = np.asarray(dofs.offsets), np.asarray(dofs.values)
     types, sizes = np.asarray(space.topology.types), np.diff(offsets)
@@ -211,22 +211,22 @@ def _blocks(space: H1) -> Iterator[_Block]:
         if shape is shapes.POLYLINE:
             starts = runs(offsets[of_shape], sizes[of_shape] - 1)
             lines = np.column_stack([ids[starts], ids[starts + 1]])
-            yield _Block("line", np.repeat(of_shape, sizes[of_shape] - 1), lines)
+            yield _CellBlock("line", np.repeat(of_shape, sizes[of_shape] - 1), lines)
             continue
-        nested = _shells(space.topology) if shape is shapes.POLYHEDRON else []
+        nested = _nested_faces(space.topology) if shape is shapes.POLYHEDRON else []
         for size in np.unique(sizes[of_shape]).tolist():
             cells = of_shape[sizes[of_shape] == size]
             if shape is shapes.POLYHEDRON:
-                yield _Block(f"polyhedron{size}", cells, [nested[cell] for cell in cells])
+                yield _CellBlock(f"polyhedron{size}", cells, [nested[cell] for cell in cells])
                 continue
             kind, nodes = UNALIGNED.get(shape, shape), table_of(offsets, ids, cells, size)
             if kind is not shape:
                 nodes = nodes[:, node_order(shape, space.order)]
             suffix = str(size) if 0 < len(kind.corners) < size else ""
-            yield _Block(_NAMES[kind] + suffix, cells, nodes)
+            yield _CellBlock(_NAMES[kind] + suffix, cells, nodes)
 
 
-def _shells(topology: Any) -> list[list[HostArray]]:
+def _nested_faces(topology: Any) -> list[list[HostArray]]:
     """Each cell's faces, if it is a polyhedron."""
     starts, offsets, ids = map(np.asarray, topology.polyhedra)
     faces = np.split(ids, offsets[1:-1])

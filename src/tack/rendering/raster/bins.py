@@ -16,7 +16,7 @@ from tack.rendering.samples import Band
 Binnable = ProjectedTriangles | CapsulesInView
 
 MAX_ENTRIES = 1 << 25
-"""Primitives are drawn in batches with at most this many entries in all bins, however they overlap."""
+"""Primitives are drawn in batches that have at most this many entries, however they overlap."""
 
 _MANY = 4096
 """With fewer primitives, which may be huge, threads share a primitive's rows of tiles."""
