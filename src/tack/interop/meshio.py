@@ -127,7 +127,7 @@ def dataset_to_meshio(data: DataSet) -> Any:
 def meshio_module() -> Any:
     """Import meshio, and add to its table of dimensions two cells that its readers make."""
     meshio = require("meshio", "vis")
-    meshio.mesh.topological_dimension.update(wedge15=3, pyramid13=3)
+    meshio._mesh.topological_dimension.update(wedge15=3, pyramid13=3)
     return meshio
 
 
@@ -137,13 +137,13 @@ def convert_meshio(mesh: Any, placement: Placement) -> DataSet:
     counts = [len(block) for block in mesh.cells]
     types = np.repeat(np.array([_code(block.type) for block in mesh.cells], np.uint8), counts)
     sizes, nodes = zip((np.empty(0, int),) * 2, *map(_rows, mesh.cells), strict=True)
-    shells = [cell for block in mesh.cells if _is_polyhedron(block.type) for cell in block.data]
+    nested = [cell for block in mesh.cells if _is_polyhedron(block.type) for cell in block.data]
     host = HostMesh(
         mesh.points,
         types,
         offsets_of(np.concatenate(sizes)),
         np.concatenate(nodes, dtype=np.int64, casting="same_kind"),
-        Polyhedra(*map(np.asarray, from_nested(shells, types))) if shells else None,
+        Polyhedra(*map(np.asarray, from_nested(nested, types))) if nested else None,
         point_arrays=mesh.point_data,
         cell_arrays={name: np.concatenate(each) for name, each in mesh.cell_data.items() if each},
         node_sets=mesh.point_sets,
@@ -194,7 +194,7 @@ def _members(in_blocks: list[Any], counts: list[int]) -> HostArray:
     return np.concatenate([np.empty(0, np.int64), *found])
 
 
-class _Block(NamedTuple):
+class _CellBlock(NamedTuple):
     """`cells` are the dataset's cells that the rows of `nodes` come from."""
 
     type: str
@@ -202,7 +202,7 @@ class _Block(NamedTuple):
     nodes: Any
 
 
-def _blocks(space: H1) -> Iterator[_Block]:
+def _blocks(space: H1) -> Iterator[_CellBlock]:
     dofs = space.cell_dofs()
     offsets, ids = np.asarray(dofs.offsets), np.asarray(dofs.values)
     types, sizes = np.asarray(space.topology.types), np.diff(offsets)
@@ -211,22 +211,22 @@ def _blocks(space: H1) -> Iterator[_Block]:
         if shape is shapes.POLYLINE:
             starts = runs(offsets[of_shape], sizes[of_shape] - 1)
             lines = np.column_stack([ids[starts], ids[starts + 1]])
-            yield _Block("line", np.repeat(of_shape, sizes[of_shape] - 1), lines)
+            yield _CellBlock("line", np.repeat(of_shape, sizes[of_shape] - 1), lines)
             continue
-        shells = _shells(space.topology) if shape is shapes.POLYHEDRON else []
+        nested = _nested_faces(space.topology) if shape is shapes.POLYHEDRON else []
         for size in np.unique(sizes[of_shape]).tolist():
             cells = of_shape[sizes[of_shape] == size]
             if shape is shapes.POLYHEDRON:
-                yield _Block(f"polyhedron{size}", cells, [shells[cell] for cell in cells])
+                yield _CellBlock(f"polyhedron{size}", cells, [nested[cell] for cell in cells])
                 continue
             kind, nodes = UNALIGNED.get(shape, shape), table_of(offsets, ids, cells, size)
             if kind is not shape:
                 nodes = nodes[:, node_order(shape, space.order)]
             suffix = str(size) if 0 < len(kind.corners) < size else ""
-            yield _Block(_NAMES[kind] + suffix, cells, nodes)
+            yield _CellBlock(_NAMES[kind] + suffix, cells, nodes)
 
 
-def _shells(topology: Any) -> list[list[HostArray]]:
+def _nested_faces(topology: Any) -> list[list[HostArray]]:
     """Each cell's faces, if it is a polyhedron."""
     starts, offsets, ids = map(np.asarray, topology.polyhedra)
     faces = np.split(ids, offsets[1:-1])
