@@ -40,7 +40,7 @@ PARTLY_PUBLIC = {
         name description device prefers_workgroups supported_atomic_dtypes supported_dtypes
         supports_device_reductions supports_f64 supports_workgroups""",
     "tack.dataset.shapes:Shape": "code dimension name",
-    "tack.dataset.topology.ragged:Lists": """
+    "tack.dataset.topology.ragged:RaggedArray": """
         __array__ __getitem__ __iter__ __len__ count item numpy offsets values""",
     "tack.dataset.views.entities:PointView": "__len__ cell_id entity_id num_cells position",
     "tack.dataset.views.entities:EdgeView": "__len__ corner_position entity_id num_points point_id",
@@ -52,7 +52,7 @@ PARTLY_PUBLIC = {
         num_faces num_points point_id position""",
     "tack.dataset.views.fields:NodalOnCells": """
         __getitem__ __setitem__ at corner_value gradient integral mean value""",
-    "tack.dataset.views.fields:PointsOnParts": "corner_value side_value",
+    "tack.dataset.views.fields:PointsOnEntities": "corner_value side_value",
 }
 """Users are handed these, but their other members serve Tack's own layers."""
 
