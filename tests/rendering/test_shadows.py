@@ -6,7 +6,7 @@ import pytest
 import tack
 import tack.dataset as td
 from tack.rendering import Scene, render
-from tack.rendering.raster.bvh import BVH
+from tack.rendering.raster.shadows import Occluders
 from tack.rendering.view import View
 from tests.rendering.scenes import (
     OUTSIDE,
@@ -39,7 +39,7 @@ def test_the_hierarchy_agrees_with_trying_every_triangle(count):
     starts[:300, 0], starts[:100, 1] = ends[:300, 0], ends[:100, 1]
     blocked = tack.empty(len(starts), tack.u8)
     origins, directions = (tack.array(each, tack.vec3()) for each in (starts, (ends - starts) / 2))
-    _cast(BVH(shapes), origins, directions, 2.0, blocked)
+    _cast(Occluders(shapes), origins, directions, 2.0, blocked)
 
     systems = np.stack(np.broadcast_arrays(b - a, c - a, (starts - ends)[:, None]), axis=-1)
     u, v, t = np.linalg.solve(systems, (starts[:, None] - a)[..., None])[..., 0].T

@@ -4,6 +4,7 @@ Inputs are stored or computed arrays. NumPy arrays and lists are copied to the d
 """
 
 from tack.algorithms.binning import histogram
+from tack.algorithms.bvh import BVH
 from tack.algorithms.hash_set import HashSet
 from tack.algorithms.runs import reduce_by_key, unique
 from tack.algorithms.scan import exclusive_scan, inclusive_scan
@@ -16,6 +17,7 @@ from tack.algorithms.streams import append, scatter
 from tack.algorithms.union_find import UnionFind
 
 __all__ = [
+    "BVH",
     "HashSet",
     "UnionFind",
     "absmax",

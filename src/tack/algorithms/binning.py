@@ -13,6 +13,7 @@ from tack.algorithms import inputs
 from tack.algorithms.search import count_up_to
 from tack.algorithms.tiles import THREADS, ceil_div, takes_tiles
 from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.arrays.creation import array, zeros
 from tack.arrays.reductions import extent, numbers_in
 from tack.lang.constants import constant
@@ -63,7 +64,7 @@ def histogram(
     return counts, array(edges, None if backend_of(device).supports_f64 else f32, device=device)
 
 
-def _equal_edges(values: Any, bins: Any, range: Any) -> npt.NDArray[Any]:
+def _equal_edges(values: AnyArray, bins: Any, range: Any) -> npt.NDArray[Any]:
     type = values.dtype.scalar.stored
     try:
         count = operator.index(bins)
@@ -133,7 +134,7 @@ class _Bins:
         self.real = real = thresholds.dtype.scalar if thresholds.dtype.scalar.is_float else f32
         with np.errstate(all="ignore"):
             self.origin = real(edges[0])
-            self.density = real((len(edges) - 1) / (np.float64(edges[-1]) - edges[0]))
+            self.bins_per_unit = real((len(edges) - 1) / (np.float64(edges[-1]) - edges[0]))
 
     @func
     def count(self, element: Any, counts: Any) -> None:
@@ -141,7 +142,7 @@ class _Bins:
         last = i32(len(self.thresholds)) - 1
         for x in numbers_in(element):
             if self.thresholds[0] <= x and x <= self.highest:
-                guess = (self.real(x) - self.origin) * self.density
+                guess = (self.real(x) - self.origin) * self.bins_per_unit
                 bin = min(int(min(max(guess, 0), self.real(last))), last)
                 is_under = x < self.thresholds[bin]
                 if is_under | (bin < last) & (x >= self.thresholds[min(bin + 1, last)]):
@@ -149,7 +150,7 @@ class _Bins:
                 atomic_add(counts, bin, 1)
 
 
-def _count(values: Any, bins: _Bins, counts: Array) -> None:
+def _count(values: AnyArray, bins: _Bins, counts: Array) -> None:
     most = _MAX_AT_A_TIME // values.dtype.size
     count = (
         _count_by_workgroup
@@ -165,13 +166,15 @@ def _count(values: Any, bins: _Bins, counts: Array) -> None:
 
 
 @kernel
-def _count_each(values: Any, start: int, stop: int, bins: _Bins, counts: Any) -> None:
+def _count_each(values: AnyArray, start: int, stop: int, bins: _Bins, counts: Array) -> None:
     for i in range(start, stop):
         bins.count(values[i], counts)
 
 
 @kernel
-def _count_by_workgroup(values: Any, start: int, stop: int, bins: _Bins, counts: Any) -> None:
+def _count_by_workgroup(
+    values: AnyArray, start: int, stop: int, bins: _Bins, counts: Array
+) -> None:
     for _ in range(ceil_div(stop - start, _GROUP_SHARE) * THREADS):
         own, first = shared(i32, _MAX_SHARED_BINS), start + group_id() * _GROUP_SHARE
         for i in range(first + thread_id(), min(first + _GROUP_SHARE, stop), THREADS):
@@ -183,6 +186,6 @@ def _count_by_workgroup(values: Any, start: int, stop: int, bins: _Bins, counts:
 
 
 @kernel
-def _add_into(totals: Any, more: Any) -> None:
+def _add_into(totals: Array, more: Array) -> None:
     for k in range(len(totals)):
         totals[k] += more[k]

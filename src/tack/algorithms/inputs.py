@@ -1,18 +1,19 @@
-"""Checking the algorithms' arguments. Each error names the one at fault."""
+"""Checking the algorithms' arguments. Each error names the argument at fault."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from tack.arrays.array import Array
-from tack.arrays.computed import ComputedArray
+from tack.arrays.computed import AnyArray
 from tack.arrays.creation import array, empty
 from tack.lang.types import ElementType, ScalarType, bool_, i32, i64, shaped
+from tack.runtime.devices import Device
 
 
 def on_one_device(**named: Any) -> list[Any]:
     """The arguments as Tack arrays on one device. Host values are copied to where the rest are."""
-    placed = {name: x.device for name, x in named.items() if isinstance(x, Array | ComputedArray)}
+    placed = {name: x.device for name, x in named.items() if isinstance(x, AnyArray)}
     if len(set(placed.values())) > 1:
         places = " and ".join(f"{name} is on {device}" for name, device in placed.items())
         raise ValueError(f"{places}: move one with to_device()")
@@ -20,7 +21,7 @@ def on_one_device(**named: Any) -> list[Any]:
     return [x if name in placed else _from_host(name, x, device) for name, x in named.items()]
 
 
-def _from_host(name: str, values: Any, device: Any) -> Array:
+def _from_host(name: str, values: Any, device: Device | None) -> Array:
     try:
         return array(values, device=device)
     except (TypeError, ValueError) as error:
@@ -44,26 +45,28 @@ def of_one_type(**named: Any) -> list[Any]:
     return [one, other]
 
 
-def _fits(values: Any, model: Any) -> bool:
+def _fits(values: AnyArray, model: AnyArray) -> bool:
     type = model.dtype.scalar
-    return not values.dtype.is_float and type.holds(values.min()) and type.holds(values.max())
+    return (
+        not values.dtype.scalar.is_float and type.holds(values.min()) and type.holds(values.max())
+    )
 
 
-def check_one_dimension(name: str, values: Any) -> None:
+def check_one_dimension(name: str, values: AnyArray) -> None:
     if values.ndim != 1:
         raise ValueError(f"{name} must have one dimension, but has the shape {values.shape}")
 
 
-def check_numbers(name: str, values: Any) -> None:
+def check_numbers(name: str, values: AnyArray) -> None:
     if values.ndim != 1 or values.dtype.shape:
         raise ValueError(
             f"{name} must be numbers in one dimension, not {values.shape} of {values.dtype}"
         )
 
 
-def as_integers(name: str, values: Any) -> Any:
+def as_integers(name: str, values: AnyArray) -> Any:
     check_numbers(name, values)
-    if values.dtype.is_integer:
+    if values.dtype.scalar.is_integer:
         return values
     if len(values):
         advice = ": nonzero() gives a mask's indices" * (values.dtype is bool_)
@@ -77,7 +80,7 @@ def check_lengths(**named: Any) -> None:
         raise ValueError(f"{first} has {len(a):,} elements, but {second} has {len(b):,}")
 
 
-def check_out(out: Any, length: int, source: Any) -> None:
+def check_out(out: Any, length: int, source: AnyArray) -> None:
     """Check that `out` can take so many results on the device of `source`, whatever its type."""
     if not isinstance(out, Array):
         raise TypeError(f"out must be a stored tack.Array, not {type(out).__name__}")
@@ -89,7 +92,7 @@ def check_out(out: Any, length: int, source: Any) -> None:
         raise ValueError(f"out is on {out.device}, but the input is on {source.device}")
 
 
-def output(out: Array | None, length: int, dtype: ElementType, source: Any) -> Array:
+def output(out: Array | None, length: int, dtype: ElementType, source: AnyArray) -> Array:
     """`out`, which must have exactly this length and type, or else a new array."""
     if out is None:
         return empty(length, dtype, device=source.device)
@@ -99,7 +102,7 @@ def output(out: Array | None, length: int, dtype: ElementType, source: Any) -> A
     return out
 
 
-def index_output(out: Array | None, length: int, highest: int, source: Any) -> Array:
+def index_output(out: Array | None, length: int, highest: int, source: AnyArray) -> Array:
     """An output for indices up to `highest`, which `out` may hold in any wide enough type."""
     if out is None:
         return empty(length, index_type(highest), device=source.device)
@@ -109,7 +112,7 @@ def index_output(out: Array | None, length: int, highest: int, source: Any) -> A
     return out
 
 
-def unaliased(values: Any, out: Array) -> Any:
+def unaliased(values: AnyArray, out: Array) -> Any:
     """The values, copied if writing `out` could change them."""
     return values.copy() if values._may_share_memory(out) else values
 

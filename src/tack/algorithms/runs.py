@@ -8,7 +8,7 @@ from tack.algorithms import inputs
 from tack.algorithms.segments import segment_reduce
 from tack.algorithms.selection import nonzero, take
 from tack.arrays.array import Array
-from tack.arrays.computed import ComputedArray
+from tack.arrays.computed import AnyArray, ComputedArray
 from tack.arrays.creation import empty
 from tack.lang.decorators import func
 from tack.lang.math import isnan
@@ -33,7 +33,7 @@ def unique(sorted_keys: Any) -> tuple[Array, Array]:
         [[4, 7, 9], [2, 1, 3]]
     """
     (sorted_keys,) = inputs.on_one_device(sorted_keys=sorted_keys)
-    keys, offsets = _runs(sorted_keys)
+    keys, offsets = find_runs(sorted_keys)
     counts = empty(len(keys), offsets.dtype, device=keys.device)
     _lengths(offsets, counts)
     return keys, counts
@@ -51,7 +51,7 @@ def reduce_by_key(sorted_keys: Any, values: Any, op: str = "sum") -> tuple[Array
         The arrays `(keys, reduced)`, with each run's key and its result.
 
     Raises:
-        ValueError: The two differ in length or device, or `op` is unknown.
+        ValueError: The arrays differ in length or device, or `op` is unknown.
 
     Examples:
         >>> [x.numpy().tolist() for x in tack.algorithms.reduce_by_key([4, 4, 7], [1, 2, 5], "max")]
@@ -59,13 +59,13 @@ def reduce_by_key(sorted_keys: Any, values: Any, op: str = "sum") -> tuple[Array
     """
     sorted_keys, values = inputs.on_one_device(sorted_keys=sorted_keys, values=values)
     inputs.check_one_dimension("values", values)
-    keys, offsets = _runs(sorted_keys)
+    keys, offsets = find_runs(sorted_keys)
     inputs.check_lengths(sorted_keys=sorted_keys, values=values)
     return keys, segment_reduce(values, offsets, op)
 
 
-def _runs(keys: Any) -> tuple[Array, Array]:
-    """Each run's key, and where each starts and then the last ends."""
+def find_runs(keys: AnyArray) -> tuple[Array, Array]:
+    """Each run's key, and the runs' offsets."""
     inputs.check_numbers("sorted_keys", keys)
     offsets = nonzero(_Borders(keys), dtype=inputs.index_type(len(keys)))
     return take(keys, offsets[:-1]), offsets
@@ -74,7 +74,7 @@ def _runs(keys: Any) -> tuple[Array, Array]:
 class _Borders(ComputedArray):
     """1 before each run, and after the last."""
 
-    def __init__(self, keys: Any) -> None:
+    def __init__(self, keys: AnyArray) -> None:
         self.keys = keys
         super().__init__(len(keys) + 1, u8, keys.device)
 
@@ -87,6 +87,6 @@ class _Borders(ComputedArray):
 
 
 @kernel
-def _lengths(offsets: Any, out: Any) -> None:
+def _lengths(offsets: Array, out: Array) -> None:
     for k in range(len(out)):
         out[k] = offsets[k + 1] - offsets[k]

@@ -1,4 +1,4 @@
-"""Prefix sums: sum each part, scan those sums, then scan each part from where it starts."""
+"""Prefix sums: sum each chunk, scan those sums, then scan each chunk from where it starts."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from tack.algorithms.tiles import (
     threads_for,
 )
 from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.arrays.creation import empty
 from tack.lang.intrinsics import block_sum, group_id, shared, thread_id
 from tack.lang.types import ScalarType, bool_, i64
@@ -36,8 +37,8 @@ def exclusive_scan(values: Any, out: Array | None = None) -> tuple[Array, Any]:
         out: An array to fill. It may be `values`, or have a wider type to sum in.
 
     Returns:
-        The pair `(scanned, total)`. `scanned[i]` is the sum of `values[:i]`, and `total` that of
-            all, as a Python number.
+        The pair `(scanned, total)`. `scanned[i]` is the sum of `values[:i]`, and `total` is the
+            whole sum, as a Python number.
 
     Raises:
         ValueError: The values are not numbers in one dimension, or `out` does not suit them.
@@ -58,8 +59,8 @@ def inclusive_scan(values: Any, out: Array | None = None) -> tuple[Array, Any]:
         out: An array to fill. It may be `values`, or have a wider type to sum in.
 
     Returns:
-        The pair `(scanned, total)`. `scanned[i]` is the sum of `values[: i + 1]`, and `total` that
-            of all, as a Python number.
+        The pair `(scanned, total)`. `scanned[i]` is the sum of `values[: i + 1]`, and `total` is
+            the whole sum, as a Python number.
 
     Raises:
         ValueError: The values are not numbers in one dimension, or `out` does not suit them.
@@ -92,10 +93,10 @@ def _scan(values: Any, out: Array | None, inclusive: bool) -> tuple[Array, Any]:
     return out, ends[-1] if total is None else total
 
 
-def scan_into(values: Any, out: Array, carrier: ScalarType, *, inclusive: bool) -> Array:
+def scan_into(values: AnyArray, out: Array, carrier: ScalarType, *, inclusive: bool) -> Array:
     """Scan into `out`, with no check and no wait.
 
-    It gives the sums up to the end of each chunk or tile, in the type `carrier`.
+    The result has the sums up to the end of each chunk or tile, in the type `carrier`.
     """
     if takes_tiles(values):
         ends = empty(ceil_div(len(values), TILE), carrier, device=values.device)
@@ -115,7 +116,7 @@ def scan_into(values: Any, out: Array, carrier: ScalarType, *, inclusive: bool) 
 
 
 @kernel(lanes=1)
-def _sum_chunks(values: Any, chunk: int, sums: Any) -> None:
+def _sum_chunks(values: AnyArray, chunk: int, sums: Array) -> None:
     for c in range(len(sums)):
         running = sums.dtype(0)
         for i in range(c * chunk, min((c + 1) * chunk, len(values))):
@@ -124,7 +125,7 @@ def _sum_chunks(values: Any, chunk: int, sums: Any) -> None:
 
 
 @kernel(lanes=1)
-def _scan_chunks(values: Any, chunk: int, ends: Any, out: Any, inclusive: bool) -> None:
+def _scan_chunks(values: AnyArray, chunk: int, ends: Array, out: Array, inclusive: bool) -> None:
     """`ends[c]` is the sum up to the end of chunk `c`. The first chunk does not read it."""
     for c in range(ceil_div(len(values), chunk)):
         start = ends[c - 1] if c else ends.dtype(0)
@@ -137,7 +138,7 @@ def _scan_chunks(values: Any, chunk: int, ends: Any, out: Any, inclusive: bool) 
 
 
 @kernel
-def _sum_tiles(values: Any, sums: Any) -> None:
+def _sum_tiles(values: AnyArray, sums: Array) -> None:
     for _ in range(len(sums) * THREADS):
         own = sums.dtype(0)
         for turn in range(ITEMS_PER_THREAD):
@@ -150,10 +151,10 @@ def _sum_tiles(values: Any, sums: Any) -> None:
 
 
 @kernel
-def _scan_tiles(values: Any, ends: Any, out: Any, inclusive: bool) -> None:
+def _scan_tiles(values: AnyArray, ends: Array, out: Array, inclusive: bool) -> None:
     for _ in range(threads_for(len(values))):
         # The carrier of integers is wider only for the total's sake.
-        type = ends.dtype if ends.dtype.is_float else out.dtype
+        type = ends.dtype.scalar if ends.dtype.scalar.is_float else out.dtype.scalar
         tile = shared(type, padded(TILE))
         for turn in range(ITEMS_PER_THREAD):
             place, i = item_of_thread(turn)
@@ -165,9 +166,9 @@ def _scan_tiles(values: Any, ends: Any, out: Any, inclusive: bool) -> None:
         for turn in range(ITEMS_PER_THREAD):
             place, i = item_of_thread(turn)
             taken = place + 1 if inclusive else place
-            part = tile[padded(taken - 1)] if taken else type(0)
+            within = tile[padded(taken - 1)] if taken else type(0)
             # The next tile starts from `end`, which was rounded otherwise. Meet it, and stay under.
             is_last = inclusive and (place == TILE - 1 or i == len(values) - 1)
-            is_over = type.is_float and part <= whole and start + part > end
+            is_over = type.is_float and within <= whole and start + within > end
             if i < len(values):
-                out[i] = end if is_last or is_over else start + part
+                out[i] = end if is_last or is_over else start + within

@@ -6,6 +6,7 @@ from typing import Any
 
 from tack.algorithms import inputs
 from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.lang.decorators import func
 from tack.lang.math import isnan
 from tack.lang.types import i64
@@ -20,15 +21,15 @@ def searchsorted(
     Args:
         sorted: Numbers in rising order.
         values: Numbers of the same type, in one dimension.
-        side: "left" for the place before a value's equals, or "right" for that after them.
+        side: "left" for the place before a value's equals, or "right" for the place after them.
         out: An array of integers to fill, of any wide enough type.
 
     Returns:
         An index for each value, in i32 unless the length needs i64.
 
     Raises:
-        ValueError: The two differ in type or device, `side` is neither choice, or `out` does not
-            suit the result.
+        ValueError: The arrays differ in type or device, `side` is neither choice, or `out` does
+            not suit the result.
 
     Examples:
         >>> tack.algorithms.searchsorted([10, 20, 20, 30], [20, 5, 99]).numpy().tolist()
@@ -77,6 +78,6 @@ def count_up_to(sorted: Any, value: Any) -> int:
 
 
 @kernel
-def _search(sorted: Any, values: Any, find: Any, out: Any) -> None:
+def _search(sorted: AnyArray, values: AnyArray, find: Any, out: Array) -> None:
     for i in range(len(out)):
         out[i] = find(sorted, values[i])

@@ -1,6 +1,6 @@
 """Sums and extremes over ranges of an array.
 
-A long range is not left to one thread. The array's aligned blocks are reduced first, then blocks of
+A long range is not left to one thread. The array's aligned chunks are reduced first, then chunks of
 those, and so on. Any range is then a few loose values at each level of that pyramid.
 """
 
@@ -13,6 +13,7 @@ from tack.algorithms import inputs
 from tack.algorithms.search import count_up_to
 from tack.algorithms.tiles import ceil_div, takes_tiles
 from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.arrays.creation import empty
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
@@ -21,11 +22,11 @@ from tack.lang.math import isnan
 from tack.lang.types import ElementType, i64
 from tack.runtime.kernel import kernel
 
-_BLOCK = constant(32)
+_CHUNK = constant(32)
 _LONGEST_DIRECT = constant(128)
 """A range up to this long is read value by value."""
 
-_RUN_FOR_A_CHUNK, _RUN_BESIDE_OTHERS = 2048, 64
+_CPU_RUN, _GPU_RUN = 2048, 64
 """How many values one iteration of a scan takes, on a CPU and on a GPU."""
 
 
@@ -44,7 +45,7 @@ def segment_reduce(
         out: An array to fill, in place of a new one.
 
     Returns:
-        One result for each range. The sum of an empty one is 0. Its minimum or maximum is NaN, or
+        One result for each range. An empty range's sum is 0. Its minimum or maximum is NaN, or
             for integers the opposite end of their type.
 
     Raises:
@@ -94,7 +95,7 @@ def segment_scan(
     out = inputs.output(out, len(values), operation.dtype, values)
     values = values if values is out else inputs.unaliased(values, out)
     offsets = inputs.unaliased(offsets, out)
-    run = _RUN_BESIDE_OTHERS if takes_tiles(values) else _RUN_FOR_A_CHUNK
+    run = _GPU_RUN if takes_tiles(values) else _CPU_RUN
     carries = empty(ceil_div(len(values), run), operation.dtype, device=values.device)
     _find_carries(_Pyramid(values, operation, longest), offsets, run, carries)
     _scan_runs(values, offsets, operation, run, carries, bool(exclusive), out)
@@ -102,7 +103,7 @@ def segment_scan(
 
 
 def _checked(values: Any, offsets: Any, *, covering: bool = False) -> tuple[Any, Any, int]:
-    """The two as arrays, and the length of the longest range."""
+    """The values and the offsets as arrays, and the length of the longest range."""
     values, offsets = inputs.on_one_device(values=values, offsets=offsets)
     inputs.check_one_dimension("values", values)
     offsets = inputs.as_integers("offsets", offsets)
@@ -124,7 +125,7 @@ def _checked(values: Any, offsets: Any, *, covering: bool = False) -> tuple[Any,
 
 
 @kernel
-def _survey(offsets: Any) -> tuple[int, int, int, int]:
+def _survey(offsets: AnyArray) -> tuple[int, int, int, int]:
     """The first and last offsets, the largest step, and the first place where they fall."""
     longest, fall = i64(0), len(offsets)
     for k in range(1, len(offsets)):
@@ -178,18 +179,18 @@ def _operation(op: str, dtype: ElementType) -> _Operation:
 
 @device_class
 class _Pyramid:
-    """Reduces any range up to `longest`. `levels` has the blocks' results, level after level."""
+    """Reduces any range up to `longest`. `levels` has the chunks' results, level after level."""
 
     def __init__(self, values: Any, operation: _Operation, longest: int) -> None:
         self.values, self.operation = values, operation
         sizes = [len(values)]
         while longest > _LONGEST_DIRECT:
-            sizes.append(sizes[-1] // _BLOCK)
-            longest //= _BLOCK
+            sizes.append(sizes[-1] // _CHUNK)
+            longest //= _CHUNK
         self.levels = empty(sum(sizes[1:]), operation.dtype, device=values.device)
         below, start = values, 0
         for size in sizes[1:]:
-            _reduce_blocks(below, operation, below := self.levels[start : start + size])
+            _reduce_chunks(below, operation, below := self.levels[start : start + size])
             start += size
 
     @func
@@ -198,44 +199,44 @@ class _Pyramid:
         if stop - start <= _LONGEST_DIRECT:
             return op.over(self.values, start, stop)
         result, start, stop = self._loose_ends(self.values, 0, start, stop)
-        level, size = i64(0), len(self.values) // _BLOCK
+        level, size = i64(0), len(self.values) // _CHUNK
         while stop - start > _LONGEST_DIRECT:
             ends, start, stop = self._loose_ends(self.levels, level, start, stop)
-            result, level, size = op.combine(result, ends), level + size, size // _BLOCK
+            result, level, size = op.combine(result, ends), level + size, size // _CHUNK
         return op.combine(result, op.over(self.levels, level + start, level + stop))
 
     @func
     def _loose_ends(self, values: Any, level: int, start: int, stop: int) -> Any:
-        """The result for what lies outside a range's whole blocks, and the range of those."""
-        op, first, last = self.operation, ceil_div(start, _BLOCK), stop // _BLOCK
-        before = op.over(values, level + start, level + first * _BLOCK)
-        return op.combine(before, op.over(values, level + last * _BLOCK, level + stop)), first, last
+        """The result for what lies outside a range's whole chunks, and those chunks."""
+        op, first, last = self.operation, ceil_div(start, _CHUNK), stop // _CHUNK
+        before = op.over(values, level + start, level + first * _CHUNK)
+        return op.combine(before, op.over(values, level + last * _CHUNK, level + stop)), first, last
 
 
 @kernel(lanes=1)
-def _reduce_blocks(values: Any, operation: _Operation, out: Any) -> None:
-    """A block is folded in half until one value is left, so that few steps wait on another."""
+def _reduce_chunks(values: AnyArray, operation: _Operation, out: Array) -> None:
+    """A chunk is folded in half until one value is left, so that few steps wait on another."""
     for b in range(len(out)):
-        block = tuple(operation.dtype.scalar(values[b * _BLOCK + k]) for k in range(_BLOCK))
+        chunk = tuple(operation.dtype.scalar(values[b * _CHUNK + k]) for k in range(_CHUNK))
         for half in 16, 8, 4, 2, 1:
-            block = tuple(operation.combine(block[k], block[half + k]) for k in range(half))
-        out[b] = block[0]
+            chunk = tuple(operation.combine(chunk[k], chunk[half + k]) for k in range(half))
+        out[b] = chunk[0]
 
 
 @kernel
-def _reduce_ranges(pyramid: _Pyramid, offsets: Any, out: Any) -> None:
+def _reduce_ranges(pyramid: _Pyramid, offsets: AnyArray, out: Array) -> None:
     for k in range(len(out)):
         start, stop = i64(offsets[k]), i64(offsets[k + 1])
         out[k] = pyramid.over(start, stop) if start < stop else out.dtype(pyramid.operation.nothing)
 
 
 @func
-def _range_holding(offsets: Any, i: int) -> int:
+def _range_holding(offsets: AnyArray, i: int) -> int:
     return count_up_to(offsets, offsets.dtype(i)) - 1
 
 
 @kernel
-def _find_carries(pyramid: _Pyramid, offsets: Any, run: int, carries: Any) -> None:
+def _find_carries(pyramid: _Pyramid, offsets: AnyArray, run: int, carries: Array) -> None:
     """What each run inherits from the earlier values of the range that it starts in."""
     for r in range(len(carries)):
         carries[r] = pyramid.over(i64(offsets[_range_holding(offsets, r * run)]), r * run)
@@ -243,7 +244,13 @@ def _find_carries(pyramid: _Pyramid, offsets: Any, run: int, carries: Any) -> No
 
 @kernel(lanes=1)
 def _scan_runs(
-    values: Any, offsets: Any, op: _Operation, run: int, carries: Any, exclusive: bool, out: Any
+    values: AnyArray,
+    offsets: AnyArray,
+    op: _Operation,
+    run: int,
+    carries: Array,
+    exclusive: bool,
+    out: Array,
 ) -> None:
     for r in range(len(carries)):
         start, end = r * run, min((r + 1) * run, len(values))

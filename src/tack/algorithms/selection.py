@@ -1,4 +1,4 @@
-"""Taking elements by their indices, or by a mask: count in each part, scan, allocate and write."""
+"""Taking elements by their indices, or by a mask: count in each chunk, scan and write."""
 
 from __future__ import annotations
 
@@ -12,17 +12,17 @@ from tack.algorithms.tiles import (
     TILE,
     ceil_div,
     item_of_thread,
-    padded,
-    scan_shared,
     takes_tiles,
 )
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.arrays.creation import empty
 from tack.arrays.reductions import extent
+from tack.lang.compaction import block_compress
 from tack.lang.constants import constant
-from tack.lang.intrinsics import block_sum, group_id, shared, thread_id
-from tack.lang.types import DTypeLike, i32, i64, scalar_type
+from tack.lang.intrinsics import block_sum, group_id, thread_id
+from tack.lang.types import DTypeLike, i64, scalar_type
 from tack.runtime.kernel import kernel
 
 _CHUNK = constant(4096)
@@ -58,7 +58,7 @@ def gather(values: Any, indices: Any, *, out: Array | None = None) -> Array:
     return out
 
 
-def take(values: Any, indices: Any) -> Array:
+def take(values: AnyArray, indices: AnyArray) -> Array:
     """`gather`, with no check and no wait, for indices that are known to be in range."""
     out = empty(len(indices), values.dtype, device=indices.device)
     if len(out):
@@ -77,7 +77,7 @@ def compress(mask: Any, values: Any) -> Array:
         The values whose number in `mask` is not zero, in order.
 
     Raises:
-        ValueError: The two differ in length or device.
+        ValueError: The arrays differ in length or device.
 
     Examples:
         >>> tack.algorithms.compress([1, 0, 1], [10, 20, 30]).numpy().tolist()
@@ -89,12 +89,12 @@ def compress(mask: Any, values: Any) -> Array:
     inputs.check_lengths(mask=mask, values=values)
     if not len(mask):
         return empty(0, values.dtype, device=mask.device)
-    part, count, write = (
+    chunk, count, write = (
         (TILE, _count_tiles, _write_tiles)
         if takes_tiles(mask)
         else (_CHUNK, _count_chunks, _write_chunks)
     )
-    ends = empty(ceil_div(len(mask), part), i64, device=mask.device)
+    ends = empty(ceil_div(len(mask), chunk), i64, device=mask.device)
     count(mask, ends)
     scan_into(ends, ends, i64, inclusive=True)
     out = empty(ends[-1], values.dtype, device=mask.device)
@@ -128,14 +128,14 @@ def nonzero(mask: Any, *, dtype: DTypeLike | None = None) -> Array:
 
 
 @kernel
-def _gather(values: Any, indices: Any, out: Any) -> None:
+def _gather(values: AnyArray, indices: AnyArray, out: Array) -> None:
     for i in range(len(out)):
         index = i64(indices[i])
         out[i] = values[index + len(values) if index < 0 else index]
 
 
 @kernel(lanes=1)
-def _count_chunks(mask: Any, counts: Any) -> None:
+def _count_chunks(mask: AnyArray, counts: Array) -> None:
     for c in range(len(counts)):
         count = 0
         for i in range(c * _CHUNK, min((c + 1) * _CHUNK, len(mask))):
@@ -144,7 +144,7 @@ def _count_chunks(mask: Any, counts: Any) -> None:
 
 
 @kernel(lanes=1)
-def _write_chunks(mask: Any, values: Any, ends: Any, out: Any) -> None:
+def _write_chunks(mask: AnyArray, values: AnyArray, ends: Array, out: Array) -> None:
     for c in range(len(ends)):
         i, place = c * _CHUNK, ends[c - 1] if c else 0
         # Every value is written, and stays only if it is chosen, so there is no branch to guess.
@@ -155,7 +155,7 @@ def _write_chunks(mask: Any, values: Any, ends: Any, out: Any) -> None:
 
 
 @kernel
-def _count_tiles(mask: Any, counts: Any) -> None:
+def _count_tiles(mask: AnyArray, counts: Array) -> None:
     for _ in range(len(counts) * THREADS):
         own = 0
         for turn in range(ITEMS_PER_THREAD):
@@ -167,16 +167,10 @@ def _count_tiles(mask: Any, counts: Any) -> None:
 
 
 @kernel
-def _write_tiles(mask: Any, values: Any, ends: Any, out: Any) -> None:
+def _write_tiles(mask: AnyArray, values: AnyArray, ends: Array, out: Array) -> None:
     for _ in range(len(ends) * THREADS):
-        ranks = shared(i32, padded(TILE))
-        for turn in range(ITEMS_PER_THREAD):
-            place, i = item_of_thread(turn)
-            ranks[padded(place)] = i < len(mask) and mask[i] != 0
-        scan_shared(ranks, ITEMS_PER_THREAD)
         start = ends[group_id() - 1] if group_id() else 0
         for turn in range(ITEMS_PER_THREAD):
-            place, i = item_of_thread(turn)
-            rank = ranks[padded(place - 1)] if place else 0
-            if ranks[padded(place)] > rank:
-                out[start + rank] = values[i]
+            i = item_of_thread(turn)[1]
+            keep = i < len(mask) and mask[i] != 0
+            start += block_compress(out, start, values[i] if keep else out.dtype(0), keep)

@@ -1,7 +1,7 @@
 """A stable radix sort, from the lowest byte up.
 
 Keys are ranked as unsigned integers, less the lowest rank, so only the bytes that vary take a pass.
-Each pass counts the digits of every part, scans the counts, and moves the keys to their places.
+Each pass counts the digits of every chunk, scans the counts, and moves the keys to their places.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from tack.algorithms.tiles import (
 )
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
 from tack.arrays.creation import empty
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
@@ -105,7 +106,7 @@ def sort_by_key(keys: Any, values: Any) -> tuple[Array, Array]:
         New arrays `(keys, values)`, both in the keys' rising order.
 
     Raises:
-        ValueError: The two differ in length or device.
+        ValueError: The arrays differ in length or device.
 
     Examples:
         >>> [x.numpy().tolist() for x in tack.algorithms.sort_by_key([2, 1, 2], [0.5, 1.5, 2.5])]
@@ -130,7 +131,7 @@ def _sort(keys: Any, values: Any, key_out: Array, value_out: Array | None) -> No
         keys, values = new_keys, new_values
 
 
-def _sort_indices(keys: Any, out: Array) -> None:
+def _sort_indices(keys: AnyArray, out: Array) -> None:
     """Whole keys would need two spare copies, so two bytes are fetched for every two passes."""
     digits, order = _digits_of(keys), CountingArray(len(keys), dtype=out.dtype, device=out.device)
     pairs, moved = (empty(len(keys), u16, device=out.device) for _ in "ab")
@@ -143,12 +144,12 @@ def _sort_indices(keys: Any, out: Array) -> None:
         order = new_order
 
 
-def _digits_of(keys: Any) -> list[_Digit]:
+def _digits_of(keys: AnyArray) -> list[_Digit]:
     if not len(keys):
         return []
     lowest, highest = _extent_of_ranks(keys)
     shifts = range(0, max((highest - lowest).bit_length(), 1), 8)
-    return [_Digit(_rank_type(keys.dtype)(lowest), shift) for shift in shifts]
+    return [_Digit(_rank_type(keys.dtype.scalar)(lowest), shift) for shift in shifts]
 
 
 def _by_turns(out: Array | None, passes: int) -> list[Any]:
@@ -160,17 +161,17 @@ def _by_turns(out: Array | None, passes: int) -> list[Any]:
 
 
 def _move(keys: Any, values: Any, digit: _Digit, key_out: Any, value_out: Any) -> None:
-    """One pass. The counts are by digit and then by part, which is the order of their places."""
+    """One pass. The counts are by digit and then by chunk, which is the order of their places."""
     if takes_tiles(keys):
-        part, count, move = int(TILE), _count_tiles, _move_tiles
+        chunk, count, move = int(TILE), _count_tiles, _move_tiles
     else:
-        part = max(ceil_div(len(keys), _MAX_CHUNKS), _SHORTEST_CHUNK)
+        chunk = max(ceil_div(len(keys), _MAX_CHUNKS), _SHORTEST_CHUNK)
         count, move = _count_chunks, _move_chunks
     type = inputs.index_type(len(keys))
-    starts = empty((_DIGITS, ceil_div(len(keys), part)), type, device=keys.device)
-    count(keys, digit, part, starts)
+    starts = empty((_DIGITS, ceil_div(len(keys), chunk)), type, device=keys.device)
+    count(keys, digit, chunk, starts)
     scan_into(flat := starts.reshape(-1), flat, type, inclusive=False)
-    move(keys, values, digit, part, starts, key_out, value_out)
+    move(keys, values, digit, chunk, starts, key_out, value_out)
 
 
 @func
@@ -209,13 +210,13 @@ class _Digit:
 
 
 @kernel
-def _fetch_pairs(keys: Any, order: Any, digit: _Digit, pairs: Any) -> None:
+def _fetch_pairs(keys: AnyArray, order: AnyArray, digit: _Digit, pairs: Array) -> None:
     for i in range(len(pairs)):
         pairs[i] = u16(digit.and_higher(keys[order[i]]))
 
 
 @kernel
-def _extent_of_ranks(keys: Any) -> tuple[int, int]:
+def _extent_of_ranks(keys: AnyArray) -> tuple[int, int]:
     lowest = highest = _rank(keys[0])
     for i in range(len(keys)):
         rank = _rank(keys[i])
@@ -234,7 +235,7 @@ def _carry(source: Any, i: int, target: Any, place: int) -> None:
 
 
 @kernel(lanes=1)
-def _count_chunks(keys: Any, digit: _Digit, chunk: int, counts: Any) -> None:
+def _count_chunks(keys: AnyArray, digit: _Digit, chunk: int, counts: Array) -> None:
     for c in range(counts.shape[1]):
         own = local_array(counts.dtype, _DIGITS)
         for i in range(c * chunk, min((c + 1) * chunk, len(keys))):
@@ -263,7 +264,7 @@ def _move_chunks(
 
 
 @kernel
-def _count_tiles(keys: Any, digit: _Digit, _tile: int, counts: Any) -> None:
+def _count_tiles(keys: AnyArray, digit: _Digit, _tile: int, counts: Array) -> None:
     for _ in range(threads_for(len(keys))):
         own = shared(i32, _DIGITS)
         for turn in range(ITEMS_PER_THREAD):

@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any
 
 from tack.algorithms import inputs
-from tack.arrays.computed import ComputedArray
+from tack.arrays.computed import AnyArray, ComputedArray
 from tack.arrays.inputs import integer
 from tack.arrays.reductions import extent, numbers_in, total
 from tack.lang.decorators import func
@@ -85,13 +85,13 @@ def dot(a: Any, b: Any) -> Any:
 
     Args:
         a: An array of any shape.
-        b: Another of the same shape and type.
+        b: An array of the same shape and type.
 
     Returns:
         A Python number. For integers it is an exact `int`.
 
     Raises:
-        ValueError: The two differ in shape, type or device.
+        ValueError: The arrays differ in shape, type or device.
 
     Examples:
         >>> tack.algorithms.dot([1, 2, 3], [4, 5, 6])
@@ -180,7 +180,7 @@ def _flat(values: Any) -> Any:
     return inputs.on_one_device(values=values)[0]._flattened()
 
 
-def _variance(values: Any, ddof: int) -> tuple[float, float]:
+def _variance(values: AnyArray, ddof: int) -> tuple[float, float]:
     """The variance of the values times a scale, and that scale."""
     type, count = values.dtype.scalar, len(values) * values.dtype.size
     if not count or count <= ddof:
@@ -205,7 +205,7 @@ def scale_for(size: float, type: ScalarType) -> float:
     return math.ldexp(1, min(max(-math.frexp(size)[1], -most), most))
 
 
-def _place_of(values: Any, pick: Any) -> int:
+def _place_of(values: AnyArray, pick: Any) -> int:
     if not len(values):
         raise ValueError(f"values is empty, so it has no arg{pick.__name__}")
     return _first_equal(values, values.dtype.scalar(pick(extent(values))))
@@ -249,7 +249,7 @@ class _Products(ComputedArray):
 
 
 @kernel
-def _moments(values: Any, centre: Any, scale: Any) -> tuple[float, float]:
+def _moments(values: AnyArray, centre: Any, scale: Any) -> tuple[float, float]:
     first = second = values.dtype.scalar(0)
     for i in range(len(values)):
         for number in numbers_in(values[i]):
@@ -269,7 +269,7 @@ def _float_dot(a: Any, b: Any) -> float:
 
 
 @kernel
-def _first_equal(values: Any, wanted: Any) -> int:
+def _first_equal(values: AnyArray, wanted: Any) -> int:
     first = count = len(values) * values.dtype.size
     for i in range(len(values)):
         for k, number in enumerate(numbers_in(values[i])):
@@ -279,7 +279,7 @@ def _first_equal(values: Any, wanted: Any) -> int:
 
 
 @kernel
-def _count_nonzero(values: Any) -> int:
+def _count_nonzero(values: AnyArray) -> int:
     count = i64(0)
     for i in range(len(values)):
         for number in numbers_in(values[i]):

@@ -1,8 +1,8 @@
 """The two ways to divide an array, and what the threads of a tile share.
 
 A CPU's thread does best with a long *chunk* to itself. A GPU's threads do best side by side, a
-workgroup to each *tile*. Either way the parts depend on the length alone, so floats round alike for
-any number of threads.
+workgroup to each *tile*. Either way the division depends on the length alone, so floats round
+alike for any number of threads.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from tack.lang.types import i32
 from tack.runtime.devices import backend_of
 
 THREADS = constant(256)
-"""In a workgroup, as kernels have by default."""
+"""The threads in a workgroup, as kernels have by default."""
 
 ITEMS_PER_THREAD = constant(8)
 """The elements of a tile for each thread."""
@@ -31,8 +31,8 @@ def takes_tiles(values: Any) -> bool:
 
 
 @func
-def ceil_div(length: int, part: int) -> int:
-    return (length + part - 1) // part
+def ceil_div(length: int, divisor: int) -> int:
+    return (length + divisor - 1) // divisor
 
 
 @func

@@ -11,12 +11,11 @@ import numpy.typing as npt
 import tack
 from tack.dataset.ranks import allgather, rank_and_size, together
 from tack.lang.types import f32, u32
-from tack.rendering.raster.bvh import BVH
 from tack.rendering.raster.fragments import FragmentLists, TooManyFragments, collect
 from tack.rendering.raster.framebuffer import Framebuffer
 from tack.rendering.raster.rasterizer import draw_opaque, translucent_passes
 from tack.rendering.raster.resolve import resolve
-from tack.rendering.raster.shadows import trace_shadows
+from tack.rendering.raster.shadows import Occluders, trace_shadows
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, bands
 from tack.rendering.view import View
 from tack.rendering.volumes.crossings import FacesInView, crossings_of
@@ -49,7 +48,7 @@ class Drawing:
             self.opaque = [each for each in seen if each.opacity == 1]
             self.translucent = [each for each in seen if 0 < each.opacity < 1]
             casting = [each for each in self.opaque if each.casts_shadows and shadow_scale]
-            self.trees = list(map(BVH, casting))
+            self.trees = list(map(Occluders, casting))
             self.faces = [FacesInView.all_of(volume.faces, view) for volume in volumes]
         arrays = [
             *(each.eye_points for each in seen),

@@ -11,9 +11,9 @@ from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
-from tack.dataset.locate.cells import CellLocator
+from tack.dataset.locate.cells import CellSearch, Located
 from tack.dataset.locate.clouds import point_values
-from tack.dataset.locate.sampling import Located, locate_all
+from tack.dataset.locate.sampling import locate_all
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.needs import Needs
@@ -146,14 +146,14 @@ def _own_points(data: DataSet, field: str | Field | None) -> tuple[Any, Any]:
 
 def _deposited(points: Any, values: Any, grid: DataSet, at: str) -> tuple[Field, int]:
     """The field, and how many of the points are in the grid's own cells."""
-    locator = CellLocator(grid)
-    found = locate_all(locator, points, locator._margin_for(points))
+    locator = CellSearch(grid)
+    found = locate_all(locator, points, locator.margin_for(points))
     # Those that are outside are row 0, and each cell's follow.
     rows = transposed(fixed_rows(Transform(found.cells, _plus_one), 1), grid.num_cells + 1)
     space = H1(grid) if at == "points" else Constant(grid)
     out = empty(space.size, float_type(values.dtype), device=grid.device)
     links = grid.topology.point_cells if at == "points" else None
-    _sum_shares(locator._views[0], links, rows, found, values, out)
+    _sum_shares(locator.views[0], links, rows, found, values, out)
     return Field(space, out), _count_inside(found.cells, grid.ghosts.is_original("cells"))
 
 

@@ -14,9 +14,8 @@ from tack.arrays import CountingArray
 from tack.dataset.arguments.numbers import count_in, not_negative
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
-from tack.dataset.locate.cells import CellLocator
+from tack.dataset.locate.cells import CellSearch, Located
 from tack.dataset.locate.sampling import (
-    Located,
     Samples,
     add_result,
     fields_to_sample,
@@ -79,11 +78,11 @@ def probe(
         return sample_pieces(data, where, cell_query(data, carried_fields(data, fields), tolerance))
     check_dataset(data)
     selection, where = FieldSelection(data, fields), as_target(where, data)
-    locator, sampled = CellLocator(data), fields_to_sample(selection.fields)
+    locator, sampled = CellSearch(data), fields_to_sample(selection.fields)
 
     def sample(target: DataSet) -> Samples:
         positions = target.mesh.points
-        found = locate_all(locator, positions, locator._margin_for(positions), tolerance=tolerance)
+        found = locate_all(locator, positions, locator.margin_for(positions), tolerance=tolerance)
         is_valid = empty(len(positions), u8, device=data.device)
         _mark_valid(found, is_valid)
         return Samples(sample_fields(locator, sampled, found), is_valid)

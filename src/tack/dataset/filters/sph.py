@@ -14,7 +14,7 @@ from tack.dataset.arguments.numbers import positive
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.locate.clouds import point_values, with_vertex_fields_on_points
-from tack.dataset.locate.points import PointLocator
+from tack.dataset.locate.points import PointSearch
 from tack.dataset.locate.sampling import Samples
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
@@ -92,17 +92,17 @@ def sph_interpolate(
         warn(f"left out, since they are not on the points: {', '.join(map(repr, lost))}")
     sizes = None if volumes is None else _volumes(data, volumes).values
     sample = functools.partial(
-        _smoothed, PointLocator(data), radius, sizes, selection.without(lost).fields
+        _smoothed, PointSearch(data), radius, sizes, selection.without(lost).fields
     )
     return sample_whole(data, where, sample)
 
 
 def _smoothed(
-    locator: PointLocator, radius: float, volumes: Any, fields: Mapping[str, Field], target: DataSet
+    locator: PointSearch, radius: float, volumes: Any, fields: Mapping[str, Field], target: DataSet
 ) -> Samples:
     """The fields at the target's points."""
     count, device = target.num_points, target.device
-    geometry = locator.neighbors(radius, where=target), locator._points, target.mesh.points, radius
+    geometry = locator.neighbors(radius, where=target), locator.points, target.mesh.points, radius
     is_valid, values = empty(count, u8, device=device), {}
     _smooth(*geometry, None, None, is_valid)
     for name, field in fields.items():
@@ -122,7 +122,7 @@ def _query(data: PartitionedDataSet, radius: float, volumes: Any, fields: Any) -
     clouds = clouds_near(data, pieces, 2.02 * radius, names + [_VOLUMES] * (volumes is not None))
     schema = data.with_pieces(clouds).schema()
     types = {name: float_type(schema.form(name).dtype) for name in names if name in schema}
-    locator_of = functools.cache(lambda index: PointLocator(clouds[index]))
+    locator_of = functools.cache(lambda index: PointSearch(clouds[index]))
 
     def answer(index: int, positions: Array) -> tuple[Array, list[Array]]:
         held = clouds[index].fields

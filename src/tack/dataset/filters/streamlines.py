@@ -13,7 +13,7 @@ from tack.dataset.arguments.numbers import as_number, count_in, one_of, positive
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.filters.compute import component
-from tack.dataset.locate.cells import CellLocator, bulk_margin, extra_margin
+from tack.dataset.locate.cells import CellSearch, bulk_margin, extra_margin
 from tack.dataset.locate.integrators import Flow, method_named
 from tack.dataset.locate.locator import as_dataset
 from tack.dataset.locate.polylines import as_polylines
@@ -165,7 +165,7 @@ class _Tracer:
         check_dataset(data)
         self.like, self._cargo = data, FieldSelection(data, fields)
         velocity, method = _velocity(data, field, user), method_named(integrator)
-        self._flow = Flow(CellLocator(data)._among_highest(), velocity, method)
+        self._flow = Flow(CellSearch(data).among_highest(), velocity, method)
 
     def follow(
         self, seeds: Any, direction: str, limits: Any, *, records: bool
@@ -191,7 +191,7 @@ class _Tracer:
     ) -> tuple[State, State, list[Paths]]:
         locator = self._flow.locator
         reach = ConstantArray(
-            len(seeds), locator._margin_for(seeds), locator._dtype.scalar, device=seeds.device
+            len(seeds), locator.margin_for(seeds), locator.dtype.scalar, device=seeds.device
         )
         cells, positions, velocities = flow_at(self._flow, seeds, reach)
         starts, state = (State.started(cells, positions, velocities, n) for n in (1, len(signs)))

@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 
 from tack import Array, device_class, empty, func, kernel, mat, vec
-from tack.arrays import CartesianProduct, Transform, UniformCoordinates
-from tack.dataset.locate.bvh import Boxes, BoxTree, no_box
-from tack.dataset.locate.hilbert import HilbertCurve
+from tack.algorithms import BVH
+from tack.algorithms.box_tree import empty_box
+from tack.arrays import CartesianProduct, UniformCoordinates
+from tack.arrays.computed import AnyArray
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.ghosts import INVISIBLE
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.sub_entities import sub_entities
 from tack.dataset.views.mesh import Mesh
-from tack.lang.types import i64, u64
+from tack.lang.types import i64
 from tack.math import floor, isfinite
 
 
-def search_for(data: DataSet) -> Any:
-    """A search has `start` and `next`, as a `BoxTree` has, and `idle`: a walk that is over.
+def candidates_of(data: DataSet) -> Any:
+    """The `start` and `next` that kernels call, as a `BVH` has them. No candidate is hidden.
 
-    It gives no hidden cell. Arithmetic could not pass from one to the visible cell that it touches.
+    Arithmetic could not pass from a hidden cell to the visible cell that it touches.
     """
     grid, mesh, hidden = data.topology.grid, data.mesh, data.ghosts.blanking("cells")
     if grid and hidden is None and mesh.is_rectilinear:
@@ -30,29 +31,24 @@ def search_for(data: DataSet) -> Any:
     return TreeSearch(data, hidden)
 
 
-@device_class
-class TreeSearch:
+class TreeSearch(BVH):
+    """A hierarchy of the cells' boxes."""
+
     def __init__(self, data: DataSet, hidden: Array | None) -> None:
         mesh = data.mesh
         boxes = empty(data.num_cells, mat(2, 3, mesh.nodes.dtype.scalar), device=data.device)
         _find_boxes(_CellBoxes(mesh), boxes)
         if hidden is not None:
             _empty_hidden(hidden, boxes)
-        self.curve, self.order = HilbertCurve.through(Transform(boxes, _middle), data.bounds)
-        self.tree = BoxTree(Boxes(boxes, self.order), mesh.nodes.dtype.scalar, data.device)
+        self._build(boxes, data.bounds, exact=False)
+
+    def order_of(self, positions: AnyArray) -> Array:
+        """An order of some positions in which searches for them spare the cache."""
+        return self._curve.order_of(positions)
 
     @func
-    def idle(self) -> Any:
-        return i64(0), i64(0), u64(0), u64(0), u64(0)
-
-    @func
-    def start(self, position: Any, reach: Any) -> Any:
-        return self.tree.start(position - reach, position + reach)
-
-    @func
-    def next(self, walk: Any, position: Any, reach: Any) -> tuple[Any, Any]:
-        leaf, walk = self.tree.next(walk, position - reach, position + reach)
-        return i64(self.order[leaf]) if leaf >= 0 else -1, walk
+    def next(self, cursor: Any, position: Any, reach: Any) -> tuple[Any, Any]:
+        return self.next_overlapping(cursor, position - reach, position + reach)
 
 
 @device_class
@@ -60,11 +56,11 @@ class _CellBoxes:
     def __init__(self, mesh: Mesh) -> None:
         self.corners, self.nodes = mesh.topology.cell_points, mesh.nodes
         self.dofs = mesh.cell_nodes(mesh.order) if mesh.order > 1 else None
-        self.parts: Any = sub_entities(mesh.topology, "nodes") if mesh.order > 1 else None
+        self.entities: Any = sub_entities(mesh.topology, "nodes") if mesh.order > 1 else None
 
     @func
     def box(self, c: int) -> tuple[Any, Any]:
-        (lower, upper), total = no_box(self.nodes.dtype), self.nodes.dtype(0)
+        (lower, upper), total = empty_box(self.nodes.dtype), self.nodes.dtype(0)
         for j in range(self.corners.count(c)):
             corner = self.nodes[self.corners.item(c, j)]
             lower, upper, total = min(lower, corner), max(upper, corner), total + 0 * corner
@@ -73,32 +69,32 @@ class _CellBoxes:
             # A curved cell strays from its straight one by under twice what its nodes do.
             for n in range(self.corners.count(c), self.dofs.count(c)):
                 node, stray = self.nodes[self.dofs.item(c, n)], self.nodes.dtype(0)
-                for j in range(self.parts.size(c, n)):
-                    stray += node - self.nodes[self.parts.point(c, n, j)]
-                bulge = max(bulge, 2 * abs(stray) / self.parts.size(c, n))
-        return (lower - bulge, upper + bulge) if all(isfinite(total)) else no_box(self.nodes.dtype)
+                for j in range(self.entities.size(c, n)):
+                    stray += node - self.nodes[self.entities.point(c, n, j)]
+                bulge = max(bulge, 2 * abs(stray) / self.entities.size(c, n))
+        return (
+            (lower - bulge, upper + bulge) if all(isfinite(total)) else empty_box(self.nodes.dtype)
+        )
 
 
 @device_class
 class _Grid:
-    """The one cell that is nearest. A walk is that cell, until it has been given."""
+    """The nearest cell is the one candidate. A cursor says whether that cell is still to come."""
 
     def __init__(self, grid: StructuredTopology) -> None:
         self.dims: Any = grid.cell_dims
 
     @func
-    def idle(self) -> Any:
-        return i64(-1)
+    def start(self) -> Any:
+        return self.dims.min() > 0
 
     @func
-    def start(self, position: Any, reach: Any) -> Any:
+    def next(self, cursor: Any, position: Any, reach: Any) -> tuple[Any, Any]:
+        if not cursor:
+            return i64(-1), False
         index: Any = max(min(self.indices(position), self.dims - 1), 0)
         i, j, k = index
-        return i + self.dims[0] * (j + self.dims[1] * k) if self.dims.min() else -1
-
-    @func
-    def next(self, walk: Any, position: Any, reach: Any) -> tuple[Any, Any]:
-        return walk, i64(-1)
+        return i + self.dims[0] * (j + self.dims[1] * k), False
 
     @func
     def indices(self, position: Any) -> Any:
@@ -130,7 +126,7 @@ class _Rectilinear(_Grid):
 
 @func
 def _interval(axis: Array, x: Any) -> Any:
-    """The axis may fall."""
+    """The interval of an axis that is nearest to `x`. The axis may fall."""
     low, high = i64(0), len(axis) - 1
     while high - low > 1:
         middle = (low + high) >> 1
@@ -138,20 +134,14 @@ def _interval(axis: Array, x: Any) -> Any:
     return low
 
 
-@func
-def _middle(box: Any) -> Any:
-    return (box[0] + box[1]) / 2
-
-
 @kernel
 def _find_boxes(cells: _CellBoxes, boxes: Array) -> None:
     for c in range(len(boxes)):
-        lower, upper = cells.box(c)
-        boxes[c] = [lower, upper]
+        boxes[c] = [*cells.box(c)]
 
 
 @kernel(lanes=1)
 def _empty_hidden(flags: Array, boxes: Array) -> None:
     for c in range(len(boxes)):
         if flags[c] & INVISIBLE:
-            boxes[c] = [*no_box(vec(3, boxes.dtype.scalar))]
+            boxes[c] = [*empty_box(vec(3, boxes.dtype.scalar))]

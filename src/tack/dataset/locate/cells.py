@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 
-from tack import constant, device_class, func
+from tack import Array, constant, device_class, empty, func, kernel
+from tack.algorithms.bulk import typical_size
+from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.fields import field_with_basis
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
-from tack.dataset.locate.bulk import typical_size
-from tack.dataset.locate.candidates import search_for
-from tack.dataset.locate.locator import Locator
+from tack.dataset.locate.candidates import candidates_of
+from tack.dataset.locate.locator import Source
 from tack.dataset.locate.parametric import fit, value_at
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.numerics.precision import for_means
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.topology.averaging import float_type
+from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import view_of
 from tack.dataset.views.vectors import rounding_of
 from tack.lang.types import ScalarType, i32, i64
@@ -29,7 +32,8 @@ _OUTLYING = 256
 """A position is an outlier if it is so many times as large as the typical one."""
 
 
-class CellLocator(Locator):
+@device_class
+class CellLocator:
     """Finds the cell at a position, in any mesh. It is a device class, so kernels can take one.
 
     In a kernel, `cell, place = locator.locate(position)` finds a position, and `sampler.value(cell,
@@ -39,10 +43,6 @@ class CellLocator(Locator):
 
     Args:
         data: One `DataSet`, or one piece of a dataset.
-
-    Attributes:
-        margin: How far outside a position may be and still be found: the rounding of coordinates.
-            An outlier does not widen it, except at positions that are as far out.
 
     Raises:
         ValueError: It is used after the dataset's `geometry` has been replaced.
@@ -62,12 +62,20 @@ class CellLocator(Locator):
     """
 
     def __init__(self, data: DataSet) -> None:
-        super().__init__(data)
-        mesh, topology = data.mesh, data.topology
-        self._views: Any = tuple(view_of(shape)(mesh, None) for shape in topology.shapes)
-        self._types, self._dtype = None if topology.shape else topology.types, mesh.nodes.dtype
-        self._search, self._dimension = search_for(data), topology.dimension
-        self._within(data.bounds if np.isfinite(data.bounds).all() else finite_range(mesh.nodes))
+        self._search = CellSearch(data)
+
+    @property
+    @func
+    def margin(self) -> float:
+        """How far outside a position may be and still be found: the rounding of coordinates.
+
+        An outlier does not widen the margin, except at positions that are as far out.
+        """
+        return self._search.margin
+
+    @margin.setter
+    def margin(self, margin: float) -> None:
+        self._search.margin = margin
 
     def sampler(self, field: str | Field) -> Sampler:
         """Make a device object that reads a field at the places that `locate` gives.
@@ -82,24 +90,7 @@ class CellLocator(Locator):
         Raises:
             ValueError: The field is on faces or edges.
         """
-        self._source.check()
-        source = field_with_basis("sampling", self._source.data, field)
-        return Sampler(self, source if isinstance(source.space, Constant) else for_means(source))
-
-    def _within(self, bounds: Any) -> CellLocator:
-        """A piece allows for as much rounding as its whole does."""
-        self._whole_margin = rounding_margin(bounds, self._dtype.scalar)
-        self.margin = bulk_margin(bounds, self._dtype.scalar, self._source.nodes)
-        return self
-
-    def _among_highest(self) -> CellLocator:
-        """Pass over the cells of lower dimensions, such as the parts of a flow's boundary."""
-        self._dimension = max((cells.dimension for cells in self._views), default=0)
-        self._views = tuple(cells for cells in self._views if cells.dimension == self._dimension)
-        return self
-
-    def _margin_for(self, positions: Any) -> float:
-        return extra_margin(self.margin, self._dtype.scalar, positions)
+        return self._search.sampler(field)
 
     @func
     def locate(self, position: Any, hint: int = -1) -> tuple[Any, Any]:
@@ -114,79 +105,131 @@ class CellLocator(Locator):
         Returns:
             The cell, or -1 outside, and a place in it to pass on to a sampler.
         """
-        cell, place, _ = self._nearest(position, hint, 0.0, False)
+        cell, place, _ = self._search.nearest(position, hint, 0.0, False)
         return cell, place
 
+
+@device_class
+class CellSearch:
+    """The locator that filters use, with all that a `CellLocator` keeps from its users."""
+
+    def __init__(self, data: DataSet) -> None:
+        self.source = Source(data)
+        mesh, topology = data.mesh, data.topology
+        self.views: Any = tuple(view_of(shape)(mesh, None) for shape in topology.shapes)
+        self.types, self.dtype = None if topology.shape else topology.types, mesh.nodes.dtype
+        self.candidates, self.dimension = candidates_of(data), topology.dimension
+        self.within(data.bounds if np.isfinite(data.bounds).all() else finite_range(mesh.nodes))
+
+    def sampler(self, field: str | Field) -> Sampler:
+        self.source.check()
+        source = field_with_basis("sampling", self.source.data, field)
+        return Sampler(self, source if isinstance(source.space, Constant) else for_means(source))
+
+    def within(self, bounds: npt.NDArray[Any]) -> CellSearch:
+        """A piece allows for as much rounding as its whole does."""
+        self.whole_margin = rounding_margin(bounds, self.dtype.scalar)
+        self.margin = bulk_margin(bounds, self.dtype.scalar, self.source.nodes)
+        return self
+
+    def among_highest(self) -> CellSearch:
+        """Pass over the cells of lower dimensions, such as a flow's boundary patches."""
+        self.dimension = max((cells.dimension for cells in self.views), default=0)
+        self.views = tuple(cells for cells in self.views if cells.dimension == self.dimension)
+        return self
+
+    def margin_for(self, positions: AnyArray) -> float:
+        return extra_margin(self.margin, self.dtype.scalar, positions)
+
     @func
-    def _nearest(
+    def nearest(
         self, position: Any, hint: int, reach: Any, is_lifted: bool
     ) -> tuple[Any, Any, Any]:
         """The nearest cell within `reach`, the place in it, and its distance.
 
-        A position that `is_lifted` may be that far off a surface, but not beyond its rim.
+        A position that `is_lifted` may be that far off a surface, but not beyond its boundary.
         """
-        scalar = self._dtype.scalar
+        scalar = self.dtype.scalar
         p = scalar(position)
         margin = max(scalar(self.margin), _ROUNDINGS * rounding_of(scalar) * abs(p).max())
         reach = scalar(reach + margin)
-        cell, place, least = i64(-1), (i64(0), self._dtype(0)), reach
-        c, is_begun, is_past_rim = i64(hint), i32(0), i32(0)
-        walk = self._search.idle()
+        cell, place, least = i64(-1), (i64(0), self.dtype(0)), reach
+        c, cursor, is_past_boundary = i64(hint), self.candidates.start(), i32(0)
         while all(isfinite(p)):
             if c >= 0:
                 beyond, off, its_place, is_highest = self._fit(c, p)
                 distance = beyond + off + (0.0 if is_highest else margin / 4)
                 if distance <= least:
                     cell, place, least = c, its_place, distance
-                    is_past_rim = beyond > margin + off
+                    is_past_boundary = beyond > margin + off
                     if is_highest and beyond <= 0 and off <= margin:
                         break
-            if not is_begun:
-                walk, is_begun = self._search.start(p, reach), True
-            c, walk = self._search.next(walk, p, reach)
+            c, cursor = self.candidates.next(cursor, p, reach)
             if c < 0:
                 break
             c = -1 if c == hint else c
-        return -1 if is_lifted and is_past_rim else cell, place, least
+        return -1 if is_lifted and is_past_boundary else cell, place, least
+
+    @func
+    def has_shape(self, c: int, cells: CellView) -> Any:
+        """Whether cell `c` has the shape that one of the `views` is for."""
+        return self.types is None or self.types[c] == cells.code
 
     @func
     def _fit(self, c: int, p: Any) -> tuple[Any, Any, Any, Any]:
-        for cells in self._views:
-            if self._types is None or self._types[c] == cells.code:
+        for cells in self.views:
+            if self.has_shape(c, cells):
                 beyond, off, place = fit(cells, c, p)
-                return beyond, off, place, cells.dimension == self._dimension
-        return self._dtype.scalar(math.inf), self._dtype.scalar(0), (i64(0), self._dtype(0)), False
+                return beyond, off, place, cells.dimension == self.dimension
+        return self.dtype.scalar(math.inf), self.dtype.scalar(0), (i64(0), self.dtype(0)), False
 
 
-def rounding_margin(bounds: Any, scalar: ScalarType) -> float:
+def rounding_margin(bounds: npt.NDArray[Any], scalar: ScalarType) -> float:
     """A few roundings of the largest coordinate in a box."""
     return float(_ROUNDINGS * rounding_of(scalar) * np.nan_to_num(abs(bounds).max(), posinf=0))
 
 
-def bulk_margin(bounds: Any, scalar: ScalarType, positions: Any) -> float:
+def bulk_margin(bounds: npt.NDArray[Any], scalar: ScalarType, positions: AnyArray) -> float:
     """The `rounding_margin` of a box, unless that is far larger than most positions in it need."""
     largest = np.minimum(abs(bounds).max(), _OUTLYING * typical_size(positions), dtype=float)
     return rounding_margin(largest, scalar)
 
 
-def extra_margin(margin: float, scalar: ScalarType, positions: Any) -> float:
+def extra_margin(margin: float, scalar: ScalarType, positions: AnyArray) -> float:
     """How much more margin some positions need, if they have less precision than the mesh."""
     return float(margin * max(rounding_of(positions.dtype.scalar) / rounding_of(scalar) - 1, 0))
+
+
+class Located(NamedTuple):
+    """Where some positions are. Entry `i` is for the position `order[i]`, or with no order for `i`.
+
+    Attributes:
+        cells: Each position's cell, or -1.
+        numbers, coordinates: Each position's place in its cell. See `parametric`.
+        distances: Each position's distance from its cell, in their own order, in units of the
+            whole dataset's margin, or infinity.
+    """
+
+    order: Array | None
+    cells: Array
+    numbers: Array
+    coordinates: Array
+    distances: Array | None
 
 
 @device_class
 class Sampler:
     """A field at the places that a locator finds. An integer field on points gives floats."""
 
-    def __init__(self, locator: CellLocator, field: Field) -> None:
+    def __init__(self, locator: CellSearch, field: Field) -> None:
         is_constant = isinstance(field.space, Constant)
-        self._values, self._types = field.values, locator._types
+        self._values, self._types = field.values, locator.types
         self._dtype = field.values.dtype if is_constant else float_type(field.values.dtype)
-        self._views = None if is_constant else tuple(field.view(cells) for cells in locator._views)
+        self._views = None if is_constant else tuple(field.view(cells) for cells in locator.views)
 
     @func
     def value(self, cell: int, place: Any) -> Any:
-        """Outside it is NaN, or for integers on cells 0."""
+        """The field at a place in a cell. Outside it is NaN, or for integers on cells 0."""
         if cell >= 0:
             if self._views is None:
                 return self._values[cell]
@@ -194,3 +237,17 @@ class Sampler:
                 if self._types is None or self._types[cell] == u.cells.code:
                     return self._dtype.scalar(value_at(u.cells, u, cell, place))
         return self._dtype(math.nan if self._dtype.scalar.is_float else 0)
+
+
+def sample_located(sampler: Sampler, found: Located) -> Array:
+    """A field's value at each position, in the positions' own order."""
+    out = empty(len(found.cells), sampler._dtype, device=found.cells.device)
+    _sample(sampler, found, out)
+    return out
+
+
+@kernel(lanes=1)
+def _sample(sampler: Sampler, found: Located, out: Array) -> None:
+    for i in range(len(out)):
+        place = found.numbers[i], found.coordinates[i]
+        out[i if found.order is None else found.order[i]] = sampler.value(found.cells[i], place)

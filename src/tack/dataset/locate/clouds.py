@@ -18,7 +18,7 @@ from tack.dataset.topology.ragged import RaggedArray
 
 
 def is_cloud(data: DataSet) -> bool:
-    """Whether it has one vertex for each point, and is no block among higher cells."""
+    """Whether a dataset has one vertex for each point, and is no block among higher cells."""
     is_alone = not is_lower_block(data.topology)
     return is_alone and data.topology.shape is VERTEX and data.num_cells == data.num_points
 
@@ -33,7 +33,7 @@ def with_vertex_fields_on_points(selection: FieldSelection) -> FieldSelection:
 
 
 def _on_points(data: DataSet, field: Field) -> Field:
-    """Integers stay exact: a point has its first vertex's, or with no vertex 0."""
+    """Integers stay exact: a point has its first vertex's value, or 0 if it has no vertex."""
     if field.values.dtype.scalar.is_float:
         return projected(field, H1(data))
     out = empty(data.num_points, field.values.dtype, device=data.device)

@@ -16,7 +16,7 @@ from tack.math import atan2
 
 @func
 def distance_outside(cells: Any, c: int, target: Any) -> Any:
-    """How far from the cell's boundary a position is, or 0 within it. `target` is a rise."""
+    """How far outside a cell a `target` is, which is given relative to the first corner."""
     if cells.dimension == 2:
         return _outside_polygon(cells, c, target)
     angle, distance = 0 * target.x, cells.nodes.dtype.scalar(math.inf)
@@ -46,9 +46,9 @@ def _seen_from(cells: Any, c: int, k: int, target: Any) -> tuple[Any, Any]:
     """
     geometry, size = cells.geometry, cells.face_size(c, k)
     hub = geometry.entity_relative(c, cells.face_entities, k)
-    normal, warp, extent = _plane_of(cells, c, k, hub)
+    normal, warp, radius = _plane_of(cells, c, k, hub)
     is_flat = warp <= 8 * rounding_of(cells.nodes.dtype.scalar) * (
-        extent + abs(geometry.first(c)).max()
+        radius + abs(geometry.first(c)).max()
     )
     height = normal.dot(hub - target)
     apex = (normal if height >= 0 else -normal) if is_flat else hub - target
@@ -74,16 +74,16 @@ def _plane_of(cells: Any, c: int, k: int, hub: Any) -> tuple[Any, Any, Any]:
     for j in range(size):
         b = relative(c, cells.face_corner(c, k, j)) - hub
         total, a = total + a.cross(b), b
-    normal, warp, extent = unit(total), 0 * hub.x, 0 * hub.x
+    normal, warp, radius = unit(total), 0 * hub.x, 0 * hub.x
     for j in range(size):
         arm = relative(c, cells.face_corner(c, k, j)) - hub
-        warp, extent = max(warp, abs(arm.dot(normal))), max(extent, abs(arm).max())
-    return normal, warp, extent
+        warp, radius = max(warp, abs(arm.dot(normal))), max(radius, abs(arm).max())
+    return normal, warp, radius
 
 
 @func
 def _solid_angle(a: Any, b: Any, c: Any) -> Any:
-    """That of a triangle at the origin (Van Oosterom and Strackee, 1983), or 0 if it has none."""
+    """A triangle's solid angle at the origin (Van Oosterom and Strackee, 1983), or else 0."""
     a, b, c = unit(a), unit(b), unit(c)
     angle = 2 * atan2(c.dot(a.cross(b)), 1 + a.dot(b) + b.dot(c) + c.dot(a))
     return angle if abs(angle) > 0 else 0.0

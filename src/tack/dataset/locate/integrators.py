@@ -11,7 +11,7 @@ from tack import constant, device_class, func, local_array
 from tack.dataset.arguments.fields import in_space
 from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.field import Field
-from tack.dataset.locate.cells import CellLocator
+from tack.dataset.locate.cells import CellSearch
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.views.vectors import duals, frame, length
 from tack.math import isfinite
@@ -21,12 +21,12 @@ class StreamStatus(enum.IntEnum):
     """Why a line of `streamlines` or `advect` ended. The numbers are those of VTK's tracer.
 
     Attributes:
-        LEFT_MESH: It reached the boundary.
-        STARTED_OUTSIDE: No cell holds its seed.
+        LEFT_MESH: The line reached the boundary.
+        STARTED_OUTSIDE: No cell holds the line's seed.
         MET_NAN: The velocity ahead is not finite.
-        OUT_OF_LENGTH: It is `max_length` long.
-        OUT_OF_STEPS: It took all its `steps`.
-        STALLED: It no longer moves, or has slowed to a rounding error of its highest speed.
+        OUT_OF_LENGTH: The line is `max_length` long.
+        OUT_OF_STEPS: The line took all its `steps`.
+        STALLED: The line no longer moves, or has slowed to a rounding error of its top speed.
 
     Examples:
         >>> import tack.dataset as td
@@ -43,7 +43,7 @@ class StreamStatus(enum.IntEnum):
 
 
 UNKNOWN = constant(-2)
-"""In place of a cell, where a piece must first ask the others."""
+"""What stands in place of a cell where a piece must first ask the others."""
 
 WAITING, LEAVING = constant(254), constant(255)
 """The statuses of a line that needs such an answer, and of one that has entered another piece."""
@@ -96,15 +96,15 @@ def method_named(name: str) -> type[Method]:
 class Flow:
     """A velocity field that kernels can step through.
 
-    On a surface, lines follow the part of the velocity that lies in it, and are kept on it.
+    On a surface, lines follow the tangential velocity, and are kept on the surface.
     """
 
     IS_PIECE: ClassVar[bool] = False
 
-    def __init__(self, locator: CellLocator, velocity: Field, method: type[Method]) -> None:
-        data = locator._source.data
+    def __init__(self, locator: CellSearch, velocity: Field, method: type[Method]) -> None:
+        data = locator.source.data
         self.locator, self.velocity, self.method = locator, locator.sampler(velocity), method
-        self.geometry = locator.sampler(data.geometry) if locator._dimension < 3 else None
+        self.geometry = locator.sampler(data.geometry) if locator.dimension < 3 else None
 
     @func
     def at(self, position: Any, hint: int, moved: Any) -> tuple[Any, Any, Any]:
@@ -117,16 +117,16 @@ class Flow:
 
     @func
     def nearest(self, position: Any, hint: int, moved: Any) -> tuple[Any, Any, Any, Any]:
-        """The same, and the distance by which the locator chose the cell, even if past its rim."""
-        is_lifted, scalar = self.geometry is not None, self.locator._dtype.scalar
-        cell, place, distance = self.locator._nearest(
+        """What `at` gives, and the chosen cell's distance, even from past the cell's boundary."""
+        is_lifted, scalar = self.geometry is not None, self.locator.dtype.scalar
+        cell, place, distance = self.locator.nearest(
             position, hint, moved if is_lifted else 0.0, is_lifted
         )
         velocity = scalar(in_space(self.velocity.value(cell, place)))
         if self.geometry is not None and cell >= 0:
             position = self.geometry.value(cell, place)
-            for cells in self.locator._views:
-                if cells.dimension == 2 and self._is_among(cells, cell):
+            for cells in self.locator.views:
+                if cells.dimension == 2 and self.locator.has_shape(cell, cells):
                     velocity -= velocity.dot(cells.normal(cell)) * cells.normal(cell)
         return cell, position, velocity, distance
 
@@ -136,10 +136,10 @@ class Flow:
     ) -> tuple[Any, Any, Any, Any, Any]:
         """One step of `time`.
 
-        It gives 0 or the status that says why it failed, then its end's cell, position and
-        velocity, and the size of its error.
+        The result is 0 or the status that says why the step failed, then the cell, position and
+        velocity at the step's end, and the size of its error.
         """
-        method, slopes = self.method, local_array(self.locator._dtype, self.method.STAGES)
+        method, slopes = self.method, local_array(self.locator.dtype, self.method.STAGES)
         end, error = start, start * 0
         if self.IS_PIECE and self.is_foreign(cell):
             return LEAVING, cell, end, velocity, error.x
@@ -158,31 +158,21 @@ class Flow:
 
     @func
     def is_foreign(self, cell: int) -> Any:
-        """Whether another piece owns it."""
+        """Whether another piece owns a cell."""
         return False
 
     @func
     def crossing_time(self, c: int, velocity: Any) -> Any:
         """About how long a cell takes to cross."""
         time = 0 * velocity.x
-        for cells in self.locator._views:
-            if cells.dimension and self._is_among(cells, c):
+        for cells in self.locator.views:
+            if cells.dimension and self.locator.has_shape(c, cells):
                 if cells.is_fixed:
-                    rates = duals(
-                        frame(
-                            cells.geometry.basis.derivatives(
-                                cells.geometry.relatives(c), cells.MIDDLE
-                            )
-                        )
-                    )
-                    time = 1 / max(
-                        0.0, *(abs(rates[k].dot(velocity)) for k in range(cells.dimension))
-                    )
+                    basis, relatives = cells.geometry.basis, cells.geometry.relatives(c)
+                    axes = duals(frame(basis.derivatives(relatives, cells.MIDDLE)))
+                    rates = tuple(abs(axes[k].dot(velocity)) for k in range(cells.dimension))
+                    time = 1 / max(0.0, *rates)
                 else:
                     measure, side = cells.scaled_measure(c)
                     time = side * abs(measure) ** (1 / cells.dimension) / length(velocity)
         return time
-
-    @func
-    def _is_among(self, cells: Any, c: int) -> Any:
-        return self.locator._types is None or self.locator._types[c] == cells.code

@@ -5,34 +5,25 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
-from tack import Array, Device, device_class
-from tack.arrays.computed import ComputedArray
+from tack import Device
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.field import moved
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.sources.grids import point_cloud
 from tack.lang.types import f32, f64
-from tack.runtime.arguments import describe_object
 from tack.runtime.devices import backend_of
 
 
-@device_class
-class Locator:
-    """A locator refuses to serve once its dataset has been given other geometry."""
+class Source:
+    """A locator's dataset, which kernels do not see, and the geometry that it started with.
+
+    A kernel refuses a locator once the dataset has been given other geometry.
+    """
 
     def __init__(self, data: DataSet) -> None:
         check_dataset(data)
-        self._source = _Source(data)
-
-    def __tack_argument__(self, flat: list[Any]) -> Any:
-        self._source.check()
-        return describe_object(self, flat)
-
-
-class _Source:
-    """A locator's dataset, which kernels do not see, and the geometry that it had then."""
-
-    def __init__(self, data: DataSet) -> None:
         self.data, self.nodes = data, data.mesh.nodes
 
     def check(self) -> None:
@@ -40,6 +31,7 @@ class _Source:
             raise ValueError("the dataset's geometry has been replaced: make a new locator")
 
     def __tack_argument__(self, flat: list[Any]) -> Any:
+        self.check()
         return "static", None
 
 
@@ -47,7 +39,8 @@ def as_dataset(name: str, where: Any, like: DataSet) -> DataSet:
     """A dataset, or positions as a point cloud, on another's device. Lists take its precision."""
     if isinstance(where, DataSet):
         return where.to_device(like.device)
-    if isinstance(where, Array | ComputedArray):
+    is_placed = isinstance(where, AnyArray)
+    if is_placed:
         shape = (*where.shape, *where.dtype.shape)
     else:
         is_typed = isinstance(where, np.ndarray) and where.dtype.kind == "f"
@@ -60,10 +53,9 @@ def as_dataset(name: str, where: Any, like: DataSet) -> DataSet:
         shape = where.shape
     if len(shape) != 2 or shape[1] not in (2, 3):
         raise ValueError(f"{name} must be a dataset, or positions of the shape (n, 3), not {shape}")
-    is_placed = isinstance(where, Array | ComputedArray)
     return point_cloud(moved(name, where, like.device) if is_placed else where, device=like.device)
 
 
-def _precision(positions: Any, device: Device) -> Any:
+def _precision(positions: npt.NDArray[Any], device: Device) -> Any:
     is_wide = positions.itemsize > 4 and backend_of(device).supports_f64
     return (f64 if is_wide else f32).dtype

@@ -10,7 +10,8 @@ import math
 from typing import Any
 
 from tack import constant, func
-from tack.dataset.locate.parametric import fit, simplex_of, value_at
+from tack.dataset.locate.cells import CellSearch
+from tack.dataset.locate.parametric import fit, num_simplices, simplex_of, value_at
 from tack.dataset.views.vectors import duals, frame, inverse_power, length
 from tack.lang.types import i32, i64
 from tack.math import isfinite
@@ -19,21 +20,21 @@ _STEPS = constant(4)
 
 
 @func
-def nearest_cell(locator: Any, position: Any, reach: float) -> tuple[Any, Any, Any]:
+def nearest_cell(locator: CellSearch, position: Any, reach: float) -> tuple[Any, Any, Any]:
     """The nearest cell within `reach` or -1, the nearest place in it, and the distance."""
-    scalar = locator._dtype.scalar
+    scalar = locator.dtype.scalar
     p, reach = scalar(position), scalar(reach + locator.margin)
-    cell, place, least = i64(-1), (i64(0), locator._dtype(0)), reach
-    walk = locator._search.start(p, reach)
+    cell, place, least = i64(-1), (i64(0), locator.dtype(0)), reach
+    cursor = locator.candidates.start()
     while all(isfinite(p)):
-        c, walk = locator._search.next(walk, p, least)
+        c, cursor = locator.candidates.next(cursor, p, least)
         if c < 0:
             break
-        for cells in locator._views:
-            if locator._types is None or locator._types[c] == cells.code:
+        for cells in locator.views:
+            if locator.has_shape(c, cells):
                 its_place = _nearest_place(cells, c, p, least)
                 distance = length(value_at(cells, cells.geometry, c, its_place) - p)
-                distance += 0.0 if cells.dimension == locator._dimension else locator.margin
+                distance += 0.0 if cells.dimension == locator.dimension else locator.margin
                 if distance <= least:
                     cell, place, least = c, its_place, distance
     return cell, place, least
@@ -108,14 +109,10 @@ def _reference_corner(cells: Any, n: int) -> Any:
 
 @func
 def _on_boundary(cells: Any, c: int, target: Any) -> tuple[Any, Any]:
-    """On a polyline, on a polygon's edges, or on the triangles of a polyhedron's faces."""
+    """The nearest place on a polyline, on a polygon's edges, or on a polyhedron's faces."""
     least, place = math.inf, (i64(0), target * 0)
     for k in range(cells.num_faces(c) if cells.dimension == 3 else 1):
-        for j in range(
-            cells.face_size(c, k)
-            if cells.dimension == 3
-            else cells.num_points(c) + cells.dimension - 2
-        ):
+        for j in range(num_simplices(cells, c, k)):
             origin, tangents = simplex_of(cells, cells.geometry, c, k, j)
             corners = tuple(
                 origin - target + (tangents[axis] if axis < cells.dimension else tangents[0])

@@ -1,8 +1,8 @@
 """Where a position lies in a cell, and a field's value there.
 
-A *fit* is how far the position is beyond the cell's rim, how far it is off a flat cell or a line,
-and the nearest place in the cell. A *place* is parametric coordinates, after the number of the
-simplex that they are in if the shape is not fixed.
+A *fit* is how far the position is beyond the cell's boundary, how far it is off a flat cell or a
+line, and the nearest place in the cell. A *place* is parametric coordinates, after the number of
+their simplex if the shape is not fixed. A *relative* value is measured from the first corner's.
 """
 
 from __future__ import annotations
@@ -41,37 +41,41 @@ def value_at(cells: Any, u: Any, c: int, place: Any) -> Any:
 
 @func
 def simplex_of(cells: Any, u: Any, c: int, k: int, j: int) -> tuple[Any, Any]:
-    """For a shape that is not fixed, the simplex on the side `j` of the face `k`, as rises."""
+    """For a shape that is not fixed, the `_simplex` on the side `j` of the face `k`."""
     return _simplex(cells, u, c, k, j, _hubs(cells, u, c, k))
+
+
+@func
+def num_simplices(cells: Any, c: int, k: int) -> Any:
+    """How many simplices stand on a polyhedron's face `k`, or make a polygon or a polyline."""
+    if cells.dimension == 3:
+        return cells.face_size(c, k)
+    return cells.num_points(c) + cells.dimension - 2
 
 
 @func
 def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
     """Simplices are solved directly, and other fixed shapes by Newton's method."""
-    basis, relatives, scalar = (
-        cells.geometry.basis,
-        cells.geometry.relatives(c),
-        cells.nodes.dtype.scalar,
-    )
+    basis, relatives = cells.geometry.basis, cells.geometry.relatives(c)
     if cells.dimension + 1 == basis.COUNT:
-        beyond, off, pc, _ = _fit_simplex(
-            tuple(relatives[k] for k in range(1, len(relatives))), target
-        )
+        tangents = tuple(relatives[k] for k in range(1, len(relatives)))
+        beyond, off, pc, _ = _fit_simplex(tangents, target)
         return beyond, off, (i64(0), pc)
+    scalar = cells.nodes.dtype.scalar
     middle, small = scalar(cells.MIDDLE), sqrt(rounding_of(scalar))
     modes, pc, iteration = basis.MODES.times(relatives), middle, i32(0)
-    miss = target - _rise_at(basis, modes, middle)
-    # This must be within the locator's margin, also if the cell is large beside its coordinates.
+    miss = target - _relative_at(basis, modes, middle)
+    # `close` must be within the locator's margin, even in a cell as large as its coordinates.
     furthest = abs(cells.geometry.first(c) + relatives[-1]).max()
     close = 4 * rounding_of(scalar) * min(abs(relatives[-1]).sum(), furthest)
     while True:
-        # Newton's method. Its slopes are from just inside, since a rim may be collapsed.
+        # The Newton step's Jacobian is from just inside, since a face may be collapsed.
         axes = duals(frame(basis.slopes(modes, basis.powers(pc + small * (middle - pc)))))
         step: Any = [axes[k].dot(miss) if k < cells.dimension else 0.0 for k in range(3)]
         pc += step
         if not abs(pc - middle).sum() <= 3:
             pc = min(max(pc, -1.0), 2.0)
-        miss, iteration = target - _rise_at(basis, modes, pc), iteration + 1
+        miss, iteration = target - _relative_at(basis, modes, pc), iteration + 1
         is_done = abs(miss).sum() <= close or abs(step).sum() <= small / 2
         if is_done or iteration == _MAX_ITERATIONS:
             break
@@ -80,7 +84,7 @@ def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
 
 
 @func
-def _rise_at(basis: Any, modes: Any, pc: Any) -> Any:
+def _relative_at(basis: Any, modes: Any, pc: Any) -> Any:
     return weighted_sum(zip(basis.monomials(basis.powers(pc)), modes, strict=True))
 
 
@@ -99,7 +103,7 @@ def _fit_simplex(tangents: Any, target: Any) -> tuple[Any, Any, Any, Any]:
 
 @func
 def _into_cell(pc: Any, axes: Any, dimension: int, simplex_axes: int) -> tuple[Any, Any]:
-    """How far outside the reference cell these coordinates are, as a length, and them within it."""
+    """How far `pc` is outside the reference cell, as a length, and `pc` clamped into the cell."""
     total = sum(pc[k] for k in range(simplex_axes))
     if all(pc >= 0) and all(pc <= 1) and total <= 1:
         return pc.x * 0, pc
@@ -120,11 +124,7 @@ def _fit_simplices(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
     up = cells.normal(c) if cells.dimension == 2 else target
     for k in range(cells.num_faces(c) if cells.dimension == 3 else 1):
         hubs = _hubs(cells, geometry, c, k)
-        for j in range(
-            cells.face_size(c, k)
-            if cells.dimension == 3
-            else cells.num_points(c) + cells.dimension - 2
-        ):
+        for j in range(num_simplices(cells, c, k)):
             origin, tangents = _simplex(cells, geometry, c, k, j, hubs)
             its_beyond, its_off, its_pc, miss = _fit_simplex(tangents, target - origin)
             error = its_beyond + (miss if cells.dimension == 3 else its_off)
@@ -166,21 +166,19 @@ def _fit_gap(cells: Any, c: int, target: Any, beyond: Any, place: Any) -> tuple[
 
 @func
 def _hubs(cells: Any, u: Any, c: int, k: int) -> tuple[Any, Any]:
-    """The rises of the cell's middle, and of that of its face `k`."""
+    """The relative values at the middle of the cell, and at the middle of its face `k`."""
     middle = u.mean_relative(c) if cells.dimension > 1 else u.relative(c, 0)
     return middle, u.entity_relative(c, cells.face_entities, k) if cells.dimension == 3 else middle
 
 
 @func
 def _simplex(cells: Any, u: Any, c: int, k: int, j: int, hubs: Any) -> tuple[Any, Any]:
-    """The rise of its first corner, and the rises from there to the others."""
+    """The relative value at a simplex's first corner, and the differences to its other corners."""
     middle, hub = hubs
     if cells.dimension == 1:
         return u.relative(c, j), (u.relative(c, j + 1) - u.relative(c, j),)
     if cells.dimension == 2:
-        return middle, (
-            u.relative(c, j) - middle,
-            u.relative(c, (j + 1) % cells.num_points(c)) - middle,
-        )
+        after = (j + 1) % cells.num_points(c)
+        return middle, (u.relative(c, j) - middle, u.relative(c, after) - middle)
     a, b = cells.face_corner(c, k, j), cells.face_corner(c, k, (j + 1) % cells.face_size(c, k))
     return middle, (hub - middle, u.relative(c, a) - middle, u.relative(c, b) - middle)

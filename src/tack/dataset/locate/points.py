@@ -6,11 +6,12 @@ import math
 from typing import Any, NamedTuple
 
 from tack import Array, constant, device_class, empty, full, func, kernel
-from tack.algorithms.tiles import ceil_div
+from tack.algorithms.box_tree import in_ball
+from tack.algorithms.bvh import BVH
+from tack.algorithms.bvh import POINTS_PER_LEAF as _LEAF
+from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.numbers import count_in, not_negative
-from tack.dataset.locate.bvh import BoxTree, no_box
-from tack.dataset.locate.hilbert import HilbertCurve
-from tack.dataset.locate.locator import Locator, as_dataset
+from tack.dataset.locate.locator import Source, as_dataset
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.links import sort_rows
@@ -21,19 +22,19 @@ from tack.math import isfinite, sqrt
 from tack.runtime.devices import backend_of
 
 MAX_NEAREST = 1024
-_LEAF = constant(4)
 _LEAST_SQUARE = constant(1e-30)
 """Over this, a sum of squares has lost nothing to underflow, even in f32."""
 
 
 class Nearest(NamedTuple):
-    """Each is `(n, k)`, nearest first. Where there are too few points, it has -1 and infinity."""
+    """Arrays of the shape `(n, k)`, nearest first, with -1 and infinity for missing points."""
 
     ids: Array
     distances: Array
 
 
-class PointLocator(Locator):
+@device_class
+class PointLocator:
     """Finds a dataset's points by their distance from a position.
 
     It is a device class, so kernels can take one and call `closest`. Distances are compared in f64,
@@ -56,13 +57,7 @@ class PointLocator(Locator):
     """
 
     def __init__(self, data: DataSet) -> None:
-        super().__init__(data)
-        self._points = data.mesh.points
-        self._curve, self._order = HilbertCurve.through(self._points, data.bounds)
-        self._tree = BoxTree(
-            _Leaves(self._points, self._order), self._points.dtype.scalar, data.device
-        )
-        self._wide = f64 if backend_of(data.device).supports_f64 else f32
+        self._search = PointSearch(data)
 
     def neighbors(self, radius: float, *, where: Any = None) -> RaggedArray:
         """Find the points that are at most `radius` from each position.
@@ -79,18 +74,7 @@ class PointLocator(Locator):
         Raises:
             ValueError: `radius` is negative or not finite, or `where` has another shape.
         """
-        radius = not_negative("radius", radius)
-        positions, order = self._points, self._order
-        if where is not None:
-            positions = self._positions(where)
-            order = self._curve.order_of(positions)
-        counts = new_counts(len(positions), positions.device)
-        _within(self, positions, order, radius, counts, None)
-        offsets, total = to_offsets(counts)
-        found = CSR(offsets, empty(total, self._order.dtype, device=positions.device))
-        _within(self, positions, order, radius, offsets, found.values)
-        sort_rows(found.offsets, found.values)
-        return found
+        return self._search.neighbors(not_negative("radius", radius), where)
 
     def nearest(self, k: int, *, where: Any = None) -> Nearest:
         """Find the `k` points that are nearest to each position.
@@ -106,29 +90,55 @@ class PointLocator(Locator):
         Raises:
             ValueError: `k` is out of range, or `where` has another shape.
         """
-        k = count_in("k", k, 1, MAX_NEAREST)
-        positions, order, places = self._points, self._order, None
-        if where is not None:
-            positions = self._positions(where)
-            order, places = self._curve.among(positions, self._points, self._order)
-        ids = full((len(positions), k), -1, self._order.dtype, device=positions.device)
-        distances = full(ids.shape, math.inf, self._wide, device=positions.device)
-        _nearest(self, positions, order, places, ids, distances)
-        is_wide = self._points.dtype.scalar is self._wide
-        return Nearest(ids, distances if is_wide else distances.astype(self._points.dtype.scalar))
+        return self._search.nearest(count_in("k", k, 1, MAX_NEAREST), where)
 
     @func
     def closest(self, position: Any) -> Any:
         """In a kernel, the id of the point that is nearest to a position, or -1 if none is."""
+        return self._search.closest(position)
+
+
+class PointSearch(BVH):
+    """The hierarchy behind a `PointLocator`. A *place* is an index into the order of its points."""
+
+    def __init__(self, data: DataSet) -> None:
+        self.source, self.points = Source(data), data.mesh.points
+        self._build(self.points, data.bounds, exact=False)
+        self._wide = f64 if backend_of(data.device).supports_f64 else f32
+
+    def neighbors(self, radius: float, where: Any) -> RaggedArray:
+        positions, order = self.points, self._order
+        if where is not None:
+            positions = self._positions(where)
+            order = self._curve.order_of(positions)
+        counts = new_counts(len(positions), positions.device)
+        _within(self, positions, order, radius, counts, None)
+        offsets, total = to_offsets(counts)
+        found = CSR(offsets, empty(total, self._order.dtype, device=positions.device))
+        _within(self, positions, order, radius, offsets, found.values)
+        sort_rows(found.offsets, found.values)
+        return found
+
+    def nearest(self, k: int, where: Any) -> Nearest:
+        positions, order, places = self.points, self._order, None
+        if where is not None:
+            positions = self._positions(where)
+            order, places = self._curve.among(positions, self.points, self._order)
+        ids = full((len(positions), k), -1, self._order.dtype, device=positions.device)
+        distances = full(ids.shape, math.inf, self._wide, device=positions.device)
+        _nearest(self, positions, order, places, ids, distances)
+        is_wide = self.points.dtype.scalar is self._wide
+        return Nearest(ids, distances if is_wide else distances.astype(self.points.dtype.scalar))
+
+    @func
+    def closest(self, position: Any) -> Any:
         best, least = i64(-1), self._wide(math.inf)
-        lower, upper = self._box(position, least)
-        walk = self._tree.start(lower, upper)
-        for place in self._around(self._curve.place_of(position, self._points, self._order), 4):
+        walk = self._tree.start()
+        for place in self._around(self._curve.place_of(position, self.points, self._order), 4):
             if self._distance(place, position) < least:
                 best, least = i64(self._order[place]), self._distance(place, position)
         while (best >= 0 and least > 0) or (best < 0 and all(isfinite(position))):
-            lower, upper = self._box(position, least)
-            leaf, walk = self._tree.next(walk, lower, upper, (self._wide(position), least))
+            leaf, walk = self._tree.next(walk, in_ball, self._ball(position, least))
             if leaf < 0:
                 break
             for place in self._in_leaf(leaf):
@@ -138,66 +148,46 @@ class PointLocator(Locator):
 
     @func
     def _distance(self, place: int, position: Any) -> Any:
-        """To the point at a place in the order. No one scale would keep all squares in range."""
-        offset = self._wide(self._points[self._order[place]]) - self._wide(position)
+        """The distance to the point at a place. No one scale would keep all squares in range."""
+        offset = self._wide(self.points[self._order[place]]) - self._wide(position)
         square = offset.norm_sqr()
         return length(offset) if square < _LEAST_SQUARE or square == math.inf else sqrt(square)
 
     @func
-    def _box(self, position: Any, radius: Any) -> tuple[Any, Any]:
-        reach, scalar = radius * (1 + 1e-6), self._points.dtype.scalar
-        return scalar(self._wide(position) - reach), scalar(self._wide(position) + reach)
+    def _ball(self, position: Any, radius: Any) -> tuple[Any, Any, Any, Any]:
+        centre, reach, scalar = self._wide(position), radius * (1 + 1e-6), self.points.dtype.scalar
+        return scalar(centre - reach), scalar(centre + reach), centre, radius
 
     @func
-    def _in_leaf(self, leaf: int) -> Any:
+    def _in_leaf(self, leaf: int) -> range:
         return range(_LEAF * leaf, min(_LEAF * (leaf + 1), len(self._order)))
 
     @func
-    def _around(self, place: int, count: int) -> Any:
+    def _around(self, place: int, count: int) -> range:
         """At least so many places on each side, in whole leaves. They give a first bound."""
         first = max(min(place - count, len(self._order) - 2 * count), 0) // _LEAF * _LEAF
         return range(first, min(first + (2 * count // _LEAF + 1) * _LEAF, len(self._order)))
 
     def _positions(self, where: Any) -> Any:
-        return as_dataset("where", where, self._source.data).mesh.points
-
-
-@device_class
-class _Leaves:
-    def __init__(self, points: Any, order: Array) -> None:
-        self.points, self.order = points, order
-
-    @func
-    def __len__(self) -> int:
-        return ceil_div(len(self.order), _LEAF)
-
-    @func
-    def box(self, i: int) -> tuple[Any, Any]:
-        lower, upper = no_box(self.points.dtype)
-        for place in range(_LEAF * i, min(_LEAF * (i + 1), len(self.order))):
-            point = self.points[self.order[place]]
-            if all(isfinite(point)):
-                lower, upper = min(lower, point), max(upper, point)
-        return lower, upper
+        return as_dataset("where", where, self.source.data).mesh.points
 
 
 @kernel(lanes=1)
 def _within(
-    locator: PointLocator,
-    positions: Array,
+    locator: PointSearch,
+    positions: AnyArray,
     order: Array,
     radius: float,
     starts: Array,
     out: Array | None,
 ) -> None:
-    """With no `out`, only count them, into `starts`."""
+    """With no `out`, only count the neighbours, into `starts`."""
     reach = locator._wide(radius)
     for i in range(len(order)):
         position, count = positions[order[i]], i64(0)
-        lower, upper = locator._box(position, reach)
-        walk = locator._tree.start(lower, upper)
+        walk, ball = locator._tree.start(), locator._ball(position, reach)
         while all(isfinite(position)):
-            leaf, walk = locator._tree.next(walk, lower, upper, (locator._wide(position), reach))
+            leaf, walk = locator._tree.next(walk, in_ball, ball)
             if leaf < 0:
                 break
             for place in locator._in_leaf(leaf):
@@ -211,9 +201,9 @@ def _within(
 
 @func
 def _offer(
-    locator: PointLocator, places: Any, position: Any, row: int, ids: Array, distances: Array
+    locator: PointSearch, places: range, position: Any, row: int, ids: Array, distances: Array
 ) -> None:
-    """Put each of these points in a sorted row, if it is nearer than the last there."""
+    """Put each point of `places` in a sorted row, if it is nearer than the row's last."""
     for place in places:
         distance, k = locator._distance(place, position), ids.shape[1] - 1
         if distance < distances[row, k]:
@@ -225,20 +215,23 @@ def _offer(
 
 @kernel(lanes=1)
 def _nearest(
-    locator: PointLocator, positions: Array, order: Array, places: Any, ids: Array, distances: Array
+    locator: PointSearch,
+    positions: AnyArray,
+    order: Array,
+    places: Array | None,
+    ids: Array,
+    distances: Array,
 ) -> None:
     last = ids.shape[1] - 1
     for i in range(len(order)):
         row, position = order[i], positions[order[i]]
         seen = locator._around(i if places is None else places[i], last + 1)
         _offer(locator, seen, position, row, ids, distances)
-        lower, upper = locator._box(position, distances[row, last])
-        walk = locator._tree.start(lower, upper)
+        walk = locator._tree.start()
         while distances[row, last] > 0 and all(isfinite(position)):
-            ball = locator._wide(position), distances[row, last]
-            leaf, walk = locator._tree.next(walk, lower, upper, ball)
+            ball = locator._ball(position, distances[row, last])
+            leaf, walk = locator._tree.next(walk, in_ball, ball)
             if leaf < 0:
                 break
             if _LEAF * leaf not in seen:
                 _offer(locator, locator._in_leaf(leaf), position, row, ids, distances)
-                lower, upper = locator._box(position, distances[row, last])

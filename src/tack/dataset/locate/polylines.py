@@ -15,7 +15,7 @@ from tack.lang.types import i64
 
 
 def as_polylines(starts: State, lines: Lines, rounds: list[Paths]) -> tuple[DataSet, Array, Array]:
-    """The lines as a dataset, and their points' times and cells. It empties `rounds` as it goes."""
+    """The lines as a dataset, and their points' times and cells. `rounds` is emptied on the way."""
     type, device = starts.positions.dtype, starts.positions.device
     counts = new_counts(lines.num_seeds, device)
     _count_points(lines, counts)

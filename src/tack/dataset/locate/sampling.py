@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tack import Array, empty, kernel
 from tack.algorithms.ids import id_type
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.boundary_values import overwrite_with_numbers
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.locate.candidates import TreeSearch
-from tack.dataset.locate.cells import CellLocator, Sampler
+from tack.dataset.locate.cells import CellSearch, Located, sample_located
 from tack.dataset.locate.nearest import nearest_cell
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.schema import Form
@@ -21,23 +22,6 @@ from tack.dataset.output.take import take_faces
 from tack.dataset.topology.averaging import float_type
 from tack.lang.types import ElementType, bool_, f32, i64
 from tack.notices import warn
-
-
-class Located(NamedTuple):
-    """Where some positions are. Entry `i` is for the position `order[i]`, or with no order for `i`.
-
-    Attributes:
-        cells: Each one's cell, or -1.
-        numbers, coordinates: The two parts of its place in that cell. See `parametric`.
-        distances: In the positions' own order: how far each is from its cell, in units of the
-            whole dataset's margin, or infinity.
-    """
-
-    order: Any
-    cells: Array
-    numbers: Array
-    coordinates: Array
-    distances: Array | None
 
 
 class Samples(NamedTuple):
@@ -59,8 +43,8 @@ class Samples(NamedTuple):
 
 
 def locate_all(
-    locator: CellLocator,
-    positions: Any,
+    locator: CellSearch,
+    positions: AnyArray,
     reach: float = 0.0,
     hints: Array | None = None,
     *,
@@ -73,13 +57,9 @@ def locate_all(
     distance `tolerance`. `hints` has a cell to try first for each position. Without them, positions
     are visited along the tree's curve, which spares the cache.
     """
-    search, device = locator._search, positions.device
-    order = (
-        search.curve.order_of(positions)
-        if isinstance(search, TreeSearch) and hints is None
-        else None
-    )
-    types = id_type(locator._source.data.num_cells), i64, locator._dtype
+    search, device = locator.candidates, positions.device
+    order = search.order_of(positions) if isinstance(search, TreeSearch) and hints is None else None
+    types = id_type(locator.source.data.num_cells), i64, locator.dtype
     cells, numbers, coordinates = (empty(len(positions), type, device=device) for type in types)
     distances = empty(len(positions), f32, device=device) if has_distances else None
     found = Located(order, cells, numbers, coordinates, distances)
@@ -87,15 +67,8 @@ def locate_all(
     return found
 
 
-def sample_located(sampler: Sampler, found: Located) -> Array:
-    """A field's value at each position, in the positions' own order."""
-    out = empty(len(found.cells), sampler._dtype, device=found.cells.device)
-    _sample(sampler, found, out)
-    return out
-
-
 def sample_fields(
-    locator: CellLocator, fields: Mapping[str, Field], found: Located
+    locator: CellSearch, fields: Mapping[str, Field], found: Located
 ) -> dict[str, Array]:
     """Each field's value at each position, which on a face may be a boundary value."""
     samples = {
@@ -106,12 +79,12 @@ def sample_fields(
     }
     if not boundaries:
         return samples
-    data = locator._source.data
-    # These are within their cells, even if the positions were only near those.
+    data = locator.source.data
+    # These positions are within their cells, even if the given ones were only near a cell.
     positions = sample_located(locator.sampler(data.geometry), found)
     for ids in {id(each.faces): each.faces for each in boundaries.values()}.values():
         patch = take_faces(FieldSelection(DataSet(data.topology, data.geometry)), ids)
-        on_patch = CellLocator(patch)
+        on_patch = CellSearch(patch)
         on_patch.margin = locator.margin
         faces = locate_all(on_patch, positions)
         for name in (name for name, each in boundaries.items() if each.faces is ids):
@@ -121,7 +94,7 @@ def sample_fields(
 
 
 def fields_to_sample(fields: Mapping[str, Field]) -> dict[str, Field]:
-    """Those that have values within cells. A warning names the others."""
+    """The fields that have values within cells. A warning names the others."""
     names = sampled_types({name: Form.of(field) for name, field in fields.items()})
     return {name: fields[name] for name in names}
 
@@ -147,7 +120,7 @@ def add_result(output: DataSet, name: str, field: Field) -> None:
 
 @kernel(lanes=1)
 def _locate(
-    locator: CellLocator,
+    locator: CellSearch,
     positions: Array,
     reach: float,
     tolerance: float | None,
@@ -156,19 +129,12 @@ def _locate(
 ) -> None:
     for i in range(len(positions)):
         p = i if found.order is None else found.order[i]
-        found.cells[i], place, distance = locator._nearest(
+        found.cells[i], place, distance = locator.nearest(
             positions[p], -1 if hints is None else hints[p], reach, False
         )
         if tolerance is not None and found.cells[i] < 0:
             found.cells[i], place, distance = nearest_cell(locator, positions[p], reach + tolerance)
         found.numbers[i], found.coordinates[i] = place
         if found.distances is not None:
-            margins = distance / locator._whole_margin if locator._whole_margin else distance
+            margins = distance / locator.whole_margin if locator.whole_margin else distance
             found.distances[p] = margins if found.cells[i] >= 0 else math.inf
-
-
-@kernel(lanes=1)
-def _sample(sampler: Sampler, found: Located, out: Array) -> None:
-    for i in range(len(out)):
-        place = found.numbers[i], found.coordinates[i]
-        out[i if found.order is None else found.order[i]] = sampler.value(found.cells[i], place)

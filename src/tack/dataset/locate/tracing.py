@@ -1,6 +1,6 @@
 """Following many lines through a flow.
 
-They advance in rounds, each into a buffer of one size that the lines still running share. So memory
+Lines advance in rounds, each into a buffer of one size that the running lines share. So memory
 follows the points that are made, and not the most that could be.
 """
 
@@ -14,8 +14,9 @@ from tack import Array, arange, concat, constant, device_class, empty, func, ker
 from tack.algorithms import compress
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
+from tack.algorithms.streams import Stream, append, reserve, scatter
+from tack.arrays.computed import AnyArray
 from tack.dataset.locate.integrators import LEAVING, WAITING, Flow, StreamStatus
-from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.topology.masks import Equals
 from tack.dataset.views.vectors import length, rounding_of
 from tack.lang.types import ScalarType, f32, f64, i32, i64, u8
@@ -23,7 +24,7 @@ from tack.math import isfinite
 
 _BUFFER = 2**18
 _MAX_TRIES = constant(400)
-"""For one step. Closing in on a boundary takes two for each bit of precision."""
+"""The most tries for one step. Closing in on a boundary takes two for each bit of precision."""
 
 
 class Limits(NamedTuple):
@@ -39,9 +40,9 @@ class Paths(NamedTuple):
     """The points that one round made, line by line.
 
     Attributes:
-        starts: Where each of `lines` starts among them.
-        before: How many steps it had taken earlier.
-        points: Each one's position, and then its time.
+        starts: Where each of `lines` starts among the points.
+        before: How many steps each line had taken earlier.
+        points: Each point's position, and then its time.
     """
 
     lines: Array
@@ -57,9 +58,9 @@ class State(NamedTuple):
     Line `n` starts at seed `n % seeds`, in the direction of `signs[n // seeds]`.
 
     Attributes:
-        numbers: Each one's `n`.
-        progress: Each one's time and length so far, its next step's time, and its highest speed.
-        status: A `StreamStatus`, or 0 while it runs.
+        numbers: Each line's `n`.
+        progress: Each line's time and length so far, its next step's time, and its highest speed.
+        status: A `StreamStatus`, or 0 while the line runs.
         pauses: Where a step was broken off between pieces, what it needs to go on. Else zeros.
     """
 
@@ -74,7 +75,7 @@ class State(NamedTuple):
 
     @staticmethod
     def started(cells: Array, positions: Array, velocities: Array, directions: int) -> State:
-        """From what `flow_at` gives for the seeds."""
+        """Lines at their seeds, from what `flow_at` gives there."""
         count, device = len(cells) * directions, cells.device
         state = State(
             arange(count, dtype=i64, device=device),
@@ -91,19 +92,19 @@ class State(NamedTuple):
 
     @staticmethod
     def joining(states: Sequence[State], scalar: ScalarType) -> State:
-        def suited(part: Array) -> Array:
-            return part.astype(scalar) if part.dtype.scalar in {f32, f64} - {scalar} else part
+        def suited(array: Array) -> Array:
+            return array.astype(scalar) if array.dtype.scalar in {f32, f64} - {scalar} else array
 
-        columns = ([*map(suited, parts)] for parts in zip(*states, strict=True))
-        return State._make(concat(parts) if len(parts) > 1 else parts[0] for parts in columns)
+        columns = ([*map(suited, arrays)] for arrays in zip(*states, strict=True))
+        return State._make(concat(arrays) if len(arrays) > 1 else arrays[0] for arrays in columns)
 
     def chosen(self, ids: Array) -> State:
-        return State._make(take(part, ids) for part in self)
+        return State._make(take(column, ids) for column in self)
 
 
-def flow_at(flow: Flow, positions: Any, moved: Any) -> list[Array]:
+def flow_at(flow: Flow, positions: AnyArray, moved: AnyArray) -> list[Array]:
     """`Flow.at` for each position."""
-    types = i64, flow.locator._dtype, flow.locator._dtype
+    types = i64, flow.locator.dtype, flow.locator.dtype
     found = [empty(len(positions), type, device=positions.device) for type in types]
     _flow_at(flow, positions, moved, *found)
     return found
@@ -119,26 +120,23 @@ class Lines:
         self.steps, self.progress, self.status, self.pauses = state[4:]
 
     def advanced(self, limits: Limits, *, records: bool) -> list[Paths]:
-        """Run them until they stop, and if it `records`, give the points that they made."""
+        """Run the lines until they stop. With `records`, give the points that they made."""
         if records:
             return [*self._rounds(limits)]
         _advance(self, self._running(), limits, limits.steps, None, None)
         return []
 
     def _rounds(self, limits: Limits) -> Iterator[Paths]:
-        device, count = self.cells.device, self.flow.locator._source.data.num_cells
+        device, count = self.cells.device, self.flow.locator.source.data.num_cells
         while len(lines := self._running()):
             room, before = max(min(_BUFFER // len(lines), limits.steps), 1), take(self.steps, lines)
             points = empty((len(lines), room), self.progress.dtype, device=device)
             cells = empty(points.shape, id_type(count), device=device)
             _advance(self, lines, limits, room, points, cells)
-            counts = new_counts(len(lines), device)
-            _count_new(self.steps, lines, before, counts)
-            starts, total = to_offsets(counts)
-            packed = (empty(total, each.dtype, device=device) for each in (points, cells))
-            paths = Paths(take(self.numbers, lines), starts, before, *packed)
-            _pack(points, cells, paths)
-            yield paths
+            types = i64, points.dtype, cells.dtype
+            made = self.steps, lines, before, points, cells
+            starts, *packed = scatter(_pack, len(lines) + 1, types, *made)
+            yield Paths(take(self.numbers, lines), starts, before, *packed)
 
     def _running(self) -> Array:
         return compress(Equals(self.status, 0), arange(len(self.status), device=self.status.device))
@@ -147,9 +145,9 @@ class Lines:
     def step(self, n: int, limits: Limits) -> Any:
         """Take a step, or as much of one as stays in the mesh. Give whether the line moved.
 
-        `left` is the step's time that is still to go, and `part` the time being tried. A part that
-        fails is halved, which closes in on a boundary. One that is too rough or too long shortens
-        the whole step.
+        `left` is the step's time that is still to go, and `dt` the substep being tried. A substep
+        that fails is halved, which closes in on a boundary. A substep that is too rough or too long
+        shortens the whole step.
         """
         flow, sign = self.flow, self.signs[self.numbers[n] // self.num_seeds]
         start = position = self.positions[n]
@@ -158,38 +156,32 @@ class Lines:
         time, distance, planned, fastest = self.progress[n]
         rounding, least = rounding_of(self.positions.dtype.scalar), self._least_time(n)
         crossing = self._crossing_time(n, limits)
-        left = part = self._first_try(limits, planned, crossing)
+        left = dt = self._first_try(limits, planned, crossing)
         status = first = had_moved = i32(0)
         if flow.IS_PIECE and self.pauses[n][0] > 0:
-            left, part, crossing, least, tried, moved = self.pauses[n]
+            left, dt, crossing, least, tried, moved = self.pauses[n]
             first, had_moved, self.pauses[n] = i32(tried), i32(moved), 0
         for attempt in range(first, _MAX_TRIES):
             fault, its_cell, end, its_velocity, error = flow.step(
-                position, velocity, cell, sign * part
+                position, velocity, cell, sign * dt
             )
             if flow.IS_PIECE and flow.geometry is None and fault == WAITING and attempt >= 32:
                 # The line has closed in on a boundary. Asking the other pieces about each of the
                 # last bits would cost them all a round, and its ghosts reach further than that.
                 # A surface's line also closes in on folds, and goes on from those.
-                is_hairline = part * length(velocity) <= 256 * flow.locator.margin
+                is_hairline = dt * length(velocity) <= 256 * flow.locator.margin
                 fault = StreamStatus.LEFT_MESH if is_hairline else fault
             if flow.IS_PIECE and fault in (WAITING, LEAVING):
-                self.pauses[n] = [
-                    left,
-                    part,
-                    crossing,
-                    least,
-                    attempt,
-                    had_moved or any(position != start),
-                ]
+                has_moved = had_moved or any(position != start)
+                self.pauses[n] = [left, dt, crossing, least, attempt, has_moved]
                 self.positions[n], self.velocities[n], self.cells[n] = position, velocity, cell
                 self.progress[n], self.status[n] = [time, distance, planned, fastest], fault
                 flow.wanted[0][n], flow.wanted[1][n] = end, its_velocity.x
                 return False
             speed, advance = length(velocity), length(end - position)
             if fault:
-                part /= 2
-                if not part * speed > flow.locator.margin / 8 or attempt >= _MAX_TRIES - 2:
+                dt /= 2
+                if not dt * speed > flow.locator.margin / 8 or attempt >= _MAX_TRIES - 2:
                     status = fault
                     break
                 continue
@@ -197,17 +189,15 @@ class Lines:
                 limits, error / (crossing * speed), length(its_velocity - velocity) / speed
             )
             is_too_long = distance + advance > limits.length * (1 + 8 * rounding)
-            if attempt < 32 and (is_too_long or (factor < 0.9 and part > least)):
-                left = part = part * (
-                    (limits.length - distance) / advance if is_too_long else factor
-                )
+            if attempt < 32 and (is_too_long or (factor < 0.9 and dt > least)):
+                left = dt = dt * ((limits.length - distance) / advance if is_too_long else factor)
                 continue
             position, velocity, cell = end, its_velocity, its_cell
-            time = time + sign * part
+            time = time + sign * dt
             distance = distance + advance
-            left = left - part
-            planned = part * factor
-            part = min(2 * part, left)
+            left = left - dt
+            planned = dt * factor
+            dt = min(2 * dt, left)
             if not left > 0:
                 break
         has_moved, fastest = had_moved or any(position != start), max(fastest, length(velocity))
@@ -218,11 +208,9 @@ class Lines:
             status = StreamStatus.STALLED
         if distance >= limits.length * (1 - 8 * rounding) - flow.locator.margin:
             status = StreamStatus.OUT_OF_LENGTH
-        self.status[n] = (
-            StreamStatus.OUT_OF_STEPS if status == 0 and self.steps[n] >= limits.steps else status
-        )
-        if self.status[n] == 0 and flow.is_foreign(cell):
-            self.status[n] = LEAVING
+        if status == 0 and self.steps[n] >= limits.steps:
+            status = StreamStatus.OUT_OF_STEPS
+        self.status[n] = LEAVING if status == 0 and flow.is_foreign(cell) else status
         return has_moved
 
     @func
@@ -288,15 +276,13 @@ def _advance(
                 made += 1
 
 
-@kernel
-def _count_new(steps: Array, lines: Array, before: Array, counts: Array) -> None:
-    for i in range(len(lines)):
-        counts[i] = steps[lines[i]] - before[i]
-
-
-@kernel(lanes=1)
-def _pack(points: Array, cells: Array, paths: Paths) -> None:
-    for i in range(len(paths.lines)):
-        for place in range(paths.starts[i], paths.starts[i + 1]):
-            j = place - paths.starts[i]
-            paths.points[place], paths.cells[place] = points[i, j], cells[i, j]
+@func
+def _pack(
+    i: int, steps: Array, lines: Array, before: Array, points: Array, cells: Array, *out: Stream
+) -> None:
+    """Append what a line has made in a round. The item after the last line only ends its row."""
+    starts, packed_points, packed_cells = out
+    append(starts, reserve(packed_points, 0))
+    for j in range(steps[lines[i]] - before[i] if i < len(lines) else 0):
+        append(packed_points, points[i, j])
+        append(packed_cells, cells[i, j])

@@ -47,13 +47,13 @@ class PieceFlow(Flow):
         self.local, self.number, self.homes = local, number, homes
         self.locator = locator = local.locator
         self.method, self.geometry = local.method, local.geometry
-        self.rim = None if local.geometry is None else _boundary_of(locator._source.data)
-        self.others = boxes_on_device(np.delete(boxes, number, axis=0), locator._source.nodes)
-        types, device = (vec(4, i64), i64, locator._dtype, locator._dtype), homes.device
+        self.rim = None if local.geometry is None else _boundary_of(locator.source.data)
+        self.others = boxes_on_device(np.delete(boxes, number, axis=0), locator.source.nodes)
+        types, device = (vec(4, i64), i64, locator.dtype, locator.dtype), homes.device
         self._keep(_Answers(*(empty(0, type, device=device) for type in types)))
 
     def for_lines(self, count: int) -> PieceFlow:
-        types = self.locator._dtype, self.locator._dtype.scalar
+        types = self.locator.dtype, self.locator.dtype.scalar
         self.wanted = tuple(empty(count, type, device=self.homes.device) for type in types)
         return self
 
@@ -85,7 +85,7 @@ class PieceFlow(Flow):
 
     @func
     def at(self, position: Any, hint: int, moved: Any) -> tuple[Any, Any, Any]:
-        count, scalar = len(self.homes), self.locator._dtype.scalar
+        count, scalar = len(self.homes), self.locator.dtype.scalar
         cell, there, velocity, distance = self.local.nearest(
             position, hint if hint < count else -1, moved
         )
@@ -93,7 +93,7 @@ class PieceFlow(Flow):
         if self.rim is not None and is_sure and distance > self.locator.margin:
             # Off a curved surface, a cell beyond this piece's rim may be nearer.
             reach = _FOLD * distance
-            is_sure = self.rim.next(self.rim.start(there, reach), there, reach)[0] < 0
+            is_sure = self.rim.next(self.rim.start(), there, reach)[0] < 0
         if is_sure or not self._may_be_elsewhere(position, min(moved, distance)):
             return cell, there, velocity
         number = self.known.find(_key_of(position, moved, scalar))

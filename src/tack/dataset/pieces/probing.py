@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tack import Array, concat
-from tack.dataset.locate.cells import CellLocator, rounding_margin
+from tack.dataset.locate.cells import CellSearch, rounding_margin
 from tack.dataset.locate.locator import as_dataset
 from tack.dataset.locate.sampling import Samples, locate_all, sample_fields, sampled_types
 from tack.dataset.model.collective import AnyDataSet
@@ -67,18 +67,18 @@ def cell_query(
     dimension, bounds = data.schema().dimension, data.bounds
 
     @functools.cache
-    def locator_of(index: int) -> CellLocator:
+    def locator_of(index: int) -> CellSearch:
         own = without_duplicates(FieldSelection(pieces[index], types).as_dataset())
-        locator = CellLocator(own)._within(bounds)
-        locator._dimension = dimension
-        return locator._among_highest() if among_highest else locator
+        locator = CellSearch(own).within(bounds)
+        locator.dimension = dimension
+        return locator.among_highest() if among_highest else locator
 
     def answer(index: int, positions: Array) -> tuple[Any, list[Array]]:
         locator = locator_of(index)
         # A streamline that leaves the mesh ends at the very edge of the margin.
-        reach = locator._margin_for(positions) + among_highest * locator._whole_margin
+        reach = locator.margin_for(positions) + among_highest * locator.whole_margin
         found = locate_all(locator, positions, reach, tolerance=tolerance, has_distances=True)
-        fields = {name: locator._source.data.fields[name] for name in types}
+        fields = {name: locator.source.data.fields[name] for name in types}
         return found.distances, [*sample_fields(locator, fields, found).values()]
 
     boxes = boxes_of_highest(data) if among_highest else boxes_of(data)

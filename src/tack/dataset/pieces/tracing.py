@@ -16,7 +16,7 @@ from tack import Array, concat, empty, kernel
 from tack.algorithms import argsort
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray, CountingArray
-from tack.dataset.locate.cells import CellLocator
+from tack.dataset.locate.cells import CellSearch
 from tack.dataset.locate.integrators import LEAVING, WAITING, Flow, Method
 from tack.dataset.locate.tracing import Limits, Lines, Paths, State
 from tack.dataset.model.dataset import DataSet
@@ -58,7 +58,7 @@ class PieceTracer:
 
         @functools.cache
         def flow_of(index: int) -> PieceFlow:
-            locator = CellLocator(grown[index])._within(bounds)._among_highest()
+            locator = CellSearch(grown[index]).within(bounds).among_highest()
             local = Flow(locator, grown[index].fields[velocity], method)
             return PieceFlow(local, data.piece_numbers[index], homes[index], self._boxes)
 
@@ -82,7 +82,7 @@ class PieceTracer:
                 if not came:
                     continue
                 flow, number = self._flow_of(index), self._data.piece_numbers[index]
-                state = State.joining([*came.values()], flow.locator._dtype.scalar)
+                state = State.joining([*came.values()], flow.locator.dtype.scalar)
                 lines = Lines(flow.for_lines(len(state.status)), state, signs, len(seeds))
                 rounds += lines.advanced(limits, records=records)
                 if len(which := flagged(Equals(state.status, WAITING))):
@@ -122,7 +122,7 @@ class PieceTracer:
 
         def answer(index: int, positions: Array, moved: Array) -> tuple[Array, Sequence[Array]]:
             flow, scores = self._flow_of(index), empty(len(moved), f32, device=moved.device)
-            types = i64, flow.locator._dtype, flow.locator._dtype
+            types = i64, flow.locator.dtype, flow.locator.dtype
             found = tuple(empty(len(moved), type, device=moved.device) for type in types)
             _answer(flow.local, flow.homes, positions, moved, scores, found)
             return scores, found
@@ -143,9 +143,9 @@ def _answer(
 
     A score is a distance in margins, which is within the range of f32 at any scale.
     """
-    margin = flow.locator._whole_margin
+    margin = flow.locator.whole_margin
     for i in range(len(scores)):
-        position = flow.locator._dtype.scalar(asked[i])
+        position = flow.locator.dtype.scalar(asked[i])
         cell, found[1][i], found[2][i], distance = flow.nearest(position, -1, moved[i])
         is_near = cell >= 0 or (flow.geometry is not None and distance < moved[i])
         if cell >= 0 and distance <= flow.locator.margin:

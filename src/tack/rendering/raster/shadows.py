@@ -1,7 +1,7 @@
 """Ray-traced shadows of the key light, and ambient occlusion.
 
-Each pixel sends a few rays from its nearest sample, and has a bit for each that is blocked. So the
-bits of any primitives, pieces and ranks simply combine. The 16 pixels of a tile aim theirs
+Each pixel sends a few rays from its nearest sample, and has a bit for each blocked ray. So the
+bits of any primitives, pieces and ranks simply combine. The 16 pixels of a tile aim their rays
 differently, and a sample takes the mean over the 4 × 4 pixels around it that show its own surface.
 """
 
@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 import tack
+from tack.algorithms import BVH
 from tack.dataset.ranks import allgather, together
 from tack.lang.types import f32, i32, u8
 from tack.math import copysign, cos, sin, sqrt
 from tack.rendering.packing import unpack_normal
-from tack.rendering.raster.bvh import BVH
 from tack.rendering.raster.framebuffer import Framebuffer
 from tack.rendering.raster.lighting import KEY
 from tack.rendering.samples import SAMPLES, TILE, TILE_PIXELS, Band, sample_position
@@ -27,7 +27,7 @@ from tack.rendering.view import View
 _SUN_RAYS, _SKY_RAYS = tack.constant(2), tack.constant(4)
 
 _SUN_RADIUS = tack.constant(0.07)
-"""In radians. It makes shadows soft at the edges."""
+"""The sun's radius in radians, which makes shadows soft at the edges."""
 
 _NEARBY = 0.2
 """The reach of ambient occlusion, as a fraction of the scene's size."""
@@ -39,15 +39,15 @@ _CLEARANCE = tack.constant(1.5)
 
 
 def trace_shadows(
-    band: Band, view: View, frame: Framebuffer, trees: Sequence[BVH], size: float, comm: Any
+    band: Band, view: View, frame: Framebuffer, trees: Sequence[Occluders], size: float, comm: Any
 ) -> tack.Array:
-    """For each sample, the part of the key light and of the others that reaches it."""
+    """For each sample, the fractions of the key light and of the other lights that reach it."""
     home = frame.nearness.device
     surface = SurfacePoints(band, view, frame)
     blocked = tack.zeros(surface.points.shape, u8, device=home)
     with together(comm):
         for tree in trees:
-            device = tree.order.device
+            device = tree.primitives.eye_points.device
             points, normals = surface.points.to_device(device), surface.normals.to_device(device)
             blocked = blocked.to_device(device)
             _trace(view, tree, points, normals, _NEARBY * size / view.reach, blocked)
@@ -56,6 +56,31 @@ def trace_shadows(
     light = tack.empty_like(frame.nearness, tack.vec2())
     _average(band, view, frame, surface, blocked.to_device(home), light)
     return light
+
+
+@tack.device_class
+class Occluders:
+    """Primitives that cast shadows, under a bounding volume hierarchy."""
+
+    def __init__(self, primitives: Any) -> None:
+        boxes = tack.empty(primitives.count, tack.mat(2, 3), device=primitives.eye_points.device)
+        _find_boxes(primitives, boxes)
+        self.primitives, self.bvh = primitives, BVH(boxes)
+
+    @tack.func
+    def is_occluded(self, origin: Any, direction: Any, limit: float) -> bool:
+        """Whether a primitive lies between `origin` and `origin + limit * direction`."""
+        cursor = self.bvh.start()
+        while True:
+            i, cursor = self.bvh.next_hit(cursor, origin, direction, limit)
+            if i < 0 or self.primitives.is_hit(i, origin, direction, limit):
+                return bool(i >= 0)
+
+
+@tack.kernel(lanes=1)
+def _find_boxes(primitives: Any, boxes: tack.Array) -> None:
+    for i in range(len(boxes)):
+        boxes[i] = [*primitives.box(i)]
 
 
 @tack.device_class
@@ -84,7 +109,14 @@ def _find_surface_points(
 
 
 @tack.kernel(lanes=1)
-def _trace(view: View, tree: BVH, points: Any, normals: Any, nearby: float, blocked: Any) -> None:
+def _trace(
+    view: View,
+    tree: Occluders,
+    points: tack.Array,
+    normals: tack.Array,
+    nearby: float,
+    blocked: tack.Array,
+) -> None:
     for y, x in tack.ndindex(*points.shape):
         if normals[y, x] == 0:
             continue
@@ -105,7 +137,7 @@ def _trace(view: View, tree: BVH, points: Any, normals: Any, nearby: float, bloc
 
 @tack.func
 def _spiral_direction(axis: Any, radius: float, k: int, rays: int) -> Any:
-    """Ray `k` of a tile's, which spiral evenly over a disc across a unit axis."""
+    """Ray `k` of a tile's rays, which spiral evenly over a disc across a unit axis."""
     out, angle = radius * sqrt((f32(k) + 0.5) / (rays * TILE_PIXELS)), f32(k) * _GOLDEN_ANGLE
     # Mirroring in the plane halfway between takes the z axis, on the far side, to this one.
     side = copysign(1.0, axis.z)
@@ -116,7 +148,12 @@ def _spiral_direction(axis: Any, radius: float, k: int, rays: int) -> Any:
 
 @tack.kernel
 def _average(
-    band: Band, view: View, frame: Framebuffer, surface: SurfacePoints, blocked: Any, light: Any
+    band: Band,
+    view: View,
+    frame: Framebuffer,
+    surface: SurfacePoints,
+    blocked: tack.Array,
+    light: tack.Array,
 ) -> None:
     for row, column, pixel in band:
         tile, corner, in_tile = band.locate(row, column, pixel)

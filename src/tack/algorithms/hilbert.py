@@ -1,7 +1,7 @@
 """Ordering positions along a Hilbert curve, so that neighbours in the order are so in space.
 
 The curve has 2¹⁰ steps a side, and leaves out a few outliers, which take the steps nearest to them.
-A step that holds many positions gets an inner curve through the cube around those, and so on. So
+A step that holds many positions gets an inner curve through the cube around them, and so on. So
 clusters of any size do not spoil the order.
 """
 
@@ -13,17 +13,25 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tack import Array, concat, constant, device_class, empty, func, kernel, vec
-from tack.algorithms import argsort, searchsorted, segment_reduce, sort_by_key, unique
+from tack.algorithms.bulk import bulk_bounds
 from tack.algorithms.ids import id_type
-from tack.algorithms.search import count_under, count_up_to
+from tack.algorithms.runs import find_runs
+from tack.algorithms.scan import exclusive_scan
+from tack.algorithms.search import count_under, count_up_to, searchsorted
+from tack.algorithms.segments import segment_reduce
 from tack.algorithms.selection import take
-from tack.arrays import CountingArray
-from tack.dataset.locate.bulk import bulk_bounds
-from tack.dataset.topology.ids import new_counts, to_offsets
-from tack.dataset.topology.masks import flagged
-from tack.lang.types import i64, u8, u32, u64
+from tack.algorithms.sorting import argsort, sort_by_key
+from tack.algorithms.streams import Stream, append, scatter
+from tack.arrays import CountingArray, Transform
+from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
+from tack.arrays.creation import arange, concat, empty
+from tack.lang.constants import constant
+from tack.lang.decorators import device_class, func
+from tack.lang.tensors import vec
+from tack.lang.types import i64, u32, u64
 from tack.math import isfinite
+from tack.runtime.kernel import kernel
 
 _BITS, _STEPS = constant(10), constant(1024)
 _CROWD = constant(8)
@@ -41,8 +49,8 @@ class HilbertCurve:
         self.inner: _InnerCurves | None = None
 
     @classmethod
-    def through(cls, positions: Any, bounds: npt.NDArray[Any]) -> tuple[HilbertCurve, Array]:
-        """A curve that tells these apart, and their order along it."""
+    def through(cls, positions: AnyArray, bounds: npt.NDArray[Any]) -> tuple[HilbertCurve, Array]:
+        """A curve that tells some positions apart, and their order along it."""
         curve, count = cls(bulk_bounds(positions, bounds)), len(positions)
         keys, order = curve._sort(positions)
         # Searching a crowd takes the square of its size, which this keeps in proportion.
@@ -50,14 +58,14 @@ class HilbertCurve:
             curve.inner = _InnerCurves.of(positions, keys, order)
         return curve, order
 
-    def order_of(self, others: Any) -> Array:
+    def order_of(self, others: AnyArray) -> Array:
         """An order of other positions, in which searches for them spare the cache."""
         if self.inner is None:
             return self._sort(others)[1]
         return self.through(others, np.array([self.lower, self.upper]))[1]
 
-    def among(self, others: Any, positions: Any, order: Array) -> tuple[Array, Array]:
-        """The order of other positions along the curve, and in that order the `place_of` each."""
+    def among(self, others: AnyArray, positions: AnyArray, order: Array) -> tuple[Array, Array]:
+        """The order of other positions along the curve, and their `place_of` in that order."""
         if self.inner is None:
             keys, their_order = self._sort(others)
             return their_order, searchsorted(take(self._keys(positions), order), keys)
@@ -67,8 +75,8 @@ class HilbertCurve:
         return their_order, take(places, their_order)
 
     @func
-    def place_of(self, other: Any, positions: Any, order: Array) -> Any:
-        """Where another position would come in the order of those that the curve goes through."""
+    def place_of(self, other: Any, positions: AnyArray, order: Array) -> Any:
+        """Where another position would come in the order of the curve's own `positions`."""
         scalar = positions.dtype.scalar
         lower, scale, low, high = scalar(self.lower), scalar(self.scale), i64(0), len(order)
         key = _key(scalar(other), lower, scale)
@@ -84,13 +92,13 @@ class HilbertCurve:
             low, high = (middle + 1, high) if is_before else (low, middle)
         return low
 
-    def _keys(self, positions: Any) -> Array:
+    def _keys(self, positions: AnyArray) -> Array:
         keys = empty(len(positions), u32, device=positions.device)
         _find_keys(self.lower, self.scale, positions, keys)
         return keys
 
-    def _sort(self, positions: Any) -> tuple[Array, Array]:
-        """Their keys on the outer curve in rising order, and which position has each."""
+    def _sort(self, positions: AnyArray) -> tuple[Array, Array]:
+        """The positions' keys on the outer curve in rising order, and the order itself."""
         count = len(positions)
         ids = CountingArray(count, dtype=id_type(count), device=positions.device)
         return sort_by_key(self._keys(positions), ids)
@@ -101,22 +109,19 @@ class _InnerCurves:
     """The curves within crowded steps, numbered level by level.
 
     Attributes:
-        steps: The `_step` that each is in. They rise.
-        cubes: Each one's lower corner, and then its steps in a unit of length.
-        spans: The first place of its positions in the order, and the place after their last.
+        steps: The `_step` that each curve is in. They rise.
+        cubes: Each curve's lower corner, and then its steps in a unit of length.
+        spans: The start and the stop of each curve's positions in the order.
     """
 
     def __init__(self, steps: Array, cubes: Array, spans: Array) -> None:
         self.steps, self.cubes, self.spans = steps, cubes, spans
 
     @classmethod
-    def of(cls, positions: Any, keys: Array, order: Array) -> _InnerCurves | None:
+    def of(cls, positions: AnyArray, keys: Array, order: Array) -> _InnerCurves | None:
         """Sort each crowd in `order` along a curve of its own, and so the crowds in those."""
         levels: list[_InnerCurves] = []
-        steps, places = (
-            keys.astype(u64),
-            CountingArray(len(keys), dtype=i64, device=keys.device).copy(),
-        )
+        steps, places = keys.astype(u64), arange(len(keys), dtype=i64, device=keys.device)
         while len((level := cls._in_crowds(positions, order, steps, places)).steps):
             steps, places = level._sort(positions, order, sum(len(each.steps) for each in levels))
             levels.append(level)
@@ -124,30 +129,24 @@ class _InnerCurves:
         return cls(*map(concat, tables)) if levels else None
 
     @classmethod
-    def _in_crowds(cls, positions: Any, order: Array, steps: Array, places: Array) -> _InnerCurves:
+    def _in_crowds(
+        cls, positions: AnyArray, order: Array, steps: Array, places: Array
+    ) -> _InnerCurves:
         """A curve for each crowd among some places. Positions that coincide need none."""
         scalar, device = positions.dtype.scalar, order.device
-        distinct, counts = unique(steps)
-        offsets = new_counts(len(counts), device)
-        offsets[:-1] = counts
-        offsets, boxes = to_offsets(offsets)[0], empty(len(places), vec(6, scalar), device=device)
+        distinct, offsets = find_runs(steps)
+        boxes = empty(len(places), vec(6, scalar), device=device)
         _find_boxes(positions, order, places, boxes)
-        cubes, spans, is_crowd = (
-            empty(len(distinct), type, device=device) for type in (vec(4, scalar), vec(2, i64), u8)
-        )
-        _find_cubes(segment_reduce(boxes, offsets, "min"), offsets, places, cubes, spans, is_crowd)
-        crowds = flagged(is_crowd)
-        return cls(*(take(table, crowds) for table in (distinct, cubes, spans)))
+        boxes, types = segment_reduce(boxes, offsets, "min"), (u64, vec(4, scalar), vec(2, i64))
+        return cls(*scatter(_curve_if_crowded, len(boxes), types, distinct, boxes, offsets, places))
 
-    def _sort(self, positions: Any, order: Array, first: int) -> tuple[Array, Array]:
+    def _sort(self, positions: AnyArray, order: Array, first: int) -> tuple[Array, Array]:
         """Sort the spans of one level, whose curves count from `first`. Gives steps and places."""
-        counts = new_counts(len(self.spans), order.device)
-        _count_spans(self.spans, counts)
-        offsets, total = to_offsets(counts)
+        offsets, total = exclusive_scan(Transform(self.spans, _length))
         steps, places, ids = (empty(total, t, device=order.device) for t in (u64, i64, order.dtype))
         _find_steps(self, first, offsets, positions, order, steps, places, ids)
         steps, ids = sort_by_key(steps, ids)
-        _scatter(ids, places, order)
+        _put(ids, places, order)
         return steps, places
 
     @func
@@ -195,7 +194,7 @@ def _turned(x: Any, other: Any, bit: Any) -> tuple[Any, Any]:
 
 
 @kernel
-def _find_keys(lower: Any, scale: float, positions: Array, keys: Array) -> None:
+def _find_keys(lower: Any, scale: float, positions: AnyArray, keys: Array) -> None:
     for i in range(len(keys)):
         keys[i] = _key(positions[i], lower, scale)
 
@@ -209,28 +208,29 @@ def _count_crowded(keys: Array) -> int:
 
 
 @kernel(lanes=1)
-def _find_boxes(positions: Array, order: Array, places: Array, boxes: Array) -> None:
+def _find_boxes(positions: AnyArray, order: Array, places: Array, boxes: Array) -> None:
     """A box's upper corner is negated, so that one minimum joins both corners."""
     for i in range(len(boxes)):
         position = positions[order[places[i]]]
         boxes[i] = [*position, *-position] if all(isfinite(position)) else boxes.dtype(math.inf)
 
 
-@kernel(lanes=1)
-def _find_cubes(
-    boxes: Array, offsets: Array, places: Array, cubes: Array, spans: Array, is_crowd: Array
+@func
+def _curve_if_crowded(
+    s: int, distinct: Array, boxes: Array, offsets: Array, places: Array, *streams: Stream
 ) -> None:
-    for s in range(len(boxes)):
-        box, first, count = boxes[s], places[offsets[s]], offsets[s + 1] - offsets[s]
-        scale = _STEPS / 2 / max([-box[3 + k] / 2 - box[k] / 2 for k in range(3)])
-        cubes[s], spans[s] = [box[0], box[1], box[2], scale], [first, first + count]
-        is_crowd[s] = count > _CROWD and 0 < scale < math.inf
+    steps, cubes, spans = streams
+    box, first, count = boxes[s], places[offsets[s]], offsets[s + 1] - offsets[s]
+    scale = _STEPS / 2 / max([-box[3 + k] / 2 - box[k] / 2 for k in range(3)])
+    if count > _CROWD and 0 < scale < math.inf:
+        append(steps, distinct[s])
+        append(cubes, [box[0], box[1], box[2], scale])
+        append(spans, [first, first + count])
 
 
-@kernel(lanes=1)
-def _count_spans(spans: Array, counts: Array) -> None:
-    for s in range(len(spans)):
-        counts[s] = spans[s][1] - spans[s][0]
+@func
+def _length(span: Any) -> Any:
+    return span[1] - span[0]
 
 
 @kernel(lanes=1)
@@ -238,7 +238,7 @@ def _find_steps(
     curves: _InnerCurves,
     first: int,
     offsets: Array,
-    positions: Array,
+    positions: AnyArray,
     order: Array,
     steps: Array,
     places: Array,
@@ -252,14 +252,14 @@ def _find_steps(
 
 
 @kernel(lanes=1)
-def _scatter(values: Array, places: Array, out: Array) -> None:
+def _put(values: Array, places: Array, out: Array) -> None:
     for i in range(len(values)):
         out[places[i]] = values[i]
 
 
 @kernel(lanes=1)
 def _find_places(
-    curve: HilbertCurve, others: Array, positions: Array, order: Array, places: Array
+    curve: HilbertCurve, others: AnyArray, positions: AnyArray, order: Array, places: Array
 ) -> None:
     for i in range(len(places)):
         places[i] = curve.place_of(others[i], positions, order)
