@@ -17,7 +17,7 @@ from tack.arrays.computed import AnyArray
 from tack.arrays.creation import array
 from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import shape_of
+from tack.lang.intrinsics import prefetch, shape_of
 from tack.lang.tensors import vec
 from tack.lang.types import f32, i64, shaped
 from tack.math import isfinite
@@ -115,14 +115,14 @@ class BVH:
 
 
 def _as_items(given: Any) -> AnyArray:
-    (items,) = inputs.on_one_device(items=given)
+    items: AnyArray = inputs.on_one_device(items=given)[0]
     shape, scalar = (*items.shape, *items.dtype.shape), items.dtype.scalar
     if shape == (0,):
         return array(np.empty((0, 3)), vec(3, f32), device=items.device)
     if shape[1:] not in ((3,), (2, 3)):
         raise ValueError(f"items must have the shape (n, 2, 3) or (n, 3), not {shape}")
     type = shaped(shape[1:], scalar if scalar.is_float else f32)
-    return items if items.dtype == type else array(items.numpy(), type, device=items.device)
+    return items if items.dtype == type else items.astype(type.scalar).view(type)
 
 
 @func
@@ -144,6 +144,7 @@ def _is_valid(lower: Any, upper: Any) -> Any:
 class _Leaves:
     def __init__(self, items: AnyArray, order: Array, size: int) -> None:
         self.items, self.order, self.size = items, order, i64(size)
+        self.stored = items if isinstance(items, Array) else None
 
     @func
     def __len__(self) -> int:
@@ -152,11 +153,15 @@ class _Leaves:
     @func
     def box(self, i: int) -> tuple[Any, Any]:
         lower, upper = empty_box(vec(3, self.items.dtype.scalar))
-        size = self.size if len(self.items.dtype.shape) == 1 else 1  # A constant is quicker.
-        for place in range(size * i, min(size * (i + 1), len(self.order))):
-            low, high = _corners(self.items[self.order[place]])
-            if _is_valid(low, high):
-                lower, upper = min(lower, low), max(upper, high)
+        if len(self.items.dtype.shape) == 2:
+            if self.stored is not None:
+                prefetch(self.stored, self.order[min(i + 16, len(self.order) - 1)])
+            low, high = self.items[self.order[i]]
+            return (low, high) if _is_valid(low, high) else (lower, upper)
+        for place in range(self.size * i, min(self.size * (i + 1), len(self.order))):
+            point = self.items[self.order[place]]
+            if all(isfinite(point)):
+                lower, upper = min(lower, point), max(upper, point)
         return lower, upper
 
 
