@@ -12,6 +12,7 @@ import pkgutil
 import re
 import sys
 import textwrap
+import tomllib
 import typing
 from pathlib import Path
 
@@ -55,6 +56,8 @@ PARTLY_PUBLIC = {
     "tack.dataset.views.fields:PointsOnEntities": "corner_value side_value",
 }
 """Users are handed these, but their other members serve Tack's own layers."""
+
+INTERNAL = tomllib.loads((SNAPSHOT.parents[1] / "tools/internal_members.toml").read_text("utf-8"))
 
 _PLUMBING = re.compile(
     r"_[^_].*|__(copy|del|get|getstate|hash|init|new|post_init|reduce|repr|setattr|slots|tack_\w+)__"
@@ -113,9 +116,10 @@ def _signature(function, *, bound=False):
 def _members(path, cls, met, only=None):
     """A class's members, inherited ones too. The classes that they give are added to `met`."""
     members = {}
+    internal = [name for base in cls.__mro__ for name in INTERNAL.get(base.__name__, "").split()]
     for base in filter(_is_ours, reversed(cls.__mro__)):
         for name, annotation in _declared_in(base).items():
-            if _PLUMBING.fullmatch(name) or (only and name not in only):
+            if _PLUMBING.fullmatch(name) or name in internal or (only and name not in only):
                 continue
             member = cls[name] if name in getattr(cls, "__members__", ()) else vars(base).get(name)
             if inspect.isfunction(member):

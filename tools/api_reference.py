@@ -5,6 +5,9 @@ from __future__ import annotations
 import inspect
 import pkgutil
 import re
+import tomllib
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import griffe
@@ -12,6 +15,7 @@ import griffe
 from tack.lang.types import ScalarType
 
 _EXAMPLE = re.compile(r"^>>> .*(?:\n.+)*", re.M)
+_INTERNAL = tomllib.loads(Path(__file__).with_name("internal_members.toml").read_text("utf-8"))
 
 
 class ApiReference(griffe.Extension):
@@ -28,6 +32,10 @@ class ApiReference(griffe.Extension):
 
     def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
         cls.members.pop("__getstate__", None)
+        if cls.parent.is_module and cls.path.startswith(("tack.dataset.", "tack.arrays.")):
+            for base in getattr(import_module(cls.parent.path), cls.name, object).__mro__:
+                for name in _INTERNAL.get(base.__name__, "").split():
+                    cls.members.pop(name, None)
         if cls.name == "Array":  # Functions make arrays: users do not call the class.
             cls.members.pop("__init__", None)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class FaceGeometry(NamedTuple):
 
 
 @collective
-def cell_geometry(data: AnyDataSet) -> Any:
+def cell_geometry(data: AnyDataSet) -> CellGeometry:
     """Measure each cell.
 
     Returns:
