@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from tack.algorithms.tiles import ceil_div
 from tack.extras import require
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ _SPIN = 1e-4
 
 class _Step(enum.IntEnum):
     END = 0
-    HIGHEST = 1
+    ALL_REDUCE = 1
     ALLGATHER = 2
     EXCHANGE = 3
 
@@ -38,12 +39,12 @@ def rank_and_size(comm: Any) -> tuple[int, int]:
 
 def share(items: Sequence[T], rank: int, size: int) -> Sequence[T]:
     """A rank's run of the items. Rank 0 has the first."""
-    return items[-(-len(items) * rank // size) : -(-len(items) * (rank + 1) // size)]
+    return items[ceil_div(len(items) * rank, size) : ceil_div(len(items) * (rank + 1), size)]
 
 
 @contextmanager
 def together(comm: Any) -> Iterator[None]:
-    """An error on any rank within this block is raised on all: the lowest rank's."""
+    """An error on any rank within this context is raised on all: the lowest rank's."""
     if comm is None:
         yield
         return
@@ -68,7 +69,7 @@ def allgather(comm: Any, items: Sequence[T]) -> list[T]:
 
 def all_reduce_max(comm: Any, number: int) -> int:
     """The highest of the ranks' numbers, at a cost that hardly grows with how many they are."""
-    return number if comm is None else _check(comm, _Step.HIGHEST, number=number)
+    return number if comm is None else _check(comm, _Step.ALL_REDUCE, number=number)
 
 
 def exchange(comm: Any, outgoing: Mapping[int, T]) -> dict[int, T]:

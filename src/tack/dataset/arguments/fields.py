@@ -16,7 +16,7 @@ def called(field: str | Field) -> str:
 
 
 def field_with_basis(user: str, data: DataSet, given: str | Field) -> Field:
-    """One that has a value everywhere in the cells."""
+    """The given field, which must have a value everywhere in the cells."""
     field = data.fields.resolve(given)
     if not isinstance(field.space, H1 | L2 | Constant):
         raise ValueError(

@@ -14,7 +14,7 @@ from tack.algorithms.ids import id_type
 from tack.algorithms.search import count_under
 from tack.algorithms.selection import take
 from tack.arrays import Transform
-from tack.arrays.computed import ComputedArray
+from tack.arrays.computed import AnyArray, ComputedArray
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.arrays.reductions import numbers_in
 from tack.dataset.fields.sets import Set
@@ -35,7 +35,7 @@ class BoundaryValues(WriteOnce, ComputedArray):
 
     Attributes:
         faces: The faces that have a value, in rising order. Fields often share this array.
-        stored: The value of each. They are floats, also for a field of integers or truth values.
+        stored: Those faces' values, as floats even for a field of integers or truth values.
     """
 
     def __init__(self, faces: Array, stored: Array, num_faces: int) -> None:
@@ -43,8 +43,8 @@ class BoundaryValues(WriteOnce, ComputedArray):
         super().__init__(num_faces, stored.dtype, stored.device)
 
     @staticmethod
-    def among(values: Any) -> BoundaryValues:
-        """Those that are not NaN, of an element for each face."""
+    def among(values: AnyArray) -> BoundaryValues:
+        """The values that are not NaN, in an array with an element for each face."""
         if isinstance(values, BoundaryValues):
             return values
         faces = flagged(Transform(values, _is_number))
@@ -52,14 +52,14 @@ class BoundaryValues(WriteOnce, ComputedArray):
 
     @staticmethod
     def on_patches(patches: Mapping[Set, Any], mesh: Mesh, dtype: ElementType) -> BoundaryValues:
-        """From one value for each set of faces, or one for each member."""
-        parts = [_patch_values(*each, mesh, dtype) for each in patches.items()]
+        """Boundary values from one value for each set of faces, or one for each member."""
+        values = [_patch_values(*each, mesh, dtype) for each in patches.items()]
         faces = concat([patch.ids for patch in patches])
         order = argsort(faces)
         faces = take(faces, order)
         if (face := _repeated(faces)) >= 0:
             raise ValueError(f"boundary has two values for face {face}: its sets must not overlap")
-        return BoundaryValues(faces, take(concat(parts), order), mesh.count("faces"))
+        return BoundaryValues(faces, take(concat(values), order), mesh.count("faces"))
 
     def holding(self, stored: Array) -> BoundaryValues:
         """Other values on the same faces."""
@@ -105,18 +105,13 @@ def faces_of_any(boundaries: Sequence[BoundaryValues]) -> Array:
     return frozen(flagged(is_chosen))
 
 
-def on_faces(values: Any, boundary: BoundaryValues | None, faces: Faces, ids: Array) -> Array:
+def on_faces(values: AnyArray, boundary: BoundaryValues | None, faces: Faces, ids: Array) -> Array:
     """A cell field on some faces: each one's boundary value, or else that of its cell."""
     if boundary is not None and boundary.faces is ids and boundary.dtype == values.dtype:
         return boundary.stored
     out = empty(len(ids), values.dtype, device=ids.device)
     _on_faces(values, boundary, faces, ids, out)
     return out
-
-
-def overwrite_with_numbers(values: Any, out: Array) -> None:
-    """Put these values in `out`, except those that are NaN."""
-    _put_numbers(values, out)
 
 
 def _patch_values(patch: Set, given: Any, mesh: Mesh, dtype: ElementType) -> Array:
@@ -170,14 +165,17 @@ def _overwrite_linked(links: RaggedArray, values: Array, out: Array) -> None:
 
 
 @kernel(lanes=1)
-def _put_numbers(values: Array, out: Array) -> None:
+def overwrite_with_numbers(values: AnyArray, out: Array) -> None:
+    """Put these values in `out`, except those that are NaN."""
     for i in range(len(out)):
         if _is_number(values[i]):
             out[i] = values[i]
 
 
 @kernel(lanes=1)
-def _on_faces(values: Array, boundary: Any, faces: Faces, ids: Array, out: Array) -> None:
+def _on_faces(
+    values: Array, boundary: BoundaryValues | None, faces: Faces, ids: Array, out: Array
+) -> None:
     for i in range(len(ids)):
         out[i] = values[faces.side(ids[i], 0)[0]]
         if boundary is not None and _is_number(boundary[ids[i]]):

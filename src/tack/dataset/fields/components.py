@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from tack import Array
 from tack.arrays import Strided
-from tack.arrays.computed import ComputedArray
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.field import Field
 
 VELOCITY = "velocity"
@@ -51,7 +51,7 @@ def component_of(field: Field, place: int) -> Field:
     """A copy of one component, which is counted by rows."""
     type = field.values.dtype
 
-    def taken(values: Array | ComputedArray) -> Array:
+    def taken(values: AnyArray) -> Array:
         numbers = values._stored()._flattened()
         return Strided(numbers, type.size, start=min(place, len(numbers)), size=len(values)).copy()
 

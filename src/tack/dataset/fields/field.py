@@ -80,9 +80,10 @@ class Field(Viewed):
         return np.asarray(self._values, dtype)
 
     def __repr__(self) -> str:
-        return f"Field({self.values.dtype} on {self._space!r}{self._boundary_words()})"
+        return f"Field({self.values.dtype} on {self._space!r}{self.boundary_text()})"
 
-    def _boundary_words(self) -> str:
+    def boundary_text(self) -> str:
+        """The words that a description adds for boundary values, if there are any."""
         count = 0 if self.sparse_boundary is None else len(self.sparse_boundary.faces)
         return f" and {count:,} boundary faces" * bool(count)
 
@@ -99,6 +100,7 @@ class Field(Viewed):
         return Field(space, function(self._values), boundary=boundary)
 
     def astype(self, dtype: ElementType) -> Field:
+        """The field with its values in another type."""
         return Field(self._space, self._values.astype(dtype), boundary=self.sparse_boundary)
 
     def stored_boundary_values(self) -> Array:
@@ -131,6 +133,7 @@ class Field(Viewed):
         return found if found.dtype == dtype else found.holding(found.stored.astype(dtype))
 
     def view(self, entities: Any) -> Any:
+        """The field as a kernel that visits these entities gets it."""
         return self._space.view(self._values, entities)
 
 
@@ -155,11 +158,9 @@ def _from_host(values: Any, device: Device) -> Array:
     """Python's floats keep all their digits, which map coordinates and times need."""
     given = numbers(values)
     is_wide = given.dtype == np.float64 and not hasattr(values, "dtype")
-    return (
-        array(given, widest_float(device), device=device)
-        if is_wide
-        else array(values, device=device)
-    )
+    if is_wide:
+        return array(given, widest_float(device), device=device)
+    return array(values, device=device)
 
 
 def as_elements(values: Any, count: int, grid: tuple[int, ...], device: Device) -> Any:

@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 
 from tack import Array, device_class, empty, func, kernel, ndindex, vec2, vec3, zeros
 from tack.arrays import CartesianProduct, UniformCoordinates
+from tack.arrays.computed import AnyArray
 from tack.arrays.reductions import numbers_in
 from tack.dataset.fields.field import Field
 from tack.dataset.shapes import Shape
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.topology.ragged import RaggedArray
+from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import view_of
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.vectors import difference, duals, frame, near_unit, outer
@@ -36,7 +38,7 @@ def mean_corner_gradients(field: Field, in_cells: Array) -> Array:
     return out
 
 
-def central_differences(mesh: Mesh, values: Any, dtype: ElementType) -> Array | None:
+def central_differences(mesh: Mesh, values: AnyArray, dtype: ElementType) -> Array | None:
     """The gradients at a grid's points, or None if the grid is collapsed somewhere."""
     grid: Any = mesh.topology
     out = empty(grid.point_dims[::-1], dtype, device=grid.device)
@@ -49,7 +51,7 @@ class _Corners:
     """A shape's tables for gradients at its corners.
 
     Attributes:
-        NEIGHBOURS: Those along each corner's edges, or itself at an apex, which has too many.
+        NEIGHBOURS: The corners along each corner's edges. An apex has too many, and lists itself.
         PLACES: Each corner's parametric coordinates.
         HAS_ONE_GRADIENT: Whether a linear field's gradient is the same in the whole cell.
     """
@@ -86,7 +88,7 @@ def _gradient_from_slopes(tangents: Any, slopes: Any) -> tuple[Any, Any]:
 
 
 @func
-def _at_corner(cells: Any, u: Any, corners: Any, c: int, p: int) -> tuple[Any, Any]:
+def _at_corner(cells: CellView, u: Any, corners: type[_Corners], c: int, p: int) -> tuple[Any, Any]:
     j = cells.points.find(c, p)
     if u.basis.ORDER == cells.geometry.basis.ORDER == 1:
         others = tuple(corners.NEIGHBOURS[j][axis] for axis in range(cells.dimension))
@@ -101,11 +103,11 @@ def _at_corner(cells: Any, u: Any, corners: Any, c: int, p: int) -> tuple[Any, A
 
 @kernel(lanes=1)
 def _add_corners(
-    cells: Any,
+    cells: CellView,
     u: Any,
-    corners: Any,
+    corners: type[_Corners],
     links: RaggedArray,
-    types: Any,
+    types: Array | None,
     in_cells: Array,
     tallies: Array,
     out: Array,

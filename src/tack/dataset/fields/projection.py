@@ -38,7 +38,7 @@ def _values_in(target: Space, field: Field) -> Any:
     source, values, mesh = field.space, field.values, target.mesh
     type, points = float_type(values.dtype), H1(mesh)
     if isinstance(source, SideTraces):
-        return projected(Field(L2(mesh), source._at_corners(values)), target).values
+        return projected(Field(L2(mesh), source.at_corners(values)), target).values
     if isinstance(source, Values) and isinstance(target, Constant):
         return mean_over(source.cell_dofs(), values)
     if isinstance(source, Values):
@@ -48,7 +48,7 @@ def _values_in(target: Space, field: Field) -> Any:
         return mesh.topology.mean_at_points(values)
     if isinstance(source, H1) and target == points:
         return array(values[: points.size], type)
-    out = target._sample(field, type)
+    out = target.sample(field, type)
     if isinstance(source, H1) and isinstance(target, H1):
         # A point that no cell uses has a value too.
         out[: points.size] = values

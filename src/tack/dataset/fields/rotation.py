@@ -14,6 +14,7 @@ import numpy as np
 import numpy.typing as npt
 
 from tack import Array, empty, kernel, vec
+from tack.arrays.computed import AnyArray
 from tack.arrays.reductions import numbers_in
 from tack.dataset.topology.averaging import float_type
 from tack.dataset.views.vectors import length, unit
@@ -38,7 +39,7 @@ _IN_SPACE = {(2,): (3,), (4,): (6,), (2, 2): (3, 3)}
 
 _ROUNDING = 1e-14
 
-# Each is searched for in a name's `_words`.
+# Each pattern is searched for in a name's `_words`.
 _NO_DIRECTION = re.compile(
     r"^(?!.*grad).*(rgba?|colou?rs?|\b(t|tex|texture) ?coord\w*|eigenvalues|principal.* values)\b"
 )
@@ -47,11 +48,11 @@ _NORMAL = re.compile(r"normals?( vectors?)?$")
 _AXIAL = re.compile(r"\b(vorticity|curl)\b")
 
 
-def can_turn(values: Any) -> bool:
+def can_turn(values: AnyArray) -> bool:
     return values.dtype.shape in _LAYOUTS
 
 
-def seems_directed(name: str, values: Any) -> bool:
+def seems_directed(name: str, values: AnyArray) -> bool:
     """Whether a field is taken for vectors or tensors when nobody has said."""
     words = _words(name)
     if values.dtype.shape == (4,) and not _TENSOR.search(words):
@@ -59,7 +60,7 @@ def seems_directed(name: str, values: Any) -> bool:
     return can_turn(values) and values.dtype.scalar.is_float and not _NO_DIRECTION.search(words)
 
 
-def turned(name: str, values: Any, linear: Matrix) -> Any:
+def turned(name: str, values: AnyArray, linear: Matrix) -> AnyArray:
     """A field's values on a mesh that a 3×3 matrix has mapped."""
     shape, rotation = values.dtype.shape, _rotation_in(linear)
     handedness = np.sign(np.linalg.det(rotation))
@@ -94,7 +95,7 @@ def _rotation_in(linear: Matrix) -> Matrix:
     return np.asarray(left @ right)
 
 
-def _mapped(values: Any, matrix: Matrix) -> Any:
+def _mapped(values: AnyArray, matrix: Matrix) -> AnyArray:
     """`matrix @ v` of vectors, and `matrix @ t @ matrix.T` of tensors."""
     shape = values.dtype.shape
     leaves_plane = abs(matrix[2, :2]).max() > _ROUNDING

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from tack import Array, empty, kernel
+from tack.arrays.computed import AnyArray
 from tack.dataset.topology.averaging import mean_over
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
-from tack.dataset.topology.sub_entities import sub_entities
+from tack.dataset.topology.sub_entities import SubEntities, sub_entities
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.fields import NodalOnCells
 from tack.dataset.views.launch import PerShape, Viewed, launch
@@ -22,22 +23,24 @@ class Geometry(Viewed):
     def __init__(self, mesh: Mesh) -> None:
         self.mesh = mesh
 
-    def view(self, entities: CellView) -> Any:
+    def view(self, entities: CellView) -> NodalOnCells:
         mesh = self.mesh
         return NodalOnCells(mesh.nodes, mesh.cell_nodes(mesh.order), mesh.order, entities, mesh)
 
 
-def in_cells(mesh: Mesh, source: Viewed, dtype: ElementType, sites: str, offsets: Any) -> Array:
+def in_cells(
+    mesh: Mesh, source: Viewed, dtype: ElementType, sites: str, offsets: AnyArray
+) -> Array:
     """What each cell sees, from its place in `offsets` on.
 
-    `sites` is "mean", "corners", or a kind of part whose middles are wanted.
+    `sites` is "mean", "corners", or a kind of sub-entity whose middles are wanted.
     """
     out = empty(offsets[-1], dtype, device=mesh.topology.device)
     if sites in ("mean", "corners"):
         launch(_means if sites == "mean" else _corners, mesh, "cells", source, offsets, out)
     else:
-        parts = PerShape(lambda shape: sub_entities(mesh.topology, sites, shape))
-        launch(_middles, mesh, "cells", source, parts, offsets, out)
+        entities = PerShape(lambda shape: sub_entities(mesh.topology, sites, shape))
+        launch(_middles, mesh, "cells", source, entities, offsets, out)
     return out
 
 
@@ -60,7 +63,7 @@ def _corners(cells: CellView, u: Any, offsets: Array, out: Array) -> None:
 
 
 @kernel(lanes=1)
-def _middles(cells: CellView, u: Any, parts: Any, offsets: Array, out: Array) -> None:
+def _middles(cells: CellView, u: Any, entities: SubEntities, offsets: Array, out: Array) -> None:
     for c in cells:
-        for k in range(parts.count(c)):
-            out[offsets[c] + k] = u.entity_value(c, parts, k)
+        for k in range(entities.count(c)):
+            out[offsets[c] + k] = u.entity_value(c, entities, k)

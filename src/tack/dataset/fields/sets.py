@@ -52,13 +52,14 @@ class Set(WriteOnce):
 
     @classmethod
     def unchecked(cls, mesh: Mesh, on: str, ids: Array, sides: Array | None = None) -> Self:
+        """A set of ids that are known to be in range, rising and distinct."""
         chosen = cls.__new__(cls)
         chosen.mesh, chosen.on, chosen.ids, chosen.sides = mesh, on, frozen(ids), frozen(sides)
         return chosen
 
     @classmethod
     def of_signs(cls, mesh: Mesh, signs: Array) -> Self:
-        """The inverse of `_signs`."""
+        """The set of faces whose `signs` these are."""
         ids = flagged(signs)
         sides = empty(len(ids), u8, device=ids.device)
         _find_sides(signs, ids, sides)
@@ -96,6 +97,7 @@ class Set(WriteOnce):
         return f"Set({len(self):,} {self.on})"
 
     def mask(self) -> Array:
+        """A flag for each of the mesh's points, cells or faces, which is 1 for a member."""
         return mask_of(self.ids, self.mesh.count(self.on))
 
     def signs(self) -> Array:

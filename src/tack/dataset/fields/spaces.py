@@ -14,6 +14,7 @@ from tack.arrays.frozen import WriteOnce, frozen
 from tack.dataset.fields import sampling
 from tack.dataset.shapes.elements import ORDERS
 from tack.dataset.topology.base import Topology
+from tack.dataset.topology.faces import Edges, Faces
 from tack.dataset.topology.nodes import check_fixed
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows, ranges
 from tack.dataset.topology.sub_entities import sub_entities
@@ -60,7 +61,7 @@ class Space(WriteOnce):
 
     @property
     def topology(self) -> Topology:
-        """The cells that it is on."""
+        """The cells that the space is on."""
         return self.mesh.topology
 
     def positions(self) -> npt.NDArray[Any]:
@@ -68,7 +69,7 @@ class Space(WriteOnce):
         return np.asarray(self.device_positions())
 
     def cell_dofs(self) -> RaggedArray:
-        """The places among a field's values of those that each cell has, in VTK's node order."""
+        """The indices of each cell's values among a field's, in VTK's node order."""
         raise NotImplementedError
 
     def __eq__(self, other: object) -> bool:
@@ -84,7 +85,7 @@ class Space(WriteOnce):
 
     @property
     def kind(self) -> tuple[Any, ...]:
-        """What tells it from the other spaces of a mesh."""
+        """What tells this space from the other spaces of a mesh."""
         return type(self), *self._options
 
     def on_mesh(self, data: HasMesh | Mesh) -> Self:
@@ -92,10 +93,10 @@ class Space(WriteOnce):
         return type(self)(data, *self._options)
 
     def device_positions(self) -> Any:
-        geometry = sampling.Geometry(self.mesh)
-        return self._sample(geometry, self.mesh.nodes.dtype)
+        """Where each value sits, on the mesh's device."""
+        return self.sample(sampling.Geometry(self.mesh), self.mesh.nodes.dtype)
 
-    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+    def sample(self, source: Viewed, dtype: ElementType) -> Array:
         """A field that has a basis, where this space's values sit."""
         raise NotImplementedError
 
@@ -150,7 +151,7 @@ class H1(_Lagrange):
         positions[: mesh.num_points] = mesh.points
         return positions
 
-    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+    def sample(self, source: Viewed, dtype: ElementType) -> Array:
         return sampling.shared(self._sample_in_cells(source, dtype), self.cell_dofs(), self.size)
 
     def view(self, values: Any, entities: Entities) -> Any:
@@ -181,7 +182,7 @@ class L2(_Lagrange):
     def cell_dofs(self) -> RaggedArray:
         return ranges(self.offsets, self.size)
 
-    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+    def sample(self, source: Viewed, dtype: ElementType) -> Array:
         return self._sample_in_cells(source, dtype)
 
     def view(self, values: Any, entities: Entities) -> Any:
@@ -208,7 +209,7 @@ class Constant(Space):
         ids = CountingArray(self.size, dtype=id_type(self.size), device=self.topology.device)
         return fixed_rows(ids, 1)
 
-    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+    def sample(self, source: Viewed, dtype: ElementType) -> Array:
         return sampling.in_cells(self.mesh, source, dtype, "mean", self.cell_dofs().offsets)
 
     def view(self, values: Any, entities: Entities) -> Any:
@@ -240,14 +241,14 @@ class Values(Space):
         self.entities, self.size = on, self.mesh.count(on)
 
     def cell_dofs(self) -> RaggedArray:
-        return self.entity_points.of_cells  # type: ignore[no-any-return]
+        return self.entity_points.of_cells
 
     @property
-    def entity_points(self) -> Any:
+    def entity_points(self) -> Faces | Edges:
         """The points of each face or edge."""
         return self.topology.faces if self.on == "faces" else self.topology.edges
 
-    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+    def sample(self, source: Viewed, dtype: ElementType) -> Array:
         dofs = self.cell_dofs().packed()
         seen = sampling.in_cells(self.mesh, source, dtype, self.on, dofs.offsets)
         return sampling.shared(seen, dofs, self.size)

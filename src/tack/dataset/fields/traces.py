@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from tack import Array, empty, kernel, zeros
+from tack.arrays.computed import AnyArray
 from tack.arrays.frozen import frozen
 from tack.dataset.fields.spaces import HasMesh, Space
 from tack.dataset.topology.averaging import float_type
@@ -46,18 +47,18 @@ class SideTraces(Space):
         launch(_list_dofs, self.mesh, "cells", self.offsets, dofs)
         return dofs
 
-    def device_positions(self) -> Any:
+    def device_positions(self) -> Array:
         out = empty(self.size, self.mesh.nodes.dtype, device=self.topology.device)
         launch(_place, self.mesh, "faces", self.offsets, out)
         return out
 
-    def _sample(self, source: Viewed, dtype: ElementType) -> Array:
+    def sample(self, source: Viewed, dtype: ElementType) -> Array:
         out = empty(self.size, dtype, device=self.topology.device)
         launch(_trace, self.mesh, "faces", source, self.offsets, out)
         return out
 
-    def _at_corners(self, values: Any) -> Array:
-        """As values in `L2`: at each corner of a cell, the mean over its faces there."""
+    def at_corners(self, values: AnyArray) -> Array:
+        """The traces as values in `L2`: at each corner of a cell, the mean over its faces there."""
         size, device = len(self.topology.connectivity), self.topology.device
         out, counts = (zeros(size, t, device=device) for t in (float_type(values.dtype), i32))
         launch(_gather, self.mesh, "cells", values, self.cell_dofs(), counts, out)
@@ -85,7 +86,7 @@ def _count_in_cells(cells: CellView, counts: Array) -> None:
 
 
 @kernel(lanes=1)
-def _list_dofs(cells: Any, offsets: Array, dofs: CSR) -> None:
+def _list_dofs(cells: CellView, offsets: Array, dofs: CSR) -> None:
     for c in cells:
         place = dofs.start(c)
         for k in range(cells.num_faces(c)):

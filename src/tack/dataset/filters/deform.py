@@ -81,7 +81,7 @@ def warp(
         moved = _displaced(operands, type)
     data.geometry = Field(space, moved)
     scale = operands[-1]
-    data._motions += (scale,) if scale else ()
+    data.motions += (scale,) if scale else ()
     return data
 
 
@@ -173,7 +173,7 @@ def transform(
         moved = empty(len(nodes), type, device=data.device)
         _apply_matrix(data.mesh.nodes, tuple(map(tuple, linear.tolist())), before, after, moved)
     data.geometry = Field(data.geometry.space, moved)
-    data._motions += (given.tobytes(),) if (given != np.eye(*given.shape)).any() else ()
+    data.motions += (given.tobytes(),) if (given != np.eye(*given.shape)).any() else ()
     dimensions = _mirrored_dimensions(linear, whole)
     return mirrored(FieldSelection(data), dimensions) if dimensions else data
 

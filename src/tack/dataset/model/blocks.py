@@ -1,4 +1,4 @@
-"""The named blocks of a dataset, which say what its parts are, and not how it is partitioned."""
+"""The named blocks of a dataset, which do not depend on how it is partitioned."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Calls that all ranks make, and giving each piece its own part of their arguments."""
+"""Calls that all ranks make, and giving each piece its own items of their arguments."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ AnyDataSet = DataSet | PartitionedDataSet
 
 
 def collective(function: Callable[P, R]) -> Callable[P, R]:
-    """If it is given pieces or a `comm`, an error on any of their ranks is raised on all."""
+    """A decorator: in a call with pieces or a `comm`, an error on any rank is raised on all."""
 
     @functools.wraps(function)
     def on_all_ranks(*args: P.args, **options: P.kwargs) -> R:
@@ -31,7 +31,7 @@ def collective(function: Callable[P, R]) -> Callable[P, R]:
 
 
 class Arguments(NamedTuple):
-    """Those of a call, after the dataset."""
+    """The arguments of a call, after the dataset."""
 
     args: Sequence[Any]
     options: Mapping[str, Any]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import html
 import itertools
@@ -39,7 +38,7 @@ class DataSet:
         sets: By name: a `Set`, or its `on` and `ids` as a pair.
 
     Attributes:
-        name: That of a block in a file. Pieces with different names are separate bodies.
+        name: The name of a block in a file. Pieces with different names are separate bodies.
         metadata: A dict of the values that belong to the whole dataset, such as "time".
 
     >>> import tack.dataset as td
@@ -65,12 +64,13 @@ class DataSet:
     ) -> None:
         self.mesh, self._fields, self._sets = mesh, Fields(mesh), Sets(mesh)
         self._ghosts, self._global_ids = Ghosts(mesh), GlobalIds(mesh)
-        self._fields.update(fields or {})
-        self._sets.update(sets or {})
+        for members, given in ((self._fields, fields), (self._sets, sets)):
+            if given:
+                members.update(given)
         self.metadata: dict[str, Any] = {}
         self.name = ""
-        # The motions that made it, which tell it from other copies with the same global ids.
-        self._motions: tuple[Any, ...] = ()
+        # The motions that made this dataset, which tell it from copies with the same global ids.
+        self.motions: tuple[Any, ...] = ()
 
     @property
     def topology(self) -> Topology:
@@ -101,12 +101,12 @@ class DataSet:
 
     @property
     def ghosts(self) -> Ghosts:
-        """`ghosts.points` and `ghosts.cells` flag the copies of other pieces', or are None."""
+        """`ghosts.points` and `ghosts.cells` flag duplicate and hidden ones, or are None."""
         return self._ghosts
 
     @property
     def global_ids(self) -> GlobalIds:
-        """`global_ids.points` and `global_ids.cells` number them in all pieces, or are None."""
+        """`global_ids.points` and `global_ids.cells` are ids across all pieces, or are None."""
         return self._global_ids
 
     @property
@@ -151,7 +151,9 @@ class DataSet:
             return self
         mesh = self.mesh
         nodes = moved("the geometry", mesh.nodes, place)
-        copy = DataSet._of(Mesh(self.topology.to_device(place), nodes, mesh.num_points, mesh.order))
+        copy = DataSet.of_mesh(
+            Mesh(self.topology.to_device(place), nodes, mesh.num_points, mesh.order)
+        )
         for name, field in self.fields.items():
             move = functools.partial(moved, repr(name), device=place)
             copy.fields[name] = field.transformed(move, field.space.on_mesh(copy))
@@ -167,13 +169,14 @@ class DataSet:
         return self.with_members(self.fields, self.sets)
 
     def __repr__(self) -> str:
-        return "\n".join([self._summary(), *(f"  {n}: {what}" for n, what in self._contents())])
+        return "\n".join([self._summary(), *(f"  {n}: {what}" for n, what in self.contents())])
 
     def _repr_html_(self) -> str:
-        return html_table(self._summary(), self._contents())
+        return html_table(self._summary(), self.contents())
 
     @classmethod
-    def _of(cls, mesh: Mesh) -> DataSet:
+    def of_mesh(cls, mesh: Mesh) -> DataSet:
+        """A dataset with no members, on the same topology and nodes as a mesh."""
         return cls(mesh.topology, Field(H1(mesh, mesh.order), mesh.nodes))
 
     def with_members(
@@ -181,14 +184,15 @@ class DataSet:
     ) -> DataSet:
         """The same mesh, ghosts and ids, with these members alone."""
         copy = DataSet.__new__(DataSet)
-        copy._hold(dataclasses.replace(self.mesh), fields, sets)
-        copy.ghosts._copy(self.ghosts)
+        copy._hold(Mesh(**vars(self.mesh)), fields, sets)
+        copy.ghosts.share(self.ghosts)
         for on in ("points", "cells"):
             copy.global_ids.share(self.global_ids, on)
         return copy.named_as(self)
 
     def named_as(self, other: DataSet) -> DataSet:
-        self.name, self.metadata, self._motions = other.name, dict(other.metadata), other._motions
+        """This dataset, after taking another's name, metadata and motions."""
+        self.name, self.metadata, self.motions = other.name, dict(other.metadata), other.motions
         return self
 
     def _listings(self, /, *args: Any, **options: Any) -> list[str]:
@@ -202,9 +206,10 @@ class DataSet:
         size = f"{self.num_points:,} points and {self.num_cells:,} {self._cells()} cells"
         return f"DataSet{name} of {size} on {self.device}"
 
-    def _contents(self) -> list[tuple[str, str]]:
+    def contents(self) -> list[tuple[str, str]]:
+        """The name and a description of each field and set."""
         fields = [
-            (name, f"{field.values.dtype} on {field.space.entities}{field._boundary_words()}")
+            (name, f"{field.values.dtype} on {field.space.entities}{field.boundary_text()}")
             for name, field in self.fields.items()
         ]
         return fields + [(name, f"a set of {len(s):,} {s.on}") for name, s in self.sets.items()]

@@ -33,10 +33,10 @@ def for_each(
         data: The mesh.
         domain: What to visit: one of those four words, a `Set`, or a set's name.
         *args: The kernel's other arguments.
-        dimension: Visit only the cells that have this one.
+        dimension: Visit only the cells of this dimension.
 
     Returns:
-        What each launch returned, such as its part of a sum.
+        What each launch returned, such as a partial sum.
 
     >>> import tack.dataset as td
     >>> @tack.kernel

@@ -32,7 +32,7 @@ class Ghosts:
     in VTK, a hidden point hides its cells, so `cells` has those flagged too.
 
     Attributes:
-        points, cells: A byte for each, or None. Assign to them to set the flags.
+        points, cells: A byte for each point or cell, or None. Assign to them to set the flags.
     """
 
     __slots__ = ("_cells", "_given_cells", "_is_settled", "_points", "mesh")
@@ -46,6 +46,7 @@ class Ghosts:
 
     @property
     def points(self) -> Array | None:
+        """The points' flags, or None."""
         return self._points
 
     @points.setter
@@ -55,6 +56,7 @@ class Ghosts:
 
     @property
     def cells(self) -> Array | None:
+        """The cells' flags, or None."""
         if not self._is_settled:
             self._cells = blanked(self._given_cells, self._points, self.mesh)
             self._is_settled = True
@@ -71,12 +73,13 @@ class Ghosts:
     def __repr__(self) -> str:
         return f"Ghosts(points={self.points!r}, cells={self.cells!r})"
 
-    def _copy(self, other: Ghosts) -> None:
+    def share(self, other: Ghosts) -> None:
         """Take the flags of another dataset on the same mesh."""
         self._points, self._given_cells = other._points, other._given_cells
         self._cells, self._is_settled = other.cells, True
 
     def is_owned(self, on: str) -> ComputedArray | None:
+        """A mask of the points or cells that are owned, or None if there are no flags."""
         flags = getattr(self, on, None)
         return None if flags is None else _Lacks(flags, _NOT_OWNED[on])
 
@@ -86,23 +89,25 @@ class Ghosts:
         return None if mask is None else flagged(mask)
 
     def num_owned(self, on: str) -> int:
+        """How many points or cells are owned."""
         return self._num_lacking(on, _NOT_OWNED[on])
 
     def num_original(self, on: str) -> int:
+        """How many points or cells are no duplicates."""
         return self._num_lacking(on, DUPLICATE)
 
     def _num_lacking(self, on: str, bits: int) -> int:
         if isinstance(flags := getattr(self, on), OutsideOf):
-            return flags.window.size
+            return flags.extent.size
         return self.mesh.count(on) if flags is None else int(_Lacks(flags, bits).sum())
 
     def is_original(self, on: str) -> ComputedArray | None:
-        """Whether each is no duplicate, hidden or not. It is None if all are."""
+        """A mask of the points or cells that are no duplicates, or None if that is all."""
         has_none = self.num_original(on) == self.mesh.count(on)
         return None if has_none else _Lacks(getattr(self, on), DUPLICATE)
 
     def duplicates(self, on: str) -> Array:
-        """The ids of those that are."""
+        """The ids of the points or cells that are duplicates."""
         is_own, device = self.is_original(on), self.mesh.topology.device
         return flagged(empty(0, u8, device=device) if is_own is None else Equals(is_own, 0))
 
@@ -132,7 +137,7 @@ def blanked(cells: Array | None, nodes: Array | None, mesh: Mesh, order: int = 1
 
 
 def original_extent(data: Any, on: str) -> Extent | None:
-    """The points or cells of a grid that are no duplicates, if they are a window."""
+    """The points or cells of a grid that are no duplicates, if they are a box."""
     if not data.num_points:
         return Extent.of((0, 0, 0))
     if (grid := data.topology.grid) is None:
@@ -141,29 +146,29 @@ def original_extent(data: Any, on: str) -> Extent | None:
     if flags is None:
         return Extent.of(dims)
     if isinstance(flags, OutsideOf) and flags.dims == dims:
-        return flags.window
+        return flags.extent
     first, stop, count = _span_of_originals(flags, dims)
-    window = Extent.between(first, stop) if count else Extent.of((0, 0, 0))
-    return window if window.size == count else None
+    extent = Extent.between(first, stop) if count else Extent.of((0, 0, 0))
+    return extent if extent.size == count else None
 
 
 class OutsideOf(ComputedArray):
-    """The flags of a grid of `dims` in which all but a window are duplicates."""
+    """The flags of a grid of `dims` in which all but an extent are duplicates."""
 
-    def __init__(self, window: Extent, dims: Sequence[int], device: Device) -> None:
+    def __init__(self, extent: Extent, dims: Sequence[int], device: Device) -> None:
         super().__init__(math.prod(dims), u8, device)
-        self.first, self.stop, self.dims = *window, tuple(dims)
+        self.first, self.stop, self.dims = *extent, tuple(dims)
 
     @property
-    def window(self) -> Extent:
+    def extent(self) -> Extent:
         return Extent(self.first, self.stop)
 
     def originals(self) -> Places:
         (nx, ny, _), layers = self.dims, range(self.first[2], self.stop[2])
-        if self.window.dims[:2] == (nx, ny):
+        if self.extent.dims[:2] == (nx, ny):
             run = Extent.between((nx * ny * layers.start, 0, 0), (nx * ny * layers.stop, 1, 1))
             return Within(run, (self.size, 1, 1))
-        sheet = OutsideOf(self.window.with_range(2, 0, 1), (nx, ny, 1), self.device)
+        sheet = OutsideOf(self.extent.with_range(2, 0, 1), (nx, ny, 1), self.device)
         return MaskedLayers(layers, sheet.copy())
 
     @func
@@ -193,7 +198,7 @@ def _without_duplicates(flags: Array, rest: Array) -> int:
 
 @kernel(lanes=1)
 def _hide_cells(cell_nodes: RaggedArray, nodes: Array, flags: Array) -> Any:
-    """Gives how many were not hidden before."""
+    """Give the number of cells that were not hidden before."""
     count = i64(0)
     for c in range(len(flags)):
         for j in range(cell_nodes.count(c)):

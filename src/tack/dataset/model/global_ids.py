@@ -20,7 +20,7 @@ class GlobalIds:
     """The numbers that a piece's points and cells have in all pieces. It is true if it has any.
 
     Attributes:
-        points, cells: An i64 for each, or None. Assign to them to set the ids.
+        points, cells: An i64 for each point or cell, or None. Assign to them to set the ids.
     """
 
     __slots__ = ("_held", "mesh")
@@ -31,6 +31,7 @@ class GlobalIds:
 
     @property
     def points(self) -> Any:
+        """The points' ids, or None."""
         return self._get("points")
 
     @points.setter
@@ -39,6 +40,7 @@ class GlobalIds:
 
     @property
     def cells(self) -> Any:
+        """The cells' ids, or None."""
         return self._get("cells")
 
     @cells.setter
@@ -55,6 +57,7 @@ class GlobalIds:
         return None, {"mesh": self.mesh, "_held": {on: self._get(on) for on in self._held}}
 
     def has(self, on: str) -> bool:
+        """Whether the "points" or "cells" have ids, without making deferred ones."""
         return self._held[on] is not None
 
     def as_held(self, on: str) -> Any:
@@ -66,7 +69,7 @@ class GlobalIds:
         self._held[on] = other.as_held(on)
 
     def defer(self, on: str, make: Callable[[], Any]) -> None:
-        """Have them made when they are first read, which for most surfaces is never."""
+        """Have the ids made when they are first read, which for most surfaces is never."""
         self._held[on] = functools.cache(make)
 
     def _get(self, on: str) -> Any:

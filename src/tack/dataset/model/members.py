@@ -135,9 +135,8 @@ class Fields(_Members[Field]):
         origins = [field for field in held.values() if field.values is member]
         origins += [held[name]] if name in held else []
         others = [H1(mesh, mesh.order), *(field.space for field in held.values())]
-        others += [Values(mesh, "faces") for f in held.values() if f.sparse_boundary is not None][
-            :1
-        ]
+        if any(field.sparse_boundary is not None for field in held.values()):
+            others.append(Values(mesh, "faces"))
         # Values go back where they came from, or else on the points or cells if they fit those.
         for spaces in ([f.space for f in origins[:1]], [H1(mesh), Constant(mesh)], others):
             fitting = [space for space in dict.fromkeys(spaces) if fits(shape, space)]

@@ -37,10 +37,10 @@ class PartitionedDataSet:
 
     Attributes:
         fields: By name, a field for each piece. Assign what a filter returned to add one.
-        sets: The same for sets.
-        num_pieces: How many there are on all ranks. They are numbered in the order of the ranks.
-        num_cells: How many are not flagged as ghosts, over all ranks.
-        num_points: The same. A point on a seam counts once for each piece that does not flag it.
+        sets: By name, a set for each piece.
+        num_pieces: The number of pieces on all ranks. They are numbered in the ranks' order.
+        num_cells: How many cells are not flagged as ghosts, over all ranks.
+        num_points: The number of points. One on a seam counts in each piece that does not flag it.
         metadata: A dict of the values that belong to the whole dataset.
 
     >>> import tack.dataset as td
@@ -56,18 +56,16 @@ class PartitionedDataSet:
                 if not isinstance(piece, DataSet):
                     raise TypeError(f"piece {index} must be a DataSet, not {type(piece).__name__}")
             owned = [sum(p.ghosts.num_owned(on) for p in self) for on in ("points", "cells")]
-            motions = {piece._motions for piece in self if piece.num_points}
+            motions = {piece.motions for piece in self if piece.num_points}
             told = self.allgather([(len(self), *owned, motions)])
         counts, points, cells, motions_by_rank = zip(*told, strict=True)
         if len(set().union(*motions_by_rank)) > 1:
             self.pieces = tuple(map(_without_ids, self.pieces))
-        self._firsts = list(itertools.accumulate(counts, initial=0))
+        self.first_pieces = list(itertools.accumulate(counts, initial=0))
         self.num_pieces, self.num_points, self.num_cells = sum(counts), sum(points), sum(cells)
         self._memory: dict[str, tuple[Any, Any]] = {}
-        self.fields, self.sets = (
-            _PerPieceMembers(self.pieces, "field"),
-            _PerPieceMembers(self.pieces, "set"),
-        )
+        self.fields = _PerPieceMembers(self.pieces, "field")
+        self.sets = _PerPieceMembers(self.pieces, "set")
         self.metadata: dict[str, Any] = {}
         self.name = ""
 
@@ -125,22 +123,24 @@ class PartitionedDataSet:
         return f"PartitionedDataSet{name} of {self.num_pieces:,} pieces{here} with {size}"
 
     def _contents(self) -> list[tuple[str, str]]:
-        rows = {name: what for piece in reversed(self.pieces) for name, what in piece._contents()}
+        rows = {name: what for piece in reversed(self.pieces) for name, what in piece.contents()}
         for name, sets in self.sets.items():
             held = [each for each in sets if each is not None]
             rows[name] = f"a set of {sum(map(len, held)):,} {held[0].on}"
         return [(name, rows[name]) for name in dict.fromkeys([*self.fields, *self.sets])]
 
     def per_piece(self, make: Callable[[DataSet], Any]) -> PerPiece:
+        """`make(piece)` for each of this rank's pieces."""
         return PerPiece(map(make, self.pieces))
 
     @property
     def piece_numbers(self) -> range:
-        """Those of this rank's pieces among all."""
+        """The numbers of this rank's pieces among all pieces."""
         rank = rank_and_size(self.comm)[0]
-        return range(self._firsts[rank], self._firsts[rank + 1])
+        return range(self.first_pieces[rank], self.first_pieces[rank + 1])
 
     def gather(self, make: Callable[[DataSet], T]) -> list[T]:
+        """`make(piece)` for the pieces of all ranks. It is collective."""
         with together(self.comm):
             return self.allgather([make(piece) for piece in self])
 
@@ -149,11 +149,12 @@ class PartitionedDataSet:
         return allgather(self.comm, local)
 
     def with_pieces(self, pieces: Iterable[DataSet]) -> PartitionedDataSet:
+        """A dataset of other pieces, with the same ranks, name and metadata. It is collective."""
         result = PartitionedDataSet(pieces, self.comm)
         result.name, result.metadata = self.name, dict(self.metadata)
         return result
 
-    def _kept(self, topic: str, causes: list[Any], make: Callable[[], T]) -> T:
+    def cached(self, topic: str, causes: list[Any], make: Callable[[], T]) -> T:
         """What the ranks make together, made anew once any rank has other `causes`."""
         held = self._memory.get(topic)
         if all_reduce_max(self.comm, not held or held[0] != causes):
@@ -162,12 +163,10 @@ class PartitionedDataSet:
         return self._memory[topic][1]  # type: ignore[no-any-return]
 
     def schema(self) -> Schema:
-        return self._kept(
-            "schema",
-            [cause for piece in self for cause in _form_of(piece)],
-            lambda: Schema.joining(
-                self.allgather([Schema(zip(self.piece_numbers, self, strict=True))])
-            ),
+        """The fields and sets that all pieces have among them. It is collective."""
+        causes = [cause for piece in self for cause in _form_of(piece)]
+        return self.cached(
+            "schema", causes, lambda: Schema.gathered(self.comm, self.piece_numbers, self)
         )
 
     def completed_pieces(self) -> list[DataSet]:

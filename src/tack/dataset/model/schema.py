@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from tack import Array, Device, full
@@ -16,6 +16,7 @@ from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Space
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.members import chosen_among
+from tack.dataset.ranks import allgather
 from tack.lang.types import ElementType, f32, f64, shaped
 from tack.runtime.devices import backend_of
 
@@ -72,7 +73,7 @@ class _Holder(NamedTuple):
 
 
 class Schema:
-    """Of some pieces, each after its number. Those with no points have a say only by themselves.
+    """The members of some pieces. A piece with no points decides only fields that no other has.
 
     Attributes:
         sets: What each set is on.
@@ -84,7 +85,7 @@ class Schema:
         blocks: The highest dimension among the pieces of each name.
     """
 
-    def __init__(self, pieces: Iterable[tuple[int, DataSet]] = ()) -> None:
+    def __init__(self) -> None:
         self._fields: dict[str, dict[Form, _Holder]] = {}
         self._of_empty: dict[str, Form] = {}
         self._common: set[str] | None = None
@@ -96,28 +97,30 @@ class Schema:
         self.lacks_ids = {"points": False, "cells": False}
         self.blocks: dict[str, int] = {}
         self.are_fixed = True
-        for number, piece in pieces:
-            self._add(number, piece)
 
     @staticmethod
-    def joining(parts: Sequence[Schema]) -> Schema:
-        whole = Schema()
-        for part in parts:
-            for name, forms in part._fields.items():
+    def gathered(comm: Any, numbers: range, pieces: Iterable[DataSet | None]) -> Schema:
+        """The schema of all ranks' pieces, which have these numbers. None stands for no piece."""
+        own, whole = Schema(), Schema()
+        for number, piece in zip(numbers, pieces, strict=True):
+            if piece is not None:
+                own._add(number, piece)
+        for other in allgather(comm, [own]):
+            for name, forms in other._fields.items():
                 for form, holder in forms.items():
                     whole._fields.setdefault(name, {}).setdefault(form, holder)
-            whole._of_empty = part._of_empty | whole._of_empty
-            whole.sets = whole.sets | part.sets | whole.sets
-            whole._geometry |= part._geometry
-            whole.with_boundary |= part.with_boundary
-            whole.with_sides |= part.with_sides
-            whole.kinds_of_sets |= part.kinds_of_sets
-            whole.lacks_ids = {on: x or part.lacks_ids[on] for on, x in whole.lacks_ids.items()}
-            whole.are_fixed &= part.are_fixed
-            for name, dimension in part.blocks.items():
+            whole._of_empty = other._of_empty | whole._of_empty
+            whole.sets = whole.sets | other.sets | whole.sets
+            whole._geometry |= other._geometry
+            whole.with_boundary |= other.with_boundary
+            whole.with_sides |= other.with_sides
+            whole.kinds_of_sets |= other.kinds_of_sets
+            whole.lacks_ids = {on: x or other.lacks_ids[on] for on, x in whole.lacks_ids.items()}
+            whole.are_fixed &= other.are_fixed
+            for name, dimension in other.blocks.items():
                 whole.blocks[name] = max(dimension, whole.blocks.get(name, 0))
-            if part._common is not None:
-                whole._keep_common(part._common)
+            if other._common is not None:
+                whole._keep_common(other._common)
         return whole
 
     @property
@@ -137,7 +140,7 @@ class Schema:
         return self._widest(self._geometry or {Form((H1, 1), shaped((3,), f32))})
 
     def __contains__(self, name: object) -> bool:
-        """Whether it names a field, or a component of one."""
+        """Whether the name is that of a field, or a component of one."""
         return self.owner(name) in self._fields or self.owner(name) in self._of_empty
 
     def owner(self, name: Any) -> Any:
@@ -149,7 +152,7 @@ class Schema:
         return found[0] if found and name not in fields else name
 
     def form(self, name: str) -> Form:
-        """The one that holds every piece's values."""
+        """The form that holds every piece's values."""
         if (owner := self.owner(name)) != name:
             return (whole := self.form(owner))._replace(dtype=whole.dtype.scalar)
         if name not in self._fields:
@@ -170,7 +173,7 @@ class Schema:
         return chosen
 
     def lacking_integers(self, names: Collection[str] | None) -> list[str]:
-        """Those among these fields, or with None among all, that need floats to have NaN."""
+        """The integer fields that some piece lacks, among these names or with None among all."""
         return [
             name
             for name in sorted(self.lacking)
@@ -188,7 +191,7 @@ class Schema:
                 self.form(name)
 
     def completed(self, piece: DataSet, floats: Collection[str] = ()) -> DataSet:
-        """With NaN for a float field that it lacks, and nothing for a set.
+        """A copy of a piece, with NaN for a float field that it lacks, and nothing for a set.
 
         The integer fields that are named in `floats` become float fields first.
         """
@@ -237,7 +240,7 @@ class Schema:
 
 
 def _agree(one: Form, holder: _Holder, other: Form, other_holder: _Holder) -> bool:
-    """Linear and quadratic fields do, since the one can be raised to the other."""
+    """Whether two forms fit one field. A linear field can be raised to a quadratic one."""
     is_narrowed = {one.dtype.scalar, other.dtype.scalar} == {f32, f64} and (
         (holder if one.dtype.scalar is f32 else other_holder).lacks_f64
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -12,17 +11,17 @@ from tack import vec3
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import Needs, known_max
 from tack.dataset.numerics.ranges import finite_range
-from tack.lang.types import f64
+from tack.lang.types import ElementType, f64
 from tack.runtime.devices import backend_of
 
 Box = npt.NDArray[np.float64]
 """A lower and an upper corner. They are NaN if there are no points."""
 
 _TOLERANCE = 1e-6
-"""As a share of the mesh's size. Rounding stays below it within 16 sizes of the origin."""
+"""The rounding allowed, in mesh sizes. f32 meets it within 16 sizes of the origin."""
 
 _CELL_TOLERANCE = 1e-2
-"""As a share of a cell's width. A device with no f64 puts up with this much."""
+"""The rounding that a device with no f64 puts up with, as a share of a cell's width."""
 
 _OUTWARD = np.array([[-1.0], [1.0]])
 
@@ -56,7 +55,7 @@ def whole_box(box: Box) -> Box:
     return np.asarray(_OUTWARD * known_max("box", _OUTWARD * box))
 
 
-def position_type(data: DataSet, box: Box, *, detail: float = math.inf) -> Any:
+def position_type(data: DataSet, box: Box, *, detail: float = math.inf) -> ElementType:
     """The type for new positions of a mesh: its own, or f64 if f32 would blur them on any piece.
 
     Args:
@@ -66,7 +65,7 @@ def position_type(data: DataSet, box: Box, *, detail: float = math.inf) -> Any:
     Raises:
         ValueError: The device has no f64, and f32 would blur the cells.
     """
-    own = data.mesh.nodes.dtype
+    own: ElementType = data.mesh.nodes.dtype
     if not is_far(box) or own.scalar is f64:
         return own
     if backend_of(data.device).supports_f64:

@@ -14,7 +14,9 @@ import numpy as np
 
 from tack import Array, empty, kernel
 from tack.algorithms.statistics import scale_for
+from tack.algorithms.tiles import ceil_div
 from tack.arrays import UniformCoordinates
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.boundary_values import with_nan
 from tack.dataset.fields.field import Field
 from tack.dataset.model.needs import Needs, known_max
@@ -72,8 +74,8 @@ def _has_extreme_size(mesh: Mesh) -> bool:
     return 0 < (width := _width(mesh)) < 1e-9 or width > 1e12
 
 
-def has_large_integers(values: Any) -> bool:
-    """Whether they are integers that f32 would round."""
+def has_large_integers(values: AnyArray) -> bool:
+    """Whether the values are integers that f32 would round."""
     return _may_be_large(values) and bool(np.abs(finite_range(values)).max() > _F32_INTEGERS)
 
 
@@ -84,7 +86,7 @@ def needs_f64(*fields: Field) -> bool:
     return bool(are_large) and backend_of(fields[0].values.device).supports_f64
 
 
-def _may_be_large(values: Any) -> bool:
+def _may_be_large(values: AnyArray) -> bool:
     return not values.dtype.scalar.is_float and values.dtype.scalar.bits >= 32
 
 
@@ -126,9 +128,9 @@ def _scaled(mesh: Mesh, scale: float) -> Mesh:
 
 
 @kernel(lanes=1)
-def _sampled_box(nodes: Any, stride: int) -> tuple[Any, Any]:
+def _sampled_box(nodes: AnyArray, stride: int) -> tuple[Any, Any]:
     lowest = highest = nodes.dtype(math.nan)
-    for i in range((len(nodes) + stride - 1) // stride):
+    for i in range(ceil_div(len(nodes), stride)):
         if all(isfinite(nodes[i * stride])):
             lowest = min(lowest, nodes[i * stride])
             highest = max(highest, nodes[i * stride])

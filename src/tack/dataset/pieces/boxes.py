@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tack import Array, array, empty, func, kernel, mat
+from tack import Array, array, func, mat
+from tack.algorithms.streams import Stream, append, scatter
+from tack.arrays.computed import AnyArray
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.addresses import grouped
-from tack.dataset.topology.ids import new_counts, to_offsets
 from tack.dataset.views.vectors import rounding_of
 from tack.lang.types import i32, i64
 
@@ -22,12 +23,12 @@ Boxes = npt.NDArray[np.float64]
 
 
 def boxes_of(data: PartitionedDataSet) -> Boxes:
-    """Around each piece on any rank, with room for rounding."""
+    """The box around each piece on any rank, with room for rounding."""
     return np.reshape(data.gather(_box_of), (-1, 2, 3))
 
 
 def boxes_of_highest(data: PartitionedDataSet) -> Boxes:
-    """The same, but empty for the pieces that have no cell of the whole's dimension."""
+    """The pieces' boxes, but empty for pieces that have no cell of the whole's dimension."""
     dimension = data.schema().dimension
     has_any = data.gather(lambda p: any(s.dimension == dimension for s in p.topology.shapes))
     return np.where(np.reshape(has_any, (-1, 1, 1)), boxes_of(data), math.nan)
@@ -37,7 +38,7 @@ def widened(boxes: Boxes, by: Any) -> Boxes:
     return np.asarray(boxes + np.reshape(by, (-1, 1, 1)) * [[-1.0], [1.0]])
 
 
-def by_box(positions: Any, boxes: Boxes) -> dict[int, Array]:
+def by_box(positions: AnyArray, boxes: Boxes) -> dict[int, Array]:
     """For each box that holds any of the positions, which those are."""
     if not len(positions):
         return {}
@@ -45,17 +46,13 @@ def by_box(positions: Any, boxes: Boxes) -> dict[int, Array]:
     near = np.flatnonzero(((boxes[:, 0] <= upper) & (boxes[:, 1] >= lower)).all(axis=1))
     if not len(near):
         return {}
-    device, table = positions.device, boxes_on_device(boxes[near], positions)
-    counts = new_counts(len(positions), device)
-    _list_boxes(positions, table, counts, None)
-    starts, total = to_offsets(counts)
-    pairs = empty(total, i32, device=device), empty(total, i64, device=device)
-    _list_boxes(positions, table, starts, pairs)
+    table = boxes_on_device(boxes[near], positions)
+    pairs = scatter(_find_boxes, len(positions), [i32, i64], positions, table)
     return {int(near[box]): which for box, which in grouped(*pairs).items()}
 
 
-def boxes_on_device(boxes: Boxes, like: Any) -> Array:
-    """In the precision of some positions, and on their device."""
+def boxes_on_device(boxes: Boxes, like: AnyArray) -> Array:
+    """The boxes in the precision of some positions, and on their device."""
     scalar = like.dtype.scalar
     with np.errstate(over="ignore"):
         return array(boxes.astype(scalar.dtype), mat(2, 3, scalar), device=like.device)
@@ -72,19 +69,14 @@ def _box_of(piece: DataSet) -> Any:
 
 
 @func
-def holds(box: Any, position: Any) -> Any:
+def holds(box: Any, position: Any) -> bool:
     return all(box[0] <= position) and all(position <= box[1])
 
 
-@kernel(lanes=1)
-def _list_boxes(positions: Array, boxes: Array, starts: Array, pairs: Any) -> None:
-    """With no `pairs` of a box and a position, only count them, into `starts`."""
-    for p in range(len(positions)):
-        position, count = positions[p], 0
-        for b in range(len(boxes)):
-            if holds(boxes[b], position):
-                if pairs is not None:
-                    pairs[0][starts[p] + count], pairs[1][starts[p] + count] = b, p
-                count += 1
-        if pairs is None:
-            starts[p] = count
+@func
+def _find_boxes(p: int, positions: AnyArray, boxes: Array, holders: Stream, held: Stream) -> None:
+    position = positions[p]
+    for b in range(len(boxes)):
+        if holds(boxes[b], position):
+            append(holders, b)
+            append(held, p)

@@ -16,11 +16,11 @@ from tack.lang.types import i64, u64
 
 
 def cell_owners(
-    stars: Stars, parts: Sequence[PieceCells], ghost_ids: Sequence[Array]
+    stars: Stars, pieces: Sequence[PieceCells], ghost_ids: Sequence[Array]
 ) -> list[Array]:
     """The address of each cell in the piece that owns it, or -1 if none does."""
-    owners = [part.cell_addresses.copy() for part in parts]
-    ghosts = [*map(PieceCells.addressed, parts, ghost_ids)]
+    owners = [piece.cell_addresses.copy() for piece in pieces]
+    ghosts = [*map(PieceCells.addressed, pieces, ghost_ids)]
     first_points = [take(each.rows.values, each.rows.offsets[:-1]) for each in ghosts]
     for k, near in enumerate(stars.of(first_points)):
         near = near.chosen(new_among(near.parents, near.parents[:0]))

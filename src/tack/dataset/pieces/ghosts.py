@@ -61,7 +61,7 @@ def update_ghosts(pieces: D, *fields: str | PerPiece) -> D:
     message to each neighbouring rank.
 
     Args:
-        *fields: Their names, or what a filter gave for these pieces. By default, all.
+        *fields: The fields' names, or what a filter gave for these pieces. By default, all.
 
     Returns:
         The same `pieces`.
@@ -88,9 +88,8 @@ def update_ghosts(pieces: D, *fields: str | PerPiece) -> D:
             # A face or a node on a seam is in no ghost cell unless there is a layer of those.
             holders = [p.with_members({"": each}) for p, each in zip(data, own, strict=True)]
             halo = layout.halo(1)
-            for each, new in zip(
-                own, halo.returned(halo.around(holders, None), holders), strict=True
-            ):
+            updated = halo.returned(halo.around(holders, None), holders)
+            for each, new in zip(own, updated, strict=True):
                 each.values[:] = new.fields[""].values
     layout.adjacency.refresh.move(payloads)
     return pieces
@@ -137,7 +136,7 @@ def check_one_piece(given: object) -> None:
 def _stored_fields(data: PartitionedDataSet, given: Any) -> tuple[Form, list[Field]]:
     """A field's form, and the field in each piece with values that can be written.
 
-    A block that lacks it gets one to write to, but does not keep that.
+    A piece that lacks the field gets a temporary one to write to.
     """
     if isinstance(given, str):
         if given not in (schema := data.schema()).fields:
@@ -155,5 +154,5 @@ def _stored_fields(data: PartitionedDataSet, given: Any) -> tuple[Form, list[Fie
         raise TypeError(f"a field is a name, or what a filter gave for these pieces, not {given!r}")
     own = [p.fields.resolve(own_item(given, k, len(data))) for k, p in enumerate(data)]
     holders = (piece.with_members({"given": each}) for piece, each in zip(data, own, strict=True))
-    schema = Schema.joining(data.allgather([Schema(zip(data.piece_numbers, holders, strict=True))]))
+    schema = Schema.gathered(data.comm, data.piece_numbers, holders)
     return schema.form("given") if data.num_pieces else Form(ON["points"], u8), own

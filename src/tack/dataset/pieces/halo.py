@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tack import Array, Device, empty, kernel
 from tack.algorithms.ids import id_type
 from tack.arrays import ConstantArray
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.boundary_values import BoundaryValues, with_nan
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
@@ -17,7 +18,7 @@ from tack.dataset.fields.spaces import Values
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.schema import Form, Schema, with_floats
 from tack.dataset.pieces.transfer import ON, Payload, Transfer
-from tack.dataset.ranks import all_reduce_max, allgather
+from tack.dataset.ranks import all_reduce_max
 from tack.dataset.topology.masks import flagged
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i32, i64, u8
@@ -30,7 +31,7 @@ class Marks(NamedTuple):
     """What a halo knows of one of its meshes' points, or of its cells.
 
     Attributes:
-        duplicates: The flags on those that another piece owns, or None.
+        duplicates: The flags on the points or cells that another piece owns, or None.
         ids: Their global ids, unless the pieces have their own.
     """
 
@@ -73,11 +74,10 @@ class Halo(NamedTuple):
         nodes = [mesh and mesh.nodes for mesh in self.meshes]
         if not is_computed:
             nodes = self.inward.blanks(form)
-            self.inward.move(
-                [Payload(form.kind, _in_form(form, [p and p.geometry for p in whole]), nodes)]
-            )
+            positions = _in_form(form, [p and p.geometry for p in whole])
+            self.inward.move([Payload(form.kind, positions, nodes)])
         outputs = [
-            mesh and DataSet._of(Mesh(mesh.topology, its_nodes, mesh.num_points, form.kind[1]))
+            mesh and DataSet.of_mesh(Mesh(mesh.topology, its_nodes, mesh.num_points, form.kind[1]))
             for mesh, its_nodes in zip(self.meshes, nodes, strict=True)
         ]
         _move_members(self.inward, schema, whole, outputs, names)
@@ -97,13 +97,9 @@ class Halo(NamedTuple):
     def returned(self, grown: Sequence[DataSet], pieces: Sequence[DataSet]) -> list[DataSet]:
         """The reverse of `around`: each piece's mesh, with the members of its grown dataset."""
         schema, whole = _schema_of(self.back, grown)
-        outputs = [piece.with_members({}) for piece in pieces]
-        _move_members(
-            self.back, schema, whole, [w and o for w, o in zip(whole, outputs, strict=True)], None
-        )
-        return [
-            output if w else each for output, each, w in zip(outputs, grown, whole, strict=True)
-        ]
+        outputs = [w and piece.with_members({}) for w, piece in zip(whole, pieces, strict=True)]
+        _move_members(self.back, schema, whole, outputs, None)
+        return [output or each for output, each in zip(outputs, grown, strict=True)]
 
     def _mark(self, on: str, schema: Schema, pieces: Sequence[Any], outputs: Sequence[Any]) -> None:
         """Give the outputs their ghost flags and global ids, on "points" or on "cells"."""
@@ -114,12 +110,10 @@ class Halo(NamedTuple):
             hidden = self.inward.moved(on, flags, u8)
         if schema.blocks and not schema.lacks_ids[on] and not self.has_whole_ids:
             ids = self.inward.moved(on, [p and getattr(p.global_ids, on) for p in pieces], i64)
-        for output, marks, its_hidden, its_ids in zip(
-            outputs, self.marks, hidden, ids, strict=True
-        ):
+        for k, output in enumerate(outputs):
             if output:
-                setattr(output.ghosts, on, flags_with(its_hidden, marks[on].duplicates))
-                setattr(output.global_ids, on, its_ids)
+                setattr(output.ghosts, on, flags_with(hidden[k], self.marks[k][on].duplicates))
+                setattr(output.global_ids, on, ids[k])
 
 
 def flags_with(hiding: Any, duplicates: Any) -> Any:
@@ -136,11 +130,10 @@ def _has_nodes(mesh: Mesh | None) -> bool:
 
 
 def _schema_of(transfer: Transfer, pieces: Sequence[DataSet]) -> tuple[Schema, list[Any]]:
-    """The schema of the pieces that take part in a transfer, and those, with None for others."""
+    """The schema of the pieces in a transfer, and those pieces, with None for the others."""
     endpoints = transfer.ends[0]
     held: list[Any] = [mesh and piece for mesh, piece in zip(transfer.sources, pieces, strict=True)]
-    own = Schema((number, p) for number, p in zip(endpoints.numbers, held, strict=True) if p)
-    return Schema.joining(allgather(endpoints.comm, [own])), held
+    return Schema.gathered(endpoints.comm, endpoints.numbers, held), held
 
 
 def _move_members(
@@ -221,12 +214,9 @@ def _in_form(form: Form, fields: Sequence[Field | None]) -> list[Any]:
     return [f and projected(f, form.space_on(f.space.mesh)).values for f in fields]
 
 
-def _or_zeros(flags: Any, mesh: Mesh, on: str) -> Any:
-    return (
-        ConstantArray(mesh.count(on), 0, u8, device=mesh.topology.device)
-        if flags is None
-        else flags
-    )
+def _or_zeros(flags: Array | None, mesh: Mesh, on: str) -> AnyArray:
+    zeros = ConstantArray(mesh.count(on), 0, u8, device=mesh.topology.device)
+    return zeros if flags is None else flags
 
 
 @kernel

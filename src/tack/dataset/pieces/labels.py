@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tack import Array, full, kernel
 from tack.algorithms.selection import take
 from tack.arrays import Permutation
+from tack.arrays.computed import AnyArray
 from tack.dataset.pieces.transfer import ON, Payload, Transfer
 from tack.dataset.ranks import all_reduce_max
 from tack.dataset.topology.links import transposed
@@ -24,7 +25,7 @@ class Groups(NamedTuple):
 
 
 def least_labels(
-    among: Transfer, on: str, groups: Sequence[Groups], labels: Sequence[Any]
+    among: Transfer, on: str, groups: Sequence[Groups], labels: Sequence[AnyArray]
 ) -> list[Array]:
     """For each group, the least label in it and in all that hang together with it.
 
@@ -45,7 +46,7 @@ def least_labels(
 
 @kernel(lanes=1)
 def _lower(members: RaggedArray, places: Array | None, labels: Array, least: Array) -> int:
-    """Give whether any has changed."""
+    """Lower each group's label to its members' least, and give whether any label has changed."""
     has_changed = 0
     for g in range(len(least)):
         label = least[g]

@@ -22,7 +22,7 @@ def completed(
 
     Args:
         names: The fields that will be used. By default, all.
-        keeping: Those among them that are only carried. If they hold integers, they stay in their
+        keeping: Named fields that are only carried. If they hold integers, they stay in their
             own pieces. Other integer fields that a piece lacks become float fields.
     """
     schema = data.schema()
@@ -57,7 +57,7 @@ def _to_owners(seams: Seams, has_it: list[bool]) -> Transfer:
     refresh = seams.refresh
     sends, receives = (
         [Route(r.target, r.source, r.places) for r in routes if has_it[r.target] > has_it[r.source]]
-        for routes in reversed(refresh._plan(ON["points"]))
+        for routes in reversed(refresh.plan(ON["points"]))
     )
     return Transfer(
         refresh.ends, refresh.targets, refresh.sources, lambda _: Plan(sends, receives), 0

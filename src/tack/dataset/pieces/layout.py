@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from tack.arrays import UniformCoordinates
+from tack.arrays.computed import AnyArray
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.halo import Halo, flags_with
@@ -18,13 +18,13 @@ from tack.dataset.pieces.tiling import Tiling
 
 def layout_of(data: PartitionedDataSet) -> Layout:
     causes = [cause for piece in data for cause in _causes(piece)]
-    return data._kept("layout", causes, lambda: Layout(data))
+    return data.cached("layout", causes, lambda: Layout(data))
 
 
 class Layout:
     """What is known of how some pieces fit together.
 
-    Each part is found when it is first wanted. That is collective, so all ranks must want it.
+    Each property is found on first use. That is collective, so all ranks must use it.
     """
 
     def __init__(self, data: PartitionedDataSet) -> None:
@@ -61,7 +61,7 @@ class Layout:
         return pieces
 
     @cached_property
-    def _point_flags(self) -> list[Any]:
+    def _point_flags(self) -> list[AnyArray | None]:
         hiding = [piece.ghosts.blanking("points") for piece in self._data]
         return [*map(flags_with, hiding, self.adjacency.duplicates)]
 
@@ -71,11 +71,12 @@ class Layout:
         for k, (number, piece) in enumerate(zip(self._data.piece_numbers, pieces, strict=True)):
             if not tiling:
                 piece.global_ids.points = self.seams.matches[k].owners
-            elif (frame := tiling.frames[number]).size:
-                for on, marks in tiling.marks(number, frame, piece.device).items():
-                    setattr(piece.global_ids, on, marks.ids)
-                if isinstance(nodes := tiling.nodes(frame, piece.device), UniformCoordinates):
-                    piece.geometry = nodes
+            elif piece.num_points:
+                frame, device = tiling.frames[number], piece.device
+                piece.global_ids.points = tiling.ids("points", frame, device)
+                piece.global_ids.cells = tiling.ids("cells", frame, device)
+                if piece.mesh.is_uniform and (nodes := tiling.nodes(frame, device)) is not None:
+                    piece.mesh.nodes = nodes
         return pieces
 
 

@@ -1,7 +1,7 @@
 """Finding the points that pieces share, and which piece owns each.
 
-A piece offers the points of its rim to the pieces whose boxes hold them, each with a claim to own
-it. The least claim wins.
+Each piece sends its boundary points to the pieces whose bounding boxes contain them, with a claim
+to own each point. The least claim wins.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.ghosts import DUPLICATE
 from tack.dataset.model.needs import addresses
 from tack.dataset.model.partitioned import PartitionedDataSet
-from tack.dataset.pieces.boxes import boxes_of, by_box, widened
+from tack.dataset.pieces.boxes import Boxes, boxes_of, by_box, widened
 from tack.dataset.pieces.messages import Endpoints, Messages
 from tack.dataset.ranks import all_reduce_max
 from tack.dataset.topology.groups import groups_of
@@ -34,16 +34,16 @@ _IN_GHOSTS_ONLY, _FLAGGED = constant(2**62), constant(2**61)
 """Added to a point's address, these make a weaker claim."""
 
 _REACH = 1 / 32
-"""Of a piece's diagonal. Blocks often number their points alike, so equal ids must also be near."""
+"""How near points with equal ids must be, in piece diagonals. Blocks often repeat their ids."""
 
 
 class Match(NamedTuple):
     """One piece's points.
 
     Attributes:
-        owners: The address of each in the piece that owns it, or -1 if only ghost cells have it.
-        is_shared: Whether another piece has it.
-        is_kept: Whether it stays when the ghost cells go.
+        owners: The address of each point in its owner, or -1 if only ghost cells have the point.
+        is_shared: Whether another piece has the point.
+        is_kept: Whether the point stays when the ghost cells go.
     """
 
     owners: Array
@@ -72,16 +72,17 @@ def match_points(data: PartitionedDataSet) -> list[Match]:
         found.append(Match(owners, zeros(len(owners), u8, device=piece.device), each.is_kept))
     offers = matcher.offered(chosen, [match.owners for match in found])
     for k, (match, came) in enumerate(zip(found, offers, strict=True)):
-        own = HashSet(matcher.keys[k].of(chosen[k])) if came else None
-        for sender, offer in came.items():
-            reach = matcher.reach(sender, data.piece_numbers[k])
-            _accept_offers(own, chosen[k], data[k].mesh.points, *offer, reach, match)
+        if came:
+            own = HashSet(matcher.keys[k].of(chosen[k]))
+            for sender, offer in came.items():
+                reach = matcher.reach(sender, data.piece_numbers[k])
+                _accept_offers(own, chosen[k], data[k].mesh.points, offer, reach, match)
         _claims_to_owners(match.owners)
     return found
 
 
 def number_repeats(keys: Array) -> Array:
-    """Make keys distinct: the last part of each becomes the count of equal ones before it."""
+    """Make keys distinct: the last component of each becomes the count of equal keys before it."""
     if len((distinct := HashSet(keys)).firsts) < len(keys):
         _count_equals(transposed(fixed_rows(distinct.numbers, 1), len(distinct.firsts)), keys)
     return keys
@@ -126,10 +127,10 @@ class _Matcher:
                 else [self.keys[k].of(ids[k]), positions, take(claims[k], ids[k])]
             )
             for other, which in by_box(positions, self._others(k)).items():
-                messages[number, other] = [take(part, which) for part in offer]
+                messages[number, other] = tuple(take(each, which) for each in offer)
         return self.endpoints.deliver(messages)
 
-    def _others(self, index: int) -> Any:
+    def _others(self, index: int) -> Boxes:
         """The boxes of the pieces that one may join, with room for its own points to be off."""
         number = self.data.piece_numbers[index]
         if self.by_ids:
@@ -149,7 +150,7 @@ class _Candidates:
     """The points of a piece that another may have.
 
     Attributes:
-        deep: Those that may be inside another piece's solids: ghost cells', and lower cells'.
+        deep: The points that may be inside another piece's solids: those of ghost and lower cells.
     """
 
     def __init__(self, piece: DataSet) -> None:
@@ -213,7 +214,7 @@ def _mark_known(known: HashSet, keys: _Keys, marks: Array) -> None:
 
 
 @kernel
-def _weaken_claims(flags: Any, is_kept: Array, claims: Array) -> None:
+def _weaken_claims(flags: Array | None, is_kept: Array, claims: Array) -> None:
     for p in range(len(claims)):
         is_flagged = False if flags is None else flags[p] & DUPLICATE != 0
         claims[p] += (0 if is_kept[p] else _IN_GHOSTS_ONLY) + (_FLAGGED if is_flagged else 0)
@@ -221,15 +222,9 @@ def _weaken_claims(flags: Any, is_kept: Array, claims: Array) -> None:
 
 @kernel(lanes=1)
 def _accept_offers(
-    own: Any,
-    ids: Array,
-    points: Array,
-    keys: Array,
-    positions: Array,
-    claims: Array,
-    reach: float,
-    match: Match,
+    own: HashSet, ids: Array, points: Array, offer: tuple[Array, ...], reach: float, match: Match
 ) -> None:
+    keys, positions, claims = offer
     for i in range(len(keys)):
         number = own.find(keys[i])
         if number >= 0 and length(points[ids[number]] - positions[i]) <= reach:

@@ -25,7 +25,7 @@ class Endpoints(NamedTuple):
 
     Attributes:
         firsts: Each rank's first number, and then how many there are.
-        devices: Those of this rank's endpoints.
+        devices: The devices of this rank's endpoints.
     """
 
     comm: Any
@@ -34,12 +34,12 @@ class Endpoints(NamedTuple):
 
     @staticmethod
     def of_pieces(data: PartitionedDataSet) -> Endpoints:
-        return Endpoints(data.comm, data._firsts, [piece.device for piece in data])
+        return Endpoints(data.comm, data.first_pieces, [piece.device for piece in data])
 
     @staticmethod
     def of_ranks(data: PartitionedDataSet) -> Endpoints:
         """Each rank receives on its first piece's device."""
-        return Endpoints(data.comm, range(len(data._firsts)), [home_device(data)])
+        return Endpoints(data.comm, range(len(data.first_pieces)), [home_device(data)])
 
     @staticmethod
     def of_first_rank(data: PartitionedDataSet) -> Endpoints:
@@ -48,7 +48,7 @@ class Endpoints(NamedTuple):
 
     @property
     def numbers(self) -> range:
-        """Those of this rank's endpoints."""
+        """The numbers of this rank's endpoints."""
         first = self.firsts[rank_and_size(self.comm)[0]]
         return range(first, first + len(self.devices))
 

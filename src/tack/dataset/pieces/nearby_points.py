@@ -33,14 +33,14 @@ def clouds_near(
     data: PartitionedDataSet, pieces: Sequence[DataSet], reach: float, names: Sequence[str]
 ) -> list[DataSet]:
     """For each piece, all points within `reach` of its box, with these members of `pieces`."""
-    cargoes = [with_vertex_fields_on_points(FieldSelection(piece, names)) for piece in pieces]
-    return NearbyPoints(data, reach).clouds(cargoes)
+    selections = [with_vertex_fields_on_points(FieldSelection(piece, names)) for piece in pieces]
+    return NearbyPoints(data, reach).clouds(selections)
 
 
 class NearbyPoints:
     """For each piece, a cloud of the points within `reach` of its box.
 
-    A cloud has every point once, in the whole's order. Those of other pieces are flagged.
+    A cloud has every point once, in the whole's order. Other pieces' points are flagged.
 
     Attributes:
         keys, addresses: For each cloud, its points' numbers in that order, and where they are.
@@ -49,12 +49,14 @@ class NearbyPoints:
     def __init__(self, data: PartitionedDataSet, reach: float) -> None:
         self.seams = seams = layout_of(data).seams
         boxes, messages = widened(boxes_of(data), reach), Messages()
-        for part, piece, keys in zip(seams.parts, data, seams.order("points"), strict=True):
-            own = flagged(Equals(mark_foreign(part.owners, part.number), 0))
+        for cells, piece, keys in zip(seams.pieces, data, seams.order("points"), strict=True):
+            own = flagged(Equals(mark_foreign(cells.owners, cells.number), 0))
             near = by_box(take(piece.mesh.points, own), boxes)
-            chosen = {other: take(own, which) for other, which in near.items()} | {part.number: own}
+            chosen = {other: take(own, which) for other, which in near.items()} | {
+                cells.number: own
+            }
             for other, ids in chosen.items():
-                messages[part.number, other] = take(keys, ids), take(part.owners, ids)
+                messages[cells.number, other] = take(keys, ids), take(cells.owners, ids)
         clouds = [
             sort_by_key(*map(concat, zip(*came.values(), strict=True)))
             for came in seams.endpoints.deliver(messages)
@@ -63,7 +65,7 @@ class NearbyPoints:
         self._meshes = [Mesh(vertices(len(a), a.device), None, len(a)) for a in self.addresses]
         self._pieces = [piece.mesh for piece in data]
 
-    def clouds(self, cargoes: Sequence[FieldSelection]) -> list[DataSet]:
+    def clouds(self, selections: Sequence[FieldSelection]) -> list[DataSet]:
         """The clouds as datasets, with the members that are on points. A warning names the rest."""
         marks = [
             {"points": Marks(mark_foreign(addresses, number), keys), "cells": Marks(None, None)}
@@ -72,7 +74,7 @@ class NearbyPoints:
             )
         ]
         halo = Halo.one_way(self.from_pieces(self._meshes, self.addresses), marks)
-        return halo.filled([*map(_points_alone, cargoes)], None)
+        return halo.filled([*map(_points_alone, selections)], None)
 
     def from_pieces(self, targets: Sequence[Mesh], addresses: Sequence[Any]) -> Transfer:
         endpoints = self.seams.endpoints
@@ -80,11 +82,11 @@ class NearbyPoints:
         return Transfer((endpoints, endpoints), self._pieces, targets, lambda _: plan, 0)
 
     def among(self) -> Transfer:
-        """From the clouds to the other clouds."""
+        """The transfer from the clouds to the other clouds."""
         return self._from_clouds(self._meshes, self._plan(self.addresses).between_others())
 
     def back(self) -> Transfer:
-        """From the clouds to the pieces."""
+        """The transfer from the clouds to the pieces."""
         return self._from_clouds(self._pieces, self._plan(self.seams.owners("points")))
 
     def _plan(self, wanted: Sequence[Any]) -> Plan:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from tack import Array, array, concat, empty, full
+from tack import Array, Device, array, concat, empty, full
 from tack.algorithms import searchsorted, sort, unique
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray, Strided
 from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.layout import layout_of
@@ -23,7 +23,7 @@ from tack.dataset.topology.places import Listed, Within, copy_places
 from tack.lang.types import i64, u8
 
 _SAMPLES = 64
-"""Of each rank's keys, by which they are shared out evenly."""
+"""How many of each rank's keys are sampled, to share the keys out evenly."""
 
 
 @collective
@@ -78,12 +78,11 @@ def dense_numbers(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array
     )
     held = _distinct([*came.values()], device)
     before = sum(data.allgather([len(held)])[:rank])
-    (back,) = endpoints.deliver(
-        {
-            (rank, k): concat_shifted([searchsorted(held, asked)], i64, [before])
-            for k, asked in came.items()
-        }
-    )
+    replies = {
+        (rank, k): concat_shifted([searchsorted(held, asked)], i64, [before])
+        for k, asked in came.items()
+    }
+    (back,) = endpoints.deliver(replies)
     numbers = concat([own[:0], *back.values()])
     return [
         take(numbers, searchsorted(own, each.to_device(device))).to_device(each.device)
@@ -91,14 +90,11 @@ def dense_numbers(data: PartitionedDataSet, keys: Sequence[Array]) -> list[Array
     ]
 
 
-def _originals(piece: Any, on: str) -> Array:
-    is_own = piece.ghosts.is_original(on)
-    return flagged(
-        ConstantArray(piece.mesh.count(on), 1, u8, device=piece.device)
-        if is_own is None
-        else is_own
-    )
+def _originals(piece: DataSet, on: str) -> Array:
+    if (is_own := piece.ghosts.is_original(on)) is None:
+        is_own = ConstantArray(piece.mesh.count(on), 1, u8, device=piece.device)
+    return flagged(is_own)
 
 
-def _distinct(parts: Sequence[Array], device: Any) -> Array:
-    return unique(sort(concat([empty(0, i64, device=device), *parts])))[0]
+def _distinct(arrays: Sequence[Array], device: Device) -> Array:
+    return unique(sort(concat([empty(0, i64, device=device), *arrays])))[0]

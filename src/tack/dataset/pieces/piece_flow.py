@@ -15,7 +15,8 @@ from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.take import take_faces
 from tack.dataset.pieces.addresses import piece_of
-from tack.dataset.pieces.boxes import boxes_on_device, holds
+from tack.dataset.pieces.boxes import Boxes, boxes_on_device, holds
+from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.masks import flagged
 from tack.lang.types import f32, i32, i64, u8
 
@@ -37,17 +38,17 @@ class PieceFlow(Flow):
 
     Attributes:
         homes: Each cell's address among the halo's meshes.
-        rim: On a surface or a line, a search among the faces on this mesh's boundary.
+        boundary: On a surface or a line, a search among the faces on this mesh's boundary.
         wanted: For each line that waits, the position to ask about, and how far it has come there.
     """
 
     IS_PIECE = True
 
-    def __init__(self, local: Flow, number: int, homes: Array, boxes: Any) -> None:
+    def __init__(self, local: Flow, number: int, homes: Array, boxes: Boxes) -> None:
         self.local, self.number, self.homes = local, number, homes
         self.locator = locator = local.locator
         self.method, self.geometry = local.method, local.geometry
-        self.rim = None if local.geometry is None else _boundary_of(locator._source.data)
+        self.boundary = None if local.geometry is None else _boundary_of(locator._source.data)
         self.others = boxes_on_device(np.delete(boxes, number, axis=0), locator._source.nodes)
         types, device = (vec(4, i64), i64, locator._dtype, locator._dtype), homes.device
         self._keep(_Answers(*(empty(0, type, device=device) for type in types)))
@@ -70,14 +71,8 @@ class PieceFlow(Flow):
         keys = empty(len(found[0]), self.answers.keys.dtype, device=self.homes.device)
         _find_keys(*questions, keys)
         pairs = zip(self.answers, (keys, *found), strict=True)
-        self._keep(
-            _Answers(
-                *(
-                    concat([compress(self.is_used, old), new.astype(old.dtype)])
-                    for old, new in pairs
-                )
-            )
-        )
+        kept = (concat([compress(self.is_used, old), new.astype(old.dtype)]) for old, new in pairs)
+        self._keep(_Answers(*kept))
 
     def _keep(self, answers: _Answers) -> None:
         self.answers, self.known = answers, HashSet(answers.keys)
@@ -90,10 +85,10 @@ class PieceFlow(Flow):
             position, hint if hint < count else -1, moved
         )
         is_sure = cell >= 0
-        if self.rim is not None and is_sure and distance > self.locator.margin:
-            # Off a curved surface, a cell beyond this piece's rim may be nearer.
+        if self.boundary is not None and is_sure and distance > self.locator.margin:
+            # Off a curved surface, a cell beyond this piece's boundary may be nearer.
             reach = _FOLD * distance
-            is_sure = self.rim.next(self.rim.start(there, reach), there, reach)[0] < 0
+            is_sure = self.boundary.next(self.boundary.start(there, reach), there, reach)[0] < 0
         if is_sure or not self._may_be_elsewhere(position, min(moved, distance)):
             return cell, there, velocity
         number = self.known.find(_key_of(position, moved, scalar))
@@ -136,7 +131,7 @@ def _key_of(position: Any, moved: Any, scalar: Any) -> Any:
 
 
 @kernel(lanes=1)
-def _mark_outer(faces: Any, is_outer: Array) -> None:
+def _mark_outer(faces: Faces, is_outer: Array) -> None:
     for f in range(len(is_outer)):
         is_outer[f] = faces.sides.count(f) == 1
 

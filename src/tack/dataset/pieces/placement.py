@@ -19,16 +19,16 @@ from tack.dataset.topology.extents import Extent, ExtentIds, hull
 from tack.lang.types import i64
 
 _SLACK = 1 / 256
-"""Of a cell. A uniform grid is in f32 only where that resolves a thousandth."""
+"""How far a grid may be off, in cells. A uniform grid is in f32 only if that resolves 1/1000."""
 
 
 class Grid(NamedTuple):
-    """What the other pieces know of one that is a grid.
+    """What the other pieces know of a piece that is a grid.
 
     Attributes:
         style: What all pieces of one grid have alike.
         nodes: Its points, on the host, if they are computed.
-        ids: Its points' global ids, if those are a window's.
+        ids: Its points' global ids, if those are an extent's.
     """
 
     dims: tuple[int, ...]
@@ -54,7 +54,7 @@ class Placement(NamedTuple):
 def placement_of(data: PartitionedDataSet, seams: Callable[[], Seams]) -> Placement | None:
     """Place grids by their global ids, by their origins if they are uniform, or by shared points.
 
-    It gives None unless they are all parts of one grid.
+    It gives None unless they are all pieces of one grid.
     """
     grids: list[Any] = data.gather(_described)
     if None in grids:
@@ -83,21 +83,20 @@ def _described(piece: DataSet) -> Grid | None:
         return None
     dims = grid.point_dims
     is_computed = piece.mesh.is_rectilinear
-    is_window = isinstance(ids, ExtentIds) and ids.dims == dims
+    is_extent = isinstance(ids, ExtentIds) and ids.dims == dims
     return Grid(
         dims,
         (grid.is_aligned, grid.is_mirrored, *(n > 1 for n in dims)),
         nodes.to_device("cpu") if is_computed else None,
-        ids.to_device("cpu") if is_window else None,
+        ids.to_device("cpu") if is_extent else None,
         piece.name,
     )
 
 
 def _frames(grids: Sequence[Grid], starts: dict[int, Any]) -> list[Extent]:
-    return [
-        Extent.of(grid.dims).shifted([*map(int, starts.get(number, (0, 0, 0)))])
-        for number, grid in enumerate(grids)
-    ]
+    firsts = np.array([starts.get(number, (0, 0, 0)) for number in range(len(grids))])
+    stops = firsts + [grid.dims for grid in grids]
+    return [*map(Extent, map(tuple, firsts.tolist()), map(tuple, stops.tolist()))]
 
 
 def lie_on_one_lattice(grids: Sequence[Grid], starts: Any) -> bool:
@@ -124,24 +123,24 @@ def _by_origins(held: dict[int, Grid]) -> dict[int, Any] | None:
 def _by_points(held: dict[int, Grid], seams: Seams) -> dict[int, Any] | None:
     """Spread from the first piece to those that share points with it at one shift, and so on."""
     links: list[Any] = []
-    for part in seams.parts:
-        for owner, (here, there) in by_piece(part.owners).items():
-            if owner != part.number:
-                shifts = _shifts(here, held[part.number].dims, there, held[owner].dims)
-                links.append((part.number, owner, *map(np.array, shifts)))
+    for piece in seams.pieces:
+        for owner, (here, there) in by_piece(piece.owners).items():
+            if owner != piece.number:
+                shifts = _shifts(here, held[piece.number].dims, there, held[owner].dims)
+                links.append((piece.number, owner, *map(np.array, shifts)))
     neighbours = defaultdict(list)
-    for piece, owner, least, most in seams.data.allgather(links):
+    for other, owner, least, most in seams.data.allgather(links):
         if (least != most).any():
             return None
-        neighbours[owner].append((piece, least))
-        neighbours[piece].append((owner, -least))
+        neighbours[owner].append((other, least))
+        neighbours[other].append((owner, -least))
     placed = [min(held)]
     starts = {placed[0]: np.zeros(3, int)}
-    for piece in placed:
-        for other, shift in neighbours[piece]:
+    for number in placed:
+        for other, shift in neighbours[number]:
             if other not in starts:
                 placed.append(other)
-            if (starts.setdefault(other, starts[piece] + shift) != starts[piece] + shift).any():
+            if (starts.setdefault(other, starts[number] + shift) != starts[number] + shift).any():
                 return None
     return starts if len(starts) == len(held) else None
 
@@ -150,9 +149,8 @@ def _by_points(held: dict[int, Grid], seams: Seams) -> dict[int, Any] | None:
 def _shifts(here: Array, dims: Any, there: Array, its_dims: Any) -> tuple[Any, Any]:
     least, most = vec3(i64(2**62)), vec3(i64(-(2**62)))
     for i in range(len(here)):
-        shift = grid_indices(there[i], its_dims[0], its_dims[1]) - grid_indices(
-            here[i], dims[0], dims[1]
-        )
+        shift = grid_indices(there[i], its_dims[0], its_dims[1])
+        shift -= grid_indices(here[i], dims[0], dims[1])
         least = min(least, shift)
         most = max(most, shift)
     return least, most

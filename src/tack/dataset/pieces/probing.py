@@ -45,9 +45,9 @@ def sample_pieces(data: PartitionedDataSet, where: Any, query: Query) -> Any:
     if not isinstance(where, PartitionedDataSet):
         target = as_dataset("where", where, like)
         return ask_for_all_ranks(data, query, target.mesh.points).on(target).named_as(like)
-    parts = [like.mesh.nodes, *(moved_to(piece.mesh.points, like.device) for piece in where)]
-    widest = max((part.dtype.scalar for part in parts), key=lambda scalar: scalar.bits)
-    samples = ask_pieces(data, query, concat([part.astype(widest) for part in parts]))
+    points = [like.mesh.nodes, *(moved_to(piece.mesh.points, like.device) for piece in where)]
+    widest = max((each.dtype.scalar for each in points), key=lambda scalar: scalar.bits)
+    samples = ask_pieces(data, query, concat([each.astype(widest) for each in points]))
     starts = run_starts([piece.num_points for piece in where])
     return where.with_pieces(
         moved_to(samples.between(start, start + piece.num_points), piece.device).on(piece)
@@ -62,7 +62,7 @@ def cell_query(
     *,
     among_highest: bool = False,
 ) -> Query:
-    """For these fields in the cell at a position. The nearest cell wins, as in one dataset."""
+    """A query for these fields at positions. The nearest cell wins, as in one dataset."""
     types, pieces = sampled_types(fields), in_forms(data, fields)
     dimension, bounds = data.schema().dimension, data.bounds
 

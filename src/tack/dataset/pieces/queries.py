@@ -25,7 +25,7 @@ class Query(NamedTuple):
     """A question about positions, which each piece answers for those in its box.
 
     Attributes:
-        types: Those of the values in an answer, by name.
+        types: The types of the values in an answer, by name.
         answer: Takes a piece's index on this rank, some positions and their details. It gives each
             position's score, and a list of its values. The lowest score wins, and an infinite one
             is no answer.
@@ -66,10 +66,10 @@ def ask_pieces(
 
 
 def ask_for_all_ranks(data: PartitionedDataSet, query: Query, positions: Any) -> Samples:
-    """The same for positions that every rank has. Each asks about its share, and gets all."""
+    """`ask_pieces` for positions that all ranks have. A rank asks about its share, and gets all."""
     shares = gather_from_ranks(data, [ask_pieces(data, query, own_share(data, positions))])
-    values = {name: concat([part.values[name] for part in shares]) for name in query.types}
-    return Samples(values, concat([part.is_valid for part in shares]))
+    values = {name: concat([each.values[name] for each in shares]) for name in query.types}
+    return Samples(values, concat([each.is_valid for each in shares]))
 
 
 def empty_prototype(data: PartitionedDataSet) -> DataSet:

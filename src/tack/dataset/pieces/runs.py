@@ -37,7 +37,7 @@ class Call(NamedTuple):
     given: Arguments
 
     def needs_of(self, piece: DataSet) -> Needs:
-        """For a call whose arguments are those of this one piece."""
+        """The needs of a call whose arguments are those of this one piece."""
         if not callable(self.needs):
             return self.needs or Needs()
         bound = _signature(self.function).bind(piece, *self.given.args, **self.given.options)
@@ -118,9 +118,8 @@ class Run:
         places = range(max(count, 1))
         if self.met.ghost_layers:
             grown = [*map(with_results, self.grown, results)]
-            back = (
-                layout_of(self.data).halo(self.met.ghost_layers).returned(grown, self.data.pieces)
-            )
+            halo = layout_of(self.data).halo(self.met.ghost_layers)
+            back = halo.returned(grown, self.data.pieces)
             results = [[{**p.fields, **p.sets}[str(k)] for k in places] for p in back]
         return [PerPiece(result[k] for result in results) for k in places]
 
@@ -222,7 +221,7 @@ def _name_in(piece: DataSet, member: Any) -> Any:
         return Space
     if isinstance(member, Set):
         return next((name for name, each in piece.sets.items() if each.ids is member.ids), None)
-    values, boundary = (getattr(member, part, None) for part in ("values", "sparse_boundary"))
+    values, boundary = (getattr(member, name, None) for name in ("values", "sparse_boundary"))
     same = (
         n for n, f in piece.fields.items() if f.values is values and f.sparse_boundary is boundary
     )

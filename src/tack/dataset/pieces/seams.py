@@ -7,8 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from tack import Array, concat, empty, kernel
-from tack.algorithms import argsort
+from tack.algorithms import argsort, compress
 from tack.algorithms.selection import take
+from tack.arrays.computed import AnyArray
+from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.global_ids import MADE
 from tack.dataset.model.needs import addresses
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -16,14 +18,15 @@ from tack.dataset.output.cells import CellArray
 from tack.dataset.pieces.addresses import mark_foreign, places_among
 from tack.dataset.pieces.cell_owners import cell_owners
 from tack.dataset.pieces.halo import Halo, Marks
-from tack.dataset.pieces.matching import match_points
+from tack.dataset.pieces.matching import Match, match_points
 from tack.dataset.pieces.messages import Endpoints
 from tack.dataset.pieces.stars import PieceCells, Stars, concat_cell_arrays, new_among
 from tack.dataset.pieces.stitching import Stitched, stitch_all, stitch_ghosts
 from tack.dataset.pieces.transfer import ON, Plan, Transfer
 from tack.dataset.ranks import all_reduce_max
 from tack.dataset.topology.masks import flagged
-from tack.lang.types import i64, u8
+from tack.dataset.views.mesh import Mesh
+from tack.lang.types import i64
 
 
 class Seams:
@@ -31,38 +34,38 @@ class Seams:
 
     Attributes:
         is_joined: Whether each piece here has anything to do with the others.
-        dimension: The highest among all pieces that have.
+        dimension: The highest dimension among all joined pieces.
     """
 
     def __init__(self, data: PartitionedDataSet) -> None:
         self.data = data
         self.endpoints = Endpoints.of_pieces(data)
         self.matches = match_points(data)
-        self.parts = [
+        self.pieces = [
             PieceCells(number, piece.topology, _own_cells(piece), match.owners)
             for number, piece, match in zip(data.piece_numbers, data, self.matches, strict=True)
         ]
-        self._shared = [flagged(_both(match.is_shared, match.is_kept)) for match in self.matches]
+        self._shared = [*map(_kept_and_shared, self.matches)]
         blocks = data.schema().blocks
         self.is_joined = [
-            bool(len(shared) or part.cells is not None)
+            bool(len(shared) or own.cells is not None)
             or (piece.num_cells > 0 and piece.topology.dimension < blocks[piece.name])
-            for piece, part, shared in zip(data, self.parts, self._shared, strict=True)
+            for piece, own, shared in zip(data, self.pieces, self._shared, strict=True)
         ]
         dimensions = (blocks[p.name] for p, j in zip(data, self.is_joined, strict=True) if j)
         self.dimension = all_reduce_max(data.comm, max(dimensions, default=0))
 
     @cached_property
-    def duplicates(self) -> list[Any]:
+    def duplicates(self) -> list[Array | None]:
         """The flags on each piece's points, or None."""
-        return [_duplicates(part.owners, part.number) for part in self.parts]
+        return [_duplicates(own.owners, own.number) for own in self.pieces]
 
-    def owners(self, on: str) -> list[Any]:
+    def owners(self, on: str) -> list[Array]:
         """The address of each point or cell in the piece that owns it, or -1 if none does."""
-        return [part.owners for part in self.parts] if on == "points" else self._cell_owners
+        return [own.owners for own in self.pieces] if on == "points" else self._cell_owners
 
-    def order(self, on: str) -> list[Any]:
-        """For those that are owned, distinct numbers that rise as the whole's points or cells."""
+    def order(self, on: str) -> list[Array]:
+        """Distinct keys for the owned points or cells, which rise in the whole dataset's order."""
         schema, keys = self.data.schema(), []
         has_ids = len(schema.blocks) == 1 and not schema.lacks_ids[on]
         for number, piece in zip(self.data.piece_numbers, self.data, strict=True):
@@ -85,16 +88,12 @@ class Seams:
 
         With `in_order`, points and cells have the whole's order. Without, a piece's own come first.
         """
+        pairs = enumerate(zip(self.pieces, self._ghost_cells(layers), strict=True))
         grown = [
-            stitch_ghosts(part, match.is_kept, shared, ghosts) if is_joined else None
-            for part, match, shared, ghosts, is_joined in zip(
-                self.parts,
-                self.matches,
-                self._shared,
-                self._ghost_cells(layers),
-                self.is_joined,
-                strict=True,
-            )
+            stitch_ghosts(own, self.matches[k].is_kept, self._shared[k], ghosts)
+            if self.is_joined[k]
+            else None
+            for k, (own, ghosts) in pairs
         ]
         if in_order:
             grown = self._in_order(self.endpoints, grown, self.dimension)
@@ -125,33 +124,35 @@ class Seams:
     def merged(self) -> Halo:
         """One mesh, on the first rank, of every piece's own cells."""
         root = Endpoints.of_first_rank(self.data)
-        came = root.deliver({(part.number, 0): part for part in self.parts})
+        came = root.deliver({(own.number, 0): own for own in self.pieces})
         pairs = zip(came, root.devices, strict=True)
         grown = self._in_order(
-            root, [stitch_all([*parts.values()], device) for parts, device in pairs]
+            root, [stitch_all([*sent.values()], device) for sent, device in pairs]
         )
         return Halo.one_way(self._fetching(root, grown))
 
     @cached_property
     def _stars(self) -> Stars:
-        return Stars(self.endpoints, self.parts, self._shared)
+        return Stars(self.endpoints, self.pieces, self._shared)
 
     def _plan(self, addresses: Sequence[Any]) -> Plan:
         return Plan.fetching(self.endpoints, self.endpoints, addresses)
 
-    def _transfer(self, sources: Any, targets: Any, plan_for: Callable[[str], Plan]) -> Transfer:
+    def _transfer(
+        self,
+        sources: Sequence[Mesh | None],
+        targets: Sequence[Mesh | None],
+        plan_for: Callable[[str], Plan],
+    ) -> Transfer:
         return Transfer(
             (self.endpoints, self.endpoints), sources, targets, plan_for, self.dimension
         )
 
     def _ghost_cells(self, layers: int) -> list[CellArray]:
         """Each layer is the cells at the points that the one before brought."""
-        front = known = [
-            take(part.owners, ids) for part, ids in zip(self.parts, self._shared, strict=True)
-        ]
-        ghosts = [
-            part.addressed(ids[:0]) for part, ids in zip(self.parts, self._shared, strict=True)
-        ]
+        shared = [*zip(self.pieces, self._shared, strict=True)]
+        front = known = [take(own.owners, ids) for own, ids in shared]
+        ghosts = [own.addressed(ids[:0]) for own, ids in shared]
         for layer in range(layers):
             if not all_reduce_max(self.data.comm, any(map(len, front))):
                 break
@@ -168,10 +169,10 @@ class Seams:
 
     @cached_property
     def _cell_owners(self) -> list[Array]:
-        if not all_reduce_max(self.data.comm, any(part.cells is not None for part in self.parts)):
-            return [part.cell_addresses.copy() for part in self.parts]
+        if not all_reduce_max(self.data.comm, any(own.cells is not None for own in self.pieces)):
+            return [own.cell_addresses.copy() for own in self.pieces]
         ghosts = [piece.ghosts.duplicates("cells") for piece in self.data]
-        return cell_owners(self._stars, self.parts, ghosts)
+        return cell_owners(self._stars, self.pieces, ghosts)
 
     def _fetching(self, targets: Endpoints, grown: Sequence[Stitched | None]) -> Transfer:
         return Transfer(
@@ -193,7 +194,7 @@ class Seams:
         ]
 
 
-def order_keys(ids: Any, places: Array) -> Array:
+def order_keys(ids: AnyArray, places: Array) -> Array:
     """Turn places into keys that sort by the global ids, and then by place if those are hashes."""
     _prefer_ids(ids, places)
     return places
@@ -206,7 +207,7 @@ def _addresses_in(grown: Sequence[Stitched | None], on: str, endpoints: Endpoint
     ]
 
 
-def _own_cells(piece: Any) -> Array | None:
+def _own_cells(piece: DataSet) -> Array | None:
     is_own = piece.ghosts.is_original("cells")
     return None if is_own is None else flagged(is_own)
 
@@ -216,19 +217,12 @@ def _duplicates(owners: Array, piece: int) -> Array | None:
     return flags if len(flags) and flags.max() else None
 
 
-def _both(one: Array, other: Array) -> Array:
-    out = empty(len(one), u8, device=one.device)
-    _multiply(one, other, out)
-    return out
+def _kept_and_shared(match: Match) -> Array:
+    shared = flagged(match.is_shared)
+    return compress(take(match.is_kept, shared), shared)
 
 
 @kernel
 def _prefer_ids(ids: Array, keys: Array) -> None:
     for i in range(len(keys)):
         keys[i] = ids[i] if ids[i] < MADE else MADE + keys[i]
-
-
-@kernel
-def _multiply(one: Array, other: Array, out: Array) -> None:
-    for i in range(len(out)):
-        out[i] = one[i] * other[i]

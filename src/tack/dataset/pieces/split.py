@@ -9,6 +9,7 @@ import numpy as np
 
 from tack import Array, empty, kernel
 from tack.algorithms import argsort
+from tack.algorithms.tiles import ceil_div
 from tack.arrays import CountingArray, Strided
 from tack.dataset.arguments.numbers import count_in
 from tack.dataset.model.collective import AnyDataSet, collective
@@ -70,7 +71,7 @@ def split(
         result = _split_and_spread(data, pieces)
     else:
         check_dataset(data)
-        own = _parts(_with_global_ids(data), pieces, share(range(pieces), *rank_and_size(comm)))
+        own = _cut(_with_global_ids(data), pieces, share(range(pieces), *rank_and_size(comm)))
         result = PartitionedDataSet(own, comm)
         result.name, result.metadata = data.name, dict(data.metadata)
     return ghost_cells(result, ghost_layers) if ghost_layers else result
@@ -92,7 +93,7 @@ def _with_global_ids(data: DataSet) -> DataSet:
 
 
 def _split_and_spread(data: PartitionedDataSet, count: int) -> PartitionedDataSet:
-    """Split each piece into its share of `count`, and send the parts to their ranks."""
+    """Split each piece into its share of `count`, and send the new pieces to their ranks."""
     sizes = np.array(data.gather(lambda piece: piece.ghosts.num_owned("cells")), float)
     counts = (sizes > 0).astype(int)
     if counts.sum() > count or not data.num_pieces:
@@ -107,29 +108,25 @@ def _split_and_spread(data: PartitionedDataSet, count: int) -> PartitionedDataSe
     outgoing: dict[int, list[DataSet]] = {}
     numbered = generate_global_ids(data)
     for number, piece in zip(data.piece_numbers, numbered, strict=True):
-        parts = (
-            _parts(_with_global_ids(piece), counts[number], range(counts[number]))
-            if counts[number]
-            else ()
-        )
-        for k, part in enumerate(parts, firsts[number]):
-            part.ghosts.points = part.ghosts.blanking("points")
+        if not (count_here := counts[number]):
+            continue
+        made = _cut(_with_global_ids(piece), count_here, range(count_here))
+        for k, new in enumerate(made, firsts[number]):
+            new.ghosts.points = new.ghosts.blanking("points")
             rank = k * size // count
-            outgoing.setdefault(rank, []).append(part if size == 1 else part.to_device("cpu"))
-    came = [part for parts in exchange(data.comm, outgoing).values() for part in parts]
-    dealt = data.with_pieces(
-        part if size == 1 else part.to_device(home_device(data)) for part in came
-    )
+            outgoing.setdefault(rank, []).append(new if size == 1 else new.to_device("cpu"))
+    came = [new for sent in exchange(data.comm, outgoing).values() for new in sent]
+    dealt = data.with_pieces(new if size == 1 else new.to_device(home_device(data)) for new in came)
     return data.with_pieces(layout_of(dealt).with_owners([*dealt]))
 
 
-def _parts(data: DataSet, count: int, wanted: Any) -> Iterator[DataSet]:
-    """Those of `count` pieces whose numbers are in a range."""
+def _cut(data: DataSet, count: int, wanted: Any) -> Iterator[DataSet]:
+    """Cut a dataset into `count` pieces, and give the pieces whose numbers are wanted."""
     if (grid := data.topology.grid) is None:
         yield from _bisect_mesh(data, range(count), wanted)
         return
-    windows = [*_bisect_window(Extent.of(grid.cell_dims), count)]
-    for cells in (windows[k] for k in wanted):
+    extents = [*_bisect_extent(Extent.of(grid.cell_dims), count)]
+    for cells in (extents[k] for k in wanted):
         stop = [stop + (n > 1) for stop, n in zip(cells.stop, grid.point_dims, strict=True)]
         points = Extent.between(cells.first, stop) if cells.size else Extent.of((0, 0, 0))
         piece = take_extent(FieldSelection(data), points)
@@ -140,7 +137,7 @@ def _parts(data: DataSet, count: int, wanted: Any) -> Iterator[DataSet]:
         yield piece
 
 
-def _bisect_window(cells: Extent, count: int) -> Iterator[Extent]:
+def _bisect_extent(cells: Extent, count: int) -> Iterator[Extent]:
     axis = 2 - int(np.argmax(cells.dims[::-1]))
     first, stop, length = cells.first[axis], cells.stop[axis], cells.dims[axis]
     if count == 1 or cells.size <= 1:
@@ -149,8 +146,8 @@ def _bisect_window(cells: Extent, count: int) -> Iterator[Extent]:
     # A short side cannot be cut at any fraction, so the pieces are shared out to suit the cut.
     lower = min(max(round(length * (count // 2) / count), 1), length - 1)
     below = min(max(round(count * lower / length), 1), count - 1)
-    yield from _bisect_window(cells.with_range(axis, first, first + lower), below)
-    yield from _bisect_window(cells.with_range(axis, first + lower, stop), count - below)
+    yield from _bisect_extent(cells.with_range(axis, first, first + lower), below)
+    yield from _bisect_extent(cells.with_range(axis, first + lower, stop), count - below)
 
 
 def _bisect_mesh(data: DataSet, numbers: range, wanted: range) -> Iterator[DataSet]:
@@ -158,7 +155,7 @@ def _bisect_mesh(data: DataSet, numbers: range, wanted: range) -> Iterator[DataS
         yield from [data] if numbers[0] in wanted else []
         return
     halves = numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]
-    lower = _lowest_cells(data, -(-data.num_cells * len(halves[0]) // len(numbers)))
+    lower = _lowest_cells(data, ceil_div(data.num_cells * len(halves[0]), len(numbers)))
     for k, half in enumerate(halves):
         if max(half.start, wanted.start) < min(half.stop, wanted.stop):
             yield from _bisect_mesh(_half(data, lower, is_upper=k == 1), half, wanted)
@@ -196,6 +193,6 @@ def _find_middles(cells: RaggedArray, nodes: Array, middles: Array) -> None:
 
 
 @kernel
-def _add_flags(flags: Any, out: Array) -> None:
+def _add_flags(flags: Array | None, out: Array) -> None:
     for p in range(len(out)):
         out[p] |= 0 if flags is None else flags[p]

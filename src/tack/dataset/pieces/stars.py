@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tack import Array, array, concat, empty, kernel, vec, zeros
-from tack.algorithms import HashSet
+from tack.algorithms import HashSet, compress
 from tack.algorithms.selection import take
+from tack.arrays.computed import AnyArray
 from tack.dataset.model.needs import addresses
 from tack.dataset.output.assemble import concat_cells
 from tack.dataset.output.cells import CellArray
@@ -36,35 +37,32 @@ class PieceCells(NamedTuple):
     owners: Array
 
     @property
-    def cell_addresses(self) -> Any:
+    def cell_addresses(self) -> AnyArray:
         return addresses(self.number, self.topology.num_cells, self.owners.device)
 
     def at(self, is_chosen: Array) -> CellArray:
-        """Its own cells at some of its points, with addresses for those and for their points."""
+        """The piece's own cells at some of its points, as `addressed` gives them."""
         is_near = classify_cells(self.topology.cell_points, is_chosen)
-        ids = (
-            flagged(is_near)
-            if self.cells is None
-            else take(self.cells, flagged(take(is_near, self.cells)))
-        )
-        return self.addressed(ids)
+        if self.cells is None:
+            return self.addressed(flagged(is_near))
+        return self.addressed(compress(take(is_near, self.cells), self.cells))
 
     def addressed(self, ids: Array) -> CellArray:
         """These cells, with addresses for their points, and their own addresses as parents."""
-        block = CellArray.of(self.topology).chosen(ids)
-        rows = block.rows.packed()
+        source = CellArray.of(self.topology).chosen(ids)
+        rows = source.rows.packed()
         rows = CSR(rows.offsets, take(self.owners, rows.values))
         return concat_cell_arrays(
-            [block._replace(rows=rows, parents=take(self.cell_addresses, ids))]
+            [source._replace(rows=rows, parents=take(self.cell_addresses, ids))]
         )
 
 
-def concat_cell_arrays(blocks: Sequence[CellArray]) -> CellArray:
-    """As one block, in the one form in which cells are sent: all its parts stored."""
-    types, rows, _, faces = CellArray.of(concat_cells(blocks, [None] * len(blocks), 0, i64))
+def concat_cell_arrays(sources: Sequence[CellArray]) -> CellArray:
+    """One cell array of several, in the form in which cells are sent: with all arrays stored."""
+    types, rows, _, faces = CellArray.of(concat_cells(sources, [None] * len(sources), 0, i64))
     codes = CellArray(types, rows, None).type_codes().copy()
     stored = CSR(array(rows.offsets), rows.values)
-    return CellArray(codes, stored, concat([block.parents for block in blocks]), faces)
+    return CellArray(codes, stored, concat([source.parents for source in sources]), faces)
 
 
 def as_keys(numbers: Array) -> Array:
@@ -81,61 +79,61 @@ def new_among(numbers: Array, known: Array) -> Array:
 class Stars:
     """Finds all pieces' cells at a point, by asking the point's owner alone.
 
-    For that, each piece first lends its cells at a shared point to the piece that owns the point.
+    For that, each piece first sends its cells at a shared point to the piece that owns the point.
     """
 
     def __init__(
-        self, endpoints: Endpoints, parts: Sequence[PieceCells], shared: Sequence[Array]
+        self, endpoints: Endpoints, pieces: Sequence[PieceCells], shared: Sequence[Array]
     ) -> None:
-        self._endpoints, self._parts = endpoints, parts
+        self._endpoints, self._pieces = endpoints, pieces
         messages: Messages = {}
-        for part, ids in zip(parts, shared, strict=True):
-            owners = take(part.owners, ids)
-            groups = {k: which for k, (which, _) in by_piece(owners).items() if k != part.number}
+        for piece, ids in zip(pieces, shared, strict=True):
+            owners = take(piece.owners, ids)
+            groups = {k: which for k, (which, _) in by_piece(owners).items() if k != piece.number}
             if groups:
-                links = _Links(part.at(mask_of(ids, len(part.owners))))
+                links = _Links(piece.at(mask_of(ids, len(piece.owners))))
                 for owner, which in groups.items():
-                    messages[part.number, owner] = links.around(take(owners, which), -1)
-        self._lent = [list(came.values()) for came in endpoints.deliver(messages)]
+                    messages[piece.number, owner] = links.around(take(owners, which), -1)
+        self._received = [list(came.values()) for came in endpoints.deliver(messages)]
 
     def of(self, points: Sequence[Array]) -> list[CellArray]:
         """For each piece, the other pieces' cells at these addresses. Some may come twice."""
         requests: Messages = {
-            (part.number, owner): (take(wanted, which), places)
-            for part, wanted in zip(self._parts, points, strict=True)
+            (piece.number, owner): (take(wanted, which), places)
+            for piece, wanted in zip(self._pieces, points, strict=True)
             for owner, (which, places) in by_piece(wanted).items()
         }
         replies: Messages = {}
-        for part, lent, came in zip(
-            self._parts, self._lent, self._endpoints.deliver(requests), strict=True
+        for piece, received, came in zip(
+            self._pieces, self._received, self._endpoints.deliver(requests), strict=True
         ):
             if came:
                 places = concat([places for _, places in came.values()])
                 links = _Links(
-                    concat_cell_arrays([part.at(mask_of(places, len(part.owners))), *lent])
+                    concat_cell_arrays([piece.at(mask_of(places, len(piece.owners))), *received])
                 )
                 for asker, (wanted, _) in came.items():
-                    replies[part.number, asker] = links.around(wanted, asker)
+                    replies[piece.number, asker] = links.around(wanted, asker)
         return [
             concat_cell_arrays(
-                [*came.values()] or [part.addressed(empty(0, i64, device=part.owners.device))]
+                [*came.values()] or [piece.addressed(empty(0, i64, device=piece.owners.device))]
             )
-            for part, came in zip(self._parts, self._endpoints.deliver(replies), strict=True)
+            for piece, came in zip(self._pieces, self._endpoints.deliver(replies), strict=True)
         ]
 
 
 class _Links:
-    """The cells of a block at each address."""
+    """The cells of a cell array at each point address."""
 
-    def __init__(self, block: CellArray) -> None:
-        self.block, self.points = block, HashSet(as_keys(block.rows.values))
-        rows = CSR(block.rows.offsets, self.points.numbers)
+    def __init__(self, source: CellArray) -> None:
+        self.source, self.points = source, HashSet(as_keys(source.rows.values))
+        rows = CSR(source.rows.offsets, self.points.numbers)
         self.cells = transposed(rows, len(self.points.firsts))
 
     def around(self, points: Array, but_of: int) -> CellArray:
-        is_near = zeros(len(self.block.rows), u8, device=points.device)
-        _mark_stars(self.points, self.cells, points, self.block.parents, but_of, is_near)
-        return concat_cell_arrays([self.block.chosen(flagged(is_near))])
+        is_near = zeros(len(self.source.rows), u8, device=points.device)
+        _mark_stars(self.points, self.cells, points, self.source.parents, but_of, is_near)
+        return concat_cell_arrays([self.source.chosen(flagged(is_near))])
 
 
 @kernel(lanes=1)

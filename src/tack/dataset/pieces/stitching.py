@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tack import Array, Device, array, concat, empty, kernel
 from tack.algorithms import HashSet, compress, exclusive_scan
@@ -19,7 +19,7 @@ from tack.dataset.topology.concatenate import run_starts
 from tack.dataset.topology.places import Listed, Within, copy_places
 from tack.dataset.topology.ragged import CSR
 from tack.dataset.views.mesh import Mesh
-from tack.lang.types import i64, u8
+from tack.lang.types import ScalarType, i64, u8
 
 
 class Stitched(NamedTuple):
@@ -44,27 +44,27 @@ class Stitched(NamedTuple):
         return Stitched(topology, take(self.points, points), take(self.cells, cells))
 
 
-def _own_block(part: PieceCells) -> CellArray:
-    """With the cells' addresses as their parents."""
-    block = CellArray.of(part.topology)._replace(parents=part.cell_addresses)
-    return block if part.cells is None else block.chosen(part.cells)
+def _own_cells(piece: PieceCells) -> CellArray:
+    """A piece's own cells, with their addresses as their parents."""
+    cells = CellArray.of(piece.topology)._replace(parents=piece.cell_addresses)
+    return cells if piece.cells is None else cells.chosen(piece.cells)
 
 
-def _id_type(count: int, parts: Sequence[PieceCells]) -> Any:
-    return i64 if any(part.topology.id_dtype is i64 for part in parts) else id_type(count)
+def _id_type(count: int, pieces: Sequence[PieceCells]) -> ScalarType:
+    return i64 if any(piece.topology.id_dtype is i64 for piece in pieces) else id_type(count)
 
 
-def stitch_ghosts(part: PieceCells, is_kept: Array, shared: Array, ghosts: CellArray) -> Stitched:
+def stitch_ghosts(piece: PieceCells, is_kept: Array, shared: Array, ghosts: CellArray) -> Stitched:
     """A piece's own cells, and then these ghosts.
 
     A ghost's points are among those that the piece has `shared`, or else are new.
     """
-    corners, own, device = ghosts.rows.values, _own_block(part), shared.device
-    both = concat([take(part.owners, shared), corners])
+    corners, own, device = ghosts.rows.values, _own_cells(piece), shared.device
+    both = concat([take(piece.owners, shared), corners])
     distinct = HashSet(as_keys(both))
-    points = concat([compress(is_kept, part.owners), take(both, distinct.firsts[len(shared) :])])
-    type = _id_type(len(points), [part])
-    numbers, kept = exclusive_scan(is_kept, out=empty(len(part.owners), type, device=device))
+    points = concat([compress(is_kept, piece.owners), take(both, distinct.firsts[len(shared) :])])
+    type = _id_type(len(points), [piece])
+    numbers, kept = exclusive_scan(is_kept, out=empty(len(piece.owners), type, device=device))
     rising = CountingArray(len(points) - kept, kept, dtype=type, device=device)
     rows = CSR(ghosts.rows.offsets, distinct.numbers[len(shared) :])
     topology = concat_cells(
@@ -76,18 +76,18 @@ def stitch_ghosts(part: PieceCells, is_kept: Array, shared: Array, ghosts: CellA
     return Stitched(topology, points, concat([own.parents, ghosts.parents]))
 
 
-def stitch_all(parts: Sequence[PieceCells], device: Device) -> Stitched:
+def stitch_all(pieces: Sequence[PieceCells], device: Device) -> Stitched:
     """All pieces' own cells, on the points that those pieces own."""
-    starts = run_starts([len(part.owners) for part in parts])
-    owners = concat([p.owners for p in parts])
+    starts = run_starts([len(piece.owners) for piece in pieces])
+    owners = concat([p.owners for p in pieces])
     places, is_owner = empty(len(owners), i64, device=device), empty(len(owners), u8, device=device)
     _flatten(owners, array(starts, i64, device=device), places, is_owner)
-    type = _id_type(len(owners), parts)
+    type = _id_type(len(owners), pieces)
     numbers, count = exclusive_scan(is_owner, out=empty(len(owners), type, device=device))
-    numbers, blocks = take(numbers, places), [*map(_own_block, parts)]
-    topology = concat_cells(blocks, [numbers[start:] for start in starts[:-1]], count, type)
+    numbers, arrays = take(numbers, places), [*map(_own_cells, pieces)]
+    topology = concat_cells(arrays, [numbers[start:] for start in starts[:-1]], count, type)
     return Stitched(
-        topology, compress(is_owner, owners), concat([block.parents for block in blocks])
+        topology, compress(is_owner, owners), concat([cells.parents for cells in arrays])
     )
 
 

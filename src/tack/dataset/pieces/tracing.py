@@ -73,7 +73,7 @@ class PieceTracer:
         found = gather_from_ranks(self._data, [self._ask(own, reaches)])
         cells, positions, velocities = map(concat, zip(*found, strict=True))
         starts = State.started(cells, positions, velocities, len(signs))
-        here = State(*(own_share(self._data, part) for part in starts))
+        here = State(*(own_share(self._data, each) for each in starts))
         ended, rounds = [here.chosen(here.numbers[:0])], []
         messages = self._route(rank_and_size(self._data.comm)[0], here, here.cells.copy(), ended)
         while all_reduce_max(self._data.comm, bool(messages)):
@@ -111,10 +111,10 @@ class PieceTracer:
             *(concat([x.astype(nodes.dtype.scalar) for x in each]) for each in columns)
         )
         starts = run_starts([len(positions) for positions, _ in waiting.values()])
-        for (index, questions), start, stop in zip(
-            waiting.items(), starts, starts[1:], strict=False
-        ):
-            found = moved_to([each[start:stop] for each in answers], questions[0].device)
+        for k, (index, questions) in enumerate(waiting.items()):
+            found = moved_to(
+                [each[starts[k] : starts[k + 1]] for each in answers], questions[0].device
+            )
             self._flow_of(index).learn(questions, found)
 
     def _ask(self, positions: Array, moved: Array) -> list[Array]:
@@ -139,7 +139,7 @@ class PieceTracer:
 def _answer(
     flow: Flow, homes: Array, asked: Array, moved: Array, scores: Array, found: tuple[Array, ...]
 ) -> None:
-    """The pieces compete as the cells of one mesh do, so one that is passed at its rim may win.
+    """The pieces compete as the cells of one mesh do, so a piece passed at its boundary may win.
 
     A score is a distance in margins, which is within the range of f32 at any scale.
     """

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from tack import Array, empty, kernel, vec3
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray
-from tack.dataset.fields.spaces import H1, Constant
+from tack.arrays.computed import AnyArray
+from tack.dataset.fields.spaces import H1, Constant, Space
 from tack.dataset.fields.traces import SideTraces
 from tack.dataset.model.schema import Form, missing, type_on
 from tack.dataset.output import entity_maps
@@ -18,7 +19,7 @@ from tack.dataset.pieces.messages import Endpoints
 from tack.dataset.topology.places import Listed, Places, Within, copy_places, picked
 from tack.dataset.topology.ragged import PermutedRows
 from tack.dataset.views.mesh import Mesh
-from tack.lang.types import f32, i64
+from tack.lang.types import ElementType, f32, i64
 
 ON = {"points": (H1, 1), "cells": (Constant,)}
 
@@ -41,8 +42,8 @@ class Plan(NamedTuple):
     def fetching(
         sources: Endpoints,
         targets: Endpoints,
-        addresses: Sequence[Any],
-        renumbered: Sequence[Any] = (),
+        addresses: Sequence[AnyArray],
+        renumbered: Sequence[Array] = (),
     ) -> Plan:
         """Make a plan by having each target tell the sources what it wants of them.
 
@@ -65,7 +66,7 @@ class Plan(NamedTuple):
         return Plan(sends, receives)
 
     def between_others(self) -> Plan:
-        """Without the routes from a piece to itself."""
+        """The plan without the routes from a piece to itself."""
         return Plan(*([r for r in routes if r.source != r.target] for routes in self))
 
 
@@ -73,7 +74,7 @@ class Payload(NamedTuple):
     """One field's values in each source, and the arrays that take them in each target.
 
     Attributes:
-        is_union: Whether they are a set's marks, of which any source's counts.
+        is_union: Whether the values are a set's marks, of which any source's counts.
     """
 
     kind: tuple[Any, ...]
@@ -87,7 +88,7 @@ class Transfer:
 
     Args:
         plan_for: Makes the plan for "points" or "cells". The others follow from the cells'.
-        dimension: That of the cells that have faces.
+        dimension: The dimension of the cells that have faces.
     """
 
     def __init__(
@@ -105,34 +106,30 @@ class Transfer:
     def blanks(self, form: Form) -> list[Any]:
         """An array for each target. Where no route ends, floats are NaN and integers 0."""
         filled = defaultdict[int, int](int)
-        for route in self._plan(form.kind).receives if form.kind in ON.values() else ():
+        for route in self.plan(form.kind).receives if form.kind in ON.values() else ():
             filled[route.target] += route.places.size
-        blanks: list[Any] = []
-        for number, mesh in zip(self.ends[1].numbers, self.targets, strict=True):
-            if mesh is None:
-                blanks.append(None)
-                continue
-            size, device = form.space_on(mesh).size, mesh.topology.device
-            is_filled = filled[number] == size
-            blanks.append(
-                empty(size, type_on(form.dtype, device), device=device)
-                if is_filled
-                else missing(size, form.dtype, device)
-            )
-        return blanks
 
-    def moved(self, on: str, values: Sequence[Any], dtype: Any = i64) -> list[Any]:
+        def blank(number: int, mesh: Mesh) -> Array:
+            size, device = form.space_on(mesh).size, mesh.topology.device
+            if filled[number] == size:
+                return empty(size, type_on(form.dtype, device), device=device)
+            return missing(size, form.dtype, device)
+
+        targets = zip(self.ends[1].numbers, self.targets, strict=True)
+        return [mesh and blank(number, mesh) for number, mesh in targets]
+
+    def moved(self, on: str, values: Sequence[Any], dtype: ElementType = i64) -> list[Any]:
         """Values on the sources' "points" or "cells", on the targets'."""
         payload = Payload(ON[on], values, self.blanks(Form(ON[on], dtype)))
         self.move([payload])
         return list(payload.outs)
 
     def move(self, payloads: Sequence[Payload]) -> None:
-        """Copy them all in one exchange. Where pieces share a face or a node, the lowest wins."""
+        """Copy all payloads in one exchange. At a shared face or node, the lowest piece wins."""
         (senders, receivers), messages = self.ends, defaultdict[tuple[int, int], list[Any]](list)
         first_source, first_target = senders.numbers.start, receivers.numbers.start
         devices = dict(zip(receivers.numbers, receivers.devices, strict=True))
-        plans = [self._plan(payload.kind) for payload in payloads]
+        plans = [self.plan(payload.kind) for payload in payloads]
         for payload, plan in zip(payloads, plans, strict=True):
             for source, target, places in plan.sends:
                 values = payload.values[source - first_source]
@@ -146,7 +143,7 @@ class Transfer:
                     payload.outs[route.target - first_target], route.places, payload.is_union
                 )
 
-    def _plan(self, kind: tuple[Any, ...]) -> Plan:
+    def plan(self, kind: tuple[Any, ...]) -> Plan:
         if kind not in self._plans:
             on = next((on for on in ON if ON[on] == kind), None)
             self._plans[kind] = self._plan_for(on) if on else self._through_cells(kind)
@@ -158,7 +155,7 @@ class Transfer:
         A copy of a cell has its corners in the same order, and so its nodes, edges and faces.
         """
         plan, meshes = Plan([], []), (self.sources, self.targets)
-        for end, routes in enumerate(self._plan(ON["cells"])):
+        for end, routes in enumerate(self.plan(ON["cells"])):
             spaces: dict[int, Any] = {}
             for route in routes:
                 index = (route.source, route.target)[end] - self.ends[end].numbers.start
@@ -182,18 +179,18 @@ def _without_positions(mesh: Any) -> Mesh:
 class _Dofs(Listed):
     """Some cells' values, in turn. Each is twice its place, plus 1 if the cell sees it reversed."""
 
-    def __init__(self, space: Any, cells: Any) -> None:
+    def __init__(self, space: Space, cells: AnyArray) -> None:
         super().__init__(entity_maps.as_seen_by(space, PermutedRows(space.cell_dofs(), cells)))
 
 
 class _Portion(NamedTuple):
     """Values on their way. On one device they stay where they are until they are put."""
 
-    values: Any
+    values: AnyArray
     places: Places | None
 
     @staticmethod
-    def of(values: Any, places: Places, *, is_near: bool) -> _Portion:
+    def of(values: AnyArray, places: Places, *, is_near: bool) -> _Portion:
         if isinstance(places, _Dofs):
             return _Portion(entity_maps.moved(values, places.ids, True), None)
         return _Portion(values, places) if is_near else _Portion(picked(values, places), None)

@@ -72,7 +72,7 @@ def _is_finite(value: Any) -> bool:
 
 @kernel(lanes=1)
 def _hide_degenerate(cells: CellView, flags: Array) -> None:
-    """They are the cells that have no gradient, not even of their own positions."""
+    """Degenerate cells have no gradient, not even of their own positions."""
     for c in cells:
         if not isfinite(cells.differentiate(c, cells.geometry, None).sum()):
             flags[c] = HIDDEN_CELL

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tack import Array, atomic_min, concat, empty, full, kernel, zeros
 from tack.algorithms import compress
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
@@ -18,6 +17,7 @@ from tack.dataset.model.needs import NEIGHBOURS, Needs, is_lower_block
 from tack.dataset.numerics.precision import for_means
 from tack.dataset.output.blanking import has_hidden_cells, visible_among
 from tack.dataset.topology.averaging import float_type
+from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.masks import flagged, mask_of, mask_of_rows
 from tack.dataset.topology.places import Listed, Masked, Places, Within
 from tack.dataset.topology.ragged import RaggedArray
@@ -36,7 +36,7 @@ def needs_for_counting(data: DataSet, field: str | Field, where: str | Set | Non
     """What `counted_field` needs, and `counted_ids` for the field that it gives."""
     space = data.fields.resolve(field).space
     on = None if where is None else data.sets.resolve(where).on
-    if _is_in_cells(space):
+    if isinstance(space, Constant | L2):
         return Needs(on == "faces" and isinstance(space, Constant))
     if space.entities != "points":
         return NEIGHBOURS
@@ -65,7 +65,7 @@ def counted_field(data: DataSet, given: str | Field, where: str | Set | None) ->
     return Field(space, out)
 
 
-def counted_ids(data: DataSet, space: Space, where: str | Set | None) -> Any:
+def counted_ids(data: DataSet, space: Space, where: str | Set | None) -> Array | None:
     """The indices of a space's values that are owned and lie in `where`, or None for all."""
     chosen = None if where is None else data.sets.resolve(where)
     if chosen is not None and has_hidden_cells(data):
@@ -77,7 +77,7 @@ def counted_ids(data: DataSet, space: Space, where: str | Set | None) -> Any:
 
 
 def counted_places(data: DataSet, space: Space, where: str | Set | None) -> Places:
-    """The same for a kernel to loop over. They are listed only if there is a set."""
+    """`counted_ids` for a kernel to loop over. The ids are stored only if there is a set."""
     if where is not None:
         return Listed(counted_ids(data, space, where))
     is_owned, flags = _is_owned(data, space), getattr(data.ghosts, space.entities, None)
@@ -86,20 +86,15 @@ def counted_places(data: DataSet, space: Space, where: str | Set | None) -> Plac
     return Within.all_of((1, 1, space.size)) if is_owned is None else Masked(is_owned)
 
 
-def _is_in_cells(space: Space) -> bool:
-    return isinstance(space, Constant | L2)
-
-
-def _is_owned(data: DataSet, space: Space) -> Any:
+def _is_owned(data: DataSet, space: Space) -> AnyArray | None:
     """A mask of the space's values that this piece counts, or None if it counts all.
 
     A point has its own flag, or else counts if an owned cell has it. Any other value counts with
     the first visible cell that has it. What only hidden cells have does not count.
     """
     is_visible = data.ghosts.is_visible()
-    if (space.entities == "faces" or isinstance(space, SideTraces)) and is_lower_block(
-        space.topology
-    ):
+    is_on_faces = space.entities == "faces" or isinstance(space, SideTraces)
+    if is_on_faces and is_lower_block(space.topology):
         return zeros(space.size, u8, device=data.device)
     is_owned, cells = data.ghosts.is_owned(space.entities), data.ghosts.is_owned("cells")
     if is_owned is not None and is_visible is not None and space.entities == "points":
@@ -113,7 +108,7 @@ def _is_owned(data: DataSet, space: Space) -> Any:
     return take(concat([cells, full(1, is_visible is None, u8, device=data.device)]), firsts)
 
 
-def _places(space: Space, chosen: Set) -> Any:
+def _places(space: Space, chosen: Set) -> Array:
     """The indices of the space's values that lie in a set."""
     if chosen.on == space.entities or (chosen.on == "points" and isinstance(space, H1)):
         return chosen.ids
@@ -127,7 +122,7 @@ def _places(space: Space, chosen: Set) -> Any:
 
 
 @kernel(lanes=1)
-def _mark_without_cells(faces: Any, ids: Array, sides: Array, marks: Array) -> None:
+def _mark_without_cells(faces: Faces, ids: Array, sides: Array, marks: Array) -> None:
     for i in range(len(ids)):
         marks[i] = sides[i] >= faces.sides.count(ids[i])
 
@@ -142,7 +137,12 @@ def _find_first_cells(dofs: RaggedArray, is_visible: Array | None, firsts: Array
 
 @kernel(lanes=1)
 def _take_from_sides(
-    values: Array, faces: Any, ids: Array, sides: Any, is_visible: Array | None, out: Array
+    values: Array,
+    faces: Faces,
+    ids: Array,
+    sides: Array | None,
+    is_visible: Array | None,
+    out: Array,
 ) -> None:
     """A side with no visible cell gives way to the next."""
     for i in range(len(ids)):

@@ -14,7 +14,7 @@ from tack.dataset.output.mapping import FieldSelection
 
 
 def carrying(data: DataSet, **fields: Field) -> FieldSelection:
-    """All that a reduction needs on a part of a mesh: these fields, and the cells' ghost flags."""
+    """What a reduction needs on a subset of a mesh: these fields, and the cells' ghost flags."""
     bare = DataSet(data.topology, data.geometry, fields)
     bare.ghosts.cells = data.ghosts.cells
     return FieldSelection(bare)

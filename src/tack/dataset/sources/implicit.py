@@ -1,7 +1,7 @@
 """Implicit functions: negative inside, zero on the surface, and positive outside.
 
-Each gives the signed distance to its surface, so a level of `d` lies `d` away from it. Any device
-class with a `value(p)` serves where these do.
+Each function gives the signed distance to its surface, so a level of `d` lies `d` away from it. Any
+device class with a `value(p)` serves where these do.
 """
 
 from __future__ import annotations

@@ -6,7 +6,7 @@ import math
 from functools import cached_property
 from typing import Any, ClassVar
 
-from tack import func
+from tack import Array, func
 from tack.dataset.shapes import Shape
 from tack.dataset.topology.faces import Edges, Faces
 from tack.dataset.topology.sub_entities import SubEntities, sub_entities
@@ -26,7 +26,7 @@ class CellView(Cornered):
     """Cells of one shape.
 
     Attributes:
-        code, dimension, is_fixed: The shape's, as constants.
+        code, dimension, is_fixed: The shape's properties, as constants.
     """
 
     SHAPE: ClassVar[Shape]
@@ -34,7 +34,7 @@ class CellView(Cornered):
     dimension: ClassVar[int]
     is_fixed: ClassVar[bool]
 
-    def __init__(self, mesh: Mesh, ids: Any) -> None:
+    def __init__(self, mesh: Mesh, ids: Array | None) -> None:
         topology, shape = mesh.topology, self.SHAPE
         super().__init__(mesh, topology.cell_points, ids)
         self.geometry = geometry_of(mesh, shape)
@@ -55,11 +55,12 @@ class CellView(Cornered):
 
     @func
     def num_faces(self, c: int) -> int:
-        """Only the cells of the mesh's highest dimension have any."""
+        """The number of faces. Only the cells of the mesh's highest dimension have any."""
         return self.face_entities.count(c)
 
     @func
     def face_size(self, c: int, k: int) -> int:
+        """The number of corners of the cell's face `k`."""
         return self.face_entities.size(c, k)
 
     @func
@@ -69,6 +70,7 @@ class CellView(Cornered):
 
     @func
     def face_id(self, c: int, k: int) -> Any:
+        """The mesh's id for the cell's face `k`."""
         return self.faces.of_cells.item(c, k)
 
     @func
@@ -78,24 +80,27 @@ class CellView(Cornered):
 
     @func
     def num_edges(self, c: int) -> Any:
+        """The number of the cell's edges."""
         return self.edge_entities.count(c)
 
     @func
     def edge_corner(self, c: int, k: int, j: int) -> Any:
+        """Which of the cell's corners is end `j` of its edge `k`."""
         return self.edge_entities.corner(c, k, j)
 
     @func
     def edge_id(self, c: int, k: int) -> Any:
+        """The mesh's id for the cell's edge `k`."""
         return self.edges.of_cells.item(c, k)
 
     @func
     def measure(self, c: int) -> Any:
-        """Its length, area or volume."""
+        """The cell's length, area or volume."""
         return abs(self.signed_measure(c))
 
     @func
     def signed_measure(self, c: int) -> Any:
-        """The same, but negative for a solid that is inside out."""
+        """The measure, but negative for a solid that is inside out."""
         measure, side = self.scaled_measure(c)
         return self.unscaled(measure, side)
 
@@ -126,6 +131,7 @@ class CellView(Cornered):
 
     @func
     def centroid(self, c: int) -> Any:
+        """The cell's centre of mass."""
         return self.scaled_moments(c, self.geometry)[2]
 
     @func
@@ -147,17 +153,18 @@ class CellView(Cornered):
 
     @func
     def position(self, c: int, pc: Any = None) -> Any:
-        """At parametric coordinates, or by default in the middle."""
+        """The position at parametric coordinates, or by default in the middle."""
         require(self.is_fixed or pc is None, _NOT_FIXED)
         return self.interpolate(c, self.geometry, pc)
 
     @func
     def jacobian(self, c: int, pc: Any = None) -> Any:
+        """The derivatives of position by the parametric coordinates, for a fixed shape."""
         require(False, _NOT_FIXED)
 
     @func
     def normal(self, c: int) -> Any:
-        """A flat cell's, by the order of its corners."""
+        """A flat cell's unit normal, by the order of its corners."""
         require(False, "only a cell of two dimensions has a normal")
 
     @func
@@ -182,6 +189,6 @@ class CellView(Cornered):
         raise NotImplementedError
 
     @func
-    def entity_value(self, c: int, u: Nodal, parts: SubEntities, k: int) -> Any:
-        """In the middle of a face, an edge or another part."""
-        return u.first(c) + u.entity_relative(c, parts, k)
+    def entity_value(self, c: int, u: Nodal, entities: SubEntities, k: int) -> Any:
+        """A field's value in the middle of a face, an edge or another sub-entity."""
+        return u.first(c) + u.entity_relative(c, entities, k)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tack import device_class, func
+from tack import Array, device_class, func
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i64
@@ -18,9 +18,9 @@ from tack.lang.types import i64
 
 @device_class
 class Entities:
-    """Those that one launch visits. A `for` gives their ids."""
+    """The entities that one launch visits. A `for` gives their ids."""
 
-    def __init__(self, count: int, ids: Any) -> None:
+    def __init__(self, count: int, ids: Array | None) -> None:
         self.count, self.ids = count if ids is None else len(ids), ids
 
     @func
@@ -37,12 +37,12 @@ class Entities:
 
     @func
     def entity_id(self, entity: int) -> int:
-        """Its number in the whole mesh."""
+        """The entity's number in the whole mesh."""
         return entity
 
 
 class PointView(Entities):
-    def __init__(self, mesh: Mesh, ids: Any) -> None:
+    def __init__(self, mesh: Mesh, ids: Array | None) -> None:
         super().__init__(mesh.num_points, ids)
         self.nodes, self._topology = mesh.nodes, mesh.topology
 
@@ -52,10 +52,12 @@ class PointView(Entities):
 
     @func
     def position(self, p: int) -> Any:
+        """Where the point is."""
         return self.nodes[p]
 
     @func
     def num_cells(self, p: int) -> Any:
+        """The number of cells at the point."""
         return self.links.count(p)
 
     @func
@@ -65,34 +67,37 @@ class PointView(Entities):
 
 
 class Cornered(Entities):
-    """Entities that are lists of points."""
+    """Entities that are rows of points."""
 
-    def __init__(self, mesh: Mesh, points: RaggedArray, ids: Any) -> None:
+    def __init__(self, mesh: Mesh, points: RaggedArray, ids: Array | None) -> None:
         super().__init__(len(points), ids)
         self.points, self.nodes = points, mesh.nodes
 
     @func
     def num_points(self, entity: int) -> int:
+        """The number of the entity's corners."""
         return self.points.count(entity)
 
     @func
     def point_id(self, entity: int, j: int) -> Any:
+        """The point at the entity's corner `j`."""
         return self.points.item(entity, j)
 
     @func
     def corner_position(self, entity: int, j: int) -> Any:
+        """Where the entity's corner `j` is."""
         return self.nodes[self.point_id(entity, j)]
 
 
 class EdgeView(Cornered):
-    def __init__(self, mesh: Mesh, ids: Any) -> None:
+    def __init__(self, mesh: Mesh, ids: Array | None) -> None:
         super().__init__(mesh, mesh.topology.edges, ids)
 
 
 class FaceView(Cornered):
     points: Any
 
-    def __init__(self, mesh: Mesh, ids: Any) -> None:
+    def __init__(self, mesh: Mesh, ids: Array | None) -> None:
         super().__init__(mesh, mesh.topology.faces, ids)
 
     @func

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack import func
+from tack import Array, func
+from tack.arrays.computed import AnyArray
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.views.cells import CellView
@@ -18,13 +19,14 @@ class NodalOnCells(Nodal):
     """Without `pc`, or if the shape is not fixed, values and gradients are those in the middle."""
 
     def __init__(
-        self, values: Any, dofs: RaggedArray, order: int, cells: CellView, mesh: Mesh
+        self, values: AnyArray, dofs: RaggedArray, order: int, cells: CellView, mesh: Mesh
     ) -> None:
         super().__init__(values, dofs, order, cells.SHAPE, mesh)
         self.cells = cells
 
     @func
     def value(self, c: int, pc: Any = None) -> Any:
+        """The field's value at parametric coordinates."""
         return self.cells.interpolate(c, self, pc)
 
     @func
@@ -34,20 +36,22 @@ class NodalOnCells(Nodal):
 
     @func
     def mean(self, c: int) -> Any:
+        """The field's mean over the cell."""
         return self.cells.scaled_moments(c, self)[2]
 
     @func
     def integral(self, c: int) -> Any:
+        """The field's integral over the cell."""
         measure, side, mean = self.cells.scaled_moments(c, self)
         return abs(self.cells.unscaled(measure, side)) * mean
 
     @func
-    def entity_value(self, c: int, parts: SubEntities, k: int) -> Any:
-        return self.cells.entity_value(c, self, parts, k)
+    def entity_value(self, c: int, entities: SubEntities, k: int) -> Any:
+        return self.cells.entity_value(c, self, entities, k)
 
 
 class ConstantOnCells(FieldView):
-    def __init__(self, values: Any, cells: CellView) -> None:
+    def __init__(self, values: AnyArray, cells: CellView) -> None:
         super().__init__(values)
         self.cells = cells
 
@@ -72,20 +76,20 @@ class ConstantOnCells(FieldView):
         return self.cells.measure(c) * self.value(c)
 
     @func
-    def entity_value(self, c: int, parts: SubEntities, k: int) -> Any:
+    def entity_value(self, c: int, entities: SubEntities, k: int) -> Any:
         return self.value(c)
 
 
 class PointsOnEntities(FieldView):
     """A continuous field, beside faces or edges."""
 
-    def __init__(self, values: Any, parts: Cornered) -> None:
+    def __init__(self, values: AnyArray, entities: Cornered) -> None:
         super().__init__(values)
-        self.points = parts.points
+        self.points = entities.points
 
     @func
-    def corner_value(self, part: int, j: int) -> Any:
-        return self.values[self.points.item(part, j)]
+    def corner_value(self, entity: int, j: int) -> Any:
+        return self.values[self.points.item(entity, j)]
 
     @func
     def side_value(self, f: int, s: int, j: int) -> Any:
@@ -93,9 +97,9 @@ class PointsOnEntities(FieldView):
 
 
 class CellsOnFaces(FieldView):
-    """A field that jumps between cells. With no `dofs`, it has one value for each."""
+    """A field that jumps between cells. With no `dofs`, it has one value for each cell."""
 
-    def __init__(self, values: Any, dofs: RaggedArray | None, faces: FaceView) -> None:
+    def __init__(self, values: AnyArray, dofs: RaggedArray | None, faces: FaceView) -> None:
         super().__init__(values)
         self.dofs, self.faces = dofs, faces.points
 
@@ -111,7 +115,7 @@ class CellsOnFaces(FieldView):
 
 
 class TracesOnFaces(FieldView):
-    def __init__(self, values: Any, offsets: Any) -> None:
+    def __init__(self, values: AnyArray, offsets: Array) -> None:
         super().__init__(values)
         self.offsets = offsets
 

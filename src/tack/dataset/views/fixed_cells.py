@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any, ClassVar
 
-from tack import func
+from tack import Array, func
 from tack.dataset.shapes import Shape
 from tack.dataset.shapes.basis import weighted_sum
 from tack.dataset.shapes.quadrature import rule_for
@@ -22,7 +22,7 @@ class FixedCells(CellView):
 
     Attributes:
         MIDDLE: The parametric middle of the cell.
-        BETWEEN: That of the corners `a` and `b`, in the row `a * CORNERS + b`.
+        BETWEEN: The middle of the corners `a` and `b`, in the row `a * CORNERS + b`.
     """
 
     is_fixed = True
@@ -32,7 +32,7 @@ class FixedCells(CellView):
     HAS_APEX: ClassVar[bool]
     SIMPLEX_AXES: ClassVar[int]
 
-    def __init__(self, mesh: Mesh, ids: Any) -> None:
+    def __init__(self, mesh: Mesh, ids: Array | None) -> None:
         super().__init__(mesh, ids)
         self.rule = rule_for(self.SHAPE, mesh.order, 0)
 
@@ -62,7 +62,7 @@ class FixedCells(CellView):
 
     @func
     def signed_measure(self, c: int) -> Any:
-        """A solid's needs no scaling, since no product on the way has more than three lengths."""
+        """A solid's measure needs no scaling, since no product has more than three lengths."""
         if self.dimension == 3:
             return self._measure_of(self.geometry.relatives(c))
         return self.unscaled(*self.scaled_measure(c))
@@ -83,7 +83,7 @@ class FixedCells(CellView):
 
     @func
     def is_inverted(self, c: int) -> Any:
-        """Judged in its middle. One that is flat but for rounding is not."""
+        """Whether a solid is inside out in its middle, and not just flat but for rounding."""
         return handedness(frame(self._tangents(c, None))) < 0
 
     @func
@@ -93,16 +93,13 @@ class FixedCells(CellView):
             return unit(self._tangents(c, (float(k),))[0]) * (2 * k - 1)
         total = super().face_vector(c, k)
         if geometry.basis.ORDER > 1 and self.dimension == 3:
-            # A face's vector depends on its rim alone, and a parabola bounds 4/3 of its triangle.
+            # Only its boundary decides a face's vector. A parabola bounds 4/3 of its triangle.
             relatives, a = geometry.relatives(c), self.face_corner(c, k, self.face_size(c, k) - 1)
             for j in range(self.face_size(c, k)):
                 b = self.face_corner(c, k, j)
                 middle = geometry.basis.value(relatives, self.BETWEEN[a * self.CORNERS + b])
-                total += (
-                    (geometry.relative(c, b) - middle).cross(geometry.relative(c, a) - middle)
-                    * 2
-                    / 3
-                )
+                to_a, to_b = geometry.relative(c, a) - middle, geometry.relative(c, b) - middle
+                total += to_b.cross(to_a) * 2 / 3
                 a = b
         return total
 
@@ -112,9 +109,9 @@ class FixedCells(CellView):
         weights: Any = [0.0 for _ in range(u.basis.COUNT)]
         measure = 0.0
         for q in range(len(rule.WEIGHTS)):
-            part = rule.WEIGHTS[q] * self._jacobian_determinant(relatives, rule.POINTS[q])
-            weights += part * [weight for weight in u.basis.weights(rule.POINTS[q])]  # noqa: C416
-            measure += part
+            share = rule.WEIGHTS[q] * self._jacobian_determinant(relatives, rule.POINTS[q])
+            weights += share * [weight for weight in u.basis.weights(rule.POINTS[q])]  # noqa: C416
+            measure += share
         if measure == 0:
             return measure, side, self.interpolate(c, u, None)
         mean_relative = weighted_sum(zip(weights / measure, u.relatives(c), strict=True))
@@ -141,10 +138,10 @@ class FixedCells(CellView):
         return gradient * self._unless_flat(c, 1 / steepest)
 
     @func
-    def entity_value(self, c: int, u: Nodal, parts: Any, k: int) -> Any:
+    def entity_value(self, c: int, u: Nodal, entities: Any, k: int) -> Any:
         if u.basis.ORDER == 1:
-            return super().entity_value(c, u, parts, k)
-        return self.interpolate(c, u, parts.MIDDLES[k])
+            return super().entity_value(c, u, entities, k)
+        return self.interpolate(c, u, entities.MIDDLES[k])
 
     @func
     def _tangents(self, c: int, pc: Any) -> Any:
@@ -153,7 +150,7 @@ class FixedCells(CellView):
 
     @func
     def _scaled_relatives(self, c: int) -> tuple[Any, Any]:
-        """The geometry's rises in units of a power of two near their size, and that unit."""
+        """The relative positions in units of a power of two near their size, and that unit."""
         relatives = self.geometry.relatives(c)
         if self.dimension < 2:
             return relatives, 1.0
@@ -176,8 +173,8 @@ class FixedCells(CellView):
 
 @functools.cache
 def fixed_view(shape: Shape) -> type[FixedCells]:
-    def middle(*part: int) -> tuple[float, ...]:
-        return (*shape.middle(part), 0.0, 0.0, 0.0)[:3]
+    def middle(*corners: int) -> tuple[float, ...]:
+        return (*shape.middle(corners), 0.0, 0.0, 0.0)[:3]
 
     corners = range(len(shape.corners))
     return with_tables(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from tack import Array
 from tack.dataset.shapes import Shape
 from tack.dataset.topology.groups import groups_of
 from tack.dataset.views.cells import CellView
@@ -42,7 +43,7 @@ def launch(
     mesh: Mesh,
     domain: str,
     *args: Any,
-    ids: Any = None,
+    ids: Array | None = None,
     dimension: int | None = None,
 ) -> list[Any]:
     """What each launch returns. `ids` and `dimension` choose among the entities."""

@@ -30,6 +30,7 @@ class FieldView:
 
     @func
     def at(self, index: int) -> Any:
+        """The value at an index of the space."""
         return self.values[index]
 
     @func
@@ -42,9 +43,9 @@ class FieldView:
 
 
 class Nodal(FieldView):
-    """Values at the nodes of cells of one shape. A *rise* is a value less that at corner 0.
+    """Values at the nodes of cells of one shape.
 
-    Working with rises keeps a large common part, such as a distant origin, from costing digits.
+    Values relative to the first corner lose no digits to a large offset, such as a distant origin.
     """
 
     def __init__(
@@ -57,11 +58,12 @@ class Nodal(FieldView):
 
     @func
     def corner_value(self, c: int, j: int) -> Any:
+        """The value at the cell's corner `j`."""
         return self.values[self.dofs.item(c, j)]
 
     @func
     def node_values(self, c: int) -> Any:
-        """A fixed shape's, as a tuple of floats."""
+        """A fixed shape's node values, as a tuple of floats."""
         return tuple(float(self.values[dof]) for dof in self.dofs.row(c, self.basis.COUNT))
 
     @func
@@ -79,23 +81,23 @@ class Nodal(FieldView):
 
     @func
     def mean_relative(self, c: int) -> Any:
-        """Over the corners of a cell whose shape is not fixed."""
+        """The mean relative value over the corners of a cell whose shape is not fixed."""
         total = self.relative(c, 0)
         for j in range(1, self.dofs.count(c)):
             total += self.relative(c, j)
         return total / self.dofs.count(c)
 
     @func
-    def entity_relative(self, c: int, parts: SubEntities, k: int) -> Any:
-        """The mean over the corners of a face or an edge."""
-        total = self.relative(c, parts.corner(c, k, 0))
-        for j in range(1, parts.size(c, k)):
-            total += self.relative(c, parts.corner(c, k, j))
-        return total / parts.size(c, k)
+    def entity_relative(self, c: int, entities: SubEntities, k: int) -> Any:
+        """The mean relative value over the corners of a face or an edge."""
+        total = self.relative(c, entities.corner(c, k, 0))
+        for j in range(1, entities.size(c, k)):
+            total += self.relative(c, entities.corner(c, k, j))
+        return total / entities.size(c, k)
 
 
 class _UniformGeometry(Nodal):
-    """Every cell has the same rises, which are then as exact as the spacing is."""
+    """Every cell has the same relative corners, which are then as exact as the spacing is."""
 
     def __init__(self, mesh: Mesh, grid: StructuredTopology, shape: Shape) -> None:
         super().__init__(mesh.nodes, grid.cell_points, 1, shape, mesh)

@@ -2,7 +2,7 @@
 
 A polygon is the fan of triangles about the mean of its corners. A polyhedron is the tetrahedra that
 its faces' fans make with the mean of its own. Fields are linear on each of those, and a gradient is
-the mean over the cell, which the divergence theorem gives from the rim alone.
+the mean over the cell, which the divergence theorem gives from the boundary alone.
 """
 
 from __future__ import annotations
@@ -23,21 +23,19 @@ class PolylineCells(CellView):
     def scaled_moments(self, c: int, u: Nodal) -> tuple[Any, Any, Any]:
         measure, total = 0.0, u.relative(c, 0)
         for j in range(1, self.num_points(c)):
-            part = length(self._segment(c, j))
-            measure, total = (
-                measure + part,
-                total + part * (u.relative(c, j - 1) + u.relative(c, j)) / 2,
-            )
+            size = length(self._segment(c, j))
+            measure += size
+            total += size * (u.relative(c, j - 1) + u.relative(c, j)) / 2
         return measure, 1.0, u.first(c) + (total / measure if measure else u.mean_relative(c))
 
     @func
     def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
         measure, total = 0.0, outer(u.relative(c, 0), self.geometry.relative(c, 0))
         for j in range(1, self.num_points(c)):
-            part = length(self._segment(c, j))
-            if part != 0:
-                total += outer(u.relative(c, j) - u.relative(c, j - 1), self._segment(c, j) / part)
-            measure += part
+            size = length(self._segment(c, j))
+            if size != 0:
+                total += outer(u.relative(c, j) - u.relative(c, j - 1), self._segment(c, j) / size)
+            measure += size
         return total / measure
 
     @func
@@ -50,7 +48,7 @@ class _Fans(CellView):
 
     @func
     def _middle(self, c: int) -> tuple[Any, Any]:
-        """The mean rise of the corners, and a length to divide by to keep products in range."""
+        """The corners' mean relative position, and a length that keeps products in range."""
         middle = self.geometry.mean_relative(c)
         reach = max(abs(middle).max(), abs(self.geometry.relative(c, 1)).max())
         return middle, reach if reach else 1.0
@@ -75,8 +73,8 @@ class PolygonCells(_Fans):
         a, at_a = self._arm(c, last, middle, reach), u.relative(c, last)
         for j in range(last + 1):
             b, at_b = self._arm(c, j, middle, reach), u.relative(c, j)
-            part = length(a.cross(b)) * (-1 if a.cross(b).dot(whole) < 0 else 1)
-            measure, total = measure + part, total + part * (at_a + at_b)
+            size = length(a.cross(b)) * (-1 if a.cross(b).dot(whole) < 0 else 1)
+            measure, total = measure + size, total + size * (at_a + at_b)
             a, at_a = b, at_b
         mean = (total / measure + at_middle) / 3 if measure else at_middle
         return measure / 2, reach, u.first(c) + mean
@@ -93,7 +91,7 @@ class PolygonCells(_Fans):
 
     @func
     def _twice_area(self, c: int) -> tuple[Any, Any]:
-        """As a vector, in units of the reach that comes with it."""
+        """Twice the area vector, in units of the reach that comes with it."""
         middle, reach = self._middle(c)
         total, a = middle * 0, self._arm(c, self.num_points(c) - 1, middle, reach)
         for j in range(self.num_points(c)):
@@ -113,11 +111,13 @@ class PolyhedronCells(_Fans):
 
     @func
     def differentiate(self, c: int, u: Nodal, pc: Any) -> Any:
-        volume, _, rim, reach = self._over_fans(c, u, has_rim=True)
-        return rim / volume / reach * self._unless_flat(c, abs(volume) * reach / 24)
+        volume, _, boundary, reach = self._over_fans(c, u, with_boundary=True)
+        return boundary / volume / reach * self._unless_flat(c, abs(volume) * reach / 24)
 
     @func
-    def _over_fans(self, c: int, u: Nodal, has_rim: bool = False) -> tuple[Any, Any, Any, Any]:
+    def _over_fans(
+        self, c: int, u: Nodal, with_boundary: bool = False
+    ) -> tuple[Any, Any, Any, Any]:
         """Sums over the faces' triangles, in units of the reach that comes last.
 
         One is of six times the volume under each. The others are of the sum of `u` at its corners,
@@ -125,7 +125,7 @@ class PolyhedronCells(_Fans):
         """
         (middle, reach), faces = self._middle(c), self.face_entities
         volume, total = 0.0, u.relative(c, 0)
-        rim = outer(total, middle) if has_rim else 0.0
+        boundary = outer(total, middle) if with_boundary else 0.0
         for k in range(self.num_faces(c)):
             hub, at_hub = self.geometry.entity_relative(c, faces, k), u.entity_relative(c, faces, k)
             height, last = (hub - middle) * (1 / reach), faces.corner(c, k, faces.size(c, k) - 1)
@@ -133,9 +133,9 @@ class PolyhedronCells(_Fans):
             for j in range(faces.size(c, k)):
                 corner = faces.corner(c, k, j)
                 b, at_b = self._arm(c, corner, hub, reach), u.relative(c, corner)
-                part, at_corners = height.dot(a.cross(b)), at_hub + at_a + at_b
-                volume, total = volume + part, total + part * at_corners
-                if has_rim:
-                    rim += outer(at_corners, a.cross(b))
+                size, at_corners = height.dot(a.cross(b)), at_hub + at_a + at_b
+                volume, total = volume + size, total + size * at_corners
+                if with_boundary:
+                    boundary += outer(at_corners, a.cross(b))
                 a, at_a = b, at_b
-        return volume, total, rim, reach
+        return volume, total, boundary, reach
