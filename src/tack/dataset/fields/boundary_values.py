@@ -73,7 +73,7 @@ class BoundaryValues(WriteOnce, ComputedArray):
 
     def overwrite(self, out: Array) -> None:
         """Put the values in an array that has an element for each face."""
-        _scatter(self.faces, self.stored, out)
+        _put(self.faces, self.stored, out)
 
     def overwrite_points(self, topology: Topology, out: Array) -> None:
         """Give each point of these faces their mean there, in an array on the points."""
@@ -152,7 +152,7 @@ def _number(ids: Array, places: Array) -> None:
 
 
 @kernel(lanes=1)
-def _scatter(ids: Array, values: Array, out: Array) -> None:
+def _put(ids: Array, values: Array, out: Array) -> None:
     for i in range(len(ids)):
         out[ids[i]] = values[i]
 

@@ -10,6 +10,7 @@ import numpy.typing as npt
 from tack import Array
 from tack.algorithms.ids import id_type
 from tack.arrays import CountingArray
+from tack.arrays.computed import AnyArray
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.dataset.fields import sampling
 from tack.dataset.shapes.elements import ORDERS
@@ -100,7 +101,7 @@ class Space(WriteOnce):
         """A field that has a basis, where this space's values sit."""
         raise NotImplementedError
 
-    def view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: AnyArray, entities: Entities) -> FieldView:
         """A field's values, for a kernel that visits these entities."""
         return FieldView(values)
 
@@ -118,7 +119,7 @@ class _Lagrange(Space):
         sites = "nodes" if self.order > 1 else "corners"
         return sampling.in_cells(self.mesh, source, dtype, sites, self.cell_dofs().offsets)
 
-    def view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: AnyArray, entities: Entities) -> FieldView:
         if isinstance(entities, CellView):
             return NodalOnCells(values, self.cell_dofs(), self.order, entities, self.mesh)
         return super().view(values, entities)
@@ -154,7 +155,7 @@ class H1(_Lagrange):
     def sample(self, source: Viewed, dtype: ElementType) -> Array:
         return sampling.shared(self._sample_in_cells(source, dtype), self.cell_dofs(), self.size)
 
-    def view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: AnyArray, entities: Entities) -> FieldView:
         if isinstance(entities, Cornered) and not isinstance(entities, CellView):
             return PointsOnEntities(values, entities)
         return super().view(values, entities)
@@ -185,7 +186,7 @@ class L2(_Lagrange):
     def sample(self, source: Viewed, dtype: ElementType) -> Array:
         return self._sample_in_cells(source, dtype)
 
-    def view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: AnyArray, entities: Entities) -> FieldView:
         if isinstance(entities, FaceView):
             return CellsOnFaces(values, self.cell_dofs(), entities)
         return super().view(values, entities)
@@ -212,7 +213,7 @@ class Constant(Space):
     def sample(self, source: Viewed, dtype: ElementType) -> Array:
         return sampling.in_cells(self.mesh, source, dtype, "mean", self.cell_dofs().offsets)
 
-    def view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: AnyArray, entities: Entities) -> FieldView:
         if isinstance(entities, CellView):
             return ConstantOnCells(values, entities)
         if isinstance(entities, FaceView):

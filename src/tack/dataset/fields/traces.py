@@ -17,6 +17,7 @@ from tack.dataset.views.entities import Entities, FaceView
 from tack.dataset.views.fields import TracesOnFaces
 from tack.dataset.views.launch import Viewed, launch
 from tack.dataset.views.mesh import Mesh
+from tack.dataset.views.nodal import FieldView
 from tack.lang.types import ElementType, i32
 
 
@@ -64,7 +65,7 @@ class SideTraces(Space):
         launch(_gather, self.mesh, "cells", values, self.cell_dofs(), counts, out)
         return out
 
-    def view(self, values: Any, entities: Entities) -> Any:
+    def view(self, values: AnyArray, entities: Entities) -> FieldView:
         if isinstance(entities, FaceView):
             return TracesOnFaces(values, self.offsets)
         return super().view(values, entities)

@@ -15,6 +15,7 @@ import numpy.typing as npt
 
 from tack import Array, Device, empty, kernel, vec3
 from tack.arrays import UniformCoordinates
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.field import Field, as_elements, moved, widest_float
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.ghosts import Ghosts
@@ -278,7 +279,7 @@ def _pad(points: Array, out: Array) -> None:
 
 
 @kernel
-def _extremes(points: Array) -> tuple[Any, Any]:
+def _extremes(points: AnyArray) -> tuple[Any, Any]:
     lower = upper = points.dtype.scalar(vec3(math.nan))
     for i in range(len(points)):
         lower = min(lower, points[i])

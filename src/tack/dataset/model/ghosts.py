@@ -197,9 +197,9 @@ def _without_duplicates(flags: Array, rest: Array) -> int:
 
 
 @kernel(lanes=1)
-def _hide_cells(cell_nodes: RaggedArray, nodes: Array, flags: Array) -> Any:
+def _hide_cells(cell_nodes: RaggedArray, nodes: Array, flags: Array) -> int:
     """Give the number of cells that were not hidden before."""
-    count = i64(0)
+    count: int = i64(0)
     for c in range(len(flags)):
         for j in range(cell_nodes.count(c)):
             if nodes[cell_nodes.item(c, j)] & HIDDEN_POINT and not flags[c] & HIDDEN_CELL:
@@ -209,7 +209,7 @@ def _hide_cells(cell_nodes: RaggedArray, nodes: Array, flags: Array) -> Any:
 
 
 @kernel(lanes=1)
-def _span_of_originals(flags: Array, dims: Any) -> tuple[Any, Any, Any]:
+def _span_of_originals(flags: Array, dims: tuple[int, ...]) -> tuple[Any, Any, Any]:
     first, stop, count = i64(vec3(*dims)), vec3(i64(0)), i64(0)
     for k, j, i in ndindex(dims[2], dims[1], dims[0]):
         if not flags[i + dims[0] * (j + dims[1] * k)] & DUPLICATE:

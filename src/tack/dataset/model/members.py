@@ -86,6 +86,7 @@ class _Members(MutableMapping[str, T]):
         return list(self)
 
     def adopted(self, name: str, member: Any) -> T:
+        """A given member, checked and put on this mesh."""
         raise NotImplementedError
 
 
@@ -178,10 +179,12 @@ def _ambiguous(name: str, one: Space, other: Space) -> ValueError:
 
 
 class Sets(_Members[Set]):
+    """A dataset's sets by name."""
+
     _noun = "set"
 
     def resolve(self, chosen: str | Set) -> Set:
-        """A name, or a set of the same cells and points."""
+        """The set that an argument means: a name, or a set of the same cells and points."""
         if isinstance(chosen, str):
             return self[chosen]
         if not isinstance(chosen, Set):

@@ -35,8 +35,8 @@ class Marks(NamedTuple):
         ids: Their global ids, unless the pieces have their own.
     """
 
-    duplicates: Any
-    ids: Any
+    duplicates: AnyArray | None
+    ids: AnyArray | None
 
 
 class Halo(NamedTuple):
@@ -116,7 +116,7 @@ class Halo(NamedTuple):
                 setattr(output.global_ids, on, ids[k])
 
 
-def flags_with(hiding: Any, duplicates: Any) -> Any:
+def flags_with(hiding: AnyArray | None, duplicates: AnyArray | None) -> AnyArray | None:
     """Both kinds of flags together. Either may be None."""
     if hiding is None or duplicates is None:
         return duplicates if hiding is None else hiding

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from tack import concat
+from tack import Array, concat
 from tack.algorithms import sort_by_key
 from tack.algorithms.selection import take
 from tack.dataset.fields.field import Field
@@ -76,7 +75,7 @@ class NearbyPoints:
         halo = Halo.one_way(self.from_pieces(self._meshes, self.addresses), marks)
         return halo.filled([*map(_points_alone, selections)], None)
 
-    def from_pieces(self, targets: Sequence[Mesh], addresses: Sequence[Any]) -> Transfer:
+    def from_pieces(self, targets: Sequence[Mesh], addresses: Sequence[Array]) -> Transfer:
         endpoints = self.seams.endpoints
         plan = Plan.fetching(endpoints, endpoints, addresses)
         return Transfer((endpoints, endpoints), self._pieces, targets, lambda _: plan, 0)
@@ -89,7 +88,7 @@ class NearbyPoints:
         """The transfer from the clouds to the pieces."""
         return self._from_clouds(self._pieces, self._plan(self.seams.owners("points")))
 
-    def _plan(self, wanted: Sequence[Any]) -> Plan:
+    def _plan(self, wanted: Sequence[Array]) -> Plan:
         endpoints, sizes = self.seams.endpoints, [mesh.num_points for mesh in self._pieces]
         places = [*map(places_among, self.addresses, endpoints.numbers, sizes)]
         return Plan.fetching(endpoints, endpoints, wanted, places)

@@ -107,11 +107,11 @@ class PieceFlow(Flow):
         return self.local.crossing_time(c, velocity)
 
     @func
-    def is_foreign(self, cell: int) -> Any:
+    def is_foreign(self, cell: int) -> bool:
         return cell >= len(self.homes) or piece_of(self.homes[cell]) != self.number
 
     @func
-    def _may_be_elsewhere(self, position: Any, moved: Any) -> Any:
+    def _may_be_elsewhere(self, position: Any, moved: Any) -> bool:
         reach = 0 if self.local.geometry is None else moved
         for b in range(len(self.others)):
             if holds((self.others[b][0] - reach, self.others[b][1] + reach), position):

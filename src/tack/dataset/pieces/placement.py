@@ -146,7 +146,9 @@ def _by_points(held: dict[int, Grid], seams: Seams) -> dict[int, Any] | None:
 
 
 @kernel(lanes=1)
-def _shifts(here: Array, dims: Any, there: Array, its_dims: Any) -> tuple[Any, Any]:
+def _shifts(
+    here: Array, dims: tuple[int, ...], there: Array, its_dims: tuple[int, ...]
+) -> tuple[Any, Any]:
     least, most = vec3(i64(2**62)), vec3(i64(-(2**62)))
     for i in range(len(here)):
         shift = grid_indices(there[i], its_dims[0], its_dims[1])

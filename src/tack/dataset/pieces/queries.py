@@ -10,6 +10,7 @@ import numpy as np
 
 from tack import Array, array, concat, empty, full, kernel
 from tack.algorithms.selection import take
+from tack.arrays.computed import AnyArray
 from tack.dataset.locate.sampling import Samples
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -65,7 +66,7 @@ def ask_pieces(
     return Samples(outs, is_answered)
 
 
-def ask_for_all_ranks(data: PartitionedDataSet, query: Query, positions: Any) -> Samples:
+def ask_for_all_ranks(data: PartitionedDataSet, query: Query, positions: AnyArray) -> Samples:
     """`ask_pieces` for positions that all ranks have. A rank asks about its share, and gets all."""
     shares = gather_from_ranks(data, [ask_pieces(data, query, own_share(data, positions))])
     values = {name: concat([each.values[name] for each in shares]) for name in query.types}
@@ -81,7 +82,7 @@ def empty_prototype(data: PartitionedDataSet) -> DataSet:
     return cloud
 
 
-def own_share(data: PartitionedDataSet, values: Any) -> Array:
+def own_share(data: PartitionedDataSet, values: AnyArray) -> Array:
     """This rank's run of values that all ranks have."""
     run: Any = share(range(len(values)), *rank_and_size(data.comm))
     return array(values[run.start : run.stop])

@@ -101,7 +101,7 @@ class Seams:
         pieces = [mesh and piece.mesh for mesh, piece in zip(meshes, self.data, strict=True)]
         held = {on: _addresses_in(grown, on, self.endpoints) for on in ON}
 
-        def from_grown(on: str, wanted: Sequence[Any]) -> Plan:
+        def from_grown(on: str, wanted: Sequence[Array]) -> Plan:
             sizes = [piece.mesh.count(on) for piece in self.data]
             places = [*map(places_among, held[on], self.data.piece_numbers, sizes)]
             return Plan.fetching(self.endpoints, self.endpoints, wanted, places)
@@ -135,7 +135,7 @@ class Seams:
     def _stars(self) -> Stars:
         return Stars(self.endpoints, self.pieces, self._shared)
 
-    def _plan(self, addresses: Sequence[Any]) -> Plan:
+    def _plan(self, addresses: Sequence[Array]) -> Plan:
         return Plan.fetching(self.endpoints, self.endpoints, addresses)
 
     def _transfer(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from tack import Array, empty, kernel
 from tack.algorithms import argsort
 from tack.algorithms.tiles import ceil_div
 from tack.arrays import CountingArray, Strided
+from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.numbers import count_in
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
@@ -83,7 +85,7 @@ def _with_global_ids(data: DataSet) -> DataSet:
     for on in ("points", "cells"):
         if data.global_ids.has(on):
             continue
-        ids: Any = CountingArray(data.mesh.count(on), dtype=i64, device=data.device)
+        ids: AnyArray = CountingArray(data.mesh.count(on), dtype=i64, device=data.device)
         if grid := data.topology.grid:
             dims = grid.point_dims if on == "points" else grid.cell_dims
             ids = ExtentIds(Extent.of(dims), dims, data.device)
@@ -176,10 +178,9 @@ def _half(data: DataSet, is_lower: Array, *, is_upper: bool) -> DataSet:
     """The upper half's copies of the lower one's points are flagged."""
     ids, dimension = flagged(Equals(is_lower, not is_upper)), data.topology.dimension
     if is_upper:
-        data = data.with_members(data.fields, data.sets)
+        data = copy.copy(data)
         taken = mask_of_rows(data.topology.cell_points, flagged(is_lower), data.num_points)
-        _add_flags(data.ghosts.points, taken)
-        data.ghosts.points = taken
+        data.ghosts.points = flags_with(data.ghosts.points, taken)
     return take_cells(FieldSelection(data), ids, dimension=dimension)
 
 
@@ -190,9 +191,3 @@ def _find_middles(cells: RaggedArray, nodes: Array, middles: Array) -> None:
         for j in range(cells.count(c)):
             middle += nodes[cells.item(c, j)] / cells.count(c)
         middles[c] = middle
-
-
-@kernel
-def _add_flags(flags: Array | None, out: Array) -> None:
-    for p in range(len(out)):
-        out[p] |= 0 if flags is None else flags[p]

@@ -79,12 +79,12 @@ class CellView(Cornered):
         return self.faces.side_of(c, k)
 
     @func
-    def num_edges(self, c: int) -> Any:
+    def num_edges(self, c: int) -> int:
         """The number of the cell's edges."""
         return self.edge_entities.count(c)
 
     @func
-    def edge_corner(self, c: int, k: int, j: int) -> Any:
+    def edge_corner(self, c: int, k: int, j: int) -> int:
         """Which of the cell's corners is end `j` of its edge `k`."""
         return self.edge_entities.corner(c, k, j)
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tack import Array, device_class, func
+from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i64
@@ -56,7 +57,7 @@ class PointView(Entities):
         return self.nodes[p]
 
     @func
-    def num_cells(self, p: int) -> Any:
+    def num_cells(self, p: int) -> int:
         """The number of cells at the point."""
         return self.links.count(p)
 
@@ -95,13 +96,13 @@ class EdgeView(Cornered):
 
 
 class FaceView(Cornered):
-    points: Any
+    points: Faces
 
     def __init__(self, mesh: Mesh, ids: Array | None) -> None:
         super().__init__(mesh, mesh.topology.faces, ids)
 
     @func
-    def num_sides(self, f: int) -> Any:
+    def num_sides(self, f: int) -> int:
         """1 on the boundary, 2 inside, and more where more cells meet."""
         return self.points.sides.count(f)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tack import device_class, func
+from tack.arrays.computed import AnyArray
 from tack.dataset.shapes import Shape
 from tack.dataset.shapes.basis import basis_of
 from tack.dataset.shapes.quadrature import rule_for
@@ -21,7 +22,7 @@ from tack.dataset.views.vectors import difference
 class FieldView:
     """Any field: its values, by their place in its space."""
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: AnyArray) -> None:
         self.values, self.dtype = values, values.dtype
 
     @func
@@ -49,7 +50,7 @@ class Nodal(FieldView):
     """
 
     def __init__(
-        self, values: Any, dofs: RaggedArray, order: int, shape: Shape, mesh: Mesh
+        self, values: AnyArray, dofs: RaggedArray, order: int, shape: Shape, mesh: Mesh
     ) -> None:
         super().__init__(values)
         self.dofs = dofs
