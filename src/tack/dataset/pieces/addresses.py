@@ -7,8 +7,7 @@ from typing import Any
 
 from tack import Array, empty, full, func, kernel
 from tack.algorithms import sort_by_key, unique
-from tack.algorithms.selection import take
-from tack.arrays import CountingArray, Transform
+from tack.arrays import CountingArray
 from tack.arrays.computed import AnyArray
 from tack.dataset.model.needs import PIECE_SHIFT
 from tack.lang.types import i32, i64, u8
@@ -40,10 +39,14 @@ def places_among(addresses: Array, piece: int, count: int) -> Array:
 
 def by_piece(addresses: AnyArray) -> dict[int, tuple[Array, Array]]:
     """For each piece, which of these addresses are in it, and their places there."""
-    device, pieces = addresses.device, Transform(addresses, piece_of).copy()
-    groups = grouped(pieces, CountingArray(len(pieces), dtype=i64, device=device))
-    places = Transform(addresses, place_of)
-    return {piece: (which, take(places, which)) for piece, which in groups.items()}
+    count, device = len(addresses), addresses.device
+    pieces = empty(count, i32, device=device)
+    _find_pieces(addresses, pieces)
+    groups = {}
+    for piece, which in grouped(pieces, CountingArray(count, dtype=i64, device=device)).items():
+        groups[piece] = which, empty(len(which), i64, device=device)
+        _find_places(addresses, *groups[piece])
+    return groups
 
 
 def grouped(keys: AnyArray, values: AnyArray) -> dict[int, Array]:
@@ -54,6 +57,18 @@ def grouped(keys: AnyArray, values: AnyArray) -> dict[int, Array]:
     found, counts = (each.numpy().tolist() for each in unique(keys))
     runs = itertools.pairwise(itertools.accumulate(counts, initial=0))
     return {key: values[a:b] for key, (a, b) in zip(found, runs, strict=True) if key >= 0}
+
+
+@kernel
+def _find_pieces(addresses: Array, pieces: Array) -> None:
+    for i in range(len(pieces)):
+        pieces[i] = piece_of(addresses[i])
+
+
+@kernel(lanes=1)
+def _find_places(addresses: Array, which: Array, places: Array) -> None:
+    for i in range(len(places)):
+        places[i] = place_of(addresses[which[i]])
 
 
 @kernel

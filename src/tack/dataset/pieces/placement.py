@@ -29,6 +29,7 @@ class Grid(NamedTuple):
         style: What all pieces of one grid have alike.
         nodes: Its points, on the host, if they are computed.
         ids: Its points' global ids, if those are an extent's.
+        origin: A uniform grid's first point, which `nodes` would compute at each use.
     """
 
     dims: tuple[int, ...]
@@ -36,6 +37,7 @@ class Grid(NamedTuple):
     nodes: Any
     ids: Any
     name: str
+    origin: tuple[float, ...] = ()
 
 
 class Placement(NamedTuple):
@@ -90,6 +92,7 @@ def _described(piece: DataSet) -> Grid | None:
         nodes.to_device("cpu") if is_computed else None,
         ids.to_device("cpu") if is_extent else None,
         piece.name,
+        nodes.origin if isinstance(nodes, UniformCoordinates) else (),
     )
 
 
@@ -100,7 +103,7 @@ def _frames(grids: Sequence[Grid], starts: dict[int, Any]) -> list[Extent]:
 
 
 def lie_on_one_lattice(grids: Sequence[Grid], starts: Any) -> bool:
-    origins = np.array([grid.nodes.origin for grid in grids], float)
+    origins = np.array([grid.origin for grid in grids], float)
     steps = np.array([grid.nodes.steps for grid in grids], float)
     spans = np.array([grid.dims for grid in grids]) - 1
     cell = np.linalg.norm(steps[0], axis=0)[spans[0] > 0].min(initial=np.inf)
@@ -111,7 +114,7 @@ def lie_on_one_lattice(grids: Sequence[Grid], starts: Any) -> bool:
 
 def _by_origins(held: dict[int, Grid]) -> dict[int, Any] | None:
     grids = list(held.values())
-    origins, first = np.array([grid.nodes.origin for grid in grids], float), grids[0]
+    origins, first = np.array([grid.origin for grid in grids], float), grids[0]
     steps = np.array(first.nodes.steps, float) * (np.array(first.dims) > 1)
     starts = np.round((origins - origins[0]) @ np.linalg.pinv(steps).T)
     is_near = abs(starts).max() <= sum(sum(grid.dims) for grid in grids)
