@@ -86,6 +86,7 @@ class _Members(MutableMapping[str, T]):
         return list(self)
 
     def adopted(self, name: str, member: Any) -> T:
+        """A given member, checked and put on this mesh."""
         raise NotImplementedError
 
 
@@ -135,9 +136,8 @@ class Fields(_Members[Field]):
         origins = [field for field in held.values() if field.values is member]
         origins += [held[name]] if name in held else []
         others = [H1(mesh, mesh.order), *(field.space for field in held.values())]
-        others += [Values(mesh, "faces") for f in held.values() if f.sparse_boundary is not None][
-            :1
-        ]
+        if any(field.sparse_boundary is not None for field in held.values()):
+            others.append(Values(mesh, "faces"))
         # Values go back where they came from, or else on the points or cells if they fit those.
         for spaces in ([f.space for f in origins[:1]], [H1(mesh), Constant(mesh)], others):
             fitting = [space for space in dict.fromkeys(spaces) if fits(shape, space)]
@@ -179,10 +179,12 @@ def _ambiguous(name: str, one: Space, other: Space) -> ValueError:
 
 
 class Sets(_Members[Set]):
+    """A dataset's sets by name."""
+
     _noun = "set"
 
     def resolve(self, chosen: str | Set) -> Set:
-        """A name, or a set of the same cells and points."""
+        """The set that an argument means: a name, or a set of the same cells and points."""
         if isinstance(chosen, str):
             return self[chosen]
         if not isinstance(chosen, Set):

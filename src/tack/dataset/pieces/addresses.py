@@ -8,6 +8,7 @@ from typing import Any
 from tack import Array, empty, full, func, kernel
 from tack.algorithms import sort_by_key, unique
 from tack.arrays import CountingArray
+from tack.arrays.computed import AnyArray
 from tack.dataset.model.needs import PIECE_SHIFT
 from tack.lang.types import i32, i64, u8
 
@@ -36,7 +37,7 @@ def places_among(addresses: Array, piece: int, count: int) -> Array:
     return places
 
 
-def by_piece(addresses: Any) -> dict[int, tuple[Array, Array]]:
+def by_piece(addresses: AnyArray) -> dict[int, tuple[Array, Array]]:
     """For each piece, which of these addresses are in it, and their places there."""
     count, device = len(addresses), addresses.device
     pieces = empty(count, i32, device=device)
@@ -48,8 +49,8 @@ def by_piece(addresses: Any) -> dict[int, tuple[Array, Array]]:
     return groups
 
 
-def grouped(keys: Any, values: Any) -> dict[int, Array]:
-    """The values that have each key, in their order. Those with a negative key are left out."""
+def grouped(keys: AnyArray, values: AnyArray) -> dict[int, Array]:
+    """The values that have each key, in their order. A negative key is left out."""
     if not len(keys):
         return {}
     keys, values = sort_by_key(keys, values)
