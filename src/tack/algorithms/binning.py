@@ -54,7 +54,7 @@ def histogram(
         >>> [x.numpy().tolist() for x in tack.algorithms.histogram([1.0, 2.0, 2.5, 5.0], 2)]
         [[3, 1], [1.0, 3.0, 5.0]]
     """
-    values = inputs.on_one_device(values=values)[0]._flattened()
+    values = inputs.on_one_device(values=values)[0].flattened()
     device, width = values.device, values.dtype.size
     edges = _given_edges(bins) if np.ndim(bins) else _equal_edges(values, bins, range)
     counts = zeros(len(edges) - 1, inputs.index_type(len(values) * width), device=device)

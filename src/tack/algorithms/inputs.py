@@ -114,7 +114,7 @@ def index_output(out: Array | None, length: int, highest: int, source: AnyArray)
 
 def unaliased(values: AnyArray, out: Array) -> Any:
     """The values, copied if writing `out` could change them."""
-    return values.copy() if values._may_share_memory(out) else values
+    return values.copy() if values.may_share_memory(out) else values
 
 
 def index_type(highest: int) -> ScalarType:

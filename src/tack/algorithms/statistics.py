@@ -101,7 +101,7 @@ def dot(a: Any, b: Any) -> Any:
     if a.shape != b.shape:
         raise ValueError(f"a has the shape {a.shape}, but b has {b.shape}")
     if isinstance(a, ComputedArray) == isinstance(b, ComputedArray):
-        a, b = a._flattened(), b._flattened()
+        a, b = a.flattened(), b.flattened()
     return _float_dot(a, b) if a.dtype.scalar.is_float else _exact_dot(a, b)
 
 
@@ -177,7 +177,7 @@ def count_nonzero(values: Any) -> int:
 
 
 def _flat(values: Any) -> Any:
-    return inputs.on_one_device(values=values)[0]._flattened()
+    return inputs.on_one_device(values=values)[0].flattened()
 
 
 def _variance(values: AnyArray, ddof: int) -> tuple[float, float]:

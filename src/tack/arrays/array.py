@@ -192,7 +192,7 @@ class Array(BaseArray):
         shape = leading_axes(self._shape + self.dtype.shape, element)
         return self._over(self._memory, shape, element)
 
-    def _flattened(self) -> Array:
+    def flattened(self) -> Array:
         scalar = self.dtype.scalar
         if scalar is self.dtype and len(self._shape) == 1:
             return self
@@ -233,7 +233,7 @@ class Array(BaseArray):
         memory = self._memory.part(start * itemsize, math.prod(shape) * itemsize)
         return self._over(memory, shape, self.dtype)
 
-    def _may_share_memory(self, other: Array) -> bool:
+    def may_share_memory(self, other: Array) -> bool:
         ends = (part._memory.address + part.nbytes for part in (self, other))
         starts = (part._memory.address for part in (self, other))
         return self._backend is other._backend and max(starts) < min(ends)
@@ -256,7 +256,7 @@ class Array(BaseArray):
         """The same elements in new, writable storage."""
         return self.astype(self.dtype)
 
-    def _stored(self) -> Array:
+    def materialized(self) -> Array:
         return self
 
     def astype(self, dtype: DTypeLike) -> Array:
@@ -279,13 +279,13 @@ class Array(BaseArray):
         self._check_writable()
         scalar = self.dtype.scalar
         if type(value) is int and scalar.is_integer and scalar.holds(value):
-            elementwise.fill(self._flattened(), scalar.dtype.type(value))
+            elementwise.fill(self.flattened(), scalar.dtype.type(value))
             return
         element = host_element(value, self.dtype, "value")
         if element.shape:
             elementwise.repeat(self.reshape(-1), _restore(element, (1,), self.dtype, self.device))
         else:
-            elementwise.fill(self._flattened(), element[()])
+            elementwise.fill(self.flattened(), element[()])
 
     def _check_writable(self) -> None:
         if not self.writable:
@@ -328,7 +328,7 @@ def copyto(dst: Array, src: Any) -> None:
         raise TypeError(f"dst must be a stored tack.Array, not {type(dst).__name__}")
     dst._check_writable()
     if isinstance(src, BaseArray):
-        _copy_array(dst, src._stored())
+        _copy_array(dst, src.materialized())
         return
     values, shape = host_values(src, dst.dtype), dst.shape + dst.dtype.shape
     try:
@@ -347,8 +347,8 @@ def _copy_array(dst: Array, src: Array) -> None:
     elif src.dtype.scalar is dst.dtype.scalar:
         dst._memory.copy_from(src._memory)
     else:
-        src = src.copy() if src._may_share_memory(dst) else src
-        elementwise.convert(dst._flattened(), src._flattened())
+        src = src.copy() if src.may_share_memory(dst) else src
+        elementwise.convert(dst.flattened(), src.flattened())
 
 
 def _is_whole_axis(key: Any, extent: int) -> bool:

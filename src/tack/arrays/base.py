@@ -22,15 +22,15 @@ class BaseArray:
         """A copy on the host, with the component axes last."""
         raise NotImplementedError
 
-    def _stored(self) -> Array:
+    def materialized(self) -> Array:
         """These elements in memory, with no copy if they are there already."""
         raise NotImplementedError
 
-    def _flattened(self) -> Any:
+    def flattened(self) -> Any:
         """These values in one dimension, as numbers or as elements."""
         raise NotImplementedError
 
-    def _may_share_memory(self, other: Array) -> bool:
+    def may_share_memory(self, other: Array) -> bool:
         """Whether writing `other` could change these elements."""
         raise NotImplementedError
 
@@ -43,16 +43,16 @@ class BaseArray:
 
     def sum(self) -> Any:
         """The sum: an exact int for integers. NaN propagates."""
-        return reductions.total(self._flattened())
+        return reductions.total(self.flattened())
 
     def min(self) -> Any:
         """The lowest value, or NaN if there is one."""
-        return reductions.lowest(self._flattened())
+        return reductions.lowest(self.flattened())
 
     def max(self) -> Any:
         """The highest value, or NaN if there is one."""
-        return reductions.highest(self._flattened())
+        return reductions.highest(self.flattened())
 
     def mean(self) -> float:
         """The mean, which is NaN for an empty array."""
-        return reductions.mean(self._flattened())
+        return reductions.mean(self.flattened())

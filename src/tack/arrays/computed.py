@@ -92,14 +92,14 @@ class ComputedArray(BaseArray):
         moved: Self = _moved(self, device)
         return moved
 
-    def _stored(self) -> Array:
+    def materialized(self) -> Array:
         return self.copy()
 
-    def _flattened(self) -> Self:
+    def flattened(self) -> Self:
         return self
 
-    def _may_share_memory(self, other: Array) -> bool:
-        return any(source._may_share_memory(other) for source in _held_arrays(self))
+    def may_share_memory(self, other: Array) -> bool:
+        return any(source.may_share_memory(other) for source in _held_arrays(self))
 
     def _read(self, index: Any) -> Any:
         """One element, or a computed array for a slice."""

@@ -85,7 +85,7 @@ def array(values: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = N
     (3,)
     """
     if isinstance(values, BaseArray):
-        stored = values._stored()
+        stored = values.materialized()
         if stored is not values and dtype is None:
             return stored.to_device(device or stored.device)
         values, device = stored, device or stored.device

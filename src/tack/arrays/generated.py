@@ -105,34 +105,34 @@ class UniformCoordinates(ComputedArray):
         if axes.shape != (3, 3):
             raise ValueError(f"direction must be a 3×3 matrix, not {direction}")
         steps = axes * host_element(spacing, vec3(f64), "spacing")
-        self._base = _as_argument(np.broadcast_to(host_element(origin, self.dtype, "origin"), 3))
-        self._first = _as_argument(np.zeros(3, scalar.dtype))
+        self.base = _as_argument(np.broadcast_to(host_element(origin, self.dtype, "origin"), 3))
+        self.first = _as_argument(np.zeros(3, scalar.dtype))
         self.steps = _as_argument(host_values(steps, self.dtype))
 
     @property
     def origin(self) -> tuple[Any, ...]:
         """The first point."""
-        first = self._base + np.array(self.steps, float) @ self._first
+        first = self.base + np.array(self.steps, float) @ self.first
         return _as_argument(first.astype(self.dtype.scalar.dtype))  # type: ignore[no-any-return]
 
     def part(self, first: Any, dims: Any) -> UniformCoordinates:
         """Those from some indices on. Each has the very bits that it has in this grid."""
         part = copy.copy(self)
         part.dims, part.size = checked_shape(dims), math.prod(dims)
-        part._first = _as_argument(np.add(self._first, first).astype(self.dtype.scalar.dtype))
+        part.first = _as_argument(np.add(self.first, first).astype(self.dtype.scalar.dtype))
         return part
 
     def transformed(
         self, linear: Any, shift: Any, dtype: DTypeLike, device: DeviceLike
     ) -> UniformCoordinates:
-        base, axes = linear @ self._base + shift, linear @ self.steps
+        base, axes = linear @ self.base + shift, linear @ self.steps
         whole = UniformCoordinates(self.dims, base, dtype=dtype, direction=axes, device=device)
-        return whole.part(self._first, self.dims)
+        return whole.part(self.first, self.dims)
 
     @func
     def at(self, ijk: Any) -> Any:
         """The position at grid indices, which may have fractions."""
-        return self._base + self.steps @ (self.dtype.scalar(ijk) + self._first)
+        return self.base + self.steps @ (self.dtype.scalar(ijk) + self.first)
 
     @func
     def element(self, index: int) -> Any:

@@ -52,7 +52,7 @@ def component_of(field: Field, place: int) -> Field:
     type = field.values.dtype
 
     def taken(values: AnyArray) -> Array:
-        numbers = values._stored()._flattened()
+        numbers = values.materialized().flattened()
         return Strided(numbers, type.size, start=min(place, len(numbers)), size=len(values)).copy()
 
     return field.transformed(taken)

@@ -105,8 +105,8 @@ class _Uniform(_Grid):
     def __init__(self, grid: StructuredTopology, nodes: UniformCoordinates) -> None:
         super().__init__(grid)
         steps = np.array(nodes.steps, float) * (np.array(grid.point_dims) > 1)
-        self.base, self.inverse = nodes._base, tuple(map(tuple, np.linalg.pinv(steps).tolist()))
-        self.first = tuple(x * (n > 1) for x, n in zip(nodes._first, grid.point_dims, strict=True))
+        self.base, self.inverse = nodes.base, tuple(map(tuple, np.linalg.pinv(steps).tolist()))
+        self.first = tuple(x * (n > 1) for x, n in zip(nodes.first, grid.point_dims, strict=True))
 
     @func
     def indices(self, position: Any) -> Any:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from tack import Array, empty, func, kernel, zeros
-from tack.arrays.computed import AnyArray
 from tack.dataset.output.cells import CellArray
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.cells import CellView
@@ -21,7 +20,7 @@ def cell_normals(mesh: Mesh) -> Array:
     return normals
 
 
-def inverted_among(mesh: Mesh, cells: AnyArray | None) -> Array | None:
+def inverted_among(mesh: Mesh, cells: Array | None) -> Array | None:
     """1 for each of the mesh's cells that is one of these and inside out, or None if none is."""
     marks = zeros(mesh.topology.num_cells, u8, device=mesh.topology.device)
     found = launch(_mark_inverted, mesh, "cells", marks, ids=cells, dimension=3)

@@ -43,7 +43,7 @@ def suited(function: Any, data: DataSet) -> Any:
         return function
     nodes = data.mesh.nodes
     # A uniform grid's points carry the rounding of its origin.
-    start = np.abs(nodes._base) if isinstance(nodes, UniformCoordinates) else np.zeros(3)
+    start = np.abs(nodes.base) if isinstance(nodes, UniformCoordinates) else np.zeros(3)
     return _ThickPlane(function, start, float(np.finfo(nodes.dtype.scalar.dtype).eps))
 
 

@@ -154,7 +154,7 @@ def brick_of(grid: DataSet, box: tuple[Indices, Indices], levels: Array, octaves
     if isinstance(nodes, UniformCoordinates):
         steps = np.array(nodes.steps, float)
         # Not by `origin`, which is rounded: two bricks must agree on where they meet.
-        return Brick(*source, nodes._base + steps @ (first + nodes._first), steps * (last - first))
+        return Brick(*source, nodes.base + steps @ (first + nodes.first), steps * (last - first))
     axes = zip((nodes.x, nodes.y, nodes.z), first, last, strict=True)
     coordinates = [axis.numpy()[start : end + 1].astype(float) for axis, start, end in axes]
     lower, upper = np.array([(axis[0], axis[-1]) for axis in coordinates]).T
