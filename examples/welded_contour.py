@@ -10,7 +10,7 @@ from tack.dataset import toolkit as tk
 @tk.on_pieces(td.DataSet)
 def contour(data, field, level, *, fields=None):
     """The triangles on which a point field has a level, in the solids that have a fixed shape."""
-    selection, values = tk.FieldSelection(data, fields), data.fields[field].values
+    selection, values = tk.FieldSelection(data, fields), tk.point_scalars(data, field)
     # 1. Classify the points, and select the cells that have some on each side.
     sides = tk.classify(values, side, level)
     classes = tk.classify_cells(data.topology.cell_points, sides)

@@ -1,6 +1,7 @@
-"""Warnings about what was left out of a dataset, or changed in it."""
+"""Telling a user's calls from the library's own, for warnings and for checks."""
 
 import inspect
+import sys
 import warnings
 
 
@@ -10,3 +11,8 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith(("tack.", "contextlib")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
+
+
+def is_called_by_user() -> bool:
+    """Whether the function that asks was called from outside the library."""
+    return not sys._getframe(2).f_globals.get("__name__", "").startswith("tack.")

@@ -15,8 +15,8 @@ from tests.arrays.samples import assert_holds, values_of
 pytestmark = pytest.mark.usefixtures("backend")
 
 UFUNCS = {"sum": np.add, "min": np.minimum, "max": np.maximum}
-BLOCK, DIRECT = int(segments._BLOCK), int(segments._LONGEST_DIRECT)
-LENGTHS = around(BLOCK, segments._RUN_BESIDE_OTHERS, DIRECT, segments._RUN_FOR_A_CHUNK)
+BLOCK, DIRECT = int(segments._CHUNK), int(segments._LONGEST_DIRECT)
+LENGTHS = around(BLOCK, segments._CPU_RUN, DIRECT, segments._GPU_RUN)
 
 
 def offsets_of(lengths):

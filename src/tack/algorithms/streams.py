@@ -57,6 +57,8 @@ def scatter(
         >>> copies.numpy().tolist()
         [0, 0, 2]
     """
+    if not isinstance(dtypes, Sequence) or isinstance(dtypes, str):
+        raise TypeError(f"dtypes must be a list with a type for each stream, such as [{dtypes}]")
     device = device or device_of(args)
     plan = ScatterPlan([checked_size(count)], len(dtypes), device)
     plan.count(0, emit, *args)

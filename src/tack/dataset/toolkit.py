@@ -7,6 +7,7 @@ output, onto which the input's fields are mapped. `on_pieces` then lets it take 
 from tack.algorithms import append, scatter
 from tack.algorithms.ids import id_type
 from tack.algorithms.streams import Stream
+from tack.dataset.arguments.fields import point_scalars
 from tack.dataset.model.needs import Needs, global_max
 from tack.dataset.output.assemble import assemble
 from tack.dataset.output.cells import CellArray
@@ -68,6 +69,7 @@ __all__ = [
     "map_all_pieces",
     "merge_edges",
     "on_pieces",
+    "point_scalars",
     "scatter",
     "select_cells",
 ]

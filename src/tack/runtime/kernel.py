@@ -116,8 +116,10 @@ class Kernel(Generic[R]):
             known = self._compiled.get(key)
             if known is None or not known.is_current():
                 self._shortcuts.clear()
+                # The front end's cycles hold a proxy, so that they keep no argument alive.
+                deriving = functools.partial(derive, args)
                 known = self._compiled[key] = dispatch.Specialization(
-                    request, request.tiers(flat), functools.partial(derive, args)
+                    request, request.tiers(flat), weakref.proxy(deriving)
                 )
         return known, flat
 
@@ -229,9 +231,8 @@ def inspect_kernel(
         raise TypeError(f"tack.inspect takes a @tack.kernel, not {kernel!r}")
     bound = kernel._bind(args, kwargs)
     while True:
-        found = dispatch.listing(
-            kernel._request(bound)[0], mode, target, functools.partial(derive, bound)
-        )
-        if isinstance(found, str):
+        deriving = functools.partial(derive, bound)
+        found = dispatch.listing(kernel._request(bound)[0], mode, target, weakref.proxy(deriving))
+        if not isinstance(found, list):
             return found
         _compute_members(bound, found)

@@ -45,7 +45,7 @@ def _int(cx: Context, x: Any, /) -> Any:
     def truncate(item: Scalar) -> Scalar:
         if is_literal(item) and math.isfinite(item):
             return int(item)
-        is_narrow = cx.is_users and isinstance(item, ir.Value) and item.type.bits < 64
+        is_narrow = isinstance(item, ir.Value) and item.type.bits < cx.defaults.integer.bits
         is_other = is_float(item) or is_truth(item) or is_narrow
         return numbers.convert(cx, item, cx.defaults.integer) if is_other else item
 

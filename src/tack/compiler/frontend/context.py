@@ -198,7 +198,9 @@ class Context:
     @property
     def is_checked(self) -> bool:
         """Whether what would raise in Python is tested for here."""
-        return self.options.checked and (self.options.is_users or self.is_users)
+        return self.options.checked and (
+            self.options.is_users or any(frame.is_users for frame in self.frames)
+        )
 
     def error(self, message: str) -> CompileError:
         sites = [frame.call_site for frame in self.frames if not frame.opaque]

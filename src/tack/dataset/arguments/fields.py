@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tack import func, vec3
+from tack.arrays.computed import AnyArray
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.model.dataset import DataSet
@@ -28,6 +29,24 @@ def field_with_basis(user: str, data: DataSet, given: str | Field) -> Field:
 
 def scalar_field(user: str, data: DataSet, given: str | Field) -> Field:
     return check_scalar(user, field_with_basis(user, data, given), given)
+
+
+def point_scalars(data: DataSet, field: str | Field) -> AnyArray:
+    """A scalar field's values, by point id. A field that is not linear on the points is refused.
+
+    >>> import tack.dataset as td
+    >>> from tack.dataset import toolkit as tk
+    >>> len(tk.point_scalars(td.wavelet(1), "RTData"))
+    27
+    """
+    found = check_scalar("this filter", data.fields.resolve(field), field)
+    if found.space.kind != (H1, 1):
+        raise ValueError(
+            f"this filter needs one value at each point, but {called(field)} is in "
+            f"{found.space}: use project(data, field, H1(data))"
+        )
+    values: AnyArray = found.values
+    return values
 
 
 def check_scalar(user: str, field: Field, given: str | Field) -> Field:

@@ -16,10 +16,18 @@ from tack.algorithms.selection import take
 from tack.algorithms.streams import ScatterPlan, Stream, reserve
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.cells import EMPTY, CellArray
+from tack.dataset.output.checks import (
+    check_length,
+    check_origins,
+    check_rows,
+    check_type,
+    checked_ids,
+)
 from tack.dataset.output.classify import WORD, passing
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import (
     Origins,
+    PointAverage,
     PointOrigins,
     PointPermutation,
     PointSubset,
@@ -30,6 +38,7 @@ from tack.dataset.topology.ragged import CSR, FixedRows, RaggedArray, fixed_rows
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.lang.types import DTypeLike, ScalarType, i64, u8, u16
 from tack.math import popcount, trailing_zeros
+from tack.notices import is_called_by_user
 
 _CODES = constant(max(SHAPES) + 1)
 _USED = constant(2)
@@ -53,7 +62,7 @@ def assemble(
 
     Args:
         selection: The input, and which of its fields and sets to map.
-        cells: The output's cells, in order. Their ids are not checked.
+        cells: The output's cells, in order.
         relation: What the new cells are to their parents.
         points: What the cells' ids stand for, if not for the input's points.
         positions: The positions of the `points`, if the filter has computed them itself.
@@ -62,6 +71,9 @@ def assemble(
         uses_all_points: A promise that no point is unused, which saves looking for one.
         dimension: The least dimension that the output reports, whatever its cells are.
         origins: What else the library's own filters know of the output's `Origins`.
+
+    Raises:
+        IndexError: A point id or a parent is out of range.
 
     Examples:
         >>> import tack.dataset as td
@@ -72,6 +84,10 @@ def assemble(
         DataSet of 12 points and 2 voxel cells on cpu
           RTData: f32 on points
     """
+    if is_called_by_user():
+        cells = _checked(selection, cells, relation, points, positions, point_values)
+    if relation is Relation.SAMPLED and isinstance(points, PointAverage):
+        origins["are_apart"] = True
     data = selection.data
     count = data.num_points if points is None else len(points)
     type = id_type(count, id_dtype or (i64 if data.topology.id_dtype is i64 else None))
@@ -102,6 +118,36 @@ def assemble(
         None if positions is None else take(positions, used),
         {name: take(values, used) for name, values in point_values.items()},
     )
+
+
+def _checked(
+    selection: FieldSelection,
+    cells: Sequence[CellArray],
+    relation: Relation,
+    points: PointOrigins | None,
+    positions: Array | None,
+    point_values: Mapping[str, Array],
+) -> Sequence[CellArray]:
+    """A user's cells, with their parents on the device."""
+    check_type("selection", selection, FieldSelection, "a FieldSelection")
+    check_type("relation", relation, Relation, "a Relation, such as Relation.CUT")
+    if not cells or not all(isinstance(each, CellArray) for each in cells):
+        raise TypeError("cells must be a list of one or more CellArrays")
+    data, checked = selection.data, []
+    if points is not None:
+        check_origins(points, data.num_points)
+    count = data.num_points if points is None else len(points)
+    for name, values in {"positions": positions, **point_values}.items():
+        check_length(name, range(count) if values is None else values, count, "points")
+    for each in cells:
+        check_rows("a cell", each.rows, count, "points")
+        parents = each.parents
+        if parents is not None:
+            parents = checked_ids("parents", parents, data.num_cells, "input cells", data.device)
+        given = range(data.num_cells) if parents is None else parents
+        check_length("parents", given, len(each.rows), "cells")
+        checked.append(each._replace(parents=parents))
+    return checked
 
 
 def concat_cells(

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from tack import Array, constant, empty, func, kernel
+from tack import Array, array, constant, empty, func, kernel
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray
 from tack.arrays.computed import AnyArray
+from tack.dataset.output.checks import check_type, checked_ids
 from tack.dataset.shapes import LINE, POLYGON, POLYLINE, QUAD, TRIANGLE, VERTEX, Shape
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ragged import PermutedRows, RaggedArray, fixed_rows, ranges
 from tack.lang.types import u8
+from tack.notices import is_called_by_user
 
 EMPTY = constant(0)
 """The type code of a cell that is left out of the output, as VTK numbers it."""
@@ -48,7 +50,15 @@ class CellArray(NamedTuple):
     @staticmethod
     def of_shape(shape: Shape, ids: Array, parents: Array) -> CellArray:
         """Cells of one fixed shape. Their point ids follow each other, or are a vector for each."""
+        if is_called_by_user():
+            check_type("shape", shape, Shape, "a shape, such as TRIANGLE")
+            ids = ids if isinstance(ids, Array) else array(ids)
         flat = ids.view(ids.dtype.scalar).reshape(-1)
+        if not flat.dtype.scalar.is_integer or len(flat) % len(shape.corners):
+            raise ValueError(
+                f"a {shape.name} takes {len(shape.corners)} integer ids, "
+                f"but there are {len(flat):,} of {flat.dtype}"
+            )
         return CellArray(shape, fixed_rows(flat, len(shape.corners)), parents)
 
     @staticmethod
@@ -62,6 +72,8 @@ class CellArray(NamedTuple):
 
     def chosen(self, ids: AnyArray) -> CellArray:
         """These of the cells, in this order."""
+        if is_called_by_user():
+            ids = checked_ids("ids", ids, len(self.rows), "cells", self.rows.device)
         return CellArray(
             self.types if isinstance(self.types, Shape) else take(self.types, ids),
             PermutedRows(self.rows, ids),

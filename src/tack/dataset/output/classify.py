@@ -11,9 +11,11 @@ from tack.algorithms.ids import id_type
 from tack.algorithms.streams import Stream, is_counting, reserve
 from tack.algorithms.tiles import ceil_div
 from tack.arrays.computed import AnyArray
+from tack.dataset.output.checks import check_rows
 from tack.dataset.topology.ragged import RaggedArray
 from tack.lang.types import ScalarType, u8, u32
 from tack.math import popcount, trailing_zeros
+from tack.notices import is_called_by_user
 
 MISSING, BELOW, TIE, ABOVE = (constant(bit) for bit in (1, 2, 4, 8))
 """The classes of a value that is not finite, and of one under, on and over a level."""
@@ -48,6 +50,8 @@ def classify_cells(cell_points: RaggedArray, classes: Array) -> Array:
     >>> tk.classify_cells(lines, tack.array([2, 8, 8], tack.u8)).numpy().tolist()
     [10, 8]
     """
+    if is_called_by_user():
+        check_rows("cell_points", cell_points, len(classes), "classes")
     united = empty(len(cell_points), classes.dtype, device=classes.device)
     _unite(cell_points, classes, united)
     return united

@@ -16,9 +16,10 @@ from tack.dataset.fields.boundary_values import BoundaryValues
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
-from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.members import chosen_among
 from tack.dataset.model.needs import unshared_ids
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.output import entity_maps
 from tack.dataset.output.origins import EdgeInterpolation, Origins, PointOrigins, Relation
 from tack.dataset.topology.base import Topology
@@ -45,6 +46,11 @@ class FieldSelection:
     """
 
     def __init__(self, data: DataSet, names: str | Iterable[str] | None = None) -> None:
+        if isinstance(data, PartitionedDataSet):
+            raise TypeError(
+                "a FieldSelection is of one DataSet: decorate the filter with on_pieces"
+            )
+        check_dataset(data)
         names = chosen_among(names, [*data.fields, *data.sets], data.fields)
         self.data = data
         self.fields = data.fields.selected(dict.fromkeys(names))

@@ -78,7 +78,18 @@ class PointSubset(PointOrigins):
 
 
 class AppendedPoints(PointOrigins):
-    """The input's `count` points, and then new ones."""
+    """The input's `count` points, and then new ones.
+
+    Cells name new point `k` by the id `count + k`.
+
+    >>> import tack.dataset as td
+    >>> from tack.dataset import toolkit as tk
+    >>> line = td.uniform_grid((2,))
+    >>> points = tk.AppendedPoints(2, tk.PointAverage(line.topology.cell_points))
+    >>> halves = tk.CellArray.of_shape(tk.LINE, tack.array([0, 2, 2, 1]), tack.array([0, 0]))
+    >>> tk.assemble(tk.FieldSelection(line), [halves], tk.Relation.CUT, points).positions()[:, 0]
+    array([0. , 1. , 0.5], dtype=float32)
+    """
 
     def __init__(self, count: int, extra: PointOrigins) -> None:
         self.count, self.extra = count, extra
@@ -173,7 +184,7 @@ class EdgeInterpolation(PointOrigins):
     def global_id(self, p: int, ids: AnyArray) -> Any:
         ends = self.ends[p]
         a, b, level = ids[ends[0]], ids[ends[1]], self._level_bits[level_of(ends)]
-        return a if a == b else made_id(hash64(hash64(a) + level) + u64(b))
+        return a if a == b else made_id(hash64(hash64(min(a, b)) + level) + u64(max(a, b)))
 
 
 @func

@@ -185,6 +185,8 @@ def _runs(pieces: Sequence[DataSet], by_ids: bool, with_grids: bool) -> Iterator
         is_plain = (
             piece.mesh.order == 1
             and (with_grids or piece.topology.grid is None)
+            # Flying edges would choose other diagonals than the mirrored cells do.
+            and not (piece.topology.grid and piece.topology.grid.is_mirrored)
             and not piece.sets
             and piece.ghosts.cells is None
             and all(

@@ -19,6 +19,7 @@ from tack.dataset.model.needs import Needs, RunningPiece, as_piece
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.model.schema import Schema
 from tack.dataset.numerics.precision import LARGE_INTEGERS, has_large_integers
+from tack.dataset.output.checks import check_type
 from tack.dataset.output.duplicates import without_duplicates
 from tack.dataset.pieces.lacking import completed
 from tack.dataset.pieces.layout import layout_of
@@ -103,6 +104,9 @@ class Run:
             piece.ghosts.points = piece.ghosts.blanking("points")
         outputs = self.results()
         for k, output in enumerate(outputs):
+            check_type(
+                "the result of a filter with on_pieces(DataSet)", output, DataSet, "a DataSet"
+            )
             if self.met.ghost_layers:
                 output = outputs[k] = without_duplicates(output)
             if self.met.ghost_layers or not keeps_points:

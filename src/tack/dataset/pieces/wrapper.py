@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.sets import Set
 from tack.dataset.model.collective import AnyDataSet, Arguments, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.needs import running_piece
@@ -46,6 +48,11 @@ def on_pieces(
         >>> [each.numpy().tolist() for each in smooth(td.split(line, 2), "u")]
         [[0.0, 2.0], [6.0, 8.0]]
     """
+    if gives not in (DataSet, Field, Set) and not hasattr(gives, "_fields"):
+        raise TypeError(
+            "on_pieces takes what the filter gives, as in @on_pieces(DataSet), which may also be "
+            f"Field, Set or a named tuple of fields, but not {gives!r}"
+        )
 
     def lift(function: Callable[..., Any]) -> Callable[..., Any]:
         count = len(getattr(gives, "_fields", ()))

@@ -60,7 +60,8 @@ def loops(shape: Shape, case: int) -> list[tuple[int, ...]]:
         following.update(_segments(shape, face, case & sum(1 << corner for corner in face)))
     found = []
     while following:
-        loop = [min(following)]
+        # A voxel and a hexahedron number their edges differently, and must be cut alike.
+        loop = [min(following, key=lambda edge: _middle(shape, edge))]
         while (edge := following.pop(loop[-1])) != loop[0]:
             loop.append(edge)
         found.append(tuple(loop))
@@ -94,7 +95,7 @@ def _triangulate(shape: Shape, loop: tuple[int, ...]) -> tuple[float, tuple[Tria
                 triangles += inner
         # Rounded, so that equal lengths tie in the same way on every machine.
         options.append((round(length, 6), tuple(triangles)))
-    return min(options)
+    return min(options, key=lambda option: option[0])
 
 
 @functools.cache
@@ -103,7 +104,8 @@ def _diagonal_length(shape: Shape, first: int, second: int) -> float:
     ends = shape.edges[first], shape.edges[second]
     if any({*ends[0], *ends[1]} <= set(face) for face in shape.faces):
         return math.inf
-    middles = [
-        [sum(x) / 2 for x in zip(*(shape.corners[c] for c in edge), strict=True)] for edge in ends
-    ]
-    return math.dist(*middles)
+    return math.dist(_middle(shape, first), _middle(shape, second))
+
+
+def _middle(shape: Shape, edge: int) -> list[float]:
+    return [sum(x) / 2 for x in zip(*(shape.corners[c] for c in shape.edges[edge]), strict=True)]
