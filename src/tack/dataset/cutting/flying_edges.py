@@ -75,6 +75,7 @@ def cut_grid(
     # A grid's cells all turn the same way, but for a few that are collapsed or tangled.
     is_mirrored = orientation < 0 if orientation else grid.is_mirrored
     plan.write(0, _write_triangles, [None] * 4, signs, firsts, table, is_mirrored, surface)
+    del signs, firsts
     return (
         surface.cleaned(ties, grid.cell_points, values if missing else None)
         if ties or missing

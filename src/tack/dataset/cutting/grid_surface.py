@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from tack import Array, empty, full, func, kernel, vec3
 from tack.algorithms.hash_set import hash_of, insert
 from tack.algorithms.ids import id_type
-from tack.algorithms.streams import ScatterPlan, Stream, reserve
+from tack.algorithms.streams import ScatterPlan, Stream, append, reserve
 from tack.arrays.computed import AnyArray
 from tack.dataset.cutting.levels import Levels
 from tack.dataset.topology.ragged import RaggedArray
@@ -22,6 +22,7 @@ class GridSurface(NamedTuple):
     Attributes:
         ends, weights: As in `EdgeInterpolation`. A tie has the same input point at both ends.
         parents: Each triangle's cell. It is empty if nothing needs them.
+        chosen: Each point's place in `ends` and `weights`, or None if all those are points.
     """
 
     positions: Array
@@ -29,6 +30,7 @@ class GridSurface(NamedTuple):
     weights: Array
     triangles: Array
     parents: Array
+    chosen: Array | None = None
 
     @staticmethod
     def sized(
@@ -44,7 +46,7 @@ class GridSurface(NamedTuple):
         types = mesh.nodes.dtype, levels.edge_type(grid.id_dtype), levels.precision, vec3(type)
         sizes = points, points, points, triangles, triangles if has_parents else 0
         arrays = zip(sizes, (*types, id_type(grid.num_cells)), strict=True)
-        return GridSurface(*(empty(*each, device=grid.device) for each in arrays))
+        return GridSurface._make([*(empty(*each, device=grid.device) for each in arrays), None])
 
     def cleaned(self, ties: int, cell_points: RaggedArray, values: AnyArray | None) -> GridSurface:
         """With one point for each tie, and only the triangles that are left and their points.
@@ -64,11 +66,13 @@ class GridSurface(NamedTuple):
         plan.count(0, _weld_triangle, self, table, numbers, cell_points, values, is_used)
         plan.count(1, _count_point, is_used)
         points, triangles = plan.totals()
-        sizes = points, points, points, triangles, triangles if len(self.parents) else 0
-        out = GridSurface(
-            *(empty(n, a.dtype, device=device) for n, a in zip(sizes, self, strict=True))
+        out = self._replace(
+            positions=empty(points, self.positions.dtype, device=device),
+            triangles=empty(triangles, self.triangles.dtype, device=device),
+            parents=empty(min(triangles, len(self.parents)), self.parents.dtype, device=device),
+            chosen=empty(points, id_type(count), device=device),
         )
-        plan.write(1, _copy_point, [None, None], self, is_used, numbers, out)
+        plan.write(1, _copy_point, [out.chosen, None], self, is_used, numbers, out)
         plan.write(0, _copy_triangle, [None, None], self, numbers, out)
         return out
 
@@ -126,9 +130,8 @@ def _copy_point(
     p: int, old: GridSurface, is_used: Array, numbers: Array, new: GridSurface, *streams: Stream
 ) -> None:
     if is_used[p]:
-        numbers[p] = place = reserve(streams[0], 1)
-        new.positions[place], new.ends[place] = old.positions[p], old.ends[p]
-        new.weights[place] = old.weights[p]
+        numbers[p] = place = append(streams[0], p)
+        new.positions[place] = old.positions[p]
 
 
 @func

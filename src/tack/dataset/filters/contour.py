@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack import Array, array, concat, empty, func, kernel, vec3, vec4
+from tack import Array, array, concat, empty, full, func, kernel, vec3, vec4
 from tack.algorithms import argsort
 from tack.algorithms.selection import take
 from tack.algorithms.streams import is_counting, reserve
@@ -26,7 +26,7 @@ from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.assemble import concat_cells
 from tack.dataset.output.blanking import has_hidden_cells, on_visible_cells, without_hidden
 from tack.dataset.output.mapping import interpolated
-from tack.dataset.output.origins import level_of
+from tack.dataset.output.origins import PointSubset, level_of
 from tack.dataset.output.tables import table_shapes
 from tack.dataset.subdivision.linearize import TOLERANCE
 from tack.dataset.topology.concatenate import run_starts
@@ -116,7 +116,7 @@ def level_sets(
         surface = _of_grid(mesh, values, levels, id_dtype, selection.needs_parents)
     points, cells, options = surface or _of_cells(mesh, values, levels, has_outer_faces)
 
-    exact = dict.fromkeys(names, _at_levels(points.ends, given or [0], type)) if names else {}
+    exact = dict.fromkeys(names, _levels_of(points, given or [0], type)) if names else {}
     options = {"id_dtype": id_dtype, "point_values": exact, **options}
     output = tk.assemble(selection, cells, tk.Relation.CUT, points, **options)
     return without_hidden(tk.FieldSelection(output)).data
@@ -125,7 +125,7 @@ def level_sets(
 class _Surface(NamedTuple):
     """What `assemble` takes."""
 
-    points: tk.EdgeInterpolation
+    points: tk.EdgeInterpolation | PointSubset
     cells: list[tk.CellArray]
     options: dict[str, Any]
 
@@ -136,7 +136,8 @@ def _of_grid(
     """The surface by flying edges, or None if a concave face is in the way."""
     if not (cut := cut_grid(mesh, values, levels, id_dtype, with_parents=with_parents)):
         return None
-    points = tk.EdgeInterpolation(cut.ends, cut.weights, levels.given)
+    edges = tk.EdgeInterpolation(cut.ends, cut.weights, levels.given)
+    points = edges if cut.chosen is None else PointSubset(edges, cut.chosen)
     triangles = tk.CellArray.of_shape(tk.TRIANGLE, cut.triangles, cut.parents)
     options = {"positions": cut.positions, "id_dtype": triangles.rows.dtype}
     return _Surface(points, [triangles], {"uses_all_points": True, **options})
@@ -197,6 +198,15 @@ def _triangles_by_table(crossed: CutCells) -> tuple[Array, Array, Array, CutCell
         _list_triangles, count, types, crossed, tables, cases
     )
     return edges, corners.view(ids).reshape(-1), parents, crossed.chosen(others)
+
+
+def _levels_of(points: Any, levels: Sequence[float], type: ScalarType) -> Array:
+    """The level of each of a surface's points."""
+    edges: Any = points.points if isinstance(points, PointSubset) else points
+    if len(levels) == 1:
+        return full(len(points), levels[0], type, device=edges.ends.device)
+    values = _at_levels(edges.ends, levels, type)
+    return values if edges is points else take(values, points.chosen)
 
 
 def _at_levels(ends: Array, values: Sequence[float], type: ScalarType) -> Array:

@@ -21,7 +21,13 @@ from tack.dataset.model.members import chosen_among
 from tack.dataset.model.needs import unshared_ids
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.output import entity_maps
-from tack.dataset.output.origins import EdgeInterpolation, Origins, PointOrigins, Relation
+from tack.dataset.output.origins import (
+    EdgeInterpolation,
+    Origins,
+    PointOrigins,
+    PointSubset,
+    Relation,
+)
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.masks import Equals, flagged
 from tack.dataset.topology.ragged import CSR, RaggedArray
@@ -112,11 +118,12 @@ class FieldSelection:
     def _identify(self, output: DataSet, origins: Origins) -> None:
         """Only a cell that is still the same one keeps its id."""
         old, new = self.data.global_ids, output.global_ids
+        edges = origins.points.points if isinstance(origins.points, PointSubset) else origins.points
         if origins.are_apart:
             new.points = unshared_ids(output.num_points, output.device)
         elif origins.points is None:
             new.share(old, "points")
-        elif old.has("points") and isinstance(origins.points, EdgeInterpolation):
+        elif old.has("points") and isinstance(edges, EdgeInterpolation):
             new.defer("points", functools.partial(global_ids_of, origins.points, old.points))
         elif old.has("points"):
             new.points = global_ids_of(origins.points, old.points)
