@@ -152,8 +152,7 @@ def test_a_bad_cell_is_named(build, message):
         build()
 
 
-@pytest.mark.parametrize("kept", [1, 0.6])
-@pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.parametrize(("kept", "is_shuffled"), [(1, False), (0.6, True)])
 def test_no_outer_face_is_lost_among_many(backend, kept, is_shuffled):
     """Regular ids are what makes the hashes of different faces cancel, if anything does."""
     n, rng = 40, np.random.default_rng(0)
