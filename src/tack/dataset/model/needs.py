@@ -75,7 +75,10 @@ class RunningPiece(NamedTuple):
 
 
 _running: ContextVar[RunningPiece | None] = ContextVar("piece", default=None)
-running_piece = _running.get
+
+
+def running_piece() -> RunningPiece | None:
+    return _running.get()
 
 
 @contextmanager
