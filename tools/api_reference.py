@@ -12,6 +12,7 @@ from typing import Any
 
 import griffe
 
+from tack.dataset.shapes import Shape
 from tack.lang.types import ScalarType
 
 _EXAMPLE = re.compile(r"^>>> .*(?:\n.+)*", re.M)
@@ -26,6 +27,9 @@ class ApiReference(griffe.Extension):
                 value = pkgutil.resolve_name(f"{mod.path}:{name}")
                 if isinstance(value, ScalarType):
                     text = f"The type that NumPy calls `{value.dtype}`. Call it to convert a value."
+                    member.docstring, member.value = griffe.Docstring(text), None
+                elif isinstance(value, Shape):
+                    text = f"The shape of a {value.name}, whose type code is {value.code}."
                     member.docstring, member.value = griffe.Docstring(text), None
                 elif inspect.isroutine(value) and value.__doc__:
                     mod.set_member(name, _function(name, value))

@@ -17,8 +17,17 @@ from tack.lang.types import ScalarType, u8, u32
 from tack.math import popcount, trailing_zeros
 from tack.notices import is_called_by_user
 
-MISSING, BELOW, TIE, ABOVE = (constant(bit) for bit in (1, 2, 4, 8))
-"""The classes of a value that is not finite, and of one under, on and over a level."""
+MISSING = constant(1)
+"""The class of a value that is not finite."""
+
+BELOW = constant(2)
+"""The class of a value under a level."""
+
+TIE = constant(4)
+"""The class of a value that equals a level."""
+
+ABOVE = constant(8)
+"""The class of a value over a level."""
 
 WORD = constant(32)
 """The cells are selected so many at a time, with a bit for each."""
