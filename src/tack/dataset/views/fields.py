@@ -88,8 +88,8 @@ class PointsOnEntities(FieldView):
         self.points = entities.points
 
     @func
-    def corner_value(self, entity: int, j: int) -> Any:
-        return self.values[self.points.item(entity, j)]
+    def corner_value(self, part: int, j: int) -> Any:
+        return self.values[self.points.item(part, j)]
 
     @func
     def side_value(self, f: int, s: int, j: int) -> Any:
