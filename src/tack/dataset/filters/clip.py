@@ -114,7 +114,7 @@ def _checked(data: DataSet, by: Any, value: float) -> tuple[Any, float]:
 
 
 def _with_cut_field(prepared: Prepared) -> tk.FieldSelection:
-    """The selected fields, with the field being cut as the floats on points that the cutters see."""
+    """The selected fields, with the field being cut as floats on the points."""
     selection, values, names, type = prepared
     for name in names:
         selection.fields[name] = Field(
