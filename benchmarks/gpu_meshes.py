@@ -127,7 +127,7 @@ class KernelClock:
         call()
         self.times = None
         ranked = sorted(times.items(), key=lambda item: -sum(item[1]))
-        parts = [f"{name} {len(each)}× {1e3 * sum(each):.2f}" for name, each in ranked[:7]]
+        parts = [f"{name} {len(each)}× {1e3 * sum(each):.2f}" for name, each in ranked[:10]]
         return f"{sum(map(len, times.values()))} launches: {', '.join(parts)}"
 
 
