@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from tack.algorithms import inputs
+from tack.algorithms.look_back import MAX_SUM, scan_in_one_pass
 from tack.algorithms.tiles import (
     ITEMS_PER_THREAD,
     THREADS,
@@ -22,6 +23,7 @@ from tack.arrays.computed import AnyArray
 from tack.arrays.creation import empty
 from tack.lang.intrinsics import block_sum, group_id, shared, thread_id
 from tack.lang.types import ScalarType, bool_, i64
+from tack.runtime.devices import backend_of
 from tack.runtime.kernel import kernel
 
 _SHORTEST_CHUNK = 1024
@@ -88,9 +90,19 @@ def _scan(values: Any, out: Array | None, inclusive: bool) -> tuple[Array, Any]:
     if type.is_float:
         carrier = max(type, out.dtype.scalar, key=lambda type: type.bits)
         return out, scan_into(values, out, carrier, inclusive=inclusive)[-1]
+    if len(values) * (type.max + 1) <= MAX_SUM:
+        return out, scan_counts(values, out, inclusive=inclusive)[-1]
     total = None if i64.holds(len(values) * type.max) else values.sum()
     ends = scan_into(values, out, i64, inclusive=inclusive)
     return out, ends[-1] if total is None else total
+
+
+def scan_counts(values: AnyArray, out: Array, *, inclusive: bool) -> Array:
+    """`scan_into` for integers whose sums stay under `MAX_SUM`. The result ends with the total."""
+    # A computed array's index check could stop a workgroup that others are waiting for.
+    if isinstance(values, Array) and backend_of(values.device).guarantees_progress:
+        return scan_in_one_pass(values, out, inclusive)
+    return scan_into(values, out, i64, inclusive=inclusive)
 
 
 def scan_into(values: AnyArray, out: Array, carrier: ScalarType, *, inclusive: bool) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tack.algorithms import inputs
-from tack.algorithms.scan import scan_into
+from tack.algorithms.scan import scan_counts
 from tack.algorithms.tiles import (
     ITEMS_PER_THREAD,
     THREADS,
@@ -21,8 +21,8 @@ from tack.arrays.creation import empty
 from tack.arrays.reductions import extent
 from tack.lang.compaction import block_compress
 from tack.lang.constants import constant
-from tack.lang.intrinsics import block_sum, group_id, thread_id
-from tack.lang.types import DTypeLike, i64, scalar_type
+from tack.lang.intrinsics import block_sum, group_id, local_array, thread_id
+from tack.lang.types import DTypeLike, bool_, i64, scalar_type
 from tack.runtime.kernel import kernel
 
 _CHUNK = constant(4096)
@@ -96,7 +96,7 @@ def compress(mask: Any, values: Any) -> Array:
     )
     ends = empty(ceil_div(len(mask), chunk), i64, device=mask.device)
     count(mask, ends)
-    scan_into(ends, ends, i64, inclusive=True)
+    scan_counts(ends, ends, inclusive=True)
     out = empty(ends[-1], values.dtype, device=mask.device)
     write(mask, values, ends, out)
     return out
@@ -170,7 +170,13 @@ def _count_tiles(mask: AnyArray, counts: Array) -> None:
 def _write_tiles(mask: AnyArray, values: AnyArray, ends: Array, out: Array) -> None:
     for _ in range(len(ends) * THREADS):
         start = ends[group_id() - 1] if group_id() else 0
+        # All the loads are under way before the first barrier.
+        keeps, held = (local_array(type, ITEMS_PER_THREAD) for type in (bool_, out.dtype))
         for turn in range(ITEMS_PER_THREAD):
             i = item_of_thread(turn)[1]
-            keep = i < len(mask) and mask[i] != 0
-            start += block_compress(out, start, values[i] if keep else out.dtype(0), keep)
+            keeps[turn] = i < len(mask) and mask[i] != 0
+        for turn in range(ITEMS_PER_THREAD):
+            if keeps[turn]:
+                held[turn] = values[item_of_thread(turn)[1]]
+        for turn in range(ITEMS_PER_THREAD):
+            start += block_compress(out, start, held[turn], keeps[turn])

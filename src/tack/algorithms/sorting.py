@@ -1,7 +1,6 @@
 """A stable radix sort, from the lowest byte up.
 
 Keys are ranked as unsigned integers, less the lowest rank, so only the bytes that vary take a pass.
-Each pass counts the digits of every chunk, scans the counts, and moves the keys to their places.
 """
 
 from __future__ import annotations
@@ -9,40 +8,18 @@ from __future__ import annotations
 from typing import Any
 
 from tack.algorithms import inputs
-from tack.algorithms.scan import scan_into
-from tack.algorithms.tiles import (
-    ITEMS_PER_THREAD,
-    THREADS,
-    TILE,
-    ceil_div,
-    item_of_thread,
-    padded,
-    scan_shared,
-    takes_tiles,
-    threads_for,
-)
+from tack.algorithms.radix_pass import DIGITS, WIDEST_IN_TILES, move_by_digit
+from tack.algorithms.selection import take
+from tack.algorithms.tiles import takes_tiles
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.computed import AnyArray
 from tack.arrays.creation import empty
-from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import (
-    atomic_add,
-    barrier,
-    bitcast,
-    group_id,
-    local_array,
-    shared,
-    thread_id,
-    type_of,
-)
+from tack.lang.intrinsics import bitcast, type_of
 from tack.lang.math import isnan
-from tack.lang.types import ScalarType, i32, i64, u16, u32, u64
+from tack.lang.types import ScalarType, i32, u16, u32, u64
 from tack.runtime.kernel import kernel
-
-_DIGITS = constant(256)
-_SHORTEST_CHUNK, _MAX_CHUNKS = 16_384, 256
 
 
 def sort(keys: Any, *, out: Array | None = None) -> Array:
@@ -116,6 +93,9 @@ def sort_by_key(keys: Any, values: Any) -> tuple[Array, Array]:
     inputs.check_numbers("keys", keys)
     inputs.check_one_dimension("values", values)
     inputs.check_lengths(keys=keys, values=values)
+    if takes_tiles(keys) and values.dtype.itemsize > WIDEST_IN_TILES:
+        order = argsort(keys)
+        return take(keys, order), take(values, order)
     new_keys, new_values = (empty(len(keys), x.dtype, device=keys.device) for x in (keys, values))
     _sort(keys, values, new_keys, new_values)
     return new_keys, new_values
@@ -127,20 +107,23 @@ def _sort(keys: Any, values: Any, key_out: Array, value_out: Array | None) -> No
         keys = inputs.unaliased(keys, key_out)
     targets = _by_turns(key_out, len(digits)), _by_turns(value_out, len(digits))
     for digit, new_keys, new_values in zip(digits, *targets, strict=True):
-        _move(keys, values, digit, new_keys, new_values)
+        move_by_digit(keys, values, digit, new_keys, new_values)
         keys, values = new_keys, new_values
 
 
 def _sort_indices(keys: AnyArray, out: Array) -> None:
-    """Whole keys would need two spare copies, so two bytes are fetched for every two passes."""
-    digits, order = _digits_of(keys), CountingArray(len(keys), dtype=out.dtype, device=out.device)
+    order = CountingArray(len(keys), dtype=out.dtype, device=out.device)
+    if takes_tiles(keys):
+        return _sort(keys, order, empty(len(keys), keys.dtype, device=out.device), out)
+    # Whole keys would need two spare copies, so a CPU fetches two bytes for every two passes.
+    digits = _digits_of(keys)
     pairs, moved = (empty(len(keys), u16, device=out.device) for _ in "ab")
     for number, new_order in enumerate(_by_turns(out, len(digits))):
         if number % 2:
-            _move(moved, order, _Digit(u32(0), 8), None, new_order)
+            move_by_digit(moved, order, _Digit(u32(0), 8), None, new_order)
         else:
             _fetch_pairs(keys, order, digits[number], pairs)
-            _move(pairs, order, _Digit(u32(0), 0), moved, new_order)
+            move_by_digit(pairs, order, _Digit(u32(0), 0), moved, new_order)
         order = new_order
 
 
@@ -158,20 +141,6 @@ def _by_turns(out: Array | None, passes: int) -> list[Any]:
         return [out] * passes
     spare = empty(len(out), out.dtype, device=out.device)
     return [out if left % 2 else spare for left in range(passes, 0, -1)]
-
-
-def _move(keys: Any, values: Any, digit: _Digit, key_out: Any, value_out: Any) -> None:
-    """One pass. The counts are by digit and then by chunk, which is the order of their places."""
-    if takes_tiles(keys):
-        chunk, count, move = int(TILE), _count_tiles, _move_tiles
-    else:
-        chunk = max(ceil_div(len(keys), _MAX_CHUNKS), _SHORTEST_CHUNK)
-        count, move = _count_chunks, _move_chunks
-    type = inputs.index_type(len(keys))
-    starts = empty((_DIGITS, ceil_div(len(keys), chunk)), type, device=keys.device)
-    count(keys, digit, chunk, starts)
-    scan_into(flat := starts.reshape(-1), flat, type, inclusive=False)
-    move(keys, values, digit, chunk, starts, key_out, value_out)
 
 
 @func
@@ -201,7 +170,7 @@ class _Digit:
 
     @func
     def __call__(self, key: Any) -> Any:
-        return i32(self.and_higher(key)) & _DIGITS - 1
+        return i32(self.and_higher(key)) & DIGITS - 1
 
     @func
     def and_higher(self, key: Any) -> Any:
@@ -223,100 +192,3 @@ def _extent_of_ranks(keys: AnyArray) -> tuple[int, int]:
         lowest = min(lowest, rank)
         highest = max(highest, rank)
     return lowest, highest
-
-
-@func
-def _carry(source: Any, i: int, target: Any, place: int) -> None:
-    if target is not None:
-        target[place] = source[i]
-
-
-# A chunk for each thread
-
-
-@kernel(lanes=1)
-def _count_chunks(keys: AnyArray, digit: _Digit, chunk: int, counts: Array) -> None:
-    for c in range(counts.shape[1]):
-        own = local_array(counts.dtype, _DIGITS)
-        for i in range(c * chunk, min((c + 1) * chunk, len(keys))):
-            own[digit(keys[i])] += 1
-        for d in range(_DIGITS):
-            counts[d, c] = own[d]
-
-
-@kernel(lanes=1)
-def _move_chunks(
-    keys: Any, values: Any, digit: _Digit, chunk: int, starts: Any, key_out: Any, value_out: Any
-) -> None:
-    for c in range(starts.shape[1]):
-        places = local_array(starts.dtype, _DIGITS)
-        for d in range(_DIGITS):
-            places[d] = starts[d, c]
-        for i in range(c * chunk, min((c + 1) * chunk, len(keys))):
-            d = digit(keys[i])
-            place = places[d]
-            places[d] = place + 1
-            _carry(keys, i, key_out, place)
-            _carry(values, i, value_out, place)
-
-
-# A tile for each workgroup, which has a thread for each digit
-
-
-@kernel
-def _count_tiles(keys: AnyArray, digit: _Digit, _tile: int, counts: Array) -> None:
-    for _ in range(threads_for(len(keys))):
-        own = shared(i32, _DIGITS)
-        for turn in range(ITEMS_PER_THREAD):
-            i = item_of_thread(turn)[1]
-            if i < len(keys):
-                atomic_add(own, digit(keys[i]), 1)
-        barrier()
-        counts[thread_id(), group_id()] = own[thread_id()]
-
-
-@kernel
-def _move_tiles(
-    keys: Any, values: Any, digit: _Digit, _tile: int, starts: Any, key_out: Any, value_out: Any
-) -> None:
-    """The tile is first sorted in shared memory, so that neighbouring threads write neighbours."""
-    for _ in range(threads_for(len(keys))):
-        # An entry is a digit, above the place that its key has in the tile.
-        entries, shifts = shared(i32, padded(TILE)), shared(starts.dtype, _DIGITS)
-        for turn in range(ITEMS_PER_THREAD):
-            place, i = item_of_thread(turn)
-            d = digit(keys[i]) if i < len(keys) else _DIGITS - 1
-            entries[padded(place)] = d << 16 | place
-        for shift in range(16, 24, 4):
-            _sort_by_four_bits(entries, i32(shift))
-        for turn in range(ITEMS_PER_THREAD):
-            place = item_of_thread(turn)[0]
-            d = entries[padded(place)] >> 16
-            if place == 0 or entries[padded(place - 1)] >> 16 != d:
-                shifts[d] = starts[d, group_id()] - place
-        barrier()
-        for turn in range(ITEMS_PER_THREAD):
-            place = item_of_thread(turn)[0]
-            entry = entries[padded(place)]
-            i = group_id() * TILE + (entry & 0xFFFF)
-            if i < len(keys):
-                _carry(keys, i, key_out, i64(shifts[entry >> 16]) + place)
-                _carry(values, i, value_out, i64(shifts[entry >> 16]) + place)
-
-
-@func
-def _sort_by_four_bits(entries: Any, shift: int) -> None:
-    """A counting sort of a tile, in which each thread counts a run of entries by itself."""
-    own, counts = i32(thread_id()), shared(u16, padded(16 * THREADS))
-    barrier()
-    run = [entries[padded(own * ITEMS_PER_THREAD + k)] for k in range(ITEMS_PER_THREAD)]
-    for nibble in range(16):
-        counts[padded(i32(nibble) * THREADS + own)] = 0
-    for entry in run:
-        counts[padded((entry >> shift & 15) * THREADS + own)] += 1
-    scan_shared(counts, 16)
-    for entry in reversed(tuple(run)):
-        counter = padded((entry >> shift & 15) * THREADS + own)
-        counts[counter] -= 1
-        entries[padded(i32(counts[counter]))] = entry
-    barrier()

@@ -11,12 +11,13 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, TypeAlias
 
-from tack.algorithms.tiles import THREADS, ceil_div, padded, scan_shared
+from tack.algorithms.scan import scan_counts
+from tack.algorithms.tiles import ceil_div
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.arrays.inputs import DeviceLike, checked_size
 from tack.lang.decorators import func
-from tack.lang.intrinsics import Storage, group_id, local_array, require, shared, thread_id
+from tack.lang.intrinsics import Storage, local_array, require
 from tack.lang.types import DTypeLike, i64
 from tack.runtime.arguments import device_of
 from tack.runtime.devices import backend_of
@@ -120,25 +121,30 @@ class ScatterPlan:
         self, sizes: Sequence[int], streams: int, device: DeviceLike, *, weight: int = 1
     ) -> None:
         self._is_wide = backend_of(device).prefers_workgroups
-        # A CPU's thread does best with a long chunk, and a GPU with enough chunks to fill it.
-        shortest, most = (4, 2**18) if self._is_wide else (256, 2**10)
+        # A CPU's thread does best with a long chunk, and a GPU's threads side by side.
+        shortest, most = (1, 2**21) if self._is_wide else (256, 2**10)
         self._ranges = [(size, max(shortest // weight, ceil_div(size, most), 1)) for size in sizes]
         chunks = (ceil_div(size, chunk) for size, chunk in self._ranges)
         *self._first_chunks, count = itertools.accumulate(chunks, initial=0)
-        self._starts = empty((count + 1, streams), i64, device=device)
+        self._starts = empty((streams, count + 1), i64, device=device)
 
     def count(self, index: int, emit: Emitter, *args: Any) -> None:
         if self._ranges[index][0]:
             _kernel_for(emit, _count)(
-                *self._arguments(index), emit, (None,) * self._starts.shape[1], args
+                *self._arguments(index), emit, (None,) * len(self._starts), args
             )
 
     def totals(self) -> list[int]:
         """The size of each stream."""
-        if len(self._starts) == 1:
-            return [0] * self._starts.shape[1]
-        totals = empty(self._starts.shape[1], i64, device=self._starts.device)
-        (_scan_in_workgroups if self._is_wide else _scan)(self._starts, totals)
+        starts = self._starts
+        if starts.shape[1] == 1:
+            return [0] * len(starts)
+        totals = empty(len(starts), i64, device=starts.device)
+        if self._is_wide:
+            scan_counts(flat := starts.reshape(-1), flat, inclusive=False)
+            _sum_streams(starts, totals)
+        else:
+            _scan(starts, totals)
         return totals.numpy().tolist()  # type: ignore[no-any-return]
 
     def write(self, index: int, emit: Emitter, outputs: Sequence[Array | None], *args: Any) -> None:
@@ -184,7 +190,9 @@ def _count(
         cursors = local_array(i64, len(outputs))
         _visit(range(c * chunk, min((c + 1) * chunk, size)), emit, outputs, cursors, args)
         for k, _ in enumerate(outputs):
-            counts[first + c, k] = cursors[k]
+            counts[k, first + c] = cursors[k]
+            if first + c + 2 == counts.shape[1]:
+                counts[k, first + c + 1] = 0
 
 
 def _write(
@@ -199,40 +207,24 @@ def _write(
     for c in range(ceil_div(size, chunk)):
         cursors, has_output = local_array(i64, len(outputs)), False
         for k, _ in enumerate(outputs):
-            cursors[k] = starts[first + c, k]
-            has_output |= starts[first + c + 1, k] > starts[first + c, k]
+            cursors[k] = starts[k, first + c] - starts[k, 0]
+            has_output |= starts[k, first + c + 1] > starts[k, first + c]
         if has_output:
             _visit(range(c * chunk, min((c + 1) * chunk, size)), emit, outputs, cursors, args)
 
 
-@func
-def _scan_rows(counts: Array, k: int, rows: range, total: int) -> None:
-    for c in rows:
-        counts[c, k], total = total, total + counts[c, k]
-
-
 @kernel(lanes=1)
 def _scan(counts: Array, totals: Array) -> None:
-    """An exclusive scan of each column. The last row, which has no counts, gets the totals."""
-    for k in range(counts.shape[1]):
-        counts[len(counts) - 1, k] = 0
-        _scan_rows(counts, k, range(len(counts)), 0)
-        totals[k] = counts[len(counts) - 1, k]
+    """An exclusive scan of each stream's counts, which end with a zero."""
+    for k in range(len(counts)):
+        total = i64(0)
+        for c in range(counts.shape[1]):
+            counts[k, c], total = total, total + counts[k, c]
+        totals[k] = total
 
 
 @kernel
-def _scan_in_workgroups(counts: Array, totals: Array) -> None:
-    """As `_scan`, with a workgroup for each column and a run of its rows for each thread."""
-    run = ceil_div(len(counts), THREADS)
-    for _ in range(counts.shape[1] * THREADS):
-        k, sums, own = group_id(), shared(i64, padded(THREADS)), i64(0)
-        rows = range(thread_id() * run, min((thread_id() + 1) * run, len(counts)))
-        for c in rows:
-            if c == len(counts) - 1:
-                counts[c, k] = 0
-            own += counts[c, k]
-        sums[padded(thread_id())] = own
-        scan_shared(sums, 1)
-        _scan_rows(counts, k, rows, sums[padded(thread_id())] - own)
-        if thread_id() == THREADS - 1:
-            totals[k] = sums[padded(thread_id())]
+def _sum_streams(starts: Array, totals: Array) -> None:
+    """One scan has run through all the streams, so each starts where the one before it ended."""
+    for k in range(len(starts)):
+        totals[k] = starts[k, starts.shape[1] - 1] - starts[k, 0]

@@ -24,7 +24,7 @@ from tack.arrays.inputs import (
 )
 from tack.compiler.signature import Spec, array_spec
 from tack.lang.errors import UnsupportedError
-from tack.lang.types import DTypeLike, ElementType, ScalarType, element_type, shaped
+from tack.lang.types import DTypeLike, ElementType, ScalarType, element_type, shaped, u8
 from tack.runtime import profiling
 from tack.runtime.arguments import SMALL
 from tack.runtime.backends.base import Backend, Memory
@@ -60,7 +60,8 @@ class Array(BaseArray):
         self._backend, self._memory, self._shape = backend, memory, shape
         self._flat = (memory.address, memory.nbytes, *shape)
         small = memory.nbytes < SMALL * dtype.scalar.itemsize
-        self._spec = array_spec(dtype, len(shape), writable, small, str(backend.device))
+        alignment = 1 if memory.address % backend.access_bytes else backend.access_bytes
+        self._spec = array_spec(dtype, len(shape), writable, small, str(backend.device), alignment)
 
     def __tack_argument__(self, flat: list[Any]) -> Spec:
         flat += self._flat
@@ -369,3 +370,9 @@ def _restore(
     result = allocate(shape, dtype, device)
     copyto(result, values)
     return result._frozen() if is_frozen else result
+
+
+def as_bytes(array: Array) -> Array:
+    """The same storage as u8, with the last axis longer by the size of an element."""
+    *outer, last = array.shape
+    return array._over(array._memory, (*outer, last * array.dtype.itemsize), u8)

@@ -34,7 +34,10 @@ class NumberSpec:
 
 @dataclass(frozen=True, eq=False)
 class ArraySpec:
-    """An array. `small` says that its offsets fit in 32 bits."""
+    """An array. `small` says that its offsets fit in 32 bits.
+
+    `alignment` is the device's `access_bytes` if the address is a multiple of those, and else 1.
+    """
 
     element: ElementType
     ndim: int
@@ -42,6 +45,7 @@ class ArraySpec:
     writable: bool = field(repr=False)
     small: bool
     device: str
+    alignment: int = 1
 
 
 # Specs are compared by identity, which is the fastest key, so there is one of each.
@@ -65,6 +69,7 @@ class Options:
         may_retry: Whether its code may give up a launch, for code that assumes nothing to redo.
         finds_races: Whether it is to watch for races.
         prefetches: Whether its code may ask for memory ahead of time.
+        has_subgroups: Whether the target's subgroups can exchange values without memory.
     """
 
     fma: bool = True
@@ -78,6 +83,7 @@ class Options:
     may_retry: bool = False
     finds_races: bool = False
     prefetches: bool = False
+    has_subgroups: bool = False
 
 
 def walk_specs(specs: Iterable[Spec]) -> Iterator[Spec]:

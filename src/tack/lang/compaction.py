@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from tack.lang.decorators import func
-from tack.lang.intrinsics import Storage, atomic_or, barrier, block_max, shared, thread_id
-from tack.lang.math import popcount
-from tack.lang.types import i32, i64, u32
+from tack.lang.intrinsics import Storage, barrier
+from tack.lang.subgroups import block_scan
+from tack.lang.types import i32, i64
 
 
 @func
@@ -25,17 +25,8 @@ def block_compress(out: Storage, start: int, value: Any, keep: Any) -> int:
     >>> out.numpy().tolist()
     [5, 7, 9]
     """
-    ballots, word, bit = shared(u32, 32), i32(thread_id()) >> 5, u32(1) << (u32(thread_id()) & 31)
+    place, count = block_scan(i32(bool(keep)))
     if keep:
-        atomic_or(ballots, word, bit)
-    barrier()
-    rank = popcount(ballots[word] & (bit - 1))
-    for earlier in range(word):
-        rank += popcount(ballots[earlier])
-    if keep:
-        out[start + i64(rank)] = value
-    count = block_max(rank + u32(bool(keep)))
-    if bit == 1:
-        ballots[word] = 0
+        out[start + i64(place)] = value
     barrier()
     return int(count)

@@ -184,6 +184,33 @@ def has_fma() -> bool:
 
 
 @intrinsic
+def workgroup_size() -> int:
+    """The threads in a workgroup, as a constant."""
+    raise NotImplementedError
+
+
+@intrinsic
+def has_subgroups() -> bool:
+    """Whether the three functions that follow can be called, as a constant."""
+    raise NotImplementedError
+
+
+@intrinsic
+def shuffle(value: Any, lane: int) -> Any:
+    """`value` as the subgroup's thread `lane % 32` has it. The whole workgroup must call it."""
+
+
+@intrinsic
+def ballot(condition: bool) -> Any:
+    """A bit for each of the subgroup's threads. The whole workgroup must call it."""
+
+
+@intrinsic
+def subgroup_barrier() -> None:
+    """`barrier`, but a thread waits only for its own subgroup."""
+
+
+@intrinsic
 def prefetch(array: Any, index: Any) -> None:
     """Tell a CPU that an element will soon be read. The index may be out of range.
 

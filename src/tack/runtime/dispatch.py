@@ -102,6 +102,7 @@ class Request:
             may_retry=self.may_assume and self.disjoint and self.is_users and not debug,
             finds_races=debug and compiler.finds_races,
             prefetches=compiler.prefetches and not debug,
+            has_subgroups=compiler.has_subgroups,
         )
 
     @functools.cached_property

@@ -58,3 +58,30 @@ inline float atomicAdd(float* at, float value) {
     *at = is_shared ? old + value : __flushed(__flushed(old) + __flushed(value));
     return old;
 }
+
+template <class T> T __shfl_sync(unsigned, T value, int lane) {
+    unsigned long long word = 0;
+    __builtin_memcpy(&word, &value, sizeof value);
+    __builtin_memcpy(&value, standin_exchange(word) + lane % 32, sizeof value);
+    return value;
+}
+
+__attribute__((no_sanitize("undefined"))) inline unsigned __ballot_sync(unsigned, bool vote) {
+    const unsigned long long* votes = standin_exchange(vote);
+    unsigned bits = 0;
+    for (int lane = 0; lane < 32; lane++) bits |= votes[lane] << lane;
+    return bits;
+}
+
+#define __syncwarp() standin_exchange(0)
+
+// HIP's, on a wavefront of 64. The other half's votes are the opposite, to show if they are used.
+#define __lane_id() (threadIdx.x % 64)
+#define __shfl(value, lane, width) (width == 32 ? __shfl_sync(~0u, value, lane) : 0)
+#define __builtin_amdgcn_fence(order, scope)
+#define __builtin_amdgcn_wave_barrier __syncwarp
+
+inline unsigned long long __ballot(bool vote) {
+    const unsigned own = __ballot_sync(~0u, vote);
+    return __builtin_rotateleft64((unsigned long long)~own << 32 | own, __lane_id() & 32);
+}

@@ -2,6 +2,7 @@
 //
 // A fibre runs thread after thread until one waits at a barrier, and only then is another needed.
 // So each thread runs alone from barrier to barrier, and one that is missing gives wrong results.
+// Likewise, a subgroup whose threads exchange values runs alone to the group's next barrier.
 // Groups run backwards, and so do the threads of odd groups, since no order is promised.
 
 #include <pthread.h>
@@ -14,7 +15,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { STACK_BYTES = 4 << 20, GUARD_BYTES = 1 << 20, JUNK = 0xA5 };
+enum { STACK_BYTES = 4 << 20, GUARD_BYTES = 1 << 20, JUNK = 0xA5, LANES = 32 };
 
 typedef struct {
     jmp_buf start, barrier;
@@ -33,7 +34,8 @@ static const standin_kernel* kernel;
 static void** parameters;
 static standin_index order[2][STANDIN_MOST_THREADS];
 static const standin_index* members;
-static unsigned size, started, waiting;
+static unsigned size, started, subgroup_end, waiting, exchanging;
+static unsigned long long offered[LANES], exchanged[LANES];
 static int barrier_line;
 
 // Faults
@@ -70,6 +72,7 @@ HANDLER(float_cast_overflow_abort, "a float conversion out of range")
 HANDLER(out_of_bounds_abort, "an index outside its array")
 HANDLER(pointer_overflow_abort, "pointer arithmetic that overflows")
 HANDLER(load_invalid_value_abort, "a bool that is neither true nor false")
+HANDLER(alignment_assumption_abort, "a pointer that is less aligned than was promised")
 HANDLER(missing_return, "a function that ends without a result")
 HANDLER(builtin_unreachable, "unreachable code")
 
@@ -90,7 +93,7 @@ static void on_bad_address(int number, siginfo_t* info, void* context) {
 
 static void run_threads(void) {
     if (_setjmp(current->start)) {
-        while (started < size) {
+        while (started < subgroup_end) {
             standin_here.thread = members[started++];
             kernel->run(parameters);
         }
@@ -127,24 +130,44 @@ void standin_barrier(int line) {
     if (!_setjmp(current->barrier)) _longjmp(scheduler, 1);
 }
 
-static void run_group(void) {
-    if (kernel->shared_start)
-        memset(kernel->shared_start, JUNK, kernel->shared_end - kernel->shared_start);
-    started = waiting = 0;
-    for (Fibre* fibre = fibres; started < size; fibre++) {
+const unsigned long long* standin_exchange(unsigned long long word) {
+    offered[standin_here.thread.x % LANES] = word;
+    exchanging++;
+    if (!_setjmp(current->barrier)) _longjmp(scheduler, 1);
+    return exchanged;
+}
+
+static void run_subgroup(unsigned first, int has_started) {
+    subgroup_end = first + LANES < size ? first + LANES : size;
+    while (started < subgroup_end) {
+        Fibre* fibre = &fibres[started];
         if (!fibre->exists) create(fibre);
         enter(fibre, fibre->start);
     }
-    while (waiting) {
-        if (waiting < size)
-            fail(STANDIN_UNDEFINED, "%u of %u threads miss the barrier on line %d", size - waiting,
-                 size, barrier_line);
-        waiting = 0;
-        for (unsigned k = 0; k < size; k++) {
+    for (; has_started || exchanging; has_started = 0) {
+        if (exchanging && exchanging < LANES)
+            fail(STANDIN_UNDEFINED, "only %u threads of a subgroup exchange values", exchanging);
+        memcpy(exchanged, offered, sizeof offered);
+        exchanging = 0;
+        for (unsigned k = first; k < subgroup_end; k++) {
             standin_here.thread = members[k];
             enter(&fibres[k], fibres[k].barrier);
         }
     }
+}
+
+static void run_group(void) {
+    if (kernel->shared_start)
+        memset(kernel->shared_start, JUNK, kernel->shared_end - kernel->shared_start);
+    started = exchanging = 0;
+    do {
+        const int has_started = started > 0;
+        waiting = 0;
+        for (unsigned first = 0; first < size; first += LANES) run_subgroup(first, has_started);
+        if (waiting && waiting < size)
+            fail(STANDIN_UNDEFINED, "%u of %u threads miss the barrier on line %d", size - waiting,
+                 size, barrier_line);
+    } while (waiting);
 }
 
 static void run_grid(standin_index groups, standin_index threads) {

@@ -33,6 +33,8 @@ const char* standin_fault(void);
 
 // Wait for the whole group at the barrier on this line.
 void standin_barrier(int line);
+// Wait for the subgroup of 32 threads, and give the words that they have offered.
+const unsigned long long* standin_exchange(unsigned long long word);
 void standin_trap(int line);
 
 #ifdef __cplusplus

@@ -1,13 +1,10 @@
-"""CUDA C as NVRTC and hipRTC take it, with no headers. Their options must turn off fusing.
-
-Threads cooperate only through barriers, so nothing depends on the size of a warp or a wavefront.
-"""
+"""CUDA C as NVRTC and hipRTC take it, with no headers. Their options must turn off fusing."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from tack.codegen.c.dialect import Dialect
+from tack.codegen.c.dialect import Dialect, Subgroups
 
 _PREAMBLE = """\
 typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
@@ -54,6 +51,18 @@ CUDA = Dialect(
     },
     offset_bits=0,
     most_parameter_bytes=4096,
+    subgroups=Subgroups("__shfl_sync(~0u, {}, {})", "__ballot_sync(~0u, {})", "__syncwarp()"),
+    volatile_is_atomic=True,
 )
 
-HIP = replace(CUDA, keywords=CUDA.keywords | {"launch_bounds_impl0", "launch_bounds_impl1"})
+HIP = replace(
+    CUDA,
+    keywords=CUDA.keywords | {"launch_bounds_impl0", "launch_bounds_impl1"},
+    # A wavefront has 32 or 64 lanes, which run in step.
+    subgroups=Subgroups(
+        "__shfl({}, {}, 32)",
+        "(u32)(__ballot({}) >> (__lane_id() & 32))",
+        '__builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront"); __builtin_amdgcn_wave_barrier(); '
+        '__builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront")',
+    ),
+)

@@ -4,6 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Subgroups(NamedTuple):
+    """How `ir.Subgroup` is spelled. Each `{}` is an operand."""
+
+    shuffle: str
+    ballot: str
+    barrier: str
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,8 @@ class Dialect:
         most_parameter_bytes: Beyond this, a kernel's scalars are passed in a buffer.
         signature: If pointers are passed with the scalars, in one structure, every kernel's
             parameters. `{}` is that structure's type and name.
+        subgroups: None if the language has none, or cannot promise their size.
+        volatile_is_atomic: Whether a volatile load sees what other groups' atomics have written.
     """
 
     preamble: str
@@ -53,3 +64,5 @@ class Dialect:
     most_parameter_bytes: float
     in_private: str = ""
     signature: str = ""
+    subgroups: Subgroups | None = None
+    volatile_is_atomic: bool = False

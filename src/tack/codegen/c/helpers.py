@@ -61,12 +61,42 @@ def _by_compare_and_swap(unit: Unit, opcode: str, type: ScalarType, where: str) 
 
 def group_reduction(unit: Unit, opcode: str, type: ScalarType, threads: int) -> str:
     """A function of a value, the thread, and a shared array with a slot for each thread."""
-    barrier = f"{unit.dialect.barrier};"
-    combined = operation(unit, opcode, type, "slots[own]", "slots[own + reach]")
+    is_native = unit.dialect.subgroups and threads % ir.SUBGROUP_SIZE == 0
     return unit.helper(
         type,
         f"group_{opcode}_{type}",
         f"{type} value, i64 own, {unit.dialect.in_shared}{type}* slots",
+        *(_by_shuffles if is_native else _by_halving)(unit, opcode, type, threads),
+        f"{unit.dialect.barrier};",
+        "return value;",
+    )
+
+
+def _by_shuffles(unit: Unit, opcode: str, type: ScalarType, threads: int) -> list[str]:
+    def tree(first: int, count: int) -> str:
+        if count == 1:
+            return f"slots[{first}]"
+        half = count // 2
+        return operation(unit, opcode, type, tree(first, half), tree(first + half, count - half))
+
+    assert unit.dialect.subgroups
+    size = ir.SUBGROUP_SIZE
+    other = unit.dialect.subgroups.shuffle.format("value", f"((i32)own ^ reach) & {size - 1}")
+    return [
+        f"for (i32 reach = {size // 2}; reach > 0; reach /= 2) {{",
+        f"    const {type} other = ({type}){other};",
+        f"    value = {operation(unit, opcode, type, 'value', 'other')};",
+        "}",
+        f"if (own % {size} == 0) slots[own / {size}] = value;",
+        f"{unit.dialect.barrier};",
+        f"value = {tree(0, threads // size)};",
+    ]
+
+
+def _by_halving(unit: Unit, opcode: str, type: ScalarType, threads: int) -> list[str]:
+    barrier = f"{unit.dialect.barrier};"
+    combined = operation(unit, opcode, type, "slots[own]", "slots[own + reach]")
+    return [
         "slots[own] = value;",
         barrier,
         f"for (i32 reach = {1 << (threads - 1).bit_length() >> 1}; reach > 0; reach /= 2) {{",
@@ -74,9 +104,7 @@ def group_reduction(unit: Unit, opcode: str, type: ScalarType, threads: int) -> 
         f"    {barrier}",
         "}",
         "value = slots[0];",
-        barrier,
-        "return value;",
-    )
+    ]
 
 
 def compensated_add(unit: Unit, type: ScalarType) -> str:

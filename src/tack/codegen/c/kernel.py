@@ -112,13 +112,11 @@ class _Emitter:
             for buffer in self.stages.buffers
         ]
         # A barrier lets other threads' writes be seen, which `restrict` would deny.
-        may_restrict = self.disjoint and not any(
-            isinstance(s, ir.Barrier) for s in ir.walk(statements)
-        )
+        has_barrier = any(isinstance(s, ir.Barrier) for s in ir.walk(statements))
         is_plain = {
             self.code.array(b)
             for b in effects.arguments
-            if may_restrict and not effects.has_atomics(b)
+            if self.disjoint and not effects.has_atomics(b) and not (has_barrier and b in written)
         }
         parameters = [
             f"{dialect.in_global}{type}* {f'{dialect.restrict} ' * (pointer in is_plain)}{pointer}"
@@ -137,6 +135,12 @@ class _Emitter:
             for k, (_, pointer) in enumerate(pointers if dialect.offset_bits else ()):
                 mask = hex((1 << dialect.offset_bits) - 1)
                 unit.line(f"{pointer} += ({OFFSETS}.at[{k}] & {mask}) / sizeof(*{pointer});")
+            for buffer in effects.arguments:
+                if buffer.alignment > 1:
+                    # The device's compiler can then merge neighbouring accesses into wide ones.
+                    name = self.code.array(buffer)
+                    aligned = f"__builtin_assume_aligned({name}, {buffer.alignment})"
+                    unit.line(f"{name} = ({buffer.type}*){aligned};")
             unit.line(f"const i64 {THREAD} = {dialect.thread_id};")
             yield
 
@@ -145,25 +149,27 @@ class _Emitter:
         for buffer in dict.fromkeys(
             s.buffer for s in nested if isinstance(s, ir.Access | ir.Clear)
         ):
-            name, type = self.code.array(buffer), buffer.type
+            name, scalar = self.code.array(buffer), buffer.type
             if buffer.space is ir.Space.SCRATCH:
-                unit.line(f"{type} {name}[{buffer.size}];")
+                unit.line(f"{scalar} {name}[{buffer.size}];")
             elif buffer.space is ir.Space.SHARED:
                 # Atomics on narrow types touch the whole of an aligned word.
-                padded = buffer.size + -buffer.size % max(4 // type.itemsize, 1)
-                unit.line(f"{dialect.shared} {type} {name}[{padded}] __attribute__((aligned(8)));")
+                padded = buffer.size + -buffer.size % max(4 // scalar.itemsize, 1)
+                unit.line(
+                    f"{dialect.shared} {scalar} {name}[{padded}] __attribute__((aligned(8)));"
+                )
             elif buffer.space is ir.Space.TABLE:
                 # By their bits, since not every language has a constant for NaN.
-                bits = expressions.unsigned(type)
-                entries = (literal(bits, expressions.bits_of(type, x)) for x in buffer.contents)
+                bits = expressions.unsigned(scalar)
+                entries = (literal(bits, expressions.bits_of(scalar, x)) for x in buffer.contents)
                 unit.definitions[name] = (
                     f"{dialect.table} {bits} {name}[] = {{{', '.join(entries)}}};"
                 )
-        reduced = [x for s in nested if isinstance(s, ir.Barrier) for x in s.results]
+        reduced = [x for s in nested if type(s) is ir.Barrier for x in s.results]
         if statements is not self.stages.before:
             reduced += self.stages.loop.results
-        for type in dict.fromkeys(value.type for value in reduced):
-            unit.line(f"{dialect.shared} {type} {self.code.slots(type)}[{self.stages.threads}];")
+        for each in dict.fromkeys(value.type for value in reduced):
+            unit.line(f"{dialect.shared} {each} {self.code.slots(each)}[{self.stages.threads}];")
 
     def _resume(self) -> None:
         """Take over from the first stage, if that ran to its end."""

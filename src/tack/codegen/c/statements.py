@@ -6,6 +6,7 @@ or a `do { } while (0)`. One that crosses several of those sets a flag that each
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -75,7 +76,7 @@ class Statements:
         return names.of(accumulator, "total"), names.of((accumulator, "error"), "error")
 
     def body(self, statements: ir.Body, owner: ir.Construct | None = None) -> None:
-        for statement in statements:
+        for statement, following in itertools.zip_longest(statements, statements[1:]):
             if not (isinstance(statement, ir.Exit) and statement.target is owner):
                 self.unit.quote(statement.position)
             match statement:
@@ -85,8 +86,12 @@ class Statements:
                     self._access(statement)
                 case ir.Clear(buffer=buffer):
                     self._clear(buffer)
+                    if _clears_shared(statement) and not _clears_shared(following):
+                        self.unit.line(f"{self.unit.dialect.barrier};")
                 case ir.Reduce(accumulator=accumulator, operands=[value]):
                     self.reduce(accumulator, self.use(value))
+                case ir.Subgroup():
+                    self._subgroup(statement)
                 case ir.Barrier():
                     self._barrier(statement)
                 case ir.Report():
@@ -136,8 +141,7 @@ class Statements:
             for place, value in zip(places, values, strict=True):
                 unit.line(f"{f'if (!{FAILED}) ' * is_guarded}{place} = {bare(self.use(value))};")
         elif isinstance(access, ir.Atomic):
-            function = helpers.atomic(unit, access.opcode, buffer.type, buffer.space)
-            call = f"{function}(&{', '.join([*places, *map(self.use, values)])})"
+            call = self._atomic(access, places[0])
             self.define(access.results[0], f"{FAILED} ? 0 : {call}" if is_guarded else call)
         else:
             # A failed thread must still see what the others see, to reach the same barriers.
@@ -149,13 +153,19 @@ class Statements:
                     )
                 self.define(result, f"{guard}{place} : 0" if guard else place)
 
+    def _atomic(self, atomic: ir.Atomic, place: str) -> str:
+        buffer, values = atomic.buffer, atomic.operands[1:]
+        only_reads = atomic.opcode == "or" and getattr(values[0], "value", None) == 0
+        if only_reads and self.unit.dialect.volatile_is_atomic:
+            return f"*(volatile {buffer.type}*)&{place}"
+        function = helpers.atomic(self.unit, atomic.opcode, buffer.type, buffer.space)
+        return f"{function}(&{', '.join([place, *map(self.use, values)])})"
+
     def _clear(self, buffer: ir.Buffer) -> None:
         is_shared = buffer.space is ir.Space.SHARED
         first, step = (f"(i32){THREAD}", self.stages.threads) if is_shared else (0, 1)
         loop = f"for (i32 {K} = {first}; {K} < {buffer.size}; {K} += {step})"
         self.unit.line(f"{loop} {self.array(buffer)}[{K}] = 0;")
-        if is_shared:
-            self.unit.line(f"{self.unit.dialect.barrier};")
 
     def reduce(self, accumulator: ir.Accumulator, value: str) -> None:
         opcode, type, (total, error) = accumulator.opcode, accumulator.type, self.total(accumulator)
@@ -173,6 +183,14 @@ class Statements:
             self.define(result, self.reduced(barrier.opcode, result.type, self.use(operand)))
         if not barrier.results:
             self.unit.line(f"{self.unit.dialect.barrier};")
+
+    def _subgroup(self, statement: ir.Subgroup) -> None:
+        spelling = getattr(self.unit.dialect.subgroups, statement.opcode or "barrier")
+        text = spelling.format(*(bare(self.use(operand)) for operand in statement.operands))
+        if statement.results:
+            self.define(statement.results[0], text)
+        else:
+            self.unit.line(f"{text};")
 
     def _report(self, report: ir.Report) -> None:
         unit, size = self.unit, 1 + len(report.operands)
@@ -280,3 +298,7 @@ class Statements:
             self._leave(self.stages.loop)
         else:
             self.unit.line("return;")
+
+
+def _clears_shared(statement: ir.Statement | None) -> bool:
+    return isinstance(statement, ir.Clear) and statement.buffer.space is ir.Space.SHARED

@@ -1,4 +1,4 @@
-"""Workgroups: shared memory, barriers, block reductions, and the loop over groups."""
+"""Workgroups: shared memory, barriers, block reductions, subgroups, and the loop over groups."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import ArrayRef, Refusal, describe
 from tack.compiler.interface import Fragment, Message
 from tack.lang import intrinsics
-from tack.lang.types import i64
+from tack.lang.types import ScalarType, i32, i64, u32
 
 MAX_SHARED_BYTES = 64 * 1024
 
@@ -68,6 +68,33 @@ def _block_reduce(cx: Context, name: str, opcode: str, value: Any) -> Any:
 implements(intrinsics.block_sum)(lambda cx, value: _block_reduce(cx, "block_sum", "add", value))
 implements(intrinsics.block_min)(lambda cx, value: _block_reduce(cx, "block_min", "min", value))
 implements(intrinsics.block_max)(lambda cx, value: _block_reduce(cx, "block_max", "max", value))
+
+
+implements(intrinsics.workgroup_size)(lambda cx: cx.options.workgroup_size)
+
+
+@implements(intrinsics.has_subgroups)
+def _has_subgroups(cx: Context) -> bool:
+    return cx.options.has_subgroups and cx.options.workgroup_size % ir.SUBGROUP_SIZE == 0
+
+
+def _in_subgroup(cx: Context, opcode: str, operands: list[Any], *types: ScalarType) -> Any:
+    _use_group(cx, opcode)
+    results = [ir.Value(type) for type in types]
+    cx.builder.emit(ir.Subgroup(cx.error("").positions, opcode, operands=operands, results=results))
+    return results[0] if results else None
+
+
+@implements(intrinsics.shuffle)
+def _shuffle(cx: Context, value: Any, lane: Any) -> Any:
+    lane = numbers.apply(cx, "and", i32, lane, ir.SUBGROUP_SIZE - 1)
+    type = numbers.common_type(cx, items := tensors.items_of(value))
+    taken = [_in_subgroup(cx, "shuffle", [numbers.convert(cx, x, type), lane], type) for x in items]
+    return tensors.make(cx, tensors.shape_of(value), taken)
+
+
+implements(intrinsics.ballot)(lambda cx, condition: _in_subgroup(cx, "ballot", [condition], u32))
+implements(intrinsics.subgroup_barrier)(lambda cx: _in_subgroup(cx, "", []))
 
 
 def _use_group(cx: Context, name: str) -> None:

@@ -2,6 +2,7 @@
 
 from tack.compiler.ir.builder import Builder
 from tack.compiler.ir.nodes import (
+    SUBGROUP_SIZE,
     Abort,
     Access,
     Accumulator,
@@ -31,6 +32,7 @@ from tack.compiler.ir.nodes import (
     Space,
     Statement,
     Store,
+    Subgroup,
     Threads,
     Unreachable,
     Value,
@@ -38,6 +40,7 @@ from tack.compiler.ir.nodes import (
 )
 
 __all__ = [
+    "SUBGROUP_SIZE",
     "Abort",
     "Access",
     "Accumulator",
@@ -68,6 +71,7 @@ __all__ = [
     "Space",
     "Statement",
     "Store",
+    "Subgroup",
     "Threads",
     "Unreachable",
     "Value",

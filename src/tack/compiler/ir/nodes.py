@@ -68,6 +68,7 @@ class Buffer:
         slot: For an argument, where its address is in the flat list. Its size in bytes is next.
         size: The number of scalars of anything but an argument.
         small: Whether every valid offset fits in an i32.
+        alignment: A number of bytes that an argument's address is known to be a multiple of.
         contents: A table's constant values.
     """
 
@@ -77,6 +78,7 @@ class Buffer:
     slot: int = -1
     size: int = 0
     small: bool = True
+    alignment: int = 1
     contents: tuple[int | float, ...] = ()
 
     @property
@@ -198,6 +200,19 @@ class Barrier(Statement):
 
     calls: tuple[Position, ...]
     opcode: str = ""
+
+
+SUBGROUP_SIZE = 32
+"""The consecutive threads of a group that form a subgroup: a warp, or half of a wide wavefront."""
+
+
+@dataclass(eq=False)
+class Subgroup(Barrier):
+    """The whole group reaches it, but a thread waits only for its own subgroup.
+
+    "shuffle" gives the first operand as the lane that the second names has it. "ballot" gives a bit
+    for each lane's operand. With no opcode, it orders the subgroup's accesses as a barrier does.
+    """
 
 
 @dataclass(eq=False)

@@ -66,7 +66,7 @@ class _Printer:
             case ir.Reduce(accumulator=accumulator):
                 return f"reduce {self.name(accumulator, accumulator.opcode)}"
             case ir.Barrier(opcode=opcode):
-                return f"barrier {opcode}".rstrip()
+                return f"{kind} {opcode}".rstrip()
             case ir.Report(message=message):
                 return f"report #{message}"
             case ir.Jump(target=target):

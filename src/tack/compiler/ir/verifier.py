@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from tack.compiler.ir import nodes as ir
 from tack.compiler.ir.opcodes import ATOMICS, COMPARISONS, OPCODES
-from tack.lang.types import ScalarType, bool_, i64
+from tack.lang.types import ScalarType, bool_, i32, i64, u32
 
 
 class InvalidIR(Exception):
@@ -106,6 +106,10 @@ def _is_well_typed(statement: ir.Statement) -> bool:
             return operands == [i64] + [buffer.type] * ATOMICS[opcode] and results == [buffer.type]
         case ir.Reduce(accumulator=accumulator):
             return operands == [accumulator.type]
+        case ir.Subgroup(opcode="shuffle"):
+            return operands == [*results, i32]
+        case ir.Subgroup(opcode="ballot"):
+            return operands == [bool_] and results == [u32]
         case ir.Barrier():
             return operands == results
         case ir.Threads(arguments=indices, accumulators=accumulators):

@@ -71,6 +71,8 @@ class Uniformity:
                 shared = isinstance(statement, ir.Load) and buffer.space is not ir.Space.SCRATCH
                 stride = 0 if shared and strides[0] == 0 and buffer not in self._unstable else None
                 self.strides.update(dict.fromkeys(statement.results, stride))
+            case ir.Subgroup():
+                self.strides.update(dict.fromkeys(statement.results))
             case ir.Construct():
                 if isinstance(statement, ir.Loop):
                     self._merge(statement.arguments, strides)

@@ -5,14 +5,15 @@ counts each row's crossed edges and triangles, and after a scan the last two wri
 arrays of the exact size. Every crossed edge gives one point, so only ties need merging.
 
 Here a point's class is one bit. A row is walked 63 cells at a time: the crossed edges are the
-exclusive-or of two words, and an edge's number is a count of the set bits before it.
+exclusive-or of two words, and an edge's number is a count of the set bits before it. A CPU's
+thread takes whole rows. A GPU needs many more threads, so there a row is cut into segments.
 """
 
 from __future__ import annotations
 
 import functools
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 from tack import (
     Array,
@@ -27,8 +28,12 @@ from tack import (
     select,
     vec3,
 )
+from tack.algorithms.ids import id_type
+from tack.algorithms.scan import scan_counts
 from tack.algorithms.streams import ScatterPlan, Stream, reserve
+from tack.algorithms.tiles import ceil_div, takes_tiles
 from tack.arrays import UniformCoordinates
+from tack.arrays.array import as_bytes
 from tack.arrays.computed import AnyArray
 from tack.dataset.cutting.grid_surface import GridSurface, grid_edge
 from tack.dataset.cutting.levels import Levels
@@ -44,6 +49,12 @@ from tack.math import isfinite, popcount, trailing_zeros
 _CELLS = constant(63)
 """The cells between the points of one word."""
 
+_GPU_THREADS = 2**17
+"""About as many as fill a large GPU."""
+
+_Segment: TypeAlias = tuple[int, int, int, int, int]
+"""Its row among all levels' rows, its place in the row, its level, and its y and z indices."""
+
 _EDGES: Any = constant(tuple((*VOXEL.corners[a], (b - a).bit_length() - 1) for a, b in VOXEL.edges))
 """Where each of a voxel's edges starts, and its axis."""
 
@@ -55,14 +66,18 @@ def cut_grid(
     grid, device = mesh.topology.grid, values.device
     assert grid
     signs = _Signs(grid, len(levels.given))
-    ties, missing = _classify(values, levels, signs.words)
+    # A GPU's threads take a byte each, so that their loads lie close together.
+    words = as_bytes(signs.words) if takes_tiles(values) else signs.words
+    ties, missing = _classify(values, levels, words)
 
     voxels = grid.variant(device, is_aligned=True, is_mirrored=False)
     tables = None if mesh.is_rectilinear else ShapeTables(replace(mesh, topology=voxels))
     rows = len(levels.given) * grid.point_dims[1] * grid.point_dims[2]
-    firsts, table = empty(rows, vec3(i64), device=device), _table_on(device)
-    plan = ScatterPlan([rows], 4, device, weight=grid.point_dims[0] // 8 + 1)
-    plan.count(0, _count_row, signs, table, tables, firsts)
+    numbers = id_type(3 * len(levels.given) * grid.num_points)
+    firsts, table = empty((rows, 3, signs.segments), numbers, device=device), _table_on(device)
+    plan = ScatterPlan([rows * signs.segments], 4, device, weight=signs.span // 8 + 1)
+    plan.count(0, _count_segment, signs, table, tables, firsts)
+    scan_counts(flat := firsts.reshape(-1), flat, inclusive=False)
     num_points, num_triangles, concave, orientation = plan.totals()
     if concave:
         return None
@@ -75,7 +90,7 @@ def cut_grid(
     # A grid's cells all turn the same way, but for a few that are collapsed or tangled.
     is_mirrored = orientation < 0 if orientation else grid.is_mirrored
     plan.write(0, _write_triangles, [None] * 4, signs, firsts, table, is_mirrored, surface)
-    del signs, firsts
+    del signs, words, firsts, flat
     return (
         surface.cleaned(ties, grid.cell_points, values if missing else None)
         if ties or missing
@@ -90,18 +105,30 @@ def _table_on(device: Device) -> Array:
 
 @device_class
 class _Signs:
-    """For each level, a bit for each point of a grid: set if the point has reached the level."""
+    """For each level, a bit for each point of a grid: set if the point has reached the level.
+
+    Attributes:
+        span, segments: The points in a segment of a row, and the segments in a row.
+    """
 
     def __init__(self, grid: StructuredTopology, levels: int) -> None:
         self.dims, self.strides = grid.point_dims, grid.strides
         self.words = empty((levels, grid.num_points // 64 + 2), u64, device=grid.device)
+        filling = min(max(levels * grid.num_points // _GPU_THREADS, 4), int(_CELLS))
+        self.span = filling if takes_tiles(grid) else self.dims[0]
+        self.segments = ceil_div(self.dims[0], self.span)
 
     @func
-    def locate(self, row: int) -> tuple[int, int, int]:
-        """A row's level, and its indices along y and z."""
+    def locate(self, item: int) -> _Segment:
+        row, place = divmod(item, self.segments)
         sheet, j = divmod(row, self.dims[1])
         level, k = divmod(sheet, self.dims[2])
-        return level, j, k
+        return row, place, level, j, k
+
+    @func
+    def starts(self, place: int) -> range:
+        """Where along x each word of a row's segment starts."""
+        return range(place * self.span, min((place + 1) * self.span, self.dims[0]), _CELLS)
 
     @func
     def bits(self, level: int, first: int) -> Any:
@@ -119,7 +146,7 @@ class _Signs:
     @func
     def within(self, i: int, axis: int) -> Any:
         """A bit for each edge along an axis that starts in a row's word from `i` on."""
-        return (u64(1) << min(self.dims[0] - i - (axis == 0), _CELLS)) - 1
+        return (u64(1) << min(self.dims[0] - i - (axis == 0), self.span, _CELLS)) - 1
 
     @func
     def cut_cells(self, rows: list[int], i: int) -> Any:
@@ -145,9 +172,7 @@ def _case(rows: list[int], place: int) -> int:
 
 
 @func
-def _half_word(
-    values: Array, levels: Levels, level: int, first: int, count: int
-) -> tuple[int, int]:
+def _bits_of(values: Array, levels: Levels, level: int, first: int, count: int) -> tuple[int, int]:
     """The bits of some values, and their ties plus 256 times their missing values."""
     bits = special = u32(0)
     for j in range(count):
@@ -161,16 +186,17 @@ def _half_word(
 def _classify(values: Array, levels: Levels, words: Array) -> tuple[int, int]:
     """Set the bits, and count the values that are on a level, and those that are missing."""
     ties = missing = i64(0)
+    width = words.dtype.scalar.bits
     for w in range(words.shape[1]):
         for level in range(len(words)):
             word = u64(0)
-            for half in (0, 32):
-                first = 64 * w + half
+            for half in (0, 32) if width == 64 else (0,):
+                first, count = width * w + half, min(width, 32)
                 # A constant count lets the compiler test the values all at once.
-                if first + 32 <= len(values):
-                    bits, special = _half_word(values, levels, level, first, 32)
+                if first + count <= len(values):
+                    bits, special = _bits_of(values, levels, level, first, count)
                 else:
-                    bits, special = _half_word(values, levels, level, first, len(values) - first)
+                    bits, special = _bits_of(values, levels, level, first, len(values) - first)
                 word |= u64(bits) << half
                 ties += i64(special & 255)
                 missing += i64(special >> 8)
@@ -179,8 +205,8 @@ def _classify(values: Array, levels: Levels, words: Array) -> tuple[int, int]:
 
 
 @func
-def _count_row(
-    row: int,
+def _count_segment(
+    item: int,
     signs: _Signs,
     table: Array,
     tables: ShapeTables | None,
@@ -189,9 +215,9 @@ def _count_row(
 ) -> None:
     """The last streams count the cells with a concave face, and add up cells' orientations."""
     points, triangles, concave, orientation = streams
-    (nx, ny, nz), (level, j, k) = signs.dims, signs.locate(row)
+    (_, ny, nz), (row, segment, level, j, k) = signs.dims, signs.locate(item)
     crossings, is_first = vec3(i64(0)), True
-    for i in range(0, nx, _CELLS):
+    for i in signs.starts(segment):
         rows = signs.around(level, i, j, k)
         crossings += [i64(popcount(_crossed(rows, 0, 0, a) & signs.within(i, a))) for a in range(3)]
         cells = signs.cut_cells(rows, i) if j < ny - 1 and k < nz - 1 else u64(0)
@@ -204,20 +230,20 @@ def _count_row(
                 reserve(orientation, tables.orientation(c) if is_first else 0)
                 is_first = False
             cells &= cells - 1
-    counts[row] = crossings
+    for axis in range(3):
+        counts[row, axis, segment] = crossings[axis]
     reserve(points, crossings.sum())
 
 
 @func
-def _list_edges(row: int, signs: _Signs, firsts: Array, out: GridSurface, *streams: Stream) -> None:
-    """The positions get the indices of each edge's first end, for `_interpolate`.
-
-    This also turns the row's counts in `firsts` into the number of each axis's first point.
-    """
-    counts, (level, j, k) = firsts[row], signs.locate(row)
-    start, origin = reserve(streams[0], counts.sum()), j * signs.strides[1] + k * signs.strides[2]
-    firsts[row] = cursors = start + vec3(0, counts.x, counts.x + counts.y)
-    for i in range(0, signs.dims[0] if counts.sum() else 0, _CELLS):
+def _list_edges(
+    item: int, signs: _Signs, firsts: Array, out: GridSurface, *streams: Stream
+) -> None:
+    """The positions get the indices of each edge's first end, for `_interpolate`."""
+    row, segment, level, j, k = signs.locate(item)
+    origin = j * signs.strides[1] + k * signs.strides[2]
+    cursors = [i64(firsts[row, axis, segment]) for axis in range(3)]
+    for i in signs.starts(segment):
         rows = signs.around(level, i, j, k)
         for axis, stride in enumerate(signs.strides):
             crossed = _crossed(rows, 0, 0, axis) & signs.within(i, axis)
@@ -252,7 +278,7 @@ def _interpolate(
 
 @func
 def _write_triangles(
-    row: int,
+    item: int,
     signs: _Signs,
     firsts: Array,
     table: Array,
@@ -260,13 +286,13 @@ def _write_triangles(
     out: GridSurface,
     *streams: Stream,
 ) -> None:
-    (nx, ny, nz), (level, j, k) = signs.dims, signs.locate(row)
+    (_, ny, nz), (row, segment, level, j, k) = signs.dims, signs.locate(item)
     if j == ny - 1 or k == nz - 1:
         return
     on_edge, ids = local_array(out.triangles.dtype.scalar, len(_EDGES)), out.triangles.dtype.scalar
     # For each of a voxel's edges, the number of the first crossing on such edges in this word.
-    upcoming: Any = [ids(firsts[row + y + ny * z][axis]) for _, y, z, axis in _EDGES]
-    for i in range(0, nx - 1, _CELLS):
+    upcoming: Any = [ids(firsts[row + y + ny * z, axis, segment]) for _, y, z, axis in _EDGES]
+    for i in signs.starts(segment):
         rows = signs.around(level, i, j, k)
         cells = signs.cut_cells(rows, i)
         if not cells:

@@ -53,6 +53,7 @@ class Compiler(ABC):
         tiers: The tiers that it has.
         has_f64: Whether the target has f64.
         finds_races: Whether debug mode can watch a launch for races.
+        has_subgroups: Whether a subgroup's threads can exchange values without memory.
     """
 
     identity: str
@@ -61,6 +62,7 @@ class Compiler(ABC):
     has_f64 = True
     finds_races = False
     prefetches = False
+    has_subgroups = False
 
     @abstractmethod
     def compile(self, function: ir.Function, tuning: Tuning) -> Binary: ...
@@ -110,6 +112,8 @@ class Backend(ABC):
         supported_atomic_dtypes: Those that atomics work on.
         prefers_workgroups: Whether threads that read side by side beat threads with long runs.
         runs_on_host: Whether the device is the host's own processor, as an OpenCL device can be.
+        guarantees_progress: Whether a workgroup may wait for another that has already started.
+        access_bytes: The size of its widest load, if that needs an aligned address, and else 1.
     """
 
     name: str
@@ -121,6 +125,8 @@ class Backend(ABC):
     supported_dtypes: tuple[ScalarType, ...]
     supported_atomic_dtypes: tuple[ScalarType, ...]
     runs_on_host = False
+    guarantees_progress = False
+    access_bytes = 1
 
     def __init__(self, device: Device) -> None:
         self.device = device

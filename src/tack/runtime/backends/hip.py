@@ -43,6 +43,7 @@ _LAUNCH_PARAM_END = 3
 
 class HipBackend(GpuBackend):
     name = "hip"
+    guarantees_progress = True
 
     def __init__(self, device: Device) -> None:
         hip = _hip()

@@ -26,6 +26,8 @@ _USUAL_ARCHITECTURE = "sm_80"
 
 class CudaBackend(GpuBackend):
     name = "cuda"
+    guarantees_progress = True
+    access_bytes = 16
 
     def __init__(self, device: Device) -> None:
         gpu = api.describe(device.index)

@@ -43,6 +43,7 @@ class GpuCompiler(Compiler):
     def __init__(self, dialect: Dialect, limits: Limits, identity: str, *, fma: bool) -> None:
         self.dialect, self.limits, self.fma = dialect, limits, fma
         self.has_f64 = f64 in limits.dtypes
+        self.has_subgroups = dialect.subgroups is not None
         self.identity = f"{identity} {limits[1:]} {host()}"
 
     @abstractmethod
@@ -104,7 +105,7 @@ class GpuCompiler(Compiler):
                         refuse(f"atomics on {buffer.type}", statement)
                 case ir.Clear(buffer=buffer):
                     declared[buffer.space] += buffer.nbytes + -buffer.nbytes % 8
-                case ir.Barrier(results=results):
+                case ir.Barrier(results=results) if not isinstance(statement, ir.Subgroup):
                     reduced.update(result.type for result in results)
         shared = declared[ir.Space.SHARED] + stages.threads * sum(type.itemsize for type in reduced)
         if stages.threads > limits.threads:
