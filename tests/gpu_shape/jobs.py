@@ -11,8 +11,8 @@ from tack import algorithms
 MILLION = 2**20
 
 
-def _filter(name, side=100):
-    return partial(CASES[name].job, CASES[name].source(side)())
+def _filter(name, side=100, **shape):
+    return partial(CASES[name].job, CASES[name].source(side, **shape)())
 
 
 def _numbers(dtype, below=100):
@@ -40,7 +40,7 @@ def gather(x, ids, out):
 LIBRARY = {
     "contour": partial(_filter, "hexahedra-contour"),
     "grid-contour": partial(_filter, "grid-contour"),
-    "long-grid-contour": partial(_filter, "long-grid-contour"),
+    "long-grid-contour": partial(_filter, "grid-contour", 102, stretch=3),
     "clip": partial(_filter, "hexahedra-clip"),
     "surface": partial(_filter, "hexahedra-surface"),
     "gradients": partial(_filter, "hexahedra-gradients"),

@@ -1,4 +1,7 @@
-"""Running a job on the CUDA stand-in's sm_90 device, and replaying a sample of each launch."""
+"""Running a job on the CUDA stand-in's sm_90 device, and replaying a sample of each launch.
+
+A sample sees memory as it is before the launch, so a group that takes a ticket gets the first.
+"""
 
 import functools
 import multiprocessing
@@ -16,6 +19,7 @@ from tests import standins
 from tests.gpu_shape import ptx
 from tests.gpu_shape.jobs import JOBS
 from tests.gpu_shape.replay import Memory, Workgroup
+from tests.standins import host
 
 MAIN_SHARE = 0.05
 """A job's main kernels are those that make at least this share of its global memory requests."""
@@ -82,6 +86,8 @@ _compiled = {}
 def _install():
     os.environ.update(TACK_STANDIN="cuda", TACK_CACHE="off", TACK_VERIFY_IR="0")
     standins.of("cuda").install()
+    # A million cells are slow under the sanitizer, which sees these kernels in other tests.
+    host._KERNEL_FLAGS += ["-O1", "-fno-sanitize=all", "-fno-strict-aliasing"]
     Rtc.compile, CudaDriver.load = _compile, _load
 
 
@@ -137,11 +143,8 @@ def _replay(kernel, source, driver, groups, threads, parameters):
 
 
 def _compare(kernel, memory, driver):
-    """The order of atomics, and the last bits of approximate functions, may differ by right."""
-    if any(i.name in ("atom", "red") or "approx" in i.modifiers for i in kernel.entry.instructions):
-        return
     for region in memory.regions:
-        if region.space == "global" and region.stored:
+        if memory.is_exact and region.space == "global" and region.stored:
             at = np.concatenate(region.stored)
             real = np.empty(np.ptp(at) + 1, np.uint8)
             driver.read(region.start + int(at.min()), real)

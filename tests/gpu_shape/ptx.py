@@ -70,7 +70,9 @@ def literal(text):
 
 
 def typed(bits, dtype):
-    return bits.astype(f"u{dtype.itemsize}", copy=False).view(dtype)
+    return (
+        bits.astype(f"u{dtype.itemsize}").view(dtype) if dtype.kind == "f" else bits.astype(dtype)
+    )
 
 
 def untyped(values):

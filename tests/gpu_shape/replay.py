@@ -1,9 +1,12 @@
 """Running one workgroup's PTX in NumPy, and counting the sectors of its warps' memory requests.
 
 A value is *tainted* if it was computed from data in global memory. A request is *streaming* if no
-address in it is tainted: the kernel's author, and not the data, chose its pattern.
+address in it is tainted: the kernel's author, and not the data, chose its pattern. Taint follows
+values through registers and memory, but not through branches.
 """
 
+import collections
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +17,7 @@ from tests.gpu_shape.ptx import typed, untyped
 WARP, SECTOR = 32, 32
 _MOST_STEPS = 2_000_000
 _EXITED = 2**30
+_I32 = ptx.TYPES["s32"]
 
 
 class Request(NamedTuple):
@@ -37,10 +41,15 @@ class Region:
 
 
 class Memory:
-    """All the state spaces at distinct addresses. `fetch` copies the allocation at an address."""
+    """All the state spaces at distinct addresses. `fetch` copies the allocation at an address.
+
+    Attributes:
+        is_exact: False after an atomic or an approximate function, whose results may vary.
+    """
 
     def __init__(self, entry, threads, parameters, fetch):
         self.fetch, self.regions, self.symbols, start, offset = fetch, [], {}, 0, 0
+        self.is_exact = True
         for space, symbol, alignment, data in entry.variables:
             if space == "param":
                 offset += -offset % alignment
@@ -89,7 +98,8 @@ class Workgroup:
             here = counters == at
             active = self._released(code[at], here, counters == _EXITED)
             waiting[here] = ~active[here]
-            while active.any():
+            is_running = active.any()
+            while is_running:
                 instruction, at = code[at], at + 1
                 guard = instruction.guard
                 chosen = active & (self.read(guard) != 0) if guard else active
@@ -125,17 +135,19 @@ class Workgroup:
 
     def taint(self, *names):
         taints = [self.taints[name] for name in names if name in self.taints]
-        return np.logical_or.reduce(taints) if taints else self.clean
+        return functools.reduce(np.logical_or, taints) if taints else self.clean
 
     def write(self, name, values, taint, active):
-        self.values[name] = np.where(active, untyped(values), self.read(name))
+        np.putmask(self.read(name), active, untyped(values))
         if taint is not self.clean or name in self.taints:
-            self.taints[name] = np.where(active, taint, self.taint(name))
+            self.taints[name] = np.where(active, taint, self.taints.get(name, self.clean))
 
     def _execute(self, instruction, active):
         name, modifiers = instruction.name, instruction.modifiers
         if name in ("bar", "barrier", "membar", "fence", "nanosleep") and "red" not in modifiers:
             return
+        if (name in ("atom", "red") or "approx" in modifiers) and active.any():
+            self.memory.is_exact = False
         if name in ("ld", "ldu", "st", "atom", "red"):
             self._access(instruction, active)
             return
@@ -206,17 +218,13 @@ class Workgroup:
             self.write(target, loaded[:, k], taint[:, k], active)
 
     def _count(self, instruction, threads, addresses, is_gather):
-        warps = {}
-        for warp, sector in np.c_[threads // WARP, addresses.view(int) // SECTOR].tolist():
-            warps.setdefault(warp, set()).add(sector)
+        pairs = set(zip((threads // WARP).tolist(), (addresses // SECTOR).tolist(), strict=True))
+        warps = collections.Counter(warp for warp, _ in pairs)
         gathering = set((threads[is_gather] // WARP).tolist())
         scale = 4 / max(instruction.width, 4)
         for warp, sectors in warps.items():
-            request = Request(instruction, warp, scale * len(sectors), warp not in gathering)
+            request = Request(instruction, warp, scale * sectors, warp not in gathering)
             self.requests.append(request)
-
-
-_I32 = ptx.TYPES["s32"]
 
 
 def _updated(instruction, old, *given):

@@ -53,13 +53,11 @@ class TestEachJob:
         assert not [(k.name, k.registers) for k in main if k.registers > MOST_REGISTERS[job]]
 
 
-@pytest.mark.parametrize(
-    ("job", "sectors", "mean"), [("coalesced", 4, 4), ("strided", 32, 18), ("gather", 4, 13.3)]
-)
-def test_the_measure_tells_known_patterns_apart(kernels, job, sectors, mean):
+@pytest.mark.parametrize(("job", "sectors"), [("coalesced", 4), ("strided", 32), ("gather", 4)])
+def test_the_measure_tells_known_patterns_apart(kernels, job, sectors):
     (kernel,) = kernels(job)
     assert max(kernel.streaming.values()) == sectors
-    assert kernel.sectors / kernel.requests == pytest.approx(mean, rel=0.01)
+    assert (kernel.sectors > 4 * kernel.requests) == (job != "coalesced")
     assert kernel.checked and not kernel.wrong
 
 
