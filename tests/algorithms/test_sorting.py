@@ -5,8 +5,8 @@ import pytest
 
 import tack
 from tack.algorithms import argsort, searchsorted, sort, sort_by_key
-from tack.algorithms.radix_pass import _MAX_CHUNKS
-from tack.algorithms.radix_pass import _SHORTEST_CHUNK as CHUNK
+from tack.algorithms.sorting import _MAX_CHUNKS
+from tack.algorithms.sorting import _SHORTEST_CHUNK as CHUNK
 from tack.algorithms.tiles import TILE
 from tack.arrays import Components, CountingArray, Strided
 from tests.algorithms.samples import around, assert_same_bits, awkward, every_scalar

@@ -12,21 +12,25 @@ from tack.algorithms.tiles import (
     THREADS,
     TILE,
     ceil_div,
-    item_of_thread,
-    padded,
-    scan_shared,
+    load_run,
+    store_run,
     takes_tiles,
     threads_for,
 )
 from tack.arrays.array import Array
 from tack.arrays.computed import AnyArray
 from tack.arrays.creation import empty
-from tack.lang.intrinsics import block_sum, group_id, shared, thread_id
-from tack.lang.types import ScalarType, bool_, i64
+from tack.lang.constants import constant
+from tack.lang.decorators import func
+from tack.lang.intrinsics import barrier, block_sum, group_id, select, shared, thread_id, type_of
+from tack.lang.types import ScalarType, bool_, i64, u32
 from tack.runtime.devices import backend_of
 from tack.runtime.kernel import kernel
 
 _SHORTEST_CHUNK = 1024
+
+_BAND = constant(16)
+"""A workgroup has so many bands, of so many threads."""
 
 
 def exclusive_scan(values: Any, out: Array | None = None) -> tuple[Array, Any]:
@@ -149,38 +153,58 @@ def _scan_chunks(values: AnyArray, chunk: int, ends: Array, out: Array, inclusiv
             out[i] = start + (running if inclusive else before)
 
 
+@func
+def _run_of_thread(values: AnyArray, type: ScalarType) -> tuple[int, Any]:
+    first = (group_id() * THREADS + thread_id()) * ITEMS_PER_THREAD
+    return first, type(load_run(values, first, ITEMS_PER_THREAD))
+
+
 @kernel
 def _sum_tiles(values: AnyArray, sums: Array) -> None:
     for _ in range(len(sums) * THREADS):
-        own = sums.dtype(0)
-        for turn in range(ITEMS_PER_THREAD):
-            i = item_of_thread(turn)[1]
-            if i < len(values):
-                own += sums.dtype(values[i])
-        total = block_sum(own)
+        total = block_sum(_run_of_thread(values, sums.dtype.scalar)[1].sum())
         if thread_id() == 0:
             sums[group_id()] = total
 
 
 @kernel
 def _scan_tiles(values: AnyArray, ends: Array, out: Array, inclusive: bool) -> None:
+    # The carrier of integers is wider only for the total's sake.
+    type = ends.dtype.scalar if ends.dtype.scalar.is_float else out.dtype.scalar
     for _ in range(threads_for(len(values))):
-        # The carrier of integers is wider only for the total's sake.
-        type = ends.dtype.scalar if ends.dtype.scalar.is_float else out.dtype.scalar
-        tile = shared(type, padded(TILE))
-        for turn in range(ITEMS_PER_THREAD):
-            place, i = item_of_thread(turn)
-            if i < len(values):
-                tile[padded(place)] = values[i]
-        scan_shared(tile, ITEMS_PER_THREAD)
-        start = type(ends[group_id() - 1]) if group_id() else type(0)
-        end, whole = type(ends[group_id()]), tile[padded(TILE - 1)]
-        for turn in range(ITEMS_PER_THREAD):
-            place, i = item_of_thread(turn)
-            taken = place + 1 if inclusive else place
-            within = tile[padded(taken - 1)] if taken else type(0)
-            # The next tile starts from `end`, which was rounded otherwise. Meet it, and stay under.
-            is_last = inclusive and (place == TILE - 1 or i == len(values) - 1)
-            is_over = type.is_float and within <= whole and start + within > end
-            if i < len(values):
-                out[i] = end if is_last or is_over else start + within
+        first, run = _run_of_thread(values, type)
+        start, end = type(ends[group_id() - 1]) if group_id() else type(0), type(ends[group_id()])
+        own = type(0)
+        for j, value in enumerate(tuple(run)):
+            run[j] = own + value if inclusive else own
+            own += value
+        before_band, in_band, whole = _offsets_in_order(own)
+        within = before_band + (in_band + run)
+        # The next tile starts from `end`, which was rounded otherwise. Meet it, and stay under.
+        stop = min((group_id() + 1) * TILE, len(values))
+        is_last = [inclusive and first + j + 1 == stop for j in range(ITEMS_PER_THREAD)]
+        is_over = (within <= whole) & (start + within > end) & type.is_float
+        store_run(out, first, select(is_last | is_over, end, start + within))
+
+
+@func
+def _offsets_in_order(own: Any) -> tuple[Any, Any, Any]:
+    """The sums of the earlier bands of threads, of the earlier threads in this band, and of all.
+
+    Each is summed in order. So if they are added from the inside out, rounding never makes a rising
+    sum fall, as it could in a tree.
+    """
+    type, (band, place) = type_of(own), divmod(u32(thread_id()), _BAND)
+    of_threads, of_bands = shared(type, (_BAND, _BAND)), shared(type, _BAND)
+    of_threads[place, band] = own
+    barrier()
+    before_band = in_band = whole = type(0)
+    for k in range(_BAND):
+        in_band += of_threads[k, band] if k < place else 0
+    if place == _BAND - 1:
+        of_bands[band] = in_band + own
+    barrier()
+    for k in range(_BAND):
+        before_band = whole if k == band else before_band
+        whole += of_bands[k]
+    return before_band, in_band, whole

@@ -5,21 +5,27 @@ Keys are ranked as unsigned integers, less the lowest rank, so only the bytes th
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from tack.algorithms import inputs
-from tack.algorithms.radix_pass import DIGITS, WIDEST_IN_TILES, move_by_digit
+from tack.algorithms.radix_tiles import WIDEST_VALUE, tile_passes
+from tack.algorithms.scan import scan_into
 from tack.algorithms.selection import take
-from tack.algorithms.tiles import takes_tiles
+from tack.algorithms.tiles import ceil_div, takes_tiles
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.computed import AnyArray
 from tack.arrays.creation import empty
+from tack.lang.constants import constant
 from tack.lang.decorators import device_class, func
-from tack.lang.intrinsics import bitcast, type_of
+from tack.lang.intrinsics import bitcast, local_array, type_of
 from tack.lang.math import isnan
 from tack.lang.types import ScalarType, i32, u16, u32, u64
 from tack.runtime.kernel import kernel
+
+_DIGITS = constant(256)
+_SHORTEST_CHUNK, _MAX_CHUNKS = 16_384, 256
 
 
 def sort(keys: Any, *, out: Array | None = None) -> Array:
@@ -93,7 +99,7 @@ def sort_by_key(keys: Any, values: Any) -> tuple[Array, Array]:
     inputs.check_numbers("keys", keys)
     inputs.check_one_dimension("values", values)
     inputs.check_lengths(keys=keys, values=values)
-    if takes_tiles(keys) and values.dtype.itemsize > WIDEST_IN_TILES:
+    if takes_tiles(keys) and values.dtype.itemsize > WIDEST_VALUE:
         order = argsort(keys)
         return take(keys, order), take(values, order)
     new_keys, new_values = (empty(len(keys), x.dtype, device=keys.device) for x in (keys, values))
@@ -106,8 +112,11 @@ def _sort(keys: Any, values: Any, key_out: Array, value_out: Array | None) -> No
     if len(digits) % 2:
         keys = inputs.unaliased(keys, key_out)
     targets = _by_turns(key_out, len(digits)), _by_turns(value_out, len(digits))
-    for digit, new_keys, new_values in zip(digits, *targets, strict=True):
-        move_by_digit(keys, values, digit, new_keys, new_values)
+    passes: list[Any] = [partial(_move, digit) for digit in digits]
+    if digits and takes_tiles(keys):
+        passes = tile_passes(keys, digits)
+    for move, new_keys, new_values in zip(passes, *targets, strict=True):
+        move(keys, values, new_keys, new_values)
         keys, values = new_keys, new_values
 
 
@@ -120,10 +129,10 @@ def _sort_indices(keys: AnyArray, out: Array) -> None:
     pairs, moved = (empty(len(keys), u16, device=out.device) for _ in "ab")
     for number, new_order in enumerate(_by_turns(out, len(digits))):
         if number % 2:
-            move_by_digit(moved, order, _Digit(u32(0), 8), None, new_order)
+            _move(_Digit(u32(0), 8), moved, order, None, new_order)
         else:
             _fetch_pairs(keys, order, digits[number], pairs)
-            move_by_digit(pairs, order, _Digit(u32(0), 0), moved, new_order)
+            _move(_Digit(u32(0), 0), pairs, order, moved, new_order)
         order = new_order
 
 
@@ -170,7 +179,7 @@ class _Digit:
 
     @func
     def __call__(self, key: Any) -> Any:
-        return i32(self.and_higher(key)) & DIGITS - 1
+        return i32(self.and_higher(key)) & _DIGITS - 1
 
     @func
     def and_higher(self, key: Any) -> Any:
@@ -192,3 +201,48 @@ def _extent_of_ranks(keys: AnyArray) -> tuple[int, int]:
         lowest = min(lowest, rank)
         highest = max(highest, rank)
     return lowest, highest
+
+
+# A pass on a CPU, with a chunk for each thread
+
+
+def _move(digit: _Digit, keys: Any, values: Any, key_out: Any, value_out: Any) -> None:
+    """The counts are by digit and then by chunk, which is the order of their places."""
+    chunk = max(ceil_div(len(keys), _MAX_CHUNKS), _SHORTEST_CHUNK)
+    type = inputs.index_type(len(keys))
+    starts = empty((_DIGITS, ceil_div(len(keys), chunk)), type, device=keys.device)
+    _count_chunks(keys, digit, chunk, starts)
+    scan_into(flat := starts.reshape(-1), flat, type, inclusive=False)
+    _move_chunks(keys, values, digit, chunk, starts, key_out, value_out)
+
+
+@func
+def _carry(source: Any, i: int, target: Any, place: int) -> None:
+    if target is not None:
+        target[place] = source[i]
+
+
+@kernel(lanes=1)
+def _count_chunks(keys: AnyArray, digit: _Digit, chunk: int, counts: Array) -> None:
+    for c in range(counts.shape[1]):
+        own = local_array(counts.dtype, _DIGITS)
+        for i in range(c * chunk, min((c + 1) * chunk, len(keys))):
+            own[digit(keys[i])] += 1
+        for d in range(_DIGITS):
+            counts[d, c] = own[d]
+
+
+@kernel(lanes=1)
+def _move_chunks(
+    keys: Any, values: Any, digit: _Digit, chunk: int, starts: Any, key_out: Any, value_out: Any
+) -> None:
+    for c in range(starts.shape[1]):
+        places = local_array(starts.dtype, _DIGITS)
+        for d in range(_DIGITS):
+            places[d] = starts[d, c]
+        for i in range(c * chunk, min((c + 1) * chunk, len(keys))):
+            d = digit(keys[i])
+            place = places[d]
+            places[d] = place + 1
+            _carry(keys, i, key_out, place)
+            _carry(values, i, value_out, place)

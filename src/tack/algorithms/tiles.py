@@ -11,7 +11,7 @@ from typing import Any
 
 from tack.lang.constants import constant
 from tack.lang.decorators import func
-from tack.lang.intrinsics import barrier, group_id, shared, thread_id
+from tack.lang.intrinsics import group_id, thread_id
 from tack.lang.types import i32
 from tack.runtime.devices import backend_of
 
@@ -23,7 +23,8 @@ ITEMS_PER_THREAD = constant(8)
 
 TILE = constant(THREADS * ITEMS_PER_THREAD)
 
-_BAND = constant(16)
+_LONG = 2**21
+"""The length from which larger tiles are still enough to fill a GPU."""
 
 
 def takes_tiles(values: Any) -> bool:
@@ -49,41 +50,24 @@ def item_of_thread(turn: int) -> tuple[int, int]:
 
 
 @func
-def padded(place: int) -> int:
-    """Where a place is in shared memory. The gaps keep threads' runs out of each other's banks."""
-    return place + (place >> 5)
+def load_run(values: Any, first: int, count: int) -> Any:
+    """So many neighbours, a constant, as a vector. They take few loads, and are 0 past the end."""
+    if first + count <= len(values):
+        return [values[first + j] for j in range(count)]
+    return [values[first + j] if first + j < len(values) else 0 for j in range(count)]
 
 
 @func
-def scan_shared(values: Any, run: int) -> None:
-    """Make an inclusive scan, in place, of a padded shared array with `run` values for each thread.
-
-    It begins and ends with a barrier. Values are summed in order, then a band's runs, then bands,
-    and the three are added from the inside out, so rounding never makes a rising sum fall.
-    """
-    own, zero = i32(thread_id()), values.dtype(0)
-    run_sums, band_sums = shared(values.dtype, THREADS), shared(values.dtype, THREADS // _BAND)
-    barrier()
-    running = zero
-    for k in range(run):
-        running += values[padded(own * run + i32(k))]
-    run_sums[own] = running
-    barrier()
-    in_band = _sum_of(run_sums, own - own % _BAND, own)
-    if own % _BAND == _BAND - 1:
-        band_sums[own // _BAND] = in_band + running
-    barrier()
-    before_band, running = _sum_of(band_sums, 0, own // _BAND), zero
-    for k in range(run):
-        place = padded(own * run + i32(k))
-        running += values[place]
-        values[place] = before_band + (in_band + running)
-    barrier()
+def store_run(out: Any, first: int, run: Any) -> None:
+    if first + len(run) <= len(out):
+        for j, value in enumerate(tuple(run)):
+            out[first + j] = value
+    else:
+        for j, value in enumerate(tuple(run)):
+            if first + j < len(out):
+                out[first + j] = value
 
 
-@func
-def _sum_of(values: Any, start: int, stop: int) -> Any:
-    total = values.dtype(0)
-    for k in range(start, stop):
-        total += values[k]
-    return total
+def turns_for(length: int, most: int) -> tuple[None, ...]:
+    """Stands for a thread's elements, as a tuple's length is a constant. Short arrays get fewer."""
+    return (None,) * (most if length > _LONG else min(most, ITEMS_PER_THREAD))

@@ -27,7 +27,8 @@ from tack.codegen.c.unit import (
 from tack.compiler import ir
 from tack.compiler.ir.opcodes import identity
 from tack.compiler.passes.effects import effects_of
-from tack.compiler.passes.stages import MAX_REDUCING_GROUPS, Stages, turns_of
+from tack.compiler.passes.runs import accessed_in_runs
+from tack.compiler.passes.stages import MAX_REDUCING_GROUPS, Stages
 from tack.lang.types import bool_, i64
 
 
@@ -135,14 +136,21 @@ class _Emitter:
             for k, (_, pointer) in enumerate(pointers if dialect.offset_bits else ()):
                 mask = hex((1 << dialect.offset_bits) - 1)
                 unit.line(f"{pointer} += ({OFFSETS}.at[{k}] & {mask}) / sizeof(*{pointer});")
-            for buffer in effects.arguments:
-                if buffer.alignment > 1:
-                    # The device's compiler can then merge neighbouring accesses into wide ones.
-                    name = self.code.array(buffer)
-                    aligned = f"__builtin_assume_aligned({name}, {buffer.alignment})"
-                    unit.line(f"{name} = ({buffer.type}*){aligned};")
+            self._promise_alignment(effects.arguments, statements)
             unit.line(f"const i64 {THREAD} = {dialect.thread_id};")
             yield
+
+    def _promise_alignment(self, buffers: list[ir.Buffer], statements: ir.Body) -> None:
+        """The device's compiler can then merge neighbouring accesses into wide ones.
+
+        Other arrays get no promise, since NVRTC would stop treating their loads as read-only.
+        """
+        aligned = [buffer for buffer in buffers if buffer.alignment > 1]
+        in_runs = accessed_in_runs(statements) if aligned else set()
+        for buffer in filter(in_runs.__contains__, aligned):
+            name = self.code.array(buffer)
+            promise = f"__builtin_assume_aligned({name}, {buffer.alignment})"
+            self.unit.line(f"{name} = ({buffer.type}*){promise};")
 
     def _declare_arrays(self, statements: ir.Body) -> None:
         unit, dialect, nested = self.unit, self.dialect, list(ir.walk(statements))
@@ -217,7 +225,7 @@ class _Emitter:
         In a whole tile each thread's turns are a constant apart and need no test, so the device's
         compiler can issue the loads of all of them before the first store.
         """
-        unit, stages, turns = self.unit, self.stages, turns_of(self.stages.loop)
+        unit, stages, turns = self.unit, self.stages, self.stages.turns
         count, size = self.code.use(stages.count), turns * stages.threads
         start, step = f"(i64){self.dialect.group_id} * {size}", self.code.use(stages.groups)
         flat = self.code.use(index := self._flat_index())

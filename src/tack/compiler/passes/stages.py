@@ -12,9 +12,6 @@ from tack.compiler import ir
 from tack.compiler.passes.effects import effects_of
 from tack.lang.types import f64, i64, u64
 
-THREADS = 256
-"""The threads in a group, for a kernel that does not use workgroups itself."""
-
 MAX_GROUPS = 1 << 21
 """Every device can launch this many. Beyond it, each group takes several turns."""
 
@@ -38,6 +35,7 @@ class Stages:
         after: Ends with an `Output` if the kernel has one.
         groups: How many groups the loop is launched with.
         count: How many iterations it has, or with workgroups how many of those.
+        threads, turns: The threads in a group, and how many iterations each runs at a time.
     """
 
     name: str
@@ -52,26 +50,12 @@ class Stages:
     after: ir.Body
     groups: ir.Value
     count: ir.Value
-
-    @property
-    def threads(self) -> int:
-        return self.loop.group_size or THREADS
+    threads: int
+    turns: int
 
     @property
     def on_device(self) -> ir.Body:
         return [*self.before, self.loop, *self.after]
-
-
-def turns_of(loop: ir.Parallel) -> int:
-    """How many iterations a thread should run at a time.
-
-    Light ones wait for memory, and a device's full bandwidth takes several loads in each thread.
-    """
-    nested = list(ir.walk([loop]))
-    is_light = len(nested) <= _LARGEST_LIGHT_BODY and not any(
-        isinstance(s, ir.Loop) for s in nested
-    )
-    return 4 if is_light and not loop.group_size else 1
 
 
 def divide(function: ir.Function) -> Stages:
@@ -85,7 +69,8 @@ def divide(function: ir.Function) -> Stages:
     _narrow_on_host(device, on_host, known)
     before, after = (_still_in(part, device) for part in (before, after))
 
-    groups, count = _launch_size(build, loop)
+    threads, turns = _tile_of(loop)
+    groups, count = _launch_size(build, loop, 1 if loop.group_size else threads * turns)
     effects = effects_of(device)
     can_fail = any(isinstance(statement, ir.Abort) for statement in ir.walk([loop]))
     sizes = _sizes(build, function, loop) if can_fail and loop.group_size else None
@@ -113,7 +98,23 @@ def divide(function: ir.Function) -> Stages:
         after,
         groups,
         count,
+        threads,
+        turns,
     )
+
+
+def _tile_of(loop: ir.Parallel) -> tuple[int, int]:
+    """The threads in a group, and how many iterations each should run at a time.
+
+    Light ones wait for memory, and a device's full bandwidth takes several loads in each thread.
+    Heavy ones go in small groups, which spread evenly and waste few registers on finished threads.
+    """
+    nested = list(ir.walk([loop]))
+    if loop.group_size:
+        return loop.group_size, 1
+    if len(nested) <= _LARGEST_LIGHT_BODY and not any(isinstance(s, ir.Loop) for s in nested):
+        return 256, 4
+    return 256 if loop.accumulators else 128, 1
 
 
 def _sort_prologue(prologue: ir.Body, bounds: list[ir.Value]) -> tuple[ir.Body, ir.Body]:
@@ -170,7 +171,7 @@ def _sizes(build: ir.Builder, host: ir.Function, loop: ir.Parallel) -> dict[ir.B
     return sizes
 
 
-def _launch_size(build: ir.Builder, loop: ir.Parallel) -> tuple[ir.Value, ir.Value]:
+def _launch_size(build: ir.Builder, loop: ir.Parallel, tile: int) -> tuple[ir.Value, ir.Value]:
     def constant(value: int) -> ir.Value:
         return ir.Const(i64, value)
 
@@ -178,7 +179,6 @@ def _launch_size(build: ir.Builder, loop: ir.Parallel) -> tuple[ir.Value, ir.Val
     count, *others = (build.op("max", extent, constant(0)) for extent in extents)
     for extent in others:
         count = build.op("mul", count, extent)
-    tile = 1 if loop.group_size else THREADS * turns_of(loop)
     needed = build.op("div", build.op("add", count, constant(tile - 1)), constant(tile))
     groups = build.op(
         "min", needed, constant(MAX_REDUCING_GROUPS if loop.accumulators else MAX_GROUPS)
