@@ -22,6 +22,15 @@ def increment(x):
         x[i] += 1
 
 
+@tack.kernel
+def churn(x, steps):
+    for i in range(len(x)):
+        state = x[i]
+        for _ in range(steps):
+            state = (state ^ (state >> 7)) * 69069 + 1
+        x[i] = state
+
+
 @pytest.fixture
 def library(request, gpu_backend):
     """The module, its function that makes zeros, and a stream of its own as the current one."""
@@ -74,6 +83,25 @@ def test_an_import_is_not_reused_under_a_queued_kernel(library):
         fresh = zeros(LENGTH, "int32")
         tack.sync()
         assert not fresh.any()
+
+
+@both
+@pytest.mark.parametrize("way", ["import", "export"])
+def test_dropping_a_shared_array_does_not_wait_for_a_long_kernel(library, gpu_backend, way):
+    module, zeros = library
+    busy = tack.ones(32, tack.i32)
+    churn(busy, 1)
+    if way == "import":
+        shared = tack.from_dlpack(zeros(LENGTH, "int32"))
+    else:
+        shared = module.from_dlpack(tack.zeros(LENGTH, tack.i32))
+    gc.collect()
+    tack.sync()
+    churn(busy, 5 * 10**7)  # One chain of dependent steps, which takes tenths of a second.
+    del shared
+    assert not gpu_backend.driver.is_idle()
+    tack.sync()
+    assert gpu_backend.driver.is_idle()
 
 
 @both

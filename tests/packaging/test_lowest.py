@@ -9,14 +9,15 @@ from tests import tools
 from tests.packaging.environments import Environment
 from tests.packaging.project import EXTRAS, PROJECT, PYTHONS, floors, pins
 
-FLOORS = floors(itertools.chain(PROJECT["dependencies"], *EXTRAS.values()))
+TOGETHER = {name: extra for name, extra in EXTRAS.items() if name != "cuda12"}
+FLOORS = floors(itertools.chain(PROJECT["dependencies"], *TOGETHER.values()))
 
 
 @pytest.fixture(scope="module")
 def lowest(folder, archives):
     environment = Environment(folder, PYTHONS[0])
     helpers = ["pytest", "pytest-xdist", "mpich", "nvidia-cuda-runtime"]
-    wheel = f"{archives.wheel}[{','.join(EXTRAS)}]"
+    wheel = f"{archives.wheel}[{','.join(TOGETHER)}]"
     environment.install(wheel, *helpers, versions=pins() | FLOORS)
     (environment.prefix / "conda").symlink_to(tools.CONDA)
     return environment
@@ -50,4 +51,14 @@ def test_the_gpu_bindings(lowest, clone):
         clone,
         *("--backends=opencl,cuda,hip", "-m", "quick"),
         *("tests/arrays", "tests/runtime/backends", "tests/workgroups"),
+    )
+
+
+def test_cuda_12(tmp_path, archives, clone):
+    environment = Environment(tmp_path, PYTHONS[0])
+    helpers = ["pytest", "pytest-xdist", "cuda-pathfinder", "nvidia-cuda-runtime"]
+    versions = pins() | floors(EXTRAS["cuda12"])
+    environment.install(f"{archives.wheel}[cuda12]", *helpers, versions=versions)
+    environment.check_suite(
+        clone, "--backends=cuda", *(f"tests/runtime/backends/test_{x}.py" for x in ("cuda", "gpu"))
     )

@@ -19,7 +19,7 @@ def inspected(name):
     with tack.device(name):
         gc.collect()
         tack.sync()
-        devices.backend_of(None).pool.release()
+        devices.backend_of(None).pool.clear()
         standin.refusals()
         yield standin
         gc.collect()
@@ -32,6 +32,20 @@ def inspected(name):
 def shift_in(x, digit):
     for i in range(len(x)):
         x[i] = 10 * x[i] + digit
+
+
+def hoarder(nbytes):
+    """A kernel with this much scratch, which numbers an array from 1."""
+    size = tack.constant(nbytes)
+
+    @tack.kernel
+    def hoard(x):
+        for i in range(len(x)):
+            own = tack.local_array(tack.u8, size)
+            own[i] = i + 1
+            x[i] = own[i]
+
+    return hoard
 
 
 def digits(device=None):

@@ -2,6 +2,7 @@
 
 import gc
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,9 @@ import tack
 from tack import cli
 from tack.runtime import devices
 from tack.runtime.backends.cuda import api, compiler
+from tack.runtime.backends.gpu.compiler import Limits
 from tests.gpus import start_or_skip
-from tests.runtime.backends.helpers import digits, inspected, python, shift_in
+from tests.runtime.backends.helpers import digits, hoarder, inspected, python, shift_in
 from tests.standins.cuda import standin
 
 pytestmark = pytest.mark.backends("cuda")
@@ -106,13 +108,65 @@ def test_a_device_that_fails_to_start_can_be_tried_again(unstarted, function, st
 
 
 def test_a_driver_older_than_the_compiler(unstarted, monkeypatch):
-    monkeypatch.setattr(cu, "cuDriverGetVersion", lambda: (cu.CUresult.CUDA_SUCCESS, 12040))
-    with pytest.raises(RuntimeError, match=r"for CUDA 12\.4.*install a driver for CUDA 1\d or"):
+    monkeypatch.setattr(cu, "cuDriverGetVersion", lambda: (cu.CUresult.CUDA_SUCCESS, 11080))
+    with pytest.raises(RuntimeError, match=r"for CUDA 11\.8.*a driver for CUDA 1\d or later$"):
         digits("cuda")
     assert tack.device_count("cuda") == 0
 
 
-@pytest.mark.parametrize(("architecture", "advice"), [(61, "too old"), (990, "--upgrade")])
+def test_a_driver_for_cuda_12_is_offered_its_own_extra(unstarted, monkeypatch):
+    monkeypatch.setattr(cu, "cuDriverGetVersion", lambda: (cu.CUresult.CUDA_SUCCESS, 12040))
+    monkeypatch.setattr("tack.runtime.backends.cuda.nvrtc_version", lambda: (13, 0))
+    with pytest.raises(RuntimeError, match="`cuda12` extra in place of `cuda`"):
+        digits("cuda")
+
+
+@pytest.mark.parametrize(
+    ("version", "known", "architecture", "remedy"),
+    [
+        ((13, 0), [75, 90], 70, "`cuda12` extra in place of `cuda`"),
+        ((13, 0), [75, 90], 130, "--upgrade nvidia-cuda-nvrtc$"),
+        ((12, 1), [50, 90], 120, "--upgrade nvidia-cuda-nvrtc-cu12$"),
+        ((12, 9), [50, 121], 130, "`cuda` extra in place of `cuda12`"),
+    ],
+)
+def test_the_remedy_suits_the_compiler(monkeypatch, version, known, architecture, remedy):
+    answers = {"Version": version, "GetSupportedArchs": known}
+    monkeypatch.setattr(compiler, "_nvrtc", lambda: SimpleNamespace(call=answers.get))
+    with pytest.raises(tack.UnsupportedError, match=remedy):
+        compiler.check_architecture(architecture, "the target")
+
+
+@pytest.mark.parametrize(
+    ("gib", "threads", "kib"), [(80, 132 * 2048, 155), (8, 46 * 1536, 59), (80, 1024, 256)]
+)
+def test_scratch_is_limited_by_what_the_driver_would_reserve(
+    unstarted, monkeypatch, gib, threads, kib
+):
+    gpu = api.describe(0)
+    assert gpu.resident_threads == 96 * 1536
+    gpu = gpu._replace(nbytes=gib * 2**30, resident_threads=threads)
+    monkeypatch.setattr(api, "describe", lambda index: gpu)
+    assert devices.backend_of("cuda").compiler.limits.scratch_bytes == kib * 1024
+
+
+def test_too_much_scratch_is_refused_with_the_cause(cuda):
+    message = r"no scratch beyond 57,344 bytes, which hoard needs: CUDA reserves .* 147,456 threads"
+    with pytest.raises(tack.UnsupportedError, match=message):
+        hoarder(57_345)(digits())
+    hoarder(57_344)(x := digits())
+    assert x.numpy().tolist() == [1, 2, 3]
+
+
+def test_the_watchdog_is_named_and_no_index_is_blamed(cuda):
+    shift_in(digits(), 1)
+    standin.fail_next("cuStreamSynchronize", cu.CUresult.CUDA_ERROR_LAUNCH_TIMEOUT)
+    with pytest.raises(RuntimeError, match=r"shift_in.*watchdog") as failure:
+        tack.sync()
+    assert "index" not in str(failure.value) and standin.refusals()
+
+
+@pytest.mark.parametrize(("architecture", "advice"), [(61, "too old"), (990, "does not know")])
 def test_a_gpu_that_the_compiler_lacks_is_listed_with_the_others(
     unstarted, monkeypatch, capsys, architecture, advice
 ):
@@ -188,4 +242,4 @@ def test_a_refusal_by_nvrtc_names_the_kernel_and_quotes_the_log():
 
 def test_cached_code_is_keyed_by_architecture_and_compiler():
     kinds = [(89, (13, 0)), (90, (13, 0)), (90, (13, 1))]
-    assert len({compiler.CudaCompiler("CUDA", *kind).identity for kind in kinds}) == 3
+    assert len({compiler.CudaCompiler(Limits("CUDA"), *kind).identity for kind in kinds}) == 3

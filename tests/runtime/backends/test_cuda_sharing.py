@@ -40,6 +40,8 @@ def ok(outcome):
 def stream():
     """A stream of the other library's, which does not wait for the default one by itself."""
     standin_or_skip("cuda")
+    gc.collect()
+    tack.sync()
     standin.refusals()
     ok(cu.cuCtxPushCurrent(ok(cu.cuDevicePrimaryCtxRetain(0))))
     stream = ok(cu.cuStreamCreate(int(cu.CUstream_flags.CU_STREAM_NON_BLOCKING)))
@@ -172,8 +174,12 @@ def test_lent_memory_is_freed_only_after_the_other_stream_has_finished(stream, r
     ok(cu.cuMemcpyDtoHAsync(out.ctypes.data, address, out.nbytes, stream))
     frees = standin.calls("cuMemFree")
     del x
+    tack.sync()
     assert standin.calls("cuMemFree") == frees and not out.any()
     del holder
+    tack.array([4, 5, 6])  # This would overwrite a block that was recycled.
+    assert standin.calls("cuMemFree") == frees and not out.any()
+    tack.sync()
     assert standin.calls("cuMemFree") == frees + 1 and out.tolist() == [1, 2, 3]
 
 
@@ -191,6 +197,10 @@ def test_an_import_follows_the_producers_work_and_is_given_back_after_tacks(stre
     increment(part)
     assert standin.live().queued and foreign.last_seen is None
     del part
+    tack.empty(4)
+    assert standin.live().queued and foreign.last_seen is None
+    ok(cu.cuStreamSynchronize(1))
+    tack.empty(4)
     assert foreign.last_seen == [7, 8, 8, 7]
 
 
@@ -218,6 +228,7 @@ def test_a_refused_import_is_given_back(stream):
     assert all(repr(entry.frame.f_locals) for entry in refusal.traceback[1:])
     del refusal
     gc.collect()
+    tack.sync()
     assert foreign.last_seen == [7] * 4
     foreign.kind = 7
     with pytest.raises(BufferError, match="DLPack's device 7 cannot be shared"):

@@ -132,7 +132,70 @@ def test_an_import_keeps_its_owner_until_the_work_on_it_is_done(standin):
     del x
     assert (standin.live().queued, standin.live().bytes) == (1, before)
     del borrowed
+    if standin.name in ("cuda", "hip"):
+        assert standin.live().queued and standin.live().bytes == before
+        tack.sync()
     assert standin.live().queued == 0 and standin.live().bytes < before
+
+
+@pytest.mark.backends("cuda", "hip")
+@pytest.mark.parametrize("release", [tack.sync, tack.release_memory, lambda: digits()[0]])
+def test_dropping_shared_arrays_does_not_wait(standin, release):
+    digits()
+    before, shared = standin.live().bytes, [tack.empty(1000, tack.i64) for _ in range(3)]
+    tack.sync()
+    while shared:
+        shift_in(tack.from_dlpack(Relay(shared[-1])), 1)
+        shared.pop().__dlpack__()
+    tack.empty(1000, tack.i64).__dlpack__()
+    assert standin.live().queued == 6  # Each launch, and an event after it.
+    release()
+    assert standin.live().bytes <= before and not standin.live().events
+
+
+@pytest.mark.backends("cuda", "hip")
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_dropped_shared_arrays_are_not_hoarded(standin, monkeypatch, is_imported):
+    monkeypatch.setattr(devices.backend_of(None).driver, "total_bytes", 8 * 2**15)
+    before, held = standin.live().bytes, []
+    for _ in range(30):
+        shift_in(x := tack.empty(2**13, tack.u8), 0)
+        tack.from_dlpack(Relay(x)) if is_imported else x.__dlpack__()
+        del x
+        held.append((standin.live().bytes - before) // 2**13)
+    assert max(held) == (8 if is_imported else 4)
+
+
+@pytest.mark.backends("cuda", "hip")
+def test_a_dropped_export_makes_way_when_memory_runs_out(standin):
+    tack.empty(2**20, tack.u8).__dlpack__()
+    with standin.memory_limit(0):
+        tack.empty(2**20, tack.u8)
+    assert len(standin.refusals()) == 1
+
+
+@pytest.mark.backends("cuda", "hip")
+@pytest.mark.parametrize("step", ["load", "launch"])
+def test_a_kernel_with_no_room_empties_the_pool_and_else_says_so(standin, step):
+    kernel, x = tack.kernel(shift_in.__wrapped__), digits()
+    if step == "launch":
+        kernel(x[:0], 1)  # This loads it, and launches nothing.
+    with standin.memory_limit(0), pytest.raises(MemoryError, match=f"room on .* {step} shift_in"):
+        kernel(x, 2)
+    tack.empty(1000)
+    with standin.memory_limit(0):
+        kernel(x, 3)
+    assert x[0] == 3 and all(reason.endswith("out of memory") for reason in standin.refusals())
+
+
+@pytest.mark.backends("cuda", "hip")
+def test_a_stage_with_no_room_is_queued_again(standin):
+    x = tack.array([1, 2, 3])
+    assert x.sum() == 6
+    tack.empty(1000)
+    standin.fail_next("cuLaunchKernel", 2)  # CUDA_ERROR_OUT_OF_MEMORY
+    frees = standin.calls("cuMemFree")
+    assert x.sum() == 6 and standin.calls("cuMemFree") > frees and standin.refusals()
 
 
 @pytest.mark.backends("cuda", "hip", "level_zero")

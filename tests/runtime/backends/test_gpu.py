@@ -148,7 +148,7 @@ def test_calls_from_many_threads(gpu):
 
 def test_the_pool_recycles_and_gives_back_when_memory_runs_out(gpu, monkeypatch):
     gc.collect()
-    gpu.pool.release()
+    gpu.pool.clear()
     allocate, calls = gpu.driver.allocate, []
 
     def scarce(nbytes):

@@ -1,8 +1,11 @@
 """What is particular to HIP: the current device, the last error, streams, and hipRTC."""
 
+import contextlib
 import ctypes
+import mmap
 import os
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +106,31 @@ def _text_of(elf):
     sections = np.frombuffer(elf, np.uint64, 8 * count, start).reshape(count, 8)
     ((offset, size),) = sections[sections[:, 1] & 4 != 0, 3:5].tolist()
     return elf[offset : offset + size]
+
+
+def test_a_runtime_that_another_library_loaded_is_the_one_used():
+    program = f"""if True:
+        from tests import tools; tools.prepare()
+        import ctypes; ctypes.CDLL("{tools.CONDA}/lib/libamdhip64.so")
+        from tack import cli; cli.execute(['devices'])
+        from rocm.bindings import hiprtc; print(hiprtc.hiprtcVersion()[0].name)
+    """
+    out = python(program, {**os.environ, "ROCM_PATH": "/nowhere"})
+    assert re.search("^hip +unavailable: .*sees no GPU", out, re.MULTILINE)
+    assert out.endswith("HIPRTC_SUCCESS\n")
+
+
+def test_nothing_is_shared_between_two_runtimes(tmp_path, monkeypatch):
+    x = digits()
+    x.__dlpack__()
+    with contextlib.ExitStack() as stack:
+        for name in "libamdhip64.so", "libamdhip64.so.6":
+            (path := tmp_path / name).write_bytes(b"\0")
+            stack.enter_context(mmap.mmap(stack.enter_context(path.open("r+b")).fileno(), 1))
+        monkeypatch.setitem(sys.modules, "a_library_with_its_own_runtime", os)
+        for share in x.__dlpack__, lambda: tack.array_from_ptr(x._memory.address, 3, tack.i64):
+            with pytest.raises(BufferError, match=r"two HIP runtimes .* import the other library"):
+                share()
 
 
 def test_the_real_runtime_has_every_call_and_says_that_there_is_no_gpu():

@@ -139,6 +139,35 @@ def test_an_export_waits_on_the_host_since_queues_cannot_be_named(standin):
     assert not standin.live().queued
 
 
+def test_memory_is_in_the_default_context_where_sycl_looks_for_it():
+    context, found = (
+        api.default_context(discovery.gpus()[0].driver),
+        structures.memory_allocation_properties(),
+    )
+    assert context
+    for index, gpu in enumerate(discovery.gpus()):
+        x = digits(f"level_zero:{index}")
+        address = contents(x.__dlpack__(max_version=(1, 0)))["address"]
+        assert (
+            api.created(api.loader().zeMemGetAllocProperties, context, address, found) == gpu.handle
+        )
+
+
+def test_a_driver_with_no_default_context_gets_one_of_tacks_own(standin, monkeypatch):
+    monkeypatch.setattr(devices, "_started", {})
+    standin.fail_next("default_context", 1)
+    before = standin.calls("create_context")
+    assert digits("level_zero")[0] == 0 and standin.calls("create_context") == before + 1
+
+
+@pytest.mark.parametrize("call", ["append_launch", "append_barrier"])
+def test_a_launch_with_no_room_is_queued_once(standin, call):
+    shift_in(x := digits(), 1)
+    standin.fail_next(call, 0x7000_0003)
+    shift_in(x, 2)
+    assert x[0] == 12 and standin.refusals()
+
+
 def test_an_applications_context_is_adopted_with_its_memory(standin, monkeypatch):
     ze, gpu = api.loader(), discovery.gpus()[1]
     context = api.created(ze.zeContextCreate, gpu.driver, structures.context_desc())

@@ -22,6 +22,7 @@ from tests.runtime.backends.helpers import (
     Relay,
     contents,
     digits,
+    hoarder,
     inspected,
     new_capsule,
     pointer_in,
@@ -158,6 +159,37 @@ def test_a_failed_batch_names_its_kernels_and_leaves_the_device_usable(is_met_by
         x.numpy()
     shift_in(x, 3)
     assert x[0] == 3
+
+
+@pytest.mark.parametrize(
+    ("code", "description", "cause"),
+    [
+        ("Timeout", "Caused GPU Hang Error", "watchdog"),
+        (
+            "Internal",
+            "(0000000e:kIOGPUCommandBufferCallbackErrorImpactingInteractivity)",
+            "watchdog",
+        ),
+        ("OutOfMemory", "Insufficient Memory", "ran out of memory"),
+        ("StackOverflow", "Stack Overflow", "scratch"),
+    ],
+)
+def test_a_failure_that_is_no_bad_index_is_named(standin, code, description, cause):
+    from tests.standins.metal import bridge, commands
+
+    shift_in(x := digits(), 1)
+    tack.empty(1000)
+    number = getattr(bridge.MTL, f"CommandBufferError{code}")
+    standin.gpus[0].planned_faults.append(commands.Fault(description, number))
+    with pytest.raises(RuntimeError, match=f"after the launch of shift_in: .*{cause}") as failure:
+        x.numpy()
+    assert "index" not in str(failure.value)
+    assert bool(devices.backend_of(None).pool.idle_bytes) == (code != "OutOfMemory")
+
+
+def test_scratch_that_the_stack_cannot_hold_is_named():
+    with pytest.raises(RuntimeError, match=r"cannot load hoard: .*stack space.*tack.local_array"):
+        hoarder(100_000)(digits())
 
 
 def test_the_hosts_memory_is_used_in_place_and_overlaps_are_seen():

@@ -88,6 +88,11 @@ void demand_allocated(CUdeviceptr address, size_t size, bool on_any_device = fal
     demand_value(on_any_device || allocation->device == &context, "it is another device's memory");
 }
 
+// Code and local memory come out of the device's memory, though they are not counted here.
+void demand_room() {
+    demand(current().used < current().capacity, CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
+}
+
 void demand_host(const void* pointer) {
     demand_value(pointer && !((CUdeviceptr)pointer & ON_DEVICE), "it is not the host's memory");
 }
@@ -172,7 +177,8 @@ void execute(const Function& function, Parameters parameters, standin_index grid
                       function.name + ": " + standin_fault()};
 }
 
-// From the programming guide's table of compute capabilities, but for the count of processors.
+// From the programming guide's table of compute capabilities, but for the count of processors,
+// which gives each thread about as little of the memory as an 8 GiB RTX 3070 does.
 int attribute_of(const Context& context, CUdevice_attribute attribute) {
     switch (attribute) {
         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return context.major;
@@ -186,7 +192,9 @@ int attribute_of(const Context& context, CUdevice_attribute attribute) {
         case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return 65535;
         case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return 48 << 10;
         case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
-        case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 4;
+        case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return context.major < 9 ? 96 : 72;
+        case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:
+            return context.major < 9 ? 1536 : 2048;
         case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING: return 1;
         default: throw Refusal{CUDA_ERROR_NOT_SUPPORTED, "the stand-in lacks this attribute"};
     }
@@ -203,6 +211,7 @@ const std::map<CUresult, const char*>& error_names = *new std::map<CUresult, con
     NAMED(CUDA_ERROR_CONTEXT_IS_DESTROYED), NAMED(CUDA_ERROR_MISALIGNED_ADDRESS),
     NAMED(CUDA_ERROR_LAUNCH_FAILED), NAMED(CUDA_ERROR_NOT_SUPPORTED),
     NAMED(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH), NAMED(CUDA_ERROR_STUB_LIBRARY),
+    NAMED(CUDA_ERROR_LAUNCH_TIMEOUT),
 };
 
 }  // namespace
@@ -421,9 +430,24 @@ CUresult cuStreamDestroy(CUstream handle) {
 
 CUresult cuStreamSynchronize(CUstream handle) { CALL({ wait_for(after_all_of(handle)); }); }
 
-// It never starts the work, so a loop that polls it would not end.
+// A query never starts the work, so a loop that polls it would not end. "Not ready" is no refusal.
+template <class Question>
+static CUresult query(const char* name, Question is_done) {
+    bool is_ready = false;
+    const CUresult result = call(name, [&] { is_ready = is_done(); });
+    return result || is_ready ? result : CUDA_ERROR_NOT_READY;
+}
+
 CUresult cuStreamQuery(CUstream handle) {
-    CALL({ demand(stream_of(handle)->queue.empty(), CUDA_ERROR_NOT_READY, "work is queued"); });
+    return query(__func__, [&] { return stream_of(handle)->queue.empty(); });
+}
+
+CUresult cuEventQuery(CUevent handle) {
+    return query(__func__, [&] {
+        const Event& event = machine.events[handle];
+        event.context->demand_health();
+        return !event.mark.stream || event.mark.stream->done() >= event.mark.count;
+    });
 }
 
 CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
@@ -479,6 +503,7 @@ CUresult cuModuleLoadData(CUmodule* handle, const void* image) {
     CALL({
         Context& context = current();
         demand(!result, result, image ? text : "the image is null");
+        demand_room();
         void* library = dlopen(text, RTLD_NOW);
         if (!library) throw Refusal{CUDA_ERROR_INVALID_IMAGE, dlerror()};
         *handle = machine.modules.add({&context, {library, dlclose}});
@@ -516,6 +541,8 @@ CUresult cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, uns
                          block_x * block_y * block_z <= kernel.most_threads,
                      "the block is empty or too large");
         demand(!shared_bytes, CUDA_ERROR_NOT_SUPPORTED, "there is no dynamic shared memory");
+        if (!function.has_local_memory) demand_room();
+        machine.functions[handle].has_local_memory = true;
         Parameters parameters(kernel);
         demand_value(parameters.bytes.size() <= MAX_PARAMETER_BYTES, "too many parameters");
         demand_value(!(values && extra), "parameters are given in both ways");
@@ -554,7 +581,7 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
         ENTRY(cuStreamWaitEvent), ENTRY(cuEventCreate), ENTRY(cuEventDestroy), ENTRY(cuEventRecord),
         ENTRY(cuEventSynchronize), ENTRY(cuEventElapsedTime), ENTRY(cuModuleLoadData),
         ENTRY(cuModuleUnload), ENTRY(cuModuleGetFunction), ENTRY(cuLaunchKernel),
-        ENTRY(cuStreamQuery), ENTRY(cuMemsetD32Async),
+        ENTRY(cuStreamQuery), ENTRY(cuEventQuery), ENTRY(cuMemsetD32Async),
     };
     // From CUDA 13 these two names mean functions that take a context.
     const bool has_changed = version >= 13000 && (!strcmp(name, "cuCtxSynchronize") ||

@@ -91,6 +91,7 @@ struct Function {
     CUmodule module;
     std::string name;
     const standin_kernel* kernel;
+    bool has_local_memory = false;
 };
 
 struct Event {

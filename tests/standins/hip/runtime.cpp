@@ -88,6 +88,9 @@ CUresult hipStreamDestroy(CUstream stream) { HIP(cuStreamDestroy(stream)); }
 CUresult hipStreamSynchronize(CUstream stream) { HIP(cuStreamSynchronize(stream)); }
 CUresult hipEventCreateWithFlags(CUevent* out, unsigned flags) { HIP(cuEventCreate(out, flags)); }
 CUresult hipEventRecord(CUevent event, CUstream stream) { HIP(cuEventRecord(event, stream)); }
+CUresult hipStreamQuery(CUstream stream) { HIP(cuStreamQuery(stream)); }
+CUresult hipEventQuery(CUevent event) { HIP(cuEventQuery(event)); }
+CUresult hipEventSynchronize(CUevent event) { HIP(cuEventSynchronize(event)); }
 CUresult hipEventDestroy(CUevent event) { HIP(cuEventDestroy(event)); }
 
 CUresult hipStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {

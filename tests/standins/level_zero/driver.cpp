@@ -236,6 +236,12 @@ ze_result_t create_context(ze_driver_handle_t, const ze_context_desc_t* wanted,
     });
 }
 
+ze_context_handle_t default_context(ze_driver_handle_t) {
+    std::lock_guard guard(machine.lock);
+    static const ze_context_handle_t context = machine.contexts.add(true);
+    return machine.planned_failures.extract(__func__) ? nullptr : context;
+}
+
 // Memory
 
 ze_result_t allocate(ze_context_handle_t context, const ze_device_mem_alloc_desc_t* wanted,
@@ -482,8 +488,6 @@ ze_result_t set_argument(ze_kernel_handle_t kernel, uint32_t place, size_t size,
     }
 
 TABLE(Global, global, .pfnInit = init)
-TABLE(Driver, driver, .pfnGet = drivers, .pfnGetApiVersion = api_version,
-      .pfnGetProperties = driver_properties, .pfnGetExtensionProperties = extensions)
 TABLE(Device, device, .pfnGet = devices, .pfnGetProperties = device_properties,
       .pfnGetComputeProperties = compute_properties, .pfnGetModuleProperties = module_properties,
       .pfnGetCommandQueueGroupProperties = groups, .pfnGetMemoryProperties = memories)
@@ -506,3 +510,11 @@ TABLE(Image, image)
 TABLE(Sampler, sampler)
 TABLE(PhysicalMem, physical_mem)
 TABLE(VirtualMem, virtual_mem)
+
+ze_result_t zeGetDriverProcAddrTable(ze_api_version_t version, ze_driver_dditable_t* table) {
+    *table = {.pfnGet = drivers, .pfnGetApiVersion = api_version,
+              .pfnGetProperties = driver_properties, .pfnGetExtensionProperties = extensions};
+    // The header may be older than `pfnGetDefaultContext`, which is the table's ninth entry.
+    if (version >= ZE_MAKE_VERSION(1, 14)) ((void**)table)[8] = (void*)default_context;
+    return ZE_RESULT_SUCCESS;
+}

@@ -25,6 +25,9 @@ _registry.registerMetaDataForSelector = lambda _, name, data: selectors.update(
 with mock.patch.dict(sys.modules, objc=_registry):
     _metadata = runpy.run_path(str(tools.METAL_METADATA))
 
+# The metadata leaves out a class's plain properties, whose types pyobjc asks the runtime for.
+selectors["setLanguageVersion:"] = {"arguments": {2: {"type": b"Q"}}}
+
 functions = _metadata["functions"]
 constants = {
     name: int(value)
@@ -59,6 +62,8 @@ class Object:
 
 def _checked(selector, method):
     declared = selectors[selector]
+    if selector.startswith("new"):
+        assert declared["retval"].get("already_retained"), f"this pyobjc leaks in {selector}"
     parameters = [declared["arguments"][2 + k] for k in range(selector.count(":"))]
 
     @functools.wraps(method)
@@ -84,7 +89,11 @@ def _fits(value, declared, arguments):
             return 0 <= value < 2**64
         case b"{MTLSize=QQQ}", (int(), int(), int()):
             return True
-        case (b"Z", bool()) | (b"@", Object() | str() | None) | (b"^@" | b"@?" | b"v", None):
+        case (
+            (b"Z", bool())
+            | (b"@", Object() | Exception() | str() | None)
+            | (b"^@" | b"@?" | b"v", None)
+        ):
             return True
     return declared.get("c_array_of_variable_length") and hasattr(value, "as_buffer")
 

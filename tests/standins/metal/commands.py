@@ -13,8 +13,12 @@ from tests.standins.metal.bridge import MTL, Object, autoreleased, demand
 _MAX_UNFINISHED = 64
 
 
-class _Fault(Exception):
-    pass
+class Fault(Exception):
+    """It also plays the `NSError`."""
+
+    def __init__(self, description, code=MTL.CommandBufferErrorPageFault):
+        super().__init__(description)
+        self.code = lambda: code
 
 
 class Fence(Object):
@@ -61,10 +65,12 @@ class CommandBuffer(Object):
         work, self.work, self.state = self.work, [], MTL.CommandBufferStatusCompleted
         self.queue.pending -= len(work)
         try:
+            if planned := self.queue.gpu.planned_faults:
+                raise planned.pop()
             for command in work:
                 command()
-        except _Fault as fault:
-            self.state, self.fault = MTL.CommandBufferStatusError, str(fault)
+        except Fault as fault:
+            self.state, self.fault = MTL.CommandBufferStatusError, Fault(str(fault), fault.code())
 
     def status(self):
         return self.state
@@ -138,13 +144,13 @@ class ComputeEncoder(Encoder):
         def run(_=pipeline):
             buffers = {reference(): usage for reference, usage in used.items()}
             if None in buffers:
-                raise _Fault("a buffer was released while a kernel that uses it was queued")
+                raise Fault("a buffer was released while a kernel that uses it was queued")
             for buffer, usage in buffers.items():
                 buffer._allow(usage)
             fault = shader.run(bound[shader.slot](), groups, threads)
             for buffer in buffers:
                 buffer._allow(0)
             if fault:
-                raise _Fault(fault)
+                raise Fault(fault)
 
         self._add(run)

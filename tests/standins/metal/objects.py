@@ -16,6 +16,8 @@ from tests.standins.metal.commands import Fence, Queue
 Size = collections.namedtuple("Size", "width height depth")
 
 _GUARD_BYTES, _ALIGNMENT, _JUNK_BYTES = 1 << 16, 256, 1 << 20
+_STACK_BYTES = 64 << 10
+"""Apple gives no figure. Users report that frames of 77 KB fit and that 91 KB do not."""
 _MAY_MOVE, _FIXED, _NO_RESERVE = 1, 2, 0x4000
 _libc = ctypes.CDLL(None)
 _libc.mmap.restype = _libc.mremap.restype = ctypes.c_long
@@ -31,6 +33,7 @@ class Device(Object):
     def __init__(self, ordinal):
         self.ordinal, self.capacity, self.used = ordinal, 16 << 30, 0
         self.queues, self.libraries = weakref.WeakSet(), weakref.WeakSet()
+        self.planned_faults = []
 
     def name(self):
         return f"Stand-in GPU {self.ordinal}"
@@ -86,13 +89,16 @@ class Device(Object):
 
     def newLibraryWithSource_options_error_(self, source, options, _):
         demand(options and not options.is_fast, "fast math would break IEEE 754")
+        demand(options.version == MTL.LanguageVersion3_0, "the language's version is not 3.0")
         try:
-            self.libraries.add(library := Library(shaders.build(source)))
+            self.libraries.add(library := Library(source))
         except BuildError as error:
             return None, str(error)
         return library, None
 
     def newComputePipelineStateWithFunction_error_(self, function, _):
+        if function.library.scratch_bytes > _STACK_BYTES:
+            return None, "Compute function exceeds available stack space"
         return Pipeline(self, function), None
 
 
@@ -150,15 +156,18 @@ class Buffer(Object):
 
 
 class CompileOptions(Object):
-    is_fast = True
+    is_fast, version = True, None
+
+    def setLanguageVersion_(self, version):
+        self.version = version
 
     def setFastMathEnabled_(self, is_fast):
         self.is_fast = is_fast
 
 
 class Library(Object):
-    def __init__(self, shaders):
-        self.shaders = shaders
+    def __init__(self, source):
+        self.shaders, self.scratch_bytes = shaders.build(source), shaders.scratch_bytes(source)
 
     def newFunctionWithName_(self, name):
         return Function(self, self.shaders[name]) if name in self.shaders else None

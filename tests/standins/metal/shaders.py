@@ -16,6 +16,7 @@ _KERNEL = re.compile(
 )
 _PARAMETER = re.compile(r"(?:constant (\w+)&|u32|uint) \w+ \[\[(\w+)(?:\((\d+)\))?\]\]")
 _POINTER = re.compile(r"((?:\w+ )*)\w+[*&][ )]")
+_SCRATCH = re.compile(r"^ +[iuf](\d+) \w+\[(\d+)\]", re.M)
 _SPACES = {"device", "constant", "threadgroup", "thread"}
 _INPUTS = {
     "buffer": "*(constant {}*)(unsigned long)bound",
@@ -77,3 +78,8 @@ def build(source):
         )
         for name, known in facts.items()
     }
+
+
+def scratch_bytes(source):
+    """The size of the arrays that are declared in threads' own memory."""
+    return sum(int(bits) // 8 * int(count) for bits, count in _SCRATCH.findall(source))

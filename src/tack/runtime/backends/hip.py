@@ -8,7 +8,11 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
+import re
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,12 +21,13 @@ import numpy.typing as npt
 from tack.codegen.c.cuda import HIP
 from tack.codegen.c.layout import Layout
 from tack.extras import require
-from tack.runtime.backends.base import Compiler
+from tack.runtime.backends.base import Compiler, Memory
 from tack.runtime.backends.gpu.backend import GpuBackend
 from tack.runtime.backends.gpu.compiler import GpuCompiler, Limits
-from tack.runtime.backends.gpu.driver import Driver, DriverError, Entry
+from tack.runtime.backends.gpu.driver import DriverError, Entry, OutOfMemoryError
 from tack.runtime.backends.gpu.forks import when_dropped
-from tack.runtime.backends.gpu.rtc import PackedParameters, Rtc
+from tack.runtime.backends.gpu.memory import DeviceMemory
+from tack.runtime.backends.gpu.rtc import PackedParameters, Rtc, StreamDriver
 
 if TYPE_CHECKING:
     from tack.runtime.devices import Device
@@ -35,8 +40,12 @@ OPTIONS = (
     "-w",
 )
 
-_LIMITS = Limits("HIP", shared_bytes=64 * 1024, scratch_bytes=120 * 1024)
-"""A thread's whole stack must be under 128 KiB."""
+_LIMITS = Limits(
+    "HIP",
+    shared_bytes=64 * 1024,
+    scratch_bytes=120 * 1024,
+    scratch_cause="a thread's whole stack must be under 128 KiB",
+)
 
 _LAUNCH_PARAM_END = 3
 
@@ -78,10 +87,53 @@ class HipBackend(GpuBackend):
     def compiler_for(cls, architecture: str) -> Compiler:
         return _Compiler(_LIMITS, architecture, None)
 
+    def adopt(self, address: int, nbytes: int) -> DeviceMemory:
+        _refuse_two_runtimes(len(sys.modules))
+        return super().adopt(address, nbytes)
+
+    def lend(self, memory: Memory) -> tuple[int, int]:
+        _refuse_two_runtimes(len(sys.modules))
+        return super().lend(memory)
+
 
 @functools.cache
 def _hip() -> Any:
-    return require("rocm.bindings.hip", "hip")
+    """The bindings, over the runtime that is already loaded if one is, such as PyTorch's own.
+
+    They have no setting for that, and would load the system's runtime beside it.
+    """
+    hip, hiprtc, paths = (
+        require(f"rocm.bindings.{name}", "hip") for name in ("hip", "hiprtc", "util.paths")
+    )
+    if runtimes := _loaded_runtimes():
+        beside = sorted(runtimes[0].parent.glob("libhiprtc.so*"))
+        chosen, usual = {"amdhip64": runtimes, "hiprtc": beside}, paths.get_library_path
+        paths.get_library_path = lambda name, *rest: (
+            os.fsencode(chosen[name][0]) if chosen.get(name) else usual(name, *rest)
+        )
+        try:
+            hip.has_symbol("hipMalloc")
+            hiprtc.has_symbol("hiprtcCompileProgram")
+        finally:
+            paths.get_library_path = usual
+    return hip
+
+
+def _loaded_runtimes() -> list[Path]:
+    if sys.platform != "linux":
+        return []
+    mapped = os.fsdecode(Path("/proc/self/maps").read_bytes())
+    return sorted(map(Path, set(re.findall(r" (/.*/libamdhip64[^/\s]*)$", mapped, re.MULTILINE))))
+
+
+@functools.lru_cache(maxsize=1)
+def _refuse_two_runtimes(modules: int) -> None:
+    """A runtime arrives with an import, so this looks again when the count of `modules` changes."""
+    if len(runtimes := _loaded_runtimes()) > 1:
+        raise BufferError(
+            f"two HIP runtimes are loaded, {runtimes[0]} and {runtimes[1]}, and neither knows the "
+            "other's memory or streams: import the other library before Tack first uses HIP"
+        )
 
 
 def _checked(outcome: tuple[Any, ...]) -> Any:
@@ -89,13 +141,15 @@ def _checked(outcome: tuple[Any, ...]) -> Any:
     if status := outcome[0]:
         # HIP also keeps the error for the thread, where another library would take it for its own.
         _hip().hipGetLastError()
-        raise DriverError(f"{_hip().hipGetErrorString(status)[1]} ({status.name})", status.name)
+        kind = OutOfMemoryError if status.name == "hipErrorOutOfMemory" else DriverError
+        raise kind(f"{_hip().hipGetErrorString(status)[1]} ({status.name})", status.name)
     return outcome[-1]
 
 
-class _Driver(Driver):
+class _Driver(StreamDriver):
     def __init__(self, index: int, total_bytes: int) -> None:
-        self.hip, self.index, self.total_bytes = _hip(), index, total_bytes
+        super().__init__(total_bytes)
+        self.hip, self.index = _hip(), index
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Make a call with this device current."""
@@ -113,10 +167,8 @@ class _Driver(Driver):
             raise MemoryError
         try:
             return int(self.call(self.hip.hipMalloc, nbytes))
-        except DriverError as error:
-            if error.status == "hipErrorOutOfMemory":
-                raise MemoryError from None
-            raise
+        except OutOfMemoryError:
+            raise MemoryError from None
 
     def free(self, address: int) -> None:
         with contextlib.suppress(DriverError):
@@ -135,13 +187,35 @@ class _Driver(Driver):
         self.call(self.hip.hipStreamSynchronize, None)
 
     def precede(self, stream: int) -> None:
-        hip = self.hip
-        event = self.call(hip.hipEventCreateWithFlags, hip.hipEventDisableTiming)
+        event = self.record_event()
         try:
-            self.call(hip.hipEventRecord, event, None)
-            self.call(hip.hipStreamWaitEvent, stream, event, 0)
+            self.call(self.hip.hipStreamWaitEvent, stream, event, 0)
         finally:
-            self.call(hip.hipEventDestroy, event)
+            self.destroy_event(event)
+
+    def record_event(self) -> Any:
+        event = self.call(self.hip.hipEventCreateWithFlags, self.hip.hipEventDisableTiming)
+        self.call(self.hip.hipEventRecord, event, None)
+        return event
+
+    def destroy_event(self, event: Any) -> None:
+        self.call(self.hip.hipEventDestroy, event)
+
+    def has_happened(self, event: Any, *, wait: bool) -> bool:
+        hip = self.hip
+        return self._is_ready(hip.hipEventSynchronize if wait else hip.hipEventQuery, event)
+
+    def is_idle(self) -> bool:
+        return self._is_ready(self.hip.hipStreamQuery, None)
+
+    def _is_ready(self, query: Callable[..., Any], handle: Any) -> bool:
+        try:
+            self.call(query, handle)
+        except DriverError as error:
+            if error.status == "hipErrorNotReady":
+                return False
+            raise
+        return True
 
     def device_at(self, address: int) -> int | None:
         try:

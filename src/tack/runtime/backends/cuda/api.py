@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any, NamedTuple
 
-from tack.extras import require
-from tack.runtime.backends.gpu.driver import DriverError
+from tack.extras import MissingExtraError, require
+from tack.runtime.backends.gpu.driver import DriverError, OutOfMemoryError
 
 _LASTING = frozenset(
     (
@@ -15,20 +15,39 @@ _LASTING = frozenset(
     )
 )
 
+_WATCHDOG = (
+    "The display's watchdog stopped a kernel that ran too long: give each launch less work, or use "
+    "a GPU that drives no display"
+)
+
 
 class Gpu(NamedTuple):
-    """`architecture` is the compute capability as NVRTC numbers it: 90 for 9.0."""
+    """What a device reports of itself.
+
+    Attributes:
+        architecture: The compute capability as NVRTC numbers it: 90 for 9.0.
+        resident_threads: How many threads all its multiprocessors hold at once.
+    """
 
     handle: Any
     name: str
     architecture: int
     nbytes: int
+    resident_threads: int
+
+
+def bindings(name: str) -> Any:
+    """A module of cuda-bindings, which either of two extras installs."""
+    try:
+        return require(f"cuda.bindings.{name}", "cuda")
+    except MissingExtraError as error:
+        raise MissingExtraError(f"{error}, or for CUDA 12 with `cuda12`") from None
 
 
 @functools.cache
 def started() -> Any:
     """The bindings, once `cuInit` has succeeded."""
-    cu = require("cuda.bindings.driver", "cuda")
+    cu = bindings("driver")
     try:
         (status,) = cu.cuInit(0)
     except RuntimeError as error:  # The bindings raise when there is no library to call.
@@ -46,11 +65,14 @@ def started() -> Any:
 
 
 def error_of(status: Any) -> DriverError:
-    unknown, text = require("cuda.bindings.driver", "cuda").cuGetErrorString(status)
+    unknown, text = bindings("driver").cuGetErrorString(status)
     message = status.name if unknown else f"{text.decode()} ({status.name})"
     if status.name.removeprefix("CUDA_ERROR_") in _LASTING:
         message += ", after which CUDA refuses this device until the process ends"
-    return DriverError(message, status.name)
+    if status.name == "CUDA_ERROR_OUT_OF_MEMORY":
+        return OutOfMemoryError(message, status.name)
+    is_timeout = status.name == "CUDA_ERROR_LAUNCH_TIMEOUT"
+    return DriverError(message, status.name, _WATCHDOG if is_timeout else "")
 
 
 def checked(outcome: tuple[Any, ...]) -> Any:
@@ -73,12 +95,15 @@ def version() -> tuple[int, int]:
 def describe(index: int) -> Gpu:
     cu = started()
     handle, attributes = checked(cu.cuDeviceGet(index)), cu.CUdevice_attribute
-    major, minor = (
+    major, minor, multiprocessors, threads = (
         checked(cu.cuDeviceGetAttribute(attribute, handle))
         for attribute in (
             attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
             attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+            attributes.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+            attributes.CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
         )
     )
     name = checked(cu.cuDeviceGetName(256, handle)).partition(b"\0")[0].decode(errors="replace")
-    return Gpu(handle, name, 10 * major + minor, checked(cu.cuDeviceTotalMem(handle)))
+    nbytes = checked(cu.cuDeviceTotalMem(handle))
+    return Gpu(handle, name, 10 * major + minor, nbytes, multiprocessors * threads)

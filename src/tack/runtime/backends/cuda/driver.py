@@ -17,9 +17,9 @@ import numpy.typing as npt
 from tack.codegen.c.layout import Layout
 from tack.runtime.backends.cuda import api
 from tack.runtime.backends.cuda.api import checked
-from tack.runtime.backends.gpu.driver import Driver, DriverError, Entry
+from tack.runtime.backends.gpu.driver import DriverError, Entry, OutOfMemoryError
 from tack.runtime.backends.gpu.forks import when_dropped
-from tack.runtime.backends.gpu.rtc import PackedParameters
+from tack.runtime.backends.gpu.rtc import PackedParameters, StreamDriver
 
 if TYPE_CHECKING:
     from tack.runtime.devices import Device
@@ -27,10 +27,11 @@ if TYPE_CHECKING:
 _LAUNCH_PARAM_END = 0
 
 
-class CudaDriver(Driver):
+class CudaDriver(StreamDriver):
     def __init__(self, gpu: api.Gpu, device: Device) -> None:
+        super().__init__(gpu.nbytes)
         self.cu = cu = api.started()
-        self.total_bytes, self.stream = gpu.nbytes, cu.CUstream(cu.CU_STREAM_LEGACY)
+        self.stream = cu.CUstream(cu.CU_STREAM_LEGACY)
         try:
             self.context = checked(cu.cuDevicePrimaryCtxRetain(gpu.handle))
         except DriverError as error:
@@ -51,10 +52,8 @@ class CudaDriver(Driver):
             raise MemoryError
         try:
             return int(self.call(self.cu.cuMemAlloc, nbytes))
-        except DriverError as error:
-            if error.status == "CUDA_ERROR_OUT_OF_MEMORY":
-                raise MemoryError from None
-            raise
+        except OutOfMemoryError:
+            raise MemoryError from None
 
     def free(self, address: int) -> None:
         self._discard(self.cu.cuMemFree, address)
@@ -78,13 +77,35 @@ class CudaDriver(Driver):
         self.call(self.cu.cuStreamSynchronize, self.stream)
 
     def precede(self, stream: int) -> None:
+        event = self.record_event()
+        try:
+            self.call(self.cu.cuStreamWaitEvent, self.cu.CUstream(stream), event, 0)
+        finally:
+            self.destroy_event(event)
+
+    def record_event(self) -> Any:
         cu = self.cu
         event = self.call(cu.cuEventCreate, int(cu.CUevent_flags.CU_EVENT_DISABLE_TIMING))
+        self.call(cu.cuEventRecord, event, self.stream)
+        return event
+
+    def destroy_event(self, event: Any) -> None:
+        self.call(self.cu.cuEventDestroy, event)
+
+    def has_happened(self, event: Any, *, wait: bool) -> bool:
+        return self._is_ready(self.cu.cuEventSynchronize if wait else self.cu.cuEventQuery, event)
+
+    def is_idle(self) -> bool:
+        return self._is_ready(self.cu.cuStreamQuery, self.stream)
+
+    def _is_ready(self, query: Callable[..., Any], handle: Any) -> bool:
         try:
-            self.call(cu.cuEventRecord, event, self.stream)
-            self.call(cu.cuStreamWaitEvent, cu.CUstream(stream), event, 0)
-        finally:
-            self.call(cu.cuEventDestroy, event)
+            self.call(query, handle)
+        except DriverError as error:
+            if error.status == "CUDA_ERROR_NOT_READY":
+                return False
+            raise
+        return True
 
     def device_at(self, address: int) -> int | None:
         ordinal = self.cu.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tack.lang.types import f64
 from tack.runtime.backends.base import Backend, Binary, Memory
 from tack.runtime.backends.gpu import forks
 from tack.runtime.backends.gpu.compiler import GpuCompiler
-from tack.runtime.backends.gpu.driver import Driver, DriverError
+from tack.runtime.backends.gpu.driver import Driver, DriverError, OutOfMemoryError
 from tack.runtime.backends.gpu.launcher import Launcher
 from tack.runtime.backends.gpu.memory import DeviceMemory, Lease, Loan, Pool
 
 if TYPE_CHECKING:
     from tack.runtime.devices import Device
+
+_T = TypeVar("_T")
 
 
 class GpuBackend(Backend):
@@ -60,12 +62,16 @@ class GpuBackend(Backend):
 
     def allocate(self, nbytes: int) -> DeviceMemory:
         with self.explaining():
-            lease = self.pool.lease(nbytes)
+            self.driver.release_deferred(wait=False)
+            try:
+                lease = self.pool.lease(nbytes)
+            except MemoryError:
+                raise MemoryError(f"no room on {self.device} for {nbytes:,} bytes") from None
         return DeviceMemory(self, lease.address, nbytes, lease)
 
     def release_memory(self) -> None:
         if self.name not in forks.inherited:
-            self.pool.release()
+            self.pool.clear()
 
     def synchronize(self) -> None:
         if self.name not in forks.inherited:
@@ -90,7 +96,7 @@ class GpuBackend(Backend):
     def borrow(self, handle: int, offset: int, nbytes: int, owner: object) -> DeviceMemory:
         """Memory as DLPack names it. `owner` is kept until it is neither seen nor worked on."""
         address = self.adopt(handle + offset, nbytes).address
-        return DeviceMemory(self, address, nbytes, Loan(self.driver, owner))
+        return DeviceMemory(self, address, nbytes, Loan(self.driver, owner, nbytes))
 
     def lend(self, memory: Memory) -> tuple[int, int]:
         """DLPack's handle and offset. Another library may then queue work on the memory."""
@@ -104,12 +110,26 @@ class GpuBackend(Backend):
 
     # Errors
 
+    def with_room(self, purpose: str, call: Callable[..., _T], *arguments: Any) -> _T:
+        """Make a call that needs the device's memory, and again with the pool empty if it must."""
+        with suppress(OutOfMemoryError):
+            return call(*arguments)
+        self.pool.clear()
+        try:
+            return call(*arguments)
+        except OutOfMemoryError as error:
+            raise MemoryError(
+                f"no room on {self.device} to {purpose}, even with Tack's pool emptied: {error}. "
+                "A kernel needs memory for its code and its threads' scratch: drop some arrays"
+            ) from None
+
     @contextmanager
     def waiting(self) -> Iterator[None]:
         """Around a call that waits for the queue."""
         with self.explaining():
             yield
         self.queued = {}
+        self.driver.release_deferred(wait=True)
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
@@ -125,7 +145,11 @@ class GpuBackend(Backend):
             return error
         names, self.queued = list(self.queued)[-8:], {}
         suspects = f", after the launch of {', '.join(names)}" if names else ""
-        advice = ". tack.set_debug(True) finds an index that is out of bounds" if names else ""
+        guess = "tack.set_debug(True) finds an index that is out of bounds" if names else ""
+        cause = (
+            "The device ran out of memory" if isinstance(error, OutOfMemoryError) else error.cause
+        )
+        advice = f". {cause or guess}" if cause or guess else ""
         explained = DriverError(f"{self.device} failed{suspects}: {error}{advice}")
         explained.is_explained = True
         return explained

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Limits(NamedTuple):
-    """What a device can run. `label` names it in errors."""
+    """What a device can run. Errors name it by `label`, and quote `scratch_cause`."""
 
     label: str
     dtypes: tuple[ScalarType, ...] = SCALAR_TYPES
@@ -27,6 +27,7 @@ class Limits(NamedTuple):
     threads: int = 1024
     shared_bytes: int = 48 * 1024
     scratch_bytes: int = 256 * 1024
+    scratch_cause: str = ""
 
 
 def supported_types(
@@ -88,10 +89,11 @@ class GpuCompiler(Compiler):
         limits, reduced = self.limits, {total.type for total in stages.loop.results}
         declared = collections.Counter[ir.Space]()
 
-        def refuse(feature: str, statement: ir.Statement) -> None:
+        def refuse(feature: str, statement: ir.Statement, cause: str = "") -> None:
             where = f"\n{statement.position.quote()}" if statement.position else ""
+            why = f": {cause}" if cause else ""
             raise UnsupportedError(
-                f"{limits.label} has no {feature}, which {stages.name} needs{where}"
+                f"{limits.label} has no {feature}, which {stages.name} needs{why}{where}"
             )
 
         for statement in ir.walk(stages.on_device):
@@ -112,4 +114,6 @@ class GpuCompiler(Compiler):
         if shared > limits.shared_bytes:
             refuse(f"shared memory beyond {limits.shared_bytes:,} bytes", stages.loop)
         if declared[ir.Space.SCRATCH] > limits.scratch_bytes:
-            refuse(f"scratch beyond {limits.scratch_bytes:,} bytes", stages.loop)
+            refuse(
+                f"scratch beyond {limits.scratch_bytes:,} bytes", stages.loop, limits.scratch_cause
+            )

@@ -22,21 +22,27 @@ class DriverError(RuntimeError):
 
     Attributes:
         status: The driver's own name for the error, if it has one.
+        cause: What made queued work fail and the remedy, if the driver shows it was no bad index.
     """
 
     is_explained = False
 
-    def __init__(self, message: str, status: str = "") -> None:
+    def __init__(self, message: str, status: str = "", cause: str = "") -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.cause = status, cause
+
+
+class OutOfMemoryError(DriverError):
+    """A call found no room and did nothing, so it can be made again."""
 
 
 class Driver(ABC):
     """One device, with one queue that runs in order. Any thread may make any call.
 
     Memory is named by integer addresses, to which offsets can be added. No size is ever zero.
-    Finalizers call `free` and `keep_until_idle`, even in the middle of another call on the same
-    thread, and cannot take errors. They need not: a kernel's fault also fails later calls.
+    Finalizers call `free`, `free_exported` and `keep_until_idle`, even in the middle of another
+    call on the same thread, and cannot take errors. They need not: a kernel's fault also fails
+    later calls.
 
     Attributes:
         total_bytes: The size of the device's memory.
@@ -81,7 +87,15 @@ class Driver(ABC):
         """Make another library's stream wait for the work that is queued so far."""
         self.synchronize()
 
-    def keep_until_idle(self, owner: object) -> None:
-        """Hold a reference until the work that is queued so far is done."""
+    def keep_until_idle(self, owner: object, nbytes: int) -> None:
+        """Hold the owner of so many imported bytes until the work that is queued so far is done."""
         with contextlib.suppress(DriverError):
             self.synchronize()
+
+    def free_exported(self, address: int, nbytes: int) -> None:
+        """Work that another library has queued may still use the memory."""
+        self.free(address)
+
+    def release_deferred(self, *, wait: bool) -> None:
+        """Release what those two calls have put off: all of it, or what needs no wait."""
+        return

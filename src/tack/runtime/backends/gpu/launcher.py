@@ -12,7 +12,7 @@ from tack.codegen.c.layout import ERROR_AT, PRINT_WORDS, PRINTS_AT, Layout
 from tack.runtime import devices
 from tack.runtime.backends.base import Binary, Memory
 from tack.runtime.backends.gpu import forks
-from tack.runtime.backends.gpu.driver import DriverError
+from tack.runtime.backends.gpu.driver import DriverError, Entry, OutOfMemoryError
 
 if TYPE_CHECKING:
     from tack.runtime.backends.gpu.backend import GpuBackend
@@ -29,7 +29,12 @@ class Launcher:
         self.backend, self.layout = backend, Layout(*layout)
         self.host = devices.backend_of("cpu").load(Binary(binary.code[:host_size], host_facts))
         try:
-            self.entries = backend.driver.load(binary.code[host_size:], self.layout)
+            self.entries = backend.with_room(
+                f"load {self.layout.name}",
+                backend.driver.load,
+                binary.code[host_size:],
+                self.layout,
+            )
         except DriverError as error:
             raise DriverError(f"{backend.device} cannot load {self.layout.name}: {error}") from None
         self.loop = self.entries[self.layout.loop]
@@ -50,10 +55,16 @@ class Launcher:
             if not self.is_plain:
                 return self._launch_stages(groups, words, records)
             if groups:
-                self.loop(groups, self.layout.threads, words[8:])
+                try:
+                    self.loop(groups, self.layout.threads, words[8:])
+                except OutOfMemoryError:
+                    self._queue(self.loop, groups, self.layout.threads, words[8:])
         except DriverError as error:
             raise self.backend.failure(error) from None
         return None
+
+    def _queue(self, stage: Entry, groups: int, threads: int, parameters: bytes) -> None:
+        self.backend.with_room(f"launch {self.layout.name}", stage, groups, threads, parameters)
 
     def _launch_stages(
         self, groups: int, words: bytes, records: list[bytes] | None
@@ -68,11 +79,11 @@ class Launcher:
         addresses = [_WORD.pack(each.address) for each in (state, reports, indirect) if each]
         parameters = b"".join([*addresses, arrays, b"" if indirect else scalars])
         if layout.before:
-            self.entries[layout.before](1, 1, parameters)
+            self._queue(self.entries[layout.before], 1, 1, parameters)
         if groups:
-            self.loop(groups, layout.threads, parameters)
+            self._queue(self.loop, groups, layout.threads, parameters)
         if layout.after:
-            self.entries[layout.after](1, layout.threads, parameters)
+            self._queue(self.entries[layout.after], 1, layout.threads, parameters)
         if reports and records is not None:
             self._collect(reports, records)
         return _read(state, 0, layout.outputs) if state and layout.outputs else None

@@ -38,8 +38,8 @@ class Lease:
 class Loan:
     """Held by every view of another library's memory, which that may reuse once it has it back."""
 
-    def __init__(self, driver: Driver, owner: object) -> None:
-        when_dropped(self, driver.keep_until_idle, owner)
+    def __init__(self, driver: Driver, owner: object, nbytes: int) -> None:
+        when_dropped(self, driver.keep_until_idle, owner, nbytes)
 
 
 class Pool:
@@ -67,11 +67,16 @@ class Pool:
                     return Lease(self, address, capacity)
         with contextlib.suppress(MemoryError):
             return Lease(self, self._driver.allocate(capacity), capacity)
-        self.release()
+        self.clear()
         capacity = max(nbytes + -nbytes % 8, _SMALLEST_BLOCK)
         return Lease(self, self._driver.allocate(capacity), capacity)
 
-    def release(self, keeping: int = 0) -> None:
+    def clear(self) -> None:
+        """Give back all the memory that no array uses."""
+        self._driver.release_deferred(wait=True)
+        self._evict(keeping=0)
+
+    def _evict(self, keeping: int) -> None:
         """Give the oldest blocks back to the driver, until at most so many bytes are left."""
         with contextlib.suppress(KeyError):
             while self.idle_bytes > keeping:
@@ -82,14 +87,17 @@ class Pool:
 
     def take_back(self, address: int, capacity: int, exported: list[bool]) -> None:
         most = self._driver.total_bytes // 8
-        if exported or capacity > most:
+        if exported:
+            self._driver.free_exported(address, capacity)
+            return
+        if capacity > most:
             self._driver.free(address)
             return
         self.idle_bytes += capacity
         self._by_age[address, capacity] = True
         self._by_capacity[capacity][address] = None
         if self.idle_bytes > most:
-            self.release(most)
+            self._evict(most)
 
 
 class DeviceMemory(Memory):

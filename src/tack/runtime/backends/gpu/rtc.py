@@ -2,13 +2,96 @@
 
 from __future__ import annotations
 
+import collections
 import ctypes
 import threading
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from tack.runtime.backends.gpu.driver import DriverError
+from tack.runtime.backends.gpu.driver import Driver, DriverError
+
+_MAX_HELD_IMPORTS = 1024
+
+
+class StreamDriver(Driver):
+    """A driver on which the host does not wait when a shared array is dropped.
+
+    An import's owner is held behind an event. An export is held until the host waits anyway, since
+    any of the other library's streams may use it, and freeing memory waits for them all. Each kind
+    is held up to an eighth of the device's memory, and beyond that the host does wait.
+
+    Finalizers call it at any moment, so it takes no lock. Whoever pops an entry owns that entry.
+    """
+
+    def __init__(self, total_bytes: int) -> None:
+        self.total_bytes, self._import_bytes, self._export_bytes = total_bytes, 0, 0
+        self._imports = collections.deque[tuple[Any, int, object]]()
+        self._exports = collections.deque[tuple[int, int]]()
+
+    @abstractmethod
+    def is_idle(self) -> bool: ...
+
+    @abstractmethod
+    def record_event(self) -> Any:
+        """A new event, which follows the work that is queued so far."""
+
+    @abstractmethod
+    def has_happened(self, event: Any, *, wait: bool) -> bool: ...
+
+    @abstractmethod
+    def destroy_event(self, event: Any) -> None: ...
+
+    def keep_until_idle(self, owner: object, nbytes: int) -> None:
+        try:
+            if not self.is_idle():
+                self._imports.append((self.record_event(), nbytes, owner))
+                self._import_bytes += nbytes
+        except DriverError:
+            super().keep_until_idle(owner, nbytes)
+        self._release_imports(wait=False)
+
+    def free_exported(self, address: int, nbytes: int) -> None:
+        self._exports.append((address, nbytes))
+        self._export_bytes += nbytes
+        if self._export_bytes > self.total_bytes // 8:
+            self._free_exports()
+
+    def release_deferred(self, *, wait: bool) -> None:
+        if self._imports:
+            self._release_imports(wait=wait)
+        if wait and self._exports:
+            self._free_exports()
+
+    def _release_imports(self, *, wait: bool) -> None:
+        with suppress(IndexError):
+            while True:
+                is_full = (
+                    self._import_bytes > self.total_bytes // 8
+                    or len(self._imports) > _MAX_HELD_IMPORTS
+                )
+                event, nbytes, _ = held = self._imports.popleft()
+                is_over = False
+                try:
+                    is_over = self.has_happened(event, wait=wait or is_full)
+                except DriverError:  # A device that has failed runs no more work.
+                    is_over = True
+                finally:  # Ctrl-C during the wait must not release the owner.
+                    if not is_over:
+                        self._imports.appendleft(held)
+                if not is_over:
+                    return
+                self._import_bytes -= nbytes
+                with suppress(DriverError):
+                    self.destroy_event(event)
+
+    def _free_exports(self) -> None:
+        with suppress(IndexError):
+            while True:
+                address, nbytes = self._exports.popleft()
+                self._export_bytes -= nbytes
+                self.free(address)
 
 
 class Rtc:

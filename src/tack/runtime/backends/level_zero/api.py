@@ -1,4 +1,4 @@
-"""The loader's functions, for ctypes. All are from version 1.0 of the API."""
+"""The loader's functions, for ctypes. All but one are from version 1.0 of the API."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import functools
 import sys
 from typing import Any
 
-from tack.runtime.backends.gpu.driver import DriverError
+from tack.runtime.backends.gpu.driver import DriverError, OutOfMemoryError
 
 
 class Ze:
@@ -96,7 +96,17 @@ def loader() -> Any:
 def _check(result: int, function: Any, arguments: Any) -> None:
     if result:
         status = ERRORS.get(result, f"{result:#x}")
-        raise DriverError(f"{function.__name__} failed with {status}", status)
+        kind = OutOfMemoryError if status.startswith("OUT_OF_") else DriverError
+        raise kind(f"{function.__name__} failed with {status}", status)
+
+
+def default_context(driver: int) -> int | None:
+    """The context that SYCL also takes as its default. It came with version 1.14 of the API."""
+    if not (function := getattr(loader(), "zeDriverGetDefaultContext", None)):
+        return None
+    function.argtypes, function.restype = [ctypes.c_void_p], ctypes.c_void_p
+    context: int | None = function(driver)
+    return context
 
 
 def created(function: Any, *arguments: Any) -> int:

@@ -17,11 +17,11 @@ import numpy as np
 import numpy.typing as npt
 
 from tack.codegen.c.layout import Layout
-from tack.runtime.backends.gpu.driver import Driver, DriverError, Entry
+from tack.runtime.backends.gpu.driver import Driver, DriverError, Entry, OutOfMemoryError
 from tack.runtime.backends.gpu.forks import when_dropped
 from tack.runtime.backends.gpu.lock import DriverLock
 from tack.runtime.backends.level_zero import discovery, structures
-from tack.runtime.backends.level_zero.api import Ze, created, loader
+from tack.runtime.backends.level_zero.api import Ze, created, default_context, loader
 
 _ALIGNMENT = 64
 _FOREVER = 2**64 - 1
@@ -33,6 +33,8 @@ class LevelZeroDriver(Driver):
     def __init__(self, gpu: discovery.Gpu, context: int | None) -> None:
         ze, s = loader(), structures
         self.ze, self.gpu, self.total_bytes, self._lock = ze, gpu, gpu.nbytes, DriverLock()
+        # DLPack names no context, so dpctl and PyTorch share only the default context's memory.
+        context = context or default_context(gpu.driver)
         self.context = context or created(ze.zeContextCreate, gpu.driver, s.context_desc())
         queue = s.command_queue_desc(
             ordinal=gpu.compute_group, mode=Ze.COMMAND_QUEUE_MODE_ASYNCHRONOUS
@@ -52,14 +54,14 @@ class LevelZeroDriver(Driver):
             with self._lock:  # Memory that waits to be freed is freed first.
                 return created(self.ze.zeMemAllocDevice, self.context, *wanted)
         except DriverError as error:
-            if error.status in ("OUT_OF_DEVICE_MEMORY", "OUT_OF_HOST_MEMORY", "UNSUPPORTED_SIZE"):
+            if isinstance(error, OutOfMemoryError) or error.status == "UNSUPPORTED_SIZE":
                 raise MemoryError from None
             raise
 
     def free(self, address: int) -> None:
         self._once_idle(lambda: self.ze.zeMemFree(self.context, address))
 
-    def keep_until_idle(self, owner: object) -> None:
+    def keep_until_idle(self, owner: object, nbytes: int) -> None:
         self._once_idle(lambda: owner)
 
     def _once_idle(self, release: Callable[[], object]) -> None:
@@ -115,7 +117,7 @@ class LevelZeroDriver(Driver):
 
     def load(self, code: bytes, layout: Layout) -> dict[str, Entry]:
         module, kernels = self._build(code), list[int]()
-        launches = _Launches(self.ze, self._list, self._lock, layout.pointers)
+        launches = _Launches(self.ze, self._list, self._lock, self._wait, layout.pointers)
         when_dropped(launches, self._once_idle, lambda: self._unload(module, kernels))
         for name, threads in layout.entries.items():
             wanted = structures.kernel_desc(pKernelName=name.encode())
@@ -137,7 +139,7 @@ class LevelZeroDriver(Driver):
         try:
             ze.zeModuleCreate(self.context, self.gpu.handle, *map(byref, (wanted, module, log)))
         except DriverError as error:
-            raise DriverError(f"{error}\n{self._text_of(log)}".strip(), error.status) from None
+            raise type(error)(f"{error}\n{self._text_of(log)}".strip(), error.status) from None
         finally:
             if log:
                 ze.zeModuleBuildLogDestroy(log)
@@ -164,6 +166,7 @@ class _Launches:
     ze: Any
     command_list: int
     lock: DriverLock
+    wait: Callable[[], None]
     pointers: int
 
     def queue(self, kernel: int, groups: int, threads: int, parameters: bytes) -> None:
@@ -174,4 +177,14 @@ class _Launches:
             for place, value in enumerate(filter(None, [*addresses, scalars])):
                 ze.zeKernelSetArgumentValue(kernel, place, len(value), value)
             ze.zeCommandListAppendLaunchKernel(self.command_list, kernel, count, *_NO_EVENTS)
-            ze.zeCommandListAppendBarrier(self.command_list, *_NO_EVENTS)
+            try:
+                ze.zeCommandListAppendBarrier(self.command_list, *_NO_EVENTS)
+            except OutOfMemoryError:
+                self._wait_instead()
+
+    def _wait_instead(self) -> None:
+        """The kernel is queued, so it must be neither overtaken nor queued again."""
+        try:
+            self.wait()
+        except OutOfMemoryError as error:
+            raise DriverError(str(error), error.status, "The device ran out of memory") from None

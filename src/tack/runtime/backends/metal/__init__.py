@@ -19,6 +19,7 @@ from tack.lang.types import SCALAR_TYPES, f64
 from tack.runtime.backends.base import Compiler, Memory
 from tack.runtime.backends.gpu.backend import GpuBackend
 from tack.runtime.backends.gpu.compiler import GpuCompiler, Limits
+from tack.runtime.backends.gpu.driver import DriverError
 from tack.runtime.backends.gpu.memory import DeviceMemory, Loan
 from tack.runtime.backends.metal.driver import MetalDriver
 
@@ -64,17 +65,24 @@ class MetalBackend(GpuBackend):
             return self.allocate(0)  # Even an empty array must be in some buffer.
         with self.explaining():
             claim = self.driver.wrap(address, nbytes)
-        return DeviceMemory(self, address, nbytes, Loan(self.driver, claim))
+        return DeviceMemory(self, address, nbytes, Loan(self.driver, claim, nbytes))
 
     def borrow(self, handle: int, offset: int, nbytes: int, owner: object) -> DeviceMemory:
         if not nbytes:
             return self.allocate(0)
         claim = self.driver.take(handle, offset + nbytes)
-        return DeviceMemory(self, claim.start + offset, nbytes, Loan(self.driver, (claim, owner)))
+        loan = Loan(self.driver, (claim, owner), nbytes)
+        return DeviceMemory(self, claim.start + offset, nbytes, loan)
 
     def lend(self, memory: Memory) -> tuple[int, int]:
         address, _ = super().lend(memory)
         return self.driver.handle_of(address) if address else (0, 0)
+
+    def failure(self, error: DriverError) -> DriverError:
+        """Metal finds that it is out of memory only as the work runs, when it cannot be retried."""
+        if error.status == "OutOfMemory":
+            self.pool.clear()
+        return super().failure(error)
 
 
 @functools.cache

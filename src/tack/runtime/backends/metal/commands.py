@@ -17,6 +17,21 @@ from tack.runtime.backends.gpu.driver import DriverError
 
 MAX_IN_A_BATCH = 64
 
+CAUSES = {
+    "Timeout": (
+        "The watchdog of macOS stopped work that held the GPU too long: give each launch less work"
+    ),
+    "OutOfMemory": (
+        "The GPU ran out of memory, so that work was lost and Tack has emptied its pool: drop some "
+        "arrays, or close other programs that use the GPU"
+    ),
+    "StackOverflow": (
+        "A thread's stack is small on Metal, and holds the kernel's scratch: use less of "
+        "tack.local_array, or pass an array to work in"
+    ),
+}
+"""For the failures that are no bad index, by their names in `MTLCommandBufferError`."""
+
 
 @dataclass
 class _Batch:
@@ -82,9 +97,15 @@ class Commands:
             if wait:
                 native.waitUntilCompleted()
             if (status := native.status()) == self._metal.MTLCommandBufferStatusError:
-                failure = failure or DriverError(str(native.error()))
+                failure = failure or self._failure_of(native.error())
             elif status != self._metal.MTLCommandBufferStatusCompleted:
                 break
             self._submitted.popleft()
         if failure:
             raise failure
+
+    def _failure_of(self, error: Any) -> DriverError:
+        names = {getattr(self._metal, f"MTLCommandBufferError{name}"): name for name in CAUSES}
+        # The watchdog that keeps the display responsive has no code of its own.
+        name = "Timeout" if "ImpactingInteractivity" in str(error) else names.get(error.code(), "")
+        return DriverError(str(error), name, CAUSES.get(name, ""))

@@ -19,7 +19,7 @@ from tack.runtime.backends.gpu.driver import Driver, DriverError, Entry
 from tack.runtime.backends.gpu.forks import inherited, when_dropped
 from tack.runtime.backends.gpu.lock import DriverLock
 from tack.runtime.backends.metal.buffers import Buffer, Buffers
-from tack.runtime.backends.metal.commands import Commands
+from tack.runtime.backends.metal.commands import CAUSES, Commands
 
 _MAX_INLINE_BYTES = 4096
 """What `setBytes` takes."""
@@ -104,7 +104,7 @@ class MetalDriver(Driver):
 
     # Other libraries' memory
 
-    def keep_until_idle(self, owner: object) -> None:
+    def keep_until_idle(self, owner: object, nbytes: int) -> None:
         def wait(_: object = owner) -> None:
             try:
                 with self.objc.autorelease_pool():
@@ -155,6 +155,8 @@ class MetalDriver(Driver):
         with self.objc.autorelease_pool():
             options = self.metal.MTLCompileOptions.new()
             options.setFastMathEnabled_(False)
+            # The default follows the SDK that Python itself was linked with.
+            options.setLanguageVersion_(self.metal.MTLLanguageVersion3_0)
             library = _made(
                 *self.gpu.newLibraryWithSource_options_error_(code.decode(), options, None)
             )
@@ -198,5 +200,7 @@ class MetalDriver(Driver):
 
 def _made(result: Any, error: Any) -> Any:
     if result is None:
-        raise DriverError(str(error))
+        # Metal neither documents nor reports the stack's size, so only its compiler can refuse.
+        cause = f". {CAUSES['StackOverflow']}" if "stack space" in str(error) else ""
+        raise DriverError(f"{error}{cause}")
     return result
