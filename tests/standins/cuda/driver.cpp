@@ -581,7 +581,7 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
         ENTRY(cuStreamWaitEvent), ENTRY(cuEventCreate), ENTRY(cuEventDestroy), ENTRY(cuEventRecord),
         ENTRY(cuEventSynchronize), ENTRY(cuEventElapsedTime), ENTRY(cuModuleLoadData),
         ENTRY(cuModuleUnload), ENTRY(cuModuleGetFunction), ENTRY(cuLaunchKernel),
-        ENTRY(cuStreamQuery), ENTRY(cuEventQuery), ENTRY(cuMemsetD32Async),
+        ENTRY(cuStreamQuery), ENTRY(cuEventQuery), ENTRY(cuMemsetD32Async), ENTRY(cuGetProcAddress),
     };
     // From CUDA 13 these two names mean functions that take a context.
     const bool has_changed = version >= 13000 && (!strcmp(name, "cuCtxSynchronize") ||
