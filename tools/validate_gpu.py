@@ -36,6 +36,7 @@ class Part(NamedTuple):
 PARTS = {
     "kernels": Part("examples/validate_all.py --arch {arch}", "--small"),
     "conformance": Part(f"{PYTEST} tests/conformance", "-k test_sums"),
+    "algorithms": Part(f"{PYTEST} tests/hardware/test_waiting_groups.py", "-k 2097151-u1"),
     "meshes": Part(f"{PYTEST} tests/hardware/test_against_cpu.py", "-k grid-magnitude"),
     "sharing": Part(f"{PYTEST} tests/hardware/test_frameworks.py", ""),
     "benchmarks": Part("-m benchmarks.gpu --device {arch}", "--small --rounds 1 saxpy"),

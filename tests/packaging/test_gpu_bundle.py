@@ -44,4 +44,4 @@ def test_every_part_runs(validate, tmp_path):
     record = (tmp_path / "record.md").read_text("utf-8")
     assert record.startswith("# Rehearsal, which says nothing of any GPU")
     assert all(f"- {fact}: " in record for fact in ("Commit", "Device", "Packages"))
-    assert record.count(": passed in ") == 7
+    assert record.count(": passed in ") == 8

@@ -37,7 +37,7 @@ _RUN = constant(4)
 
 def scan_in_one_pass(values: Array, out: Array, inclusive: bool) -> Array:
     """Scan into `out`, and give an array that holds the total. No sum may pass `MAX_SUM`."""
-    turns = turns_for(len(values), 16)
+    turns = turns_for(len(values), 16 if out.dtype.itemsize <= 4 else 8)
     words = zeros(2 + ceil_div(len(values), THREADS * len(turns)), i64, device=values.device)
     _scan_tiles(None if values is out else values, out, inclusive, turns, words)
     return words[:1]  # type: ignore[no-any-return]

@@ -40,7 +40,9 @@ from tack.lang.types import DTypeLike, ScalarType, i64, u8, u16
 from tack.math import popcount, trailing_zeros
 from tack.notices import is_called_by_user
 
-_CODES = constant(max(SHAPES) + 1)
+_CODES = constant(max(SHAPES) // 16 * 16 + 16)
+"""Room for every type code. What follows so many bytes is aligned for wide loads."""
+
 _USED = constant(2)
 """The class of a point that some cell has."""
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tack.lang.types import f64
@@ -61,12 +61,10 @@ class GpuBackend(Backend):
         return Launcher(self, binary).launch
 
     def allocate(self, nbytes: int) -> DeviceMemory:
-        with self.explaining():
-            self.driver.release_deferred(wait=False)
-            try:
-                lease = self.pool.lease(nbytes)
-            except MemoryError:
-                raise MemoryError(f"no room on {self.device} for {nbytes:,} bytes") from None
+        try:
+            lease = self.call(self.pool.lease, nbytes)
+        except MemoryError:
+            raise MemoryError(f"no room on {self.device} for {nbytes:,} bytes") from None
         return DeviceMemory(self, lease.address, nbytes, lease)
 
     def release_memory(self) -> None:
@@ -75,16 +73,15 @@ class GpuBackend(Backend):
 
     def synchronize(self) -> None:
         if self.name not in forks.inherited:
-            with self.waiting():
-                self.driver.synchronize()
+            self.call(self.driver.synchronize)
+            self.note_idle()
 
     # Other libraries' memory
 
     def adopt(self, address: int, nbytes: int) -> DeviceMemory:
         """It is checked, since a kernel that met a wrong address could end all use of the GPU."""
         for end in (address, address + nbytes - 1) if nbytes else ():
-            with self.explaining():
-                index = self.driver.device_at(end)
+            index = self.call(self.driver.device_at, end)
             if index != self.device.index:
                 where = f"in no {self.name} device's memory" if index is None else "on {}:{}"
                 raise ValueError(
@@ -105,8 +102,7 @@ class GpuBackend(Backend):
         return memory.address if memory.nbytes else 0, 0
 
     def precede(self, stream: int) -> None:
-        with self.explaining():
-            self.driver.precede(stream)
+        self.call(self.driver.precede, stream)
 
     # Errors
 
@@ -123,20 +119,16 @@ class GpuBackend(Backend):
                 "A kernel needs memory for its code and its threads' scratch: drop some arrays"
             ) from None
 
-    @contextmanager
-    def waiting(self) -> Iterator[None]:
-        """Around a call that waits for the queue."""
-        with self.explaining():
-            yield
+    def note_idle(self) -> None:
+        """After a call that has waited for the queue."""
         self.queued = {}
         self.driver.release_deferred(wait=True)
 
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def call(self, function: Callable[..., _T], *arguments: Any) -> _T:
         """A kernel's fault comes to light in some later call, which must say whose it could be."""
         forks.refuse_if_inherited(self.name)
         try:
-            yield
+            return function(*arguments)
         except DriverError as error:
             raise self.failure(error) from None
 

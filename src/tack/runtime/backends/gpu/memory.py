@@ -7,6 +7,9 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import os
+import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,14 +28,19 @@ _SMALLEST_BLOCK = 512
 class Lease:
     """The right to a block, held by every view of it."""
 
+    __slots__ = ("_capacity", "_is_exported", "_pool", "address")
+
     def __init__(self, pool: Pool, address: int, capacity: int) -> None:
-        self.address = address
-        self._exported: list[bool] = []
-        when_dropped(self, pool.take_back, address, capacity, self._exported)
+        self._pool, self.address, self._capacity, self._is_exported = pool, address, capacity, False
+
+    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        # This is `when_dropped`, written out because every temporary array pays for it.
+        if not is_exiting() and os.getpid() == self._pool.process:
+            self._pool.take_back(self.address, self._capacity, self._is_exported)
 
     def export(self) -> None:
         """Another library may queue work on the block elsewhere, so it is never recycled."""
-        self._exported[:] = [True]
+        self._is_exported = True
 
 
 class Loan:
@@ -50,14 +58,16 @@ class Pool:
 
     Attributes:
         idle_bytes: The size of all the blocks that it keeps.
+        process: The one that may call the driver, which a forked child may not.
     """
 
     def __init__(self, driver: Driver) -> None:
-        self._driver, self.idle_bytes = driver, 0
+        self._driver, self.idle_bytes, self.process = driver, 0, os.getpid()
         self._by_age = collections.OrderedDict[tuple[int, int], bool]()
         self._by_capacity = collections.defaultdict[int, dict[int, None]](dict)
 
     def lease(self, nbytes: int) -> Lease:
+        self._driver.release_deferred(wait=False)
         capacity = rounded_capacity(max(nbytes, _SMALLEST_BLOCK))
         with contextlib.suppress(KeyError):
             while True:
@@ -85,9 +95,9 @@ class Pool:
                 self.idle_bytes -= capacity
                 self._driver.free(address)
 
-    def take_back(self, address: int, capacity: int, exported: list[bool]) -> None:
+    def take_back(self, address: int, capacity: int, is_exported: bool) -> None:
         most = self._driver.total_bytes // 8
-        if exported:
+        if is_exported:
             self._driver.free_exported(address, capacity)
             return
         if capacity > most:
@@ -111,13 +121,12 @@ class DeviceMemory(Memory):
 
     def read(self, out: npt.NDArray[np.uint8]) -> None:
         if self.nbytes:
-            with self.backend.waiting():
-                self.backend.driver.read(self.address, out)
+            self.backend.call(self.backend.driver.read, self.address, out)
+            self.backend.note_idle()
 
     def write(self, values: npt.NDArray[np.uint8]) -> None:
         if self.nbytes:
-            with self.backend.explaining():
-                self.backend.driver.write(self.address, values)
+            self.backend.call(self.backend.driver.write, self.address, values)
 
     def copy_from(self, other: Memory) -> None:
         if abs(other.address - self.address) < self.nbytes:
@@ -125,5 +134,4 @@ class DeviceMemory(Memory):
             between.copy_from(other)
             other = between
         if self.nbytes:
-            with self.backend.explaining():
-                self.backend.driver.copy(self.address, other.address, self.nbytes)
+            self.backend.call(self.backend.driver.copy, self.address, other.address, self.nbytes)

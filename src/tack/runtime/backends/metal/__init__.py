@@ -63,8 +63,7 @@ class MetalBackend(GpuBackend):
         """An address is the host's, whose memory the GPU can use in place."""
         if not nbytes:
             return self.allocate(0)  # Even an empty array must be in some buffer.
-        with self.explaining():
-            claim = self.driver.wrap(address, nbytes)
+        claim = self.call(self.driver.wrap, address, nbytes)
         return DeviceMemory(self, address, nbytes, Loan(self.driver, claim, nbytes))
 
     def borrow(self, handle: int, offset: int, nbytes: int, owner: object) -> DeviceMemory:
