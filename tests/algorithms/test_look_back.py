@@ -26,7 +26,7 @@ def sum_before(words, tile, out):
 
 @pytest.mark.backends("cuda", "hip")
 def test_a_scan_s_tile_sums_back_to_the_nearest_that_knows(backend):
-    counts, out = np.random.default_rng(0).integers(-(2**40), 2**40, 600), tack.empty(256, "i8")
+    counts, out = np.random.default_rng(0).integers(-(2**40), 2**40, 600), tack.empty(256, tack.i64)
     for knowing in 0, 87, 88, 343, 344, 599:
         sum_before(tack.array(np.r_[0, 0, statuses(counts, knowing)]), 600, out)
         assert (out.numpy() == counts.sum()).all()
@@ -40,8 +40,8 @@ def starts(earlier, tile, out):
 
 @pytest.mark.backends("cuda", "hip")
 def test_a_sort_s_tile_does_so_for_each_digit(backend):
-    counts, out = np.random.default_rng(0).integers(4096, size=(9, 256)), tack.empty(256, "i4")
-    earlier = _LookingBack(10 * 4096, tack.zeros((1, 256), "i4"), 10)
+    counts, out = np.random.default_rng(0).integers(4096, size=(9, 256)), tack.empty(256, tack.i32)
+    earlier = _LookingBack(10 * 4096, tack.zeros((1, 256), tack.i32), 10)
     for knowing in 0, 4, 8:
         earlier.words[:9] = statuses(counts, knowing)
         starts(earlier, 9, out)
@@ -58,7 +58,7 @@ def in_groups(x, before, total, peers):
 @pytest.mark.parametrize("size", [32, 96])
 def test_subgroups_give_the_same_with_and_without_hardware(size):
     x = np.random.default_rng(size).integers(-(2**40), 2**40, (2, size))
-    before, total, peers = (tack.empty(x.size, type) for type in ("i8", "i8", "u4"))
+    before, total, peers = (tack.empty(x.size, type) for type in (tack.i64, tack.i64, tack.u32))
     tack.kernel(workgroup_size=size)(in_groups)(tack.array(x.ravel()), before, total, peers)
     assert (before.numpy() == (x.cumsum(axis=1) - x).ravel()).all()
     assert (total.numpy() == x.sum(axis=1).repeat(size)).all()
