@@ -21,7 +21,7 @@ def statuses(counts, knowing):
 @tack.kernel
 def sum_before(words, tile, out):
     for i in range(len(out)):
-        out[i] = _sum_before(words, tile)
+        out[i] = _sum_before(words, 2, tile)
 
 
 @pytest.mark.backends("cuda", "hip")

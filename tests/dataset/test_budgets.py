@@ -7,7 +7,7 @@ import tack
 import tack.dataset as td
 from tests.dataset import meshes
 
-pytestmark = pytest.mark.backends("cpu-auto", "opencl")
+pytestmark = pytest.mark.backends("cpu-auto", "opencl", "cuda")
 
 LEVELS = [157.0, 100.0, 120.0, 200.0, 220.0]
 

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from tack.algorithms import inputs
-from tack.algorithms.look_back import MAX_SUM, scan_in_one_pass
+from tack.algorithms.look_back import MAX_SUM, OnePassScan
 from tack.algorithms.tiles import (
     ITEMS_PER_THREAD,
     THREADS,
@@ -105,7 +105,9 @@ def scan_counts(values: AnyArray, out: Array, *, inclusive: bool) -> Array:
     """`scan_into` for integers whose sums stay under `MAX_SUM`. The result ends with the total."""
     # A computed array's index check could stop a workgroup that others are waiting for.
     if isinstance(values, Array) and backend_of(values.device).guarantees_progress:
-        return scan_in_one_pass(values, out, inclusive)
+        scan = OnePassScan(1, len(values), out)
+        scan.words.fill(0)
+        return scan.run(values, inclusive=inclusive)
     return scan_into(values, out, i64, inclusive=inclusive)
 
 
@@ -156,7 +158,7 @@ def _scan_chunks(values: AnyArray, chunk: int, ends: Array, out: Array, inclusiv
 @func
 def _run_of_thread(values: AnyArray, type: ScalarType) -> tuple[int, Any]:
     first = (group_id() * THREADS + thread_id()) * ITEMS_PER_THREAD
-    return first, type(load_run(values, first, ITEMS_PER_THREAD))
+    return first, type(load_run(values, first, ITEMS_PER_THREAD, len(values)))
 
 
 @kernel
@@ -184,7 +186,7 @@ def _scan_tiles(values: AnyArray, ends: Array, out: Array, inclusive: bool) -> N
         stop = min((group_id() + 1) * TILE, len(values))
         is_last = [inclusive and first + j + 1 == stop for j in range(ITEMS_PER_THREAD)]
         is_over = (within <= whole) & (start + within > end) & type.is_float
-        store_run(out, first, select(is_last | is_over, end, start + within))
+        store_run(out, first, select(is_last | is_over, end, start + within), stop)
 
 
 @func

@@ -11,13 +11,14 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, TypeAlias
 
-from tack.algorithms.scan import scan_counts
-from tack.algorithms.tiles import ceil_div
+from tack.algorithms.look_back import OnePassScan, padded
+from tack.algorithms.tiles import ITEMS_PER_THREAD, THREADS, TILE, ceil_div, takes_tiles
 from tack.arrays.array import Array
 from tack.arrays.creation import empty
 from tack.arrays.inputs import DeviceLike, checked_size
 from tack.lang.decorators import func
-from tack.lang.intrinsics import Storage, local_array, require
+from tack.lang.intrinsics import Storage, group_id, local_array, require, thread_id
+from tack.lang.subgroups import block_scan
 from tack.lang.types import DTypeLike, i64
 from tack.runtime.arguments import device_of
 from tack.runtime.devices import backend_of
@@ -115,36 +116,47 @@ class ScatterPlan:
     Args:
         sizes: The number of items in each range.
         weight: About how many elements an item reads, if it is more than a cell's few.
+        by_item: Whether each item is a chunk, so that `start_of` can tell any item's place.
+
+    Attributes:
+        ends: For each stream and chunk, its count, and after `totals` where it ends.
     """
 
     def __init__(
-        self, sizes: Sequence[int], streams: int, device: DeviceLike, *, weight: int = 1
+        self,
+        sizes: Sequence[int],
+        streams: int,
+        device: DeviceLike,
+        *,
+        weight: int = 1,
+        by_item: bool = False,
     ) -> None:
-        self._is_wide = backend_of(device).prefers_workgroups
+        backend = backend_of(device)
         # A CPU's thread does best with a long chunk, and a GPU's threads side by side.
-        shortest, most = (1, 2**21) if self._is_wide else (256, 2**10)
-        self._ranges = [(size, max(shortest // weight, ceil_div(size, most), 1)) for size in sizes]
+        shortest, most = (1, 2**18) if backend.prefers_workgroups else (256 // weight, 2**10)
+        most = 2**21 if backend.guarantees_progress else most
+        self._ranges = [(n, 1 if by_item else max(shortest, ceil_div(n, most), 1)) for n in sizes]
         chunks = (ceil_div(size, chunk) for size, chunk in self._ranges)
-        *self._first_chunks, count = itertools.accumulate(chunks, initial=0)
-        self._starts = empty((streams, count + 1), i64, device=device)
+        *self._first_chunks, self._chunks = itertools.accumulate(chunks, initial=0)
+        self.ends = empty((streams, padded(self._chunks)), i64, device=device)
+        self._one_pass = None
+        if backend.guarantees_progress:
+            self._one_pass = OnePassScan(streams, self._chunks, self.ends.reshape(-1))
 
     def count(self, index: int, emit: Emitter, *args: Any) -> None:
         if self._ranges[index][0]:
-            _kernel_for(emit, _count)(
-                *self._arguments(index), emit, (None,) * len(self._starts), args
-            )
+            outputs, words = (None,) * len(self.ends), self._one_pass and self._one_pass.words
+            _kernel_for(emit, _count)(*self._arguments(index), emit, outputs, args, words)
 
     def totals(self) -> list[int]:
         """The size of each stream."""
-        starts = self._starts
-        if starts.shape[1] == 1:
-            return [0] * len(starts)
-        totals = empty(len(starts), i64, device=starts.device)
-        if self._is_wide:
-            scan_counts(flat := starts.reshape(-1), flat, inclusive=False)
-            _sum_streams(starts, totals)
+        if not self._chunks:
+            return [0] * len(self.ends)
+        if self._one_pass:
+            totals = self._one_pass.run(inclusive=True)
         else:
-            _scan(starts, totals)
+            totals = empty(len(self.ends), i64, device=self.ends.device)
+            (_scan_in_workgroups if takes_tiles(totals) else _scan)(self.ends, self._chunks, totals)
         return totals.numpy().tolist()  # type: ignore[no-any-return]
 
     def write(self, index: int, emit: Emitter, outputs: Sequence[Array | None], *args: Any) -> None:
@@ -153,7 +165,13 @@ class ScatterPlan:
             _kernel_for(emit, _write)(*self._arguments(index), emit, tuple(outputs), args)
 
     def _arguments(self, index: int) -> tuple[int, int, int, Array]:
-        return *self._ranges[index], self._first_chunks[index], self._starts
+        return *self._ranges[index], self._first_chunks[index], self.ends
+
+
+@func
+def start_of(ends: Array, stream: int, chunk: int) -> int:
+    """Where a chunk's values start in a stream, from a plan's `ends`."""
+    return ends[stream, chunk - 1] if chunk else i64(0)  # type: ignore[no-any-return]
 
 
 def _kernel_for(emit: Emitter, loop: Any) -> Kernel[None]:
@@ -185,21 +203,25 @@ def _count(
     emit: Emitter,
     outputs: Sequence[Array | None],
     args: Any,
+    words: Array | None,
 ) -> None:
-    for c in range(ceil_div(size, chunk)):
+    """It also clears the scan's `words`, which spares a launch."""
+    chunks = ceil_div(size, chunk)
+    for c in range(chunks):
         cursors = local_array(i64, len(outputs))
         _visit(range(c * chunk, min((c + 1) * chunk, size)), emit, outputs, cursors, args)
         for k, _ in enumerate(outputs):
             counts[k, first + c] = cursors[k]
-            if first + c + 2 == counts.shape[1]:
-                counts[k, first + c + 1] = 0
+        if words is not None:
+            while c < len(words):
+                words[c], c = 0, c + chunks
 
 
 def _write(
     size: int,
     chunk: int,
     first: int,
-    starts: Array,
+    ends: Array,
     emit: Emitter,
     outputs: Sequence[Array | None],
     args: Any,
@@ -207,24 +229,35 @@ def _write(
     for c in range(ceil_div(size, chunk)):
         cursors, has_output = local_array(i64, len(outputs)), False
         for k, _ in enumerate(outputs):
-            cursors[k] = starts[k, first + c] - starts[k, 0]
-            has_output |= starts[k, first + c + 1] > starts[k, first + c]
+            cursors[k] = start_of(ends, k, first + c)
+            has_output |= ends[k, first + c] > cursors[k]
         if has_output:
             _visit(range(c * chunk, min((c + 1) * chunk, size)), emit, outputs, cursors, args)
 
 
 @kernel(lanes=1)
-def _scan(counts: Array, totals: Array) -> None:
-    """An exclusive scan of each stream's counts, which end with a zero."""
+def _scan(counts: Array, chunks: int, totals: Array) -> None:
     for k in range(len(counts)):
         total = i64(0)
-        for c in range(counts.shape[1]):
-            counts[k, c], total = total, total + counts[k, c]
+        for c in range(chunks):
+            counts[k, c] = total = total + counts[k, c]
         totals[k] = total
 
 
 @kernel
-def _sum_streams(starts: Array, totals: Array) -> None:
-    """One scan has run through all the streams, so each starts where the one before it ended."""
-    for k in range(len(starts)):
-        totals[k] = starts[k, starts.shape[1] - 1] - starts[k, 0]
+def _scan_in_workgroups(counts: Array, chunks: int, totals: Array) -> None:
+    """As `_scan`, with a workgroup that takes a stream's tiles in turn."""
+    for _ in range(len(counts) * THREADS):
+        k, total = group_id(), i64(0)
+        for tile in range(0, chunks, TILE):
+            first = tile + thread_id() * ITEMS_PER_THREAD
+            run, own = range(first, min(first + ITEMS_PER_THREAD, chunks)), i64(0)
+            for c in run:
+                own += counts[k, c]
+            end, in_tile = block_scan(own)
+            for c in run:
+                end += counts[k, c]
+                counts[k, c] = total + end
+            total += in_tile
+        if thread_id() == 0:
+            totals[k] = total

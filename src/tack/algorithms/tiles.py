@@ -50,21 +50,21 @@ def item_of_thread(turn: int) -> tuple[int, int]:
 
 
 @func
-def load_run(values: Any, first: int, count: int) -> Any:
-    """So many neighbours, a constant, as a vector. They take few loads, and are 0 past the end."""
-    if first + count <= len(values):
+def load_run(values: Any, first: int, count: int, stop: int) -> Any:
+    """So many neighbours, a constant, as a vector. They take few loads, and are 0 from `stop`."""
+    if first + count <= stop:
         return [values[first + j] for j in range(count)]
-    return [values[first + j] if first + j < len(values) else 0 for j in range(count)]
+    return [values[first + j] if first + j < stop else 0 for j in range(count)]
 
 
 @func
-def store_run(out: Any, first: int, run: Any) -> None:
-    if first + len(run) <= len(out):
+def store_run(out: Any, first: int, run: Any, stop: int) -> None:
+    if first + len(run) <= stop:
         for j, value in enumerate(tuple(run)):
             out[first + j] = value
     else:
         for j, value in enumerate(tuple(run)):
-            if first + j < len(out):
+            if first + j < stop:
                 out[first + j] = value
 
 

@@ -28,9 +28,7 @@ from tack import (
     select,
     vec3,
 )
-from tack.algorithms.ids import id_type
-from tack.algorithms.scan import scan_counts
-from tack.algorithms.streams import ScatterPlan, Stream, reserve
+from tack.algorithms.streams import ScatterPlan, Stream, reserve, start_of
 from tack.algorithms.tiles import ceil_div, takes_tiles
 from tack.arrays import UniformCoordinates
 from tack.arrays.array import as_bytes
@@ -73,24 +71,21 @@ def cut_grid(
     voxels = grid.variant(device, is_aligned=True, is_mirrored=False)
     tables = None if mesh.is_rectilinear else ShapeTables(replace(mesh, topology=voxels))
     rows = len(levels.given) * grid.point_dims[1] * grid.point_dims[2]
-    numbers = id_type(3 * len(levels.given) * grid.num_points)
-    firsts, table = empty((rows, 3, signs.segments), numbers, device=device), _table_on(device)
-    plan = ScatterPlan([rows * signs.segments], 4, device, weight=signs.span // 8 + 1)
-    plan.count(0, _count_segment, signs, table, tables, firsts)
-    scan_counts(flat := firsts.reshape(-1), flat, inclusive=False)
-    num_points, num_triangles, concave, orientation = plan.totals()
+    plan, table = ScatterPlan([rows * signs.segments], 6, device, by_item=True), _table_on(device)
+    plan.count(0, _count_segment, signs, table, tables)
+    *crossings, num_triangles, concave, orientation = plan.totals()
     if concave:
         return None
 
     surface = GridSurface.sized(
-        mesh, levels, num_points, num_triangles, ids, with_parents or missing > 0
+        mesh, levels, sum(crossings), num_triangles, ids, with_parents or missing > 0
     )
-    plan.write(0, _list_edges, [None] * 4, signs, firsts, surface)
+    plan.write(0, _list_edges, [None] * 6, signs, plan.ends, surface)
     _interpolate(signs, values, levels, mesh.nodes, surface)
     # A grid's cells all turn the same way, but for a few that are collapsed or tangled.
     is_mirrored = orientation < 0 if orientation else grid.is_mirrored
-    plan.write(0, _write_triangles, [None] * 4, signs, firsts, table, is_mirrored, surface)
-    del signs, words, firsts, flat
+    plan.write(0, _write_triangles, [None] * 6, signs, plan.ends, table, is_mirrored, surface)
+    del signs, words, plan
     return (
         surface.cleaned(ties, grid.cell_points, values if missing else None)
         if ties or missing
@@ -129,6 +124,12 @@ class _Signs:
     def starts(self, place: int) -> range:
         """Where along x each word of a row's segment starts."""
         return range(place * self.span, min((place + 1) * self.span, self.dims[0]), _CELLS)
+
+    @func
+    def first_point(self, ends: Array, row: int, place: int, axis: int) -> int:
+        """The number of a segment's first crossing along an axis. A row's come axis by axis."""
+        passed = (self.segments if a < axis else place if a == axis else 0 for a in range(3))
+        return sum(start_of(ends, a, row * self.segments + n) for a, n in enumerate(passed))
 
     @func
     def bits(self, level: int, first: int) -> Any:
@@ -210,12 +211,11 @@ def _count_segment(
     signs: _Signs,
     table: Array,
     tables: ShapeTables | None,
-    counts: Array,
     *streams: Stream,
 ) -> None:
-    """The last streams count the cells with a concave face, and add up cells' orientations."""
-    points, triangles, concave, orientation = streams
-    (_, ny, nz), (row, segment, level, j, k) = signs.dims, signs.locate(item)
+    """The first streams count each axis's crossed edges. The last adds up cells' orientations."""
+    _, _, _, triangles, concave, orientation = streams
+    (_, ny, nz), (_, segment, level, j, k) = signs.dims, signs.locate(item)
     crossings, is_first = vec3(i64(0)), True
     for i in signs.starts(segment):
         rows = signs.around(level, i, j, k)
@@ -230,19 +230,16 @@ def _count_segment(
                 reserve(orientation, tables.orientation(c) if is_first else 0)
                 is_first = False
             cells &= cells - 1
-    for axis in range(3):
-        counts[row, axis, segment] = crossings[axis]
-    reserve(points, crossings.sum())
+    for axis in 0, 1, 2:
+        reserve(streams[axis], crossings[axis])
 
 
 @func
-def _list_edges(
-    item: int, signs: _Signs, firsts: Array, out: GridSurface, *streams: Stream
-) -> None:
+def _list_edges(item: int, signs: _Signs, ends: Array, out: GridSurface, *streams: Stream) -> None:
     """The positions get the indices of each edge's first end, for `_interpolate`."""
     row, segment, level, j, k = signs.locate(item)
     origin = j * signs.strides[1] + k * signs.strides[2]
-    cursors = [i64(firsts[row, axis, segment]) for axis in range(3)]
+    cursors = [signs.first_point(ends, row, segment, axis) for axis in range(3)]
     for i in signs.starts(segment):
         rows = signs.around(level, i, j, k)
         for axis, stride in enumerate(signs.strides):
@@ -280,7 +277,7 @@ def _interpolate(
 def _write_triangles(
     item: int,
     signs: _Signs,
-    firsts: Array,
+    ends: Array,
     table: Array,
     is_mirrored: bool,
     out: GridSurface,
@@ -291,7 +288,9 @@ def _write_triangles(
         return
     on_edge, ids = local_array(out.triangles.dtype.scalar, len(_EDGES)), out.triangles.dtype.scalar
     # For each of a voxel's edges, the number of the first crossing on such edges in this word.
-    upcoming: Any = [ids(firsts[row + y + ny * z, axis, segment]) for _, y, z, axis in _EDGES]
+    upcoming: Any = [
+        ids(signs.first_point(ends, row + y + ny * z, segment, axis)) for _, y, z, axis in _EDGES
+    ]
     for i in signs.starts(segment):
         rows = signs.around(level, i, j, k)
         cells = signs.cut_cells(rows, i)
@@ -306,7 +305,7 @@ def _write_triangles(
             case = _case(rows, place)
             for t in range(table[case, 0]):
                 p, q, r = (on_edge[table[case, 3 * t + n]] for n in (1, 2, 3))
-                new = reserve(streams[1], 1)
+                new = reserve(streams[3], 1)
                 out.triangles[new] = [p, r, q] if is_mirrored else [p, q, r]
                 if len(out.parents):
                     out.parents[new] = signs.cell(i + place, j, k)
