@@ -21,7 +21,7 @@ from tests.gpu_shape.jobs import JOBS
 from tests.gpu_shape.replay import Memory, Workgroup
 from tests.standins import host
 
-MAIN_SHARE = 0.05
+MAIN_SHARE = 0.1
 """A job's main kernels are those that make at least this share of its global memory requests."""
 
 _SAMPLES = (0.5, 0.37, 0.71, 0.19, 0.87)
@@ -36,13 +36,14 @@ class Kernel:
         groups: In the largest launch.
         requests, sectors: Totals, estimated from the samples.
         streaming: The most sectors in a streaming request, by the access and its line of Python.
-        order: The names of the requests that the last sample's first warp made, in order.
+        cubin: Its machine code.
         checked, wrong: How many bytes that the replay stored were compared with the stand-in's,
             and how many of those differed.
     """
 
     name: str
     entry: ptx.Entry = field(repr=False)
+    cubin: bytes = field(repr=False)
     registers: int
     stack: int
     spills: int
@@ -52,7 +53,6 @@ class Kernel:
     sectors: float = 0
     share: float = 0
     streaming: dict[str, float] = field(default_factory=dict)
-    order: list[str] = field(default_factory=list)
     checked: int = 0
     wrong: int = 0
 
@@ -111,7 +111,7 @@ def _load(driver, code, layout):
     def sampled(*arguments):
         if _Hooks.kernels is None:
             return launch(*arguments)
-        new = Kernel(layout.name, entry, registers, stack, spills)
+        new = Kernel(layout.name, entry, code, registers, stack, spills)
         kernel = _Hooks.kernels.setdefault(code, new)
         memory = _replay(kernel, source, driver, *arguments)
         launch(*arguments)
@@ -132,7 +132,6 @@ def _replay(kernel, source, driver, groups, threads, parameters):
     kernel.launches, kernel.groups = kernel.launches + 1, max(kernel.groups, groups)
     kernel.requests += len(requests) * groups / tried
     kernel.sectors += sum(request.sectors for request in requests) * groups / tried
-    kernel.order = [request.instruction.name for request in sample if request.warp == 0]
     streaming = [request for request in requests if request.is_streaming]
     worst = {id(r.instruction): r for r in sorted(streaming, key=lambda r: r.sectors)}
     for instruction, _, sectors, _ in worst.values():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tack.runtime.backends.cuda.compiler import CudaCompiler
+from tack.runtime.backends.cuda import CudaBackend
 from tests.gpu_shape import ptx
 from tests.gpu_shape.replay import Memory, Workgroup
 from tests.gpus import start_or_skip
@@ -21,7 +21,10 @@ def replay(body):
     start_or_skip("cuda")
     source = f"""extern "C" __global__ void k(unsigned* x) {{
         unsigned t = threadIdx.x, a = x[t], b = x[64 + t], r = 0; {body}; x[448 + t] = r; }}"""
-    entry, data = ptx.Entry(CudaCompiler("", 90, None).disassemble(source, "k", ""), "k"), X.copy()
+    entry, data = (
+        ptx.Entry(CudaBackend.compiler_for("sm_90").disassemble(source, "k", ""), "k"),
+        X.copy(),
+    )
     memory = Memory(entry, THREADS, START.to_bytes(8, "little"), lambda _: (START, data.view("u1")))
     return Workgroup(entry, memory, 0, 1, THREADS).run(), data[448:]
 

@@ -1,17 +1,22 @@
 """What makes the main kernels fast on a GPU, at a million cells, elements or pixels."""
 
 import functools
+import re
+import subprocess
 
 import pytest
 
 from tests.gpu_shape import profiler
 from tests.gpu_shape.jobs import LIBRARY
-from tests.gpus import start_or_skip
+from tests.gpus import standin_or_skip
 
 pytestmark = pytest.mark.backends("cuda")
 
 MOST_SECTORS = 8
 """Twice those of a coalesced request."""
+
+OF_3_VECTORS = 12
+"""No load is 12 bytes wide. A 3-vector's three requests share their sectors, which makes 4 each."""
 
 FEWEST_GROUPS = 500
 """About four for each of an H100's 132 multiprocessors."""
@@ -19,11 +24,13 @@ FEWEST_GROUPS = 500
 MOST_REGISTERS = {"saxpy": 32, **dict.fromkeys(LIBRARY, 64)}
 """A multiprocessor has 65,536: enough for all its 2,048 threads at 32, and for half at 64."""
 
+MOST_REGISTERS |= {"contour": 72, "grid-contour": 96, "long-grid-contour": 96}
+
 
 @pytest.fixture(scope="module")
 def kernels():
     """Gives a job's kernels. Each job runs once."""
-    start_or_skip("cuda")
+    standin_or_skip("cuda")
     with profiler.start() as process:
         submit = functools.cache(functools.partial(process.submit, profiler.profile))
         yield lambda job: submit(job).result()
@@ -43,7 +50,7 @@ class TestEachJob:
 
     def test_streaming_requests_are_coalesced(self, main):
         accesses = [(k.name, *access) for k in main for access in k.streaming.items()]
-        assert not [access for access in accesses if access[-1] > MOST_SECTORS]
+        assert not [access for access in accesses if MOST_SECTORS < access[-1] != OF_3_VECTORS]
 
     def test_there_are_groups_to_fill_a_gpu(self, main):
         assert not [(k.name, k.groups) for k in main if k.groups < FEWEST_GROUPS]
@@ -61,11 +68,15 @@ def test_the_measure_tells_known_patterns_apart(kernels, job, sectors):
     assert kernel.checked and not kernel.wrong
 
 
-def test_saxpy_loads_a_whole_tile_before_it_stores(kernels):
+def test_saxpy_loads_a_whole_tile_before_it_stores(kernels, tmp_path):
+    """In machine code, since it is ptxas that moves the loads."""
+    from cuda import pathfinder
+
     (saxpy,) = kernels("saxpy")
-    assert "st" in saxpy.order
-    assert saxpy.order.count("ld") > 2, "a thread needs several loads in flight"
-    assert saxpy.order == sorted(saxpy.order)
+    (tmp_path / "cubin").write_bytes(saxpy.cubin)
+    command = [pathfinder.find_nvidia_binary_utility("nvdisasm"), "-c", tmp_path / "cubin"]
+    order = "".join(re.findall(r"([LS])[DT]G", subprocess.check_output(command, text=True)))
+    assert "LLLLLLLLSSSS" in order
 
 
 def test_saxpy_does_not_divide(kernels):

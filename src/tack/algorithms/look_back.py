@@ -57,7 +57,6 @@ class OnePassScan:
         return self.words[: self._rows]  # type: ignore[no-any-return]
 
 
-@func
 def padded(length: int) -> int:
     """A row's length with the padding that keeps the next row aligned."""
     return ceil_div(length, _RUN) * _RUN
@@ -79,10 +78,14 @@ def _scan_tiles(
     for _ in range(i64(rows) * tiles * THREADS):
         ticket = block_max(u32(atomic_add(words, rows, 1)) if thread_id() == 0 else 0)
         row, tile = (i32(x) for x in divmod(ticket, u32(tiles)))
-        origin, statuses = padded(i64(length)) * row, rows + 1 + row * tiles
-        own_first = origin + i64(tile) * size + thread_id() * _RUN
-        firsts = tuple(own_first + k * (THREADS * _RUN) for k in range(len(turns) // _RUN))
-        runs = tuple(load_run(source, first, _RUN, origin + length) for first in firsts)
+        first_run, statuses = ceil_div(i64(length), _RUN) * row, rows + 1 + row * tiles
+        stop, own_run = (
+            first_run * _RUN + length,
+            first_run + i64(tile) * (size // _RUN) + thread_id(),
+        )
+        # As multiples of a constant, these are known to be aligned.
+        firsts = tuple((own_run + k * THREADS) * _RUN for k in range(len(turns) // _RUN))
+        runs = tuple(load_run(source, first, _RUN, stop) for first in firsts)
         own = block_sum(sum(i64(run).sum() for run in runs))
         _publish(words, statuses + tile, own, OWN)
         before, sums = block_scan([type(run).sum() for run in runs])
@@ -95,7 +98,7 @@ def _scan_tiles(
             ends, end = type(run), start + type(before[k])
             for j in range(_RUN):
                 ends[j] = end = end + ends[j]
-            store_run(out, firsts[k], ends if inclusive else ends - type(run), origin + length)
+            store_run(out, firsts[k], ends if inclusive else ends - type(run), stop)
             start += type(sums[k])
 
 

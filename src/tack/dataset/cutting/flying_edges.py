@@ -126,10 +126,10 @@ class _Signs:
         return range(place * self.span, min((place + 1) * self.span, self.dims[0]), _CELLS)
 
     @func
-    def first_point(self, ends: Array, row: int, place: int, axis: int) -> int:
+    def first_point(self, ends: Array, row: int, place: int, axis: int, ids: Any) -> Any:
         """The number of a segment's first crossing along an axis. A row's come axis by axis."""
         passed = (self.segments if a < axis else place if a == axis else 0 for a in range(3))
-        return sum(start_of(ends, a, row * self.segments + n) for a, n in enumerate(passed))
+        return sum(ids(start_of(ends, a, row * self.segments + n)) for a, n in enumerate(passed))
 
     @func
     def bits(self, level: int, first: int) -> Any:
@@ -239,7 +239,7 @@ def _list_edges(item: int, signs: _Signs, ends: Array, out: GridSurface, *stream
     """The positions get the indices of each edge's first end, for `_interpolate`."""
     row, segment, level, j, k = signs.locate(item)
     origin = j * signs.strides[1] + k * signs.strides[2]
-    cursors = [signs.first_point(ends, row, segment, axis) for axis in range(3)]
+    cursors = [signs.first_point(ends, row, segment, axis, i64) for axis in range(3)]
     for i in signs.starts(segment):
         rows = signs.around(level, i, j, k)
         for axis, stride in enumerate(signs.strides):
@@ -289,7 +289,7 @@ def _write_triangles(
     on_edge, ids = local_array(out.triangles.dtype.scalar, len(_EDGES)), out.triangles.dtype.scalar
     # For each of a voxel's edges, the number of the first crossing on such edges in this word.
     upcoming: Any = [
-        ids(signs.first_point(ends, row + y + ny * z, segment, axis)) for _, y, z, axis in _EDGES
+        signs.first_point(ends, row + y + ny * z, segment, axis, ids) for _, y, z, axis in _EDGES
     ]
     for i in signs.starts(segment):
         rows = signs.around(level, i, j, k)

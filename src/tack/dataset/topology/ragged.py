@@ -164,7 +164,7 @@ class CSR(RaggedArray):
     @func
     def copy_rows(self, first: int, rows: int, out: Array, place: int) -> None:
         for j in range(self.count_in(first, rows)):
-            out[place + j] = self.item(first, j)
+            out[place + j] = self.flat[self.start(first) + j]
 
     @property
     def offsets(self) -> Any:
@@ -192,6 +192,11 @@ class FixedRows(CSR):
     @func
     def count(self, i: int) -> int:
         return self.rows.dtype.shape[0]
+
+    @func
+    def item(self, i: int, j: int) -> Any:
+        """Through the same array as `row`, so that a GPU's wide load of a row serves both."""
+        return self.rows[i][j]
 
     @func
     def row(self, i: int, count: int) -> Any:

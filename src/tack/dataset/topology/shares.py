@@ -127,7 +127,8 @@ def _find_id_ranges(rows: RaggedArray, id_ranges: Array) -> tuple[int, int, int]
         is_flat = isinstance(rows, CSR) and not isinstance(rows.flat, ComputedArray)
         for i in range(first, first + (1 if is_flat else count)):
             for j in range(rows.count_in(first, count) if is_flat else rows.count(i)):
-                lowest, highest = min(lowest, rows.item(i, j)), max(highest, rows.item(i, j))
+                id = rows.flat[rows.start(i) + j] if is_flat else rows.item(i, j)  # type: ignore[attr-defined]
+                lowest, highest = min(lowest, id), max(highest, id)
         id_ranges[chunk] = [lowest, highest]
         spans += max(i64(highest) - lowest, 0)
         least = min(least, i64(lowest))
