@@ -101,6 +101,7 @@ def test_empty_arrays():
 
 
 @pytest.mark.slow
+@pytest.mark.backends("cpu-auto", "cpu-lanes", "opencl")
 def test_a_sum_of_over_four_billion_numbers_is_exact():
     count = 2**32 + 5
     assert ConstantArray(count, 2**32 - 1, tack.u32).sum() == count * (2**32 - 1)

@@ -75,7 +75,7 @@ def test_saxpy_loads_a_whole_tile_before_it_stores(kernels, tmp_path):
     (saxpy,) = kernels("saxpy")
     (tmp_path / "cubin").write_bytes(saxpy.cubin)
     command = [pathfinder.find_nvidia_binary_utility("nvdisasm"), "-c", tmp_path / "cubin"]
-    order = "".join(re.findall(r"([LS])[DT]G", subprocess.check_output(command, text=True)))
+    order = "".join(re.findall(r"\b([LS])[DT]G\b", subprocess.check_output(command, text=True)))
     assert "LLLLLLLLSSSS" in order
 
 
