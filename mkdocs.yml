@@ -128,6 +128,7 @@ nav:
       - design/specialization.md
       - design/numbers.md
       - design/parallel.md
+      - design/backends.md
       - design/safety.md
       - design/memory.md
       - design/datasets.md
