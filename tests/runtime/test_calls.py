@@ -166,3 +166,15 @@ def test_the_decorator_refuses_what_it_cannot_compile():
         tack.kernel(print)
     with pytest.raises(ValueError, match="lanes is 3"):
         tack.kernel(lanes=3)(lambda: None)
+
+
+def test_a_view_that_is_not_aligned_for_wide_loads_gives_the_same(backend):
+    @tack.kernel
+    def sum_fours(x, out):
+        for i in range(len(out)):
+            out[i] = sum(x[4 * i + k] for k in range(4))
+
+    x, out = tack.arange(40, dtype=tack.i32), tack.empty(9, tack.i32)
+    for start in range(5):
+        sum_fours(x[start:], out)
+        assert out.numpy().tolist() == [16 * i + 4 * start + 6 for i in range(9)]

@@ -60,8 +60,7 @@ class Array(BaseArray):
         self._backend, self._memory, self._shape = backend, memory, shape
         self._flat = (memory.address, memory.nbytes, *shape)
         small = memory.nbytes < SMALL * dtype.scalar.itemsize
-        alignment = 1 if memory.address % backend.access_bytes else backend.access_bytes
-        self._spec = array_spec(dtype, len(shape), writable, small, str(backend.device), alignment)
+        self._spec = array_spec(dtype, len(shape), writable, small, str(backend.device))
 
     def __tack_argument__(self, flat: list[Any]) -> Spec:
         flat += self._flat

@@ -34,10 +34,7 @@ class NumberSpec:
 
 @dataclass(frozen=True, eq=False)
 class ArraySpec:
-    """An array. `small` says that its offsets fit in 32 bits.
-
-    `alignment` is the device's `access_bytes` if the address is a multiple of those, and else 1.
-    """
+    """An array. `small` says that its offsets fit in 32 bits."""
 
     element: ElementType
     ndim: int
@@ -45,7 +42,6 @@ class ArraySpec:
     writable: bool = field(repr=False)
     small: bool
     device: str
-    alignment: int = 1
 
 
 # Specs are compared by identity, which is the fastest key, so there is one of each.

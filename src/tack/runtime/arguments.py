@@ -77,7 +77,7 @@ def _numpy_spec(dtype: np.dtype[Any], ndim: int, flags: int, small: bool) -> Spe
     if not (flags & _C_CONTIGUOUS and flags & _ALIGNED):
         reason = "is not C-contiguous and aligned, as use in place needs: copy it with tack.array()"
         return ("refused", ValueError, reason)
-    return array_spec(scalar, ndim, bool(flags & _WRITEABLE), small, "cpu", 1)
+    return array_spec(scalar, ndim, bool(flags & _WRITEABLE), small, "cpu")
 
 
 def _tuple(value: tuple[Any, ...], flat: list[Any]) -> Spec:

@@ -233,7 +233,7 @@ class Specialization:
     def _fallback(self, reason: object) -> Specialization:
         """The variant for a launch that was declined.
 
-        Either an array that is written overlaps another, or the code's precondition has failed.
+        Either an array overlaps another or is not aligned, or the code's precondition has failed.
         """
         if reason not in self._fallbacks:
             change: Any = {"may_assume" if reason is Ellipsis else "disjoint": False}

@@ -53,11 +53,13 @@ CUDA = Dialect(
     most_parameter_bytes=4096,
     subgroups=Subgroups("__shfl_sync(~0u, {}, {})", "__ballot_sync(~0u, {})", "__syncwarp()"),
     volatile_is_atomic=True,
+    alignment=16,
 )
 
 HIP = replace(
     CUDA,
     keywords=CUDA.keywords | {"launch_bounds_impl0", "launch_bounds_impl1"},
+    alignment=0,
     # A wavefront has 32 or 64 lanes, which run in step.
     subgroups=Subgroups(
         "__shfl({}, {}, 32)",

@@ -42,6 +42,7 @@ class Dialect:
             parameters. `{}` is that structure's type and name.
         subgroups: None if the language has none, or cannot promise their size.
         volatile_is_atomic: Whether a volatile load sees what other groups' atomics have written.
+        alignment: The bytes that its widest access must be aligned to, if it can be promised that.
     """
 
     preamble: str
@@ -66,3 +67,4 @@ class Dialect:
     signature: str = ""
     subgroups: Subgroups | None = None
     volatile_is_atomic: bool = False
+    alignment: int = 0

@@ -33,14 +33,24 @@ from tack.lang.types import bool_, i64
 
 
 def emit_kernel(stages: Stages, dialect: Dialect, *, disjoint: bool) -> tuple[str, Layout]:
-    """With `disjoint`, the loop may assume that the arrays it writes overlap no others."""
+    """With `disjoint`, the host must check `stages.apart` and `alignments_of` before a launch."""
     emitter = _Emitter(stages, dialect, disjoint)
     return emitter.source(), emitter.layout
+
+
+def alignments_of(stages: Stages, dialect: Dialect) -> dict[ir.Buffer, int]:
+    """The arrays whose neighbouring accesses a device's compiler can merge, if they are aligned.
+
+    Others get no such promise, since NVRTC would then stop treating their loads as read-only.
+    """
+    in_runs = accessed_in_runs([stages.loop]) if dialect.alignment else set()
+    return {buffer: dialect.alignment for buffer in stages.buffers if buffer in in_runs}
 
 
 class _Emitter:
     def __init__(self, stages: Stages, dialect: Dialect, disjoint: bool) -> None:
         self.stages, self.dialect, self.disjoint = stages, dialect, disjoint
+        self.aligned = alignments_of(stages, dialect) if disjoint else {}
         self.unit = unit = Unit(dialect)
         self.code = Statements(unit, stages)
         loop, everything = stages.loop, list(ir.walk(stages.on_device))
@@ -136,21 +146,12 @@ class _Emitter:
             for k, (_, pointer) in enumerate(pointers if dialect.offset_bits else ()):
                 mask = hex((1 << dialect.offset_bits) - 1)
                 unit.line(f"{pointer} += ({OFFSETS}.at[{k}] & {mask}) / sizeof(*{pointer});")
-            self._promise_alignment(effects.arguments, statements)
+            for buffer in self.aligned:
+                array = self.code.array(buffer)
+                promise = f"__builtin_assume_aligned({array}, {dialect.alignment})"
+                unit.line(f"{array} = ({buffer.type}*){promise};")
             unit.line(f"const i64 {THREAD} = {dialect.thread_id};")
             yield
-
-    def _promise_alignment(self, buffers: list[ir.Buffer], statements: ir.Body) -> None:
-        """The device's compiler can then merge neighbouring accesses into wide ones.
-
-        Other arrays get no promise, since NVRTC would stop treating their loads as read-only.
-        """
-        aligned = [buffer for buffer in buffers if buffer.alignment > 1]
-        in_runs = accessed_in_runs(statements) if aligned else set()
-        for buffer in filter(in_runs.__contains__, aligned):
-            name = self.code.array(buffer)
-            promise = f"__builtin_assume_aligned({name}, {buffer.alignment})"
-            self.unit.line(f"{name} = ({buffer.type}*){promise};")
 
     def _declare_arrays(self, statements: ir.Body) -> None:
         unit, dialect, nested = self.unit, self.dialect, list(ir.walk(statements))

@@ -82,11 +82,15 @@ def emit_kernel(
     return Emitted(f"{notes}\n{module}", entry.letters, entry.outputs, cost)
 
 
-def emit_host_part(function: ir.Function, target: Target, apart: Pairs) -> Emitted:
+def emit_host_part(
+    function: ir.Function, target: Target, apart: Pairs, aligned: dict[ir.Buffer, int]
+) -> Emitted:
     """A function with no parallel loop. Its first output is 0 if it gives up."""
     module = Module()
     entry = _Entry(module, target, function)
     entry.writer.store(_OUTPUTS, long(0))
+    for buffer, nbytes in aligned.items():
+        entry.require_aligned(buffer, nbytes)
     entry.emit(apart)
     return Emitted(str(module), entry.letters, entry.outputs, 0)
 
@@ -133,6 +137,12 @@ class _Entry:
             "tack_kernel",
             f"i32 @tack_kernel({JOB}, {_ARGUMENTS}, {_OUTPUTS}) {gang.target.attributes}",
         )
+
+    def require_aligned(self, buffer: ir.Buffer, nbytes: int) -> None:
+        """The function gives 1 at once unless an array starts at a multiple of a power of two."""
+        w = self.writer
+        address = w.convert("ptrtoint", self._argument(buffer.slot, "p"), "i64")
+        w.jump_if(w.binary("icmp ne", w.binary("and", address, nbytes - 1), 0), self.declined)
 
     def _argument(self, slot: int, letter: str) -> Reg:
         self.slots[slot] = letter

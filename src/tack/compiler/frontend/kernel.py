@@ -150,7 +150,6 @@ def _argument(cx: Context, name: str, spec: Spec, slots: Iterator[int]) -> Any:
             buffer = ir.Buffer(
                 name, element.scalar.stored, ir.Space.ARGUMENT, next(slots), small=spec.small
             )
-            buffer.alignment = spec.alignment
             next(slots)
             shape = tuple(param(i64, f"{name}.shape{axis}") for axis in range(spec.ndim))
             cx.shapes.append(shape)

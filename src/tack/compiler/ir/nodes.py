@@ -68,7 +68,6 @@ class Buffer:
         slot: For an argument, where its address is in the flat list. Its size in bytes is next.
         size: The number of scalars of anything but an argument.
         small: Whether every valid offset fits in an i32.
-        alignment: A number of bytes that an argument's address is known to be a multiple of.
         contents: A table's constant values.
     """
 
@@ -78,7 +77,6 @@ class Buffer:
     slot: int = -1
     size: int = 0
     small: bool = True
-    alignment: int = 1
     contents: tuple[int | float, ...] = ()
 
     @property

@@ -21,7 +21,8 @@ class Tuning(NamedTuple):
 
     Attributes:
         lanes: The lane count that the kernel asks for, if it does.
-        disjoint: Whether the code may assume that the arrays it writes overlap no others.
+        disjoint: Whether the code may assume that the arrays it writes overlap no others, and
+            that those it takes with wide accesses are aligned.
         tier: "quick" for code that compiles sooner and runs slower. "trial" is quick code that
             declines a large launch, or optimized code if the kernel's work cannot be foreseen.
     """
@@ -113,7 +114,6 @@ class Backend(ABC):
         prefers_workgroups: Whether threads that read side by side beat threads with long runs.
         runs_on_host: Whether the device is the host's own processor, as an OpenCL device can be.
         guarantees_progress: Whether a workgroup may wait for another that has already started.
-        access_bytes: The size of its widest load, if that needs an aligned address, and else 1.
     """
 
     name: str
@@ -126,7 +126,6 @@ class Backend(ABC):
     supported_atomic_dtypes: tuple[ScalarType, ...]
     runs_on_host = False
     guarantees_progress = False
-    access_bytes = 1
 
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -150,7 +149,7 @@ class Backend(ABC):
         """A function of the flat arguments and, if the kernel reports, a list for its records.
 
         It gives None, or the words that the kernel returns, or NotImplemented if it did not run
-        because it was compiled for disjoint arrays and these overlap, or for a smaller launch.
+        because it was compiled for disjoint, aligned arrays, or for a smaller launch.
         It gives Ellipsis if it did not run because its precondition failed.
         """
 

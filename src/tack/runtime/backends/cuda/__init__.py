@@ -28,7 +28,6 @@ _USUAL_ARCHITECTURE = "sm_80"
 class CudaBackend(GpuBackend):
     name = "cuda"
     guarantees_progress = True
-    access_bytes = 16
 
     def __init__(self, device: Device) -> None:
         gpu = api.describe(device.index)

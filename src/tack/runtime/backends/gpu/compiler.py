@@ -62,10 +62,14 @@ class GpuCompiler(Compiler):
         )
 
     def compile(self, function: ir.Function, tuning: Tuning) -> Binary:
+        from tack.codegen.c.kernel import alignments_of
         from tack.codegen.llvm.kernel import emit_host_part
 
         stages, source, layout = self._emit(function, tuning)
-        on_host = emit_host_part(stages.host, host(), stages.apart if tuning.disjoint else [])
+        assumed = (
+            (stages.apart, alignments_of(stages, self.dialect)) if tuning.disjoint else ([], {})
+        )
+        on_host = emit_host_part(stages.host, host(), *assumed)
         host_code = host().quick_object_code(on_host.source)
         facts = [len(host_code), on_host.facts, layout]
         build = self.build_quickly if tuning.tier == "quick" else self.build
