@@ -71,8 +71,9 @@ def primitives_of(data: AnyDataSet, coloring: Coloring, style: Style) -> list[Pr
     if not isinstance(coloring, tuple):
         data, coloring = coloring.for_filters(data)
     data = _without_hidden(data)
-    is_solid = 3 in map_all_pieces(lambda piece: piece.topology.dimension, data)
-    data = td.extract_surface(welded_batches(data)) if is_solid else data
+    dimension = max(map_all_pieces(lambda piece: piece.topology.dimension, data), default=0)
+    data, is_solid = welded_batches(data) if dimension >= 2 else data, dimension == 3
+    data = td.extract_surface(data) if is_solid else data
     if style.feature_angle is None:
         style = replace(style, feature_angle=_SOLID_ANGLE if is_solid else _SURFACE_ANGLE)
     # Naming the field has it carried onto the ghost cells.
