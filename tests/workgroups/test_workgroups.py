@@ -173,6 +173,23 @@ def test_an_incomplete_group_is_refused_before_anything_runs(workgroup_backend):
     assert not out.numpy().any()
 
 
+def test_a_bad_index_ends_a_loop_that_the_group_votes_on(workgroup_backend):
+    @tack.kernel(workgroup_size=32)
+    def walk(links, lengths):
+        for i in range(len(lengths)):
+            at = i
+            while tack.block_max(at) >= 0:
+                if at >= 0:
+                    at, lengths[i] = links[at], lengths[i] + 1
+
+    links, lengths = tack.array([*range(1, 64), -1]), tack.zeros(64, tack.i32)
+    walk(links, lengths)
+    assert lengths.numpy().tolist() == list(range(64, 0, -1))
+    links[40] = 999
+    with pytest.raises(IndexError, match="index 999"):
+        walk(links, lengths)
+
+
 def test_debug_mode_checks_shared_memory(workgroup_backend):
     @tack.kernel(workgroup_size=32)
     def shift(x, by):

@@ -151,7 +151,9 @@ def test_scratch_is_limited_by_what_the_driver_would_reserve(
 
 
 def test_too_much_scratch_is_refused_with_the_cause(cuda):
-    message = r"no scratch beyond 57,344 bytes, which hoard needs: CUDA reserves .* 147,456 threads"
+    message = (
+        r"no scratch beyond 57,344 bytes, .* it takes [\d,]+. CUDA reserves .* 147,456 threads"
+    )
     with pytest.raises(tack.UnsupportedError, match=message):
         hoarder(57_345)(digits())
     hoarder(57_344)(x := digits())

@@ -174,10 +174,7 @@ class _Emitter:
                 unit.definitions[name] = (
                     f"{dialect.table} {bits} {name}[] = {{{', '.join(entries)}}};"
                 )
-        reduced = [x for s in nested if type(s) is ir.Barrier for x in s.results]
-        if statements is not self.stages.before:
-            reduced += self.stages.loop.results
-        for each in dict.fromkeys(value.type for value in reduced):
+        for each in self.stages.reduced_in(statements):
             unit.line(f"{dialect.shared} {each} {self.code.slots(each)}[{self.stages.threads}];")
 
     def _resume(self) -> None:

@@ -17,7 +17,7 @@ from tack.codegen.c.unit import FAILED, REPORTS, THREAD, K, Unit
 from tack.compiler import ir
 from tack.compiler.passes.collectives import collectives_of
 from tack.compiler.passes.stages import Stages
-from tack.lang.types import ScalarType, u32
+from tack.lang.types import ScalarType, u8, u32
 
 _LONGEST_INLINED = 80
 """An expression that is used once is written where it is used, up to this many characters."""
@@ -288,8 +288,13 @@ class Statements:
                 self.define(changes[argument], self.use(operand))
         for argument, operand in changes.items():
             self.unit.line(f"{self.use(argument)} = {bare(self.use(operand))};")
-        if self.sizes is not None and repeat.target not in self._collectives:
+        if self.sizes is None:
+            return
+        if repeat.target not in self._collectives:
             self.unit.line(f"if ({FAILED}) break;")
+        elif not getattr(repeat.target, "is_counted", False):
+            # What a failed thread reads could keep the group here for ever, so all leave together.
+            self.unit.line(f"if (({FAILED} = {self.reduced('max', u8, FAILED)})) break;")
 
     def _abort(self) -> None:
         if self.sizes is not None:

@@ -5,6 +5,7 @@
 | uniform | one scalar |
 | affine, with a small stride | one wide vector, shuffled if components are interleaved |
 | affine until it is clamped or wrapped | a wide load where a test finds it so, else a gather |
+| evenly spaced, as in a column of a matrix | a scalar for each lane, with no vector of offsets |
 | anything else | a gather or scatter, or for small vectors a load for each lane |
 
 Each lane has its own scratch, interleaved so that a uniform offset is one vector.
@@ -93,6 +94,10 @@ def emit_load(gang: Gang, load: ir.Load) -> None:
             _is_consecutive(gang, load),
             lambda: _wide_load(gang, load, width_of(load)),
             lambda: _gather(gang, load),
+        )
+    elif mask is not None and stride is None and gang.uniformity.is_evenly_spaced(load.operands[0]):
+        values = w.either(
+            gang.masks.all(mask), lambda: _gather(gang, load, True), lambda: _gather(gang, load)
         )
     elif not stride or not is_dense(load, stride):
         values = _gather(gang, load)
@@ -227,8 +232,9 @@ def _pointers(gang: Gang, access: ir.Access) -> list[Reg]:
     return _components(gang, access, first)
 
 
-def _gather(gang: Gang, load: ir.Load) -> list[Reg]:
+def _gather(gang: Gang, load: ir.Load, all_are_active: bool = False) -> list[Reg]:
     w, element = gang.writer, element_of(load.buffer.type)
+    all_are_active |= gang.masks.current is None
     zero = constant(element, 0, gang.lanes)
     is_whole = 1 < width_of(load) <= _WIDEST_ELEMENT and _spacing(gang, load.buffer) == 1
     if gang.target.has_fast_gathers and load.buffer.type.bits >= 32 and not is_whole:
@@ -236,7 +242,7 @@ def _gather(gang: Gang, load: ir.Load) -> list[Reg]:
         mask = gang.masks.active
         return [w.call(element, gang.lanes, name, at, mask, zero) for at in _pointers(gang, load)]
     offsets = None
-    if gang.masks.current or gang.stride(load.operands[0]) is None:
+    if not (all_are_active and gang.uniformity.is_evenly_spaced(load.operands[0])):
         # An inactive lane reads the first element, which exists because some lane is active.
         offsets = offsets_of(gang, load)
         offsets = gang.masks.blend(offsets, constant(offsets.element, 0, gang.lanes))
@@ -269,17 +275,25 @@ def _transposed(gang: Gang, elements: list[Reg]) -> list[Reg]:
 
 
 def _scatter(gang: Gang, store: ir.Store) -> None:
+    def all_lanes() -> None:
+        for number in range(gang.lanes):
+            _store_lane(gang, store, number)
+
+    def active_lanes() -> None:
+        with gang.each_lane(store.operands) as lane:
+            _store_lane(gang, store, lane)
+
     if gang.target.predicated and store.buffer.type.bits >= 32:
         for at, operand in zip(_pointers(gang, store), store.operands[1:], strict=True):
             value = gang.vector(operand)
             name = f"llvm.masked.scatter.{value.suffix}.v{gang.lanes}p0"
             gang.writer.call("void", 1, name, value, at, gang.masks.active)
     elif gang.masks.current is None:
-        for number in range(gang.lanes):
-            _store_lane(gang, store, number)
+        all_lanes()
+    elif gang.uniformity.is_evenly_spaced(store.operands[0]):
+        gang.writer.either(gang.masks.all(gang.masks.current), all_lanes, active_lanes)
     else:
-        with gang.each_lane(store.operands) as lane:
-            _store_lane(gang, store, lane)
+        active_lanes()
 
 
 def _store_lane(gang: Gang, store: ir.Store, lane: Reg | int) -> None:

@@ -56,10 +56,6 @@ class _Region:
         return [x for x in changed if x and (x.lanes > 1 or x.element in FLOATS)]
 
 
-DECLINED = 2
-"""What a kernel returns if its precondition fails."""
-
-
 class Control:
     def __init__(self, gang: Gang) -> None:
         self.gang, self.writer, self.masks = gang, gang.writer, gang.masks
@@ -215,6 +211,8 @@ class Control:
                 counter, bound = test.operands[0], gang.scalar(test.operands[1])
             case _:
                 return
+        if loop in fuel.rows:
+            return fuel.pay_for_row(loop, bound)
         limit = fuel.first_strip(loop, bound)
 
         def emit_test() -> None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import copy
+import math
+
 from tack.codegen.llvm.access import is_dense, is_usually_dense, width_of
 from tack.codegen.llvm.target import Target
 from tack.compiler import ir
@@ -12,6 +15,11 @@ from tack.lang.types import i64
 _ASSUMED_TRIPS = 16
 _INSTRUCTIONS_PER_CYCLE = 3
 _TINY_BODY = 8
+_MASKED = 3
+"""What a gang with idle lanes costs, in whole gangs."""
+
+_PLAIN_UPDATE, _LOCKED_UPDATE = 4, 40
+
 _GATHER_LATENCY = 40
 """In cycles, for the slowest of a gang's loads."""
 
@@ -24,12 +32,27 @@ class Estimate:
 
     def __init__(self, uniformity: Uniformity, target: Target, lanes: int) -> None:
         self.uniformity, self.target, self.lanes = uniformity, target, lanes
+        self._update_cost = _PLAIN_UPDATE
 
     def pays(self, loop: ir.Parallel) -> bool:
         alone, together = self.body(loop.bodies[0])
         row = ir.Const(i64, loop.group_size) if loop.group_size else loop.operands[-1]
         useful = min(self.lanes, row.value) if isinstance(row, ir.Const) else self.lanes
         return together < alone * useful
+
+    def shortest_gang(self, loop: ir.Parallel) -> int:
+        """How many iterations, one after another, cost as much as a gang with a mask."""
+        alone, together = self.body(loop.bodies[0])
+        return min(math.ceil(_MASKED * together / max(alone, 1)), self.lanes)
+
+    def slowdown(self, loop: ir.Parallel, *, in_lanes: bool) -> int:
+        """The cost with locked updates over that with plain ones, rounded down."""
+        if not any(isinstance(s, ir.Atomic) and s.within_launch for s in ir.walk([loop])):
+            return 1
+        locking = copy.copy(self)
+        locking._update_cost = _LOCKED_UPDATE
+        locked, plain = (each.body(loop.bodies[0])[in_lanes] for each in (locking, self))
+        return max(int(locked / max(plain, 1)), 1)
 
     def gangs_at_a_time(self, loop: ir.Parallel) -> int:
         """How many gangs it takes to keep the processor busy.
@@ -89,6 +112,8 @@ class Estimate:
         match statement:
             case ir.Op():
                 return self.operation(statement)
+            case ir.Atomic(within_launch=True):
+                return self._update_cost, (self._update_cost + 4) * self.lanes
             case ir.Atomic():
                 return 20, 20 * self.lanes
             case ir.Access():

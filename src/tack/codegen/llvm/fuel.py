@@ -2,13 +2,14 @@
 
 Loops burn fuel, one unit for each repeat. When it runs out the runtime is asked whether to stop.
 An innermost counted loop pays for a whole strip of repeats at a time, so that LLVM sees a plain
-loop that it can unroll.
+loop that it can unroll. A loop over one row of a ragged array pays and is not stopped, since
+most rows are short and none is longer than its array.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tack.codegen.llvm.gang import JOB
 from tack.codegen.llvm.writer import Reg, Variable, Writer, long
@@ -36,9 +37,44 @@ def is_brief(statements: ir.Body) -> bool:
     return most_trips(statements) <= _FREE_TRIPS
 
 
+def row_loops(parallel: ir.Parallel) -> set[ir.Loop]:
+    """The counted loops whose length is read from memory, and whose steps move in an array."""
+    from_memory: set[ir.Value] = set()
+    loops = set()
+    for statement in ir.walk([parallel]):
+        if isinstance(statement, ir.Load) or not from_memory.isdisjoint(statement.operands):
+            from_memory.update(statement.results)
+        if isinstance(statement, ir.Loop) and statement.is_counted:
+            loops.add(statement)
+    return {
+        loop
+        for loop in loops
+        if not from_memory.isdisjoint(loop.bodies[0][0].operands) and _walks_an_array(loop)
+    }
+
+
+def _walks_an_array(loop: ir.Loop) -> bool:
+    body = loop.bodies[0]
+    moving = set(body[0].operands[:1])
+    for statement in body:
+        if isinstance(statement, ir.Load | ir.Store) and statement.operands[0] in moving:
+            return True
+        if isinstance(statement, ir.Op) and statement.opcode in ("add", "cast", "mul"):
+            others = [x for x in statement.operands if x not in moving]
+            scales = statement.opcode != "mul" or all(getattr(x, "value", 0) for x in others)
+            if len(others) < len(statement.operands) and scales:
+                moving.update(statement.results)
+        elif isinstance(statement, ir.If) and statement.is_check:
+            # It passes an index on, or counts that from the end.
+            pairs = zip(statement.bodies[0][-1].operands, statement.results, strict=True)
+            moving.update([position for index, position in pairs if index in moving])
+    return False
+
+
 class Fuel:
-    def __init__(self, writer: Writer, stop: str) -> None:
+    def __init__(self, writer: Writer, stop: str, rows: Collection[ir.Loop] = ()) -> None:
         """`stop` labels the code that abandons the function."""
+        self.rows = rows
         self.writer = writer
         self.stop = stop
         self.left = writer.variable(long(TANK))
@@ -48,6 +84,11 @@ class Fuel:
         if not is_brief([loop]) and loop not in self._in_strips:
             self.burn(1)
             self.check(busy)
+
+    def pay_for_row(self, loop: ir.Loop, bound: Reg) -> None:
+        w = self.writer
+        self._in_strips.add(loop)
+        self.burn(w.binary("mul", w.intrinsic("smax", bound, 0), int(most_trips(loop.bodies[0]))))
 
     def first_strip(self, loop: ir.Loop, bound: Reg) -> Variable:
         """Pay for the start of a counted loop, and give the counter's limit in place of `bound`."""

@@ -29,7 +29,7 @@ class Gang:
         deferred: What computes each value that is made anew wherever it is needed.
         addresses: The start of each buffer.
         kept: Where a workgroup's threads keep scratch across barriers, one gang after another.
-        is_private: For a target of atomics, whether its address is that of this thread's copy.
+        is_private: For a target of atomics, whether no other thread can see its memory.
         streams: For a store that may bypass the cache, whether it does in this launch.
         totals: The running state of each reduction.
         fuel: None in a function that cannot be interrupted.
@@ -60,6 +60,15 @@ class Gang:
         self.lanes, self.masks = lanes, Masks(self.writer, self.target, lanes)
         yield
         self.lanes, self.masks = outer
+
+    @contextmanager
+    def on_one_lane(self) -> Iterator[None]:
+        """The same, for plain scalar code. Code that has totals cannot be emitted so either."""
+        outer = self.uniformity, self.deferred
+        self.uniformity, self.deferred = Uniformity(None, {}), {}
+        with self.widened(1):
+            yield
+        self.uniformity, self.deferred = outer
 
     def stride(self, value: ir.Value) -> Stride:
         return self.uniformity.strides.get(value, 0)
@@ -106,6 +115,10 @@ class Gang:
         if value in self._spilled:
             address = w.offset(self._spilled[value], element, lane)
             return w.define(element, 1, f"load volatile {element}, {address}")
+        if stride is None and value.type is i64 and self.uniformity.is_evenly_spaced(value):
+            # Scalar arithmetic, which LLVM takes out of loops, beats picking a vector apart.
+            op = self.uniformity.definitions[value]
+            return w.binary(op.opcode, *(self.lane(x, lane) for x in op.operands))
         if not stride:
             return w.extract(self.scalar(value), lane)
         step = w.binary("mul", lane, stride) if isinstance(lane, Reg) else i64.wrap(lane * stride)

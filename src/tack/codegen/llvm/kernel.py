@@ -187,11 +187,17 @@ class _Entry:
             grain = w.binary("mul", w.binary("add", grains, 1), grain)
         partials = w.stack("i64", MAX_BLOCKS * outlined.partial_words)
         context = w.stack("i64", len(outlined.context))
-        contents = {"block": grain, "partials": partials, **self._choices(outlined, count)}
+        choices = self._choices(outlined, count)
+        contents = {"block": grain, "partials": partials, **choices}
         contents |= {buffer: gang.addresses[buffer] for buffer in outlined.buffers}
         contents |= {value: gang.scalar(value) for value in outlined.captured}
         words.store_all(w, context, map(contents.__getitem__, outlined.context))
-        stopped = w.call("i32", 1, "tack_run", JOB, Reg("ptr", 1, "@chunk"), context, count, grain)
+        slowdown = long(1)
+        for buffer in outlined.updated:
+            has_copy = w.binary("icmp ne", choices.get(("copy", buffer), long(0)), 0)
+            slowdown = w.select(has_copy, slowdown, long(outlined.plan.slowdown))
+        chunk = Reg("ptr", 1, "@chunk")
+        stopped = w.call("i32", 1, "tack_run", JOB, chunk, context, count, grain, slowdown)
         w.jump_if(w.binary("icmp ne", stopped, 0), self.done)
         totals = [Total(w, accumulator, 1) for accumulator in loop.accumulators]
         if totals:

@@ -12,12 +12,12 @@ from collections.abc import Hashable
 
 from tack.codegen.llvm import private, streaming, words, workgroups
 from tack.codegen.llvm.control import Control
-from tack.codegen.llvm.fuel import TANK, Fuel, is_brief, most_trips
+from tack.codegen.llvm.fuel import TANK, Fuel, is_brief, most_trips, row_loops
 from tack.codegen.llvm.gang import JOB, Gang
 from tack.codegen.llvm.plan import Plan
 from tack.codegen.llvm.reductions import PARTIAL_WORDS, Total
 from tack.codegen.llvm.target import Target
-from tack.codegen.llvm.writer import Module, Reg, Variable, Writer, element_of, long
+from tack.codegen.llvm.writer import Module, Reg, Variable, Writer, constant, element_of, long
 from tack.compiler import ir
 from tack.compiler.passes.effects import effects_of
 
@@ -30,6 +30,7 @@ class Outlined:
 
     Attributes:
         targets: The buffers that threads may accumulate in copies, with their opcodes.
+        updated: The buffers whose atomics can be plain updates while the launch has one thread.
         streamed: The stores that may bypass the cache.
         context: What each word of the context holds: the iterations in a reduction's "block", the
             address of the "partials", whether to "stream", each buffer's address, each captured
@@ -45,6 +46,8 @@ class Outlined:
         self.buffers, self.captured = effects.arguments, list(effects.captured)
         self.partial_words = PARTIAL_WORDS * len(loop.accumulators)
         self.targets = private.private_targets(loop, effects) if disjoint else {}
+        self.updated = private.updated_within_launch(effects)
+        self.unshared = [*dict.fromkeys([*self.targets, *self.updated])]
         self.streamed = (
             streaming.streamed_stores(loop, effects, plan.uniformity) if disjoint else set()
         )
@@ -70,8 +73,11 @@ class Outlined:
 
     def _chunk(self) -> None:
         w = Writer(self.module)
-        done, flags = w.label(), []
+        done, flags = w.label(), dict.fromkeys(self.unshared, constant("i1", 0))
         addresses = {buffer: self._word(w, buffer, "ptr") for buffer in self.buffers}
+        if self.updated:
+            is_alone = w.binary("icmp ne", w.call("i32", 1, "tack_is_alone", JOB), 0)
+            flags |= dict.fromkeys(self.updated, is_alone)
         if self.targets:
             sizes = [self._word(w, ("copy", buffer), "i64") for buffer in self.targets]
             copies = private.Copies(w, _OWN, self.targets, sizes)
@@ -79,14 +85,17 @@ class Outlined:
             with w.when(is_last):
                 copies.merge(addresses)
             w.jump_if(is_last, done)
-            copies.allocate()
+            all_updated = set(self.targets) <= set(self.updated)
+            needs_none = flags[next(iter(self.targets))] if all_updated else constant("i1", 0)
+            with w.when(w.binary("xor", needs_none, 1)):
+                copies.allocate()
             for buffer in self.targets:
-                flag, addresses[buffer] = copies.choose(buffer, addresses[buffer])
-                flags.append(flag)
+                has_copy, addresses[buffer] = copies.choose(buffer, addresses[buffer])
+                flags[buffer] = w.binary("or", has_copy, flags[buffer])
         block, partials = self._word(w, "block", "i64"), self._word(w, "partials", "ptr")
 
         def run(begin: Reg, end: Reg, partial: Reg) -> Reg:
-            rest = (*addresses.values(), *flags)
+            rest = (*addresses.values(), *flags.values())
             return w.call("i1", 1, "iterations", JOB, _CONTEXT, begin, end, partial, *rest)
 
         if not self.loop.accumulators:
@@ -108,10 +117,10 @@ class Outlined:
         """The function that runs a range of the flattened iterations. It gives true if stopped."""
         gang = Gang(self.module, self.target, self.plan.lanes, self.plan.uniformity)
         w, stop = gang.writer, gang.writer.label()
-        gang.fuel = Fuel(w, stop)
+        gang.fuel = Fuel(w, stop, row_loops(self.loop))
         pointers = [Reg("ptr", 1, f"%array{k}") for k in range(len(self.buffers))]
         gang.addresses.update(zip(self.buffers, pointers, strict=True))
-        gang.is_private = {b: Reg("i1", 1, f"%private{k}") for k, b in enumerate(self.targets)}
+        gang.is_private = {b: Reg("i1", 1, f"%private{k}") for k, b in enumerate(self.unshared)}
         gang.streams = dict.fromkeys(self.streamed, self._word(w, "stream", "i1"))
         for value in self.captured:
             gang.registers[value] = self._word(w, value, element_of(value.type))
@@ -174,7 +183,7 @@ class Outlined:
 
         def run(start: Reg, stop: Reg, step: int, *, masked: bool) -> None:
             with w.count(start, stop, step) as first:
-                if overlaps and not masked:
+                if overlaps and not masked and step > 1:
                     first = w.intrinsic("smin", first, w.binary("sub nsw", stop, step))
                 gang.registers[loop.arguments[-1]] = first
                 gang.masks.current = gang.masks.under(first, stop) if masked else None
@@ -193,4 +202,12 @@ class Outlined:
             with gang.widened(plan.widest):
                 run(start, tail, plan.widest, masked=False)
             start = tail
-        run(start, stop, plan.lanes, masked=True)
+        if plan.shortest_gang == 1:
+            run(start, stop, plan.lanes, masked=True)
+            return
+        rest = w.binary("and", w.binary("sub", stop, start), plan.lanes - 1)
+        is_short = w.binary("icmp slt", rest, plan.shortest_gang)
+        tail = w.binary("sub", stop, w.select(is_short, rest, long(0)))
+        run(start, tail, plan.lanes, masked=True)
+        with gang.on_one_lane():
+            run(tail, stop, 1, masked=False)

@@ -29,11 +29,15 @@ class Plan:
     Attributes:
         duplicates: Whether whole gangs have a copy of the body that needs no mask.
         widest: The lanes of those whole gangs, which may fill several registers.
+        shortest_gang: The fewest iterations at a row's end that are worth a gang with a mask.
+        slowdown: How many times as long an iteration takes if its updates must be locked.
     """
 
     lanes: int
     duplicates: bool
     widest: int
+    shortest_gang: int
+    slowdown: int
     uniformity: Uniformity
     reason: str
     gathers: list[Position]
@@ -69,10 +73,14 @@ def make_plan(loop: ir.Parallel, target: Target, requested: int | None) -> Plan:
     duplicates = size <= _LARGEST_DUPLICATED and not loop.group_size
     may_widen = duplicates and lanes > 1 and not requested and not scratch
     widest = lanes * estimate.gangs_at_a_time(loop) if may_widen else lanes
+    has_rows = duplicates and lanes > 1 and len(loop.arguments) > 1
+    may_go_alone = has_rows and not scratch and not loop.accumulators
     return Plan(
         lanes,
         duplicates,
         widest,
+        estimate.shortest_gang(loop) if may_go_alone else 1,
+        estimate.slowdown(loop, in_lanes=lanes > 1),
         uniformity if lanes > 1 else Uniformity(None, {}),
         reason,
         gathers,

@@ -35,6 +35,15 @@ def private_targets(loop: ir.Parallel, effects: Effects) -> dict[ir.Buffer, str]
     return targets
 
 
+def updated_within_launch(effects: Effects) -> list[ir.Buffer]:
+    """The arguments whose atomics all come from updates such as `a[k] += e`."""
+    atomics = {
+        buffer: [s for s in effects.accesses[buffer] if isinstance(s, ir.Atomic)]
+        for buffer in effects.arguments
+    }
+    return [b for b, found in atomics.items() if found and all(s.within_launch for s in found)]
+
+
 def size_of_copy(w: Writer, buffer: ir.Buffer, nbytes: Reg, updates: Reg) -> Reg:
     """The number of scalars in a thread's copy, or 0 if this launch is better off with none."""
     scalars = w.binary("udiv", nbytes, buffer.type.itemsize)

@@ -158,9 +158,14 @@ class Store(Access):
 
 @dataclass(eq=False)
 class Atomic(Access):
-    """Updates one scalar indivisibly, with relaxed order. The result is the old value."""
+    """Updates one scalar indivisibly, with relaxed order. The result is the old value.
+
+    Attributes:
+        within_launch: Whether it need be indivisible only to the launch's own threads.
+    """
 
     opcode: str
+    within_launch: bool = field(default=False, kw_only=True)
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from tack.compiler import ir
 from tack.compiler.passes.effects import effects_of
-from tack.lang.types import f64, i64, u64
+from tack.lang.types import ScalarType, f64, i64, u8, u64
 
 MAX_GROUPS = 1 << 21
 """Every device can launch this many. Beyond it, each group takes several turns."""
@@ -52,6 +52,15 @@ class Stages:
     count: ir.Value
     threads: int
     turns: int
+
+    def reduced_in(self, statements: ir.Body) -> list[ScalarType]:
+        """The types that a group reduces in a stage, each through a shared slot for each thread."""
+        nested = list(ir.walk(statements))
+        values = [x for s in nested if type(s) is ir.Barrier for x in s.results]
+        values += self.loop.results if statements is not self.before else ()
+        is_endless = any(isinstance(s, ir.Loop) and not s.is_counted for s in nested)
+        failures = [u8] if self.sizes is not None and is_endless else []
+        return [*dict.fromkeys([*(value.type for value in values), *failures])]
 
     @property
     def on_device(self) -> ir.Body:

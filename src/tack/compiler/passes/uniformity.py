@@ -49,6 +49,16 @@ class Uniformity:
     def stride(self, value: ir.Value) -> Stride:
         return self.strides.get(value, 0)
 
+    def is_evenly_spaced(self, value: ir.Value, depth: int = 8) -> bool:
+        """Whether its lanes are a step apart that is known only at run time, as `i * n + k` is."""
+        op = self.definitions.get(value)
+        if self.stride(value) is not None or not (op and depth):
+            return self.stride(value) is not None
+        is_linear = op.opcode in ("add", "sub") or (
+            op.opcode == "mul" and 0 in map(self.stride, op.operands)
+        )
+        return is_linear and all(self.is_evenly_spaced(x, depth - 1) for x in op.operands)
+
     def _visit(self, construct: ir.Construct, enclosing: list[ir.Construct]) -> None:
         enclosing.append(construct)
         for body in construct.bodies:

@@ -164,7 +164,14 @@ def _replace(ranges: Ranges, update: Update) -> None:
         offset = build.op("add", store.operands[0], ir.Const(i64, k))
         operands, old = [offset, build.cast(operand, buffer.type)], ir.Value(buffer.type)
         build.emit(
-            ir.Atomic(buffer, opcode, indices=store.indices, operands=operands, results=[old])
+            ir.Atomic(
+                buffer,
+                opcode,
+                indices=store.indices,
+                operands=operands,
+                results=[old],
+                within_launch=True,
+            )
         )
     at = body.index(store)
     body[at : at + 1] = build.body

@@ -44,8 +44,18 @@ define void @tack_reset(%long %main) {
   ret void
 }
 
-; Runs `count` iterations, and says whether the launch was stopped.
-define i32 @tack_run(ptr %job, ptr %chunk, ptr %context, i64 %count, i64 %grain) {
+; Whether the caller is still the only thread in the job.
+define i32 @tack_is_alone(ptr %job) {
+  %seats.at = getelementptr %Job, ptr %job, i32 0, i32 11
+  %seats = load i64, ptr %seats.at
+  %is_alone = icmp eq i64 %seats, 1
+  %answer = zext i1 %is_alone to i32
+  ret i32 %answer
+}
+
+; Runs `count` iterations, and says whether the launch was stopped. Sharing them makes each so many
+; times slower, so it takes more threads than `slowdown` to gain.
+define i32 @tack_run(ptr %job, ptr %chunk, ptr %context, i64 %count, i64 %grain, i64 %slowdown) {
 entry:
   %own = alloca ptr
   store ptr null, ptr %own
@@ -57,6 +67,10 @@ entry:
   store i64 %count, ptr %count.at
   %grain.at = getelementptr %Job, ptr %job, i32 0, i32 10
   store i64 %grain, ptr %grain.at
+  %seats.at = getelementptr %Job, ptr %job, i32 0, i32 11
+  store i64 1, ptr %seats.at
+  %threads = load i64, ptr @tack_threads
+  %has_pool = icmp sgt i64 %threads, %slowdown
   %is_empty = icmp eq i64 %count, 0
   br i1 %is_empty, label %done, label %some
 
@@ -78,7 +92,7 @@ many_units:
   %last = sub i64 %count, 1
   %last_unit = udiv i64 %last, %grain
   %units = add i64 %last_unit, 1
-  %measured = call double @start_alone(ptr %job, ptr %own, i64 %units, double %unit_cost)
+  %measured = call double @start_alone(ptr %job, ptr %own, i64 %units, double %unit_cost, i1 %has_pool)
   %new_cost = fdiv double %measured, %per_unit
   store atomic double %new_cost, ptr %cost.at monotonic, align 8
   br label %done
@@ -91,7 +105,7 @@ done:
 }
 
 ; Runs units in growing steps until they are done or worth sharing. Gives a unit's measured cost.
-define internal double @start_alone(ptr %job, ptr %own, i64 %units, double %guess) {
+define internal double @start_alone(ptr %job, ptr %own, i64 %units, double %guess, i1 %has_pool) {
 entry:
   %start = call i64 @now()
   %last_busy = load atomic i64, ptr @last_busy monotonic, align 8
@@ -102,8 +116,6 @@ entry:
   %worth_sharing = load double, ptr @WORTH_SHARING
   %worth_waking = load double, ptr @WORTH_WAKING
   %threshold = select i1 %in_burst, double %worth_sharing, double %worth_waking
-  %threads = load i64, ptr @tack_threads
-  %has_pool = icmp sgt i64 %threads, 1
   br label %consider
 
 consider:

@@ -91,8 +91,7 @@ class GpuCompiler(Compiler):
     def _check(self, stages: Stages) -> None:
         from tack.compiler import ir
 
-        limits, reduced = self.limits, {total.type for total in stages.loop.results}
-        declared = collections.Counter[ir.Space]()
+        limits, declared = self.limits, collections.Counter[ir.Space]()
 
         def refuse(feature: str, statement: ir.Statement, cause: str = "") -> None:
             where = f"\n{statement.position.quote()}" if statement.position else ""
@@ -111,14 +110,13 @@ class GpuCompiler(Compiler):
                         refuse(f"atomics on {buffer.type}", statement)
                 case ir.Clear(buffer=buffer):
                     declared[buffer.space] += buffer.nbytes + -buffer.nbytes % 8
-                case ir.Barrier(results=results) if not isinstance(statement, ir.Subgroup):
-                    reduced.update(result.type for result in results)
-        shared = declared[ir.Space.SHARED] + stages.threads * sum(type.itemsize for type in reduced)
+        reducing = stages.threads * sum(type.itemsize for type in stages.reduced_in([stages.loop]))
+        shared, scratch = declared[ir.Space.SHARED] + reducing, declared[ir.Space.SCRATCH]
         if stages.threads > limits.threads:
             refuse(f"workgroups of over {limits.threads} threads", stages.loop)
         if shared > limits.shared_bytes:
-            refuse(f"shared memory beyond {limits.shared_bytes:,} bytes", stages.loop)
-        if declared[ir.Space.SCRATCH] > limits.scratch_bytes:
-            refuse(
-                f"scratch beyond {limits.scratch_bytes:,} bytes", stages.loop, limits.scratch_cause
-            )
+            need = f"it takes {shared:,}" + f", with {reducing:,} for reductions" * bool(reducing)
+            refuse(f"shared memory beyond {limits.shared_bytes:,} bytes", stages.loop, need)
+        if scratch > limits.scratch_bytes:
+            need = ". ".join(filter(None, [f"it takes {scratch:,}", limits.scratch_cause]))
+            refuse(f"scratch beyond {limits.scratch_bytes:,} bytes", stages.loop, need)
