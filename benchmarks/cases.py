@@ -16,13 +16,20 @@ from benchmarks import (
     reading,
     rendering,
     sampling,
+    suite,
 )
 from benchmarks.harness import Case, Entry
 from benchmarks.problems import Problem
 from tack.codegen.llvm.target import host
 
 FASTER = "the faster peer"
+LABELS = ("Tack", "Numba", "Quadrants")
 M = 2**20
+ONE_THREAD = (
+    ("TACK_CPU_THREADS", "1"),
+    ("NUMBA_NUM_THREADS", "1"),
+    ("QD_CPU_MAX_NUM_THREADS", "1"),
+)
 
 
 class Group(NamedTuple):
@@ -87,6 +94,8 @@ THREAD_SIZES = (10, 100, 10**3, 10**4, 3 * 10**4, 10**5, 3 * 10**5, 10**6, 10**7
 def groups(cache_folder: str) -> list[Group]:
     cached = (("TACK_CACHE", "write"), ("TACK_CACHE_DIR", cache_folder))
     return [
+        Group("suite", "Published algorithms", _suite("suite", ()), True, 1.5),
+        Group("suite_serial", "The same on one thread", _suite("serial", ONE_THREAD), True, 1.5),
         Group("kernels", "Kernels", _speeds(KERNELS), True, _for_this_machine(2.5)),
         Group("more", "Kernels of other kinds", _speeds(MORE_KERNELS), True),
         Group("checks", "What index checks cost", _checks(), False, 1.05),
@@ -129,8 +138,7 @@ def _study(function: str, problem: Any, *size: int, **options: Any) -> Entry:
 
 
 def _all_three(function: str, problem: Any, size: int, **options: Any) -> dict[str, Entry]:
-    labels = ("Tack", "Numba", "Taichi")
-    return {label: _entry(label.lower(), function, problem, size, **options) for label in labels}
+    return {label: _entry(label.lower(), function, problem, size, **options) for label in LABELS}
 
 
 def _pair(
@@ -147,6 +155,19 @@ def _speeds(kernels: dict[str, Kernel]) -> dict[str, Case]:
     return {
         name: Case(title, _all_three(name, problem, size), {FASTER: _for_this_machine(speed)})
         for name, (title, problem, size, speed) in kernels.items()
+    }
+
+
+def _suite(prefix: str, environment: Any) -> dict[str, Case]:
+    def entry(framework: str, *size: Any) -> Entry:
+        solution = f"benchmarks.suite.solutions:by_{framework}"
+        return Entry(framework, solution, suite.problem, size, environment=environment)
+
+    return {
+        f"{prefix}_{name}": Case(
+            name, {label: entry(label.lower(), name, b.size) for label in LABELS}, {FASTER: 0.9}
+        )
+        for name, b in suite.SUITE.items()
     }
 
 
@@ -173,13 +194,13 @@ def _first_calls() -> dict[str, Case]:
         f"compile_{name}": Case(
             kernel.title.partition(",")[0],
             _all_three(name, kernel.problem, 32, meter=meters.first_call),
-            {"Numba": 0.25, "Taichi": 1.5},
+            {"Numba": 0.25, "Quadrants": 1.5},
         )
         for name, kernel in KERNELS.items()
     }
     cold = _all_three("vector_add", problems.vector_add, 32, meter=meters.from_import, fresh=True)
     title = "a new process, from the import to vector add's result"
-    return {**cases, "very_first_call": Case(title, cold, {"Numba": 0.25, "Taichi": 1.5})}
+    return {**cases, "very_first_call": Case(title, cold, {"Numba": 0.25, "Quadrants": 1.5})}
 
 
 def _compile_scaling(cached: Any) -> dict[str, Case]:

@@ -23,7 +23,7 @@ def right_only_at_first(x, y):
 
 
 def peer_not_installed(x, y):
-    raise ModuleNotFoundError("No module named 'taichi'", name="taichi")
+    raise ModuleNotFoundError("No module named 'quadrants'", name="quadrants")
 
 
 def broken_import(x, y):

@@ -39,7 +39,7 @@ def test_a_wrong_result_in_any_round_leaves_no_figures(outcomes, name):
 
 
 def test_only_a_missing_peer_counts_as_absent(outcomes):
-    assert outcomes["peer_not_installed"] == Outcome(absence="No module named 'taichi'")
+    assert outcomes["peer_not_installed"] == Outcome(absence="No module named 'quadrants'")
     assert "no_such_module" in outcomes["broken_import"].failure
     assert "BrokenProcessPool" in outcomes["crash"].failure
 
@@ -52,15 +52,19 @@ def test_check_refuses(result):
 
 
 def test_the_ratio_is_against_the_faster_peer():
-    row = {"Tack": Outcome([1, 1, 50]), "Numba": Outcome([6]), "Taichi": Outcome([3])}
+    row = {"Tack": Outcome([1, 1, 50]), "Numba": Outcome([6]), "Quadrants": Outcome([3])}
     assert "| 3.00× (≥ 2) |" in table_of(row)
     assert "**3.00× (misses ≥ 4)**" in table_of(row, target=4)
     assert "**0.33× (misses ≤ 0.25)**" in table_of(row, is_speed=False, target=0.25)
 
 
 def test_the_report_names_absent_and_failed_peers_and_gives_no_ratio():
-    row = {"Tack": Outcome([1]), "Numba": Outcome(failure="bad"), "Taichi": Outcome(absence="gone")}
+    row = {
+        "Tack": Outcome([1]),
+        "Numba": Outcome(failure="bad"),
+        "Quadrants": Outcome(absence="gone"),
+    }
     text = table_of(row)
     assert "| add | 1 s | **failed** | absent |  |" in text
-    assert "- Taichi is absent: gone" in text
+    assert "- Quadrants is absent: gone" in text
     assert "- Numba failed in add: bad" in text

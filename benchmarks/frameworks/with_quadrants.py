@@ -1,27 +1,27 @@
-"""The kernels in Taichi, with its fast math, on fields, whose sizes it compiles in.
+"""The kernels in Quadrants, with its fast math, on fields, whose sizes it compiles in.
 
-Stencils run their last index in a serial loop, which spares Taichi a division for each element.
+Stencils run their last index in a serial loop, which spares Quadrants a division for each element.
 """
 
 import numpy as np
-import taichi as ti
+import quadrants as qd
 
 from benchmarks.meters import Trial
 from benchmarks.problems import DT, ECCENTRICITY, SOFTENING
 
-ti.init(ti.cpu, offline_cache=False)
+qd.init(qd.cpu, offline_cache=False)
 
-TYPES = {"float32": ti.f32, "float64": ti.f64, "int32": ti.i32}
+TYPES = {"float32": qd.f32, "float64": qd.f64, "int32": qd.i32}
 
 
 def field(values):
-    made = ti.field(TYPES[values.dtype.name], values.shape)
+    made = qd.field(TYPES[values.dtype.name], values.shape)
     made.from_numpy(values)
     return made
 
 
 def vectors(values):
-    made = ti.Vector.field(3, ti.f32, len(values))
+    made = qd.Vector.field(3, qd.f32, len(values))
     made.from_numpy(values)
     return made
 
@@ -34,7 +34,7 @@ def writing(out, kernel):
 def warm_up():
     out = field(np.zeros(8, np.float32))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in out:
             out[i] = i * i
@@ -45,7 +45,7 @@ def warm_up():
 def vector_add(x, y):
     x, y, out = field(x), field(y), field(np.zeros_like(x))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in x:
             out[i] = x[i] + y[i]
@@ -56,8 +56,8 @@ def vector_add(x, y):
 def saxpy(a, x, start):
     x, y = field(x), field(start)
 
-    @ti.kernel
-    def kernel(a: ti.f32):
+    @qd.kernel
+    def kernel(a: qd.f32):
         for i in x:
             y[i] = a * x[i] + y[i]
 
@@ -67,8 +67,8 @@ def saxpy(a, x, start):
 def total(x):
     x = field(x)
 
-    @ti.kernel
-    def kernel() -> ti.f32:
+    @qd.kernel
+    def kernel() -> qd.f32:
         total = 0.0
         for i in x:
             total += x[i]
@@ -80,8 +80,8 @@ def total(x):
 def mandelbrot(n, steps):
     out = field(np.zeros((n, n), np.int32))
 
-    @ti.kernel
-    def kernel(steps: ti.i32):
+    @qd.kernel
+    def kernel(steps: qd.i32):
         for i, j in out:
             cx, cy = j * (3 / n) - 2.0, i * (3 / n) - 1.5
             x, y, count = 0.0, 0.0, 0
@@ -96,13 +96,13 @@ def mandelbrot(n, steps):
 def nbody(positions, masses):
     positions, masses, out = vectors(positions), field(masses), vectors(np.zeros_like(positions))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in positions:
-            here, pull = positions[i], ti.math.vec3(0.0)
+            here, pull = positions[i], qd.math.vec3(0.0)
             for j in range(positions.shape[0]):
                 d = positions[j] - here
-                inverse = 1.0 / ti.sqrt(d.dot(d) + SOFTENING)
+                inverse = 1.0 / qd.sqrt(d.dot(d) + SOFTENING)
                 pull += masses[j] * inverse * inverse * inverse * d
             out[i] = pull
 
@@ -113,13 +113,13 @@ def nbody_columns(positions, masses):
     x, y, z, masses = map(field, (*positions.T.copy(), masses))
     out = vectors(np.zeros_like(positions))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in x:
-            here, pull = ti.math.vec3(x[i], y[i], z[i]), ti.math.vec3(0.0)
+            here, pull = qd.math.vec3(x[i], y[i], z[i]), qd.math.vec3(0.0)
             for j in range(x.shape[0]):
-                d = ti.math.vec3(x[j], y[j], z[j]) - here
-                inverse = 1.0 / ti.sqrt(d.dot(d) + SOFTENING)
+                d = qd.math.vec3(x[j], y[j], z[j]) - here
+                inverse = 1.0 / qd.sqrt(d.dot(d) + SOFTENING)
                 pull += masses[j] * inverse * inverse * inverse * d
             out[i] = pull
 
@@ -130,7 +130,7 @@ def jacobi(u):
     u, out = field(u), field(np.zeros_like(u))
     n, m = u.shape
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in range(n):
             if 0 < i < n - 1:
@@ -147,7 +147,7 @@ def jacobi(u):
 def matmul(a, b):
     a, b, out = field(a), field(b), field(np.zeros_like(a))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i, j in out:
             total = 0.0
@@ -161,10 +161,10 @@ def matmul(a, b):
 def transcendental(x):
     x, out = field(x), field(np.zeros_like(x))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in x:
-            out[i] = ti.sin(x[i]) * ti.exp(-x[i]) + ti.log(x[i])
+            out[i] = qd.sin(x[i]) * qd.exp(-x[i]) + qd.log(x[i])
 
     return writing(out, kernel)
 
@@ -172,7 +172,7 @@ def transcendental(x):
 def gather(values, indices):
     values, indices, out = field(values), field(indices), field(np.zeros_like(values))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in indices:
             out[i] = values[indices[i]]
@@ -183,10 +183,10 @@ def gather(values, indices):
 def histogram(x, bins):
     x, counts = field(x), field(np.zeros(bins, np.int32))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in x:
-            ti.atomic_add(counts[int(x[i] * bins)], 1)
+            qd.atomic_add(counts[int(x[i] * bins)], 1)
 
     return writing(counts, kernel)
 
@@ -194,10 +194,10 @@ def histogram(x, bins):
 def scatter(weights, cells):
     weights, cells, grid = field(weights), field(cells), field(np.zeros_like(weights))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in cells:
-            ti.atomic_add(grid[cells[i]], weights[i])
+            qd.atomic_add(grid[cells[i]], weights[i])
 
     return writing(grid, kernel)
 
@@ -205,7 +205,7 @@ def scatter(weights, cells):
 def tree_walk(keys, left, right, queries):
     keys, left, right, queries, out = map(field, (keys, left, right, queries, 0 * queries))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in queries:
             query, node, best = queries[i], 0, -1.0
@@ -224,9 +224,9 @@ def stencil(u):
     u, out = field(u), field(np.zeros_like(u))
     nx, ny, nz = u.shape
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
-        for i, j in ti.ndrange((1, nx - 1), (1, ny - 1)):
+        for i, j in qd.ndrange((1, nx - 1), (1, ny - 1)):
             for k in range(1, nz - 1):
                 around = u[i - 1, j, k] + u[i + 1, j, k] + u[i, j - 1, k] + u[i, j + 1, k]
                 out[i, j, k] = around + u[i, j, k - 1] + u[i, j, k + 1] - 6.0 * u[i, j, k]
@@ -237,12 +237,12 @@ def stencil(u):
 def kepler(mean):
     mean, out = field(mean), field(np.zeros_like(mean))
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in mean:
-            e, step = mean[i], ti.f64(1.0)
+            e, step = mean[i], qd.f64(1.0)
             while abs(step) > 1e-9:
-                step = (e - ECCENTRICITY * ti.sin(e) - mean[i]) / (1.0 - ECCENTRICITY * ti.cos(e))
+                step = (e - ECCENTRICITY * qd.sin(e) - mean[i]) / (1.0 - ECCENTRICITY * qd.cos(e))
                 e -= step
             out[i] = e
 
@@ -252,7 +252,7 @@ def kepler(mean):
 def particles(start_positions, start_velocities):
     positions, velocities = vectors(start_positions), vectors(start_velocities)
 
-    @ti.kernel
+    @qd.kernel
     def kernel():
         for i in positions:
             p = positions[i]
