@@ -61,14 +61,17 @@ class Adi(Benchmark):
         for t in prange(THREADS):
             start, stop = max(t * n // THREADS, 1), min((t + 1) * n // THREADS, n - 1)
             p[0, start:stop] = 0.0
-            for i in range(1, n - 1):
-                for j in range(start, stop):
-                    right = u[i, j] + r * (u[i, j - 1] - 2 * u[i, j] + u[i, j + 1])
-                    pivot = 1 / (1 + 2 * r - r * p[i - 1, j])
-                    p[i, j], v[i, j] = r * pivot, (right + r * v[i - 1, j]) * pivot
+            for i in range(1, n - 1):  # Loops that start at 0 are the ones that Numba vectorizes.
+                x, p0, p1 = u[i, start - 1 :], p[i - 1, start:], p[i, start:]
+                v0, v1 = v[i - 1, start:], v[i, start:]
+                for j in range(stop - start):
+                    right = x[j + 1] + r * (x[j] - 2 * x[j + 1] + x[j + 2])
+                    pivot = 1 / (1 + 2 * r - r * p0[j])
+                    p1[j], v1[j] = r * pivot, (right + r * v0[j]) * pivot
             for i in range(n - 2, 0, -1):
-                for j in range(start, stop):
-                    v[i, j] += p[i, j] * v[i + 1, j]
+                p1, v1, v2 = p[i, start:], v[i, start:], v[i + 1, start:]
+                for j in range(stop - start):
+                    v1[j] += p1[j] * v2[j]
 
     @tack.kernel
     def rows(r, p, v, u):
