@@ -26,6 +26,7 @@ SMALL = 2**31
 
 _INT, _FLOAT, _BOOL = number_spec(i64), number_spec(f64, True), number_spec(bool_)
 _C_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400  # The flags of NumPy's C API.
+DECIDING_FLAGS = _C_CONTIGUOUS | _ALIGNED | _WRITEABLE
 _SCALARS = {scalar.dtype: scalar for scalar in (*SCALAR_TYPES, bool_)}
 _STATIC = (NoneType, str, type, ScalarType, TensorType, np.dtype, FunctionType, BuiltinFunctionType)
 

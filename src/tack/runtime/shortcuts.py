@@ -12,9 +12,12 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from tack.compiler.dependencies import MISSING
+from tack.compiler.signature import ArraySpec
 from tack.lang.source import signature_of
-from tack.runtime import arguments, profiling, settings
+from tack.runtime import arguments, devices, profiling, settings
 from tack.runtime.dispatch import Specialization
 
 _TEMPLATE = """
@@ -88,6 +91,10 @@ class _Writer:
         else:
             spec = describer(value, [])
             relation = "==" if isinstance(spec, tuple) else "is"
-            self.tests.append(
-                f"{self.constant(describer)}({name}, flat) {relation} {self.constant(spec)}"
-            )
+            test = f"{self.constant(describer)}({name}, flat) {relation} {self.constant(spec)}"
+            if type(value) is np.ndarray and isinstance(spec, ArraySpec) and spec.small:
+                # An equal dtype may be another object, which only Python's describer knows.
+                cpu: Any = devices.backend_of("cpu")
+                native = cpu.runtime.describer_like(value, arguments.DECIDING_FLAGS)
+                test = f"({self.constant(native)}({name}, flat) or {test})"
+            self.tests.append(test)

@@ -26,12 +26,12 @@ Update: TypeAlias = Callable[..., Reg]
 
 def emit_atomic(gang: Gang, atomic: ir.Atomic) -> None:
     buffer, (result,) = atomic.buffer, atomic.results
-    if buffer.space is not ir.Space.ARGUMENT:
-        olds = _unshared(gang, atomic)
-    elif buffer in gang.is_private:
+    if flag := gang.is_private.get(buffer):
         olds = gang.writer.either(
-            gang.is_private[buffer], lambda: _unshared(gang, atomic), lambda: _shared(gang, atomic)
+            flag, lambda: _unshared(gang, atomic), lambda: _shared(gang, atomic)
         )
+    elif buffer.space is not ir.Space.ARGUMENT or buffer in gang.is_private:
+        olds = _unshared(gang, atomic)
     else:
         olds = _shared(gang, atomic)
     (gang.registers[result],) = olds

@@ -8,15 +8,17 @@ Lanes that leave a divergent construct record their results, and wait at its end
 from __future__ import annotations
 
 import functools
+import math
 from dataclasses import dataclass, field
 
 from tack.codegen.llvm import access, atomics, coherence, library, operations, words, workgroups
-from tack.codegen.llvm.fuel import is_brief
+from tack.codegen.llvm.fuel import is_brief, most_trips
 from tack.codegen.llvm.gang import JOB, Gang
 from tack.codegen.llvm.writer import FLOATS, Reg, Variable, constant, long
 from tack.compiler import ir
 from tack.compiler.ir.opcodes import TRANSCENDENTALS
 from tack.compiler.passes.flatten import is_speculable
+from tack.lang.source import PACKAGE_FOLDER
 from tack.lang.types import bool_
 
 DECLINED = 2
@@ -27,6 +29,8 @@ _MAX_BLENDS = 4
 
 _LARGEST_COHERENT = 120
 """The most statements in an arm that is worth a second copy."""
+
+_LARGEST_UNROLLED = 1500
 
 
 @dataclass
@@ -54,6 +58,14 @@ class _Region:
         """The variables that a loop changes and that are in vector registers."""
         changed = [*self.carried, *(self.results if self.divergent else ()), self.running]
         return [x for x in changed if x and (x.lanes > 1 or x.element in FLOATS)]
+
+
+def _is_over_components(loop: ir.Loop) -> bool:
+    """Whether a user's loop has so few turns that its indices had better be constants."""
+    is_users = loop.position and not loop.position.file.startswith(PACKAGE_FOLDER)
+    if not is_users or (loop.trips or math.inf) > 4:
+        return False
+    return most_trips([loop]) * sum(1 for _ in ir.walk([loop])) <= _LARGEST_UNROLLED
 
 
 class Control:
@@ -235,7 +247,7 @@ class Control:
             w.set(region.running, self.masks.active)
         if gang.fuel:
             gang.fuel.repeat(repeat.target, region.vectors)
-        w.jump(region.head)
+        w.jump(region.head, unrolls=_is_over_components(repeat.target))
 
     def _exit(self, exit: ir.Exit) -> None:
         w, masks = self.writer, self.masks

@@ -18,8 +18,9 @@ _TINY_BODY = 8
 _MASKED = 3
 """What a gang with idle lanes costs, in whole gangs."""
 
-_PLAIN_UPDATE, _LOCKED_UPDATE = 4, 40
+_PLAIN_UPDATE, _LOCKED_UPDATE = 4, 100
 
+_DIVISION = 10
 _GATHER_LATENCY = 40
 """In cycles, for the slowest of a gang's loads."""
 
@@ -38,7 +39,8 @@ class Estimate:
         alone, together = self.body(loop.bodies[0])
         row = ir.Const(i64, loop.group_size) if loop.group_size else loop.operands[-1]
         useful = min(self.lanes, row.value) if isinstance(row, ir.Const) else self.lanes
-        return together < alone * useful
+        # Updates take their turns lane by lane, and that keeps the rest from overlapping.
+        return together * (2 if _has_updates(loop) else 1) < alone * useful
 
     def shortest_gang(self, loop: ir.Parallel) -> int:
         """How many iterations, one after another, cost as much as a gang with a mask."""
@@ -47,7 +49,7 @@ class Estimate:
 
     def slowdown(self, loop: ir.Parallel, *, in_lanes: bool) -> int:
         """The cost with locked updates over that with plain ones, rounded down."""
-        if not any(isinstance(s, ir.Atomic) and s.within_launch for s in ir.walk([loop])):
+        if not _has_updates(loop):
             return 1
         locking = copy.copy(self)
         locking._update_cost = _LOCKED_UPDATE
@@ -113,7 +115,7 @@ class Estimate:
             case ir.Op():
                 return self.operation(statement)
             case ir.Atomic(within_launch=True):
-                return self._update_cost, (self._update_cost + 4) * self.lanes
+                return self._update_cost, (self._update_cost + 10) * self.lanes
             case ir.Atomic():
                 return 20, 20 * self.lanes
             case ir.Access():
@@ -122,6 +124,8 @@ class Estimate:
                     return width, width * (1 if width == 1 else 3)
                 if is_usually_dense(statement, self.uniformity):
                     return width, 5 + 3 * width
+                if self.uniformity.is_evenly_spaced(statement.operands[0]):
+                    return width, self.lanes * width * 1.25
                 return width, self.lanes * (1 + width * (0.5 if self.target.predicated else 1.5))
             case ir.Construct():
                 return self.construct(statement)
@@ -132,6 +136,8 @@ class Estimate:
         if op.opcode == "cast" and type.is_integer and to.is_integer and type.bits == to.bits:
             return 0, 0
         cost = 1 if is_cheap(op.opcode) else 20 if op.opcode in TRANSCENDENTALS else 4
+        if op.opcode in ("div", "sqrt") and type.is_float:
+            cost = _DIVISION
         if self.uniformity.stride(op.results[0]) is not None:
             return cost, cost
         if op.opcode in ("div", "rem") and type.is_integer:
@@ -173,11 +179,19 @@ class Estimate:
             return False
         if any(isinstance(s, ir.Jump) and s.target not in (loop, *inner) for s in inner):
             return False
+        stored = {s.buffer: s.operands[0] for s in inner if isinstance(s, ir.Store)}
+        loads = (s for s in inner if isinstance(s, ir.Load) and s.buffer in stored)
+        if any(load.operands[0] is not stored[load.buffer] for load in loads):
+            return False  # A step may read what the step before has written.
         *others, counter = loop.arguments
         along = Uniformity(loop, {counter: 1, **dict.fromkeys(others)})
         return all(
             is_dense(s, along.stride(s.operands[0])) for s in inner if isinstance(s, ir.Access)
         )
+
+
+def _has_updates(loop: ir.Parallel) -> bool:
+    return any(isinstance(s, ir.Atomic) and s.within_launch for s in ir.walk([loop]))
 
 
 def _latency(statement: ir.Statement) -> float:

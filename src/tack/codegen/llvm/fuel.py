@@ -86,9 +86,8 @@ class Fuel:
             self.check(busy)
 
     def pay_for_row(self, loop: ir.Loop, bound: Reg) -> None:
-        w = self.writer
         self._in_strips.add(loop)
-        self.burn(w.binary("mul", w.intrinsic("smax", bound, 0), int(most_trips(loop.bodies[0]))))
+        self.burn(self.writer.binary("mul", bound, int(most_trips(loop.bodies[0]))))
 
     def first_strip(self, loop: ir.Loop, bound: Reg) -> Variable:
         """Pay for the start of a counted loop, and give the counter's limit in place of `bound`."""

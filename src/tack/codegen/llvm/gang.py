@@ -29,7 +29,7 @@ class Gang:
         deferred: What computes each value that is made anew wherever it is needed.
         addresses: The start of each buffer.
         kept: Where a workgroup's threads keep scratch across barriers, one gang after another.
-        is_private: For a target of atomics, whether no other thread can see its memory.
+        is_private: For a target of atomics, whether it is this thread's alone: None if always.
         streams: For a store that may bypass the cache, whether it does in this launch.
         totals: The running state of each reduction.
         fuel: None in a function that cannot be interrupted.
@@ -46,7 +46,7 @@ class Gang:
         self.deferred: dict[ir.Value, Callable[[], Reg]] = {}
         self.addresses: dict[ir.Buffer, Reg] = {}
         self.kept: dict[ir.Buffer, Reg] = {}
-        self.is_private: dict[ir.Buffer, Reg] = {}
+        self.is_private: dict[ir.Buffer, Reg | None] = {}
         self.streams: dict[ir.Statement, Reg] = {}
         self.totals: dict[ir.Accumulator, Total] = {}
         self.fuel: Fuel | None = None

@@ -8,6 +8,7 @@ sets it, the thread's last call has an empty range, which is for cleaning up.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable
 
 from tack.codegen.llvm import private, streaming, words, workgroups
@@ -65,7 +66,9 @@ class Outlined:
         return grain if self.loop.group_size else max(grain, self.plan.widest)
 
     def emit(self) -> None:
-        self._iterations()
+        self._iterations("iterations", is_unshared=False)
+        if self.updated:
+            self._iterations("iterations_unshared", is_unshared=True)
         self._chunk()
 
     def _word(self, w: Writer, key: Hashable, element: str) -> Reg:
@@ -96,7 +99,16 @@ class Outlined:
 
         def run(begin: Reg, end: Reg, partial: Reg) -> Reg:
             rest = (*addresses.values(), *flags.values())
-            return w.call("i1", 1, "iterations", JOB, _CONTEXT, begin, end, partial, *rest)
+
+            def call(name: str) -> list[Reg]:
+                return [w.call("i1", 1, name, JOB, _CONTEXT, begin, end, partial, *rest)]
+
+            if not self.updated:
+                return call("iterations")[0]
+            is_unshared = functools.reduce(functools.partial(w.binary, "and"), flags.values())
+            return w.either(
+                is_unshared, lambda: call("iterations_unshared"), lambda: call("iterations")
+            )[0]
 
         if not self.loop.accumulators:
             run(_BEGIN, _END, partials)
@@ -113,14 +125,22 @@ class Outlined:
         head = f"internal void @chunk({JOB}, {_CONTEXT}, {_OWN}, {_BEGIN}, {_END})"
         w.finish("chunk", f"{head} {self.target.attributes}")
 
-    def _iterations(self) -> None:
-        """The function that runs a range of the flattened iterations. It gives true if stopped."""
+    def _iterations(self, name: str, *, is_unshared: bool) -> None:
+        """The function that runs a range of the flattened iterations. It gives true if stopped.
+
+        Args:
+            is_unshared: Whether it is for the chunks in which no atomic needs a lock.
+        """
         gang = Gang(self.module, self.target, self.plan.lanes, self.plan.uniformity)
         w, stop = gang.writer, gang.writer.label()
         gang.fuel = Fuel(w, stop, row_loops(self.loop))
         pointers = [Reg("ptr", 1, f"%array{k}") for k in range(len(self.buffers))]
         gang.addresses.update(zip(self.buffers, pointers, strict=True))
-        gang.is_private = {b: Reg("i1", 1, f"%private{k}") for k, b in enumerate(self.unshared)}
+        flags = [Reg("i1", 1, f"%private{k}") for k in range(len(self.unshared))]
+        if is_unshared:
+            gang.is_private = dict.fromkeys(self.unshared)
+        elif len(self.unshared) > 1 or not self.updated:
+            gang.is_private = dict(zip(self.unshared, flags, strict=True))
         gang.streams = dict.fromkeys(self.streamed, self._word(w, "stream", "i1"))
         for value in self.captured:
             gang.registers[value] = self._word(w, value, element_of(value.type))
@@ -133,10 +153,10 @@ class Outlined:
         w.place(stop)
         w.line("ret i1 1")
         arrays = [f"ptr {'noalias ' * self.disjoint}{pointer.text}" for pointer in pointers]
-        parameters = (JOB, _CONTEXT, _BEGIN, _END, _PARTIAL, *arrays, *gang.is_private.values())
-        head = f"internal i1 @iterations({', '.join(map(str, parameters))})"
+        parameters = (JOB, _CONTEXT, _BEGIN, _END, _PARTIAL, *arrays, *flags)
+        head = f"internal i1 @{name}({', '.join(map(str, parameters))})"
         tuning = self.target.without_gathers if self.plan.widest == 1 else ""
-        w.finish("iterations", f"{head} noinline {self.target.attributes} {tuning}")
+        w.finish(name, f"{head} noinline {self.target.attributes} {tuning}")
 
     def _rows(self, gang: Gang, fuel: Fuel) -> None:
         """Walk from `begin` to `end` a row at a time, dividing only once to find the first."""

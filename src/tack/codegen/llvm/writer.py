@@ -75,8 +75,9 @@ class Module:
         self.definitions: dict[str, str] = {}
 
     def __str__(self) -> str:
-        weights = '!0 = !{!"branch_weights", i32 1, i32 2000}\n!1 = !{i32 1}\n'
-        return "\n".join([*self.definitions.values(), weights])
+        notes = '!0 = !{!"branch_weights", i32 1, i32 2000}\n!1 = !{i32 1}\n'
+        notes += '!2 = !{!2, !3}\n!3 = !{!"llvm.loop.unroll.full"}\n'
+        return "\n".join([*self.definitions.values(), notes])
 
 
 class Writer:
@@ -223,8 +224,9 @@ class Writer:
     def place(self, label: str) -> None:
         self._lines.append(f"{label}:")
 
-    def jump(self, label: str) -> None:
-        self.line(f"br label %{label}")
+    def jump(self, label: str, *, unrolls: bool = False) -> None:
+        """With `unrolls`, it ends a loop that LLVM is to write out in full."""
+        self.line(f"br label %{label}{', !llvm.loop !2' * unrolls}")
 
     def fall_into(self, label: str) -> None:
         self.jump(label)

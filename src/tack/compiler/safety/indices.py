@@ -33,6 +33,28 @@ def _is_repeatable(ranges: Ranges) -> bool:
     return all(each in ({ir.Load}, {ir.Store}) for each in kinds.values())
 
 
+def _walks_in(loop: ir.Construct) -> dict[ir.Index, tuple[ir.Value, ...]]:
+    """The indices that a loop always counts up by one, each with its start, count and extent."""
+    if not (isinstance(loop, ir.Loop) and loop.is_counted):
+        return {}
+    body, nested = loop.bodies[0], list(ir.walk(loop.bodies[0]))
+    exits = [s for s in nested if isinstance(s, ir.Exit) and s.target not in nested]
+    inner = {*loop.arguments, *(value for s in nested for value in s.results)}
+    if len(exits) > 1 or not isinstance(body[0], ir.Op) or body[0].opcode != "lt":
+        return {}
+    counter, count = body[0].operands
+    firsts: dict[ir.Value, ir.Value] = {counter: ir.Const(i64, 0)}
+    for op in body:
+        if isinstance(op, ir.Op) and op.opcode == "add" and counter in op.operands:
+            firsts[op.results[0]] = op.operands[op.operands[0] is counter]
+    walks = {
+        s: (firsts[s.operands[0]], count, s.operands[1])
+        for s in body
+        if isinstance(s, ir.Index) and s.operands[0] in firsts and counter.type is i64
+    }
+    return {check: walk for check, walk in walks.items() if inner.isdisjoint(walk)}
+
+
 @dataclass
 class _Lowering:
     ranges: Ranges
@@ -40,6 +62,9 @@ class _Lowering:
     messages: list[Message]
     retries: bool
     replaced: dict[ir.Value, ir.Value] = field(default_factory=dict)
+    walks: dict[ir.Index, tuple[ir.Value, ...]] = field(default_factory=dict)
+    enclosing: list[ir.Body] = field(default_factory=list)
+    """The bodies on the way here, each of which ends so far with the construct that is entered."""
 
     def rewrite(self, body: ir.Body, tested: dict[Hashable, ir.Value]) -> None:
         """`tested` has the positions of the indices that have been tested on the way here."""
@@ -52,14 +77,18 @@ class _Lowering:
                 self.replaced[statement.results[0]] = tested[key]
                 continue
             body.append(statement)
-            for inner in statement.bodies if isinstance(statement, ir.Construct) else ():
-                self.rewrite(inner, tested)
+            if isinstance(statement, ir.Construct):
+                self.enclosing.append(body)
+                self.walks.update(_walks_in(statement) if self.retries else {})
+                for inner in statement.bodies:
+                    self.rewrite(inner, tested)
+                self.enclosing.pop()
 
     def position(self, build: ir.Builder, check: ir.Index) -> ir.Value:
         (index, extent, _), known = check.operands, self.ranges.checks[check]
         require = self.precondition.require
         if require(known.not_negative):
-            if not require(known.not_too_high):
+            if not require(known.not_too_high) and not self.tested_before_loop(check):
                 self.fail_unless_inside(build, check, index)
             return index
         if not check.wraps:
@@ -69,6 +98,8 @@ class _Lowering:
             # The emitter loads whole vectors wherever this choice goes one way.
             is_negative = build.op("lt", index, ir.Const(i64, 0))
             return build.select(is_negative, build.op("add", index, extent), index)
+        if self.tested_before_loop(check):
+            return index
         match self.ranges.definitions.get(index):
             case ir.Op(opcode="cast", operands=[narrow]) if narrow.type is i32 and require(
                 known.is_small
@@ -76,6 +107,19 @@ class _Lowering:
                 # A gather by 32-bit offsets takes half the instructions.
                 return build.cast(self.tested(build, check, i32), i64)
         return self.tested(build, check, i64)
+
+    def tested_before_loop(self, check: ir.Index) -> bool:
+        """An index that walks along, as in a sparse row, is tested at the walk's two ends."""
+        if check not in self.walks:
+            return False
+        body, build = self.enclosing[-1], ir.Builder([], check.position)
+        first, count, extent = (self.replaced.get(x, x) for x in self.walks[check])
+        fits = build.op("le", count, build.op("sub", extent, first))
+        is_inside = build.op("and", _is_inside(build, first, extent), fits)
+        is_empty = build.op("le", count, ir.Const(i64, 0))
+        self.stop_unless(build, build.op("or", is_inside, is_empty), Message("retry", []), [])
+        body[-1:-1] = build.body
+        return True
 
     def tested(self, build: ir.Builder, check: ir.Index, type: ScalarType) -> ir.Value:
         """Unlike a choice, a branch that is seldom taken adds nothing to a load's latency."""

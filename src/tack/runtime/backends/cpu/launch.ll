@@ -37,6 +37,7 @@ declare ptr @PyList_GetItem(ptr, i64)
 declare i32 @PyList_Append(ptr, ptr)
 declare ptr @PyByteArray_AsString(ptr)
 declare ptr @PyBytes_FromStringAndSize(ptr, i64)
+declare ptr @PyLong_FromLongLong(i64)
 declare i64 @PyLong_AsUnsignedLongLongMask(ptr)
 declare double @PyFloat_AsDouble(ptr)
 declare i32 @PyObject_CheckBuffer(ptr)
@@ -287,3 +288,106 @@ define internal i64 @now() {
   ret i64 %time
 }
 
+
+%Pattern = type {
+  ptr,  ; 0 the dtype
+  i64,  ; 1 the number of axes
+  i64,  ; 2 the bytes in an element
+  i64,  ; 3 which flags matter
+  i64,  ; 4 what those must be
+  i64   ; 5 the size of an object's header
+}
+
+; NumPy's PyArrayObject after its header: data, nd, dimensions, strides, base, descr and flags.
+%Ndarray = type {ptr, i32, ptr, ptr, ptr, ptr, i32}
+
+; describe(array, flat), as a METH_FASTCALL function whose self is a tuple that starts with a
+; %Pattern in a bytearray. If the NumPy array fits the pattern and has under 2^31 elements, this
+; appends its flat arguments and gives Ellipsis. Otherwise it gives None.
+define ptr @tack_describe(ptr %self, ptr %args, i64 %nargs) {
+entry:
+  %holder = call ptr @PyTuple_GetItem(ptr %self, i64 0)
+  %pattern.at = call ptr @PyByteArray_AsString(ptr %holder)
+  %pattern = load %Pattern, ptr %pattern.at
+  %object = load ptr, ptr %args
+  %flat.at = getelementptr ptr, ptr %args, i64 1
+  %flat = load ptr, ptr %flat.at
+  %header = extractvalue %Pattern %pattern, 5
+  %array.at = getelementptr i8, ptr %object, i64 %header
+  %array = load %Ndarray, ptr %array.at
+  %dtype = extractvalue %Ndarray %array, 5
+  %wanted_dtype = extractvalue %Pattern %pattern, 0
+  %has_dtype = icmp eq ptr %dtype, %wanted_dtype
+  %axes.narrow = extractvalue %Ndarray %array, 1
+  %axes = zext i32 %axes.narrow to i64
+  %wanted_axes = extractvalue %Pattern %pattern, 1
+  %has_axes = icmp eq i64 %axes, %wanted_axes
+  %flags.narrow = extractvalue %Ndarray %array, 6
+  %flags = zext i32 %flags.narrow to i64
+  %mask = extractvalue %Pattern %pattern, 3
+  %masked = and i64 %flags, %mask
+  %wanted_flags = extractvalue %Pattern %pattern, 4
+  %has_flags = icmp eq i64 %masked, %wanted_flags
+  %has_type = and i1 %has_dtype, %has_axes
+  %fits = and i1 %has_type, %has_flags
+  %extents = extractvalue %Ndarray %array, 2
+  br i1 %fits, label %count, label %refuse
+
+count:
+  %axis = phi i64 [0, %entry], [%next_axis, %multiply]
+  %size = phi i64 [1, %entry], [%product, %multiply]
+  %more = icmp slt i64 %axis, %axes
+  br i1 %more, label %multiply, label %counted
+
+multiply:
+  %extent.at = getelementptr i64, ptr %extents, i64 %axis
+  %extent = load i64, ptr %extent.at
+  %product = mul i64 %size, %extent
+  %next_axis = add i64 %axis, 1
+  br label %count
+
+counted:
+  %is_small = icmp ult i64 %size, 2147483648
+  br i1 %is_small, label %start, label %refuse
+
+start:
+  %data = extractvalue %Ndarray %array, 0
+  %address = ptrtoint ptr %data to i64
+  %itemsize = extractvalue %Pattern %pattern, 2
+  %nbytes = mul i64 %size, %itemsize
+  br label %append
+
+append:  ; The address comes at place -2, the size in bytes at -1, and then the extents.
+  %place = phi i64 [-2, %start], [%next_place, %appended], [%next_place, %read]
+  %value = phi i64 [%address, %start], [%nbytes, %appended], [%following, %read]
+  %number = call ptr @PyLong_FromLongLong(i64 %value)
+  %status = call i32 @PyList_Append(ptr %flat, ptr %number)
+  call void @Py_DecRef(ptr %number)
+  %next_place = add i64 %place, 1
+  %has_failed = icmp ne i32 %status, 0
+  br i1 %has_failed, label %fail, label %appended
+
+appended:
+  %is_first = icmp eq i64 %next_place, -1
+  br i1 %is_first, label %append, label %go_on
+
+go_on:
+  %is_last = icmp eq i64 %next_place, %axes
+  br i1 %is_last, label %accept, label %read
+
+read:
+  %following.at = getelementptr i64, ptr %extents, i64 %next_place
+  %following = load i64, ptr %following.at
+  br label %append
+
+accept:
+  call void @Py_IncRef(ptr @Ellipsis)
+  ret ptr @Ellipsis
+
+refuse:
+  call void @Py_IncRef(ptr @None)
+  ret ptr @None
+
+fail:
+  ret ptr null
+}

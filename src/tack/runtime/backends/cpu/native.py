@@ -15,6 +15,7 @@ from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
+import numpy.typing as npt
 
 from tack.codegen.llvm import target
 from tack.runtime import cache, settings
@@ -74,12 +75,16 @@ class NativeRuntime:
         exports = (
             *_FOR_KERNELS,
             "tack_launch",
+            "tack_describe",
             "tack_reset",
             "tack_threads",
             "tack_shared_launches",
         )
         self._library = self._link(_object_code(source), imports, exports)
         self._method = _MethodDef(b"launch", self._library["tack_launch"], _METH_FASTCALL, None)
+        self._describe = _MethodDef(
+            b"describe", self._library["tack_describe"], _METH_FASTCALL, None
+        )
         self._threads = ctypes.c_int64.from_address(self._library["tack_threads"])
         self.threads = threads
         reset = ctypes.PYFUNCTYPE(None, ctypes.c_ulong)(self._library["tack_reset"])
@@ -116,6 +121,18 @@ class NativeRuntime:
             ctypes.addressof(self._method), (bytearray(kernel), library), None
         )
         return launcher
+
+    def describer_like(self, example: npt.NDArray[Any], flags: int) -> Callable[..., Any]:
+        """A built-in function that is true of an ndarray like this one, and appends it to a list.
+
+        Args:
+            flags: Those of NumPy's C API that must be as the example has them.
+        """
+        dtype = example.dtype
+        # This is %Pattern of launch.ll.
+        wanted = example.ndim, dtype.itemsize, flags, example.flags.num & flags
+        pattern = bytearray(struct.pack("Pqqqqq", id(dtype), *wanted, object.__basicsize__))
+        return _new_builtin(ctypes.addressof(self._describe), (pattern, dtype), None)  # type: ignore[no-any-return]
 
     def _link(self, code: bytes, imports: dict[str, int], exports: Iterable[str]) -> Any:
         builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
