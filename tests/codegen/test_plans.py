@@ -1,11 +1,13 @@
 """The paths that the emitter picks for speed alone give the same results as the plain ones."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 import tack
 from tack.codegen.llvm import streaming
-from tests.support import cpu_lanes, load
+from tests.support import cpu_lanes, cpu_threads, load
 
 
 @pytest.mark.parametrize("element", [tack.f32, tack.u8, tack.vec3(tack.f64)])
@@ -131,3 +133,90 @@ def test_wrapped_and_clamped_neighbours(backend, width):
     padded = np.pad(u, [(0, 0), (1, 1), (0, 0)], "edge")
     wrapped = np.roll(u, (-1, 1), (0, 1)) + 3 * np.roll(u, -2, 1)
     np.testing.assert_array_equal(out.numpy(), wrapped + 5 * padded[:, :-2] + 7 * padded[:, 2:])
+
+
+def row_sums(starts, values, out):
+    for i in range(len(out)):
+        total = 0
+        for k in range(starts[i], starts[i + 1]):
+            total += values[k]
+        out[i] = total
+
+
+@pytest.mark.parametrize(
+    "starts",
+    [
+        *([0, 0, 3, 3, 9], [0, 4, 2, 9], [99, 99, 50, -70], [-9, -2, 3], [9, 9]),
+        *([0, 10], [-10, 2], [0, 2**62], [-(2**62), 2**62 - 1], [12, 13]),
+    ],
+    ids=str,
+)
+def test_a_row_that_is_tested_at_its_ends_gives_python_s_answer(backend, starts):
+    values, expected = [2**k for k in range(9)], [0] * (len(starts) - 1)
+    arguments = tack.array(starts, tack.i64), tack.array(values), tack.array(expected)
+    try:
+        row_sums(starts, values, expected)
+    except IndexError:
+        with pytest.raises(IndexError, match=r"values\[k\]"):
+            ROW_SUMS(*arguments)
+    else:
+        ROW_SUMS(*arguments)
+        assert arguments[-1].numpy().tolist() == expected
+
+
+ROW_SUMS = tack.kernel(row_sums)
+
+
+def test_a_sparse_row_s_steps_test_nothing():
+    arguments = np.zeros(2, int), np.zeros(2, int), np.zeros(1, int)
+    steps = tack.inspect(ROW_SUMS, *arguments, mode="ir").partition("= loop")[2]
+    assert "load @values" in steps and "report" not in steps
+
+
+@pytest.mark.parametrize("lanes", [None, 4, 16])
+def test_rows_of_every_short_length_in_a_transposed_array(lanes):
+    @tack.kernel(lanes=lanes)
+    def add_transposed(x, y):
+        for i, j in tack.ndindex(x.shape[1], x.shape[0]):
+            if x[j, i] % 5:
+                y[j, i + 1] += x[j, i]
+
+    for length in range(40):
+        x, y = np.arange(3 * length).reshape(length, 3), np.ones((length + 1, 5), int)
+        expected = y.copy()
+        expected[:-1, 1:4] += x * (x % 5 > 0)
+        add_transposed(x, y)
+        np.testing.assert_array_equal(y, expected)
+
+
+@pytest.mark.parametrize("bins", [7, 300_000], ids=["copies", "no copies"])
+@pytest.mark.parametrize("threads", [1, 2, 64])
+def test_updates_are_kept_whether_or_not_they_need_a_lock(threads, bins):
+    keys = np.random.default_rng(0).integers(7, size=600_000) * (bins // 7)
+    counts, highest = np.zeros(bins, int), np.zeros(7, int)
+    with cpu_threads(threads):
+        tally(keys, counts, highest)
+    np.testing.assert_array_equal(counts, np.bincount(keys, minlength=bins))
+    np.testing.assert_array_equal(
+        highest, [np.flatnonzero(keys == k * (bins // 7))[-1] for k in range(7)]
+    )
+
+
+@tack.kernel
+def tally(keys, counts, highest):
+    for i in range(len(keys)):
+        counts[keys[i]] += 1
+        k = keys[i] // (len(counts) // 7)
+        highest[k] = max(highest[k], i)
+
+
+def test_a_kernel_s_own_atomics_hold_between_launches_that_each_run_alone():
+    @tack.kernel
+    def count(keys, counts):
+        for i in range(len(keys)):
+            tack.atomic_add(counts, keys[i], 1)
+
+    keys, counts = np.zeros(50_000, int), np.zeros(300_000, int)
+    with cpu_threads(1), ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: count(keys, counts), range(200)))
+    assert counts[0] == 200 * len(keys)

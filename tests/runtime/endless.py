@@ -47,7 +47,16 @@ def a_long_sequential_loop(flags, huge):
         flags[GO] = x
 
 
+def many_rows_of_a_ragged_array(flags, huge):
+    for _ in range(1):
+        tack.atomic_exchange(flags, STARTED, 1)
+        for _ in range(len(huge)):
+            for k in range(flags[STARTED]):
+                flags[k] = flags[k] * 3 % 2
+
+
 FUNCTIONS = [
+    many_rows_of_a_ragged_array,
     many_iterations,
     many_iterations_in_two_dimensions,
     a_long_reduction,

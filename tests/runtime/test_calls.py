@@ -1,5 +1,7 @@
 """What a call accepts, what it refuses, and when it compiles."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -178,3 +180,30 @@ def test_a_view_that_is_not_aligned_for_wide_loads_gives_the_same(backend):
     for start in range(5):
         sum_fours(x[start:], out)
         assert out.numpy().tolist() == [16 * i + 4 * start + 6 for i in range(9)]
+
+
+def test_a_warm_kernel_tells_every_other_numpy_array_apart():
+    @tack.kernel
+    def double(x, out):
+        for i, j in tack.ndindex(x.shape[0], x.shape[1]):
+            out[i, j] = 2 * x[i, j]
+
+    def check(x):
+        for _ in range(3):
+            double(np.ones((2, 2)), np.ones((2, 2)))
+        double(x, out := np.zeros(x.shape))
+        np.testing.assert_array_equal(out, 2 * x)
+
+    x = np.arange(12.0).reshape(3, 4)
+    for other in x, x[1:], x[:0], x.astype("f4"), x.astype("i8"), pickle.loads(pickle.dumps(x)):
+        check(other)
+    for strided in x.T, x[:, ::2], x[::-1]:
+        with pytest.raises(ValueError, match="contiguous"):
+            check(strided)
+    with pytest.raises(TypeError, match=">f8"):
+        check(x.astype(">f8"))
+    with pytest.raises(tack.CompileError):
+        check(x.reshape(3, 2, 2))
+    check(x)
+    with pytest.raises(ValueError, match="read-only"):
+        double(x, np.broadcast_to(x, x.shape))
