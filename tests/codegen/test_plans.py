@@ -210,13 +210,55 @@ def tally(keys, counts, highest):
         highest[k] = max(highest[k], i)
 
 
-def test_a_kernel_s_own_atomics_hold_between_launches_that_each_run_alone():
+def test_updates_are_kept_between_launches_that_each_run_alone():
     @tack.kernel
-    def count(keys, counts):
+    def by_update(keys, counts):
+        for i in range(len(keys)):
+            counts[keys[i]] += 1
+
+    @tack.kernel
+    def by_atomic(keys, counts):
         for i in range(len(keys)):
             tack.atomic_add(counts, keys[i], 1)
 
     keys, counts = np.zeros(50_000, int), np.zeros(300_000, int)
     with cpu_threads(1), ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda _: count(keys, counts), range(200)))
+        list(pool.map(lambda count: count(keys, counts), [*[by_update] * 3, by_atomic] * 50))
     assert counts[0] == 200 * len(keys)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("lanes", [None, 4, 16])
+def test_rows_that_are_loaded_in_runs_are_summed_in_order(lanes, dtype):
+    @tack.kernel(lanes=lanes)
+    def running_sums(x, signs, out):
+        for i in range(len(x)):
+            total = x.dtype(0)
+            for j in range(1, x.shape[1] if i % 37 else 0):
+                total += -x[i, j] if signs[i, j - 1] else x[i, j]
+            for j in range(x.shape[1]):
+                total += x[i, j] if signs[i, j] else -x[i, j]
+                out[i, j] = total
+
+    rng = np.random.default_rng(0)
+    for width in range(1, 11):
+        x, signs = rng.random((75, width), dtype), rng.integers(2, size=(75, width), dtype="i4")
+        running_sums(x, signs, out := np.empty_like(x))
+        early = np.where(signs[:, :-1], -x[:, 1:], x[:, 1:]) * (np.arange(75) % 37 > 0)[:, None]
+        steps = np.c_[early, np.where(signs, x, -x)]
+        np.testing.assert_array_equal(out, steps.cumsum(axis=1, dtype=dtype)[:, width - 1 :])
+
+
+def test_two_versions_that_are_timed_run_each_iteration_once():
+    @tack.kernel
+    def advance(p, ids):
+        for i in range(len(p)):
+            p[i, 0] += (p[i, 1] * p[i, 2] - p[i, 1] / 4) / 2 * ids[ids[i]]
+
+    with cpu_lanes(None):
+        assert "if that is timed quicker" in tack.inspect(advance, np.ones((1, 3)), np.ones(1, int))
+        for size in 1, 17, 8192, 100_003:
+            p, ids = np.tile([0.0, 4, 1.25], (size, 1)), np.arange(size)
+            for _ in range(60):
+                advance(p, ids)
+            np.testing.assert_array_equal(p[:, 0], 120 * ids)

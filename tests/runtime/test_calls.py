@@ -204,6 +204,8 @@ def test_a_warm_kernel_tells_every_other_numpy_array_apart():
         check(x.astype(">f8"))
     with pytest.raises(tack.CompileError):
         check(x.reshape(3, 2, 2))
+    with pytest.raises(ValueError, match="masked values"):
+        check(np.ma.masked_less(x, 1))
     check(x)
     with pytest.raises(ValueError, match="read-only"):
         double(x, np.broadcast_to(x, x.shape))

@@ -69,6 +69,12 @@ def _numpy_array(value: np.ndarray[Any, Any], flat: list[Any]) -> Spec:
     return spec
 
 
+def _masked_array(value: np.ndarray[Any, Any], flat: list[Any]) -> Spec:
+    if np.ma.is_masked(value):
+        return ("refused", ValueError, "has masked values: pass its .filled(), or its .data")
+    return _numpy_array(value, flat)
+
+
 @functools.lru_cache
 def _numpy_spec(dtype: np.dtype[Any], ndim: int, flags: int, small: bool) -> Spec:
     scalar = _SCALARS.get(dtype)
@@ -76,7 +82,8 @@ def _numpy_spec(dtype: np.dtype[Any], ndim: int, flags: int, small: bool) -> Spe
         reason = f"holds {dtype}, which kernels cannot use in place: convert it with tack.array()"
         return ("refused", TypeError, reason)
     if not (flags & _C_CONTIGUOUS and flags & _ALIGNED):
-        reason = "is not C-contiguous and aligned, as use in place needs: copy it with tack.array()"
+        lack = "aligned" if flags & _C_CONTIGUOUS else "C-contiguous"
+        reason = f"is not {lack}, as use in place needs: pass a copy, such as tack.array() makes"
         return ("refused", ValueError, reason)
     return array_spec(scalar, ndim, bool(flags & _WRITEABLE), small, "cpu")
 
@@ -146,7 +153,7 @@ def _describer_for(cls: type) -> Describer:
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         return _named_tuple
     kinds: list[tuple[Any, Describer]] = [
-        (np.ndarray, _numpy_array),
+        (np.ndarray, _masked_array if hasattr(cls, "mask") else _numpy_array),
         ((bool, np.bool_), _bool),
         (np.number, _numpy_scalar),
         ((IntConstant, FloatConstant), _constant),

@@ -11,7 +11,8 @@ One emitter takes the lane count as a parameter, and one lane is the plain scala
 | `private`, `streaming` | Each thread's copy of an atomic's target; stores past the cache |
 | `workgroups` | The threads of a group, between two barriers |
 | `fuel` | Polling, so that a long launch can be interrupted |
-| `plan`, `estimate` | The lane count; the static costs that pick it |
+| `rows` | Loops in which each lane walks along its own row |
+| `plan`, `estimate`, `rivals` | The lane count; the static costs that pick it; timing two counts |
 | `quick` | Which kernels can do without lanes and the optimizer, and for how long |
 | `elementary`, `library` | The math library, written in Tack; calls into it |
 | `writer`, `words` | LLVM's text format; scalars as they pass between functions |

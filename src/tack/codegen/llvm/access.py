@@ -253,7 +253,7 @@ def _gather(gang: Gang, load: ir.Load, all_are_active: bool = False) -> list[Reg
         for lane in range(gang.lanes)
     ]
     if is_whole:
-        return _transposed(gang, [w.load(first, element, width_of(load)) for first in firsts])
+        return transposed(gang, [w.load(first, element, width_of(load)) for first in firsts])
     values = [zero] * width_of(load)
     for lane, first in enumerate(firsts):
         pairs = zip(values, _components(gang, load, first), strict=True)
@@ -261,7 +261,7 @@ def _gather(gang: Gang, load: ir.Load, all_are_active: bool = False) -> list[Reg
     return values
 
 
-def _transposed(gang: Gang, elements: list[Reg]) -> list[Reg]:
+def transposed(gang: Gang, elements: list[Reg]) -> list[Reg]:
     """From a vector for each lane to one for each component."""
     w, width = gang.writer, elements[0].lanes
     padded = 1 << (width - 1).bit_length()

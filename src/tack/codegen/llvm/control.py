@@ -11,7 +11,16 @@ import functools
 import math
 from dataclasses import dataclass, field
 
-from tack.codegen.llvm import access, atomics, coherence, library, operations, words, workgroups
+from tack.codegen.llvm import (
+    access,
+    atomics,
+    coherence,
+    library,
+    operations,
+    rows,
+    words,
+    workgroups,
+)
 from tack.codegen.llvm.fuel import is_brief, most_trips
 from tack.codegen.llvm.gang import JOB, Gang
 from tack.codegen.llvm.writer import FLOATS, Reg, Variable, constant, long
@@ -210,9 +219,40 @@ class Control:
         if loop.is_counted and is_brief(loop.bodies[0]) and not is_brief([loop]):
             self._poll_in_strips(loop, region)
         w.fall_into(region.head)
+        if not region.running and (loads := rows.row_loads(self.gang, loop)):
+            self._several_steps(loop, region, loads)
         self._define(loop.arguments, region.carried)
         if region.running:
             self.masks.current = w.get(region.running)
+
+    def _several_steps(self, loop: ir.Loop, region: _Region, loads: list[ir.Load]) -> None:
+        """A loop that comes first, while all lanes are active and enough steps are left."""
+        gang, w, mask = self.gang, self.writer, self.masks.current
+        (test, _, *step, repeat), count = loop.bodies[0], rows.steps_at_a_time(loads)
+
+        def has_room() -> Reg:
+            self._define(loop.arguments, region.carried)
+            counter = test.operands[0]
+            gang.registers[counter] = w.binary("add", gang.scalar(counter), count - 1)
+            self.statements([test])
+            holds = gang.scalar(test.results[0])
+            return w.binary("and", holds, self.masks.all(mask)) if mask else holds
+
+        with w.while_(has_room):
+            self.masks.current = None
+            gang.special |= {load: rows.emitter_of(gang, load, count) for load in loads}
+            for _ in range(count):
+                self._define(loop.arguments, region.carried)
+                self.statements(step)
+                self._carry(repeat.operands, loop, region)
+        self.masks.current = mask
+        for load in loads:
+            del gang.special[load]
+
+    def _carry(self, operands: list[ir.Value], loop: ir.Construct, region: _Region) -> None:
+        values = self._passed(operands, loop.arguments)
+        for variable, value in zip(region.carried, values, strict=True):
+            self.writer.set(variable, value)
 
     def _poll_in_strips(self, loop: ir.Loop, region: _Region) -> None:
         gang, w, fuel = self.gang, self.writer, self.gang.fuel
@@ -240,9 +280,7 @@ class Control:
         gang, w, region = self.gang, self.writer, self.regions[-1]
         assert isinstance(repeat.target, ir.Loop)
         # Lanes that have left never look at these again, so there is nothing to blend.
-        values = self._passed(repeat.operands, repeat.target.arguments)
-        for variable, value in zip(region.carried, values, strict=True):
-            w.set(variable, value)
+        self._carry(repeat.operands, repeat.target, region)
         if region.running:
             w.set(region.running, self.masks.active)
         if gang.fuel:

@@ -35,12 +35,16 @@ class Estimate:
         self.uniformity, self.target, self.lanes = uniformity, target, lanes
         self._update_cost = _PLAIN_UPDATE
 
-    def pays(self, loop: ir.Parallel) -> bool:
+    def gain(self, loop: ir.Parallel) -> float:
+        """How many times quicker lanes are than one."""
         alone, together = self.body(loop.bodies[0])
         row = ir.Const(i64, loop.group_size) if loop.group_size else loop.operands[-1]
         useful = min(self.lanes, row.value) if isinstance(row, ir.Const) else self.lanes
+        return alone * useful / max(together, 1)
+
+    def pays(self, loop: ir.Parallel) -> bool:
         # Updates take their turns lane by lane, and that keeps the rest from overlapping.
-        return together * (2 if _has_updates(loop) else 1) < alone * useful
+        return self.gain(loop) > (2 if _has_updates(loop) else 1)
 
     def shortest_gang(self, loop: ir.Parallel) -> int:
         """How many iterations, one after another, cost as much as a gang with a mask."""
@@ -114,7 +118,7 @@ class Estimate:
         match statement:
             case ir.Op():
                 return self.operation(statement)
-            case ir.Atomic(within_launch=True):
+            case ir.Atomic(is_update=True):
                 return self._update_cost, (self._update_cost + 10) * self.lanes
             case ir.Atomic():
                 return 20, 20 * self.lanes
@@ -191,7 +195,7 @@ class Estimate:
 
 
 def _has_updates(loop: ir.Parallel) -> bool:
-    return any(isinstance(s, ir.Atomic) and s.within_launch for s in ir.walk([loop]))
+    return any(isinstance(s, ir.Atomic) and s.is_update for s in ir.walk([loop]))
 
 
 def _latency(statement: ir.Statement) -> float:

@@ -25,6 +25,7 @@ class Gang:
     """Neighbouring iterations that run side by side, one in each lane.
 
     Attributes:
+        is_disjoint: Whether an array that is written overlaps no other.
         registers: A vector for a varying value, and for any other its scalar in lane 0.
         deferred: What computes each value that is made anew wherever it is needed.
         addresses: The start of each buffer.
@@ -41,6 +42,7 @@ class Gang:
         self.target = target
         self.lanes = lanes
         self.uniformity = uniformity
+        self.is_disjoint = False
         self.masks = Masks(self.writer, target, lanes)
         self.registers: dict[ir.Value, Reg] = {}
         self.deferred: dict[ir.Value, Callable[[], Reg]] = {}

@@ -172,7 +172,19 @@ class _Entry:
             updates = w.binary("mul", count, int(min(each, 256)))
             nbytes = self._argument(buffer.slot + 1, "i")
             choices["copy", buffer] = private.size_of_copy(w, buffer, nbytes, updates)
+            choices["updates", buffer] = updates
         return choices
+
+    def _slowdown(self, outlined: Outlined, choices: dict[Hashable, Reg]) -> Reg:
+        """How many times slower an iteration runs, by locks or copies, on several threads."""
+        w, slowdown = self.writer, long(1)
+        for buffer in outlined.updated:
+            own = long(outlined.plan.slowdown)
+            if buffer in outlined.targets:
+                by_copy = private.slowdown(w, choices["copy", buffer], choices["updates", buffer])
+                own = w.intrinsic("smin", own, by_copy)
+            slowdown = w.intrinsic("smax", slowdown, own)
+        return slowdown
 
     def launch(self, outlined: Outlined, most_iterations: int | None) -> None:
         gang, w, loop = self.gang, self.writer, outlined.loop
@@ -192,12 +204,16 @@ class _Entry:
         contents |= {buffer: gang.addresses[buffer] for buffer in outlined.buffers}
         contents |= {value: gang.scalar(value) for value in outlined.captured}
         words.store_all(w, context, map(contents.__getitem__, outlined.context))
-        slowdown = long(1)
-        for buffer in outlined.updated:
-            has_copy = w.binary("icmp ne", choices.get(("copy", buffer), long(0)), 0)
-            slowdown = w.select(has_copy, slowdown, long(outlined.plan.slowdown))
-        chunk = Reg("ptr", 1, "@chunk")
-        stopped = w.call("i32", 1, "tack_run", JOB, chunk, context, count, grain, slowdown)
+        run = JOB, Reg("ptr", 1, "@chunk"), context, count, grain, self._slowdown(outlined, choices)
+        if any(map(outlined.effects.has_atomics, outlined.buffers)):
+            (stopped,) = w.either(
+                w.binary("icmp eq", w.call("i32", 1, "tack_join", JOB), 0),
+                lambda: [w.call("i32", 1, "tack_run", *run)],
+                lambda: [constant("i32", 1)],
+            )
+            w.call("void", 1, "tack_leave")
+        else:
+            stopped = w.call("i32", 1, "tack_run", *run)
         w.jump_if(w.binary("icmp ne", stopped, 0), self.done)
         totals = [Total(w, accumulator, 1) for accumulator in loop.accumulators]
         if totals:

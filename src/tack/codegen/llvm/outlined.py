@@ -11,7 +11,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Hashable
 
-from tack.codegen.llvm import private, streaming, words, workgroups
+from tack.codegen.llvm import private, rivals, streaming, words, workgroups
 from tack.codegen.llvm.control import Control
 from tack.codegen.llvm.fuel import TANK, Fuel, is_brief, most_trips, row_loops
 from tack.codegen.llvm.gang import JOB, Gang
@@ -47,7 +47,7 @@ class Outlined:
         self.buffers, self.captured = effects.arguments, list(effects.captured)
         self.partial_words = PARTIAL_WORDS * len(loop.accumulators)
         self.targets = private.private_targets(loop, effects) if disjoint else {}
-        self.updated = private.updated_within_launch(effects)
+        self.updated = private.updated_arguments(loop, effects)
         self.unshared = [*dict.fromkeys([*self.targets, *self.updated])]
         self.streamed = (
             streaming.streamed_stores(loop, effects, plan.uniformity) if disjoint else set()
@@ -63,12 +63,15 @@ class Outlined:
             return 2**50
         trips = most_trips(self.loop.bodies[0])
         grain = 4096 if trips == 1 else 64 if trips <= 64 else 1
-        return grain if self.loop.group_size else max(grain, self.plan.widest)
+        widest = max(self.plan.widest, (self.plan.rival or self.plan).widest)
+        return grain if self.loop.group_size else max(grain, widest)
 
     def emit(self) -> None:
-        self._iterations("iterations", is_unshared=False)
+        self._iterations("iterations", self.plan)
+        if self.plan.rival:
+            self._iterations("rival", self.plan.rival)
         if self.updated:
-            self._iterations("iterations_unshared", is_unshared=True)
+            self._iterations("iterations_unshared", self.plan, is_unshared=True)
         self._chunk()
 
     def _word(self, w: Writer, key: Hashable, element: str) -> Reg:
@@ -79,7 +82,7 @@ class Outlined:
         done, flags = w.label(), dict.fromkeys(self.unshared, constant("i1", 0))
         addresses = {buffer: self._word(w, buffer, "ptr") for buffer in self.buffers}
         if self.updated:
-            is_alone = w.binary("icmp ne", w.call("i32", 1, "tack_is_alone", JOB), 0)
+            is_alone = w.binary("icmp ne", w.call("i32", 1, "tack_skip_locks", JOB), 0)
             flags |= dict.fromkeys(self.updated, is_alone)
         if self.targets:
             sizes = [self._word(w, ("copy", buffer), "i64") for buffer in self.targets]
@@ -100,9 +103,12 @@ class Outlined:
         def run(begin: Reg, end: Reg, partial: Reg) -> Reg:
             rest = (*addresses.values(), *flags.values())
 
-            def call(name: str) -> list[Reg]:
+            def call(name: str, begin: Reg = begin, end: Reg = end) -> list[Reg]:
                 return [w.call("i1", 1, name, JOB, _CONTEXT, begin, end, partial, *rest)]
 
+            if self.plan.rival:
+                first, second = (functools.partial(call, name) for name in ("iterations", "rival"))
+                return rivals.run_quicker(w, first, second, begin, end, self.grain)
             if not self.updated:
                 return call("iterations")[0]
             is_unshared = functools.reduce(functools.partial(w.binary, "and"), flags.values())
@@ -118,6 +124,9 @@ class Outlined:
                 place = w.binary("mul", w.binary("udiv", begin, block), self.partial_words)
                 w.jump_if(run(begin, end, w.offset(partials, "i64", place)), done)
         w.fall_into(done)
+        if self.updated:
+            with w.when(is_alone):
+                w.call("void", 1, "tack_resume_locks")
         if self.streamed:
             with w.when(self._word(w, "stream", "i1")):
                 w.line("fence seq_cst")  # Streaming stores are ordered by nothing less.
@@ -125,13 +134,14 @@ class Outlined:
         head = f"internal void @chunk({JOB}, {_CONTEXT}, {_OWN}, {_BEGIN}, {_END})"
         w.finish("chunk", f"{head} {self.target.attributes}")
 
-    def _iterations(self, name: str, *, is_unshared: bool) -> None:
+    def _iterations(self, name: str, plan: Plan, *, is_unshared: bool = False) -> None:
         """The function that runs a range of the flattened iterations. It gives true if stopped.
 
         Args:
             is_unshared: Whether it is for the chunks in which no atomic needs a lock.
         """
-        gang = Gang(self.module, self.target, self.plan.lanes, self.plan.uniformity)
+        gang = Gang(self.module, self.target, plan.lanes, plan.uniformity)
+        gang.is_disjoint = self.disjoint
         w, stop = gang.writer, gang.writer.label()
         gang.fuel = Fuel(w, stop, row_loops(self.loop))
         pointers = [Reg("ptr", 1, f"%array{k}") for k in range(len(self.buffers))]
@@ -146,7 +156,7 @@ class Outlined:
             gang.registers[value] = self._word(w, value, element_of(value.type))
         gang.totals = {each: Total(w, each, gang.lanes) for each in self.loop.accumulators}
         workgroups.allocate_kept(gang, self.loop)
-        self._rows(gang, gang.fuel)
+        self._rows(gang, gang.fuel, plan)
         for k, accumulator in enumerate(self.loop.accumulators):
             gang.totals[accumulator].save(w.offset(_PARTIAL, "i64", k * PARTIAL_WORDS))
         w.line("ret i1 0")
@@ -155,10 +165,10 @@ class Outlined:
         arrays = [f"ptr {'noalias ' * self.disjoint}{pointer.text}" for pointer in pointers]
         parameters = (JOB, _CONTEXT, _BEGIN, _END, _PARTIAL, *arrays, *flags)
         head = f"internal i1 @{name}({', '.join(map(str, parameters))})"
-        tuning = self.target.without_gathers if self.plan.widest == 1 else ""
+        tuning = self.target.without_gathers if plan.widest == 1 else ""
         w.finish(name, f"{head} noinline {self.target.attributes} {tuning}")
 
-    def _rows(self, gang: Gang, fuel: Fuel) -> None:
+    def _rows(self, gang: Gang, fuel: Fuel, plan: Plan) -> None:
         """Walk from `begin` to `end` a row at a time, dividing only once to find the first."""
         w, loop = gang.writer, self.loop
         extents = [gang.scalar(count) for count in loop.operands]
@@ -175,7 +185,7 @@ class Outlined:
             run = w.intrinsic("smin", w.get(left), TANK)
             if len(extents) > 1:
                 run = w.intrinsic("smin", run, w.binary("sub", extents[-1], start))
-            self._gangs(gang, fuel, start, w.binary("add nsw", start, run))
+            self._gangs(gang, fuel, plan, start, w.binary("add nsw", start, run))
             w.set(left, w.binary("sub", w.get(left), run))
             carry = run
             for index, extent in zip(indices[:0:-1], extents[:0:-1], strict=True):
@@ -195,9 +205,9 @@ class Outlined:
             self.disjoint and not has_effects and all(k in ({ir.Load}, {ir.Store}) for k in kinds)
         )
 
-    def _gangs(self, gang: Gang, fuel: Fuel, start: Reg, stop: Reg) -> None:
+    def _gangs(self, gang: Gang, fuel: Fuel, plan: Plan, start: Reg, stop: Reg) -> None:
         """Run the last index from `start` to `stop`: in whole gangs, and the rest under a mask."""
-        w, loop, plan = gang.writer, self.loop, self.plan
+        w, loop = gang.writer, self.loop
         # A row's last gang can step back to be whole, which costs less than a mask.
         overlaps = len(loop.arguments) > 1 and plan.lanes > 1 and self._is_repeatable()
 

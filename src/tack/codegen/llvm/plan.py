@@ -11,12 +11,16 @@ from tack.compiler import ir
 from tack.compiler.ir.opcodes import TRANSCENDENTALS
 from tack.compiler.passes.uniformity import Uniformity
 from tack.lang.errors import Position
+from tack.lang.source import PACKAGE_FOLDER
 
 _MAX_SCRATCH_BYTES = 256 * 1024
 """The scratch of all lanes together must stay within what a thread's stack can spare."""
 
 _LARGEST_DUPLICATED = 120
 """The most statements in a body that is worth compiling twice."""
+
+_DOUBTFUL = 0.6, 4
+"""Between these estimated gains from lanes with gathers, the estimate is often wrong."""
 
 _CALL_SIZE = 40
 """About how many statements a math function becomes."""
@@ -31,6 +35,7 @@ class Plan:
         widest: The lanes of those whole gangs, which may fill several registers.
         shortest_gang: The fewest iterations at a row's end that are worth a gang with a mask.
         slowdown: How many times as long an iteration takes if its updates must be locked.
+        rival: A plan that may be quicker, and gives the same bits. The launches time both.
     """
 
     lanes: int
@@ -41,18 +46,38 @@ class Plan:
     uniformity: Uniformity
     reason: str
     gathers: list[Position]
+    rival: Plan | None = None
 
     def explain(self) -> list[str]:
         places = dict.fromkeys(f"{at.file}:{at.line}: {at.text.strip()}" for at in self.gathers)
         wide = f"{self.widest // self.lanes} gangs at a time"
         return [
             f"lanes: {self.lanes} ({self.reason})",
+            *([f"or {self.rival.lanes}, if that is timed quicker"] if self.rival else []),
             *([wide] if self.widest > self.lanes else []),
             *(f"gather or scatter at {p}" for p in places),
         ]
 
 
 def make_plan(loop: ir.Parallel, target: Target, requested: int | None) -> Plan:
+    plan = _plan(loop, target, requested)
+    if requested or not plan.gathers or not _may_have_a_rival(loop):
+        return plan
+    in_lanes = plan if plan.lanes > 1 else _plan(loop, target, target.lanes)
+    gain = Estimate(in_lanes.uniformity, target, in_lanes.lanes).gain(loop)
+    if in_lanes.lanes > 1 and _DOUBTFUL[0] < gain < _DOUBTFUL[1]:
+        plan.rival = _plan(loop, target, 1) if plan is in_lanes else in_lanes
+    return plan
+
+
+def _may_have_a_rival(loop: ir.Parallel) -> bool:
+    """The library's kernels have been timed by their authors, and are many to compile twice."""
+    is_users = loop.position and not loop.position.file.startswith(PACKAGE_FOLDER)
+    has_atomics = any(isinstance(s, ir.Atomic) for s in ir.walk([loop]))
+    return bool(is_users) and not (has_atomics or loop.accumulators or loop.group_size)
+
+
+def _plan(loop: ir.Parallel, target: Target, requested: int | None) -> Plan:
     uniformity = Uniformity(loop, {} if loop.group_size else {loop.arguments[-1]: 1})
     statements = list(ir.walk([loop]))
     gathers = [

@@ -21,6 +21,9 @@ _LARGEST_COPY = 2 * 1024 * 1024
 _UPDATES_PER_SCALAR = 4
 """With fewer updates than this for each scalar, filling and merging the copies costs too much."""
 
+_UPDATES_PER_MERGE = 5
+"""How many plain updates take as long as merging one scalar."""
+
 
 def private_targets(loop: ir.Parallel, effects: Effects) -> dict[ir.Buffer, str]:
     """The arguments that may be copied, each with its opcode, if no two arguments overlap."""
@@ -35,13 +38,21 @@ def private_targets(loop: ir.Parallel, effects: Effects) -> dict[ir.Buffer, str]
     return targets
 
 
-def updated_within_launch(effects: Effects) -> list[ir.Buffer]:
-    """The arguments whose atomics all come from updates such as `a[k] += e`."""
+def updated_arguments(loop: ir.Parallel, effects: Effects) -> list[ir.Buffer]:
+    """Those whose atomics all come from updates such as `a[k] += e`, and so may skip their locks.
+
+    Other launches with atomics wait meanwhile, so a loop that might wait for one of them has none.
+    """
+    nested = list(ir.walk([loop]))
+    if any(isinstance(s, ir.Atomic) and not s.is_update for s in nested) and any(
+        isinstance(s, ir.Loop) and not s.is_counted for s in nested
+    ):
+        return []
     atomics = {
         buffer: [s for s in effects.accesses[buffer] if isinstance(s, ir.Atomic)]
         for buffer in effects.arguments
     }
-    return [b for b, found in atomics.items() if found and all(s.within_launch for s in found)]
+    return [b for b, found in atomics.items() if found and all(s.is_update for s in found)]
 
 
 def size_of_copy(w: Writer, buffer: ir.Buffer, nbytes: Reg, updates: Reg) -> Reg:
@@ -50,6 +61,13 @@ def size_of_copy(w: Writer, buffer: ir.Buffer, nbytes: Reg, updates: Reg) -> Reg
     is_small = w.binary("icmp ule", nbytes, _LARGEST_COPY)
     is_busy = w.binary("icmp uge", updates, w.binary("mul", scalars, _UPDATES_PER_SCALAR))
     return w.select(w.binary("and", is_small, is_busy), scalars, long(0))
+
+
+def slowdown(w: Writer, size: Reg, updates: Reg) -> Reg:
+    """The threads that it takes to win back the merging of copies. Without those it is huge."""
+    gain = w.binary("sub", updates, w.binary("mul", size, _UPDATES_PER_MERGE))
+    threads = w.binary("sdiv", updates, w.intrinsic("smax", gain, 1))
+    return w.select(w.binary("icmp eq", size, 0), long(2**62), threads)
 
 
 class Copies:

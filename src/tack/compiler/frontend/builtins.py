@@ -122,7 +122,8 @@ def length(cx: Context, x: Any, /) -> Any:
         return x.shape[0]
     if isinstance(x, tuple):
         return len(x)
-    raise Refusal(f"{describe(x)} has no len()")
+    reason = ", since it has no axis" * isinstance(x, ArrayRef)
+    raise Refusal(f"{describe(x)} has no len(){reason}")
 
 
 @implements(tuple)

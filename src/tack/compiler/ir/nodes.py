@@ -161,11 +161,11 @@ class Atomic(Access):
     """Updates one scalar indivisibly, with relaxed order. The result is the old value.
 
     Attributes:
-        within_launch: Whether it need be indivisible only to the launch's own threads.
+        is_update: Whether it stands for `a[k] += e` or the like, which no other process may share.
     """
 
     opcode: str
-    within_launch: bool = field(default=False, kw_only=True)
+    is_update: bool = field(default=False, kw_only=True)
 
 
 @dataclass(eq=False)

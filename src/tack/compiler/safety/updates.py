@@ -170,7 +170,7 @@ def _replace(ranges: Ranges, update: Update) -> None:
                 indices=store.indices,
                 operands=operands,
                 results=[old],
-                within_launch=True,
+                is_update=True,
             )
         )
     at = body.index(store)

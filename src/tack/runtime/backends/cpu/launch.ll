@@ -210,7 +210,7 @@ duties:
   call void @drop_gil(ptr %job)
   %main = load i64, ptr @main_thread
   %is_main = icmp eq i64 %thread, %main
-  %time = call i64 @now()
+  %time = call i64 @tack_now()
   %due.at = getelementptr %Job, ptr %job, i32 0, i32 4
   %due = load i64, ptr %due.at
   %is_due = icmp sge i64 %time, %due
@@ -281,7 +281,7 @@ define internal i64 @this_thread() {
 }
 
 ; Nanoseconds, from some fixed moment.
-define internal i64 @now() {
+define i64 @tack_now() {
   %time.at = alloca i64
   call i32 @read_clock(ptr %time.at, ptr null)
   %time = load i64, ptr %time.at

@@ -24,7 +24,10 @@ from tack.runtime.backends.base import Binary
 MAX_THREADS = 1024
 _LOCAL_RANKS = "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"
 
-_FOR_KERNELS = ("tack_run", "tack_is_alone", "tack_poll", "tack_report")
+_FOR_KERNELS = (
+    *("tack_run", "tack_poll", "tack_report", "tack_now"),
+    *("tack_join", "tack_leave", "tack_skip_locks", "tack_resume_locks"),
+)
 _METH_FASTCALL = 0x80
 _CLOCK = (
     "PyTime_PerfCounterRaw" if sys.version_info >= (3, 13) else "_PyTime_GetPerfCounterWithInfo"

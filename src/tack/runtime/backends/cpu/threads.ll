@@ -19,6 +19,8 @@
 @inside = internal global i64 0, align 128        ; How many workers may be looking at it.
 @workers = internal global i64 0, align 128
 @last_busy = internal global i64 0                ; When a launch worth sharing last ended.
+@updaters = internal global i64 0, align 128      ; How many launches with atomics are under way.
+@lockless = internal global i64 0                 ; The thread whose atomics skip their locks, or 0.
 @seats = internal global [1024 x %Seat] zeroinitializer, align 128
 
 ; In nanoseconds.
@@ -39,18 +41,80 @@ define void @tack_reset(%long %main) {
   store i64 %thread, ptr @main_thread
   store ptr null, ptr @current
   store i64 0, ptr @inside
+  store i64 0, ptr @updaters
+  store i64 0, ptr @lockless
   store i64 0, ptr @workers
   call void @furnish(i64 0)
   ret void
 }
 
-; Whether the caller is still the only thread in the job.
-define i32 @tack_is_alone(ptr %job) {
+; Atomics need no lock while one thread makes all that the process does. A launch that has atomics
+; comes between tack_join and tack_leave, and a chunk that skips locks between the two calls after.
+
+; Waits until no other thread skips locks, and says whether the launch was stopped meanwhile.
+define i32 @tack_join(ptr %job) {
+entry:
+  atomicrmw add ptr @updaters, i64 1 seq_cst
+  %thread.at = getelementptr %Job, ptr %job, i32 0, i32 3
+  %thread = load i64, ptr %thread.at
+  br label %look
+
+look:  ; A signal handler's launch must not wait for the one that it has interrupted.
+  %lockless = load atomic i64, ptr @lockless seq_cst, align 8
+  %is_nobody = icmp eq i64 %lockless, 0
+  %is_self = icmp eq i64 %lockless, %thread
+  %may_start = or i1 %is_nobody, %is_self
+  br i1 %may_start, label %done, label %wait
+
+wait:
+  %stopped = call i32 @tack_poll(ptr %job)
+  %is_stopped = icmp ne i32 %stopped, 0
+  br i1 %is_stopped, label %done, label %look
+
+done:
+  %answer = phi i32 [0, %look], [1, %wait]
+  ret i32 %answer
+}
+
+define void @tack_leave() {
+  atomicrmw sub ptr @updaters, i64 1 seq_cst
+  ret void
+}
+
+; Whether the caller may skip locks: it is its job's only thread, and no other launch has atomics.
+define i32 @tack_skip_locks(ptr %job) {
+entry:
   %seats.at = getelementptr %Job, ptr %job, i32 0, i32 11
   %seats = load i64, ptr %seats.at
   %is_alone = icmp eq i64 %seats, 1
-  %answer = zext i1 %is_alone to i32
-  ret i32 %answer
+  br i1 %is_alone, label %claim, label %refuse
+
+claim:
+  %thread.at = getelementptr %Job, ptr %job, i32 0, i32 3
+  %thread = load i64, ptr %thread.at
+  %attempt = cmpxchg ptr @lockless, i64 0, i64 %thread seq_cst seq_cst
+  %claimed = extractvalue {i64, i1} %attempt, 1
+  br i1 %claimed, label %count, label %refuse
+
+count:
+  %updaters = load atomic i64, ptr @updaters seq_cst, align 8
+  %is_only = icmp eq i64 %updaters, 1
+  br i1 %is_only, label %allow, label %give_up
+
+allow:
+  ret i32 1
+
+give_up:
+  call void @tack_resume_locks()
+  br label %refuse
+
+refuse:
+  ret i32 0
+}
+
+define void @tack_resume_locks() {
+  store atomic i64 0, ptr @lockless release, align 8
+  ret void
 }
 
 ; Runs `count` iterations, and says whether the launch was stopped. Sharing them makes each so many
@@ -107,7 +171,7 @@ done:
 ; Runs units in growing steps until they are done or worth sharing. Gives a unit's measured cost.
 define internal double @start_alone(ptr %job, ptr %own, i64 %units, double %guess, i1 %has_pool) {
 entry:
-  %start = call i64 @now()
+  %start = call i64 @tack_now()
   %last_busy = load atomic i64, ptr @last_busy monotonic, align 8
   %idle = sub i64 %start, %last_busy
   %spin = load i64, ptr @SPIN
@@ -138,7 +202,7 @@ claim:
 
 share:
   %shared_cost = call double @share(ptr %job, ptr %own, i64 %done, i64 %units, double %cost)
-  %shared_end = call i64 @now()
+  %shared_end = call i64 @tack_now()
   store atomic i64 %shared_end, ptr @last_busy monotonic, align 8
   ret double %shared_cost
 
@@ -146,7 +210,7 @@ step:
   %size = call i64 @units_within(double %budget, double %cost, i64 %left)
   %advanced = add i64 %done, %size
   %stopped = call i1 @run_units(ptr %job, ptr %own, i64 %done, i64 %advanced)
-  %time = call i64 @now()
+  %time = call i64 @tack_now()
   %elapsed = sub i64 %time, %start
   %elapsed.f = sitofp i64 %elapsed to double
   %advanced.f = sitofp i64 %advanced to double
@@ -240,7 +304,7 @@ entry:
   %opening = load i64, ptr %opening.at
   %largest.at = getelementptr %Job, ptr %job, i32 0, i32 13
   %largest = load i64, ptr %largest.at
-  %start = call i64 @now()
+  %start = call i64 @tack_now()
   br label %take
 
 take:
@@ -270,7 +334,7 @@ run:
   br i1 %is_stopped, label %finish, label %adapt
 
 adapt:  ; Aim at 40 µs a chunk, growing no faster than by doubling.
-  %after = call i64 @now()
+  %after = call i64 @tack_now()
   %taken = sub i64 %end, %begin
   %new_done = add i64 %done, %taken
   %elapsed = sub i64 %after, %before
@@ -293,7 +357,7 @@ finish:
 ; Spins for a while, then naps, until no worker is in the job. Ctrl-C is still heard.
 define internal void @await_workers(ptr %job) {
 entry:
-  %start = call i64 @now()
+  %start = call i64 @tack_now()
   br label %look
 
 look:
@@ -302,7 +366,7 @@ look:
   br i1 %is_empty, label %done, label %wait
 
 wait:
-  %time = call i64 @now()
+  %time = call i64 @tack_now()
   %waited = sub i64 %time, %start
   %is_long = icmp sgt i64 %waited, 300000
   br i1 %is_long, label %nap, label %look
@@ -392,7 +456,7 @@ work:
 leave:  ; A worker that a job has no seat for goes straight to sleep.
   %stays_up = phi i1 [true, %enter], [false, %find_seat], [true, %work]
   atomicrmw sub ptr @inside, i64 1 seq_cst
-  %left = call i64 @now()
+  %left = call i64 @tack_now()
   %spin = load i64, ptr @SPIN
   %bedtime = add i64 %left, %spin
   br i1 %stays_up, label %watch, label %lie_down
@@ -403,7 +467,7 @@ watch:
   br i1 %is_new, label %enter, label %check_time
 
 check_time:
-  %time = call i64 @now()
+  %time = call i64 @tack_now()
   %is_early = icmp slt i64 %time, %bedtime
   br i1 %is_early, label %watch, label %lie_down
 
