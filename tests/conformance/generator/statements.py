@@ -135,7 +135,9 @@ class Statements(Expressions):
         x, y = self.suited(a, b), self.suited(b, a if self.chance(0.5) else self.any_value())
         self.bind(a.text, x)
         self.bind(b.text, y)
-        return [f"{a.text}, {b.text} = {x.text}, {y.text}"]
+        # Python 3.11.2 is wrong about `v, v = x, y`, so it could be no oracle for that.
+        first = "unused" if a.text == b.text else a.text
+        return [f"{first}, {b.text} = {x.text}, {y.text}"]
 
     def store(self):
         place = self.own_place()
