@@ -82,7 +82,7 @@ def parse_numbers(text: bytes, dtype: type[int] | type[float], owner: str) -> Ho
         if len(numbers) and numbers[-1] == _END:
             return numbers[:-1]
     spelling = FLOAT if dtype is float else rb"[-+]?+\d++"
-    fault = re.match(rb"(?:\s*+%b(?!\S))*+\s*+(\S{0,40})" % spelling, text)
+    fault = re.match(rb"(?:\s*+%b(?!\S)|(?!))*+\s*+(\S{0,40})" % spelling, text)
     word = fault[1].decode(errors="replace") if fault else ""
     expected = "a number such as 1.5e-3" if dtype is float else "a whole number"
     raise BadFileError(f"{owner} has {word!r} where it should have {expected}")

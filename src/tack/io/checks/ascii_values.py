@@ -18,7 +18,9 @@ from tack.io.errors import BadFileError
 _MAX_VALUES = 4_000_000_000
 """A regular expression can be repeated little more often than this."""
 
-FLOAT = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf(?:inity)?+))"
+# Every possessive group of the readers ends in `|(?!)`: without it, Python before 3.11.5 goes on
+# from the middle of a repeat that failed.
+FLOAT = rb"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++|(?!))?+|(?i:nan|inf(?:inity|(?!))?+))"
 _SPELLINGS = {
     "float": (FLOAT, "a number such as 1.5e-3"),
     "signed": (rb"[-+]?+\d++", "a whole number"),
@@ -45,7 +47,7 @@ def skip_values(
             f"{owner} has {count:,} values as text, and the limit is {_MAX_VALUES:,}"
         )
     start, skipped = _skip_plain_values(content, start, stop, count, kind)
-    value = rb"(?:\s*+%b(?!\S))" % spelling
+    value = rb"(?:\s*+%b(?!\S)|(?!))" % spelling
     repeats = rb"*+\s*+\Z" if count is None else rb"{%d}+" % (count - skipped)
     if run := re.compile(value + repeats).match(content, start, stop):
         return run.end()

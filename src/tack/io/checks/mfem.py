@@ -16,7 +16,7 @@ from tack.io.errors import BadFileError
 _PLAIN = re.compile(rb"MFEM mesh v1\.\d\s")
 _WITH_END_MARK = re.compile(rb"MFEM (?:mesh v1\.[2-9]|NC mesh)")
 _VERTICES = re.compile(rb"\nvertices\s+(\d+)\s+(\d+|nodes)\s")
-_ELEMENTS = re.compile(rb"\n(elements|boundary)\s+(\d+)((?:\s++-?\d++)*+)")
+_ELEMENTS = re.compile(rb"\n(elements|boundary)\s+(\d+)((?:\s++-?\d++|(?!))*+)")
 _ATTRIBUTE_AND_SHAPE = re.compile(rb"\n[ \t]*\S+[ \t]+\S+")
 _NODES = re.compile(rb"\nOrdering: *\d\s")
 

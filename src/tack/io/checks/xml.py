@@ -22,7 +22,7 @@ from tack.io.errors import BadFileError
 from tack.io.extents import Extent, cells_of, cover
 
 _ROOT = re.compile(rb"""<VTKFile\s[^<>]*?\btype\s*=\s*["'](\w+)""")
-_TAG = re.compile(rb"""(?:[^>"']|"[^"]*+"|'[^']*+')*+>\s*+""")
+_TAG = re.compile(rb"""(?:[^>"']|"[^"]*+"|'[^']*+'|(?!))*+>\s*+""")
 _NUMERIC = re.compile(r"(?:U?Int|Float)(8|16|32|64)")
 _MINUS_INFINITY = re.compile(rb"-[iI]")
 _MARGIN = 1 << 16

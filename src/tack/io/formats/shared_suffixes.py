@@ -14,7 +14,9 @@ _HEAD = 1 << 16
 
 _FLUENT = re.compile(rb"\s*+\(")
 _AVS = re.compile(
-    rb"(?:\s|#.*)*+\d++(?:(?:[ \t]++\d++){4}[ \t\r]*+(?:#.*)?$|(?:\s|#.*)++(?:data|geom))", re.M
+    rb"(?:\s|#.*|(?!))*+\d++"
+    rb"(?:(?:[ \t]++\d++){4}[ \t\r]*+(?:#.*)?$|(?:\s|#.*|(?!))++(?:data|geom))",
+    re.M,
 )
 """Five counts, or a number of steps and what changes between them."""
 

@@ -17,7 +17,7 @@ from tack.io.finite_volume.integers import integers
 _WITH_NUMBERS = (10, 11, 12, 13, 18, 40, 41, 58, 59, 61, 62, 300)
 _START = re.compile(rb"[^(]*+\(\s*+(\d{1,9})")
 _HEADER = re.compile(rb"\s*+\(([^()]*+)\)\s*+(\()?")
-_BRACKET = re.compile(rb'(?:[^()"]++|"(?:[^"\\]++|\\.)*+"|\([^()"]*+\))*+([()])', re.S)
+_BRACKET = re.compile(rb'(?:[^()"]++|"(?:[^"\\]++|\\.|(?!))*+"|\([^()"]*+\)|(?!))*+([()])', re.S)
 """The next bracket that is neither in a string nor one of an innermost pair."""
 
 _BINARY_END = re.compile(rb"End of Binary Section[\s\d]*+\)(\))?")

@@ -17,7 +17,7 @@ from tack.io.formats.openfoam.dictionaries import Parser, stored
 _TIME = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _PROCESSOR = re.compile(r"processor(\d+)")
 _COLLATED = re.compile(r"processors(\d{0,6})(?:_(\d+)-(\d+))?")
-_BLOCK = re.compile(rb"(?:\s++|//[^\n]*+)*+(\d++)\s*+(\()?")
+_BLOCK = re.compile(rb"(?:\s++|//[^\n]*+|(?!))*+(\d++)\s*+(\()?")
 _COLLATED_HEADER = re.compile(rb"FoamFile\s*\{[^}]*\bclass\s+decomposedBlockData\s*;[^}]*\}")
 
 

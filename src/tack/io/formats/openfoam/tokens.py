@@ -17,15 +17,15 @@ NUMERIC = {**WIDTHS, "label": 1, "bool": 1, "vector2D": 2}
 """How many numbers an element of each type has."""
 
 _COMMENT = rb"//[^\r\n]*+|/\*.*?\*/"
-_GAP = rb"(?:\s++|%b|\xef\xbb\xbf)*+" % _COMMENT
-_LETTERS = rb"""(?:[^\s{}()\[\];"/]++|/(?![/*]))++"""
-_SPECIAL = rb"""\#\{.*?\#\}|"(?:[^"\\]++|\\.)*+"|\$\{\{.*?\}\}|\$\{[^{}]*+\}|[{}()\[\];]"""
+_GAP = rb"(?:\s++|%b|\xef\xbb\xbf|(?!))*+" % _COMMENT
+_LETTERS = rb"""(?:[^\s{}()\[\];"/]++|/(?![/*])|(?!))++"""
+_SPECIAL = rb"""\#\{.*?\#\}|"(?:[^"\\]++|\\.|(?!))*+"|\$\{\{.*?\}\}|\$\{[^{}]*+\}|[{}()\[\];]"""
 _TOKEN = re.compile(rb"%b(%b|%b|\Z)" % (_GAP, _SPECIAL, _LETTERS), re.S)
 _KEYWORD = re.compile(rb"%b(%b|%b(?:\([^\s;{}]*\))?|\Z)" % (_GAP, _SPECIAL, _LETTERS), re.S)
 """A keyword may have brackets in it, as `div(phi,U)` has."""
 
 _TWO_BRACKETS = re.compile(rb"\)\s*+\)")
-_COMMENTED_LIST = re.compile(rb"(?:[^()/]++|%b|\([^()]*+\))*+\)" % _COMMENT, re.S)
+_COMMENTED_LIST = re.compile(rb"(?:[^()/]++|%b|\([^()]*+\)|(?!))*+\)" % _COMMENT, re.S)
 _NO_BRACKETS = bytes.maketrans(b"()", b"  ")
 _MAX_REPEATS = 2**31
 

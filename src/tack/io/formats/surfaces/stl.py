@@ -21,7 +21,7 @@ from tack.notices import warn
 
 _TEXT = re.compile(rb"\s*solid[^\n]*\n\s*(?:facet|endsolid|color)", re.I)
 _END = re.compile(rb"endsolid[^\n]*\s*\Z", re.I)
-_SOLID = re.compile(rb"\s*+solid([^\n]*+)(?:\s++color[^\n]*+)?+")
+_SOLID = re.compile(rb"\s*+solid([^\n]*+)(?:\s++color[^\n]*+|(?!))?+")
 _SOLID_END = re.compile(rb"\s*+endsolid[^\n]*+\s*+")
 _FACET = re.compile(
     rb"\s*+facet[^\n]*+\s++outer\s++loop%b\s++endloop\s++endfacet"

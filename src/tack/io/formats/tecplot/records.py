@@ -15,8 +15,8 @@ from tack.io.errors import BadFileError, faults_in
 from tack.io.formats.tecplot.numbers import numbers_in
 from tack.io.formats.tecplot.zones import ZoneRecord
 
-_GAP = rb"(?:[\s,]|#[^\r\n]*+)*+"
-_QUOTED = rb""""(?:[^"\\\r\n]|\\.)*+"|'[^'\r\n]*+'"""
+_GAP = rb"(?:[\s,]|#[^\r\n]*+|(?!))*+"
+_QUOTED = rb""""(?:[^"\\\r\n]|\\.|(?!))*+"|'[^'\r\n]*+'"""
 _KEYWORDS = (
     rb"(ZONE|TITLE|VARIABLES|FILETYPE|DATASETAUXDATA|VARAUXDATA|TEXT|GEOMETRY|CUSTOMLABELS)\b"
 )
