@@ -10,10 +10,10 @@ import argparse
 import contextlib
 import datetime
 import os
+import shutil
 import signal
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -71,8 +71,7 @@ def environment(arch: str, work: Path) -> dict[str, str]:
     archive = BUNDLE / "wheels-{}.{}.tar.xz".format(*sys.version_info)
     if not archive.exists():
         sys.exit(f"error: {archive} is missing: run `make gpu-bundle` with this Python's version")
-    with tarfile.open(archive) as packed:
-        packed.extractall(work / "wheels", filter="data")
+    shutil.unpack_archive(archive, work / "wheels")
     paths = [ROOT / "src", ROOT, work / "wheels", *filter(None, [os.environ.get("PYTHONPATH")])]
     return os.environ | {
         "PYTHONPATH": os.pathsep.join(map(str, paths)),

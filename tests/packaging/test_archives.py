@@ -49,9 +49,10 @@ def test_the_classifiers_list_each_python_from_the_oldest_that_may_install_it(me
     assert minors == list(range(minors[0], minors[-1] + 1))
 
 
-def test_each_dependency_has_a_floor_and_only_llvmlite_a_ceiling(metadata):
+def test_each_dependency_has_a_floor_and_only_llvmlite_and_cuda_12_a_ceiling(metadata):
+    capped = {("llvmlite", "None"), ("cuda-bindings", 'extra == "cuda12"')}
     for requirement in metadata.requires_dist:
-        expected = {">=", "<"} if requirement.name == "llvmlite" else {">="}
+        expected = {">=", "<"} if (requirement.name, str(requirement.marker)) in capped else {">="}
         assert {each.operator for each in requirement.specifier} == expected, requirement
 
 
