@@ -32,6 +32,9 @@ _ELSE_SPARED = (*_LIBRARIES, "lang", "test_random.py")
 _MESH_SAMPLE = ("test_contour", "test_model", "test_topology")
 """The other dataset tests compile kernels for every shape, so they spare forced lanes and CUDA."""
 
+_ON_RDNA = ("test_programs", "test_sums")
+"""The HIP stand-in's second device differs from its first only in the size of a subgroup."""
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -111,7 +114,7 @@ def pytest_generate_tests(metafunc):
         and metafunc.definition.path.stem not in _MESH_SAMPLE
     ):
         cpus, gpus = ["cpu-auto"], ["opencl", "metal"]
-    gpus += ["hip:1"] * (folder == "conformance")  # The stand-in's second device is RDNA.
+    gpus += ["hip:1"] * (metafunc.definition.path.stem in _ON_RDNA and folder == "conformance")
     marker = metafunc.definition.get_closest_marker("backends")
     for fixture, names in zip(_FIXTURES, ([*cpus, *gpus], cpus, gpus), strict=True):
         if fixture in metafunc.fixturenames:
