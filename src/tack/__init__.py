@@ -51,6 +51,7 @@ from tack.lang.intrinsics import (
     local_array,
     ndindex,
     select,
+    serial,
     shared,
     shared_like,
     thread_id,
@@ -91,8 +92,10 @@ if TYPE_CHECKING:
     u64: TypeAlias = int
     f32: TypeAlias = float
     f64: TypeAlias = float
+    c64: TypeAlias = complex
+    c128: TypeAlias = complex
 else:
-    from tack.lang.types import bool_, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+    from tack.lang.types import bool_, c64, c128, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
 
     _HIGHER_LAYERS = ("algorithms", "dataset", "interop", "io", "random", "rendering")
 
@@ -131,6 +134,8 @@ __all__ = [
     "block_min",
     "block_sum",
     "bool_",
+    "c64",
+    "c128",
     "concat",
     "constant",
     "copyto",
@@ -166,6 +171,7 @@ __all__ = [
     "profile",
     "release_memory",
     "select",
+    "serial",
     "set_debug",
     "set_default_device",
     "shared",

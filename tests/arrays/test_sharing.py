@@ -63,9 +63,8 @@ def test_a_bool_array_is_read_as_u8():
 @pytest.mark.parametrize(
     ("out", "error", "message"),
     [
-        (np.zeros(8, np.float32)[::2], ValueError, "`out`.*not C-contiguous"),
-        (np.frombuffer(bytearray(17), np.float32, offset=1), ValueError, "`out`.*aligned"),
-        (np.zeros(4, ">f4"), TypeError, "`out`.*tack.array"),
+        (np.lib.stride_tricks.as_strided(np.zeros(1), (4,), (0,)), ValueError, "out is read-only"),
+        (np.zeros(4, ">f4"), TypeError, r"`out`.*astype\(np.float32\)"),
         (np.zeros(4, np.float16), TypeError, "`out`.*float16"),
         (frozen(np.zeros(4, np.float32)), ValueError, "out is read-only"),
     ],
@@ -149,7 +148,6 @@ def test_a_converting_copy_between_overlapping_imports():
     ("source", "error", "message"),
     [
         ([1, 2], TypeError, "does not offer DLPack"),
-        (np.zeros((2, 3)).T, ValueError, "C-contiguous"),
         (np.zeros(2, np.float16), TypeError, "float16"),
         (np.zeros(2, ">i4"), BufferError, "byte order"),
     ],

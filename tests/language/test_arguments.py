@@ -35,7 +35,7 @@ def test_positional_keyword_and_default_arguments(backend):
         ((1.0,), {"scale": 1.0}, TypeError, "scale"),
         (([1.0],), {}, TypeError, "`scale`.*list"),
         (({},), {}, TypeError, "`scale`.*dict"),
-        ((1j,), {}, TypeError, "`scale`.*complex"),
+        ((b"1",), {}, TypeError, "`scale`.*bytes"),
         ((np.float16(1),), {}, TypeError, "`scale`.*float16"),
         ((object(),), {}, TypeError, "`scale`.*device_class"),
         (((1.0, [2.0]),), {}, TypeError, "`scale"),

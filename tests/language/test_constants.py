@@ -108,21 +108,10 @@ def test_a_user_s_function_hides_the_built_in_one_of_its_name(backend):
     assert run(module.roots, np.array([9.0], np.float32))[0][0] == -9
 
 
-@pytest.mark.parametrize("value", ["1", "0.5", "True", "np.float32(1)", "(1, 2)", "[1, 2]"])
-def test_a_plain_global_number_is_refused_with_both_remedies(value):
-    assert_refused("t = G", "G", "`G`.*argument.*tack.constant", outside=f"G = {value}")
-
-
-@pytest.mark.parametrize("value", ["tack.zeros(3)", "np.zeros(3)", "{}"])
-def test_a_global_array_is_refused(value):
-    assert_refused("out[i] = G[i]", "G", "`G`.*argument", outside=f"G = {value}")
-
-
 @pytest.mark.parametrize(
     ("body", "outside", "span", "words"),
     [
-        ("t = Settings.dt", "class Settings: dt = 0.1", "Settings.dt", "tack.constant"),
-        ("t = G", "G = 2 * tack.constant(1.0)", "G", "tack.constant"),
+        ("t = G['a']", "G = {'a': 1}", "G", "`G`, of type dict.*a name of its own"),
         ("G[0] = 1", "G = tack.constant((1, 2))", "G[0]", "copy it to a local"),
         ("G += 1", "G = tack.constant(1)", "G += 1", "`G` may be unassigned"),
         ("t = G[2]", "G = tack.constant((1, 2))", "G[2]", "out of bounds for extent 2"),

@@ -285,7 +285,6 @@ def test_an_object_that_holds_itself_is_named():
         ("self[0] = 1", "self[0]", "no __setitem__"),
         ("for t in self: pass", "self", "no __len__"),
         ("t = Thing()", "Thing()", "pass it in"),
-        ("t = thing.count", "thing", "pass it as an argument"),
     ],
 )
 def test_what_is_refused(body, span, words):

@@ -71,7 +71,7 @@ def test_unsupported_syntax_in_a_helper_has_the_chain_too():
     ]
 
 
-@pytest.mark.parametrize("call", ["v[i].cross(1)", "tack.math.clamp(x, 0, 1)"])
+@pytest.mark.parametrize("call", ["v[i].cross(1)", "tack.math.clamp(v[i], m[i], 1)"])
 def test_a_fault_in_a_call_of_the_library_points_at_the_user_s_line(call):
     error = refusal(program(f"out[i] = {call}"), *arguments())
     assert [position.span for position in error.positions] == [call]
@@ -97,7 +97,7 @@ def test_a_refusal_holds_only_for_its_arguments_and_until_it_is_mended(backend):
     assert "`later`" in refusal(k, x).message
     later = tack.func(lambda a: a + 1)
     k(x)
-    assert "dimension" in refusal(k, tack.ones((1, 1))).message
+    assert "no axis" in refusal(k, tack.ones(())).message
     k(x)
     assert x[0] == 3
 

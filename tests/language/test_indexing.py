@@ -218,12 +218,12 @@ def test_code_does_not_grow_with_a_scratch_table(backend, mode):
         ("out[i] = v[i, 0]", "v[i, 0]", r"a\[i\]\[k\]"),
         ("out[i] = x[i][0]", "x[i][0]", "a float cannot be indexed"),
         ("out[i / 2] = 1", "out[i / 2]", "must be an integer.*int()"),
-        ("out[1:] = 1", "1:", "slices"),
+        ("out[::n] = 1", "out[::n]", "step of a slice must be a constant"),
         ("out[i] = x", "out[i]", "index it"),
         ("out[i] = v[i]", "out[i]", "a vector of 3"),
         ("x.shape[0] = 1", "x.shape[0]", "cannot be changed"),
         ("out[i] = x.shape[1]", "x.shape[1]", "index 1 is out of bounds for extent 1"),
-        ("t = tack.local_array(tack.f32, n)", "tack.local_array(tack.f32, n)", "constant"),
+        ("t = tack.local_array(tack.f32, i)", "tack.local_array(tack.f32, i)", "their shapes"),
         ("t = tack.local_array(tack.f32, 0)", "tack.local_array(tack.f32, 0)", "positive"),
         ("t = tack.local_array(4, tack.f32)", "tack.local_array(4, tack.f32)", "a type such as"),
         ("t = tack.local_array(tack.f32, 4)\nt[4] = 1", "t[4]", "out of bounds for extent 4"),
@@ -235,10 +235,10 @@ def test_what_is_refused(body, span, words):
     assert_refused(body, span, words)
 
 
-def test_scratch_holds_nothing_outside_the_loop():
+def test_scratch_carries_nothing_into_or_out_of_the_loop():
     declared = "t = tack.local_array(tack.f32, 4)"
-    assert_refused("pass", "t[0]", "not before it", before=declared + "\nt[0] = 1")
-    assert_refused("t[0] = 1", "t[0]", "not after it", before=declared, after="return t[0]")
+    assert_refused("out[i] = t[0]", "t[0]", "np.zeros", before=declared + "\nt[0] = 1")
+    assert_refused("t[0] = 1", "t[0]", "np.zeros", before=declared, after="return t[0]")
 
 
 def test_a_shape_is_not_taken_for_a_start_and_a_stop():

@@ -54,5 +54,5 @@ def test_wrong_requests_are_named():
         tack.inspect(halve.__wrapped__, x)
     with pytest.raises(TypeError, match="'x'"):
         tack.inspect(halve)
-    with pytest.raises(tack.CompileError, match="dimension"):
-        tack.inspect(halve, tack.ones((2, 2)))
+    with pytest.raises(tack.CompileError, match="no axis"):
+        tack.inspect(halve, tack.ones(()))

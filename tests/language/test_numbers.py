@@ -297,7 +297,7 @@ def test_a_type_s_limits_are_numpy_s(backend):
         ("n ** -1", r"float\(x\)"),
         ("tack.bitcast(x[i], tack.u64)", "64-bit"),
         ("tack.bitcast(s, tack.u32)", "cast first"),
-        ("1j", "complex"),
+        ("b'1'", "bytes"),
     ],
 )
 def test_what_is_refused(expression, words):

@@ -194,44 +194,11 @@ def test_a_kernel_without_arrays_runs_on_the_default_device(backend):
     [
         ("break", {}, "break", "no order.*`continue`"),
         ("return", {}, "return", "use `continue`"),
-        ("pass", {"before": "if n: return"}, "return", "on the host"),
-        ("pass", {"before": "out[0] = 1"}, "out[0]", "inside the parallel loop, not before"),
-        ("pass", {"after": "out[0] = 1"}, "out[0] = 1", "only `return` may follow"),
-        ("pass", {"after": "for j in x: pass"}, "for i in range(len(x)):", "second kernel"),
         ("pass", {"after": "return i"}, "i", "`i` is a loop variable"),
         ("t = x[i]", {"after": "return t"}, "t", "`t` belongs to one iteration"),
         ("s = x[i]", {"after": "return s"}, "s", "`s` belongs to one iteration"),
         ("pass", {"after": "return x"}, "return x", "not the array x"),
-        (
-            "pass",
-            {"after": "return tack.atomic_add(out, 0, 1)"},
-            "tack.atomic_add(out, 0, 1)",
-            "not after",
-        ),
     ],
 )
 def test_what_is_refused_around_the_loop(body, surroundings, span, words):
     assert_refused(body, span, words, **surroundings)
-
-
-def test_a_kernel_needs_one_unconditional_loop_that_the_host_can_size():
-    @tack.kernel
-    def no_loop(a):
-        return a[0]
-
-    @tack.kernel
-    def conditional(a):
-        if len(a) > 2:
-            for i in range(len(a)):
-                a[i] = 1
-
-    @tack.kernel
-    def sized_by_contents(a):
-        n = 2 if a[0] else 3
-        for i in range(n):
-            a[i] = 1
-
-    a = tack.zeros(4, tack.i32)
-    assert "parallel loop" in refusal(no_loop, a).message
-    assert "test inside the loop" in refusal(conditional, a).message
-    assert "read the value on the host" in refusal(sized_by_contents, a).message

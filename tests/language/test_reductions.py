@@ -178,7 +178,7 @@ def test_min_and_max_skip_nan_and_a_sum_keeps_it(backend):
 @pytest.mark.parametrize(
     ("body", "span", "words"),
     [
-        ("t = x[i]", "t", "`t` is bound before the parallel loop.*`t \\+= e`"),
+        ("t = x[i]", "t", "`t` is bound before the parallel loop.*`\\+=`"),
         ("t *= x[i]", "t *= x[i]", "can only be reduced"),
         ("t = x[i] - t", "t", "can only be reduced"),
         ("t, u = 1, 2", "t", "can only be reduced"),
@@ -192,7 +192,7 @@ def test_min_and_max_skip_nan_and_a_sum_keeps_it(backend):
     ],
 )
 def test_any_other_change_to_a_shared_local_is_refused(body, span, words):
-    assert_refused(body, span, words, before="t = 0.0")
+    assert_refused(body, span, words, before="t = 0.0", after="return t")
 
 
 def test_a_tuple_is_not_reduced_as_a_vector():

@@ -35,7 +35,6 @@ REFUSED = [
     ("global g", "global g", "write to an array"),
     ("del n", "del n", "`del`"),
     ("def f(a): return a", "def f(a): return a", "@tack.func"),
-    ("f = lambda: 1", "lambda: 1", "@tack.func"),
     ("class C: pass", "class C: pass", "@tack.device_class"),
     ("def f():\n    nonlocal n", "def f():", "@tack.func"),
     ("t = (u := 1)", "u := 1", "a line of its own"),
@@ -43,7 +42,6 @@ REFUSED = [
     ("t = {1}", "{1}", "a tuple, a vector or an array"),
     ("t = {a: a for a in v[i]}", "{a: a for a in v[i]}", "a tuple, a vector or an array"),
     ("t = {a for a in v[i]}", "{a for a in v[i]}", "a tuple, a vector or an array"),
-    ("t = x[1:2]", "1:2", "single elements"),
     ("yield 1", "yield 1", "to an array"),
     ("yield from x", "yield from x", "to an array"),
     (
@@ -105,9 +103,7 @@ def test_other_syntax_is_refused_even_in_a_dead_branch(source, span, advice, dea
         ("def k(x):\n    for i in range(1): print(**x)", "name each one"),
         ("def k(x):\n    for i in range(1): t = (a async for a in x)", "async"),
         ("def k(x):\n    for i in range(1): t = b'1'", "bytes"),
-        ("def k(x):\n    for i in range(1): x[...] = 1", "ellipsis"),
         ("def outer(n=1):\n def k(x):\n  nonlocal n\n return k\nk = outer()", "outer names"),
-        ("k = lambda x: x[0]", "parallel loop"),
     ],
 )
 def test_what_only_some_kinds_of_function_can_hold(source, advice):

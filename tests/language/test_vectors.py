@@ -249,7 +249,7 @@ def test_the_component_type_follows_the_inputs(backend):
         ("t = tack.identity(n)", "tack.identity(n)", "constants"),
         ("t = [[1, 2], [3]]", "[[1, 2], [3]]", "equal vectors"),
         ("t = [m[i], m[i]]", "[m[i], m[i]]", "a list holds"),
-        ("t = min((s, 1), (x[i], 2))", "min((s, 1), (x[i], 2))", "tuples have no order"),
+        ("t = min((s, 1), (x[i],))", "min((s, 1), (x[i],))", "tuples of one length"),
         ("t = [0.0] * 3", "[0.0] * 3", "for _ in range"),
         ("t = (1, 2) + (3, 4)", "(1, 2) + (3, 4)", "make a vector"),
         ("t = [k for k in range(n)]", "[k for k in range(n)]", "constant bounds"),

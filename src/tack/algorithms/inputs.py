@@ -7,7 +7,7 @@ from typing import Any
 from tack.arrays.array import Array
 from tack.arrays.computed import AnyArray
 from tack.arrays.creation import array, empty
-from tack.lang.types import ElementType, ScalarType, bool_, i32, i64, shaped
+from tack.lang.types import ElementType, RecordType, ScalarType, bool_, i32, i64, shaped
 from tack.runtime.devices import Device
 
 
@@ -18,7 +18,17 @@ def on_one_device(**named: Any) -> list[Any]:
         places = " and ".join(f"{name} is on {device}" for name, device in placed.items())
         raise ValueError(f"{places}: move one with to_device()")
     device = next(iter(placed.values()), None)
-    return [x if name in placed else _from_host(name, x, device) for name, x in named.items()]
+    arrays = [x if name in placed else _from_host(name, x, device) for name, x in named.items()]
+    for name, each in zip(named, arrays, strict=True):
+        check_real(name, each)
+    return arrays
+
+
+def check_real(name: str, values: AnyArray) -> None:
+    scalar = values.dtype.scalar
+    if scalar.is_complex or isinstance(scalar, RecordType):
+        advice = "its .real and .imag" if scalar.is_complex else "each field, as a[name]"
+        raise TypeError(f"{name} must hold real numbers, not {scalar}: pass {advice} in turn")
 
 
 def _from_host(name: str, values: Any, device: Device | None) -> Array:

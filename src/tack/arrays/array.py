@@ -1,17 +1,17 @@
-"""`tack.Array`: elements in a device's memory, in C order."""
+"""`tack.Array`: elements in a device's memory."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from tack.arrays import dlpack, elementwise
+from tack.arrays import dlpack, elementwise, strides
 from tack.arrays.base import BaseArray
-from tack.arrays.elements import Element
+from tack.arrays.elements import Element, Record
 from tack.arrays.inputs import (
     DeviceLike,
     ShapeLike,
@@ -20,23 +20,22 @@ from tack.arrays.inputs import (
     host_element,
     host_values,
     leading_axes,
-    position,
 )
 from tack.compiler.signature import Spec, array_spec
 from tack.lang.errors import UnsupportedError
-from tack.lang.types import DTypeLike, ElementType, ScalarType, element_type, shaped, u8
+from tack.lang.types import DTypeLike, ElementType, RecordType, ScalarType, element_type, shaped, u8
 from tack.runtime import profiling
-from tack.runtime.arguments import SMALL
 from tack.runtime.backends.base import Backend, Memory
 from tack.runtime.backends.cpu.memory import HostMemory
 from tack.runtime.devices import Device, backend_of
+from tack.runtime.layouts import SMALL, Layout, describe_dtype, describe_strided
 
 
 class Array(BaseArray):
     """Storage on a device. Make one with `tack.array`, `tack.zeros` and the like.
 
     An element is a number, a vector or a matrix. `shape`, `ndim`, `size` and `len` count elements.
-    `a[i, j]` reads or writes one element from the host, and `a[i:j]` is a view of the same storage.
+    `a[i, j]` reads or writes one element from the host, and a slice is a view of the same storage.
     There are no arithmetic operators: that is what kernels are for.
 
     >>> a = tack.zeros(4, tack.vec2())
@@ -45,7 +44,10 @@ class Array(BaseArray):
     ((4, 2), 24.0)
     """
 
-    __slots__ = ("__weakref__", "_backend", "_flat", "_is_frozen", "_memory", "_shape", "_spec")
+    __slots__ = (
+        *("__weakref__", "_backend", "_dtype", "_flat", "_is_frozen", "_memory", "_shape"),
+        *("_spec", "_strided", "_writable"),
+    )
 
     def __init__(
         self,
@@ -55,12 +57,22 @@ class Array(BaseArray):
         dtype: ElementType,
         writable: bool = True,
         is_frozen: bool = False,
+        strided: Layout | None = None,
     ) -> None:
-        self._is_frozen = is_frozen
-        self._backend, self._memory, self._shape = backend, memory, shape
-        self._flat = (memory.address, memory.nbytes, *shape)
-        small = memory.nbytes < SMALL * dtype.scalar.itemsize
-        self._spec = array_spec(dtype, len(shape), writable, small, str(backend.device))
+        """`memory` reaches from the lowest element to the highest. Unless `strided`, in C order."""
+        self._is_frozen, self._dtype, self._writable = is_frozen, dtype, writable
+        self._backend, self._memory, self._shape, self._strided = backend, memory, shape, strided
+        self._flat: Sequence[Any] = (memory.address, memory.nbytes, *shape)
+        self._spec: Spec
+        if isinstance(dtype, RecordType):
+            self._flat = []
+            self._spec = describe_dtype(dtype.dtype, self._layout(), self._flat)
+        elif strided:
+            self._flat = []
+            self._spec = describe_strided(dtype, self._layout(), self._flat)
+        else:
+            small = memory.nbytes < SMALL * dtype.scalar.real.itemsize
+            self._spec = array_spec(dtype, len(shape), writable, small, str(backend.device))
 
     def __tack_argument__(self, flat: list[Any]) -> Spec:
         flat += self._flat
@@ -74,7 +86,7 @@ class Array(BaseArray):
     @property
     def dtype(self) -> ElementType:
         """The type of an element, such as `f32` or `vec3(f32)`."""
-        return self._spec.element
+        return self._dtype
 
     @property
     def device(self) -> Device:
@@ -84,7 +96,7 @@ class Array(BaseArray):
     @property
     def writable(self) -> bool:
         """False for checked ids, such as a mesh's, and for memory that is lent for reading only."""
-        return self._spec.writable
+        return self._writable
 
     @property
     def ndim(self) -> int:
@@ -98,8 +110,13 @@ class Array(BaseArray):
 
     @property
     def nbytes(self) -> int:
-        """The size of the storage."""
-        return self._memory.nbytes
+        """The size of the elements."""
+        return self.size * self._dtype.itemsize if self._strided else self._memory.nbytes
+
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether the elements follow each other in C order, as they do in all but some views."""
+        return not self._strided
 
     def __len__(self) -> int:
         if not self._shape:
@@ -117,7 +134,10 @@ class Array(BaseArray):
     def numpy(self) -> npt.NDArray[Any]:
         """A copy on the host, with the component axes last."""
         result = np.empty(self._shape + self.dtype.shape, self.dtype.scalar.dtype)
-        self._memory.read(_bytes_of(result))
+        if self._strided and isinstance(self._memory, HostMemory):
+            result[...] = self._host_view()
+        else:
+            self._contiguous()._memory.read(_bytes_of(result))
         if profiling.ACTIVE:
             profiling.record_readback()
         return result
@@ -126,11 +146,13 @@ class Array(BaseArray):
         return _restore, (self.numpy(), self._shape, self.dtype, self.device, self._is_frozen)
 
     def __getitem__(self, index: Any) -> Any:
-        """One element, as a Python number or a NumPy vector or matrix, or a slice's view."""
+        """One element, as a Python number or a NumPy vector or matrix, or a view."""
         part = self._locate(index)
         if part.ndim:
             return part
-        return Element.of(part) if self.dtype.shape else part.numpy().item()
+        if isinstance(part.dtype, RecordType):
+            return Record(part)
+        return Element.of(part) if part.dtype.shape else part.numpy().item()
 
     def __setitem__(self, index: Any, value: Any) -> None:
         copyto(self._locate(index), value)
@@ -173,7 +195,10 @@ class Array(BaseArray):
     # Views
 
     def reshape(self, *shape: Any) -> Array:
-        """The same storage with another shape. One extent may be -1."""
+        """The same storage with another shape. One extent may be -1.
+
+        An array that is not contiguous gives a read-only copy instead.
+        """
         wanted = extents_of(shape[0] if len(shape) == 1 else shape)
         known = math.prod(extent for extent in wanted if extent != -1)
         if wanted.count(-1) == 1 and known > 0:
@@ -182,7 +207,16 @@ class Array(BaseArray):
             raise ValueError(
                 f"cannot reshape {self._shape} to {shape[0] if len(shape) == 1 else shape}"
             )
-        return self._over(self._memory, checked_shape(wanted), self.dtype)
+        return self._regrouped(checked_shape(wanted), self.dtype)
+
+    def transpose(self, *axes: Any) -> Array:
+        """A view with its axes in another order: by default, reversed."""
+        return self._at(strides.transposed(self._layout(), axes), self.dtype)
+
+    @property
+    def T(self) -> Array:
+        """A view with its axes reversed."""
+        return self.transpose()
 
     def view(self, dtype: DTypeLike) -> Array:
         """The same storage with its numbers regrouped: `(n, 3)` of f32 as `(n,)` of vec3."""
@@ -190,51 +224,92 @@ class Array(BaseArray):
         if element.scalar is not self.dtype.scalar:
             raise TypeError(f"an array of {self.dtype} has no view as {element}: use astype()")
         shape = leading_axes(self._shape + self.dtype.shape, element)
-        return self._over(self._memory, shape, element)
+        if self._strided:
+            own = (
+                *self._strided.strides,
+                *strides.in_c_order(self.dtype.shape, element.scalar.itemsize),
+            )
+            if own[len(shape) :] == strides.in_c_order(element.shape, element.scalar.itemsize):
+                return self._at(
+                    self._layout()._replace(shape=shape, strides=own[: len(shape)]), element
+                )
+        return self._regrouped(shape, element)
 
     def flattened(self) -> Array:
         scalar = self.dtype.scalar
         if scalar is self.dtype and len(self._shape) == 1:
             return self
         shape = (self.nbytes // scalar.itemsize,)
-        return self._over(self._memory, shape, scalar)
+        return self._regrouped(shape, scalar)
 
-    def _over(self, memory: Memory, shape: tuple[int, ...], dtype: ElementType) -> Array:
-        return Array(self._backend, memory, shape, dtype, self.writable, self._is_frozen)
+    @property
+    def real(self) -> Array:
+        """A view of a complex array's real parts. Any other array is its own."""
+        return (
+            self._at(self._layout(), self.dtype.scalar.real)
+            if self.dtype.scalar.is_complex
+            else self
+        )
+
+    @property
+    def imag(self) -> Array:
+        """A view of a complex array's imaginary parts."""
+        if not self.dtype.scalar.is_complex:
+            raise AttributeError(f"an array of {self.dtype} has no imaginary parts")
+        layout, part = self._layout(), self.dtype.scalar.real
+        return self._at(layout._replace(address=layout.address + part.itemsize), part)
+
+    def _regrouped(self, shape: tuple[int, ...], dtype: ElementType) -> Array:
+        """The same numbers in C order. A copy is read-only, so that no write to it is lost."""
+        if self._strided and (shape, dtype) == (self._shape, self.dtype):
+            return self._at(self._layout(), dtype)
+        writable = self.writable and not self._strided
+        return Array(
+            self._backend, self._contiguous()._memory, shape, dtype, writable, self._is_frozen
+        )
+
+    def _contiguous(self) -> Array:
+        return self.copy() if self._strided else self
+
+    def _layout(self) -> Layout:
+        if self._strided:
+            return self._strided._replace(writable=self.writable)
+        steps = strides.in_c_order(self._shape, self.dtype.itemsize)
+        return Layout(self._memory.address, self._shape, steps, self.writable, str(self.device))
+
+    def _at(self, layout: Layout, dtype: ElementType) -> Array:
+        """A view of some of this array's memory."""
+        low, nbytes = layout.span(dtype.itemsize)
+        memory = self._memory.part((low - self._memory.address) * bool(nbytes), nbytes)
+        return laid_out(self._backend, memory, layout, dtype, self._is_frozen)
 
     def _frozen(self) -> Array:
         """A read-only view, with the caller's promise that nothing writes the storage any more."""
         if self._is_frozen:
             return self
-        return Array(self._backend, self._memory, self._shape, self.dtype, False, is_frozen=True)
+        whole = self._backend, self._memory, self._shape, self.dtype
+        return Array(*whole, writable=False, is_frozen=True, strided=self._strided)
 
     def _locate(self, index: Any) -> Array:
-        """The view that integers, and then at most one slice, select."""
-        indices = index if isinstance(index, tuple) else (index,)
-        if indices and indices[-1] is ...:
-            indices = indices[:-1]
-        if len(indices) > self.ndim:
-            raise IndexError(f"{len(indices)} indices for an array of {self.ndim} dimension(s)")
-        start, shape = 0, self._shape
-        for axis, key in enumerate(indices):
-            extent, rest = shape[0], shape[1:]
-            if isinstance(key, slice):
-                picked = range(extent)[key]
-                later = indices[axis + 1 :]
-                if picked.step != 1 or not all(map(_is_whole_axis, later, rest)):
-                    raise IndexError(
-                        "a view is contiguous: slice one axis, with no step, after any integers. "
-                        "For a step, see tack.arrays.Strided"
-                    )
-                start, shape = start + picked.start * math.prod(rest), (len(picked), *rest)
-                break
-            start, shape = start + position(key, axis, self._shape) * math.prod(rest), rest
-        itemsize = self.dtype.itemsize
-        memory = self._memory.part(start * itemsize, math.prod(shape) * itemsize)
-        return self._over(memory, shape, self.dtype)
+        """The view that an index selects, or a field of a structured array."""
+        if type(index) is slice and index.step is None and self._shape and not self._strided:
+            # The library takes many of these.
+            start, stop, _ = index.indices(self._shape[0])
+            count, row = max(stop - start, 0), math.prod(self._shape[1:]) * self._dtype.itemsize
+            whole = self._memory.part(start * row, count * row), (count, *self._shape[1:])
+            return Array(self._backend, *whole, self._dtype, self._writable, self._is_frozen)
+        layout, dtype = self._layout(), self.dtype
+        if not (isinstance(index, str) and isinstance(dtype, RecordType)):
+            return self._at(strides.indexed(layout, index), dtype)
+        fields: Any = dtype.dtype.fields
+        if index not in fields:
+            raise KeyError(f"there is no field {index!r}, only {', '.join(fields)}")
+        field, offset = fields[index][:2]
+        element = shaped(field.shape, element_type(field.base).scalar)
+        return self._at(layout._replace(address=layout.address + offset), element)
 
     def may_share_memory(self, other: Array) -> bool:
-        ends = (part._memory.address + part.nbytes for part in (self, other))
+        ends = (part._memory.address + part._memory.nbytes for part in (self, other))
         starts = (part._memory.address for part in (self, other))
         return self._backend is other._backend and max(starts) < min(ends)
 
@@ -244,9 +319,10 @@ class Array(BaseArray):
                 f"an array on {self.device} has no address that another library could use: "
                 "copy it with numpy() or to_device()"
             )
-        view = self._memory.data.view(self.dtype.scalar.dtype).reshape(
-            self._shape + self.dtype.shape
-        )
+        layout, scalar = self._layout(), self.dtype.scalar
+        steps = (*layout.strides, *strides.in_c_order(self.dtype.shape, scalar.itemsize))
+        first, shape = layout.address - self._memory.address, self._shape + self.dtype.shape
+        view = np.ndarray(shape, scalar.dtype, self._memory.data, first, steps)
         view.flags.writeable = self.writable
         return view
 
@@ -278,6 +354,12 @@ class Array(BaseArray):
         """Set every element to a number, or to a vector or matrix of the elements' shape."""
         self._check_writable()
         scalar = self.dtype.scalar
+        if self._strided or isinstance(scalar, RecordType):
+            elementwise.spread(
+                self,
+                _restore(host_element(value, self.dtype, "value"), (1,), self.dtype, self.device),
+            )
+            return
         if type(value) is int and scalar.is_integer and scalar.holds(value):
             elementwise.fill(self.flattened(), scalar.dtype.type(value))
             return
@@ -290,6 +372,16 @@ class Array(BaseArray):
     def _check_writable(self) -> None:
         if not self.writable:
             raise ValueError("the array is read-only: write to a copy() of it")
+
+
+def laid_out(
+    backend: Backend, memory: Memory, layout: Layout, dtype: ElementType, is_frozen: bool = False
+) -> Array:
+    """An array with any strides and alignment, over the memory that its elements span."""
+    is_aligned = layout.address % dtype.scalar.stored.itemsize == 0
+    strided = None if is_aligned and strides.is_in_c_order(layout, dtype.itemsize) else layout
+    writable = layout.writable and not layout.repeats
+    return Array(backend, memory, layout.shape, dtype, writable, is_frozen, strided)
 
 
 def allocate(shape: ShapeLike, dtype: DTypeLike, device: DeviceLike) -> Array:
@@ -335,24 +427,32 @@ def copyto(dst: Array, src: Any) -> None:
         values = values if values.shape == shape else np.broadcast_to(values, shape)
     except ValueError:
         raise ValueError(f"cannot copy values of shape {values.shape} into {shape}") from None
-    dst._memory.write(_bytes_of(np.ascontiguousarray(values)))
+    if not dst._strided:
+        dst._memory.write(_bytes_of(np.ascontiguousarray(values)))
+    elif isinstance(dst._memory, HostMemory):
+        dst._host_view()[...] = values
+    else:
+        elementwise.copy(dst, _restore(values, dst.shape, dst.dtype, dst.device))
 
 
 def _copy_array(dst: Array, src: Array) -> None:
     if src.shape + src.dtype.shape != dst.shape + dst.dtype.shape:
         raise ValueError(f"cannot copy {src.shape} of {src.dtype} into {dst.shape} of {dst.dtype}")
+    kinds = src.dtype.scalar.kind + dst.dtype.scalar.kind
+    if src.dtype != dst.dtype and ("r" in kinds or kinds in ("cf", "ci", "cu")):
+        advice = "pick a field, as in a[name]" if "r" in kinds else "take its .real, .imag or abs"
+        raise TypeError(f"cannot convert {src.dtype} to {dst.dtype}: {advice}")
     if src.device != dst.device:
         # The host converts, since the other device may lack the source's type.
         copyto(dst, src.numpy())
+    elif src._strided or dst._strided:
+        src = src.copy() if src.may_share_memory(dst) else src
+        elementwise.copy(dst.view(dst.dtype.scalar), src.view(src.dtype.scalar))
     elif src.dtype.scalar is dst.dtype.scalar:
         dst._memory.copy_from(src._memory)
     else:
         src = src.copy() if src.may_share_memory(dst) else src
         elementwise.convert(dst.flattened(), src.flattened())
-
-
-def _is_whole_axis(key: Any, extent: int) -> bool:
-    return isinstance(key, slice) and range(extent)[key] == range(extent)
 
 
 def _bytes_of(values: npt.NDArray[Any]) -> npt.NDArray[np.uint8]:
@@ -374,4 +474,4 @@ def _restore(
 def as_bytes(array: Array) -> Array:
     """The same storage as u8, with the last axis longer by the size of an element."""
     *outer, last = array.shape
-    return array._over(array._memory, (*outer, last * array.dtype.itemsize), u8)
+    return array._regrouped((*outer, last * array.dtype.itemsize), u8)

@@ -53,6 +53,6 @@ class BaseArray:
         """The highest value, or NaN if there is one."""
         return reductions.highest(self.flattened())
 
-    def mean(self) -> float:
+    def mean(self) -> Any:
         """The mean, which is NaN for an empty array."""
         return reductions.mean(self.flattened())

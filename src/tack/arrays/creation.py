@@ -9,8 +9,15 @@ from typing import Any
 from tack.arrays.array import Array, allocate, copyto
 from tack.arrays.base import BaseArray
 from tack.arrays.generated import CountingArray, number
-from tack.arrays.inputs import DeviceLike, ShapeLike, leading_axes, natural_type, numbers
-from tack.lang.types import DTypeLike, element_type, f32
+from tack.arrays.inputs import (
+    DeviceLike,
+    ShapeLike,
+    host_values,
+    leading_axes,
+    natural_type,
+    numbers,
+)
+from tack.lang.types import DTypeLike, RecordType, element_type, f32
 
 
 def empty(shape: ShapeLike, dtype: DTypeLike = f32, *, device: DeviceLike = None) -> Array:
@@ -78,8 +85,8 @@ def ones_like(a: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = No
 def array(values: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """A copy of `values`. A vector or matrix `dtype` consumes their last axes.
 
-    An array keeps its type. Python floats give f32, truth values `bool_`, and integers the
-    narrowest of i32, i64 and u64 that holds them.
+    An array keeps its type. Python floats give f32, complex numbers c64, truth values `bool_`, and
+    integers the narrowest of i32, i64 and u64 that holds them.
 
     >>> tack.array([[1, 2], [3, 4], [5, 6]], tack.vec2()).shape
     (3,)
@@ -92,8 +99,9 @@ def array(values: Any, dtype: DTypeLike | None = None, *, device: DeviceLike = N
         element = stored.dtype if dtype is None else element_type(dtype)
         shape = stored.shape + stored.dtype.shape
     else:
-        given = numbers(values)
-        element = natural_type(values, given) if dtype is None else element_type(dtype)
+        asked = None if dtype is None else element_type(dtype)
+        given = host_values(values, asked) if isinstance(asked, RecordType) else numbers(values)
+        element = asked or natural_type(values, given)
         shape = (0, *element.shape) if given.shape == (0,) else given.shape
     result = allocate(leading_axes(shape, element), element, device)
     if result.size:

@@ -16,6 +16,7 @@ from tack.runtime.devices import Device, backend_of
 
 if TYPE_CHECKING:
     from tack.arrays.array import Array
+    from tack.runtime.backends.base import Memory
     from tack.runtime.backends.gpu.backend import GpuBackend
 
 CPU = 1
@@ -91,16 +92,23 @@ def gpu_backend(device: Device) -> GpuBackend:
 
 def interface(array: Array) -> dict[str, Any]:
     """Version 3 of the CUDA array interface. The memory is then never recycled."""
-    address, _ = gpu_backend(array.device).lend(array._memory)
+    address, _ = gpu_backend(array.device).lend(_from_first(array))
     return {**_description(array, address), "stream": KINDS["cuda"].stream}
 
 
+def _from_first(array: Array) -> Memory:
+    """A reversed view's memory starts before its first element."""
+    skipped = array._layout().address - array._memory.address
+    return array._memory.part(skipped, array._memory.nbytes - skipped)
+
+
 def _description(array: Array, address: int) -> dict[str, Any]:
+    strides = None if array.is_contiguous else array.view(array.dtype.scalar)._layout().strides
     return {
         "shape": array.shape + array.dtype.shape,
         "typestr": array.dtype.scalar.dtype.str,
         "data": (address, not array.writable),
-        "strides": None,
+        "strides": strides and tuple(strides),
         "version": 3,
     }
 
@@ -113,11 +121,11 @@ def export(
     if kind.stream is not None:
         stream = _checked_stream(kind, stream)
     array = array.copy() if copy else array
-    description = _description(array, array._memory.address)
+    description = _description(array, array._layout().address)
     holder = SimpleNamespace(__array_interface__=description, array=array)
     capsule = np.asarray(holder).view(DeviceView).__dlpack__(max_version=max_version)
     tensor = _tensor_in(capsule)
-    tensor.data, tensor.byte_offset = backend.lend(array._memory)
+    tensor.data, tensor.byte_offset = backend.lend(_from_first(array))
     tensor.device = kind.numbers[0], array.device.index
     if copy and isinstance(tensor, _Versioned):
         tensor.flags |= _IS_COPIED

@@ -1,4 +1,4 @@
-"""One vector or matrix of an array, as the host reads it."""
+"""One vector, matrix or record of an array, as the host reads it."""
 
 from __future__ import annotations
 
@@ -48,3 +48,22 @@ class Element(np.ndarray[Any, Any]):
 
     def __reduce__(self) -> Any:
         return self.view(np.ndarray).__reduce__()
+
+
+class Record:
+    """One record of a structured array, whose fields are read and assigned by name."""
+
+    def __init__(self, home: Array) -> None:
+        self._home = home
+
+    def __getitem__(self, name: str) -> Any:
+        return self._home[name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._home[name] = value
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.asarray(self._home.numpy(), dtype)
+
+    def __repr__(self) -> str:
+        return repr(self._home.numpy()[()])

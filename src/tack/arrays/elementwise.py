@@ -1,9 +1,10 @@
-"""The kernels that fill and convert one-dimensional arrays."""
+"""The kernels that fill and convert arrays. The first three take one dimension."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from tack.lang.intrinsics import ndindex
 from tack.runtime.kernel import kernel
 
 
@@ -24,3 +25,15 @@ def repeat(out: Any, one: Any) -> None:
 def convert(out: Any, values: Any) -> None:
     for i in range(len(out)):
         out[i] = values[i]
+
+
+@kernel
+def copy(out: Any, values: Any) -> None:
+    for index in ndindex(*out.shape):
+        out[index] = values[index]
+
+
+@kernel
+def spread(out: Any, one: Any) -> None:
+    for index in ndindex(*out.shape):
+        out[index] = one[0]

@@ -9,7 +9,18 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from tack.lang.types import ElementType, ScalarType, f32, i32, i64, scalar_type, u64
+from tack.lang.types import (
+    ElementType,
+    RecordType,
+    ScalarType,
+    c64,
+    f32,
+    i32,
+    i64,
+    record_type,
+    scalar_type,
+    u64,
+)
 from tack.runtime.devices import Device
 
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
@@ -75,16 +86,21 @@ def numbers(values: Any) -> npt.NDArray[Any]:
     # Asking for the mask first spares most programs the slow import of numpy.ma.
     if hasattr(values, "mask") and np.ma.is_masked(values):
         raise TypeError("an array cannot hold masked values: choose numbers with filled()")
-    if given.dtype.kind not in "biuf":
+    if given.dtype.kind not in "biufc" and not given.dtype.names:
         for item in given.flat:
             if given.dtype != object or not isinstance(item, int | float | np.integer):
-                raise TypeError(f"an array holds integers and floats, not {type(item).__name__}")
+                raise TypeError(f"an array holds numbers, not {type(item).__name__}")
     return given
 
 
 def host_values(values: Any, dtype: ElementType) -> npt.NDArray[Any]:
     """`values` in the scalar type of `dtype`. A Python number that does not fit is an error."""
+    if isinstance(dtype, RecordType):
+        return np.asarray(values, dtype.dtype)
     given = numbers(values)
+    if given.dtype.names or (given.dtype.kind == "c" and not dtype.scalar.is_complex):
+        advice = "pick a field" if given.dtype.names else "take their .real, .imag or abs"
+        raise TypeError(f"values of {given.dtype} cannot be converted to {dtype}: {advice}")
     source = values if isinstance(values, int | float | list | tuple | range) else given
     try:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -106,9 +122,13 @@ def natural_type(values: Any, given: npt.NDArray[Any]) -> ScalarType:
     first = values
     while isinstance(first, list | tuple | range) and first:
         first = first[0]
-    is_python = isinstance(first, int | float | list | tuple | range)
+    is_python = isinstance(first, int | float | complex | list | tuple | range)
+    if given.dtype.names:
+        return record_type(given.dtype)
     if given.dtype.kind == "b" or isinstance(first, np.generic) or not is_python:
         return f32 if given.dtype == np.float16 else scalar_type(given.dtype)
+    if given.dtype.kind == "c":
+        return c64
     if given.dtype.kind in "iu":
         return integer_type(int(given.min()), int(given.max()))
     # NumPy turns to floats or objects when none of its types suits all the integers.

@@ -9,14 +9,17 @@ from tack.lang.decorators import func
 from tack.lang.intrinsics import shape_of, type_of
 from tack.lang.math import isnan
 from tack.lang.prelude.methods import components
-from tack.lang.types import bool_, i64, u64
+from tack.lang.types import RecordType, bool_, i64, u64
 from tack.runtime.kernel import kernel
 
 _MAX_EXACT = 1 << 31
 """This many 32-bit numbers cannot overflow a 64-bit sum."""
 
 
-def total(values: Any) -> int | float:
+def total(values: Any) -> Any:
+    _refuse_records(values)
+    if values.dtype.scalar.is_complex:
+        return _complex_sum(values)
     if values.dtype.scalar.is_float:
         return _float_sum(values)
     length, most = len(values), _MAX_EXACT // values.dtype.size
@@ -24,7 +27,7 @@ def total(values: Any) -> int | float:
     return sum((high << 32) + low for high, low in (_halves_sum(values, *run) for run in runs))
 
 
-def mean(values: Any) -> float:
+def mean(values: Any) -> Any:
     count: int = len(values) * values.dtype.size
     return total(values) / count if count else math.nan
 
@@ -44,10 +47,20 @@ def extent(values: Any) -> tuple[Any, Any]:
 
 
 def _extreme(values: Any, pick: Any) -> Any:
+    _refuse_records(values)
+    if values.dtype.scalar.is_complex:
+        raise TypeError(
+            f"complex numbers have no {pick.__name__}(): use the array's .real or .imag"
+        )
     if not len(values):
         raise ValueError(f"an empty array has no {pick.__name__}()")
     extreme = pick(extent(values))
     return bool(extreme) if values.dtype.scalar is bool_ else extreme
+
+
+def _refuse_records(values: Any) -> None:
+    if isinstance(values.dtype, RecordType):
+        raise TypeError("a structured array has no sum or extreme: pick a field, as in a[name]")
 
 
 @func
@@ -61,6 +74,14 @@ def _float_sum(values: Any) -> float:
     for i in range(len(values)):
         for number in numbers_in(values[i]):
             result += number
+    return result
+
+
+@kernel
+def _complex_sum(values: Any) -> complex:
+    result = 0j
+    for i in range(len(values)):
+        result += values[i]
     return result
 
 

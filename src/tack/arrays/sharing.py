@@ -9,12 +9,15 @@ import numpy as np
 import numpy.typing as npt
 
 from tack.arrays import dlpack
-from tack.arrays.array import Array, supported_type
+from tack.arrays.array import Array, laid_out, supported_type
 from tack.arrays.inputs import DeviceLike, ShapeLike, checked_shape, integer
+from tack.compiler.signature import Spec
 from tack.lang.types import DTypeLike
+from tack.runtime import arguments
 from tack.runtime.backends.base import Backend, Memory
-from tack.runtime.backends.cpu.memory import HostMemory
+from tack.runtime.backends.cpu import memory as host_memory
 from tack.runtime.devices import Device, backend_of
+from tack.runtime.layouts import Layout
 
 
 def from_dlpack(source: Any) -> Array:
@@ -38,27 +41,47 @@ def from_dlpack(source: Any) -> Array:
         if number in kind.numbers:
             backend = dlpack.gpu_backend(Device(name, index))
             foreign, handle, offset = dlpack.consume(source, kind)
-            _check_layout(foreign, "make a contiguous copy in its own library")
-            return _array_over(
-                foreign, backend, backend.borrow(handle, offset, foreign.nbytes, foreign)
-            )
+            low, nbytes = _layout_of(foreign, offset, backend).span(foreign.itemsize)
+            memory = backend.borrow(handle, low, nbytes, foreign)
+            return _array_over(foreign, backend, memory, memory.address + offset - low)
     if number not in dlpack.ON_THE_HOST:
         raise BufferError(
             f"the memory of DLPack's device {number!r} cannot be shared: copy it to the host"
         )
-    view = np.from_dlpack(source)
-    _check_layout(view, "copy it with tack.array()")
-    return _array_over(view, backend_of("cpu"), HostMemory(view.reshape(-1).view(np.uint8)))
+    view, cpu = np.from_dlpack(source), backend_of("cpu")
+    span = _layout_of(view, view.ctypes.data, cpu).span(view.itemsize)
+    return _array_over(view, cpu, host_memory.adopt(*span, owner=view), view.ctypes.data)
 
 
-def _check_layout(view: npt.NDArray[Any], remedy: str) -> None:
-    if not (view.flags.c_contiguous and view.flags.aligned):
-        raise ValueError(f"only C-contiguous, aligned memory can be shared: {remedy}")
+def _layout_of(view: npt.NDArray[Any], address: int, backend: Backend) -> Layout:
+    return Layout(address, view.shape, view.strides, view.flags.writeable, str(backend.device))
 
 
-def _array_over(view: npt.NDArray[Any], backend: Backend, memory: Memory) -> Array:
-    element = supported_type(view.dtype, backend)
-    return Array(backend, memory, view.shape, element, view.flags.writeable)
+def _array_over(view: npt.NDArray[Any], backend: Backend, memory: Memory, first: int) -> Array:
+    layout = _layout_of(view, first if view.size else memory.address, backend)
+    return laid_out(backend, memory, layout, supported_type(view.dtype, backend))
+
+
+class _Address(int):
+    """One that keeps its array alive for as long as a call's flat list."""
+
+    array: Array
+
+
+def _describe_foreign(value: Any, flat: list[Any]) -> Spec:
+    """Another library's array, as a kernel's argument."""
+    try:
+        array, start = from_dlpack(value), len(flat)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        advice = ". Pass its .detach()" if getattr(value, "requires_grad", False) else ""
+        return ("refused", TypeError, f"cannot be shared through DLPack: {error}{advice}")
+    spec = array.__tack_argument__(flat)
+    flat[start] = address = _Address(flat[start])
+    address.array = array
+    return spec
+
+
+arguments.FOREIGN.append(_describe_foreign)
 
 
 def array_from_ptr(

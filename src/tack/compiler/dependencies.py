@@ -4,21 +4,30 @@ The front end makes each lookup in the Python world through `Dependencies`, whic
 step from an object that it already knows. Replaying the steps tells whether code from the disk
 cache is still right, and repeating the lookups on each call notices a helper or constant that
 has been rebound, as notebooks do all the time.
+
+A number or an array that a lookup finds is a `Variable`. It is not compiled in: the runtime reads
+it at each call, and passes it after the call's own arguments.
 """
 
 from __future__ import annotations
 
 import builtins
+import contextlib
+import dataclasses
 import enum
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tack.lang.constants import Constant
+from tack.lang.decorators import is_device_class, is_record_class
+from tack.lang.errors import CompileError
 from tack.lang.math import MATH_FUNCTIONS
 from tack.lang.source import annotations_of, signature_of, source_of
 from tack.lang.types import ScalarType, TensorType
@@ -37,17 +46,29 @@ class Step(NamedTuple):
     fingerprint: str
 
 
+@dataclass(frozen=True)
+class Variable:
+    """A name outside a kernel. `home` identifies its namespace, which `read` keeps alive."""
+
+    home: int
+    name: str
+    read: Lookup = field(compare=False)
+
+
 class Dependencies:
     """Looks names up, and remembers doing so.
 
     Attributes:
         steps: The lookups, in order. Each one's result joins the known objects, after the roots.
         guards: Pairs of a lookup that could change in this process and the object that it gave.
+        known: The roots, and then what each step found.
+        unread: The variables that were found and that the call does not pass yet.
     """
 
-    def __init__(self, roots: Iterable[object]) -> None:
-        self._known = list(roots)
-        self._numbers = {id(root): number for number, root in enumerate(self._known)}
+    def __init__(self, roots: Iterable[object], passed: Sequence[Variable] = ()) -> None:
+        self.known, self._passed = list(roots), passed
+        self.unread: list[Variable] = []
+        self._numbers = {id(root): number for number, root in enumerate(self.known)}
         self._found: dict[tuple[int, str, str], object] = {}
         self._absent: dict[int, list[str]] = {}
         self.steps: list[Step] = []
@@ -70,21 +91,36 @@ class Dependencies:
             if not isinstance(item, int | float):
                 self.look_up(items, "item", str(index))
 
+    def number_of(self, value: object) -> int | None:
+        """Its place among the known objects."""
+        return self._numbers.get(id(value))
+
     def replay(self, steps: Sequence[Step]) -> bool:
         """Whether recorded steps still find the same things."""
         return all(self._step(*step[:3]) == step for step in steps)
 
     def _step(self, number: int, kind: str, name: str) -> Step:
-        owner = self._known[number]
+        owner = self.known[number]
         lookup = _LOOKUPS[kind](owner, name)
         value = self._found[id(owner), kind, name] = lookup()
-        self._numbers.setdefault(id(value), len(self._known))
-        self._known.append(value)
+        if kind in ("name", "attribute") and _holds_variables(owner) and is_variable(value):
+            return self._variable(number, kind, Variable(_home(owner, kind, name), name, lookup))
+        self._numbers.setdefault(id(value), len(self.known))
+        self.known.append(value)
         if kind in ("name", "attribute", "member") and _may_be_rebound(owner, value):
             self.guards.append((lookup, value))
         elif kind == "name" and isinstance(owner, FunctionType) and name not in owner.__globals__:
             self._guard_absence(owner, name)
         self.steps.append(Step(number, kind, name, fingerprint(value)))
+        return self.steps[-1]
+
+    def _variable(self, number: int, kind: str, variable: Variable) -> Step:
+        self._found[id(self.known[number]), kind, variable.name] = variable
+        self.known.append(None)
+        place = self._passed.index(variable) if variable in self._passed else None
+        if place is None and variable not in self.unread:
+            self.unread.append(variable)
+        self.steps.append(Step(number, kind, variable.name, f"variable {place}"))
         return self.steps[-1]
 
     def _guard_absence(self, function: FunctionType, name: str) -> None:
@@ -109,29 +145,60 @@ def fingerprint(value: object) -> str:
 
         # Several lambdas can share their text, which is their file's.
         where = list(source.code.co_positions()) if source.name == "<lambda>" else ""
-        return hashlib.sha256(f"{source.text}{where}".encode()).hexdigest()
+        with contextlib.suppress(CompileError) if where else contextlib.nullcontext():
+            # An object may hold a lambda whose text is lost, as long as no kernel calls it.
+            return hashlib.sha256(f"{source.text}{where}".encode()).hexdigest()
     match value:
         case tuple() | list():
             kind = f"{type(value).__name__}{getattr(value, '_fields', '')}"
             return f"{kind}({', '.join(map(fingerprint, value))})"
         case Constant():
             return f"constant {value.scalar} {value!r}"
-        case None | enum.Enum() | int() | float() | str() | np.generic() | np.dtype():
+        case None | enum.Enum() | int() | float() | complex() | str() | np.generic() | np.dtype():
             return repr(value)
         case ScalarType() | TensorType():
             return repr(value)
         case ModuleType():
             return f"module {value.__name__}"
         case type():
-            return " < ".join(f"{base.__module__}.{base.__qualname__}" for base in value.__mro__)
-    name = getattr(value, "__qualname__", "")
+            bases = " < ".join(f"{base.__module__}.{base.__qualname__}" for base in value.__mro__)
+            return f"{bases} record" if is_record_class(value) else bases
+    name = value.__name__ if isinstance(value, np.ufunc) else getattr(value, "__qualname__", "")
     return f"{type(value).__name__} {getattr(value, '__module__', '')}.{name}"
+
+
+def is_variable(value: object) -> bool:
+    """Whether it is data, which is passed, unlike a function, a type or a constant."""
+    if isinstance(value, Constant | enum.Enum):
+        return False
+    if isinstance(value, tuple):
+        return any(map(is_variable, value))
+    cls = type(value)
+    return (
+        isinstance(value, int | float | complex | list | np.number | np.bool_ | np.void)
+        or hasattr(cls, "__tack_argument__")
+        or hasattr(cls, "__dlpack__")
+        or is_device_class(cls)
+        or (is_record_class(cls) and not isinstance(value, ScalarType | TensorType))
+    )
+
+
+def _holds_variables(owner: object) -> bool:
+    return not (_is_fixed(owner) or is_device_class(owner))
+
+
+def _home(owner: Any, kind: str, name: str) -> int:
+    """Every function that can see a name finds the same variable."""
+    if kind == "attribute":
+        return id(vars(owner) if isinstance(owner, ModuleType) else owner)
+    names = owner.__code__.co_freevars
+    return id(owner.__closure__[names.index(name)] if name in names else owner.__globals__)
 
 
 def _is_fixed(owner: object) -> bool:
     """Whether the names in a module, class or function are a library's, which stay as they are."""
     home = owner.__name__ if isinstance(owner, ModuleType) else getattr(owner, "__module__", "")
-    return str(home).partition(".")[0] in ("tack", "math", "numpy")
+    return str(home).partition(".")[0] in ("tack", "math", "cmath", "numpy")
 
 
 def _may_be_rebound(owner: object, value: object) -> bool:
@@ -147,12 +214,12 @@ def _name(function: FunctionType, name: str) -> Lookup:
     """A name that is not local, by Python's rules and then among the math functions."""
     if name in function.__code__.co_freevars and function.__closure__:
         cell = function.__closure__[function.__code__.co_freevars.index(name)]
-        return functools.partial(_cell_contents, cell)
+        return functools.partial(cell_contents, cell)
     fallback = getattr(builtins, name, MATH_FUNCTIONS.get(name, MISSING))
     return functools.partial(function.__globals__.get, name, fallback)
 
 
-def _cell_contents(cell: CellType) -> object:
+def cell_contents(cell: CellType) -> object:
     try:
         return cell.cell_contents
     except ValueError:
@@ -191,10 +258,28 @@ def _annotation(function: FunctionType, parameter: str) -> Lookup:
 
 def annotated_type(function: FunctionType, parameter: str) -> ScalarType | None:
     """The scalar type that annotates a parameter, or "return", if one does."""
-    annotation = annotations_of(function).get(parameter)
+    return _scalar_type(annotations_of(function).get(parameter), lambda x: _name(function, x)())
+
+
+def _fields(cls: Any, _: str) -> Lookup:
+    """A record's fields: for each its name, the scalar type that annotates it, and its default."""
+    if issubclass(cls, tuple):
+        written = inspect.get_annotations(next(x for x in cls.__mro__ if "_fields" in vars(x)))
+        found = [(x, written.get(x), cls._field_defaults.get(x, MISSING)) for x in cls._fields]
+    else:
+        found = [(x.name, x.type, x.default) for x in dataclasses.fields(cls)]
+    home = getattr(sys.modules.get(cls.__module__), "__dict__", {})
+    return lambda: tuple(
+        (name, _scalar_type(type, home.get), MISSING if value is dataclasses.MISSING else value)
+        for name, type, value in found
+    )
+
+
+def _scalar_type(annotation: object, find: Callable[[str], object]) -> ScalarType | None:
+    annotation = getattr(annotation, "__forward_arg__", annotation)
     if isinstance(annotation, str):
         first, *rest = annotation.strip("'\"").split(".")
-        annotation = _name(function, first)()
+        annotation = find(first)
         for name in rest:
             annotation = getattr(annotation, name, None)
     return annotation if isinstance(annotation, ScalarType) else None
@@ -206,6 +291,7 @@ _LOOKUPS: dict[str, Callable[[Any, str], Lookup]] = {
     "member": _member,
     "inherited": _inherited,
     "item": _item,
+    "fields": _fields,
     "default": _default,
     "annotation": _annotation,
 }

@@ -4,8 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from tack.compiler.formulas import Assumption, Temporary
+
 ResultLayout: TypeAlias = Any
-"""How a run of scalars is grouped: a type's name for one scalar, or a list of layouts."""
+"""How a run of scalars is grouped: a type's name for one scalar, or a list of layouts for a tuple.
+
+A dictionary has the `items` of a record, and the number of its `class` among a kernel's
+dependencies. With no class it is a complex number.
+"""
 
 
 class Fragment(NamedTuple):
@@ -40,10 +46,11 @@ class Interface(NamedTuple):
         result: The layout of the returned value, or None if there is none.
         messages: By the number that `Report` statements carry.
         written: The slots of the arrays that the kernel writes.
-        slots: The length of the flat list.
+        slots: The length of the flat list, with each temporary's address and size at its end.
         watched: The slots of the arrays whose shadows, with their sizes in bytes, follow that list.
         sites: For each access that is watched for races, what it does and where.
         derived: The names of the cached properties that the kernel reads and the specs lack.
+        assumptions: What must hold for this code to suit a call.
     """
 
     result: ResultLayout
@@ -53,9 +60,12 @@ class Interface(NamedTuple):
     watched: list[int]
     sites: list[tuple[str, str]]
     derived: list[str]
+    assumptions: list[Assumption]
+    temporaries: list[Temporary]
 
     @classmethod
     def from_json(cls, data: Any) -> Interface:
-        result, listed, *rest = data
+        result, listed, *rest, assumed, temporary = data
         messages = [Message(kind, [Fragment(*f) for f in parts]) for kind, parts in listed]
-        return cls(result, messages, *rest)
+        last: Any = [Assumption(*x) for x in assumed], [Temporary(*x) for x in temporary]
+        return cls(result, messages, *rest, *last)

@@ -61,5 +61,13 @@ def device_class(cls: C) -> C:
     return cls
 
 
+def is_record_class(cls: object) -> bool:
+    """Whether it is a named tuple or a frozen dataclass."""
+    is_frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
+    return isinstance(cls, type) and (
+        is_frozen or (issubclass(cls, tuple) and hasattr(cls, "_fields"))
+    )
+
+
 def is_device_class(cls: object) -> bool:
     return isinstance(cls, type) and hasattr(cls, "__tack_device_class__")

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+IN_ORDER = "If this loop steps through time, or must run in order, write `for ... in tack.serial(...)`"
+"""The advice for whatever a parallel loop cannot do."""
+
 
 class Position(NamedTuple):
     """A span of one line of a user's source. Columns count UTF-8 bytes from 0, as `ast` does."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, TypeVar, cast
 
 from tack.lang.types import DTypeLike
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 
 def intrinsic(declaration: F) -> F:
@@ -44,11 +45,30 @@ def ndindex(*ranges: Any) -> Iterator[Any]:
     return iter(axes[0]) if len(axes) == 1 else itertools.product(*axes)
 
 
+def serial(items: Iterable[T]) -> Iterable[T]:
+    """Make a `for` run in order, as a loop over time steps must.
+
+    The loops directly inside it are then the parallel ones.
+
+    >>> @tack.kernel
+    ... def double(x, steps):
+    ...     for _ in tack.serial(range(steps)):
+    ...         for i in range(len(x)):
+    ...             x[i] *= 2
+    >>> x = tack.array([1, 3])
+    >>> double(x, 4)
+    >>> x.numpy().tolist()
+    [16, 48]
+    """
+    return items
+
+
 @intrinsic
 def local_array(dtype: DTypeLike, size: int | tuple[int, ...]) -> Storage:
-    """Scratch of a constant size, private to one iteration and filled with zeros.
+    """Scratch that is private to one iteration, and filled with zeros.
 
-    `size` is a number of elements, or a tuple of them for several axes.
+    `size` is a number of elements, or a tuple of them for several axes. It may be computed from
+    the kernel's arguments and their shapes.
     """
     raise NotImplementedError
 
@@ -221,3 +241,19 @@ def prefetch(array: Any, index: Any) -> None:
 @intrinsic
 def check_index(index: Any, extent: Any) -> Any:
     """`index` as arrays take it: from the end if it is negative, and checked."""
+
+
+@intrinsic
+def each_index(array: Any) -> Iterator[tuple[int, ...]]:
+    """The indices of an array. Even in a helper, a loop over them is parallel if it can be."""
+    raise NotImplementedError
+
+
+@intrinsic
+def element(array: Any, index: tuple[int, ...]) -> Any:
+    """`array[index]`, for an index from `each_index`."""
+
+
+@intrinsic
+def put(array: Any, index: tuple[int, ...], value: Any) -> None:
+    """`array[index] = value`, for an index from `each_index`."""

@@ -66,10 +66,16 @@ class Source:
         return self.code not in codes
 
 
+def is_lambda(function: object) -> bool:
+    return isinstance(function, FunctionType) and function.__code__.co_name == "<lambda>"
+
+
 def source_of(function: object) -> Source | None:
-    """The source of a `tack.func`, or None for anything else."""
+    """The source of a `tack.func` or a lambda, or None for anything else."""
     if isinstance(function, FunctionType):
         source = function.__dict__.get("__tack_source__")
+        if source is None and is_lambda(function):
+            source = function.__dict__["__tack_source__"] = Source(function)
         # functools.wraps copies attributes onto wrappers, which are not device functions.
         if isinstance(source, Source) and source.code is function.__code__:
             return source

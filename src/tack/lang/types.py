@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy.typing as npt
 class ScalarType:
     """A type of numbers, or `bool_`. Calling it converts a value, in a kernel or on the host."""
 
-    kind: Literal["i", "u", "f", "b"]
+    kind: Literal["i", "u", "f", "c", "b", "r"]
     bits: int
 
     @cached_property
@@ -34,6 +34,15 @@ class ScalarType:
     @cached_property
     def is_float(self) -> bool:
         return self.kind == "f"
+
+    @cached_property
+    def is_complex(self) -> bool:
+        return self.kind == "c"
+
+    @cached_property
+    def real(self) -> ScalarType:
+        """The type of a complex number's two parts. For any other type, that type."""
+        return TYPES_BY_NAME[f"f{self.bits // 2}"] if self.is_complex else self
 
     @cached_property
     def is_integer(self) -> bool:
@@ -71,7 +80,7 @@ class ScalarType:
     @property
     def stored(self) -> ScalarType:
         """The type of number that memory holds for it."""
-        return u8 if self is bool_ else self
+        return u8 if self is bool_ else self.real
 
     def holds(self, value: int) -> bool:
         return bool(self.min <= value <= self.max)
@@ -112,11 +121,46 @@ i64 = ScalarType("i", 64)
 u64 = ScalarType("u", 64)
 f32 = ScalarType("f", 32)
 f64 = ScalarType("f", 64)
+c64 = ScalarType("c", 64)
+c128 = ScalarType("c", 128)
 bool_ = ScalarType("b", 1)
 """The type of truth values. An array holds each in a byte, as NumPy does."""
 
 SCALAR_TYPES = (i8, u8, i16, u16, i32, u32, i64, u64, f32, f64)
-TYPES_BY_NAME = {scalar.name: scalar for scalar in (*SCALAR_TYPES, bool_)}
+"""The numbers that the IR has. The front end takes a complex number apart into two floats."""
+
+TYPES_BY_NAME = {scalar.name: scalar for scalar in (*SCALAR_TYPES, c64, c128, bool_)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RecordType(ScalarType):
+    """The element type of a structured array. Kernels see each of its fields as an array."""
+
+    fields: np.dtype[Any]
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.fields)
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        return self.fields
+
+    @property
+    def stored(self) -> ScalarType:
+        return u8
+
+    def __reduce__(self) -> Any:
+        return record_type, (self.fields,)
+
+
+@cache
+def record_type(fields: np.dtype[Any]) -> RecordType:
+    for name in fields.names or ():
+        base = fields[name].base
+        if not (base.names and record_type(base)) and scalar_type(base).dtype != base:
+            raise TypeError(f"the field {name!r} is not in this machine's byte order: use astype()")
+    return RecordType("r", 8 * fields.itemsize, fields)
 
 
 @dataclass(frozen=True)
@@ -125,6 +169,10 @@ class TensorType:
 
     shape: tuple[int, ...]
     scalar: ScalarType
+
+    def __post_init__(self) -> None:
+        if self.scalar.kind in "cr":
+            raise TypeError("a vector or matrix holds real numbers: give the array another axis")
 
     @property
     def size(self) -> int:
@@ -164,7 +212,9 @@ def scalar_type(dtype: DTypeLike) -> ScalarType:
         name = "bool" if spelled.kind == "b" else f"{spelled.kind}{8 * spelled.itemsize}"
         if name in TYPES_BY_NAME:
             return TYPES_BY_NAME[name]
-    raise TypeError(f"{dtype} is not a scalar type of Tack: use one of {(*SCALAR_TYPES, bool_)}")
+    raise TypeError(
+        f"{dtype} is not a scalar type of Tack: use one of {(*TYPES_BY_NAME.values(),)}"
+    )
 
 
 def element_type(dtype: DTypeLike) -> ElementType:
@@ -173,6 +223,8 @@ def element_type(dtype: DTypeLike) -> ElementType:
         return dtype
     if callable(dtype) and getattr(dtype, "__module__", None) == "tack.lang.tensors":
         raise TypeError(f"an element type is made by a call, as in tack.{dtype.__name__}()")
+    if isinstance(dtype, list | np.dtype) and np.dtype(dtype).names:
+        return record_type(np.dtype(dtype))
     return scalar_type(dtype)
 
 

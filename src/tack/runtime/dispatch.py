@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import functools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from tack.compiler.dependencies import Dependencies, Step, fingerprint
+from tack.compiler import formulas
+from tack.compiler.dependencies import Dependencies, Step, Variable, fingerprint
 from tack.compiler.interface import Interface
 from tack.compiler.signature import (
     ArraySpec,
     Derive,
+    Digest,
     Options,
     Spec,
     array_slots,
@@ -23,8 +25,8 @@ from tack.compiler.signature import (
     walk_specs,
 )
 from tack.lang.source import PACKAGE_FOLDER
-from tack.lang.types import ScalarType
-from tack.runtime import devices, profiling, progress, races, records, settings
+from tack.lang.types import TYPES_BY_NAME, ScalarType
+from tack.runtime import arguments, devices, outside, profiling, progress, races, records, settings
 from tack.runtime.backends.base import Backend, Binary, Compiler, Tuning
 from tack.runtime.locks import COMPILER_LOCK
 
@@ -72,10 +74,17 @@ def get_backend(device: str | devices.Device | None = None) -> Backend:
 
 @dataclass(frozen=True)
 class Request:
-    """Everything about a call that decides its code."""
+    """Everything about a call that decides its code.
+
+    Attributes:
+        specs: Those of the parameters, and then those of the `outside` variables.
+        example: The call's flat list, without its arrays. Code may assume things of its integers.
+    """
 
     function: FunctionType
     specs: dict[str, Spec]
+    outside: tuple[Variable, ...]
+    example: tuple[Any, ...]
     mode: settings.Mode
     lanes: int | None
     workgroup_size: int
@@ -98,6 +107,7 @@ class Request:
             self.default_float,
             self.is_users,
             self.checked,
+            disjoint=self.disjoint and self.is_users,
             may_assume=self.may_assume and not debug,
             may_retry=self.may_assume and self.disjoint and self.is_users and not debug,
             finds_races=debug and compiler.finds_races,
@@ -138,7 +148,10 @@ class Request:
         found = self.devices
         if len(found) > 1:
             places = ", ".join(f"`{name}` is on {device}" for device, name in found.items())
-            raise ValueError(f"a kernel's arrays must be on one device, but {places}")
+            raise ValueError(
+                f"a kernel's arrays must be on one device, but {places}: copy an array over with "
+                "tack.array(values, device=...)"
+            )
         return devices.backend_of(next(iter(found), None))
 
 
@@ -150,11 +163,13 @@ class Specialization:
         allowance: While quick code is on trial, the seconds that it may still run.
         derived: The cached properties that the kernel reads and its arguments still lack. If there
             are any, there is no code: the arguments have another signature once they have them.
+        unread: The same for the variables outside the kernel that the call does not pass yet.
+        suits: If the code assumes something of a call's sizes, the test of a flat list.
     """
 
     def __init__(self, request: Request, tiers: list[str], derive: Derive | None = None) -> None:
         self._request = request
-        self._fallbacks: dict[object, Specialization] = {}
+        self._fallbacks: dict[object, list[Specialization]] = {}
         self._load(tiers, derive)
 
     def _load(self, tiers: list[str], derive: Derive | None = None) -> None:
@@ -164,8 +179,11 @@ class Specialization:
             request, backend.compiler, tunings, derive
         )
         self.guards, self.derived = dependencies.guards, self._interface.derived
-        if self.derived:
+        self.unread, assumed = tuple(dependencies.unread), self._interface.assumptions
+        self.suits = formulas.test_of(assumed) if assumed else None
+        if self.derived or self.unread:
             return
+        self._classes = [each if isinstance(each, type) else None for each in dependencies.known]
         launch = backend.load(binary)
         if self._interface.messages:
             current = functools.partial(_current_interface, request, self._interface)
@@ -174,6 +192,12 @@ class Specialization:
             launch = functools.partial(
                 races.launch_watched, launch, self._interface, request.arrays
             )
+        if self._interface.temporaries:
+            sizes = [
+                (formulas.evaluator(size), TYPES_BY_NAME[type].itemsize)
+                for size, type in self._interface.temporaries
+            ]
+            launch = functools.partial(_launch_with_temporaries, launch, backend, sizes)
         self._code, self._tiers, self.allowance = launch, tiers, binary.allowance
         profiling.record(
             request.function, profiling.Usage(compile_time=time.perf_counter() - start)
@@ -190,8 +214,8 @@ class Specialization:
     def finish(self, outcome: Any, flat: list[Any]) -> Any:
         """The call's result."""
         if outcome is NotImplemented or outcome is Ellipsis:
-            return self._fallback(outcome).run(flat)
-        return records.decode_result(self._interface.result, outcome)
+            return self._fallback(outcome, flat).run(flat)
+        return records.decode_result(self._interface.result, outcome, self._classes)
 
     def run(self, flat: list[Any]) -> Any:
         outcome = self._launch(flat) if self.allowance is None else self._launch_on_trial(flat)
@@ -230,18 +254,42 @@ class Specialization:
                 self._load(["optimized"])
         return self._launch(flat)
 
-    def _fallback(self, reason: object) -> Specialization:
+    def _fallback(self, reason: object, flat: list[Any]) -> Specialization:
         """The variant for a launch that was declined.
 
         Either an array overlaps another or is not aligned, or the code's precondition has failed.
         """
-        if reason not in self._fallbacks:
-            change: Any = {"may_assume" if reason is Ellipsis else "disjoint": False}
-            with COMPILER_LOCK:
-                if reason not in self._fallbacks:
-                    request = replace(self._request, **change)
-                    self._fallbacks[reason] = Specialization(request, self._tiers)
-        return self._fallbacks[reason]
+        if found := choose(self._fallbacks.get(reason, ()), flat):
+            return found
+        change: Any = {"may_assume" if reason is Ellipsis else "disjoint": False}
+        with COMPILER_LOCK:
+            variants = self._fallbacks.setdefault(reason, [])
+            if not (found := choose(variants, flat)):
+                request = replace(self._request, example=example_of(flat), **change)
+                variants.append(found := Specialization(request, self._tiers))
+        return found
+
+
+def choose(variants: Sequence[Specialization], flat: list[Any]) -> Specialization | None:
+    """The one that suits a call's sizes."""
+    for variant in variants:
+        if variant.suits is None or variant.suits(flat):
+            return variant
+    return None
+
+
+def example_of(flat: list[Any]) -> tuple[Any, ...]:
+    return tuple([item if type(item) in (int, Digest) else None for item in flat])
+
+
+def _launch_with_temporaries(
+    launch: Callable[[list[Any]], Any],
+    backend: Backend,
+    sizes: list[tuple[formulas.Evaluator, int]],
+    flat: list[Any],
+) -> Any:
+    held = [backend.allocate(size(flat) * itemsize) for size, itemsize in sizes]
+    return launch([*flat, *[x for memory in held for x in (memory.address, memory.nbytes)]])
 
 
 def _current_interface(request: Request, cached: Interface) -> Interface:
@@ -253,8 +301,10 @@ def _current_interface(request: Request, cached: Interface) -> Interface:
     return current if len(current.messages) == len(cached.messages) else cached
 
 
-def listing(request: Request, mode: str, target: str | None, derive: Derive) -> str | list[str]:
-    """What `tack.inspect` gives, or else the cached properties that the arguments need first."""
+def listing(
+    request: Request, mode: str, target: str | None, derive: Derive
+) -> str | tuple[list[str], list[Variable]]:
+    """What `tack.inspect` gives, or else the cached properties and variables that it lacks."""
     from tack.compiler.frontend import compiling
     from tack.compiler.ir.printer import format_function
 
@@ -262,9 +312,9 @@ def listing(request: Request, mode: str, target: str | None, derive: Derive) -> 
         raise ValueError(f"mode is {mode!r}, but must be one of {_MODES}")
     with COMPILER_LOCK, compiling():
         compiler = devices.compiler_for(target) if target else request.backend().compiler
-        function, interface, _ = _translate(request, compiler, derive)
-        if interface.derived:
-            return interface.derived
+        function, interface, dependencies = _translate(request, compiler, derive)
+        if interface.derived or dependencies.unread:
+            return interface.derived, dependencies.unread
         if mode == "ir":
             return format_function(function)
         return compiler.listing(function, Tuning(request.lanes, True), mode)
@@ -275,8 +325,9 @@ def _translate(request: Request, compiler: Compiler, derive: Derive | None = Non
     from tack.compiler import frontend, ir, passes
 
     options = request.options(compiler)
-    translation = frontend.translate_kernel(request.function, request.specs, options, derive)
-    if translation.interface.derived:
+    call = frontend.Call(request.example, request.outside, derive, _describe_outside)
+    translation = frontend.translate_kernel(request.function, request.specs, options, call)
+    if translation.interface.derived or translation.dependencies.unread:
         return translation
     if options.is_users or any(isinstance(s, ir.Index) for s in ir.walk([translation.function])):
         from tack.compiler.safety import make_safe
@@ -284,6 +335,10 @@ def _translate(request: Request, compiler: Compiler, derive: Derive | None = Non
         make_safe(translation.function, translation.interface, options)
     passes.simplify(translation.function, check=settings.verify_ir)
     return translation
+
+
+def _describe_outside(variable: Variable, flat: list[Any]) -> Spec:
+    return arguments.describe(outside.as_passed(variable.read()), flat)
 
 
 def _load_or_compile(
@@ -299,10 +354,11 @@ def _load_or_compile(
     keys = [cache.key(compiler.identity, repr((t, options)), *subject) for t in tunings]
     for key in () if request.mode.debug else keys:
         for header, code in cache.entries(key):
-            dependencies = Dependencies(roots)
+            dependencies = Dependencies(roots, request.outside)
             interface = Interface.from_json(header["interface"])
             # A write to a read-only array is left for the front end, which can show its line.
             may_run = all(request.arrays[slot].writable for slot in interface.written)
+            may_run = may_run and formulas.test_of(interface.assumptions)(request.example)
             if may_run and dependencies.replay([Step(*step) for step in header["steps"]]):
                 return Binary(code, *header["binary"]), interface, dependencies
 
@@ -310,8 +366,9 @@ def _load_or_compile(
 
     with progress.compiling(), compiling():
         function, interface, dependencies = _translate(request, compiler, derive)
-        binary = Binary(b"", None) if interface.derived else compiler.compile(function, tunings[-1])
-    profiling.record(request.function, profiling.Usage(compiles=not interface.derived))
+        is_whole = not (interface.derived or dependencies.unread)
+        binary = Binary(b"", None) if not is_whole else compiler.compile(function, tunings[-1])
+    profiling.record(request.function, profiling.Usage(compiles=is_whole))
     if not request.mode.debug:
         header = {"steps": dependencies.steps, "interface": interface, "binary": binary[1:]}
         cache.store(keys[-1], header, binary.code)

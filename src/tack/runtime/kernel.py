@@ -10,15 +10,16 @@ from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, overload
 
-from tack.compiler.dependencies import annotated_type
+from tack.compiler.dependencies import Variable, annotated_type
 from tack.compiler.signature import Spec
 from tack.lang.decorators import func
 from tack.lang.source import signature_of
 from tack.lang.types import DTypeLike, f32, f64, scalar_type, u64
 from tack.runtime import dispatch, settings
-from tack.runtime.arguments import derive, describe, owners_of
+from tack.runtime.arguments import derive, describe_argument, owners_of
 from tack.runtime.devices import get_default_device
 from tack.runtime.locks import COMPILER_LOCK
+from tack.runtime.outside import readers
 from tack.runtime.shortcuts import shortcut
 
 R = TypeVar("R", covariant=True)
@@ -27,7 +28,7 @@ MAX_WORKGROUP_SIZE = 1024
 
 
 class Kernel(Generic[R]):
-    """A function with one parallel loop. Calling it runs that loop where its arrays are."""
+    """A function with parallel loops. Calling it runs it where its arrays are."""
 
     # Each kernel has its own `__call__`: the shortcut for the arguments that it last met.
     __slots__ = ("__call__", "__dict__", "__weakref__")
@@ -45,7 +46,7 @@ class Kernel(Generic[R]):
         self._function = func(function)
         self._lanes, self._options = lanes, options
         self._signature = signature_of(function)
-        self._compiled: dict[tuple[Any, ...], dispatch.Specialization] = {}
+        self._compiled: dict[tuple[Any, ...], list[dispatch.Specialization]] = {}
         self._shortcuts: dict[tuple[Any, ...], Callable[..., R]] = {}
         # With no cycle, a kernel's code is freed as soon as the kernel is dropped.
         proxy: Any = weakref.proxy(self)
@@ -55,24 +56,28 @@ class Kernel(Generic[R]):
     def _answer_with(self, call: Callable[..., R]) -> None:
         self.__call__ = call  # type: ignore[method-assign]
 
-    def _dispatch(self, args: tuple[Any, ...]) -> R:
+    def _dispatch(self, args: tuple[Any, ...], outside: tuple[Variable, ...] = ()) -> R:
         """The general path. `args` has one argument for each parameter."""
         flat: list[Any] = []
         key: tuple[Any, ...] = ()
+        reads = readers(outside, args) if outside else []
+        values = (*args, *[read() for read in reads]) if reads else args
         with contextlib.suppress(RecursionError):
-            key = (settings.mode, *[describe(argument, flat) for argument in args])
-        compiled = self._compiled.get(key)
+            key = (settings.mode, outside, *[describe_argument(value, flat) for value in values])
+        compiled = dispatch.choose(self._compiled.get(key, ()), flat)
         if compiled is None or not compiled.is_current():
-            compiled, flat = self._specialize(args)
-        elif not compiled.derived:
+            compiled, flat = self._specialize(values, outside)
+        elif not (compiled.derived or compiled.unread):
             # A signature earns its shortcut by coming a second time.
-            kind = (key, compiled.allowance is None, *map(type, args))
+            kind = (compiled, compiled.allowance is None, *map(type, values))
             if kind not in self._shortcuts:
-                self._shortcuts[kind] = shortcut(self._function, args, compiled, self._otherwise)
+                self._shortcuts[kind] = shortcut(
+                    self._function, values, reads, compiled, self._otherwise
+                )
             self._answer_with(self._shortcuts[kind])
-        if compiled.derived:
-            _compute_members(args, compiled.derived)
-            return self._dispatch(args)
+        if compiled.derived or compiled.unread:
+            _compute_members(values, compiled.derived)
+            return self._dispatch(args, outside + compiled.unread)
         result: R = compiled.run(flat)
         return result
 
@@ -85,42 +90,51 @@ class Kernel(Generic[R]):
     def __repr__(self) -> str:
         return f"<tack.kernel {self._function.__qualname__}>"
 
-    def _request(self, args: tuple[Any, ...]) -> tuple[dispatch.Request, list[Any]]:
-        """What to compile for these arguments, one for each parameter, and their flat list."""
+    def _request(
+        self, values: tuple[Any, ...], outside: tuple[Variable, ...]
+    ) -> tuple[dispatch.Request, list[Any]]:
+        """What to compile for the arguments and then the outside values, and their flat list."""
         flat: list[Any] = []
         specs: dict[str, Spec] = {}
-        for name, argument in zip(self._signature.parameters, args, strict=True):
+        parameters = self._signature.parameters
+        for name, argument in zip(parameters, values, strict=False):
             where = f"argument `{name}` of {self._function.__name__}"
             annotation = annotated_type(self._function, name)
             if type(argument) is int and annotation in (u64, f32, f64) and argument >= 2**63:
                 argument = annotation(argument)
-            try:
-                spec = specs[name] = describe(argument, flat)
-            except RecursionError:
-                raise ValueError(
-                    f"{where} holds itself, directly or through other objects"
-                ) from None
-            if self._signature.parameters[name].kind is not inspect.Parameter.VAR_KEYWORD:
-                _check_usable(spec, where)
-        mode = settings.mode
+            specs[name] = _describe(argument, flat, where)
+            if parameters[name].kind is not inspect.Parameter.VAR_KEYWORD:
+                _check_usable(specs[name], where)
+        for variable, value in zip(outside, values[len(parameters) :], strict=True):
+            name = variable.name
+            while name in specs:
+                name += "'"
+            specs[name] = _describe(value, flat, f"`{variable.name}`")
+        mode, example = settings.mode, dispatch.example_of(flat)
         lanes = self._lanes or mode.cpu_lanes
-        return dispatch.Request(self._function, specs, mode, lanes, *self._options), flat
+        request = dispatch.Request(
+            self._function, specs, outside, example, mode, lanes, *self._options
+        )
+        return request, flat
 
-    def _specialize(self, args: tuple[Any, ...]) -> tuple[dispatch.Specialization, list[Any]]:
-        request, flat = self._request(args)
-        key: tuple[Any, ...] = (settings.mode, *request.specs.values())
+    def _specialize(
+        self, values: tuple[Any, ...], outside: tuple[Variable, ...]
+    ) -> tuple[dispatch.Specialization, list[Any]]:
+        request, flat = self._request(values, outside)
+        key: tuple[Any, ...] = (settings.mode, outside, *request.specs.values())
         if not request.devices:
             # With no array to follow it runs on the default device, which the next call may change.
             key += (get_default_device(),)
         with COMPILER_LOCK:
-            known = self._compiled.get(key)
-            if known is None or not known.is_current():
+            current = [each for each in self._compiled.get(key, ()) if each.is_current()]
+            if not (known := dispatch.choose(current, flat)):
                 self._shortcuts.clear()
                 # The front end's cycles hold a proxy, so that they keep no argument alive.
-                deriving = functools.partial(derive, args)
-                known = self._compiled[key] = dispatch.Specialization(
+                deriving = functools.partial(derive, values)
+                known = dispatch.Specialization(
                     request, request.tiers(flat), weakref.proxy(deriving)
                 )
+                self._compiled[key] = [*current, known]
         return known, flat
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
@@ -130,6 +144,13 @@ class Kernel(Generic[R]):
             raise TypeError(f"{self._function.__name__}(): {error}") from None
         bound.apply_defaults()
         return tuple(bound.arguments.values())
+
+
+def _describe(value: object, flat: list[Any], where: str) -> Spec:
+    try:
+        return describe_argument(value, flat)
+    except RecursionError:
+        raise ValueError(f"{where} holds itself, directly or through other objects") from None
 
 
 def _compute_members(args: tuple[Any, ...], names: list[str]) -> None:
@@ -167,7 +188,7 @@ def kernel(
     checked: bool = True,
     default_float: DTypeLike | None = None,
 ) -> Any:
-    """Compile a function whose outermost `for` is a parallel loop.
+    """Compile a function whose outermost `for` loops are parallel.
 
     Args:
         lanes: How many iterations a CPU runs side by side in its vector registers. By default
@@ -222,17 +243,20 @@ def inspect_kernel(
         target: A device's name, or a CPU with its vector instructions: "cpu:sse", "cpu:avx2",
             "cpu:avx512" or "cpu:neon". By default, where the call would run.
     """
+    if not isinstance(getattr(kernel, "__func__", kernel), Kernel):
+        raise TypeError(f"tack.inspect takes a @tack.kernel, not {kernel!r}")
     if args and hasattr(type(args[0]), "_listings"):
         one = functools.partial(inspect_kernel, kernel, mode=mode, target=target)
         return "\n\n".join(args[0]._listings(one, *args[1:], **kwargs))
     if isinstance(kernel, MethodType):
         kernel, args = kernel.__func__, (kernel.__self__, *args)
-    if not isinstance(kernel, Kernel):
-        raise TypeError(f"tack.inspect takes a @tack.kernel, not {kernel!r}")
     bound = kernel._bind(args, kwargs)
+    outside: tuple[Variable, ...] = ()
     while True:
-        deriving = functools.partial(derive, bound)
-        found = dispatch.listing(kernel._request(bound)[0], mode, target, weakref.proxy(deriving))
-        if not isinstance(found, list):
+        values = (*bound, *[read() for read in readers(outside, bound)])
+        deriving, (request, _) = functools.partial(derive, values), kernel._request(values, outside)
+        found = dispatch.listing(request, mode, target, weakref.proxy(deriving))
+        if isinstance(found, str):
             return found
-        _compute_members(bound, found)
+        _compute_members(values, found[0])
+        outside += tuple(found[1])

@@ -9,6 +9,7 @@ import numpy as np
 
 from tack.compiler.interface import Interface, Tag
 from tack.compiler.signature import ArraySpec
+from tack.lang.types import TYPES_BY_NAME
 
 
 def launch_watched(
@@ -18,10 +19,14 @@ def launch_watched(
     flat: list[Any],
 ) -> Any:
     """Arrays that overlap share a shadow, and one that nothing writes needs none."""
+    units = {slot: x.grain or x.element.scalar.stored.itemsize for slot, x in arrays.items()}
+    temporaries = range(interface.slots - 2 * len(interface.temporaries), interface.slots, 2)
+    for slot, temporary in zip(temporaries, interface.temporaries, strict=True):
+        units[slot] = TYPES_BY_NAME[temporary.type].itemsize
     spans = {}
     for slot in interface.watched:
         start = flat[slot] if isinstance(flat[slot], int) else flat[slot].ctypes.data
-        spans[slot] = arrays[slot].element.scalar.itemsize, start, start + flat[slot + 1]
+        spans[slot] = units[slot], start, start + flat[slot + 1]
     groups: list[tuple[int, int, int, list[int]]] = []
     for slot in sorted(spans, key=spans.__getitem__):
         itemsize, start, stop = spans[slot]
@@ -32,7 +37,7 @@ def launch_watched(
             groups.append((itemsize, start, stop, [slot]))
     shadows = {}
     for itemsize, start, stop, slots in groups:
-        is_written = not set(slots).isdisjoint(interface.written)
+        is_written = not set(slots).isdisjoint([*interface.written, *temporaries])
         whole = np.zeros(((stop - start) // itemsize * is_written, Tag.PER_SCALAR), np.int64)
         for slot in slots:
             shadows[slot] = whole[slice(*((x - start) // itemsize for x in spans[slot][1:]))]

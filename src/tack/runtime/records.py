@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tack.compiler.interface import Interface, Message, ResultLayout
@@ -18,18 +18,32 @@ _ERRORS = {"index": IndexError, "value": ValueError, "launch": ValueError}
 _FORMATS = {
     name: struct.Struct({"i64": "q", "u64": "Q"}.get(name, type.dtype.char))
     for name, type in TYPES_BY_NAME.items()
+    if not type.is_complex
 }
 
 
-def decode_result(layout: ResultLayout, words: bytes) -> Any:
-    """Python numbers, in tuples as the layout has them."""
-    return _decode(layout, words, itertools.count(0, 8))
+def decode_result(layout: ResultLayout, words: bytes, known: Sequence[Any] = ()) -> Any:
+    """Python numbers, grouped as the layout has them. `known` has the classes of its records."""
+    return _decode(layout, words, itertools.count(0, 8), known)
 
 
-def _decode(layout: ResultLayout, words: bytes, offsets: Iterator[int]) -> Any:
+def _decode(
+    layout: ResultLayout, words: bytes, offsets: Iterator[int], known: Sequence[Any] = ()
+) -> Any:
     if isinstance(layout, str):
         return _FORMATS[layout].unpack_from(words, next(offsets))[0]
-    return tuple(_decode(inner, words, offsets) for inner in layout)
+    if isinstance(layout, list):
+        return tuple(_decode(inner, words, offsets, known) for inner in layout)
+    items = {name: _decode(x, words, offsets, known) for name, x in layout["items"].items()}
+    if "class" not in layout:
+        return complex(**items)
+    cls = known[layout["class"]]
+    if issubclass(cls, tuple):
+        return tuple.__new__(cls, items.values())
+    record = object.__new__(cls)
+    for name, item in items.items():
+        object.__setattr__(record, name, item)
+    return record
 
 
 def launch(

@@ -16,7 +16,7 @@ import numpy as np
 
 from tack.compiler.dependencies import MISSING
 from tack.compiler.signature import ArraySpec
-from tack.lang.source import signature_of
+from tack.lang.source import is_lambda, signature_of
 from tack.runtime import arguments, devices, profiling, settings
 from tack.runtime.dispatch import Specialization
 
@@ -33,10 +33,14 @@ def call{parameters}:
 def shortcut(
     function: FunctionType,
     example: Sequence[Any],
+    reads: Sequence[Callable[[], object]],
     compiled: Specialization,
     otherwise: Callable[[tuple[Any, ...]], Any],
 ) -> Callable[..., Any]:
-    """A stand-in for `function` that launches `compiled` for arguments like `example`."""
+    """A stand-in for `function` that launches `compiled` for values like `example`.
+
+    Those are the arguments, and then what each of `reads` gives.
+    """
     own = signature_of(function).parameters.values()
     names = {f"p{k}": parameter for k, parameter in enumerate(own)}
     writer = _Writer()
@@ -45,8 +49,13 @@ def shortcut(
     if compiled.allowance is not None:
         # Optimized code gets a shortcut of its own, which times nothing.
         writer.tests.append(f"{writer.constant(compiled)}.allowance is not None")
-    for name, value in zip(names, example, strict=True):
-        writer.recognize(name, value)
+    sources = [*names, *(f"{writer.constant(read)}()" for read in reads)]
+    for expression, value in zip(sources, example, strict=True):
+        writer.recognize(
+            expression, value, arguments.describe_argument if is_lambda(value) else None
+        )
+    if compiled.suits:
+        writer.tests.append(f"{writer.constant(compiled.suits)}(flat)")
     for lookup, value in compiled.guards:
         writer.tests.append(f"{writer.constant(lookup)}() is {writer.constant(value)}")
     source = _TEMPLATE.format(
@@ -78,21 +87,26 @@ class _Writer:
         self.namespace[name] = value
         return name
 
-    def recognize(self, expression: str, value: Any) -> None:
-        name, describer = f"v{len(self.tests)}", arguments.DESCRIBERS[type(value)]
+    def recognize(self, expression: str, value: Any, describer: arguments.Describer | None) -> None:
+        """`describer` replaces the one that goes by the value's type."""
+        name, describer = f"v{len(self.tests)}", describer or arguments.DESCRIBERS[type(value)]
         self.tests.append(f"type({name} := {expression}) is {self.constant(type(value))}")
-        if describer is arguments.describe_object:
+        is_users = describer is arguments.describe_users_object
+        if is_users or describer is arguments.describe_object:
             members = f"{name}_members"
             self.tests.append(f"len({members} := {name}.__dict__) == {len(vars(value))}")
             for key, member in vars(value).items():
                 self.recognize(
-                    f"{members}.get({self.constant(key)}, {self.constant(MISSING)})", member
+                    f"{members}.get({self.constant(key)}, {self.constant(MISSING)})",
+                    member,
+                    arguments.describe_member if is_users and type(member) is str else None,
                 )
         else:
             spec = describer(value, [])
             relation = "==" if isinstance(spec, tuple) else "is"
             test = f"{self.constant(describer)}({name}, flat) {relation} {self.constant(spec)}"
-            if type(value) is np.ndarray and isinstance(spec, ArraySpec) and spec.small:
+            is_plain = isinstance(spec, ArraySpec) and spec.small and spec.strides is None
+            if type(value) is np.ndarray and is_plain and value.dtype.kind != "c":
                 # An equal dtype may be another object, which only Python's describer knows.
                 cpu: Any = devices.backend_of("cpu")
                 native = cpu.runtime.describer_like(value, arguments.DECIDING_FLAGS)

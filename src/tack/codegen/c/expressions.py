@@ -94,6 +94,11 @@ def _on_integers(unit: Unit, opcode: str, type: ScalarType, *operands: str) -> s
     return text if type.bits >= 32 else f"({type}){text}"
 
 
+def is_tie(type: ScalarType, a: str, b: str) -> str:
+    """Whether two numbers are equal, or both NaN."""
+    return f"({a} == {b}{f' || ({a} != {a} && {b} != {b})' * type.is_float})"
+
+
 def cast(unit: Unit, value: str, source: ScalarType, result: ScalarType) -> str:
     if not source.is_float or result.is_float:
         return f"({result}){value}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -60,7 +61,7 @@ class _Emitter:
         self.kept_at = self.ready_at + 1
         self.partials_at = self.kept_at + len(stages.kept)
         has_after = bool(stages.after or loop.accumulators)
-        state_words = self.partials_at + MAX_REDUCING_GROUPS * len(loop.accumulators)
+        state_words = self.partials_at + MAX_REDUCING_GROUPS * len(loop.results)
         state_words *= has_after or bool(stages.before)
         pointers = len(stages.buffers) + bool(state_words) + bool(reports)
         scalar_bytes = 8 * len(stages.passed)
@@ -279,8 +280,9 @@ class _Emitter:
             self._start_totals()
             groups = code.use(stages.groups)
             with unit.braces(f"for (i64 {K} = {THREAD}; {K} < {groups}; {K} += {stages.threads})"):
-                for number, accumulator in enumerate(stages.loop.accumulators):
-                    code.reduce(accumulator, self._partial(number, K))
+                partials = (self._partial(number, K) for number in itertools.count())
+                for accumulator in stages.loop.accumulators:
+                    code.reduce(accumulator, [next(partials) for _ in accumulator.parts])
             self._group_totals()
             has_failed = f" || *({self.dialect.in_global}u32*){REPORTS}" * self.layout.has_reports
             unit.line(f"if ({THREAD} != 0{has_failed}) return;")
@@ -291,18 +293,24 @@ class _Emitter:
     # Reductions: a total in each thread, a partial for each group, and then one group over those
 
     def _start_totals(self) -> None:
-        for accumulator in self.stages.loop.accumulators:
+        for accumulator in (x for each in self.stages.loop.accumulators for x in each.parts):
             type, (total, error) = accumulator.type, self.code.total(accumulator)
             empty = literal(type, identity(accumulator.opcode, type))
             compensation = f", {error} = 0" * accumulator.is_float_sum
             self.unit.line(f"{type} {total} = {empty}{compensation};")
 
     def _group_totals(self) -> list[ir.Value]:
-        loop = self.stages.loop
-        for accumulator, result in zip(loop.accumulators, loop.results, strict=True):
-            total, error = self.code.total(accumulator)
-            if accumulator.is_float_sum:
-                # Once the sum is infinite or NaN, its error means nothing.
-                self.unit.line(f"if ({error} < 0 || {error} > 0) {total} += {error};")
-            self.code.define(result, self.code.reduced(accumulator.opcode, result.type, total))
-        return loop.results
+        code, results = self.code, iter(self.stages.loop.results)
+        for accumulator in self.stages.loop.accumulators:
+            ties: list[str] = []
+            for part, result in zip(accumulator.parts, results, strict=False):
+                own, error = code.total(part)
+                if part.is_float_sum:
+                    # Once the sum is infinite or NaN, its error means nothing.
+                    self.unit.line(f"if ({error} < 0 || {error} > 0) {own} += {error};")
+                # Only the threads that have won so far take part in breaking the tie.
+                empty = literal(part.type, identity(part.opcode, part.type))
+                entry = f"{' && '.join(ties)} ? {own} : {empty}" if ties else own
+                code.define(result, code.reduced(part.opcode, part.type, entry))
+                ties.append(expressions.is_tie(part.type, own, code.use(result)))
+        return self.stages.loop.results

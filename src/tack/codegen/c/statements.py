@@ -88,8 +88,8 @@ class Statements:
                     self._clear(buffer)
                     if _clears_shared(statement) and not _clears_shared(following):
                         self.unit.line(f"{self.unit.dialect.barrier};")
-                case ir.Reduce(accumulator=accumulator, operands=[value]):
-                    self.reduce(accumulator, self.use(value))
+                case ir.Reduce(accumulator=accumulator, operands=values):
+                    self.reduce(accumulator, [*map(self.use, values)])
                 case ir.Subgroup():
                     self._subgroup(statement)
                 case ir.Barrier():
@@ -167,9 +167,12 @@ class Statements:
         loop = f"for (i32 {K} = {first}; {K} < {buffer.size}; {K} += {step})"
         self.unit.line(f"{loop} {self.array(buffer)}[{K}] = 0;")
 
-    def reduce(self, accumulator: ir.Accumulator, value: str) -> None:
+    def reduce(self, accumulator: ir.Accumulator, values: list[str]) -> None:
         opcode, type, (total, error) = accumulator.opcode, accumulator.type, self.total(accumulator)
-        if accumulator.is_float_sum:
+        value = values[0]
+        if accumulator.tiebreakers:
+            self._reduce_tuple(accumulator.parts, values)
+        elif accumulator.is_float_sum:
             self.unit.line(
                 f"{helpers.compensated_add(self.unit, type)}(&{total}, &{error}, {value});"
             )
@@ -177,6 +180,16 @@ class Statements:
             self.unit.line(
                 f"{total} = {expressions.operation(self.unit, opcode, type, total, value)};"
             )
+
+    def _reduce_tuple(self, parts: list[ir.Accumulator], values: list[str]) -> None:
+        wins, totals = "false", [self.total(part)[0] for part in parts]
+        for part, new, old in reversed([*zip(parts, values, totals, strict=True)]):
+            beats = f"{new} {'<' if part.opcode == 'min' else '>'} {old}"
+            beats += f" || {old} != {old}" * part.type.is_float
+            wins = f"({expressions.is_tie(part.type, new, old)} ? {wins} : ({beats}))"
+        with self.unit.braces(f"if {wins}"):
+            for total, value in zip(totals, values, strict=True):
+                self.unit.line(f"{total} = {value};")
 
     def _barrier(self, barrier: ir.Barrier) -> None:
         for operand, result in zip(barrier.operands, barrier.results, strict=True):

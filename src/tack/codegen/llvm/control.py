@@ -106,8 +106,8 @@ class Control:
                     access.emit_clear(gang, statement)
                 case ir.Atomic():
                     atomics.emit_atomic(gang, statement)
-                case ir.Reduce(accumulator=accumulator, operands=[value]):
-                    gang.totals[accumulator].add(gang.vector(value), self.masks)
+                case ir.Reduce(accumulator=accumulator, operands=values):
+                    gang.totals[accumulator].add([*map(gang.vector, values)], self.masks)
                 case ir.Report():
                     self._report(statement)
                 case ir.Threads():

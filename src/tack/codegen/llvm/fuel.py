@@ -28,6 +28,7 @@ def most_trips(statements: ir.Body) -> float:
         if isinstance(statement, ir.Construct):
             trips = statement.trips if isinstance(statement, ir.Loop) else 1
             trips = statement.size if isinstance(statement, ir.Threads) else trips
+            trips = None if isinstance(statement, ir.Parallel) else trips
             inner = max(map(most_trips, statement.bodies))
             most = max(most, math.inf if trips is None else trips * inner)
     return most

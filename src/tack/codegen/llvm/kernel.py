@@ -1,8 +1,8 @@
 """A kernel as an LLVM module.
 
-    i32 tack_kernel(job, arguments, outputs)    runs what is before and after the parallel loop
+    i32 tack_kernel(job, arguments, outputs)    runs all that is outside the parallel loops
 
-It hands the outlined loop to the runtime's `tack_run`, with a context of what the loop captures.
+It hands each outlined loop to the runtime's `tack_run`, with a context of what the loop captures.
 """
 
 from __future__ import annotations
@@ -12,21 +12,24 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from tack.codegen.llvm import private, streaming, words
+from tack.codegen.llvm import atomics, private, streaming, words
 from tack.codegen.llvm.control import Control
 from tack.codegen.llvm.fuel import Fuel, most_trips
 from tack.codegen.llvm.gang import JOB, Gang
 from tack.codegen.llvm.outlined import Outlined
 from tack.codegen.llvm.plan import make_plan
-from tack.codegen.llvm.reductions import MAX_BLOCKS, PARTIAL_WORDS, Total
+from tack.codegen.llvm.reductions import MAX_BLOCKS, Total
 from tack.codegen.llvm.target import Target
 from tack.codegen.llvm.writer import Module, Reg, constant, element_of, long
 from tack.compiler import ir
-from tack.compiler.passes.effects import effects_of
+from tack.compiler.passes.effects import assumed_apart, effects_of
 from tack.compiler.passes.split_barriers import split_at_barriers
 from tack.compiler.passes.uniformity import Uniformity
 
 _ARGUMENTS, _OUTPUTS = Reg("ptr", 1, "%arguments"), Reg("ptr", 1, "%outputs")
+
+_MOST_TRIPS_PAID = 16
+"""A small launch does not poll, so a serial loop around it burns fuel for its iterations."""
 
 Pairs: TypeAlias = list[tuple[ir.Buffer, ir.Buffer]]
 
@@ -37,20 +40,18 @@ class Emitted:
 
     Attributes:
         source: The module, as LLVM's text.
-        slots: A letter for each flat argument: "p" an address, "i" an integer, "f" a float, and
-            "-" one that is not used.
+        slots: A letter for each flat argument: "p" an address, "i" an integer, "f" a float, "o" a
+            Python object, and "-" one that is not used.
         outputs: How many words the kernel returns.
-        cost: A first guess at the nanoseconds that one iteration takes.
     """
 
     source: str
     slots: str
     outputs: int
-    cost: float
 
     @property
-    def facts(self) -> tuple[str, int, float]:
-        return self.slots, self.outputs, self.cost
+    def facts(self) -> tuple[str, int]:
+        return self.slots, self.outputs
 
 
 def emit_kernel(
@@ -66,20 +67,19 @@ def emit_kernel(
     It does so for over `most_iterations`, and with `disjoint` if an array that it writes overlaps
     another.
     """
-    loop = function.parallel_loop
-    if loop.group_size:
-        split_at_barriers(loop)
-    module, plan = Module(), make_plan(loop, target, 1 if loop.is_serial else lanes)
-    outlined = Outlined(module, target, loop, plan, disjoint)
-    outlined.emit()
-    entry = _Entry(module, target, function)
-    entry.gang.special[loop] = functools.partial(entry.launch, outlined, most_iterations)
-    entry.emit(outlined.effects.pairs_with_a_write() if disjoint else [])
-    notes = "".join(
-        f"; {note!a}\n" if not note.isprintable() else f"; {note}\n" for note in plan.explain()
-    )
-    cost = min(most_trips(loop.bodies[0]), 1e5)
-    return Emitted(f"{notes}\n{module}", entry.letters, entry.outputs, cost)
+    module, notes = Module(), ""
+    entry, apart = _Entry(module, target, function), assumed_apart(function) if disjoint else []
+    for number, loop in enumerate(function.parallel_loops):
+        if loop.group_size:
+            split_at_barriers(loop)
+        plan = make_plan(loop, target, 1 if loop.is_serial else lanes)
+        outlined = Outlined(module, target, loop, plan, disjoint, f".{number}" if number else "")
+        outlined.emit()
+        entry.gang.special[loop] = functools.partial(entry.launch, outlined, most_iterations)
+        notes += "".join(f"; {x}\n" if x.isprintable() else f"; {x!a}\n" for x in plan.explain())
+    entry.emit(apart)
+    notes = notes or "; no parallel loop\n"
+    return Emitted(f"{notes}\n{module}", entry.letters, entry.outputs)
 
 
 def emit_host_part(
@@ -92,7 +92,22 @@ def emit_host_part(
     for buffer, nbytes in aligned.items():
         entry.require_aligned(buffer, nbytes)
     entry.emit(apart)
-    return Emitted(str(module), entry.letters, entry.outputs, 0)
+    return Emitted(str(module), entry.letters, entry.outputs)
+
+
+def emit_driver(
+    function: ir.Function, target: Target, apart: Pairs, aligned: dict[ir.Buffer, int], slot: int
+) -> Emitted:
+    """A function that has a device run its steps, through the Python function at `slot`."""
+    module = Module()
+    entry = _Entry(module, target, function)
+    for buffer, nbytes in aligned.items():
+        entry.require_aligned(buffer, nbytes)
+    for step in ir.walk([function]):
+        if isinstance(step, ir.Step):
+            entry.gang.special[step] = functools.partial(entry.run_step, step, slot)
+    entry.emit(apart)
+    return Emitted(str(module), entry.letters, entry.outputs)
 
 
 class _Entry:
@@ -125,9 +140,11 @@ class _Entry:
         for a, b in apart:
             w.jump_if(w.binary("and", self._reaches(a, b), self._reaches(b, a)), self.declined)
         gang.fuel = Fuel(w, self.done)
-        for statement in function.bodies[0]:
+        for statement in ir.serial_statements(function.bodies[0]):
             if isinstance(statement, ir.Output):
                 gang.special[statement] = functools.partial(self._output, statement)
+            elif isinstance(statement, ir.Atomic):
+                gang.special[statement] = functools.partial(self._atomic, statement)
         Control(gang).construct(function)
         w.fall_into(self.done)
         w.line("ret i32 0")
@@ -147,7 +164,7 @@ class _Entry:
     def _argument(self, slot: int, letter: str) -> Reg:
         self.slots[slot] = letter
         return words.load(
-            self.writer, _ARGUMENTS, slot, {"p": "ptr", "i": "i64", "f": "double"}[letter]
+            self.writer, _ARGUMENTS, slot, {"i": "i64", "f": "double"}.get(letter, "ptr")
         )
 
     def _reaches(self, a: ir.Buffer, b: ir.Buffer) -> Reg:
@@ -159,6 +176,28 @@ class _Entry:
     def _output(self, output: ir.Output) -> None:
         self.outputs = len(output.operands)
         words.store_all(self.writer, _OUTPUTS, map(self.gang.scalar, output.operands))
+
+    def _atomic(self, atomic: ir.Atomic) -> None:
+        """Like a loop with atomics, it waits for any launch that skips its locks."""
+        w = self.writer
+        is_stopped = w.binary("icmp ne", w.call("i32", 1, "tack_join", JOB), 0)
+        with w.when(is_stopped, rarely=True):
+            w.call("void", 1, "tack_leave")
+        w.jump_if(is_stopped, self.done, rarely=True)
+        atomics.emit_atomic(self.gang, atomic)
+        w.call("void", 1, "tack_leave")
+
+    def run_step(self, step: ir.Step, slot: int) -> None:
+        gang, w = self.gang, self.writer
+        size = 1 + len(step.operands)
+        held = w.stack("i64", max(size, len(step.results)))
+        words.store_all(w, held, [long(step.number), *map(gang.scalar, step.operands)])
+        stopped = w.call(
+            "i32", 1, "tack_call", JOB, self._argument(slot, "o"), held, long(8 * size)
+        )
+        w.jump_if(w.binary("icmp ne", stopped, 0), self.done)
+        for k, result in enumerate(step.results):
+            gang.registers[result] = words.load(w, held, k, element_of(result.type))
 
     def _choices(self, outlined: Outlined, count: Reg) -> dict[Hashable, Reg]:
         """The words of the context that tune the loop to this launch's size."""
@@ -204,7 +243,13 @@ class _Entry:
         contents |= {buffer: gang.addresses[buffer] for buffer in outlined.buffers}
         contents |= {value: gang.scalar(value) for value in outlined.captured}
         words.store_all(w, context, map(contents.__getitem__, outlined.context))
-        run = JOB, Reg("ptr", 1, "@chunk"), context, count, grain, self._slowdown(outlined, choices)
+        trips = min(most_trips(loop.bodies[0]), 1e5)
+        cost = w.module.variable(f"cost{outlined.suffix}", constant("double", trips))
+        chunk, slowdown = (
+            Reg("ptr", 1, f"@chunk{outlined.suffix}"),
+            self._slowdown(outlined, choices),
+        )
+        run = JOB, chunk, context, count, grain, slowdown, cost
         if any(map(outlined.effects.has_atomics, outlined.buffers)):
             (stopped,) = w.either(
                 w.binary("icmp eq", w.call("i32", 1, "tack_join", JOB), 0),
@@ -215,11 +260,15 @@ class _Entry:
         else:
             stopped = w.call("i32", 1, "tack_run", *run)
         w.jump_if(w.binary("icmp ne", stopped, 0), self.done)
+        assert gang.fuel
+        gang.fuel.burn(w.binary("mul", count, int(min(trips, _MOST_TRIPS_PAID))))
         totals = [Total(w, accumulator, 1) for accumulator in loop.accumulators]
         if totals:
             partial = w.variable(partials)
             with w.count(long(0), count, grain):
                 for total in totals:
                     total.add_partial(w.get(partial))
-                    w.set(partial, w.offset(w.get(partial), "i64", PARTIAL_WORDS))
-        gang.registers.update(zip(loop.results, [total.result() for total in totals], strict=True))
+                    w.set(partial, w.offset(w.get(partial), "i64", total.size))
+        gang.registers.update(
+            zip(loop.results, [x for total in totals for x in total.results()], strict=True)
+        )

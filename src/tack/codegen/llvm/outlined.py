@@ -1,4 +1,4 @@
-"""The parallel loop's body as functions of their own.
+"""A parallel loop's body as functions of their own.
 
     void chunk(job, context, own, begin, end)    runs some iterations, on any thread
 
@@ -30,6 +30,7 @@ class Outlined:
     """Writes `chunk`, and the function `iterations` that it calls.
 
     Attributes:
+        suffix: What sets this loop's names apart from those of the kernel's other loops.
         targets: The buffers that threads may accumulate in copies, with their opcodes.
         updated: The buffers whose atomics can be plain updates while the launch has one thread.
         streamed: The stores that may bypass the cache.
@@ -39,13 +40,19 @@ class Outlined:
     """
 
     def __init__(
-        self, module: Module, target: Target, loop: ir.Parallel, plan: Plan, disjoint: bool
+        self,
+        module: Module,
+        target: Target,
+        loop: ir.Parallel,
+        plan: Plan,
+        disjoint: bool,
+        suffix: str,
     ) -> None:
         self.module, self.target, self.loop, self.plan = module, target, loop, plan
-        self.disjoint = disjoint
+        self.disjoint, self.suffix = disjoint, suffix
         self.effects = effects = effects_of(loop)
         self.buffers, self.captured = effects.arguments, list(effects.captured)
-        self.partial_words = PARTIAL_WORDS * len(loop.accumulators)
+        self.partial_words = PARTIAL_WORDS * len(loop.results)
         self.targets = private.private_targets(loop, effects) if disjoint else {}
         self.updated = private.updated_arguments(loop, effects)
         self.unshared = [*dict.fromkeys([*self.targets, *self.updated])]
@@ -104,11 +111,13 @@ class Outlined:
             rest = (*addresses.values(), *flags.values())
 
             def call(name: str, begin: Reg = begin, end: Reg = end) -> list[Reg]:
-                return [w.call("i1", 1, name, JOB, _CONTEXT, begin, end, partial, *rest)]
+                return [
+                    w.call("i1", 1, name + self.suffix, JOB, _CONTEXT, begin, end, partial, *rest)
+                ]
 
             if self.plan.rival:
                 first, second = (functools.partial(call, name) for name in ("iterations", "rival"))
-                return rivals.run_quicker(w, first, second, begin, end, self.grain)
+                return rivals.run_quicker(w, first, second, begin, end, self.grain, self.suffix)
             if not self.updated:
                 return call("iterations")[0]
             is_unshared = functools.reduce(functools.partial(w.binary, "and"), flags.values())
@@ -131,8 +140,8 @@ class Outlined:
             with w.when(self._word(w, "stream", "i1")):
                 w.line("fence seq_cst")  # Streaming stores are ordered by nothing less.
         w.line("ret void")
-        head = f"internal void @chunk({JOB}, {_CONTEXT}, {_OWN}, {_BEGIN}, {_END})"
-        w.finish("chunk", f"{head} {self.target.attributes}")
+        head = f"internal void @chunk{self.suffix}({JOB}, {_CONTEXT}, {_OWN}, {_BEGIN}, {_END})"
+        w.finish(f"chunk{self.suffix}", f"{head} {self.target.attributes}")
 
     def _iterations(self, name: str, plan: Plan, *, is_unshared: bool = False) -> None:
         """The function that runs a range of the flattened iterations. It gives true if stopped.
@@ -157,16 +166,18 @@ class Outlined:
         gang.totals = {each: Total(w, each, gang.lanes) for each in self.loop.accumulators}
         workgroups.allocate_kept(gang, self.loop)
         self._rows(gang, gang.fuel, plan)
-        for k, accumulator in enumerate(self.loop.accumulators):
-            gang.totals[accumulator].save(w.offset(_PARTIAL, "i64", k * PARTIAL_WORDS))
+        partial = _PARTIAL
+        for total in map(gang.totals.__getitem__, self.loop.accumulators):
+            total.save(partial)
+            partial = w.offset(partial, "i64", total.size)
         w.line("ret i1 0")
         w.place(stop)
         w.line("ret i1 1")
         arrays = [f"ptr {'noalias ' * self.disjoint}{pointer.text}" for pointer in pointers]
         parameters = (JOB, _CONTEXT, _BEGIN, _END, _PARTIAL, *arrays, *flags)
-        head = f"internal i1 @{name}({', '.join(map(str, parameters))})"
+        head = f"internal i1 @{name}{self.suffix}({', '.join(map(str, parameters))})"
         tuning = self.target.without_gathers if plan.widest == 1 else ""
-        w.finish(name, f"{head} noinline {self.target.attributes} {tuning}")
+        w.finish(name + self.suffix, f"{head} noinline {self.target.attributes} {tuning}")
 
     def _rows(self, gang: Gang, fuel: Fuel, plan: Plan) -> None:
         """Walk from `begin` to `end` a row at a time, dividing only once to find the first."""

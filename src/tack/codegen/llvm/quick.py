@@ -36,7 +36,9 @@ class Allowance(NamedTuple):
 def allowance_of(function: ir.Function) -> Allowance | None:
     """None if the kernel's work cannot be foreseen, or if it could not decline a large launch."""
     statements = list(ir.walk([function]))
-    loop = function.parallel_loop
+    loops = function.parallel_loops
+    if len(loops) != 1 or (loop := loops[0]) not in function.bodies[0]:
+        return None
     if any(map(_may_run_long, statements)) or any(
         map(_has_effect, statements[: statements.index(loop)])
     ):

@@ -19,25 +19,29 @@ PARTIAL_WORDS = 2
 
 
 class Total:
-    """The state of one accumulator, in some number of lanes."""
+    """The state of one accumulator, in some number of lanes. Its partial takes `size` words."""
 
     def __init__(self, writer: Writer, accumulator: ir.Accumulator, lanes: int) -> None:
-        self.writer = writer
+        self.writer, self.parts = writer, accumulator.parts
         self.opcode, self.type = accumulator.opcode, accumulator.type
         self.carrier = f64 if accumulator.is_float_sum else self.type
         self.compensated = self.opcode == "add" and self.type is f64
+        self.size = PARTIAL_WORDS * len(self.parts)
         empty = constant(element_of(self.carrier), identity(self.opcode, self.type), lanes)
-        self.words = [writer.variable(empty) for _ in range(1 + self.compensated)]
+        starts = [empty] * (1 + self.compensated) + self._neutrals(lanes)[1:]
+        self.words = [writer.variable(start) for start in starts]
 
-    def add(self, value: Reg, masks: Masks) -> None:
+    def add(self, values: list[Reg], masks: Masks) -> None:
         w, lanes = self.writer, self.words[0].lanes
-        neutral = constant(value.element, identity(self.opcode, self.type), value.lanes)
-        value = masks.blend(value, neutral)
-        while (half := value.lanes // 2) >= lanes:
+        values = list(map(masks.blend, values, self._neutrals(values[0].lanes)))
+        while (half := values[0].lanes // 2) >= lanes:
             # Several gangs at a time are first combined by pairs.
-            low, high = (w.shuffle(value, value, range(k, k + half)) for k in (0, half))
-            value = compute(w, self.opcode, self.type, low, high)
-        self._absorb([cast(w, value, self.type, self.carrier)])
+            low, high = ([w.shuffle(x, x, range(k, k + half)) for x in values] for k in (0, half))
+            if values[1:]:
+                values = self._first(low, high)
+            else:
+                values = [compute(w, self.opcode, self.type, *low, *high)]
+        self._absorb([cast(w, values[0], self.type, self.carrier), *values[1:]])
 
     def save(self, partial: Reg) -> None:
         """Fold the lanes into one, and store it as a block's partial."""
@@ -50,18 +54,37 @@ class Total:
             w.store(w.offset(partial, "i64", k), word)
 
     def add_partial(self, partial: Reg) -> None:
-        w, element = self.writer, element_of(self.carrier)
-        self._absorb([w.load(w.offset(partial, "i64", k), element) for k in range(len(self.words))])
-
-    def result(self) -> Reg:
         w = self.writer
-        total, *errors = (w.get(word) for word in self.words)
-        for error in errors:
+        self._absorb(
+            [w.load(w.offset(partial, "i64", k), x.element) for k, x in enumerate(self.words)]
+        )
+
+    def results(self) -> list[Reg]:
+        w = self.writer
+        total, *rest = (w.get(word) for word in self.words)
+        if self.compensated:
             # Once the sum is infinite or NaN, its error means nothing.
+            error = rest.pop()
             total = w.select(
                 w.binary("fcmp uno", error, error), total, w.binary("fadd", total, error)
             )
-        return cast(w, total, self.carrier, self.type)
+        return [cast(w, total, self.carrier, self.type), *rest]
+
+    def _neutrals(self, lanes: int) -> list[Reg]:
+        return [constant(element_of(x.type), identity(x.opcode, x.type), lanes) for x in self.parts]
+
+    def _first(self, old: list[Reg], new: list[Reg]) -> list[Reg]:
+        """The tuple that comes first, in each lane."""
+        w, wins = self.writer, constant("i1", 0, old[0].lanes)
+        for part, a, b in reversed([*zip(self.parts, old, new, strict=True)]):
+            beats = compute(w, "lt" if part.opcode == "min" else "gt", part.type, b, a)
+            is_tie = compute(w, "eq", part.type, a, b)
+            if part.type.is_float:
+                a_is_nan, b_is_nan = (w.binary("fcmp uno", x, x) for x in (a, b))
+                beats = w.binary("or", beats, a_is_nan)
+                is_tie = w.binary("or", is_tie, w.binary("and", a_is_nan, b_is_nan))
+            wins = w.select(is_tie, wins, beats)
+        return [w.select(wins, b, a) for a, b in zip(old, new, strict=True)]
 
     def _absorb(self, words: list[Reg]) -> None:
         combined = self._combine([self.writer.get(word) for word in self.words], words)
@@ -69,6 +92,8 @@ class Total:
             self.writer.set(word, value)
 
     def _combine(self, old: list[Reg], new: list[Reg]) -> list[Reg]:
+        if self.parts[1:]:
+            return self._first(old, new)
         w, a, b = self.writer, old[0], new[0]
         total = compute(w, self.opcode, self.carrier, b, a)
         if not self.compensated:

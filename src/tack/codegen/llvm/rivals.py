@@ -22,19 +22,17 @@ _NOISE = 2000
 
 _LARGEST_VOTE, _MEMORY = 0.3, 0.8
 
-_CHUNKS, _LEAD = Reg("ptr", 1, "@chunks"), Reg("ptr", 1, "@lead")
-
 
 def run_quicker(
-    w: Writer, first: Version, second: Version, begin: Reg, end: Reg, grain: int
+    w: Writer, first: Version, second: Version, begin: Reg, end: Reg, grain: int, suffix: str
 ) -> Reg:
     """Threads share the tally with no lock, since a vote that is lost does no harm."""
-    w.module.definitions["chunks"] = "@chunks = internal global i64 0"
-    w.module.definitions["lead"] = f"@lead = internal global {constant('double', 0.1)}"
-    chunks, lead = _read(w, _CHUNKS, "i64"), _read(w, _LEAD, "double")
+    chunks_at = w.module.variable(f"chunks{suffix}", constant("i64", 0))
+    lead_at = w.module.variable(f"lead{suffix}", constant("double", 0.1))
+    chunks, lead = _read(w, chunks_at, "i64"), _read(w, lead_at, "double")
     half = w.binary("mul", w.binary("udiv", w.binary("sub", end, begin), 2 * grain), grain)
     is_divisible = w.binary("icmp sgt", half, 0)
-    _write(w, _CHUNKS, w.binary("add", chunks, w.convert("zext", is_divisible, "i64")))
+    _write(w, chunks_at, w.binary("add", chunks, w.convert("zext", is_divisible, "i64")))
     is_early = w.binary("icmp slt", chunks, _FIRST_TRIALS)
     is_due = w.binary("or", is_early, w.binary("icmp eq", w.binary("urem", chunks, _PERIOD), 0))
 
@@ -56,7 +54,7 @@ def run_quicker(
         vote = w.select(first_starts, w.binary("fsub", late, early), w.binary("fsub", early, late))
         vote = w.intrinsic("minnum", w.binary("fdiv", vote, total), _LARGEST_VOTE)
         vote = w.intrinsic("maxnum", vote, -_LARGEST_VOTE)
-        _write(w, _LEAD, w.binary("fadd", w.binary("fmul", lead, _MEMORY), vote))
+        _write(w, lead_at, w.binary("fadd", w.binary("fmul", lead, _MEMORY), vote))
         return outcome
 
     is_trial = w.binary("and", is_divisible, is_due)

@@ -56,7 +56,7 @@ def emit_threads(gang: Gang, threads: ir.Threads, run_gang: Callable[[ir.Threads
         partial, whole = w.stack("i64", PARTIAL_WORDS), Total(w, accumulator, 1)
         total.save(partial)
         whole.add_partial(partial)
-        gang.registers[result] = whole.result()
+        (gang.registers[result],) = whole.results()
 
 
 def _scratch_of(threads: ir.Threads) -> dict[ir.Buffer, None]:

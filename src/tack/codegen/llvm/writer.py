@@ -74,6 +74,11 @@ class Module:
     def __init__(self) -> None:
         self.definitions: dict[str, str] = {}
 
+    def variable(self, name: str, initial: Reg) -> Reg:
+        """The address of a global, which keeps its value from one launch to the next."""
+        self.definitions[name] = f"@{name} = internal global {initial}"
+        return Reg("ptr", 1, f"@{name}")
+
     def __str__(self) -> str:
         notes = '!0 = !{!"branch_weights", i32 1, i32 2000}\n!1 = !{i32 1}\n'
         notes += '!2 = !{!2, !3}\n!3 = !{!"llvm.loop.unroll.full"}\n'

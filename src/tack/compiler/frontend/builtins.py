@@ -6,27 +6,38 @@ import functools
 import math
 from typing import Any
 
+import numpy as np
+
 from tack.compiler import ir
 from tack.compiler.frontend import (
+    array_expressions,
+    calls,
+    complexes,
     expressions,
     iteration,
     mathematics,
     memory,
     numbers,
     objects,
+    outside,
+    places,
+    records,
     tensors,
 )
 from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import (
-    ArrayRef,
     Box,
+    Complex,
+    Fields,
     Instance,
     Range,
     Refusal,
     Scalar,
+    Scheduled,
     Super,
     Tensor,
     describe,
+    is_array,
     is_float,
     is_literal,
     is_truth,
@@ -49,7 +60,7 @@ def _int(cx: Context, x: Any, /) -> Any:
         is_other = is_float(item) or is_truth(item) or is_narrow
         return numbers.convert(cx, item, cx.defaults.integer) if is_other else item
 
-    return tensors.by_component(cx, truncate, x)
+    return tensors.by_component(cx, functools.partial(outside.computed, cx, truncate), x)
 
 
 @implements(float)
@@ -59,7 +70,8 @@ def _float(cx: Context, x: Any, /) -> Any:
             return float(x)
         except ValueError as error:
             raise Refusal(str(error)) from None
-    return tensors.by_component(cx, functools.partial(mathematics.as_float, cx), x)
+    of = functools.partial(mathematics.as_float, cx)
+    return tensors.by_component(cx, functools.partial(outside.computed, cx, of, in_floats=True), x)
 
 
 @implements(bool)
@@ -108,6 +120,11 @@ def _ndindex(cx: Context, *ranges: Any) -> Box | Range:
     return box.axes[0] if len(axes) == 1 else box
 
 
+@implements(intrinsics.serial)
+def _serial(cx: Context, items: Any) -> Scheduled:
+    return Scheduled(items.items if isinstance(items, Scheduled) else items, is_parallel=False)
+
+
 @implements(iter)
 def _iter(cx: Context, iterable: Any, /) -> Any:
     """Lets an `__iter__` that returns `iter(range(n))` work on the host too."""
@@ -118,11 +135,13 @@ def _iter(cx: Context, iterable: Any, /) -> Any:
 def length(cx: Context, x: Any, /) -> Any:
     if isinstance(x, Instance):
         return objects.special_method(cx, x, "__len__")
-    if isinstance(x, ArrayRef | Tensor) and x.shape:
+    if isinstance(x, Fields) and is_array(first := records.first_field(x)):
+        return length(cx, first)
+    if (is_array(x) or isinstance(x, Tensor)) and x.shape:
         return x.shape[0]
     if isinstance(x, tuple):
         return len(x)
-    reason = ", since it has no axis" * isinstance(x, ArrayRef)
+    reason = ", since it has no axis" * is_array(x)
     raise Refusal(f"{describe(x)} has no len(){reason}")
 
 
@@ -132,7 +151,11 @@ def _tuple(cx: Context, items: Any = (), /) -> tuple[Any, ...]:
 
 
 @implements(reversed)
-def _reversed(cx: Context, items: Any, /) -> Range | tuple[Any, ...]:
+def _reversed(cx: Context, items: Any, /) -> Any:
+    if isinstance(items, Scheduled):
+        return Scheduled(_reversed(cx, items.items), items.is_parallel)
+    if is_array(items):
+        return places.item(cx, items, slice(None, None, -1))
     if not isinstance(items, Range):
         return tuple(reversed(expressions.unrolled(cx, items)))
 
@@ -146,17 +169,35 @@ def _reversed(cx: Context, items: Any, /) -> Range | tuple[Any, ...]:
 
 @implements(divmod)
 def _divmod(cx: Context, a: Any, b: Any, /) -> tuple[Any, ...]:
-    operators = (functools.partial(mathematics.operator, cx, symbol) for symbol in ("//", "%"))
-    return tuple(tensors.by_component(cx, operator, a, b) for operator in operators)
+    return tuple(mathematics.arithmetic(cx, symbol, a, b) for symbol in ("//", "%"))
 
 
 @implements(enumerate)
-def _enumerate(cx: Context, items: Any, /) -> tuple[Any, ...]:
-    return tuple(enumerate(expressions.unrolled(cx, items)))
+def _enumerate(cx: Context, items: Any, /, start: Any = 0) -> Any:
+    def numbered(position: Any, item: Any) -> tuple[Any, Any]:
+        return mathematics.arithmetic(cx, "+", position, start), item
+
+    if _is_counted(items):
+        return iteration.side_by_side(cx, [items], numbered)
+    return tuple(numbered(*pair) for pair in enumerate(expressions.unrolled(cx, items)))
+
+
+def _is_counted(items: Any) -> bool:
+    """Whether only a loop can go through them."""
+    if isinstance(items, Range):
+        return not all(isinstance(bound, int) for bound in (items.start, items.stop, items.step))
+    return is_array(items) or isinstance(items, Fields | Instance)
 
 
 @implements(zip)
-def _zip(cx: Context, *sequences: Any, strict: Any = False) -> tuple[Any, ...]:
+def _zip(cx: Context, *sequences: Any, strict: Any = False) -> Any:
+    if (
+        not strict
+        and sequences
+        and all(_is_counted(x) or isinstance(x, Range) for x in sequences)
+        and any(map(_is_counted, sequences))
+    ):
+        return iteration.side_by_side(cx, sequences, lambda _, *items: items)
     columns = [expressions.unrolled(cx, sequence) for sequence in sequences]
     if strict and len(set(map(len, columns))) > 1:
         raise Refusal("these sequences differ in length")
@@ -165,16 +206,19 @@ def _zip(cx: Context, *sequences: Any, strict: Any = False) -> tuple[Any, ...]:
 
 @implements(sum)
 def _sum(cx: Context, items: Any, /, start: Any = None) -> Any:
-    add = functools.partial(numbers.binary, cx, "+")
+    if is_array(items):
+        items = (calls.call(cx, np.sum, [items, 0]),)
     terms = [*([] if start is None else [start]), *expressions.unrolled(cx, items)]
     first, *rest = terms or [0]
-    return functools.reduce(lambda a, b: tensors.by_component(cx, add, a, b), rest, first)
+    return functools.reduce(functools.partial(mathematics.arithmetic, cx, "+"), rest, first)
 
 
 # Masks
 
 
 def _fold_mask(cx: Context, symbol: str, mask: Any) -> Any:
+    if is_array(mask):
+        return calls.call(cx, np.any if symbol == "|" else np.all, [mask])
     items = mask if isinstance(mask, tuple) else tensors.items_of(tensors.numeric(cx, mask))
     first, *rest = [expressions.truth_of(cx, item) for item in items] or [symbol == "&"]
     return numbers.chain(cx, symbol, first, rest)
@@ -186,7 +230,8 @@ implements(all)(lambda cx, mask, /: _fold_mask(cx, "&", mask))
 
 @implements(intrinsics.select)
 def _select(cx: Context, mask: Any, a: Any, b: Any) -> Any:
-    return tensors.by_component(cx, functools.partial(tensors.choose, cx), mask, a, b)
+    choose = functools.partial(tensors.choose, cx)
+    return tensors.by_component(cx, choose, mask, a, b, on_complex=choose)
 
 
 # Vectors and matrices
@@ -204,6 +249,11 @@ def _register_constructor(constructor: object, shape: tuple[int, ...]) -> None:
 
 for _constructor, _shape in constructors.CONSTRUCTOR_SHAPES.items():
     _register_constructor(_constructor, _shape)
+
+
+@implements(constructors.Vector, constructors.Matrix)
+def _from_list(cx: Context, items: Any, /) -> Any:
+    return tensors.numeric(cx, items)
 
 
 def _sizes(*sizes: Any) -> tuple[int, ...]:
@@ -247,7 +297,7 @@ def _super(cx: Context) -> Super:
 @implements(isinstance)
 def _isinstance(cx: Context, value: Any, classes: Any, /) -> bool:
     options = classes if isinstance(classes, tuple) else (classes,)
-    if isinstance(value, ArrayRef) and all(map(is_device_class, options)):
+    if is_array(value) and all(map(is_device_class, options)):
         return False
     if not isinstance(value, Instance) or not all(isinstance(option, type) for option in options):
         raise Refusal("isinstance only tests the class of a device-class object")
@@ -268,6 +318,10 @@ def _require(cx: Context, condition: Any, message: str) -> None:
 
 @implements(intrinsics.type_of)
 def _type_of(cx: Context, x: Any) -> ScalarType:
+    if isinstance(x, Complex):
+        return complexes.type_of(cx, x)
+    if is_array(x):
+        return array_expressions.element_type(cx, x).scalar
     return numbers.common_type(cx, tensors.items_of(tensors.numeric(cx, x)))
 
 
@@ -278,7 +332,7 @@ def _holds_truth(cx: Context, x: Any) -> bool:
 
 @implements(intrinsics.shape_of)
 def _shape_of(cx: Context, x: Any) -> tuple[int, ...]:
-    return tensors.shape_of(tensors.numeric(cx, x))
+    return () if isinstance(x, Complex) else tensors.shape_of(tensors.numeric(cx, x))
 
 
 @implements(intrinsics.has_fma)

@@ -5,21 +5,29 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from tack.compiler import ir
-from tack.compiler.frontend import joins, memory, objects, tensors
+from tack.compiler.frontend import array_expressions, joins, memory, objects, records, tensors
 from tack.compiler.frontend.context import BUILTINS, Context, Frame
 from tack.compiler.frontend.syntax import definition_of
-from tack.compiler.frontend.values import Instance, Method, Refusal, describe
+from tack.compiler.frontend.values import Closure, Instance, Lambda, Method, Refusal, describe
+from tack.lang.decorators import is_record_class
 from tack.lang.errors import CompileError
 from tack.lang.source import annotations_of, source_of
 from tack.lang.types import ScalarType, TensorType
 
 MAX_INLINING_DEPTH = 64
+
+_BY_LOOPS = {
+    "reshape": "reshape the array before the call, or add an axis with None, as in a[:, None]",
+    "arange": "loop over a range, or make the array before the call and pass it",
+    "cumsum": "write a loop over tack.serial(range(n)), or call tack.algorithms.inclusive_scan",
+}
 
 _signature_of = functools.cache(inspect.signature)
 
@@ -33,19 +41,25 @@ def call(
     if isinstance(callee, Instance):
         return call(cx, objects.attribute(cx, callee, "__call__"), args, keywords)
     if source_of(callee):
-        return _inline(cx, callee, args, keywords)
+        return _inline(cx, callee, args, keywords, {})
+    if isinstance(callee, Closure):
+        return _inline(cx, callee.function, args, keywords, callee.held)
+    if isinstance(callee, Lambda):
+        return _evaluate_lambda(cx, callee, args, keywords)
+    if is_record_class(callee):
+        return records.construct(cx, callee, args, keywords)
     if isinstance(callee, TensorType) and not keywords:
         return tensors.cast(cx, tensors.construct(cx, callee.shape, args), callee.scalar)
     handler: Callable[..., Any]
     if isinstance(callee, ScalarType) or (
-        isinstance(callee, type) and issubclass(callee, np.number)
+        isinstance(callee, type) and issubclass(callee, np.number | np.bool_)
     ):
         handler, args = _cast, [callee, *args]
     elif callable(callee) and isinstance(callee, Hashable) and callee in BUILTINS:
         handler = BUILTINS[callee]
     else:
         raise Refusal(_cannot_call(callee))
-    _bind(callee, _signature_of(handler), [cx, *args], keywords)
+    bind(callee, _signature_of(handler), [cx, *args], keywords)
     return handler(cx, *args, **keywords)
 
 
@@ -74,9 +88,17 @@ def annotated(cx: Context, function: FunctionType, name: str, value: Any) -> Any
 
 
 def _inline(
-    cx: Context, function: FunctionType, args: Sequence[Any], keywords: Mapping[str, Any]
+    cx: Context,
+    function: FunctionType,
+    args: Sequence[Any],
+    keywords: Mapping[str, Any],
+    held: Mapping[str, Any],
 ) -> Any:
-    arguments = _arguments(cx, function, args, keywords)
+    """`held` has the values of a lambda's defaults, and of the names that it has captured."""
+    arguments = _arguments(cx, function, args, keywords, held)
+    if not definition_of(function).in_library:
+        arguments = {name: array_expressions.settled(cx, x) for name, x in arguments.items()}
+    arguments |= {name: value for name, value in held.items() if name not in arguments}
     _check_depth(cx, function, arguments)
     block = ir.Block(bodies=[[]])
     returns = joins.Join(cx, block, [joins.RESULT])
@@ -91,18 +113,43 @@ def _inline(
     return joins.result_of(returns.close())
 
 
+def _evaluate_lambda(
+    cx: Context, callee: Lambda, args: Sequence[Any], keywords: Mapping[str, Any]
+) -> Any:
+    if not any(frame is callee.frame for frame in cx.frames):
+        raise Refusal("this lambda has outlived the function that made it: pass it in instead")
+    if len(cx.frames) > MAX_INLINING_DEPTH:
+        raise Refusal("this lambda calls itself: rewrite the recursion as a loop")
+    given, kind = callee.node.args, inspect.Parameter.POSITIONAL_OR_KEYWORD
+    parameters = [inspect.Parameter(each.arg, kind) for each in (*given.posonlyargs, *given.args)]
+    names = {**callee.frame.names, **bind(callee, inspect.Signature(parameters), args, keywords)}
+    cx.frames.append(replace(callee.frame, names=names, call_site=cx.builder.position, loops=[]))
+    try:
+        return cx.evaluate(callee.node.body)
+    finally:
+        cx.frames.pop()
+
+
 def _arguments(
-    cx: Context, function: FunctionType, args: Sequence[Any], keywords: Mapping[str, Any]
+    cx: Context,
+    function: FunctionType,
+    args: Sequence[Any],
+    keywords: Mapping[str, Any],
+    held: Mapping[str, Any],
 ) -> dict[str, Any]:
     definition = definition_of(function)
     signature = definition.signature
     if not keywords and len(args) == definition.num_plain:
         return dict(zip(signature.parameters, args, strict=True))
-    arguments = _bind(function, signature, args, keywords)
+    arguments = bind(function, signature, args, keywords)
     for name, parameter in signature.parameters.items():
         if parameter.kind is parameter.VAR_POSITIONAL:
             arguments.setdefault(name, ())
-        elif name not in arguments and parameter.kind is not parameter.VAR_KEYWORD:
+        elif (
+            name not in arguments
+            and name not in held
+            and parameter.kind is not parameter.VAR_KEYWORD
+        ):
             default = cx.dependencies.look_up(function, "default", name)
             arguments[name] = objects.admit(cx, default, name, is_constant=True)
     return arguments
@@ -120,10 +167,14 @@ def _check_depth(cx: Context, function: FunctionType, arguments: dict[str, Any])
 
 
 def _objects_among(names: dict[str, Any]) -> list[Any]:
-    return [x for x in names.values() if isinstance(x, Instance | Method | FunctionType)]
+    return [
+        x
+        for x in names.values()
+        if isinstance(x, Instance | Method | FunctionType | Closure | Lambda)
+    ]
 
 
-def _bind(
+def bind(
     callee: object, signature: inspect.Signature, args: Sequence[Any], keywords: Mapping[str, Any]
 ) -> dict[str, Any]:
     try:
@@ -141,8 +192,27 @@ def _cast(cx: Context, dtype: Any, x: Any, /) -> Any:
 
 def _cannot_call(callee: object) -> str:
     home = str(getattr(callee, "__module__", "")).partition(".")[0] if callable(callee) else ""
-    if isinstance(callee, np.ufunc) or home == "numpy":
-        return "NumPy's functions do not run in kernels: use those of `math` or `tack.math`"
+    name = getattr(callee, "__name__", "")
+    if name == "prange":
+        return (
+            "write `range` for `prange`, since a kernel's outermost loops are parallel. Those that "
+            "must run in order then need `tack.serial(range(...))`"
+        )
+    if hasattr(callee, "py_func"):
+        return f"{name} is compiled by Numba: replace its decorator with @tack.func"
+    generator = type(getattr(callee, "__self__", None)).__name__
+    if home == "random" or generator in ("Random", "RandomState", "Generator"):
+        return (
+            "a kernel has no hidden random state: write `state = tack.random.seed(i, step)` in the "
+            "loop, and then `x, state = tack.random.uniform(state)` for each number"
+        )
+    if name in _BY_LOOPS and home == "numpy":
+        return f"np.{name} does not run in kernels: {_BY_LOOPS[name]}"
+    if isinstance(callee, np.ufunc) or home in ("numpy", "scipy", "cmath"):
+        return (
+            f"{describe(callee)} does not run in kernels: call it before the kernel and pass the "
+            "result, or write it as a @tack.func"
+        )
     if hasattr(callee, "__tack_kernel__"):
         return "a kernel cannot call a kernel: make the shared part a @tack.func"
     if home == "math":
@@ -152,10 +222,13 @@ def _cannot_call(callee: object) -> str:
     if home == "tack":
         return (
             f"{describe(callee)} runs on the host: call it before the kernel and pass the result. "
-            "For a work space inside a kernel, use tack.local_array"
+            "For a work space inside a kernel, use tack.local_array or np.zeros"
         )
     if isinstance(callee, FunctionType):
         return f"{describe(callee)} is not a device function: decorate it with @tack.func"
     if isinstance(callee, type):
-        return f"{describe(callee)} cannot be made in a kernel: make it outside and pass it in"
+        return (
+            f"{describe(callee)} cannot be made in a kernel: declare it as a NamedTuple or with "
+            "@dataclass(frozen=True), or make it outside and pass it in"
+        )
     return f"{describe(callee)} cannot be called in a kernel"

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
-import enum
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tack.compiler import ir
-from tack.compiler.dependencies import Dependencies
+from tack.compiler.dependencies import Dependencies, Variable
+from tack.compiler.formulas import Assumption, Formula
 from tack.compiler.frontend.values import UNASSIGNED, Refusal, Unusable
 from tack.compiler.interface import Message
 from tack.compiler.signature import Defaults, Options
@@ -52,17 +52,9 @@ def _registrar(table: dict[Any, Callable[..., Any]], keys: Iterable[object]) -> 
     return register
 
 
-class Phase(enum.Enum):
-    """Where the evaluator is, relative to the parallel loop."""
-
-    BEFORE = "before"
-    INSIDE = "inside"
-    AFTER = "after"
-
-
 @dataclass
 class LoopScope:
-    """Where `break` and `continue` lead. The parallel loop has no `breaks`."""
+    """Where `break` and `continue` lead. A parallel loop has no `breaks`."""
 
     breaks: Join | None
     continues: Join
@@ -76,7 +68,7 @@ class Frame:
         call_site: Where it was called from, which the kernel's own frame was not.
         opaque: Whether it is library code, whose statements take the position of the user's call.
         is_users: Whether it is a user's code, or a part of the language that a user's code calls.
-        shared: The locals that all iterations of the parallel loop see, and so may not assign.
+        shared: The locals that all iterations of its parallel loop see, and so may not assign.
     """
 
     function: FunctionType
@@ -92,7 +84,7 @@ class Frame:
 
 @dataclass
 class Workgroup:
-    """What the kernel has asked of its workgroup. If nothing, the loop is not cut into groups."""
+    """What a parallel loop has asked of its workgroup. If nothing, the loop is not cut into groups."""
 
     number: ir.Value = field(default_factory=lambda: ir.Value(i64, "group"))
     thread: ir.Value = field(default_factory=lambda: ir.Value(i64, "thread"))
@@ -104,16 +96,25 @@ class Context:
     """All that the translation of one kernel knows so far. Handlers take it as `cx`.
 
     Attributes:
+        in_iteration: Whether the evaluator is inside a parallel loop.
+        example: The flat list of the call that is being compiled, for `sizes` to look at.
+        assumptions: What the code assumes of a call, by the text of each formula.
+        temporaries: The arrays that the runtime is to allocate, each with its size.
+        outside: The numbers that come from outside names alone, which act as literals.
+        prologue: The statements that compute those, before anything else.
         reachable: False once the current body has ended in a jump.
         probing: Whether this is a throw-away pass over a loop, made only to learn types.
+        has_users_code: Whether any code has asked for the user's default types.
         factors: The two operands of each float product, for a sum that may fuse it.
+        members_read: The attributes that were read, each after its dictionary's identity.
         parameters: What the kernel's parameters held when it was entered.
         shapes: The shapes of the arrays among the arguments.
-        result: The layout of what the kernel returns.
         derived_member: Gives the value of a class's cached property that its instance lacks.
+        variable: Gives the value of a name outside the kernel.
     """
 
     derived_member: Callable[[type, str], Any]
+    variable: Callable[[Variable], Any]
 
     def __init__(
         self,
@@ -129,16 +130,21 @@ class Context:
         self._defaults = defaults
         self.dependencies = dependencies
         self.frames: list[Frame] = []
-        self.phase = Phase.BEFORE
+        self.in_iteration = False
+        self.example: list[Any] = []
+        self.assumptions: dict[str, Assumption] = {}
+        self.temporaries: list[tuple[ir.Buffer, Formula]] = []
+        self.outside: set[ir.Value] = set()
+        self.prologue: ir.Body = []
         self.group = Workgroup()
         self.reachable = True
-        self.probing = False
+        self.probing = self.has_users_code = False
         self.factors: dict[object, tuple[ir.Value, ir.Value]] = {}
         self.messages: list[Message] = []
         self.written: list[int] = []
+        self.members_read: set[tuple[int, str]] = set()
         self.parameters: dict[str, Any] = {}
         self.shapes: list[tuple[ir.Value, ...]] = []
-        self.result: Any = None
         self._journal: list[list[Any]] = []
         self._visited = 0
         self._nesting = 0
@@ -153,6 +159,7 @@ class Context:
 
     @property
     def defaults(self) -> Defaults:
+        self.has_users_code |= self.is_users
         return self._defaults[self.is_users]
 
     def evaluate(self, node: ast.AST, handler: Callable[..., Any] | None = None) -> Any:
@@ -182,8 +189,6 @@ class Context:
         for statement in statements:
             if not self.reachable:
                 break
-            if self.phase is Phase.AFTER and len(self.frames) == 1:
-                self.evaluate(statement, _only_return)
             self.evaluate(statement)
 
     def check_size(self) -> None:
@@ -232,11 +237,3 @@ class Context:
     def roll_back(self, checkpoint: int) -> None:
         while len(self._journal) > checkpoint:
             self._journal.pop().pop()
-
-
-def _only_return(cx: Context, node: ast.stmt) -> None:
-    if not isinstance(node, ast.Return | ast.Pass):
-        raise Refusal(
-            "only `return` may follow the parallel loop: move this into the loop, "
-            "into the returned expression, or into a second kernel"
-        )

@@ -9,16 +9,35 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tack.compiler import ir
-from tack.compiler.frontend import calls, joins, mathematics, numbers, objects, places, tensors
+from tack.compiler.dependencies import MISSING
+from tack.compiler.frontend import (
+    array_expressions,
+    array_reductions,
+    calls,
+    complexes,
+    joins,
+    mathematics,
+    numbers,
+    objects,
+    outside,
+    places,
+    records,
+    sizes,
+    tensors,
+)
 from tack.compiler.frontend.context import Context, handles
 from tack.compiler.frontend.values import (
-    ArrayRef,
+    AnyArray,
+    Complex,
+    Fields,
     Instance,
+    Lambda,
     Range,
     Refusal,
     Tensor,
     Text,
     describe,
+    is_array,
     is_float,
     is_literal,
     is_scalar,
@@ -49,6 +68,22 @@ SYMBOLS: dict[type[ast.AST], str] = {
     ast.GtE: ">=",
 }
 
+_METHODS = {
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "truediv",
+    "//": "floordiv",
+    "%": "mod",
+    "**": "pow",
+    "@": "matmul",
+    "<<": "lshift",
+    ">>": "rshift",
+    "&": "and",
+    "|": "or",
+    "^": "xor",
+}
+
 
 def condition(cx: Context, node: ast.expr) -> bool | ir.Value:
     """Evaluate `node` for its truth."""
@@ -65,6 +100,9 @@ def _truth_of_node(cx: Context, node: ast.expr) -> Any:
 def truth_of(cx: Context, value: Any) -> bool | ir.Value:
     if is_scalar(value):
         return numbers.nonzero(cx, value)
+    if isinstance(value, Complex):
+        holds: bool | ir.Value = complexes.compare(cx, "!=", value, 0)
+        return holds
     if isinstance(value, Tensor):
         raise Refusal(
             f"{describe(value)} is not one truth value: use any(), all() or tack.select()"
@@ -85,10 +123,25 @@ def unrolled(cx: Context, value: Any) -> Sequence[Any]:
             if range(start, stop, step)[MAX_COMPONENTS:]:
                 raise Refusal(f"at most {MAX_COMPONENTS} items can be unrolled: use a `for` loop")
             return range(start, stop, step)
+        case Range() if known := _pinned_range(cx, value):
+            return unrolled(cx, known)
+        case Fields():
+            return unrolled(cx, records.read(cx, value))
+    if is_array(value) and (vector := array_expressions.as_vector(cx, value)):
+        return tensors.rows(vector)
     raise Refusal(
         f"{describe(value)} cannot be taken apart here: that needs a tuple, a vector, "
         "or a range with constant bounds"
     )
+
+
+def _pinned_range(cx: Context, items: Range) -> Range | None:
+    """A short range over an array's extent, as over the components of a row."""
+    stop = sizes.formula_of(cx, items.stop) if items.stop in cx.function.extents else None
+    if not (stop and isinstance(items.start, int) and isinstance(items.step, int)):
+        return None
+    is_short = sizes.is_within(cx, stop, 0, array_expressions.LONGEST_ROW)
+    return Range(items.start, sizes.pin(cx, stop), items.step) if is_short else None
 
 
 def assign(cx: Context, target: ast.expr, value: Any) -> None:
@@ -113,15 +166,16 @@ def operate(cx: Context, op: ast.operator, a: Any, b: Any, products: tuple[bool,
     symbol = SYMBOLS[type(op)]
     if isinstance(a, str | Text) or isinstance(b, str | Text):
         raise Refusal(f'`{symbol}` does not work on text: use an f-string, as in f"x is {{x}}"')
+    if isinstance(a, Instance | tuple) or isinstance(b, Instance | tuple):
+        name = _METHODS[symbol]
+        for owner, other, written in (a, b, f"__{name}__"), (b, a, f"__r{name}__"):
+            if (method := objects.own_method(cx, owner, written)) is not MISSING:
+                return calls.call(cx, method, [other])
     if symbol == "@":
-        return tensors.matmul(cx, a, b)
-    if tuple in (type(a), type(b)) and Tensor not in (type(a), type(b)):
+        return array_reductions.matmul(cx, a, b)
+    if tuple in (type(a), type(b)) and not any(isinstance(x, Tensor | AnyArray) for x in (a, b)):
         raise Refusal(f"`{symbol}` does not work on tuples: make a vector, as in [x, y] or [*t]")
-    if symbol in "+-" and any(products):
-        return tensors.by_component(
-            cx, lambda x, y: numbers.fused_sum(cx, symbol, x, y, products), a, b
-        )
-    return tensors.by_component(cx, functools.partial(mathematics.operator, cx, symbol), a, b)
+    return mathematics.arithmetic(cx, symbol, a, b, products)
 
 
 def is_product(node: ast.expr) -> bool:
@@ -132,11 +186,11 @@ def is_product(node: ast.expr) -> bool:
 def _constant(cx: Context, node: ast.Constant) -> Any:
     if is_literal(node.value):
         return numbers.checked_literal(node.value)
-    if node.value is None or isinstance(node.value, str):
+    if isinstance(node.value, complex):
+        return Complex(node.value.real, node.value.imag)
+    if node.value is None or node.value is ... or isinstance(node.value, str):
         return node.value
-    raise Refusal(
-        f"{type(node.value).__name__} literals are not supported: use integers and floats"
-    )
+    raise Refusal(f"{type(node.value).__name__} literals are not supported: use numbers")
 
 
 @handles(ast.Name)
@@ -166,13 +220,20 @@ def _binary(cx: Context, node: ast.BinOp) -> Any:
 def _unary(cx: Context, node: ast.UnaryOp) -> Any:
     if isinstance(node.op, ast.Not):
         return numbers.logical_not(cx, condition(cx, node.operand))
-    value = tensors.numeric(cx, cx.evaluate(node.operand))
-    if isinstance(node.op, ast.UAdd):
-        return tensors.by_component(
-            cx, lambda x: numbers.binary(cx, "+", x, 0) if is_truth(x) else x, value
-        )
-    function: Any = numbers.negate if isinstance(node.op, ast.USub) else numbers.invert
-    return tensors.by_component(cx, functools.partial(function, cx), value)
+    symbol = {ast.UAdd: "+", ast.USub: "-"}.get(type(node.op), "~")
+    return unary(cx, symbol, cx.evaluate(node.operand))
+
+
+def unary(cx: Context, symbol: str, value: Any) -> Any:
+    if symbol == "+":
+        plus = lambda x: numbers.binary(cx, "+", x, 0) if is_truth(x) else x  # noqa: E731
+        return tensors.by_component(cx, plus, value, on_complex=plus)
+    if symbol == "-" and (method := objects.own_method(cx, value, "__neg__")) is not MISSING:
+        return calls.call(cx, method, [])
+    function: Any = numbers.negate if symbol == "-" else numbers.invert
+    of = functools.partial(outside.computed, cx, functools.partial(function, cx))
+    on_complex = functools.partial(complexes.negate, cx) if symbol == "-" else None
+    return tensors.by_component(cx, of, value, on_complex=on_complex)
 
 
 @handles(ast.BoolOp)
@@ -229,6 +290,13 @@ def _compare(cx: Context, op: ast.cmpop, a: Any, b: Any) -> Any:
             raise Refusal("`is` compares with None, or types and functions: use `==` for numbers")
         return a is b
     symbol = SYMBOLS[type(op)]
+    if (
+        isinstance(a, Instance)
+        and isinstance(b, Instance)
+        and records.members_of(a)
+        and a.cls is b.cls
+    ):
+        a, b = tuple(a.members.values()), tuple(b.members.values())
     if isinstance(a, tuple) and isinstance(b, tuple):
         if symbol not in ("==", "!="):
             raise Refusal("tuples have no order in a kernel: compare their items")
@@ -237,7 +305,7 @@ def _compare(cx: Context, op: ast.cmpop, a: Any, b: Any) -> Any:
         return equal if symbol == "==" else numbers.logical_not(cx, equal)
     if symbol in ("==", "!=") and _is_object(a) and _is_object(b):
         return _are_equal(a, b) == (symbol == "==")
-    return tensors.by_component(cx, functools.partial(numbers.compare, cx, symbol), a, b)
+    return mathematics.comparison(cx, symbol, a, b)
 
 
 def _are_equal(a: Any, b: Any) -> bool:
@@ -250,7 +318,10 @@ def _are_equal(a: Any, b: Any) -> bool:
 
 def _is_object(value: Any) -> bool:
     """Whether `value` is a plain Python object, such as a type, with no run-time part."""
-    return not (is_scalar(value) or isinstance(value, Tensor | tuple | ArrayRef | Instance | Range))
+    return not (
+        is_scalar(value)
+        or isinstance(value, Tensor | Complex | tuple | AnyArray | Instance | Range)
+    )
 
 
 @handles(ast.IfExp)
@@ -261,7 +332,20 @@ def _conditional(cx: Context, node: ast.IfExp) -> Any:
 
 @handles(ast.Tuple)
 def _tuple(cx: Context, node: ast.Tuple) -> tuple[Any, ...]:
-    return tuple(_spread(cx, node.elts))
+    return tuple(array_expressions.settled(cx, item) for item in _spread(cx, node.elts))
+
+
+@handles(ast.Slice)
+def _slice(cx: Context, node: ast.Slice) -> slice:
+    return slice(*(part and cx.evaluate(part) for part in (node.lower, node.upper, node.step)))
+
+
+@handles(ast.Lambda)
+def _lambda(cx: Context, node: ast.Lambda) -> Lambda:
+    given = node.args
+    if given.defaults or given.kwonlyargs or given.vararg or given.kwarg:
+        raise Refusal("a lambda in a kernel takes plain parameters: define a @tack.func outside")
+    return Lambda(node, cx.frame)
 
 
 @handles(ast.List)

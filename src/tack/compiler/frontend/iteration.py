@@ -10,9 +10,20 @@ from typing import Any
 
 from tack.compiler import ir
 from tack.compiler.dependencies import MISSING
-from tack.compiler.frontend import numbers, objects, places
+from tack.compiler.frontend import array_expressions, numbers, objects, places, records
 from tack.compiler.frontend.context import Context
-from tack.compiler.frontend.values import ArrayRef, Box, Instance, Range, Refusal, describe
+from tack.compiler.frontend.values import (
+    ArrayRef,
+    Box,
+    Fields,
+    Instance,
+    Lazy,
+    Range,
+    Refusal,
+    View,
+    describe,
+    is_array,
+)
 from tack.lang.types import i64, u64
 
 
@@ -34,14 +45,34 @@ def domain_of(cx: Context, node: ast.expr, iterable: Any) -> Domain:
     return domain
 
 
+def side_by_side(cx: Context, iterables: Sequence[Any], make: Callable[..., Any]) -> Lazy:
+    """What `zip` and `enumerate` give for arrays: `make` of a position and their items there."""
+    domains = [_domain_of(cx, iterable) for iterable in iterables]
+    if any(len(domain.counts) != 1 for domain in domains):
+        raise Refusal("ndindex cannot be zipped or enumerated: compute the number from its indices")
+    counts = [domain.counts[0] for domain in domains]
+    count = functools.reduce(functools.partial(numbers.apply, cx, "min", i64), counts)
+
+    def item(at: Sequence[Any]) -> Any:
+        return make(at[0], *(domain.item(at) for domain in domains))
+
+    return Lazy((count,), (count,), item)
+
+
 def _domain_of(cx: Context, iterable: Any) -> Domain:
     match iterable:
         case Range():
             return _box(cx, [iterable], lambda indices: indices[0])
         case Box(axes=axes):
             return _box(cx, axes or [Range(0, 1)], tuple if axes else lambda _: ())
-        case ArrayRef(shape=(extent,)):
+        case Lazy(shape=(extent,), reads=()):
+            return _box(cx, [Range(0, extent)], iterable.item)
+        case Lazy(shape=(_, *_)):
+            return _domain_of(cx, array_expressions.stored(cx, iterable))
+        case ArrayRef(shape=(extent, *_)) | View(shape=(extent, *_)):
             return _box(cx, [Range(0, extent)], lambda at: places.item(cx, iterable, at[0]))
+        case Fields() if is_array(first := records.first_field(iterable)):
+            return _box(cx, [Range(0, first.shape[0])], lambda at: places.item(cx, iterable, at[0]))
         case Instance() if objects.member(cx, iterable, "__iter__") is not MISSING:
             inner = objects.special_method(cx, iterable, "__iter__")
             if inner is not iterable:

@@ -8,20 +8,27 @@ them as the operands of its jump.
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from tack.compiler import ir
-from tack.compiler.frontend import numbers
+from tack.compiler.frontend import array_expressions, complexes, memory, numbers, records
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import (
     UNASSIGNED,
-    ArrayRef,
+    Complex,
+    Fields,
+    Instance,
+    Lazy,
+    Record,
     Refusal,
     Tensor,
     Unusable,
+    View,
     describe,
+    is_array,
     is_literal,
     is_scalar,
     is_truth,
@@ -61,6 +68,8 @@ class Join:
         if cx.reachable:
             values = cx.frame.names if values is None else values
             brought = {name: values.get(name, UNASSIGNED) for name in self.names}
+            if isinstance(self.construct, ir.If) and isinstance(brought.get(RESULT), Lazy):
+                brought[RESULT] = array_expressions.vector_if_short(cx, brought[RESULT])
             cx.record(self.edges, _Edge(cx.builder.body, cx.builder.position, brought))
             cx.reachable = False
 
@@ -126,8 +135,17 @@ def common_form(cx: Context, values: Sequence[Any], birth: int) -> Any:
         return unusable
     if all(is_scalar(value) or isinstance(value, Slot) for value in values):
         return _slot_for(cx, values)
-    if any(isinstance(value, Tensor) for value in values):
-        values = [_as_vector(value) for value in values]
+    if all(is_scalar(value) or isinstance(value, Slot | Complex) for value in values):
+        slot = _slot_for(
+            cx, [part for value in values for part in complexes.parts_of(value)] + [0.0]
+        )
+        return slot if isinstance(slot, Unusable) else Complex(slot, slot)
+    if isinstance(first, Instance | View) and all(_is_alike(first, value) for value in values):
+        return _rebuilt(first, common_form(cx, [*map(parts_of, values)], birth))
+    if any(isinstance(value, Tensor) for value in values) or all(
+        isinstance(x, View) for x in values
+    ):
+        values = [_as_vector(_form_of_row(cx, value)) for value in values]
         first = values[0]
     if all(isinstance(value, Tensor) and value.shape == first.shape for value in values):
         slot = _slot_for(cx, [item for value in values for item in value.items])
@@ -138,10 +156,10 @@ def common_form(cx: Context, values: Sequence[Any], birth: int) -> Any:
         items = tuple(common_form(cx, column, birth) for column in zip(*values, strict=True))
         named = _like(first, items) if len(set(map(type, values))) == 1 else items
         return next((item for item in items if isinstance(item, Unusable)), named)
-    if all(isinstance(value, ArrayRef) for value in values):
+    if all(map(is_array, values)):
         return Unusable(
-            "is a different array on each path, but only numbers and vectors can be chosen at run "
-            "time: choose a row of one array, as in a[k % 2, j]"
+            "is a different array on each path, but only numbers, vectors and rows can be chosen "
+            "at run time: copy the elements with a[:] = b, or choose a row of one array, a[k % 2]"
         )
     other = next((value for value in values if _describe(value) != _describe(first)), values[-1])
     mixes_ranks = any(map(is_scalar, values)) and any(isinstance(x, Tensor) for x in values)
@@ -152,10 +170,46 @@ def common_form(cx: Context, values: Sequence[Any], birth: int) -> Any:
     )
 
 
+def parts_of(value: Complex | Instance | View) -> tuple[Any, ...]:
+    """What may differ between two values of one kind."""
+    if isinstance(value, Instance):
+        return tuple(value.members.values())
+    return (value.real, value.imag) if isinstance(value, Complex) else value.starts + value.shape
+
+
+def _is_alike(a: Instance | View, b: Any) -> bool:
+    if isinstance(a, View):
+        return isinstance(b, View) and a.array is b.array and a.axes == b.axes
+    is_record = isinstance(b, Instance) and records.members_of(b) is not None
+    return is_record and a.cls is b.cls and list(a.members) == list(b.members)
+
+
+def _rebuilt(model: Complex | Instance | View, parts: Any) -> Any:
+    if isinstance(parts, Unusable):
+        return parts
+    if isinstance(model, Instance):
+        return Record(model.cls, dict(zip(model.members, parts, strict=True)))
+    if isinstance(model, Complex):
+        return Complex(*parts)
+    count = len(model.starts)
+    return replace(model, starts=tuple(parts[:count]), shape=tuple(parts[count:]))
+
+
+def _form_of_row(cx: Context, value: Any) -> Any:
+    """A short row is read as a vector where it meets one, or a row of another array."""
+    is_known = is_array(value) and not any(isinstance(extent, Slot) for extent in value.shape)
+    if not (is_known and (shape := array_expressions.vector_shape(cx, value))):
+        return value
+    slot: Any = Slot(array_expressions.element_type(cx, value).scalar)
+    return Tensor(shape, (slot,) * math.prod(shape))
+
+
 def loosened(cx: Context, form: Any) -> Any:
     """`form` with a slot for each of its literals."""
     if isinstance(form, Tensor):
         return Tensor(form.shape, (_slot_for(cx, form.items),) * len(form.items))
+    if isinstance(form, Complex):
+        return Complex(*[_slot_for(cx, parts_of(form))] * 2)
     return _slot_for(cx, [form]) if is_literal(form) else form
 
 
@@ -177,6 +231,8 @@ def instantiate(forms: Mapping[str, Any], defined: list[ir.Value]) -> dict[str, 
                 return numbers.picked(type, weak, functools.partial(define, name))
             case Tensor(shape=shape, items=(Slot(), *_) as items):
                 return Tensor(shape, tuple(build(item, name) for item in items))
+            case Complex() | Record() | View() if _has_slots(form):
+                return _rebuilt(form, build(parts_of(form), name))
             case tuple():
                 return _like(form, [build(item, name) for item in form])
         return form
@@ -192,6 +248,8 @@ def same(a: Any, b: Any) -> bool:
         return False
     if isinstance(a, Tensor):
         return a.shape == b.shape and same(a.items, b.items)
+    if isinstance(a, Complex) or (isinstance(a, Record | View) and _is_alike(a, b)):
+        return same(parts_of(a), parts_of(b))
     if isinstance(a, tuple):
         return len(a) == len(b) and all(map(same, a, b))
     return repr(a) == repr(b) if is_literal(a) else bool(a == b)
@@ -203,10 +261,24 @@ def _fill(cx: Context, form: Any, value: Any) -> Iterator[ir.Value]:
         if form.weak and form.type is not f64:
             yield numbers.convert(cx, value, f64)
     elif isinstance(form, Tensor):
-        yield from _fill(cx, form.items, _as_vector(value).items)
+        yield from _fill(
+            cx, form.items, _as_vector(array_expressions.vector_if_short(cx, value)).items
+        )
+    elif isinstance(form, Complex):
+        yield from _fill(cx, parts_of(form), complexes.parts_of(value))
+    elif isinstance(form, Record | View):
+        yield from _fill(cx, parts_of(form), parts_of(value))
     elif isinstance(form, tuple):
         for inner, item in zip(form, value, strict=True):
             yield from _fill(cx, inner, item)
+
+
+def _has_slots(form: Any) -> bool:
+    if isinstance(form, Complex | Record | View):
+        return _has_slots(parts_of(form))
+    if isinstance(form, Tensor | tuple):
+        return any(map(_has_slots, form.items if isinstance(form, Tensor) else form))
+    return isinstance(form, Slot)
 
 
 def _like(model: tuple[Any, ...], items: Iterable[Any]) -> tuple[Any, ...]:
@@ -228,7 +300,7 @@ def _slot_for(cx: Context, items: Sequence[Any]) -> Any:
         type = numbers.common_type(cx, scalars, at_join=True)
     except Refusal as refusal:
         return Unusable(f"has different types on the paths that lead here, and {refusal}")
-    return Slot(type, numbers.is_weak(scalars))
+    return Slot(type, numbers.is_weak(cx, scalars))
 
 
 def _stand_in(form: Any) -> Any:
@@ -245,5 +317,9 @@ def _is_visible(value: Any, birth: int) -> bool:
         return isinstance(value, ir.Const) or value.serial < birth
     if isinstance(value, tuple):
         return all(_is_visible(item, birth) for item in value)
-    is_composite = type(value).__module__ == Tensor.__module__
+    if isinstance(value, Record | Fields):
+        return _is_visible(tuple(value.members.values()), birth)
+    if isinstance(value, Lazy):
+        return False
+    is_composite = type(value).__module__ == Tensor.__module__ or isinstance(value, memory.Element)
     return not is_composite or _is_visible(tuple(vars(value).values()), birth)

@@ -3,45 +3,36 @@
 from __future__ import annotations
 
 import ast
+import functools
 import gc
-import itertools
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from inspect import Parameter
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from tack.compiler import ir
-from tack.compiler.dependencies import MISSING, Dependencies, annotated_type
-from tack.compiler.frontend import calls, memory, parallel, tensors
-from tack.compiler.frontend.context import MAX_NESTING, Context, Phase
+from tack.compiler.dependencies import MISSING, Dependencies, Variable, annotated_type
+from tack.compiler.frontend import calls, joins, results, sizes, storage
+from tack.compiler.frontend.arguments import Arguments
+from tack.compiler.frontend.context import MAX_NESTING, Context
 from tack.compiler.frontend.syntax import definition_of
-from tack.compiler.frontend.values import (
-    ArrayRef,
-    Instance,
-    Method,
-    Refusal,
-    Tensor,
-    Unusable,
-    Weak,
-    describe,
-    is_scalar,
-)
-from tack.compiler.interface import Interface
+from tack.compiler.frontend.values import Complex, Refusal, Tensor, describe, is_scalar
+from tack.compiler.interface import Interface, ResultLayout
 from tack.compiler.signature import (
-    ArraySpec,
     Defaults,
     Derive,
-    NumberSpec,
     Options,
     Spec,
     library_defaults,
     static_values,
+    type_in,
     users_defaults,
+    walk_specs,
 )
 from tack.lang.errors import CompileError
-from tack.lang.types import ScalarType, f32, i32, i64
+from tack.lang.types import ScalarType, f32, i32
 
 _FRAMES_PER_LEVEL = 16
 
@@ -52,47 +43,158 @@ class Translation(NamedTuple):
     dependencies: Dependencies
 
 
+class Call(NamedTuple):
+    """What the runtime tells of a call, beyond its specs.
+
+    Attributes:
+        example: Its flat list, of which only the integers count.
+        outside: The variables that it passes after its arguments.
+        derive: Gives the spec of a cached property.
+        describe: Gives the spec of another variable, and adds its numbers to a flat list.
+    """
+
+    example: Sequence[Any] = ()
+    outside: Sequence[Variable] = ()
+    derive: Derive | None = None
+    describe: Callable[[Variable, list[Any]], Spec] | None = None
+
+
 def translate_kernel(
     function: FunctionType,
     specs: Mapping[str, Spec],
     options: Options,
-    derive: Derive | None = None,
+    call: Call = Call(),  # noqa: B008
 ) -> Translation:
     """Translate a kernel for arguments of these specs, which are in the flat list's order.
 
-    A `*args` parameter has a tuple's spec. If the kernel reads cached properties that the specs
-    lack, the translation is good only for reporting their names.
+    A `*args` parameter has a tuple's spec. If the kernel reads cached properties or variables that
+    the specs lack, the translation is good only for reporting those.
+
+    An outside integer arrives at run time, unless the kernel needs a constant, as for the size of
+    a vector. Whether it does shows only when a translation is tried.
     """
-    dependencies = Dependencies([function, *static_values(specs.values())])
-    defaults = library_defaults(specs.values()), users_defaults(specs.values(), options)
-    cx = Context(function.__name__, options, defaults, dependencies)
-    slots, derived = itertools.count(), []
+    integers: list[str] = []
+    attempt = functools.partial(_translate, function, specs, options, call, integers)
+    try:
+        return attempt(set())
+    except CompileError:
+        if not (pinned := set(integers)):
+            raise
+    found = attempt(pinned)
+    for name in sorted(pinned) if len(pinned) > 1 else ():
+        with suppress(CompileError):
+            found = attempt(pinned - {name})
+            pinned.remove(name)
+    return found
 
-    def derived_member(cls: type, name: str) -> Any:
-        derived.append(name)
-        return _argument(cx, name, derive(cls, name), slots) if derive else MISSING
 
-    cx.derived_member = derived_member
-    with _located(cx, function):
+def _translate(
+    function: FunctionType,
+    specs: Mapping[str, Spec],
+    options: Options,
+    call: Call,
+    integers: list[str],
+    pinned: set[str],
+) -> Translation:
+    """`integers` gains the outside names that hold integers. Those in `pinned` are compiled in.
+
+    The default float follows the data that the kernel reads, which also shows only afterwards.
+    """
+    guess = users_defaults({*map(type_in, walk_specs(specs.values()))}, options)
+    first = _Translator(function, specs, options, call, pinned, guess)
+    try:
+        found = first.translate()
+    finally:
+        integers += first.arguments.integers
+    defaults = users_defaults(first.arguments.types_in_use(), options)
+    if (
+        defaults == guess
+        or not first.cx.has_users_code
+        or found.interface.derived
+        or found.dependencies.unread
+    ):
+        return found
+    return _Translator(function, specs, options, call, pinned, defaults).translate()
+
+
+class _Translator:
+    def __init__(
+        self,
+        function: FunctionType,
+        specs: Mapping[str, Spec],
+        options: Options,
+        call: Call,
+        pinned: set[str],
+        users: Defaults,
+    ) -> None:
+        self.function, self.specs, self.call = function, specs, call
+        dependencies = Dependencies([function, *static_values(specs.values())], call.outside)
+        defaults = library_defaults(specs.values()), users
+        self.cx = cx = Context(function.__name__, options, defaults, dependencies)
+        cx.example, cx.derived_member, cx.variable = [*call.example], self.derive, self.read
+        self.arguments = Arguments(cx, pinned)
+        self.derived: list[str] = []
+        self.variables: dict[Variable, Any] = {}
+
+    def derive(self, cls: type, name: str) -> Any:
+        self.derived.append(name)
+        if not self.call.derive:
+            return MISSING
+        value = self.arguments.take(name, self.call.derive(cls, name))
+        self.cx.example += [1] * (self.arguments.slots - len(self.cx.example))
+        return value
+
+    def read(self, variable: Variable) -> Any:
+        if variable not in self.variables:
+            assert self.call.describe
+            spec = self.call.describe(variable, self.cx.example)
+            self.variables[variable] = self.arguments.take(variable.name, spec, is_outside=True)
+        return self.variables[variable]
+
+    def translate(self) -> Translation:
+        cx, unread = self.cx, self.cx.dependencies.unread
+        try:
+            with _located(cx, self.function):
+                result = self._run()
+        except (CompileError, ValueError):
+            # With all its variables the kernel may have other types, and no such fault.
+            if not (unread or self.derived):
+                raise
+            result = None
+        if unread or self.derived:
+            stub = Interface(None, [], [], 0, [], [], self.derived, [], [])
+            return Translation(cx.function, stub, cx.dependencies)
+        cx.function.bodies[0][:0] = cx.prologue
+        storage.settle_scratch(cx.function)
+        sizes.compile_in_pinned(cx)
+        temporaries = storage.place_temporaries(cx, self.arguments.slots)
+        slots, written = self.arguments.slots + 2 * len(temporaries), sorted(set(cx.written))
+        assumptions = list(cx.assumptions.values())
+        interface = Interface(
+            result, cx.messages, written, slots, [], [], [], assumptions, temporaries
+        )
+        return Translation(cx.function, interface, cx.dependencies)
+
+    def _run(self) -> ResultLayout:
+        cx, function, arguments = self.cx, self.function, {}
         parameters = definition_of(function).signature.parameters
-        arguments = {}
-        for name, spec in specs.items():
-            if parameters[name].kind is Parameter.VAR_POSITIONAL and isinstance(spec, tuple):
-                arguments[name] = tuple(_items(cx, name, spec[1:], slots))
+        outside = iter(self.call.outside)
+        for name, spec in self.specs.items():
+            if name not in parameters:
+                self.variables[next(outside)] = self.arguments.take(name, spec, is_outside=True)
+            elif parameters[name].kind is Parameter.VAR_POSITIONAL and isinstance(spec, tuple):
+                arguments[name] = tuple(self.arguments.items(name, spec[1:], is_outside=False))
             else:
-                arguments[name] = _argument(cx, name, spec, slots)
-            _check_annotation(function, name, arguments[name])
+                arguments[name] = self.arguments.take(name, spec)
+                _check_annotation(function, name, arguments[name])
+        block = ir.Block(bodies=[[]])
+        returns = joins.Join(cx, block, [joins.RESULT])
         calls.enter(cx, function, arguments)
-        cx.parameters = dict(cx.frame.names)
-        cx.execute(cx.frame.definition.body)
-        if cx.phase is Phase.BEFORE:
-            raise Refusal("a kernel needs a parallel loop, such as `for i in range(len(x)):`")
-        if cx.reachable:
-            parallel.emit_result(cx, None)
-    _check_scratch(cx.function)
-    written = [] if derived else sorted(set(cx.written))
-    interface = Interface(cx.result, cx.messages, written, next(slots), [], [], derived)
-    return Translation(cx.function, interface, dependencies)
+        cx.parameters, cx.frame.returns = dict(cx.frame.names), returns
+        with cx.builder.inside(block.bodies[0]):
+            cx.execute(cx.frame.definition.body)
+            returns.arrive({joins.RESULT: None})
+        return results.emit_result(cx, joins.result_of(returns.close()))
 
 
 def translate_function(
@@ -104,7 +206,7 @@ def translate_function(
     with _located(cx, function):
         params = [ir.Param(type, "", slot) for slot, type in enumerate(types)]
         cx.function.arguments += params
-        parallel.emit_result(cx, calls.call(cx, function, params))
+        results.emit_result(cx, calls.call(cx, function, params))
     return cx.function
 
 
@@ -137,62 +239,12 @@ def _located(cx: Context, function: FunctionType) -> Iterator[None]:
         raise cx.error(str(refusal)) from None
 
 
-def _argument(cx: Context, name: str, spec: Spec, slots: Iterator[int]) -> Any:
-    def param(type: ScalarType, name: str) -> ir.Value:
-        cx.function.arguments.append(ir.Param(type, name, next(slots)))
-        return cx.function.arguments[-1]
-
-    match spec:
-        case NumberSpec(type=type, weak=weak):
-            number = param(type, name)
-            return Weak(number, number) if weak else number
-        case ArraySpec(element=element):
-            buffer = ir.Buffer(
-                name, element.scalar.stored, ir.Space.ARGUMENT, next(slots), small=spec.small
-            )
-            next(slots)
-            shape = tuple(param(i64, f"{name}.shape{axis}") for axis in range(spec.ndim))
-            cx.shapes.append(shape)
-            cx.function.extents.update(shape)
-            return ArrayRef(buffer, element, shape, spec.writable)
-        case ("tuple", *items):
-            return tensors.stack_if_regular(cx, _items(cx, name, items, slots))
-        case ("object", cls, names, *specs):
-            members = {
-                member: _argument(cx, f"{name}.{member}", inner, slots)
-                for member, inner in zip(names, specs, strict=True)
-            }
-            if issubclass(cls, tuple):
-                return tensors.stack_if_regular(cx, list(members.values()), cls)
-            return Method(*members.values()) if cls is MethodType else Instance(cls, members)
-        case ("refused", _, reason):
-            return Unusable(reason)
-    return spec[1]
-
-
-def _items(cx: Context, name: str, specs: Sequence[Spec], slots: Iterator[int]) -> list[Any]:
-    return [_argument(cx, f"{name}[{k}]", spec, slots) for k, spec in enumerate(specs)]
-
-
 def _check_annotation(function: FunctionType, name: str, argument: object) -> None:
     type = annotated_type(function, name)
     if type and not (
-        argument is None or is_scalar(argument) or isinstance(argument, Tensor | tuple)
+        argument is None or is_scalar(argument) or isinstance(argument, Tensor | Complex | tuple)
     ):
         raise TypeError(
             f"argument `{name}` of {function.__name__} is {describe(argument)}, "
             f"but its annotation asks for a number of type {type}"
         )
-
-
-def _check_scratch(function: ir.Function) -> None:
-    total = 0
-    for statement in ir.walk([function]):
-        if isinstance(statement, ir.Clear) and statement.buffer.space is ir.Space.SCRATCH:
-            total += statement.buffer.nbytes
-            if total > memory.MAX_SCRATCH_BYTES and statement.position:
-                raise CompileError(
-                    f"an iteration may have {memory.MAX_SCRATCH_BYTES // 1024} KiB of scratch in "
-                    "all: pass a larger work space as an array",
-                    [statement.position],
-                )

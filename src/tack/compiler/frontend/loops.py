@@ -14,10 +14,20 @@ from typing import Any
 
 from tack.compiler import ir
 from tack.compiler.frontend import expressions, iteration, joins, numbers, parallel
-from tack.compiler.frontend.context import Context, LoopScope, Phase, handles
+from tack.compiler.frontend.context import Context, LoopScope, handles
 from tack.compiler.frontend.joins import Join
-from tack.compiler.frontend.values import UNASSIGNED, Refusal, Tensor, Unusable, Weak, is_literal
-from tack.lang.errors import CompileError
+from tack.compiler.frontend.values import (
+    UNASSIGNED,
+    Complex,
+    Record,
+    Refusal,
+    Scheduled,
+    Tensor,
+    Unusable,
+    Weak,
+    is_literal,
+)
+from tack.lang.errors import IN_ORDER, CompileError
 from tack.lang.types import bool_, i64
 
 _AFTER_ITS_LOOP = Unusable("is a loop variable, read after its loop: copy it to another name")
@@ -27,7 +37,9 @@ _AFTER_ITS_LOOP = Unusable("is a loop variable, read after its loop: copy it to 
 def _break(cx: Context, node: ast.Break) -> None:
     breaks = cx.frame.loops[-1].breaks
     if breaks is None:
-        raise Refusal("the parallel loop has no order, so it cannot `break`: use `continue`")
+        raise Refusal(
+            f"a parallel loop has no order, so it cannot `break`: use `continue`. {IN_ORDER}"
+        )
     breaks.arrive()
 
 
@@ -51,26 +63,18 @@ def _while(cx: Context, node: ast.While) -> None:
 @handles(ast.For)
 def _for(cx: Context, node: ast.For) -> None:
     iterable = cx.evaluate(node.iter)
-    if len(cx.frames) == 1 and cx.phase is Phase.BEFORE:
-        _check_is_only_loop(cx, node, iterable)
-        parallel.parallel_loop(cx, node, iterable)
-    elif isinstance(iterable, tuple | Tensor):
+    is_parallel = len(cx.frames) == 1
+    if isinstance(iterable, Scheduled):
+        is_parallel, iterable = iterable.is_parallel, iterable.items
+    if isinstance(iterable, tuple | Tensor):
         _unroll(cx, node, expressions.unrolled(cx, iterable))
+    elif is_parallel and not cx.in_iteration:
+        parallel.parallel_loop(cx, node, iterable)
     else:
         _count(cx, node, iteration.domain_of(cx, node.iter, iterable), [], None)
     for target in ast.walk(node.target):
         if isinstance(target, ast.Name) and isinstance(target.ctx, ast.Store):
             cx.frame.names[target.id] = _AFTER_ITS_LOOP
-
-
-def _check_is_only_loop(cx: Context, node: ast.For, iterable: Any) -> None:
-    body = cx.frame.definition.body
-    following = body[body.index(node) + 1 :] if node in body else []
-    if isinstance(iterable, tuple | Tensor) or any(isinstance(s, ast.For) for s in following):
-        raise Refusal(
-            "a kernel's outermost `for` is its one parallel loop, over a range or tack.ndindex(): "
-            "move a set-up loop into a @tack.func, and a second parallel loop into a second kernel"
-        )
 
 
 def _unroll(cx: Context, node: ast.For, items: Sequence[Any]) -> None:
@@ -221,6 +225,8 @@ def _slots_if_typed(value: Any) -> Any:
 
 
 def _is_unsettled(form: Any) -> bool:
+    if isinstance(form, Complex | Record):
+        return _is_unsettled(joins.parts_of(form))
     if isinstance(form, Tensor | tuple):
         return any(map(_is_unsettled, form.items if isinstance(form, Tensor) else form))
     return is_literal(form) or isinstance(form, Weak)

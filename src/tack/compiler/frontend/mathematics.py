@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from tack.compiler import ir
-from tack.compiler.frontend import calls, joins, numbers, tensors
+from tack.compiler.frontend import calls, complexes, extremes, joins, numbers, outside, tensors
 from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import (
     Refusal,
     Scalar,
     Tensor,
     describe,
+    is_array,
     is_float,
     is_literal,
     known_integer,
@@ -25,12 +26,39 @@ from tack.compiler.interface import Fragment, Message
 from tack.compiler.ir.opcodes import OPCODES
 from tack.lang import intrinsics
 from tack.lang import math as tack_math
-from tack.lang.prelude import arithmetic
+from tack.lang.errors import IN_ORDER
+from tack.lang.prelude import arithmetic as prelude
+from tack.lang.prelude.complexes import FUNCTIONS as ON_COMPLEX
 
 _LARGEST_FLOAT_POWER = 4
 """Float powers up to this one are products, whose rounding stays within 2 ULP."""
 
 _FRACTION = "an integer to a negative power is not an integer: write float(x) ** n"
+
+
+def arithmetic(
+    cx: Context, symbol: str, a: Any, b: Any, products: tuple[bool, bool] = (False, False)
+) -> Any:
+    """Any binary operator but `@`. `products` says which operands are written as a product."""
+
+    def of(x: Scalar, y: Scalar) -> Any:
+        if symbol in "+-" and any(products):
+            return numbers.fused_sum(cx, symbol, x, y, products)
+        return operator(cx, symbol, x, y)
+
+    def of_any(x: Scalar, y: Scalar) -> Any:
+        if symbol == "**" and not (is_float(x) or is_float(y) or is_literal(y)):
+            return of(x, y)  # It can fail, which it must do only where it stands.
+        return outside.computed(cx, of, x, y, in_floats=symbol == "/")
+
+    on_complex = functools.partial(complexes.operator, cx, symbol)
+    return tensors.by_component(cx, of_any if cx.outside else of, a, b, on_complex=on_complex)
+
+
+def comparison(cx: Context, symbol: str, a: Any, b: Any) -> Any:
+    of = functools.partial(outside.computed, cx, functools.partial(numbers.compare, cx, symbol))
+    on_complex = functools.partial(complexes.compare, cx, symbol)
+    return tensors.by_component(cx, of, a, b, on_complex=on_complex)
 
 
 def operator(cx: Context, symbol: str, a: Scalar, b: Scalar) -> Any:
@@ -42,7 +70,7 @@ def operator(cx: Context, symbol: str, a: Scalar, b: Scalar) -> Any:
     if symbol != "**":
         if not type.is_float:
             return numbers.binary(cx, symbol, x, y)
-        helper = arithmetic.float_modulo if symbol == "%" else arithmetic.float_floor_divide
+        helper = prelude.float_modulo if symbol == "%" else prelude.float_floor_divide
         return calls.call(cx, helper, (x, y))
     exponent = int(b) if isinstance(b, float) and b.is_integer() else known_integer(b)
     if exponent is not None and 0 <= exponent <= (_LARGEST_FLOAT_POWER if type.is_float else 64):
@@ -53,7 +81,7 @@ def operator(cx: Context, symbol: str, a: Scalar, b: Scalar) -> Any:
         raise Refusal(_FRACTION)
     if cx.is_checked and exponent is None and numbers.common_type(cx, [b]).is_signed:
         _fail_if_fraction(cx, x, y)
-    return calls.call(cx, arithmetic.integer_power, (x, y))
+    return calls.call(cx, prelude.integer_power, (x, y))
 
 
 def _fail_if_fraction(cx: Context, base: ir.Value, exponent: ir.Value) -> None:
@@ -84,11 +112,23 @@ def _on_floats(cx: Context, opcode: str, *operands: Scalar) -> Scalar:
 def _define(function: Callable[..., Scalar], arity: int, *spellings: object) -> None:
     """Make `function(cx, *scalars)`, applied by component, the meaning of each spelling."""
 
+    name = getattr(spellings[0], "__name__", "")
+    in_floats = name in OPCODES and OPCODES[name].kinds == "f"
+
+    def apply(cx: Context, *operands: Any) -> Any:
+        of = functools.partial(
+            outside.computed, cx, functools.partial(function, cx), in_floats=in_floats
+        )
+        on_complex = (
+            (lambda z: calls.call(cx, ON_COMPLEX[name], [z])) if name in ON_COMPLEX else None
+        )
+        return tensors.by_component(cx, of, *operands, on_complex=on_complex)
+
     def unary(cx: Context, x: Any, /) -> Any:
-        return tensors.by_component(cx, functools.partial(function, cx), x)
+        return apply(cx, x)
 
     def binary(cx: Context, x: Any, y: Any, /) -> Any:
-        return tensors.by_component(cx, functools.partial(function, cx), x, y)
+        return apply(cx, x, y)
 
     implements(*filter(None, spellings))(unary if arity == 1 else binary)
 
@@ -128,7 +168,7 @@ for _name in ("popcount", "trailing_zeros"):
     _define(functools.partial(_count_bits, _name), 1, tack_math.MATH_FUNCTIONS[_name])
 _define(_instruction("fmod"), 2, intrinsics.fmod, math.fmod)
 _define(_instruction("round"), 1, round)
-_define(lambda cx, a, b: operator(cx, "**", a, b), 2, pow, tack_math.pow)
+implements(pow, tack_math.pow)(lambda cx, a, b, /: arithmetic(cx, "**", a, b))
 _define(_absolute, 1, abs, tack_math.abs)
 _define(lambda cx, x: _absolute(cx, as_float(cx, x)), 1, math.fabs)
 _define(_is_nan, 1, tack_math.isnan, math.isnan)
@@ -145,6 +185,8 @@ def as_float(cx: Context, x: Scalar) -> Scalar:
 
 def extreme(cx: Context, opcode: str, *values: Any) -> Any:
     """`min` or `max`: of several values by component, or of one vector's or tuple's items."""
+    if len(values) == 1 and is_array(values[0]):
+        return calls.call(cx, getattr(np, opcode), values)
     if len(values) == 1 and isinstance(values[0], Tensor):
         values = values[0].items
     elif len(values) == 1 and isinstance(values[0], tuple) and values[0]:
@@ -153,10 +195,7 @@ def extreme(cx: Context, opcode: str, *values: Any) -> Any:
         given = describe(values[0]) if values else "nothing"
         raise Refusal(f"{opcode} takes two or more values, or one vector, not {given}")
     if len(values) > 1 and all(isinstance(value, tuple) for value in values):
-        raise Refusal(
-            f"tuples have no order in a kernel: compare their items, or use vectors for {opcode} "
-            "by component"
-        )
+        return functools.reduce(functools.partial(extremes.pick_tuple, cx, opcode), values)
 
     def of_two(a: Scalar, b: Scalar) -> Scalar:
         if is_literal(a) and is_literal(b):
@@ -164,9 +203,23 @@ def extreme(cx: Context, opcode: str, *values: Any) -> Any:
             return float(chosen) if is_float(a) or is_float(b) else chosen
         return numbers.apply(cx, opcode, numbers.common_type(cx, (a, b)), a, b)
 
-    return functools.reduce(lambda a, b: tensors.by_component(cx, of_two, a, b), values)
+    of_any = functools.partial(outside.computed, cx, of_two)
+    return functools.reduce(lambda a, b: tensors.by_component(cx, of_any, a, b), values)
 
 
-EXTREMES = {min: "min", tack_math.min: "min", max: "max", tack_math.max: "max"}
+def extreme_opcode(callee: object, name: str) -> str:
+    """For a statement that assigns `callee(name, ...)` to a name that iterations share."""
+    for opcode, spellings in {
+        "min": (min, tack_math.min, np.fmin),
+        "max": (max, tack_math.max, np.fmax),
+    }.items():
+        if any(callee is spelling for spelling in spellings):
+            return opcode
+    raise Refusal(
+        f"`{name}` is bound before the parallel loop: only +, min and max reduce. "
+        + IN_ORDER
+    )
+
+
 implements(min, tack_math.min)(lambda cx, *values: extreme(cx, "min", *values))
 implements(max, tack_math.max)(lambda cx, *values: extreme(cx, "max", *values))

@@ -1,23 +1,29 @@
-"""Arrays and scratch: offsets, bounds checks, loads, stores and atomics."""
+"""Elements in memory: offsets, bounds checks, loads, stores and atomics."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tack.compiler import ir
-from tack.compiler.frontend import numbers, tensors
-from tack.compiler.frontend.context import Context, Phase, implements
-from tack.compiler.frontend.values import ArrayRef, Refusal, Tensor, describe, known_integer
+from tack.compiler.frontend import complexes, numbers, tensors, views
+from tack.compiler.frontend.context import Context, implements
+from tack.compiler.frontend.values import (
+    ArrayRef,
+    Complex,
+    Integer,
+    Refusal,
+    Scalar,
+    Tensor,
+    View,
+    describe,
+    is_array,
+)
 from tack.lang import intrinsics
-from tack.lang.types import ElementType, bool_, element_type, i64, shaped
+from tack.lang.types import ElementType, RecordType, bool_, element_type, i64, shaped
 
-MAX_SCRATCH_BYTES = 256 * 1024
-"""The most scratch that one iteration may have. It lives on a thread's stack."""
-
-_DECLARED_RULE = "scratch and shared memory can only be used"
+_SHARED_RULE = "shared memory can only be used"
 
 
 @dataclass(frozen=True)
@@ -26,17 +32,23 @@ class Element:
 
     array: ArrayRef
     offset: ir.Value
-    shape: tuple[int, ...]
+    type: ElementType
     indices: tuple[ir.Value, ...]
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.type.shape
+
     def get(self, cx: Context) -> Any:
-        if self.array.buffer.space is not ir.Space.ARGUMENT:
-            require_iteration(cx, _DECLARED_RULE)
-        items = cx.builder.load(self.array.buffer, self.offset, math.prod(self.shape), self.indices)
+        if self.array.buffer.space is ir.Space.SHARED:
+            require_iteration(cx, _SHARED_RULE)
+        items = cx.builder.load(self.array.buffer, self.offset, scalars_in(self.type), self.indices)
         return self.from_memory(cx, items)
 
     def from_memory(self, cx: Context, items: Sequence[ir.Value]) -> Any:
-        type = self.array.element.scalar
+        type = self.type.scalar
+        if type.is_complex:
+            return Complex(*items)
         return tensors.make(cx, self.shape, [numbers.convert(cx, item, type) for item in items])
 
     def set(self, cx: Context, value: Any) -> None:
@@ -46,46 +58,55 @@ class Element:
 
     def to_write(self, cx: Context, value: Any) -> list[ir.Value]:
         """The scalars that `value` puts here, if this place may be written."""
-        buffer, type = self.array.buffer, self.array.element.scalar
-        is_argument = buffer.space is ir.Space.ARGUMENT
-        require_iteration(cx, "arrays can only be written" if is_argument else _DECLARED_RULE)
+        buffer, type = self.array.buffer, self.type.scalar
+        if buffer.space is ir.Space.SHARED:
+            require_iteration(cx, _SHARED_RULE)
         if not self.array.writable:
             raise ValueError(str(cx.error(f"{buffer.name} is read-only, but the kernel writes it")))
-        if is_argument:
+        if buffer.space is ir.Space.ARGUMENT and not buffer.is_temporary:
             cx.record(cx.written, buffer.slot)
+        if is_array(value) and not self.shape:
+            raise Refusal(
+                f"a number is needed here, not {describe(value)}: index it to get an element"
+                + ", as in a[()]" * (not value.shape)
+            )
+        if type.is_complex and isinstance(value, Scalar | Complex):
+            return [numbers.convert(cx, part, type.real) for part in complexes.parts_of(value)]
         value = tensors.numeric(cx, value)
         if tensors.shape_of(value) not in ((), self.shape):
-            held = shaped(self.shape, type)
             raise Refusal(
                 f"the shapes do not agree: {describe(value)} cannot be stored in {buffer.name}, "
-                f"which takes {held} here"
+                f"which takes {self.type} here"
             )
         items = [numbers.convert(cx, item, type) for item in tensors.broadcast(value, self.shape)]
         return [numbers.convert(cx, item, buffer.type) for item in items]
 
-    def part(self, cx: Context, index: int | ir.Value) -> Element:
-        """One row or component, by an index that has been checked."""
-        step = numbers.apply(cx, "mul", i64, index, math.prod(self.shape[1:]))
+    def part(self, cx: Context, index: Integer) -> Element:
+        """One row or component, or a complex number's part, by an index that has been checked."""
+        type, buffer = shaped(self.shape[1:], self.type.scalar.real), self.array.buffer
+        pieces = buffer.type.itemsize // buffer.grain if buffer.grain else 1
+        step = numbers.apply(cx, "mul", i64, index, type.size * pieces)
         indices = *self.indices, numbers.convert(cx, index, i64)
-        return Element(self.array, cx.builder.op("add", self.offset, step), self.shape[1:], indices)
+        return Element(self.array, cx.builder.op("add", self.offset, step), type, indices)
 
 
-def element_at(cx: Context, array: ArrayRef, key: Any) -> Element:
-    indices = index_list(key)
-    if len(indices) != len(array.shape):
-        raise Refusal(
-            f"{describe(array)} has {len(array.shape)} dimension(s), and takes one index for "
-            f"each, not {len(indices)}"
-            + (": components take their own, as in a[i][k]" if array.element.shape else "")
-        )
-    offset: ir.Value = ir.Const(i64, 0)
-    positions = []
-    for axis, (index, extent) in enumerate(zip(indices, array.shape, strict=True)):
-        positions.append(numbers.convert(cx, checked_index(cx, index, extent), i64))
-        scaled = numbers.apply(cx, "mul", i64, offset, extent) if axis else offset
-        offset = numbers.apply(cx, "add", i64, scaled, positions[-1])
-    offset = numbers.apply(cx, "mul", i64, offset, array.element.size)
-    return Element(array, offset, array.element.shape, tuple(positions))
+def scalars_in(type: ElementType) -> int:
+    return type.size << type.scalar.is_complex
+
+
+def element_at(cx: Context, array: ArrayRef, positions: Iterable[Integer]) -> Element:
+    """The element at positions that are known to be in range, one for each axis."""
+    offset, indices = numbers.convert(cx, array.first, i64), []
+    for axis, position in enumerate(positions):
+        indices.append(term := numbers.convert(cx, position, i64))
+        if array.strides is not None:
+            term = numbers.apply(cx, "mul", i64, term, array.strides[axis])
+        elif axis:
+            offset = numbers.apply(cx, "mul", i64, offset, array.shape[axis])
+        offset = numbers.apply(cx, "add", i64, offset, term)
+    if array.strides is None:
+        offset = numbers.apply(cx, "mul", i64, offset, scalars_in(array.element))
+    return Element(array, offset, array.element, tuple(indices))
 
 
 def index_list(key: Any) -> Sequence[Any]:
@@ -115,55 +136,41 @@ def checked_index(cx: Context, index: Any, extent: Any) -> int | ir.Value:
 
 
 def require_iteration(cx: Context, rule: str) -> None:
-    if cx.phase is not Phase.INSIDE:
-        raise Refusal(f"{rule} inside the parallel loop, not {cx.phase.value} it")
+    if not cx.in_iteration:
+        raise Refusal(f"{rule} inside the parallel loop")
 
 
 def as_element_type(dtype: Any) -> ElementType:
     try:
-        return element_type(dtype)
+        if isinstance(element := element_type(dtype), RecordType):
+            raise Refusal("a kernel cannot make a structured array: pass it as an argument")
+        return element
     except (TypeError, ValueError):
         raise Refusal(f"a type such as tack.f32 is needed here, not {describe(dtype)}") from None
 
 
-def declare(space: ir.Space, dtype: Any, size: Any) -> ArrayRef:
-    """New scratch or shared memory."""
-    element = as_element_type(dtype)
-    shape = tuple(known_integer(extent) or 0 for extent in index_list(size))
-    if min(shape, default=0) < 1:
-        raise Refusal(
-            f"the size of a {space.value} array must be a positive constant: see tack.constant"
-        )
-    count = math.prod(shape) * element.size
-    buffer = ir.Buffer(space.value, element.scalar.stored, space, size=count)
-    return ArrayRef(buffer, element, shape)
-
-
-@implements(intrinsics.local_array)
-def _local_array(cx: Context, dtype: Any, size: Any) -> ArrayRef:
-    array = declare(ir.Space.SCRATCH, dtype, size)
-    cx.builder.emit(ir.Clear(array.buffer))
-    return array
-
-
 def _atomic(cx: Context, opcode: str, array: Any, index: Any, *values: Any) -> Any:
-    if not isinstance(array, ArrayRef):
+    if not isinstance(array, ArrayRef | View):
         raise Refusal(
             f"an atomic takes an array, an index and a value, not {describe(array)} first"
         )
-    if opcode in ("or", "xor") and array.buffer.type.is_float:
-        held = f"{describe(array)} holds {array.element}"
-        raise Refusal(f"atomic_{opcode} needs integers, but {held}")
-    if opcode == "add" and array.element.scalar is bool_:
+    place = views.subscript(cx, array, index)
+    if not isinstance(place, Element):
+        raise Refusal(f"an atomic takes one integer for each axis of {describe(array)}")
+    buffer = place.array.buffer
+    if opcode in ("or", "xor") and buffer.type.is_float:
+        raise Refusal(f"atomic_{opcode} needs integers, but {describe(array)} holds {place.type}")
+    if opcode != "add" and place.type.scalar.is_complex:
+        raise Refusal(f"atomic_{opcode} does not work on complex numbers: only atomic_add does")
+    if opcode == "add" and place.type.scalar is bool_:
         opcode = "or"  # As in NumPy, and a byte that counted would wrap to false.
-    place = element_at(cx, array, index)
     old = []
     for k, items in enumerate(zip(*[place.to_write(cx, value) for value in values], strict=True)):
-        old.append(ir.Value(array.buffer.type))
+        old.append(ir.Value(buffer.type))
         offset = numbers.apply(cx, "add", i64, place.offset, k)
         cx.builder.emit(
             ir.Atomic(
-                array.buffer,
+                buffer,
                 opcode,
                 indices=place.indices,
                 operands=[offset, *items],

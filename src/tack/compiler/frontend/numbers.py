@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from tack.compiler import ir
+from tack.compiler.frontend import outside
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import (
+    Complex,
     Literal,
     Refusal,
     Scalar,
@@ -77,6 +79,8 @@ def common_type(cx: Context, values: Iterable[Scalar], *, at_join: bool = False)
     if len(kinds) == 1 and bool_ not in kinds:
         return kinds.pop()
     typed = [x.type for x in values if isinstance(x, ir.Value) and x.type is not bool_]
+    if cx.outside and i64 in typed and not any(map(is_float, values)):
+        typed = _without_outside(cx, values, at_join) or typed
     if any(map(is_truth, values)):
         typed.append(i32 if typed else cx.defaults.integer)
     if any(map(is_float, values)):
@@ -92,6 +96,16 @@ def common_type(cx: Context, values: Iterable[Scalar], *, at_join: bool = False)
     return functools.reduce(promote, map(literal_type, literals), common or cx.defaults.integer)
 
 
+def _without_outside(cx: Context, values: list[Scalar], at_join: bool) -> list[ScalarType]:
+    """The type of the typed integers, if those from outside names can take it."""
+    integers = [x for x in values if isinstance(x, ir.Value) and x.type is not bool_]
+    typed = [x.type for x in integers if x not in cx.outside]
+    if not typed or (common := functools.reduce(promote, typed)) is i64:
+        return []
+    common = i32 if at_join and common.bits < 32 and len(typed) < len(integers) else common
+    return [common] * all(outside.fits(cx, x, common) for x in integers if x in cx.outside)
+
+
 def float_type(cx: Context, values: Iterable[Scalar]) -> ScalarType:
     """The type in which a math function of these values is computed."""
     return common_type(cx, [*values, 0.0])
@@ -102,10 +116,11 @@ def own_type(cx: Context, value: Scalar) -> ScalarType:
     return bool_ if is_truth(value) else common_type(cx, [value])
 
 
-def is_weak(values: Iterable[Scalar]) -> bool:
+def is_weak(cx: Context, values: Iterable[Scalar]) -> bool:
     """Whether a float that is picked from among these is still weak."""
     values = list(values)
-    return any(map(is_float, values)) and not any(isinstance(x, ir.Value) for x in values)
+    typed = (x for x in values if isinstance(x, ir.Value) and x not in cx.outside)
+    return any(map(is_float, values)) and not any(typed)
 
 
 def picked(type: ScalarType, weak: bool, pick: Callable[[ScalarType], ir.Value]) -> Scalar:
@@ -131,7 +146,10 @@ def convert(cx: Context, value: object, type: ScalarType) -> ir.Value:
     if isinstance(value, ir.Value):
         return cx.builder.cast(value, type)
     if not is_literal(value):
-        raise Refusal(f"a number is needed here, not {describe(value)}")
+        advice = ": take its .real, or its abs()" if isinstance(value, Complex) else ""
+        raise Refusal(
+            f"a {'real ' * bool(advice)}number is needed here, not {describe(value)}{advice}"
+        )
     if type.is_float:
         return ir.Const(type, _rounded(value, type))
     return ir.Const(type, type.wrap(int(value)) if math.isfinite(value) else 0)
@@ -265,6 +283,9 @@ def _shift(cx: Context, symbol: str, a: Scalar, count: Scalar) -> ir.Value:
     type = common_type(cx, [a])
     if isinstance(a, int) and not is_truth(a) and common_type(cx, [count]).holds(a):
         type = common_type(cx, [count])
+    elif isinstance(a, ir.Value) and a in cx.outside:
+        own = common_type(cx, [count])
+        type = own if own is i64 or outside.fits(cx, a, own) else type
     top = ir.Const(type, type.bits - 1)
     inside: ir.Value
     if (known := known_integer(count)) is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import difflib
 import enum
 import functools
@@ -11,25 +12,30 @@ from typing import Any
 import numpy as np
 
 from tack.compiler import ir
-from tack.compiler.dependencies import MISSING
-from tack.compiler.frontend import calls, numbers, tensors
+from tack.compiler.dependencies import MISSING, Variable, is_variable
+from tack.compiler.frontend import calls, complexes, numbers, numpy_functions, sizes, tensors
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.memory import as_element_type
 from tack.compiler.frontend.values import (
     UNASSIGNED,
     ArrayRef,
+    Complex,
+    HeldText,
     Instance,
+    Lazy,
     Method,
+    Record,
     Refusal,
     Super,
     Tensor,
     Unusable,
+    View,
     describe,
+    is_scalar,
 )
 from tack.lang.constants import Constant
 from tack.lang.decorators import is_device_class
 from tack.lang.math import MATH_FUNCTIONS
-from tack.lang.prelude.methods import MATRIX_METHODS, VECTOR_METHODS
 from tack.lang.types import ScalarType, TensorType, bool_
 
 
@@ -51,12 +57,16 @@ def _suggestion(cx: Context, name: str) -> str:
 
 
 def admit(cx: Context, value: object, name: str, *, is_constant: bool = False) -> Any:
-    """A Python object as a value of the kernel. Numbers must be known not to change."""
+    """A Python object as a value of the kernel. The library's own numbers must be constants."""
+    if isinstance(value, Variable):
+        return usable(cx.variable(value), name)
     is_constant = is_constant or isinstance(value, Constant | enum.Enum)
     if isinstance(value, tuple):
         cx.dependencies.adopt_items(value)
         items = [admit(cx, item, name, is_constant=is_constant) for item in value]
         return tensors.stack_if_regular(cx, items, type(value))
+    if isinstance(value, complex | np.complexfloating) and is_constant:
+        return Complex(_number(cx, value.real), _number(cx, value.imag))
     if isinstance(value, int | float | np.integer | np.floating | np.bool_):
         if not is_constant:
             raise Refusal(
@@ -67,11 +77,10 @@ def admit(cx: Context, value: object, name: str, *, is_constant: bool = False) -
     known = value is None or isinstance(value, str | ModuleType | TensorType | np.dtype | enum.Enum)
     if known or (callable(value) and not is_device_class(type(value))):
         return value
-    advice = ", or define it with tack.constant(...)" if isinstance(value, list) else ""
-    raise Refusal(
-        f"`{name}`, of type {type(value).__name__}, is outside the kernel: "
-        f"pass it as an argument{advice}"
-    )
+    if hasattr(value, "__dict__") and not is_constant and not is_variable(value):
+        return value  # Its attributes are read as a module's are.
+    advice = "pass it as an argument" if is_variable(value) else "give each value a name of its own"
+    raise Refusal(f"`{name}`, of type {type(value).__name__}, is outside the kernel: {advice}")
 
 
 def _number(cx: Context, value: int | float | np.generic) -> int | float | ir.Value:
@@ -88,7 +97,11 @@ def attribute(cx: Context, owner: Any, name: str) -> Any:
     found = MISSING
     match owner:
         case Instance(members=members) if name in members:
-            return usable(members[name], f"{owner.cls.__name__}.{name}")
+            cx.members_read.add((id(members), name))
+            if isinstance(held := members[name], HeldText):
+                digest: Any = sizes.pin(cx, ["slot", held.slot])
+                return digest.text
+            return usable(held, f"{owner.cls.__name__}.{name}")
         case Instance():
             found = member(cx, owner, name)
         case Super(instance=instance, start=start):
@@ -96,17 +109,22 @@ def attribute(cx: Context, owner: Any, name: str) -> Any:
             found = _bind(cx, written, instance, name)
         case tuple() if name in getattr(owner, "_fields", ()):
             return usable(getattr(owner, name), name)
+        case tuple() if name == "_replace" and hasattr(owner, "_fields"):
+            found = Method(dataclasses.replace, owner)
+        case tuple() if hasattr(owner, "_fields"):
+            found = _bind(cx, cx.dependencies.look_up(type(owner), "member", name), owner, name)
         case str():
             raise Refusal('text has no methods in a kernel: use an f-string, as in f"x is {x}"')
-        case ArrayRef():
-            found = _array_attribute(cx, owner, name)
-        case Tensor(shape=shape):
-            methods = VECTOR_METHODS if len(shape) == 1 else MATRIX_METHODS
-            found = shape if name == "shape" else MISSING
-            found = Method(methods[name], owner) if name in methods else found
+        case ArrayRef() | View() | Lazy() | Tensor():
+            found = numpy_functions.attribute(cx, owner, name)
+        case _ if is_scalar(owner) or isinstance(owner, Complex):
+            found = complexes.attribute(cx, owner, name) if name in ("real", "imag") else MISSING
+            found = Method(complex.conjugate, owner) if name in ("conjugate", "conj") else found
+        case ScalarType() if name == "type":
+            found = owner
         case ScalarType() | TensorType() if not name.startswith("_"):
             found = getattr(owner, name, MISSING)
-        case ModuleType() | type():
+        case _ if isinstance(owner, ModuleType | type) or cx.dependencies.number_of(owner):
             found = _static_attribute(cx, owner, name)
     if found is MISSING:
         raise Refusal(f"{describe(owner)} has no attribute `{name}` that a kernel can use")
@@ -118,6 +136,15 @@ def member(cx: Context, instance: Instance, name: str) -> Any:
     return _bind(cx, cx.dependencies.look_up(instance.cls, "member", name), instance, name)
 
 
+def own_method(cx: Context, owner: Any, name: str) -> Any:
+    """A device function that an object's or a named tuple's class has, such as `__add__`."""
+    if not (isinstance(owner, Instance) or hasattr(owner, "_fields")):
+        return MISSING
+    cls = owner.cls if isinstance(owner, Instance) else type(owner)
+    written = cx.dependencies.look_up(cls, "member", name)
+    return Method(written, owner) if isinstance(written, FunctionType) else MISSING
+
+
 def special_method(cx: Context, instance: Instance, name: str, *args: Any) -> Any:
     method = member(cx, instance, name)
     if method is MISSING:
@@ -125,8 +152,9 @@ def special_method(cx: Context, instance: Instance, name: str, *args: Any) -> An
     return calls.call(cx, method, args)
 
 
-def _bind(cx: Context, written: object, instance: Instance, name: str) -> Any:
+def _bind(cx: Context, written: object, instance: Any, name: str) -> Any:
     """Python's descriptor protocol, for the descriptors that mean something in a kernel."""
+    cls = instance.cls if isinstance(instance, Instance) else type(instance)
     inner = functools.partial(cx.dependencies.look_up, written, "attribute")
     match written:
         case FunctionType():
@@ -134,33 +162,26 @@ def _bind(cx: Context, written: object, instance: Instance, name: str) -> Any:
         case staticmethod():
             return inner("__func__")
         case classmethod():
-            return Method(inner("__func__"), instance.cls)
+            return Method(inner("__func__"), cls)
         case property():
             return calls.call(cx, inner("fget"), [instance])
-        case functools.cached_property():
+        case functools.cached_property() if not isinstance(instance, Record | tuple):
             instance.members[name] = cx.derived_member(instance.cls, name)
             return usable(instance.members[name], f"{instance.cls.__name__}.{name}")
     if written is MISSING:
         return MISSING
-    return admit(cx, written, f"{instance.cls.__name__}.{name}", is_constant=True)
+    return admit(cx, written, f"{cls.__name__}.{name}", is_constant=True)
 
 
-def _static_attribute(cx: Context, owner: ModuleType | type, name: str) -> Any:
+def _static_attribute(cx: Context, owner: object, name: str) -> Any:
     value = cx.dependencies.look_up(owner, "attribute", name)
     if value is MISSING:
         return MISSING
     if isinstance(value, MethodType):
         return Method(cx.dependencies.look_up(value, "attribute", "__func__"), owner)
-    is_constant = is_device_class(owner) or owner.__name__ in ("math", "numpy")
-    return admit(cx, value, f"{owner.__name__}.{name}", is_constant=is_constant)
-
-
-def _array_attribute(cx: Context, array: ArrayRef, name: str) -> Any:
-    if name == "size":
-        return numbers.chain(cx, "*", 1, array.shape)
-    return {"shape": array.shape, "ndim": len(array.shape), "dtype": array.element}.get(
-        name, MISSING
-    )
+    home = getattr(owner, "__name__", type(owner).__name__)
+    is_constant = is_device_class(owner) or home in ("math", "cmath", "numpy")
+    return admit(cx, value, f"{home}.{name}", is_constant=is_constant)
 
 
 def usable(value: Any, name: str) -> Any:

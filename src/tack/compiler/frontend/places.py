@@ -8,19 +8,25 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from tack.compiler import ir
-from tack.compiler.frontend import memory, objects, tensors
+from tack.compiler.frontend import array_expressions, memory, objects, records, tensors, views
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import (
     ArrayRef,
+    Fields,
     Instance,
+    Lazy,
     Refusal,
     Tensor,
+    View,
     describe,
+    is_array,
     known_integer,
 )
+from tack.lang.errors import IN_ORDER
+from tack.lang.types import TensorType
 
 _PARTS = ast.Subscript | ast.Attribute
-_SHAPED = memory.Element | Tensor
+_SHAPED = memory.Element | Tensor | View | ArrayRef
 
 
 class Place(Protocol):
@@ -41,10 +47,11 @@ class Name:
             raise Refusal(
                 f"`{name}` is bound before the parallel loop, whose iterations run in any order, "
                 f"so it can only be reduced: `{name} += e`, `{name} = min({name}, e)` or `max`. "
-                "For a private value, bind it inside the loop"
+                + IN_ORDER
             )
         if name not in frame.names and name not in frame.definition.locals:
             raise Refusal(f"`{name}` is a constant: copy it to a local before changing it")
+        value = array_expressions.settled(cx, value)
         if isinstance(value, ir.Value) and not value.name:
             value.name = name
         elif isinstance(value, ArrayRef) and value.buffer.name == value.buffer.space.value:
@@ -93,6 +100,56 @@ class _Component:
 
 
 @dataclass
+class _Swizzle:
+    """Several components of a vector, such as `v.zy`."""
+
+    whole: Place
+    vector: Any
+    indices: list[int]
+
+    def get(self, cx: Context) -> Any:
+        parts = [_subscript(cx, self.whole, self.vector, k) for k in self.indices]
+        return tensors.stack(cx, [part.get(cx) for part in parts])
+
+    def set(self, cx: Context, value: Any) -> None:
+        if len(set(self.indices)) < len(self.indices):
+            raise Refusal("a component cannot be assigned twice at once: name each one only once")
+        items, vector = (
+            tensors.broadcast(tensors.numeric(cx, value), (len(self.indices),)),
+            self.vector,
+        )
+        for index, item in zip(self.indices, items, strict=True):
+            if isinstance(vector, Tensor):
+                vector = tensors.replaced(cx, vector, index, item)
+            else:
+                _subscript(cx, self.whole, vector, index).set(cx, item)
+        if isinstance(vector, Tensor):
+            self.whole.set(cx, vector)
+
+
+@dataclass
+class _Region:
+    """A view of an array, or a record or field of a structured one. Reading it copies nothing."""
+
+    region: ArrayRef | View | Fields
+
+    def get(self, cx: Context) -> Any:
+        return self.region
+
+    def set(self, cx: Context, value: Any) -> None:
+        if isinstance(self.region, Fields):
+            records.write(cx, self.region, value)
+        else:
+            array_expressions.store(cx, self.region, value)
+
+
+def _place_of(found: Any) -> Place:
+    if isinstance(found, Lazy):
+        return _Temporary(found, "elements that an array picks cannot be assigned: write a loop")
+    return found if isinstance(found, memory.Element) else _Region(found)
+
+
+@dataclass
 class _Item:
     instance: Instance
     key: Any
@@ -133,15 +190,30 @@ def locate_here(cx: Context, node: ast.expr) -> Place:
     owner = locate(cx, node.value)
     # Part of an element is reached by its address, without loading the rest.
     in_memory = isinstance(owner, memory.Element) and bool(owner.shape)
+    is_complex = isinstance(owner, memory.Element) and owner.type.scalar.is_complex
+    if is_complex and (part := getattr(node, "attr", "")) in ("real", "imag"):
+        return owner.part(cx, int(part == "imag"))  # type: ignore[attr-defined, no-any-return]
     value = owner if in_memory else _read(cx, node.value, owner)
     if isinstance(node, ast.Subscript):
         return _subscript(cx, owner, value, cx.evaluate(node.slice))
     if isinstance(value, _SHAPED) and len(value.shape) == 1:
-        index = tensors.COMPONENT_NAMES.get(node.attr)
-        if index is not None and index < value.shape[0]:
-            return _subscript(cx, owner, value, index)
+        indices, size = tensors.component_indices(node.attr), value.shape[0]
+        if indices and not (isinstance(size, int) and max(indices) >= size):
+            if indices[1:]:
+                return _Swizzle(owner, value, indices)
+            return _subscript(cx, owner, value, indices[0])
+    if isinstance(value, Fields):
+        first = records.first_field(value)
+        if node.attr in value.members or not (
+            is_array(first) and node.attr in ("shape", "size", "ndim")
+        ):
+            return _place_of(records.field_of(value, node.attr))
+        value = first
     found = objects.attribute(cx, owner.get(cx) if in_memory else value, node.attr)
-    return _Temporary(found, f"a kernel cannot assign to `.{node.attr}`: keep it in an array")
+    advice = "keep it in an array"
+    if records.members_of(value):
+        advice = f"make another record, with ._replace({node.attr}=...) or dataclasses.replace"
+    return _Temporary(found, f"a kernel cannot assign to `.{node.attr}`: {advice}")
 
 
 def _read(cx: Context, node: ast.expr, place: Place) -> Any:
@@ -150,10 +222,30 @@ def _read(cx: Context, node: ast.expr, place: Place) -> Any:
     return cx.evaluate(node, None if isinstance(place, Name) else lambda cx, _: place.get(cx))
 
 
+def _constant(part: slice) -> slice:
+    bounds = part.start, part.stop, part.step
+    if any(bound is not None and known_integer(bound) is None for bound in bounds):
+        raise Refusal("a slice of a vector or a tuple needs constant bounds: loop over a range")
+    return slice(*map(known_integer, bounds))
+
+
 def _subscript(cx: Context, owner: Place, value: Any, key: Any) -> Place:
     match value:
-        case ArrayRef():
-            return memory.element_at(cx, value, key)
+        case ArrayRef() | View():
+            return _place_of(views.subscript(cx, value, key))
+        case Lazy():
+            whole = array_expressions.as_vector(cx, value, insists=False)
+            return _Temporary(item(cx, whole or array_expressions.stored(cx, value), key))
+        case Fields() if isinstance(key, str):
+            return _place_of(records.field_of(value, key))
+        case Fields():
+            return _Region(records.subscript(cx, value, key))
+        case tuple() if isinstance(key, slice):
+            return _Temporary(value[_constant(key)], "a tuple cannot be changed")
+        case Tensor(shape=(size,)) | memory.Element(type=TensorType(shape=(size,))) if isinstance(
+            key, slice
+        ):
+            return _Swizzle(owner, value, [*range(size)[_constant(key)]])
         case Instance():
             return _Item(value, key)
         case tuple():

@@ -7,9 +7,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tack.compiler import ir
-from tack.compiler.frontend import numbers, tensors
+from tack.compiler.frontend import array_expressions, numbers, records, tensors
 from tack.compiler.frontend.context import Context, handles, implements
-from tack.compiler.frontend.values import Refusal, Tensor, Text, Weak, describe, is_literal
+from tack.compiler.frontend.values import (
+    Complex,
+    Fields,
+    Instance,
+    Refusal,
+    Tensor,
+    Text,
+    Weak,
+    describe,
+    is_literal,
+)
 from tack.compiler.interface import Fragment, Message
 from tack.lang.types import ScalarType, TensorType
 
@@ -47,12 +57,24 @@ Pieces = Iterator[tuple[Fragment, ir.Value | None]]
 
 
 def _pieces(cx: Context, value: Any, spec: str) -> Pieces:
-    match value:
+    match value := array_expressions.vector_if_short(cx, value):
         case ir.Value() | Weak():
             type = value.value.type if isinstance(value, Weak) else value.type
             for sample in (type.min, type.max):
                 _format(type.dtype.type(sample), spec)
             yield Fragment(spec, type.name), numbers.convert(cx, value, type)
+        case Complex(real=real, imag=imag):
+            yield Fragment("("), None
+            yield from _pieces(cx, real, spec)
+            yield from _pieces(cx, imag, f"+{spec}" if spec[:1] in ("", ".") else spec)
+            yield Fragment("j)"), None
+        case Instance(cls=cls, members=members) if records.members_of(value):
+            for k, (name, member) in enumerate(members.items()):
+                yield Fragment(f", {name}=" if k else f"{cls.__name__}({name}="), None
+                yield from _pieces(cx, member, spec)
+            yield Fragment(")"), None
+        case Fields():
+            yield from _pieces(cx, records.read(cx, value), spec)
         case Text(parts=parts):
             for part in parts:
                 yield from _pieces(cx, *(part if isinstance(part, tuple) else (part, "")))

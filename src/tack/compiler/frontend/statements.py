@@ -5,11 +5,21 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from tack.compiler.frontend import calls, expressions, joins, parallel, places, tensors
-from tack.compiler.frontend.context import Context, Phase, handles
+from tack.compiler.frontend import (
+    array_expressions,
+    calls,
+    expressions,
+    extremes,
+    joins,
+    places,
+    reductions,
+    results,
+    tensors,
+)
+from tack.compiler.frontend.context import Context, handles
 from tack.compiler.frontend.syntax import changed_in_place
-from tack.compiler.frontend.values import UNASSIGNED, Refusal, Tensor
-from tack.lang.errors import CompileError
+from tack.compiler.frontend.values import UNASSIGNED, ArrayRef, Refusal, Tensor, View
+from tack.lang.errors import IN_ORDER, CompileError
 from tack.lang.types import ScalarType
 
 
@@ -27,8 +37,11 @@ def _expression(cx: Context, node: ast.Expr) -> None:
 @handles(ast.Assign)
 def _assign(cx: Context, node: ast.Assign) -> None:
     _refuse_lost_change(cx, node)
-    if not parallel.try_reduction(cx, node):
+    if not (
+        cx.frame.shared and (extremes.try_extreme(cx, node) or reductions.try_reduction(cx, node))
+    ):
         value = cx.evaluate(node.value)
+        value = array_expressions.settled(cx, value) if node.targets[1:] else value
         for target in node.targets:
             expressions.assign(cx, target, value)
 
@@ -65,15 +78,23 @@ def _scalar_annotation(cx: Context, annotation: ast.expr) -> ScalarType | None:
 @handles(ast.AugAssign)
 def _augmented_assign(cx: Context, node: ast.AugAssign) -> None:
     _refuse_lost_change(cx, node)
-    if not parallel.try_reduction(cx, node):
+    if not reductions.try_reduction(cx, node):
         place = places.locate(cx, node.target)
         old, operand = place.get(cx), cx.evaluate(node.value)
         products = (False, expressions.is_product(node.value))
-        place.set(cx, expressions.operate(cx, node.op, old, operand, products))
+        if isinstance(old, ArrayRef | View):
+            operand = array_expressions.unaffected_by(cx, old, operand)
+            array_expressions.store(
+                cx, old, expressions.operate(cx, node.op, old, operand, products)
+            )
+        else:
+            place.set(cx, expressions.operate(cx, node.op, old, operand, products))
 
 
 @handles(ast.If)
 def _if(cx: Context, node: ast.If) -> None:
+    if cx.frame.shared and extremes.try_extreme(cx, node):
+        return
     holds = expressions.condition(cx, node.test)
     if isinstance(holds, bool):
         cx.execute(node.body if holds else node.orelse)
@@ -92,12 +113,11 @@ def _if(cx: Context, node: ast.If) -> None:
 @handles(ast.Return)
 def _return(cx: Context, node: ast.Return) -> None:
     frame = cx.frame
-    if frame.returns is None and cx.phase is not Phase.AFTER:
-        advice = "use `continue`" if cx.phase is Phase.INSIDE else "test on the host instead"
-        raise Refusal(f"a kernel can only return after its parallel loop: {advice}")
-    value = cx.evaluate(node.value) if node.value else None
+    if any(scope.breaks is None for scope in frame.loops):
+        raise Refusal(f"a parallel loop cannot `return`: use `continue`. {IN_ORDER}")
+    value = array_expressions.settled(cx, cx.evaluate(node.value)) if node.value else None
     value = calls.annotated(cx, frame.function, "return", value)
-    if frame.returns:
-        frame.returns.arrive({joins.RESULT: value})
-    else:
-        cx.result = parallel.emit_result(cx, value)
+    if len(cx.frames) == 1 and value is not None:
+        value = results.as_result(cx, value)
+    assert frame.returns
+    frame.returns.arrive({joins.RESULT: value})

@@ -15,7 +15,7 @@ from tack.lang.source import Source, signature_of, source_of
 # These are read by the handlers of the nodes that hold them.
 _PARTS = (
     *(ast.operator, ast.unaryop, ast.boolop, ast.cmpop, ast.expr_context),
-    *(ast.keyword, ast.comprehension, ast.FormattedValue),
+    *(ast.keyword, ast.comprehension, ast.FormattedValue, ast.arguments, ast.arg),
 )
 
 _ADVICE = {
@@ -31,7 +31,6 @@ _ADVICE = {
     "ClassDef": "classes cannot be defined here: define it outside, with @tack.device_class",
     "NamedExpr": "`:=` is not supported: assign on a line of its own",
     "Dict": "dictionaries and sets are not supported: use a tuple, a vector or an array",
-    "Slice": "slices are not supported: index single elements, or pass `a[i:j]` as an argument",
     "Yield": "generators are not supported: write the values to an array",
     "Await": "`async` and `await` are not supported: use a plain `def`",
 }
@@ -39,7 +38,6 @@ _SAME_ADVICE = {
     "Try": ["TryStar"],
     "Import": ["ImportFrom"],
     "Global": ["Nonlocal"],
-    "FunctionDef": ["Lambda"],
     "Dict": ["Set", "DictComp", "SetComp"],
     "Yield": ["YieldFrom"],
     "Await": ["AsyncFunctionDef", "AsyncFor", "AsyncWith"],

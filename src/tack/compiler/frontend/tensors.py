@@ -8,14 +8,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tack.compiler import ir
-from tack.compiler.frontend import numbers
+from tack.compiler.frontend import array_expressions, complexes, numbers
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import (
-    ArrayRef,
+    Complex,
     Refusal,
     Scalar,
     Tensor,
     describe,
+    is_array,
     is_float,
     is_literal,
     is_scalar,
@@ -30,19 +31,30 @@ _SMALLEST_TABLE = 5
 """From this many constants on, a run-time index reads a table instead of comparing with each."""
 
 
+def component_indices(name: str) -> list[int]:
+    """Those that `x`, or a swizzle such as `zy` or `rgb`, stands for. Other names have none."""
+    for letters in "xyzw", "rgba":
+        if len(name) <= 4 and set(name) <= set(letters):
+            return [letters.index(letter) for letter in name]
+    return []
+
+
 def make(cx: Context, shape: tuple[int, ...], items: Sequence[Scalar]) -> Tensor | Scalar:
     """A value of this shape, with the items brought to one type."""
     if not shape:
         return items[0]
     if not 0 < len(items) <= MAX_COMPONENTS:
         raise Refusal(f"a vector or matrix has 1 to {MAX_COMPONENTS} components")
-    if any(isinstance(item, ir.Value) for item in items):
+    if any(isinstance(item, Complex) for item in items):
+        raise Refusal("a vector or matrix holds real numbers: use a tuple of complex numbers")
+    if all(isinstance(x, int) or x in cx.outside for x in items) and not any(map(is_float, items)):
+        is_mask = all(map(is_truth, items))
+        items = [int(x) if is_literal(x) and not is_mask else x for x in items]
+    elif any(isinstance(item, ir.Value) for item in items):
         type = bool_ if all(map(is_truth, items)) else numbers.common_type(cx, items)
         items = [numbers.convert(cx, item, type) for item in items]
-    elif any(map(is_float, items)):
+    else:
         items = [float(item) if is_literal(item) else item for item in items]
-    elif not all(map(is_truth, items)):
-        items = [int(item) if is_literal(item) else item for item in items]
     return Tensor(shape, tuple(items))
 
 
@@ -88,13 +100,17 @@ def stack_if_regular(
 
 
 def numeric(cx: Context, value: object) -> Tensor | Scalar:
-    """A number, vector or matrix. A tuple of numbers serves as a vector."""
+    """A number, vector or matrix. A tuple of numbers or a short array serves as a vector."""
     if is_scalar(value) or isinstance(value, Tensor):
         return value
     if isinstance(value, tuple) and value:
         return stack(cx, value)
-    advice = ": index it to get an element" if isinstance(value, ArrayRef) else ""
-    advice += ", as in a[()]" if isinstance(value, ArrayRef) and not value.shape else ""
+    if is_array(value) and (vector := array_expressions.as_vector(cx, value)):
+        return vector
+    advice = ": index it to get an element" if is_array(value) else ""
+    advice += ", as in a[()]" if is_array(value) and not value.shape else ""
+    if isinstance(value, Complex):
+        advice = ", since this takes real numbers: use its .real, or its abs()"
     advice = ": does the function return a value?" if value is None else advice
     raise Refusal(f"a number, vector or matrix is needed here, not {describe(value)}{advice}")
 
@@ -117,10 +133,20 @@ def broadcast(value: Tensor | Scalar, shape: tuple[int, ...]) -> tuple[Scalar, .
     return value.items
 
 
-def by_component(cx: Context, function: Callable[..., Scalar], *operands: object) -> Any:
-    """`function` of numbers, or of matching components, with numbers broadcast."""
+def by_component(
+    cx: Context,
+    function: Callable[..., Any],
+    *operands: object,
+    on_complex: Callable[..., Any] | None = None,
+) -> Any:
+    """`function` of numbers, or of matching components or elements, with numbers broadcast."""
     if all(map(is_scalar, operands)):
         return function(*operands)
+    if any(map(is_array, operands)):
+        again = functools.partial(by_component, cx, function, on_complex=on_complex)
+        return array_expressions.combine(cx, again, operands)
+    if on_complex and all(is_scalar(x) or isinstance(x, Complex) for x in operands):
+        return on_complex(*operands)
     values = [numeric(cx, operand) for operand in operands]
     shape = max(map(shape_of, values), key=len)
     columns = [broadcast(value, shape) for value in values]
@@ -128,7 +154,19 @@ def by_component(cx: Context, function: Callable[..., Scalar], *operands: object
 
 
 def cast(cx: Context, value: object, type: ScalarType) -> Any:
-    return by_component(cx, lambda item: numbers.convert(cx, item, type), value)
+    if type.is_complex:
+        convert = functools.partial(complexes.cast, cx, type=type)
+        return by_component(cx, convert, value, on_complex=convert)
+    if type is bool_ and isinstance(value, Complex):
+        value = complexes.compare(cx, "!=", value, 0)
+    return by_component(cx, lambda item: _typed(cx, item, type), value)
+
+
+def _typed(cx: Context, item: Scalar, type: ScalarType) -> ir.Value:
+    """An integer from an outside name is weak until it is cast, even to its own type."""
+    value = numbers.convert(cx, item, type)
+    is_weak = type is i64 and value in cx.outside
+    return cx.builder.op("or", value, ir.Const(type, 0)) if is_weak else value
 
 
 def rows(tensor: Tensor) -> list[Any]:
@@ -141,8 +179,11 @@ def rows(tensor: Tensor) -> list[Any]:
     ]
 
 
-def choose(cx: Context, condition: Scalar, a: Scalar, b: Scalar) -> Scalar:
+def choose(cx: Context, condition: Scalar, a: Any, b: Any) -> Any:
     """`a` or `b`, in the type that the two would have at a join."""
+    if isinstance(a, Complex) or isinstance(b, Complex):
+        pairs = zip(complexes.parts_of(a), complexes.parts_of(b), strict=True)
+        return complexes.make(cx, *(choose(cx, condition, x, y) for x, y in pairs))
     holds = numbers.nonzero(cx, condition)
     if isinstance(holds, bool) and is_literal(a) and is_literal(b):
         return a if holds else b
@@ -153,7 +194,7 @@ def choose(cx: Context, condition: Scalar, a: Scalar, b: Scalar) -> Scalar:
         x, y = numbers.convert(cx, a, type), numbers.convert(cx, b, type)
         return cx.builder.select(numbers.convert(cx, holds, bool_), x, y)
 
-    return numbers.picked(type, numbers.is_weak((a, b)), pick)
+    return numbers.picked(type, numbers.is_weak(cx, (a, b)), pick)
 
 
 def take(cx: Context, tensor: Tensor, index: int | ir.Value) -> Any:
@@ -224,5 +265,8 @@ def _look_up(cx: Context, tensor: Tensor, index: ir.Value) -> Tensor | Scalar:
     def item(k: int) -> Scalar:
         return numbers.picked(type, weak, lambda type: row_in(type)[k])
 
-    type, weak = numbers.common_type(cx, tensor.items, at_join=True), numbers.is_weak(tensor.items)
+    type, weak = (
+        numbers.common_type(cx, tensor.items, at_join=True),
+        numbers.is_weak(cx, tensor.items),
+    )
     return make(cx, tensor.shape[1:], [item(k) for k in range(width)])

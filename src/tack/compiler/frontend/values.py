@@ -1,17 +1,22 @@
 """What an expression evaluates to.
 
 Literals are Python's own `int`, `float` and `bool`, and typed scalars are `ir.Value`s. Tuples,
-text, None, functions, modules and types stand for themselves. The rest are defined here.
+slices, text, None, functions, modules and types stand for themselves. The rest are defined here.
 """
 
 from __future__ import annotations
 
+import ast
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any, TypeAlias, TypeGuard
+from types import FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeGuard
 
 from tack.compiler import ir
 from tack.lang.types import ElementType, ScalarType, TensorType, bool_
+
+if TYPE_CHECKING:
+    from tack.compiler.frontend.context import Frame
 
 
 class Refusal(Exception):
@@ -42,21 +47,124 @@ class Tensor:
 
 
 @dataclass(frozen=True, eq=False)
+class Complex:
+    """Its parts are floats of one type, or are both weak."""
+
+    real: Scalar
+    imag: Scalar
+
+
+Integer: TypeAlias = int | ir.Value
+"""An index or an extent, which at run time is an i64."""
+
+
+@dataclass(frozen=True, eq=False)
 class ArrayRef:
-    """An array argument, or scratch."""
+    """An array argument, a temporary, or scratch.
+
+    Attributes:
+        strides: None in C order. Otherwise they and `first` count the buffer's offsets.
+    """
 
     buffer: ir.Buffer
     element: ElementType
-    shape: tuple[int | ir.Value, ...]
+    shape: tuple[Integer, ...]
     writable: bool = True
+    strides: tuple[Integer, ...] | None = None
+    first: Integer = 0
+
+
+class Axis(NamedTuple):
+    """An axis of a view runs along one of its array's, or if it was added by None along none."""
+
+    along: int | None
+    step: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Part of an array: a row, a slice, or its transpose.
+
+    Attributes:
+        starts: The position of its first element, along each of the array's axes.
+        is_row: Whether an integer index was used, so that it acts as a vector if it is short.
+    """
+
+    array: ArrayRef
+    starts: tuple[Integer, ...]
+    axes: tuple[Axis, ...]
+    shape: tuple[Integer, ...]
+    is_row: bool = False
+
+
+class Read(NamedTuple):
+    """An operand of an array expression. It `is_aligned` if it is read at the result's index."""
+
+    view: View
+    is_aligned: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Lazy:
+    """An array expression. No element is computed until it is stored, named or reduced.
+
+    Attributes:
+        bounds: For each extent, one that is no smaller and that the host may be able to compute.
+        item: Emits the element at some positions.
+        is_costly: Whether an element takes a loop, and so had better be computed only once.
+    """
+
+    shape: tuple[Integer, ...]
+    bounds: tuple[Integer, ...]
+    item: Callable[[Sequence[Integer]], Any]
+    reads: tuple[Read, ...] = ()
+    is_row: bool = False
+    is_costly: bool = False
+
+
+AnyArray: TypeAlias = ArrayRef | View | Lazy
+
+
+@dataclass(frozen=True, eq=False)
+class Fields:
+    """A structured array, with an array for each field, or one record, with a place for each."""
+
+    members: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """An object of a device class."""
+    """An object of a device class, or of a frozen dataclass."""
 
     cls: type
     members: dict[str, Any]
+
+
+class Record(Instance):
+    """One that the kernel has made, or has chosen at run time."""
+
+
+@dataclass(frozen=True, eq=False)
+class Closure:
+    """A lambda that was passed to the kernel, with the values that it holds."""
+
+    function: FunctionType
+    held: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Lambda:
+    """A lambda that is written in the kernel. It sees the locals of `frame`."""
+
+    node: ast.Lambda
+    frame: Frame
+
+
+@dataclass(frozen=True)
+class HeldText:
+    """Text in an object, whose digest is at this slot. Reading it compiles it in."""
+
+    slot: int
 
 
 @dataclass(frozen=True)
@@ -90,6 +198,14 @@ class Box:
 
 
 @dataclass(frozen=True)
+class Scheduled:
+    """What `serial` or `each_index` gives: the items of a loop, and whether it may be parallel."""
+
+    items: Any
+    is_parallel: bool
+
+
+@dataclass(frozen=True)
 class Text:
     """An f-string: pieces of text, and pairs of a value and its format."""
 
@@ -112,6 +228,10 @@ def is_literal(value: object) -> TypeGuard[Literal]:
 
 def is_scalar(value: object) -> TypeGuard[Scalar]:
     return isinstance(value, Scalar)
+
+
+def is_array(value: object) -> TypeGuard[AnyArray]:
+    return isinstance(value, AnyArray)
 
 
 def is_truth(value: object) -> bool:
@@ -138,13 +258,25 @@ def describe(value: object) -> str:
         case Tensor(shape=shape, items=items):
             kind = "mask" if is_truth(items[0]) else "vector" if len(shape) == 1 else "matrix"
             return f"a {kind} of {'×'.join(map(str, shape))}"
+        case Complex():
+            return "a complex number"
         case ArrayRef(buffer=buffer):
             return f"the array {buffer.name}"
+        case View(array=array, is_row=is_row):
+            return f"a {'row' if is_row else 'view'} of the array {array.buffer.name}"
+        case Lazy():
+            return "an array expression"
+        case Fields():
+            return "a structured array or one of its records"
+        case Closure() | Lambda():
+            return "a lambda"
+        case slice():
+            return "a slice"
         case Instance(cls=cls) | Super(instance=Instance(cls=cls)):
             return f"an object of {cls.__name__}"
         case tuple():
             return f"a tuple of {len(value)}"
-        case Range() | Box():
+        case Range() | Box() | Scheduled():
             return "a range"
         case str() | Text():
             return "text"

@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 from tack.compiler import ir
-from tack.compiler.frontend import joins, memory, numbers, tensors
+from tack.compiler.frontend import joins, memory, numbers, storage, tensors
 from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import ArrayRef, Refusal, describe
 from tack.compiler.interface import Fragment, Message
@@ -18,15 +18,19 @@ MAX_SHARED_BYTES = 64 * 1024
 
 @implements(intrinsics.shared)
 def _shared(cx: Context, dtype: Any, size: Any) -> ArrayRef:
-    array = memory.declare(ir.Space.SHARED, dtype, size)
+    array = storage.shared_memory(dtype, size)
     cx.group.is_used = True
     cx.record(cx.group.buffers, array.buffer)
-    if sum(buffer.nbytes for buffer in cx.group.buffers) > MAX_SHARED_BYTES:
+    _check_total(cx.group.buffers)
+    return array
+
+
+def _check_total(buffers: list[ir.Buffer]) -> None:
+    if sum(buffer.nbytes for buffer in buffers) > MAX_SHARED_BYTES:
         raise Refusal(
             f"a workgroup may have {MAX_SHARED_BYTES // 1024} KiB of shared memory in all: "
             "work on smaller tiles"
         )
-    return array
 
 
 @implements(intrinsics.shared_like)
@@ -103,7 +107,13 @@ def _use_group(cx: Context, name: str) -> None:
 
 
 def regroup(cx: Context, loop: ir.Parallel) -> None:
-    """Make the loop run over groups and their threads. Its own indices are computed from those."""
+    """Make a loop that uses its group run over groups and threads, which then give its indices."""
+    buffers = [
+        *dict.fromkeys([*cx.group.buffers, *storage.declared_outside(loop, ir.Space.SHARED)])
+    ]
+    if not (cx.group.is_used or buffers):
+        return
+    _check_total(buffers)
     builder, group, size = cx.builder, cx.group, ir.Const(i64, cx.options.workgroup_size)
     extents = [numbers.apply(cx, "max", i64, extent, 0) for extent in loop.operands]
     count = functools.reduce(functools.partial(builder.op, "mul"), extents)
@@ -114,7 +124,7 @@ def regroup(cx: Context, loop: ir.Parallel) -> None:
 
     opening: ir.Body = []
     with builder.inside(opening):
-        for buffer in group.buffers:
+        for buffer in buffers:
             builder.emit(ir.Clear(buffer))
         rest = builder.op("add", builder.op("mul", group.number, size), group.thread)
         for index, divisor in zip(loop.arguments[:0:-1], divisors[:0:-1], strict=True):

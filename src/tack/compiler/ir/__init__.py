@@ -31,11 +31,14 @@ from tack.compiler.ir.nodes import (
     Report,
     Space,
     Statement,
+    Step,
     Store,
     Subgroup,
     Threads,
     Unreachable,
     Value,
+    serial_statements,
+    substitute,
     walk,
 )
 
@@ -70,10 +73,13 @@ __all__ = [
     "Report",
     "Space",
     "Statement",
+    "Step",
     "Store",
     "Subgroup",
     "Threads",
     "Unreachable",
     "Value",
+    "serial_statements",
+    "substitute",
     "walk",
 ]

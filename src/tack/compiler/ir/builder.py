@@ -15,10 +15,13 @@ S = TypeVar("S", bound=Statement)
 
 
 class Builder:
+    """`definitions` has the operation behind each integer and truth value that it has made."""
+
     def __init__(self, body: Body, position: Position | None = None) -> None:
         self.body = body
         self.position = position
         self.emitted = 0
+        self.definitions: dict[Value, Op] = {}
 
     @contextmanager
     def inside(self, body: Body) -> Iterator[None]:
@@ -72,7 +75,9 @@ class Builder:
 
     def _define(self, opcode: str, type: ScalarType, *operands: Value) -> Value:
         result = Value(type)
-        self.emit(Op(opcode, operands=list(operands), results=[result]))
+        op = self.emit(Op(opcode, operands=list(operands), results=[result]))
+        if not type.is_float:
+            self.definitions[result] = op
         return result
 
 

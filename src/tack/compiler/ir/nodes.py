@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import enum
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -69,6 +69,10 @@ class Buffer:
         size: The number of scalars of anything but an argument.
         small: Whether every valid offset fits in an i32.
         contents: A table's constant values.
+        grain: If its scalars are not aligned, the bytes that its offsets count instead.
+            `passes.unaligned` then splits each access into pieces of that size.
+        records: The same for the fields of one structured array, which never overlap.
+        is_temporary: Whether the runtime allocates it for the call, so that it overlaps nothing.
     """
 
     name: str
@@ -78,6 +82,9 @@ class Buffer:
     size: int = 0
     small: bool = True
     contents: tuple[int | float, ...] = ()
+    grain: int = 0
+    records: object = None
+    is_temporary: bool = False
 
     @property
     def nbytes(self) -> int:
@@ -86,10 +93,18 @@ class Buffer:
 
 @dataclass(eq=False)
 class Accumulator:
-    """One scalar reduction over iterations or threads: `add`, `min` or `max`."""
+    """One scalar reduction over iterations or threads: `add`, `min` or `max`.
+
+    With `tiebreakers` it reduces tuples, which it orders item by item. NaN comes last.
+    """
 
     opcode: str
     type: ScalarType
+    tiebreakers: list[Accumulator] = field(default_factory=list)
+
+    @property
+    def parts(self) -> list[Accumulator]:
+        return [self, *self.tiebreakers]
 
     @property
     def is_float_sum(self) -> bool:
@@ -177,7 +192,7 @@ class Clear(Statement):
 
 @dataclass(eq=False)
 class Reduce(Statement):
-    """Contributes its operand to an accumulator."""
+    """Contributes its operands to an accumulator, one for each of its parts."""
 
     accumulator: Accumulator
 
@@ -221,6 +236,13 @@ class Subgroup(Barrier):
 @dataclass(eq=False)
 class Output(Statement):
     """Gives its operands to the function's caller."""
+
+
+@dataclass(eq=False)
+class Step(Statement):
+    """Has a device run the function with this number. Only `passes.steps` makes these."""
+
+    number: int
 
 
 @dataclass(eq=False)
@@ -272,7 +294,8 @@ class Parallel(Construct):
 
     Its arguments are the indices, from 0, and its results are the accumulators' totals. With a
     `group_size` they are the group and the thread in it, or only the group if `Threads` hold those.
-    If it `is_serial`, one iteration or group ends before the next starts.
+    If it `is_serial`, one iteration or group ends before the next starts. It may stand anywhere but
+    in another one.
     """
 
     accumulators: list[Accumulator] = field(default_factory=list)
@@ -303,8 +326,8 @@ class Function(Construct):
     divisions: dict[Value, tuple[str, Value, Value]] = field(default_factory=dict)
 
     @property
-    def parallel_loop(self) -> Parallel:
-        return next(s for s in self.bodies[0] if isinstance(s, Parallel))
+    def parallel_loops(self) -> list[Parallel]:
+        return [s for s in serial_statements(self.bodies[0]) if isinstance(s, Parallel)]
 
 
 @dataclass(eq=False)
@@ -351,3 +374,19 @@ def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
                 break
         else:
             pending.pop()
+
+
+def serial_statements(statements: Iterable[Statement]) -> Iterator[Statement]:
+    """The same, but for what parallel loops hold."""
+    for statement in statements:
+        yield statement
+        if isinstance(statement, Construct) and not isinstance(statement, Parallel):
+            yield from serial_statements(itertools.chain(*statement.bodies))
+
+
+def substitute(statements: Iterable[Statement], replacements: Mapping[Value, Value]) -> None:
+    """Make the statements, and all that they hold, read other values."""
+    for statement in walk(statements):
+        statement.operands = [replacements.get(x, x) for x in statement.operands]
+        if isinstance(statement, Access):
+            statement.indices = tuple(replacements.get(x, x) for x in statement.indices)

@@ -79,7 +79,9 @@ class _Verifier:
                 return (
                     bool(loops) and isinstance(loops[-1], ir.Parallel) and loops[-1].group_size > 0
                 )
-            case ir.Parallel() | ir.Output():
+            case ir.Parallel():
+                return not loops
+            case ir.Output():
                 return len(self.enclosing) == 1
         return True
 
@@ -105,7 +107,7 @@ def _is_well_typed(statement: ir.Statement) -> bool:
         case ir.Atomic(buffer=buffer, opcode=opcode):
             return operands == [i64] + [buffer.type] * ATOMICS[opcode] and results == [buffer.type]
         case ir.Reduce(accumulator=accumulator):
-            return operands == [accumulator.type]
+            return operands == [part.type for part in accumulator.parts]
         case ir.Subgroup(opcode="shuffle"):
             return operands == [*results, i32]
         case ir.Subgroup(opcode="ballot"):
@@ -119,7 +121,7 @@ def _is_well_typed(statement: ir.Statement) -> bool:
         case ir.Loop(arguments=arguments):
             return operands == _types(arguments)
         case ir.Parallel(arguments=indices, accumulators=accumulators):
-            totals = [accumulator.type for accumulator in accumulators]
+            totals = [part.type for accumulator in accumulators for part in accumulator.parts]
             return operands == _types(indices) and set(operands) == {i64} and results == totals
         case ir.Repeat(target=target):
             return operands == _types(target.arguments)

@@ -53,9 +53,12 @@ def collectives_of(loop: ir.Parallel) -> dict[ir.Statement, ir.Barrier]:
 
 def check_barriers(function: ir.Function) -> None:
     """Refuse a barrier that only part of a group could reach."""
-    if not any(isinstance(statement, ir.Barrier) for statement in ir.walk([function])):
-        return
-    loop = function.parallel_loop
+    for loop in function.parallel_loops:
+        if loop.group_size and any(isinstance(s, ir.Barrier) for s in ir.walk([loop])):
+            _check_loop(loop)
+
+
+def _check_loop(loop: ir.Parallel) -> None:
     uniformity, collectives = across_group(loop), collectives_of(loop)
     for statement in ir.walk([loop]):
         barrier = collectives.get(statement)

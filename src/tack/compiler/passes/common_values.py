@@ -15,7 +15,7 @@ _Known: TypeAlias = dict[Hashable, list[ir.Value]]
 
 
 def reuse_common_values(function: ir.Function) -> None:
-    """Only within the parallel loop, since what crosses into it may have to be sent to a device."""
+    """Only within parallel loops, since what crosses into one may have to be sent to a device."""
     for statement in ir.walk([function]):
         if isinstance(statement, ir.Parallel) and not statement.group_size:
             _Reuser(statement).visit(statement.bodies[0], {})

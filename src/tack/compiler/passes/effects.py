@@ -33,8 +33,12 @@ class Effects:
     def pairs_with_a_write(self) -> list[tuple[ir.Buffer, ir.Buffer]]:
         """The pairs of arguments whose overlapping would matter."""
         written = set(filter(self.writes, self.arguments))
-        pairs = itertools.combinations(self.arguments, 2)
-        return [pair for pair in pairs if not written.isdisjoint(pair)]
+        pairs = itertools.combinations([x for x in self.arguments if not x.is_temporary], 2)
+        return [
+            (a, b)
+            for a, b in pairs
+            if (a in written or b in written) and not (a.records and a.records is b.records)
+        ]
 
 
 def effects_of(construct: ir.Construct) -> Effects:
@@ -50,3 +54,19 @@ def effects_of(construct: ir.Construct) -> Effects:
         elif isinstance(statement, ir.Access):
             effects.accesses.setdefault(statement.buffer, []).append(statement)
     return effects
+
+
+def assumed_apart(function: ir.Function) -> list[tuple[ir.Buffer, ir.Buffer]]:
+    """The pairs of arguments that must not overlap, if the code is for disjoint arrays.
+
+    A kernel that writes in only one loop has read whatever it reads before that loop starts.
+    """
+    writers = [
+        statement
+        for statement in ir.serial_statements(function.bodies[0])
+        if isinstance(statement, ir.Parallel | ir.Store | ir.Atomic)
+    ]
+    match writers:
+        case [ir.Parallel() as loop]:
+            return effects_of(loop).pairs_with_a_write()
+    return effects_of(function).pairs_with_a_write()

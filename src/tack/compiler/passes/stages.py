@@ -1,4 +1,4 @@
-"""Divides a kernel between the host and a device with a queue.
+"""Divides a function with one parallel loop, or none, between the host and a device with a queue.
 
 The host runs what needs no array, which includes the loop's bounds. The device runs up to three
 stages in turn: the rest of what is before the loop, the loop, and what is after it.
@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tack.compiler import ir
-from tack.compiler.passes.effects import effects_of
+from tack.compiler.passes.effects import assumed_apart, effects_of
 from tack.lang.types import ScalarType, f64, i64, u8, u64
 
 MAX_GROUPS = 1 << 21
@@ -27,7 +27,7 @@ class Stages:
 
     Attributes:
         host: Gives 1, the address of each of `buffers`, and then the values of `passed`.
-        apart: The pairs of arguments in the loop of which at least one is written.
+        apart: The pairs of arguments of which at least one is written.
         buffers: The arguments that the device touches.
         passed: The values that the device gets from the host, starting with `groups` and `count`.
         kept: The values that `before` computes for the later stages.
@@ -69,7 +69,8 @@ class Stages:
 
 def divide(function: ir.Function) -> Stages:
     """The function is taken apart, and becomes the host's part."""
-    (body,), loop = function.bodies, function.parallel_loop
+    (body,), apart = function.bodies, assumed_apart(function)
+    loop = next(iter(function.parallel_loops), None) or _add_empty_loop(function)
     place = body.index(loop)
     on_host, before = _sort_prologue(body[:place], loop.operands)
     after, build = body[place + 1 : -1], ir.Builder(on_host, loop.position)
@@ -93,7 +94,6 @@ def divide(function: ir.Function) -> Stages:
 
     later = effects_of(ir.Block(bodies=[[loop, *after]])).captured
     kept = [value for statement in before for value in statement.results if value in later]
-    apart = effects_of(loop).pairs_with_a_write()
     return Stages(
         function.name,
         function,
@@ -109,6 +109,22 @@ def divide(function: ir.Function) -> Stages:
         count,
         threads,
         turns,
+    )
+
+
+def _add_empty_loop(function: ir.Function) -> ir.Parallel:
+    (body,), at = function.bodies, function.position
+    loop = ir.Parallel(operands=[ir.Const(i64, 0)], arguments=[ir.Value(i64)], position=at)
+    loop.bodies = [[ir.Exit(loop, position=at)]]
+    body.insert(-1 - any(isinstance(statement, ir.Output) for statement in body), loop)
+    return loop
+
+
+def touches_memory(statement: ir.Statement) -> bool:
+    """Whether it, or anything in it, touches an array or scratch."""
+    return any(
+        isinstance(s, ir.Access | ir.Clear) and s.buffer.space is not ir.Space.TABLE
+        for s in ir.walk([statement])
     )
 
 
@@ -137,9 +153,9 @@ def _sort_prologue(prologue: ir.Body, bounds: list[ir.Value]) -> tuple[ir.Body, 
     remote: set[ir.Value] = set()
     for statement in prologue:
         nested = list(ir.walk([statement]))
-        reads = any(
-            isinstance(s, ir.Load) and s.buffer.space is ir.Space.ARGUMENT for s in nested
-        ) or any(operand in remote for s in nested for operand in s.operands)
+        reads = touches_memory(statement) or any(
+            operand in remote for s in nested for operand in s.operands
+        )
         prints = any(isinstance(s, ir.Report) and not s.fatal for s in nested)
         if reads or (prints and on_device and needed.isdisjoint(statement.results)):
             on_device.append(statement)

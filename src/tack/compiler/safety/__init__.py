@@ -30,13 +30,14 @@ def make_safe(function: ir.Function, interface: Interface, options: Options) -> 
     """Leave no `Index` in the function. The interface gains the messages that it may send."""
     ranges = Ranges(function, may_assume=options.may_assume)
     precondition = Precondition(ranges)
-    found = updates.find_updates(ranges)
-    if options.is_users:
-        conflicts.refuse_conflicts(ranges, found)
-        updates.make_atomic(ranges, found, precondition)
-        narrowing.narrow_counters(ranges, precondition)
+    found = [(loop, updates.find_updates(loop)) for loop in ranges.loops]
+    for loop, each in found if options.is_users else ():
+        conflicts.refuse_conflicts(loop, each)
+        updates.make_atomic(loop, each, precondition)
+        narrowing.narrow_counters(loop, precondition)
     if options.finds_races:
         # The library has races that it means to, but none in its updates.
-        watching.watch(function, interface, None if options.is_users else {u.store for u in found})
+        stores = {update.store for _, each in found for update in each}
+        watching.watch(function, interface, None if options.is_users else stores)
     indices.lower_indices(ranges, precondition, interface.messages, may_retry=options.may_retry)
     precondition.insert()

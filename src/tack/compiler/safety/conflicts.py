@@ -10,7 +10,7 @@ from tack.compiler.safety.certainty import Certainty, last_of
 from tack.compiler.safety.polynomials import Polynomial, Unknown
 from tack.compiler.safety.ranges import Ranges
 from tack.compiler.safety.updates import Update, is_one
-from tack.lang.errors import CompileError
+from tack.lang.errors import IN_ORDER, CompileError
 
 _NEAR = 4
 """Iterations that are further apart than this may not both exist."""
@@ -20,13 +20,12 @@ _MOST_ACCESSES = 64
 
 _SAME = (
     "every iteration of the parallel loop {verbs} the same element of `{name}`, but iterations "
-    "run in any order. If this loop steps through time, write it in Python and call the kernel in "
-    "it. To combine the iterations' values, use +=, min, max or an atomic"
+    f"run in any order. {IN_ORDER}. To combine their values, use +=, min, max or an atomic"
 )
 _NEIGHBOURS = (
     "one iteration of the parallel loop writes an element of `{name}` that another {verb}, but "
     "iterations run in any order. Write to a second array, or for a running sum use "
-    "tack.algorithms.inclusive_scan"
+    f"tack.algorithms.inclusive_scan. {IN_ORDER}"
 )
 _PIVOT = (
     "one iteration of the parallel loop changes an element of `{name}` that the others read, but "

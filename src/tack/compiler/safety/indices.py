@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from tack.compiler import ir
 from tack.compiler.interface import Fragment, Message
+from tack.compiler.passes.effects import effects_of
 from tack.compiler.safety import proofs
 from tack.compiler.safety.preconditions import Precondition
 from tack.compiler.safety.ranges import Ranges
@@ -24,7 +25,8 @@ def lower_indices(
 
 def _is_repeatable(ranges: Ranges) -> bool:
     """Whether a part of a launch, and then the whole, does what the whole alone would."""
-    kinds = {buffer: set[type]() for buffer in ranges.effects.arguments}
+    arguments = effects_of(ranges.function).arguments
+    kinds = {buffer: set[type]() for buffer in arguments}
     for statement in ir.walk([ranges.function]):
         if isinstance(statement, ir.Report) and not statement.fatal:
             return False

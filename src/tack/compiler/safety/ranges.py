@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from tack.compiler import ir
-from tack.compiler.passes.effects import effects_of
+from tack.compiler.passes.effects import Effects, effects_of
 from tack.compiler.safety import proofs
 from tack.compiler.safety.polynomials import Bound, Facts, Polynomial, Unknown
 from tack.compiler.safety.proofs import Condition
@@ -48,15 +49,21 @@ class Ranges:
     """One pass over a function, in program order.
 
     Attributes:
-        indices: The unknowns of the parallel loop's positions.
-        counters: Those of the inner loops that count from 0.
-        count_tests: The comparisons that end those loops.
-        sources: For each value, the positions, loop arguments and written buffers that it is from.
+        loops: The same knowledge, once for each parallel loop. Only those have the next four.
+        loop, effects: That loop, and what it touches.
+        indices: The unknowns of its positions.
+        counters: Those of its inner loops that count from 0.
+        count_tests: The comparisons that end counted loops.
+        sources: For each value in a parallel loop, the positions, loop arguments and written
+            buffers that it is from. A value from outside is the same in every iteration.
     """
 
+    loop: ir.Parallel
+
     def __init__(self, function: ir.Function, *, may_assume: bool) -> None:
-        self.function, self.loop, self.may_assume = function, function.parallel_loop, may_assume
-        self.effects = effects_of(self.loop)
+        self.function, self.may_assume = function, may_assume
+        self.loops: list[Ranges] = []
+        self.effects, self._is_parallel = Effects(), False
         self.definitions: dict[ir.Value, ir.Statement] = {}
         self.exits = defaultdict[ir.Construct, list[ir.Exit]](list)
         self.users = defaultdict[ir.Value, list[ir.Statement]](list)
@@ -146,7 +153,8 @@ class Ranges:
                         sources = self._sources_of(
                             x for inner in ir.walk([statement]) for x in inner.operands
                         )
-            self.sources.update(dict.fromkeys(statement.results, sources))
+            if self._is_parallel:
+                self.sources.update(dict.fromkeys(statement.results, sources))
 
     def _construct(self, construct: ir.Construct, facts: Facts) -> Facts:
         """Gives what is known after it."""
@@ -161,6 +169,9 @@ class Ranges:
             self._writes += isinstance(construct, ir.Loop | ir.Parallel)
             self._visit(body, known)
             self._writes += isinstance(construct, ir.Loop | ir.Parallel)
+        if isinstance(construct, ir.Parallel):
+            self.loops.append(copy.copy(self))
+            self.effects, self._is_parallel, self.counters = Effects(), False, set()
         for result in construct.results:
             if result.type is i64 and (cases := self.incoming(result)):
                 self._choice(result, [(x, self.places[exit].facts) for x, exit in cases])
@@ -169,6 +180,8 @@ class Ranges:
         return facts
 
     def _parallel(self, loop: ir.Parallel) -> None:
+        self.loop, self.effects, self._is_parallel = loop, effects_of(loop), True
+        self.indices, self.counters = [], set()
         for position, count in zip(loop.arguments, loop.operands, strict=True):
             self.indices.append(unknown := self._counter(position))
             unknown.above.append(_just(self.polynomial(self._positive_part(count)) - 1))
@@ -176,7 +189,7 @@ class Ranges:
     def _counter(self, value: ir.Value) -> Unknown:
         unknown = self._unknown(value, is_tame=True)
         unknown.below.append(_just(Polynomial()))
-        self.sources[value] = frozenset([value])
+        self.sources[value] = frozenset([value] * self._is_parallel)
         return unknown
 
     def _loop(self, loop: ir.Loop) -> None:
@@ -187,7 +200,7 @@ class Ranges:
             self.count_tests.add(test)
         repeated = body[-1].operands if isinstance(body[-1], ir.Repeat) else loop.arguments
         for argument, first, later in zip(loop.arguments, loop.operands, repeated, strict=True):
-            self.sources[argument] = frozenset([argument])
+            self.sources[argument] = frozenset([argument] * self._is_parallel)
             if argument.type is not i64 or (counter and argument is counter.value):
                 continue
             if steps := self.steps(later, argument):

@@ -47,8 +47,15 @@ def find_updates(ranges: Ranges) -> list[Update]:
                 continue
             if isinstance(access, ir.Store):
                 found += filter(None, (_update(ranges, load, access) for load in loads))
-            loads = []
+            loads = [load for load in loads if _are_other_components(ranges, load, access)]
     return found
+
+
+def _are_other_components(ranges: Ranges, a: ir.Access, b: ir.Access) -> bool:
+    """A row whose components are not neighbours is read whole, and then written one by one."""
+    pairs = zip(a.indices, b.indices, strict=False)
+    gaps = [(ranges.polynomial(x) - ranges.polynomial(y)).number for x, y in pairs]
+    return any(gaps) and None not in gaps and len(a.indices) > 1
 
 
 def make_atomic(ranges: Ranges, updates: Sequence[Update], precondition: Precondition) -> None:

@@ -1,13 +1,15 @@
 """Debug mode's search for races, in a launch that runs one iteration after another.
 
 Each scalar has a *shadow* of three tags, which say who wrote it last, and which two iterations
-read it last. An access compares them with its own tag.
+read it last. An access compares them with its own tag. Iterations are numbered on from one parallel
+loop to the next, so that the tags of a finished loop are known to be stale.
 """
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Collection
+from typing import TypeAlias
 
 from tack.compiler import ir
 from tack.compiler.interface import Fragment, Interface, Message, Tag
@@ -15,11 +17,34 @@ from tack.compiler.passes.dead_code import live_values
 from tack.compiler.passes.effects import effects_of
 from tack.lang.types import TYPES_BY_NAME, bool_, i64
 
+_Shadows: TypeAlias = dict[ir.Buffer, tuple[ir.Buffer, ir.Value]]
+
 
 def watch(function: ir.Function, interface: Interface, only: Collection[ir.Access] | None) -> None:
     """Watch every access to an array or to shared memory, or `only` some."""
     if only is None or only:
-        _Watcher(function, interface, only).run()
+        shadows: _Shadows = {}
+        finished = ir.Buffer("finished", i64, ir.Space.SCRATCH, size=1)
+        for construct in list(ir.serial_statements([function])):
+            for body in construct.bodies if isinstance(construct, ir.Construct) else ():
+                for loop in [s for s in body if isinstance(s, ir.Parallel)]:
+                    first = _number_iterations(body, loop, finished)
+                    _Watcher(function, interface, only, loop, first, shadows).run()
+        function.bodies[0].insert(0, ir.Clear(finished, position=function.position))
+
+
+def _number_iterations(body: ir.Body, loop: ir.Parallel, finished: ir.Buffer) -> ir.Value:
+    """Gives the number of a loop's first iteration."""
+    build = ir.Builder([], loop.position)
+    (first,), counts = (
+        build.load(finished, _long(0)),
+        [build.op("max", n, _long(0)) for n in loop.operands],
+    )
+    count = functools.reduce(functools.partial(build.op, "mul"), counts)
+    build.store(finished, _long(0), build.op("add", first, count))
+    at = body.index(loop)
+    body[at:at] = build.body
+    return first
 
 
 def _long(value: int) -> ir.Value:
@@ -28,13 +53,18 @@ def _long(value: int) -> ir.Value:
 
 class _Watcher:
     def __init__(
-        self, function: ir.Function, interface: Interface, only: Collection[ir.Access] | None
+        self,
+        function: ir.Function,
+        interface: Interface,
+        only: Collection[ir.Access] | None,
+        loop: ir.Parallel,
+        first: ir.Value,
+        shadows: _Shadows,
     ) -> None:
         self.function, self.interface, self.only = function, interface, only
-        self.loop = function.parallel_loop
+        self.loop, self.first, self.shadows = loop, first, shadows
         self.build = ir.Builder([], self.loop.position)
-        self.sites: dict[tuple[str, str], int] = {}
-        self.shadows: dict[ir.Buffer, tuple[ir.Buffer, ir.Value]] = {}
+        self.sites = {site: number for number, site in enumerate(interface.sites)}
         self.barriers = ir.Buffer("barriers", i64, ir.Space.SCRATCH, size=1)
         self.iteration = self.loop.arguments[0]
 
@@ -52,9 +82,11 @@ class _Watcher:
         build, opening = self.build, self.build.body
         for position, count in zip(self.loop.arguments[1:], self.loop.operands[1:], strict=True):
             self.iteration = build.op("add", build.op("mul", self.iteration, count), position)
+        self.iteration = build.op("add", self.iteration, self.first)
         build.emit(ir.Clear(self.barriers))
         for buffer in dict.fromkeys(access.buffer for access in watched):
-            self.shadows[buffer] = self._shadow_of(buffer)
+            if buffer not in self.shadows or buffer.space is ir.Space.SHARED:
+                self.shadows[buffer] = self._shadow_of(buffer)
         for construct in list(ir.walk([self.loop])):
             for body in construct.bodies if isinstance(construct, ir.Construct) else ():
                 statements, body[:], build.body = body[:], [], body
@@ -68,7 +100,7 @@ class _Watcher:
                     body.append(statement)
         self.loop.bodies[0][:0] = opening
         self.loop.is_serial = True
-        self.interface.sites.extend(self.sites)
+        self.interface.sites[:] = self.sites
 
     def _shadow_of(self, buffer: ir.Buffer) -> tuple[ir.Buffer, ir.Value]:
         """With its size in bytes, which is 0 if nothing in the launch writes the array."""
@@ -142,7 +174,8 @@ class _Watcher:
         """Whether two tags are of different iterations, with no barrier between them."""
         op = self.build.op
         who = [op("sub", op("shr", x, _long(Tag.ITERATION)), _long(1)) for x in (earlier, tag)]
-        may_race = op("and", op("ne", earlier, _long(0)), op("ne", *who))
+        who = [op("sub", each, self.first) for each in who]
+        may_race = op("and", op("ge", who[0], _long(0)), op("ne", *who))
         if not self.loop.group_size:
             return may_race
         groups = (op("div", each, _long(self.loop.group_size)) for each in who)
@@ -156,9 +189,10 @@ class _Watcher:
         messages.append(Message("race", fragments))
         test = build.emit(ir.If(operands=[condition], bodies=[[], []]))
         with build.inside(test.bodies[0]):
+            before = build.op("shl", self.first, _long(Tag.ITERATION))
             operands = [
                 *access.indices,
-                *tags,
+                *(build.op("sub", tag, before) for tag in tags),
                 *self.loop.operands[1:] * (not self.loop.group_size),
             ]
             build.emit(ir.Report(len(messages) - 1, fatal=True, operands=operands))

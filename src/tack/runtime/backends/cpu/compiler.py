@@ -34,7 +34,7 @@ class CpuCompiler(Compiler):
         if not allowance and tuning.tier != "quick":
             emitted = self._emit(function, tuning)
             return Binary(self.target.object_code(emitted.source), emitted.facts)
-        if not quick.sums_floats(function.parallel_loop):
+        if not any(map(quick.sums_floats, function.parallel_loops)):
             tuning = Tuning(lanes=1, disjoint=tuning.disjoint and not allowance)
         seconds, iterations = allowance or (None, None)
         emitted = self._emit(function, tuning, iterations)

@@ -4,10 +4,9 @@
 
 %Kernel = type {
   ptr,       ; 0 entry: the kernel's tack_kernel
-  double,    ; 1 cost: nanoseconds for one iteration, as last measured
-  i64,       ; 2 the number of words that it returns
-  i64,       ; 3 the number of flat arguments that it reads
-  [0 x i8]   ; 4 a letter for each of those: see Emitted.slots
+  i64,       ; 1 the number of words that it returns
+  i64,       ; 2 the number of flat arguments that it reads
+  [0 x i8]   ; 3 a letter for each of those: see Emitted.slots
 }
 
 %Job = type {
@@ -37,6 +36,9 @@ declare ptr @PyList_GetItem(ptr, i64)
 declare i32 @PyList_Append(ptr, ptr)
 declare ptr @PyByteArray_AsString(ptr)
 declare ptr @PyBytes_FromStringAndSize(ptr, i64)
+declare ptr @PyBytes_AsString(ptr)
+declare i64 @PyBytes_Size(ptr)
+declare ptr @PyObject_CallOneArg(ptr, ptr)
 declare ptr @PyLong_FromLongLong(i64)
 declare i64 @PyLong_AsUnsignedLongLongMask(ptr)
 declare double @PyFloat_AsDouble(ptr)
@@ -62,9 +64,9 @@ entry:
   %view = alloca [16 x i64]
   %holder = call ptr @PyTuple_GetItem(ptr %self, i64 0)
   %kernel = call ptr @PyByteArray_AsString(ptr %holder)
-  %outputs.at = getelementptr %Kernel, ptr %kernel, i32 0, i32 2
+  %outputs.at = getelementptr %Kernel, ptr %kernel, i32 0, i32 1
   %outputs = load i64, ptr %outputs.at
-  %slots.at = getelementptr %Kernel, ptr %kernel, i32 0, i32 3
+  %slots.at = getelementptr %Kernel, ptr %kernel, i32 0, i32 2
   %slots = load i64, ptr %slots.at
   %arguments = alloca i64, i64 %slots
   %results = alloca i64, i64 %outputs
@@ -78,14 +80,19 @@ next_slot:
 
 convert:
   %word = getelementptr i64, ptr %arguments, i64 %slot
-  %letter.at = getelementptr %Kernel, ptr %kernel, i32 0, i32 4, i64 %slot
+  %letter.at = getelementptr %Kernel, ptr %kernel, i32 0, i32 3, i64 %slot
   %letter = load i8, ptr %letter.at
   %item = call ptr @PyList_GetItem(ptr %flat, i64 %slot)
   switch i8 %letter, label %slot_done [
     i8 105, label %integer   ; i
     i8 102, label %float     ; f
+    i8 111, label %itself    ; o
     i8 112, label %address   ; p
   ]
+
+itself:
+  store ptr %item, ptr %word
+  br label %slot_done
 
 address:  ; An integer, or a NumPy array, which the caller keeps alive.
   %has_buffer = call i32 @PyObject_CheckBuffer(ptr %item)
@@ -190,6 +197,42 @@ release:
 
 done:
   ret void
+}
+
+; Calls a Python function with some words as bytes, and puts the bytes that it gives in their place.
+; Says whether the launch should stop, because the function gave None or raised an exception.
+define i32 @tack_call(ptr %job, ptr %function, ptr %words, i64 %size) {
+entry:
+  call void @take_gil(ptr %job)
+  %bytes = call ptr @PyBytes_FromStringAndSize(ptr %words, i64 %size)
+  %has_no_room = icmp eq ptr %bytes, null
+  br i1 %has_no_room, label %raise, label %call
+
+call:
+  %answer = call ptr @PyObject_CallOneArg(ptr %function, ptr %bytes)
+  call void @Py_DecRef(ptr %bytes)
+  %has_raised = icmp eq ptr %answer, null
+  br i1 %has_raised, label %raise, label %answered
+
+answered:
+  %is_none = icmp eq ptr %answer, @None
+  br i1 %is_none, label %done, label %copy
+
+copy:
+  %start = call ptr @PyBytes_AsString(ptr %answer)
+  %length = call i64 @PyBytes_Size(ptr %answer)
+  call void @llvm.memcpy.p0.p0.i64(ptr %words, ptr %start, i64 %length, i1 false)
+  br label %done
+
+done:
+  call void @Py_DecRef(ptr %answer)
+  %stops = zext i1 %is_none to i32
+  ret i32 %stops
+
+raise:
+  %raised.at = getelementptr %Job, ptr %job, i32 0, i32 6
+  store i32 1, ptr %raised.at
+  ret i32 1
 }
 
 ; Says whether the launch should stop. On the caller's thread it also lets other Python threads

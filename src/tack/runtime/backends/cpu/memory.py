@@ -55,7 +55,8 @@ class _Block:
 class _Window:
     """Shows NumPy the bytes at an address. The arrays made of it keep it alive."""
 
-    def __init__(self, address: int, nbytes: int) -> None:
+    def __init__(self, address: int, nbytes: int, owner: object = None) -> None:
+        self.owner = owner
         self.__array_interface__ = {
             "data": (address, False),
             "shape": (nbytes,),
@@ -91,8 +92,10 @@ def allocate(nbytes: int) -> HostMemory:
     return HostMemory(np.asarray(_Lease(_recycled(capacity) or _Block(capacity), nbytes)))
 
 
-def adopt(address: int, nbytes: int) -> HostMemory:
-    return HostMemory(np.asarray(_Window(address, nbytes)) if nbytes else np.empty(0, np.uint8))
+def adopt(address: int, nbytes: int, owner: object = None) -> HostMemory:
+    return HostMemory(
+        np.asarray(_Window(address, nbytes, owner)) if nbytes else np.empty(0, np.uint8)
+    )
 
 
 def release_pool() -> None:

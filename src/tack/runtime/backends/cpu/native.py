@@ -25,7 +25,7 @@ MAX_THREADS = 1024
 _LOCAL_RANKS = "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"
 
 _FOR_KERNELS = (
-    *("tack_run", "tack_poll", "tack_report", "tack_now"),
+    *("tack_run", "tack_poll", "tack_report", "tack_now", "tack_call"),
     *("tack_join", "tack_leave", "tack_skip_locks", "tack_resume_locks"),
 )
 _METH_FASTCALL = 0x80
@@ -113,13 +113,11 @@ class NativeRuntime:
 
     def load(self, binary: Binary) -> Callable[..., Any]:
         """A built-in function that launches the kernel. The code is freed when that is."""
-        slots, outputs, cost = binary.facts
+        slots, outputs = binary.facts
         imports = {name: self._library[name] for name in _FOR_KERNELS}
         library = self._link(binary.code, imports, ["tack_kernel"])
         # This is %Kernel of launch.ll.
-        kernel = (
-            struct.pack("Pdqq", library["tack_kernel"], cost, outputs, len(slots)) + slots.encode()
-        )
+        kernel = struct.pack("Pqq", library["tack_kernel"], outputs, len(slots)) + slots.encode()
         launcher: Callable[..., Any] = _new_builtin(
             ctypes.addressof(self._method), (bytearray(kernel), library), None
         )

@@ -118,8 +118,9 @@ define void @tack_resume_locks() {
 }
 
 ; Runs `count` iterations, and says whether the launch was stopped. Sharing them makes each so many
-; times slower, so it takes more threads than `slowdown` to gain.
-define i32 @tack_run(ptr %job, ptr %chunk, ptr %context, i64 %count, i64 %grain, i64 %slowdown) {
+; times slower, so it takes more threads than `slowdown` to gain. `cost.at` holds the loop's
+; nanoseconds for one iteration, as last measured.
+define i32 @tack_run(ptr %job, ptr %chunk, ptr %context, i64 %count, i64 %grain, i64 %slowdown, ptr %cost.at) {
 entry:
   %own = alloca ptr
   store ptr null, ptr %own
@@ -148,8 +149,6 @@ one_unit:
 
 many_units:
   call void @drop_gil(ptr %job)
-  %kernel = load ptr, ptr %job
-  %cost.at = getelementptr %Kernel, ptr %kernel, i32 0, i32 1
   %cost = load atomic double, ptr %cost.at monotonic, align 8
   %per_unit = sitofp i64 %grain to double
   %unit_cost = fmul double %cost, %per_unit

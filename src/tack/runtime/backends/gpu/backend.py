@@ -14,6 +14,7 @@ from tack.runtime.backends.gpu.compiler import GpuCompiler
 from tack.runtime.backends.gpu.driver import Driver, DriverError, OutOfMemoryError
 from tack.runtime.backends.gpu.launcher import Launcher
 from tack.runtime.backends.gpu.memory import DeviceMemory, Lease, Loan, Pool
+from tack.runtime.backends.gpu.stepper import Stepper
 
 if TYPE_CHECKING:
     from tack.runtime.devices import Device
@@ -58,7 +59,7 @@ class GpuBackend(Backend):
         return self._compiler
 
     def load(self, binary: Binary) -> Callable[..., Any]:
-        return Launcher(self, binary).launch
+        return (Stepper if isinstance(binary.facts, dict) else Launcher)(self, binary).launch
 
     def allocate(self, nbytes: int) -> DeviceMemory:
         try:

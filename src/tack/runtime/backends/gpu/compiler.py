@@ -12,6 +12,7 @@ from tack.codegen.llvm.target import host
 from tack.lang.errors import UnsupportedError
 from tack.lang.types import SCALAR_TYPES, ScalarType, bool_, f64
 from tack.runtime.backends.base import Binary, Compiler, Tuning
+from tack.runtime.backends.gpu.stepper import Steps
 
 if TYPE_CHECKING:
     from tack.compiler import ir
@@ -62,6 +63,35 @@ class GpuCompiler(Compiler):
         )
 
     def compile(self, function: ir.Function, tuning: Tuning) -> Binary:
+        from tack.compiler.passes.steps import is_one_step
+
+        if is_one_step(function):
+            return self._compile_step(function, tuning)[0]
+        return self._compile_in_steps(function, tuning)
+
+    def _compile_in_steps(self, function: ir.Function, tuning: Tuning) -> Binary:
+        """The host tests what any step assumes at the start, since no step can decline later."""
+        from tack.codegen.llvm.kernel import emit_driver
+        from tack.compiler import ir
+        from tack.compiler.passes.effects import assumed_apart
+        from tack.compiler.passes.steps import cut_into_steps
+
+        apart = assumed_apart(function) if tuning.disjoint else []
+        fatal = {s.message for s in ir.walk([function]) if isinstance(s, ir.Report) and s.fatal}
+        program = cut_into_steps(function)
+        compiled = [self._compile_step(step, tuning) for step in program.steps]
+        aligned = {buffer: n for _, each in compiled for buffer, n in each.items()}
+        driver = emit_driver(program.host, host(), apart, aligned, program.slots)
+        parts = [Binary(host().quick_object_code(driver.source), driver.facts)]
+        parts += [binary for binary, _ in compiled]
+        sizes = [(len(part.code), part.facts) for part in parts]
+        facts = Steps(sizes, program.inputs, program.slots, sorted(fatal))
+        return Binary(b"".join(part.code for part in parts), facts._asdict())
+
+    def _compile_step(
+        self, function: ir.Function, tuning: Tuning
+    ) -> tuple[Binary, dict[ir.Buffer, int]]:
+        """With the alignments that its code assumes."""
         from tack.codegen.c.kernel import alignments_of
         from tack.codegen.llvm.kernel import emit_host_part
 
@@ -73,11 +103,17 @@ class GpuCompiler(Compiler):
         host_code = host().quick_object_code(on_host.source)
         facts = [len(host_code), on_host.facts, layout]
         build = self.build_quickly if tuning.tier == "quick" else self.build
-        return Binary(host_code + build(source, function.name), facts)
+        return Binary(host_code + build(source, function.name), facts), assumed[1]
 
     def listing(self, function: ir.Function, tuning: Tuning, mode: str) -> str:
-        _, source, _ = self._emit(function, tuning)
-        return source if mode == "source" else self.disassemble(source, function.name, mode)
+        from tack.compiler.passes.steps import cut_into_steps, is_one_step
+
+        steps = [function] if is_one_step(function) else cut_into_steps(function).steps
+        sources = [self._emit(step, tuning)[1] for step in steps]
+        return "\n".join(
+            source if mode == "source" else self.disassemble(source, function.name, mode)
+            for source in sources
+        )
 
     def _emit(self, function: ir.Function, tuning: Tuning) -> tuple[Stages, str, Layout]:
         # The emitter is imported only when the cache cannot help.
