@@ -65,6 +65,26 @@ def fit(
     return list(solution), int(-mp.log(mp.norm(rows * solution - wanted, mp.inf), 2))
 
 
+def erfc_argument(t: Any) -> Any:
+    """The x for which t = (x - 3)/(x + 3). The fit runs from x = 1/2 to x = 28."""
+    return 3 * (1 + t) / (1 - t)
+
+
+def erfc_denominator(t: Any) -> Any:
+    x = erfc_argument(t)
+    return mp.exp(-x * x) / mp.sqrt(mp.pi) / mp.erfc(x)
+
+
+def stirling_excess(reciprocal: Any) -> Any:
+    """log Γ(x) - (x - ½)(log x - 1), as a function of 1/x."""
+    x = 1 / reciprocal
+    return mp.loggamma(x) - (x - 0.5) * (mp.log(x) - 1)
+
+
+def stirling_limit() -> Any:
+    return (mp.log(2 * mp.pi) - 1) / 2
+
+
 def polynomials() -> Iterator[Entry]:
     # The margins allow for a quotient that was rounded to the wrong side.
     octant, half, root = mp.pi / 4 * 1.02, mpf(0.5), mp.sqrt(2)
@@ -85,6 +105,14 @@ def polynomials() -> Iterator[Entry]:
     log = ratio, lambda x: 2 * x, lambda x: x**3, 2, (-s, s)
     log2 = lambda x: ratio(x) / mp.ln2, lambda x: 0, lambda x: x, 2, (-s, s)
     long_log = ratio, lambda x: 2 * x + 2 * x**3 / 3, lambda x: x**5, 2, (-s, s)
+    expm1 = mp.expm1, lambda x: x, lambda x: x**2, 1, (-ln2, ln2)
+    cbrt = lambda x: mp.cbrt(1 + x), lambda x: 1, lambda x: x, 1, (1 / root - 1, root - 1)
+    erf = mp.erf, lambda x: x, lambda x: x, 2, (-half, half)
+    erfc = erfc_denominator, erfc_argument, lambda t: 1, 1, (mpf(-5) / 7, mpf(25) / 31)
+    slope = 1 - mp.euler
+    lgamma = lambda x: mp.loggamma(2 + x), lambda x: slope * x, lambda x: x**2, 1, (-half, half)
+    stirling = stirling_excess, lambda x: stirling_limit(), lambda x: x, 2, (-2 / 9, 2 / 9)
+    sinc = mp.sincpi, lambda x: 1, lambda x: x**2, 2, (-half, half)
 
     for name, form, problem, sizes in (
         ("SIN", "sin x = x + x³ P(x²) up to π/4", sin, {24: 3, 53: 6}),
@@ -98,7 +126,14 @@ def polynomials() -> Iterator[Entry]:
         ("LOG_F64", "log((1 + x)/(1 - x)) = 2x + x³ P(x²) up to 3 - √8", log, {53: 7}),
         ("POW_LOG2_F32", "log2((1 + x)/(1 - x)) = x P(x²) up to 3 - √8", log2, {53: 5}),
         ("POW_EXP2_F32", "2^x = 1 + x P(x) up to 1/2", exp2, {53: 7}),
-        ("POW_LOG_F64", "log((1 + x)/(1 - x)) = 2x + ⅔x³ + x⁵ P(x²), likewise", long_log, {53: 8}),
+        ("LONG_LOG", "log((1 + x)/(1 - x)) = 2x + ⅔x³ + x⁵ P(x²)", long_log, {24: 3, 53: 8}),
+        ("EXPM1", "exp x - 1 = x + x² P(x) up to (log 2)/2", expm1, {24: 5, 53: 11}),
+        ("CBRT", "∛(1 + x) = 1 + x P(x) for 1 + x from √½ to √2", cbrt, {24: 3, 53: 6}),
+        ("ERF", "erf x = x + x P(x²) up to 1/2", erf, {24: 5, 53: 9}),
+        ("ERFC", "exp(-x²) / (√π erfc x) = x + P((x - 3)/(x + 3))", erfc, {24: 10, 53: 24}),
+        ("LGAMMA", "log Γ(2 + x) = ψ(2) x + x² P(x) up to 1/2", lgamma, {24: 8, 53: 18}),
+        ("STIRLING", "Stirling's series is P(1/x²)/x from 9/2 on", stirling, {24: 3, 53: 9}),
+        ("SINC", "sin(πx)/(πx) = 1 + x² P(x²) up to 1/2", sinc, {24: 4, 53: 8}),
     ):
         fits = {bits: fit(*problem, terms) for bits, terms in sizes.items()}
         values = tuple(tuple(rounded(c, bits) for c in p) for bits, (p, _) in fits.items())
@@ -141,7 +176,13 @@ def constants() -> Iterator[Entry]:
             tuple(pieces(value, p - k, p) for p, k in zip(PRECISIONS, spare, strict=True)),
             f"{meaning} as a head, whose multiples are exact, and a tail.",
         )
-    yield "TWO_THIRDS", pieces(mpf(2) / 3, 53, 53), "⅔ as a sum of two f64."
+    for name, meaning, value in (
+        ("TWO_THIRDS", "⅔", mpf(2) / 3),
+        ("LOG_ROOT_PI", "log √π", mp.log(mp.pi) / 2),
+        ("DIGAMMA_2", "ψ(2), the slope of log Γ at 2,", 1 - mp.euler),
+        ("STIRLING_LIMIT", "log √(2π) - ½", stirling_limit()),
+    ):
+        yield name, tuple(pieces(value, p, p) for p in PRECISIONS), f"{meaning} as a sum."
     count = (1024 + 128) // DIGIT_BITS + 1
     with mp.workprec(DIGIT_BITS * count + 64):
         digits = [int(mp.ldexp(2 / mp.pi, DIGIT_BITS * (k + 1))) for k in range(count)]

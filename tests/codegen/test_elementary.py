@@ -1,7 +1,9 @@
 """The math functions against mpmath, and against C's rules for special values."""
 
+import ctypes.util
 import functools
 import itertools
+import math
 import platform
 import re
 from unittest import mock
@@ -11,20 +13,27 @@ import numpy as np
 import pytest
 
 import tack
+from tack.codegen.c.metal import METAL
 from tack.codegen.llvm.target import NAMED_TARGETS
 from tack.runtime.backends.cpu.compiler import CpuCompiler
 from tack.runtime.dispatch import get_backend
+from tests.gpus import standin_or_skip
 from tests.support import load
 from tools import elementary_coefficients
 
 MAX_ULP = 4
 MAX_ULP_ON_GPUS = {"tan": 5, "atan": 5, "tanh": 5, "atan2": 6, "pow": 16}
-"""Where OpenCL's specification allows more than that. CUDA's documented bounds are within these."""
+MAX_ULP_ON_GPUS |= {"atanh": 5, "erf": 16, "erfc": 16, "gamma": 16, "lgamma": 16}
+"""Where OpenCL's specification allows more than that. CUDA's documented bounds are within these.
+
+OpenCL sets no bound for `lgamma`, which here gets that of `gamma`.
+"""
 
 SAMPLES = 250
 """From each of a function's distributions of arguments."""
 
 UNARY = "sin cos tan asin acos atan sinh cosh tanh exp exp2 log log2 log10".split()  # noqa: SIM905
+UNARY += "asinh acosh atanh expm1 log1p cbrt erf erfc gamma lgamma".split()  # noqa: SIM905
 APPROXIMATE = {name: f"{name}(x)" for name in UNARY}
 APPROXIMATE |= {name: f"{name}(x, y)" for name in ("atan2", "pow", "hypot")}
 EXACT = {"fmod": "math.fmod(x, y)", "mod": "x % y", "floor_divide": "x // y"}
@@ -150,6 +159,18 @@ def random_arguments(name, dtype, count, seed=0):
     elif name in ("exp", "exp2", "sinh", "cosh"):
         ends = rng.choice([lowest, info.minexp, info.maxexp, info.maxexp + 1], count) + within(2)
         xs += [np.append(within(2 - lowest), ends) * (1 if name == "exp2" else np.log(2))]
+    elif name in ("asinh", "acosh", "atanh", "expm1", "log1p", "cbrt"):
+        seams = [-1, -0.5, np.sqrt(0.5) - 1, np.sqrt(2) - 1, np.log(2) / 2, 0.5, 1, 1, 64, 2.0**60]
+        xs += [near(rng.choice(seams, count)), within(np.log(info.max) + 1)]
+        xs += [powers(lowest, info.minexp + 2)]
+    elif name in ("erf", "erfc"):
+        xs += [near(rng.choice([-0.5, 0.5], count)), abs(within(np.sqrt(1 - lowest * np.log(2))))]
+        xs += [powers(lowest, info.minexp + 2)]
+    elif name in ("gamma", "lgamma"):
+        reach = 45 if dtype is np.float32 else 190
+        xs += [within(reach), near(np.rint(within(reach))), near(np.rint(within(10)) / 2)]
+        xs += [near(rng.choice([1, 2], count)), powers(lowest, info.minexp + 2), powers(5, 60)]
+        xs += [near(info.max / np.log(float(info.max)))]
     elif name in UNARY:
         xs = [anything(), *map(abs, [*xs, near(1), near(np.sqrt(2)), powers(lowest, info.minexp)])]
     elif name == "pow":
@@ -176,10 +197,37 @@ def suite_arguments(dtype):
 
 # Oracles
 
+MPMATH = {
+    "pow": mpmath.power,
+    "exp2": lambda x: mpmath.power(2, x),
+    "log2": lambda x: mpmath.log(x, 2),
+    "cbrt": lambda x: mpmath.sign(x) * mpmath.cbrt(abs(x)),
+    "erfc": lambda x: mpmath.erfc(max(x, -30)),  # It overflows on the way to 2.
+    "lgamma": lambda x: mpmath.loggamma(x).real,
+}
+
 
 @np.errstate(all="ignore")
 def by_numpy(name, x, y, dtype):
-    return getattr(np, name)(*[a.astype(dtype) for a in ((x,) if name in UNARY else (x, y))])
+    function = getattr(np, name, None) or from_libm(name, dtype)
+    return function(*[a.astype(dtype) for a in ((x,) if name in UNARY else (x, y))])
+
+
+def from_libm(name, dtype):
+    """One of the C library's functions that NumPy lacks, for f64 or long doubles."""
+    # With a subclass, ctypes does not round the result to a Python float.
+    is_long = dtype is np.longdouble
+    scalar = type("Scalar", (ctypes.c_longdouble if is_long else ctypes.c_double,), {})
+    symbol = {"gamma": "tgamma"}.get(name, name) + "l" * is_long
+    function = ctypes.CFUNCTYPE(scalar, scalar)((symbol, _libm()))
+    return lambda x: np.frombuffer(
+        b"".join(map(function, (scalar * len(x)).from_buffer(x))), dtype
+    ).copy()
+
+
+@functools.cache
+def _libm():
+    return ctypes.CDLL(ctypes.util.find_library("m") or "ucrtbase")
 
 
 def by_mpmath(name, x, y):
@@ -188,8 +236,7 @@ def by_mpmath(name, x, y):
     mpmath has no signed zeros and no overflow, so the C library speaks for those.
     """
     nearest, shortfall = by_numpy(name, x, y, np.float64), np.zeros(len(x))
-    function = {"pow": mpmath.power, "exp2": lambda x: mpmath.power(2, x)}.get(name)
-    function = function or getattr(mpmath, name, None) or (lambda x: mpmath.log(x, 2))
+    function = MPMATH.get(name) or getattr(mpmath, name)
     arguments = np.array([x] if name in UNARY else [x, y])
     ordinary = (np.isfinite(arguments) & (arguments != 0)).all(0) & np.isfinite(nearest)
     with mpmath.workprec(100):
@@ -223,9 +270,19 @@ def ulp_errors(found, true, shortfall=0):
     return errors
 
 
+@np.errstate(all="ignore")
+def stated_errors(name, x, found, true, shortfall=0):
+    """As the contract counts them: among `lgamma`'s negative zeros, in the ULP of 1."""
+    errors = ulp_errors(found, true, shortfall)
+    if name == "lgamma":
+        absolute = abs(found - true - shortfall * ulp(true, np.float64)) / np.finfo(found.dtype).eps
+        errors = np.where((x < -2) & (abs(true) < 1) & np.isfinite(found), absolute, errors)
+    return errors
+
+
 def assert_accurate(name, found, most=MAX_ULP):
     x, y = suite_arguments(found.dtype.type)[name]
-    errors = ulp_errors(found, *suite_truth(name, found.dtype.type))
+    errors = stated_errors(name, x, found, *suite_truth(name, found.dtype.type))
     k = errors.argmax()
     assert errors[k] <= most, f"{name} at {x[k]!r}, {y[k]!r} is off by {errors[k]:.3g} ULP"
 
@@ -264,6 +321,14 @@ def test_a_gpu_is_within_its_vendor_s_bounds(gpu_backend, dtype):
             assert_accurate(name, found, MAX_ULP_ON_GPUS.get(name, MAX_ULP))
 
 
+@pytest.mark.backends("metal")
+def test_metal_has_the_cpu_s_bound_where_it_uses_the_cpu_s_functions(gpu_backend):
+    standin_or_skip("metal")  # Apple's GPUs flush subnormals.
+    results = evaluate(suite_arguments(np.float32), "device")
+    for name in METAL.lacks:
+        assert_accurate(name, results[name])
+
+
 @each_target
 @each_type
 @pytest.mark.parametrize("name", EXACT)
@@ -293,11 +358,15 @@ def test_round_numbers_come_out_exactly(dtype, target):
     twos, tens = np.ldexp(1.0, whole), np.arange(11 if dtype is np.float32 else 23)
     powers = [(a, b, a**b) for a in range(-999, 1000) for b in range(50)]
     powers = [case for case in powers if abs(case[2]) <= 2 ** (info.nmant + 1)]
+    roots = np.append(np.arange(-255, 256), np.ldexp(1.0, whole[whole % 3 == 0] // 3))
+    counts = np.arange(14 if dtype is np.float32 else 23)
     cases = {
         "exp2": (whole, whole, twos),
         "log2": (twos, twos, whole),
         "log10": (10.0**tens, tens, tens),
         "pow": tuple(zip(*powers, *((a * a, 0.5, a) for a in range(1000)), strict=True)),
+        "cbrt": (roots**3, roots, roots),
+        "gamma": (counts + 1, counts, [float(math.factorial(n)) for n in counts]),
         "hypot": ([3, 5, 8], [4, 12, 15], [5, 13, 17]),
         "sin": ([np.pi / 2, -np.pi / 2], [0, 0], [1, -1]),
         "cos": ([np.pi, 2 * np.pi], [0, 0], [-1, 1]),
@@ -315,7 +384,15 @@ def test_round_numbers_come_out_exactly(dtype, target):
 @each_type
 def test_results_stay_in_the_functions_range(dtype, target):
     results = suite_results(dtype, target)
-    limits = {"sin": 1, "cos": 1, "tanh": 1, "asin": np.pi / 2, "atan": np.pi / 2}
+    limits = {
+        "sin": 1,
+        "cos": 1,
+        "tanh": 1,
+        "erf": 1,
+        "erfc": 2,
+        "asin": np.pi / 2,
+        "atan": np.pi / 2,
+    }
     for name, limit in (limits | {"acos": np.pi, "atan2": np.pi}).items():
         assert np.nanmax(abs(results[name])) == dtype(limit), name
     assert np.nanmin(results["cosh"]) == 1
@@ -372,7 +449,7 @@ def test_rare_arguments_under_a_mask_and_uniform_ones(backend):
     ("target", "dtype"), [*zip(NAMED_TARGETS, itertools.cycle([np.float64, np.float32]))]
 )
 def test_no_code_calls_the_c_library(target, dtype):
-    others = ["sqrt(x) + floor(x) + ceil(x) + round(x) + min(x, y) + max(x, y)"]
+    others = ["sqrt(x) + floor(x) + ceil(x) + round(x) + trunc(x) + min(x, y) + max(x, y)"]
     kernel, array = kernel_of([*EXPRESSIONS.values(), *others]), np.zeros((1, 1), dtype)
     assembly = tack.inspect(kernel, array, array, array, mode="assembly", target=f"cpu:{target}")
     called = set(re.findall(r"^\t(?:callq|jmp|bl?)\t([a-z][\w.]*)", assembly, re.MULTILINE))

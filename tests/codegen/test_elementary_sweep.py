@@ -1,8 +1,10 @@
-"""The math library on many more arguments than mpmath can check, against NumPy in a wider type.
+"""The math library on many more arguments than mpmath can check, against C's in a wider type.
 
 `python -m tests.codegen.test_elementary_sweep` takes minutes, and prints the table in
-docs/contracts/math.md.
+docs/contracts/math.md. Names of functions after it limit the table to those.
 """
+
+import sys
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from tests.codegen.test_elementary import (
     each_target,
     evaluate,
     random_arguments,
-    ulp_errors,
+    stated_errors,
 )
 
 _BATCH = 1 << 16
@@ -32,7 +34,8 @@ def bit_patterns(stride):
 def test_a_stride_through_every_f32(target):
     for x in bit_patterns(32749):
         for name, found in evaluate(dict.fromkeys(UNARY, (x, x)), target).items():
-            assert ulp_errors(found, by_numpy(name, x, x, np.float64)).max() <= MAX_ULP, name
+            errors = stated_errors(name, x, found, by_numpy(name, x, x, np.float64))
+            assert errors.max() <= MAX_ULP, name
 
 
 def worst_errors(name, dtype, targets=("host", "sse")):
@@ -47,11 +50,11 @@ def worst_errors(name, dtype, targets=("host", "sse")):
         true = by_numpy(name, x, y, wider)
         for k, target in enumerate(targets):
             (found,) = compiled((APPROXIMATE[name],), target, None)(x[None], y[None])
-            worst[k] = max(worst[k], ulp_errors(found, true).max())
+            worst[k] = max(worst[k], stated_errors(name, x, found, true).max())
     return worst
 
 
 if __name__ == "__main__":
-    for name in APPROXIMATE:
+    for name in sys.argv[1:] or APPROXIMATE:
         errors = np.hstack([worst_errors(name, dtype) for dtype in (np.float32, np.float64)])
         print(f"| `{name}` |", *(f"{np.ceil(error * 10) / 10} |" for error in errors), flush=True)

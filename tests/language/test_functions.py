@@ -244,7 +244,7 @@ def plain(a):
         ("down(1, b=2)", "down(1, b=2)", "'b'"),
         ("(down if n else ping)(1)", "down if n else ping", "at run time"),
         ("np.sqrt(s)", "np.sqrt(s)", "tack.math"),
-        ("math.erf(s)", "math.erf(s)", "tack.math"),
+        ("math.frexp(s)", "math.frexp(s)", "tack.math"),
         ("clamp(s, 0, 1)", "clamp", "tack.math"),
         ("n(1)", "n(1)", "an integer cannot be called"),
     ],

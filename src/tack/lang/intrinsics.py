@@ -7,6 +7,8 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeVar, cast
 
+import numpy as np
+
 from tack.lang.types import DTypeLike
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -150,9 +152,10 @@ def in_kernel() -> bool:
     return False
 
 
-@intrinsic
 def require(condition: bool, message: str) -> None:
-    """Refuse the kernel with `message` unless `condition`, a constant, holds."""
+    """Refuse the kernel with `message` unless `condition`, a constant, holds. Also for the host."""
+    if not condition:
+        raise ValueError(message)
 
 
 @intrinsic
@@ -166,10 +169,9 @@ def holds_truth(x: Any) -> bool:
     raise NotImplementedError
 
 
-@intrinsic
 def shape_of(x: Any) -> tuple[int, ...]:
-    """The component axes of `x`, as constants: `()` for a number."""
-    raise NotImplementedError
+    """The component axes of `x`, as constants: `()` for a number. It works on the host too."""
+    return tuple(np.shape(x))
 
 
 @intrinsic

@@ -27,6 +27,7 @@ STANDIN_ANGLE(sin) STANDIN_ANGLE(cos) STANDIN_ANGLE(tan) STANDIN_MATH(atan2, T, 
 STANDIN_MATH(asin, T) STANDIN_MATH(acos, T) STANDIN_MATH(atan, T) STANDIN_MATH(fmod, T, T)
 STANDIN_MATH(sinh, T) STANDIN_MATH(cosh, T) STANDIN_MATH(tanh, T) STANDIN_MATH(fma, T, T, T)
 STANDIN_MATH(asinh, T) STANDIN_MATH(acosh, T) STANDIN_MATH(atanh, T) STANDIN_MATH(copysign, T, T)
+STANDIN_MATH(erfc, T) STANDIN_MATH(tgamma, T) STANDIN_MATH(lgamma, T) STANDIN_MATH(trunc, T)
 
 // NVRTC has already refused the types that CUDA lacks.
 #define STANDIN_ATOMIC(name, updated)                                 \

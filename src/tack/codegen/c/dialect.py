@@ -43,6 +43,7 @@ class Dialect:
         subgroups: None if the language has none, or cannot promise their size.
         volatile_is_atomic: Whether a volatile load sees what other groups' atomics have written.
         alignment: The bytes that its widest access must be aligned to, if it can be promised that.
+        lacks: The math functions that its library does not have. Tack's own stand in for them.
     """
 
     preamble: str
@@ -68,3 +69,4 @@ class Dialect:
     subgroups: Subgroups | None = None
     volatile_is_atomic: bool = False
     alignment: int = 0
+    lacks: frozenset[str] = frozenset()

@@ -7,6 +7,7 @@ import re
 
 import numpy as np
 
+from tack.codegen.c import library
 from tack.codegen.c.unit import Unit
 from tack.compiler.ir.opcodes import COMPARISONS
 from tack.lang.types import TYPES_BY_NAME, ScalarType, bool_, f32, u32, u64
@@ -17,7 +18,7 @@ _SYMBOLS = (
     _COMPARISONS | _ARITHMETIC | {"shl": "<<", "shr": ">>", "and": "&", "or": "|", "xor": "^"}
 )
 _LOGICAL = {"and": "&&", "or": "||", "xor": "!="}
-_FUNCTIONS = {"abs": "fabs", "round": "rint"}
+_FUNCTIONS = {"abs": "fabs", "round": "rint", "gamma": "tgamma"}
 
 
 def unsigned(type: ScalarType) -> ScalarType:
@@ -66,6 +67,8 @@ def operation(unit: Unit, opcode: str, type: ScalarType, *operands: str) -> str:
         return f"!{a}" if opcode == "not" else f"({a} {_LOGICAL[opcode]} {b})"
     if opcode in COMPARISONS or (type.is_float and opcode in _SYMBOLS):
         return f"({a} {_SYMBOLS[opcode]} {b})"
+    if opcode in unit.dialect.lacks:
+        return f"{library.function(unit, opcode, type)}({', '.join(map(bare, operands))})"
     if type.is_float:
         suffix = unit.dialect.f32_suffix if type is f32 else ""
         name = _FUNCTIONS.get(opcode, opcode) + suffix

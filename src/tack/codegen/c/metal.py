@@ -88,4 +88,5 @@ METAL = Dialect(
     most_parameter_bytes=math.inf,
     signature="constant {} [[buffer(0)]], u32 tack_member [[thread_position_in_threadgroup]], "
     "u32 tack_group [[threadgroup_position_in_grid]]",
+    lacks=frozenset(("cbrt", "erf", "erfc", "expm1", "gamma", "lgamma", "log1p")),
 )

@@ -31,7 +31,7 @@ class Unit:
         self.dialect = dialect
         spelled = (dialect.thread_id, dialect.group_id, dialect.barrier, *dialect.atomics.values())
         functions = [name for name, opcode in OPCODES.items() if opcode.kinds == "f"]
-        functions += ["fabs", "rint"]
+        functions += ["fabs", "rint", "tgamma"]
         functions += [name + dialect.f32_suffix for name in functions]
         functions += [re.split(r"\W", text)[0] for text in spelled]
         self.reserved = [*_OWN_NAMES, "Arguments", "Offsets", *dialect.keywords, *functions]

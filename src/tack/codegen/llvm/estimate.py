@@ -20,6 +20,9 @@ _MASKED = 3
 
 _PLAIN_UPDATE, _LOCKED_UPDATE = 4, 100
 
+_LONG_FUNCTIONS = {"erf": 2, "erfc": 2, "lgamma": 4, "gamma": 5}
+"""How many times as long as the usual math function these are, by their instructions."""
+
 _DIVISION = 10
 _GATHER_LATENCY = 40
 """In cycles, for the slowest of a gang's loads."""
@@ -140,6 +143,7 @@ class Estimate:
         if op.opcode == "cast" and type.is_integer and to.is_integer and type.bits == to.bits:
             return 0, 0
         cost = 1 if is_cheap(op.opcode) else 20 if op.opcode in TRANSCENDENTALS else 4
+        cost *= _LONG_FUNCTIONS.get(op.opcode, 1)
         if op.opcode in ("div", "sqrt") and type.is_float:
             cost = _DIVISION
         if self.uniformity.stride(op.results[0]) is not None:
@@ -203,7 +207,7 @@ def _latency(statement: ir.Statement) -> float:
     if not isinstance(statement, ir.Op):
         return _GATHER_LATENCY if isinstance(statement, ir.Load) else 1
     if statement.opcode in TRANSCENDENTALS:
-        return 40
+        return 40 * _LONG_FUNCTIONS.get(statement.opcode, 1)
     if not statement.operands[0].type.is_float:
         return 1
     return 4 if is_cheap(statement.opcode) else 14

@@ -9,20 +9,15 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from types import FunctionType
-from typing import cast
 
 from tack.codegen.llvm import control
-from tack.codegen.llvm.elementary import IMPLEMENTATIONS
+from tack.codegen.llvm.elementary import translated
 from tack.codegen.llvm.gang import Gang
 from tack.codegen.llvm.target import Target
 from tack.codegen.llvm.writer import Module, Reg, element_of
-from tack.compiler import ir, passes
-from tack.compiler.frontend import translate_function
-from tack.compiler.ir.opcodes import TRANSCENDENTALS
+from tack.compiler import ir
 from tack.compiler.passes.effects import effects_of
 from tack.compiler.passes.uniformity import Uniformity
-from tack.compiler.signature import Options
 from tack.lang.types import ScalarType
 
 _ALWAYS_INLINED = 60
@@ -40,20 +35,11 @@ def call(gang: Gang, opcode: str, type: ScalarType, operands: list[Reg]) -> Reg:
 
 
 @functools.cache
-def _translated(opcode: str, type: ScalarType, fma: bool) -> ir.Function:
-    implementation = cast(FunctionType, IMPLEMENTATIONS[opcode])
-    types = [type] * TRANSCENDENTALS[opcode]
-    function = translate_function(implementation, types, Options(fma=fma))
-    passes.simplify(function)
-    return function
-
-
-@functools.cache
 def _compiled(
     name: str, opcode: str, type: ScalarType, lanes: int, target: Target
 ) -> dict[str, str]:
     """The definitions that make up one function. It takes the active lanes, then its arguments."""
-    function = _translated(opcode, type, target.fma)
+    function = translated(opcode, type, target.fma)
     varying = dict.fromkeys(function.arguments if lanes > 1 else ())
     gang = Gang(Module(), target, lanes, Uniformity(function if varying else None, varying))
     active = Reg("i1", lanes, "%active")

@@ -24,7 +24,8 @@ COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 TRANSCENDENTALS = {
     **dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"), 1),
-    **dict.fromkeys(("exp", "exp2", "log", "log2", "log10"), 1),
+    **dict.fromkeys(("asinh", "acosh", "atanh", "erf", "erfc", "gamma", "lgamma"), 1),
+    **dict.fromkeys(("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt"), 1),
     **dict.fromkeys(("atan2", "pow", "hypot", "fmod"), 2),
 }
 """What a math library computes, with each function's number of arguments."""
@@ -43,7 +44,7 @@ OPCODES = {
     "not": Opcode(1, "iub"),
     # Zero has as many trailing zeros as its type has bits.
     **dict.fromkeys(("popcount", "trailing_zeros"), Opcode(1, "iu")),
-    **dict.fromkeys(("sqrt", "floor", "ceil", "round"), Opcode(1, "f")),
+    **dict.fromkeys(("sqrt", "floor", "ceil", "round", "trunc"), Opcode(1, "f")),
     "copysign": Opcode(2, "f"),
     "fma": Opcode(3, "f"),
     **dict.fromkeys(COMPARISONS, Opcode(2, "iuf")),

@@ -1,18 +1,45 @@
-"""hypot and fmod, which need no approximation but must take care at the ends of the range."""
+"""cbrt, hypot and fmod, which are algebraic but must take care at the ends of the range."""
 
 from __future__ import annotations
 
 import math
 
-from tack.codegen.llvm.elementary.floats import FRACTION_BITS, Float, per_type, split
+from tack.codegen.llvm.elementary.coefficients import CBRT
+from tack.codegen.llvm.elementary.exponential import nearest_whole
+from tack.codegen.llvm.elementary.floats import (
+    FRACTION_BITS,
+    Float,
+    bits_of,
+    from_bits,
+    per_type,
+    polynomial,
+    split,
+)
+from tack.codegen.llvm.elementary.logarithmic import decompose
 from tack.lang.constants import constant
 from tack.lang.decorators import func
 from tack.lang.intrinsics import has_fma, select, type_of
-from tack.lang.math import copysign, floor, isinf, sqrt
+from tack.lang.math import copysign, floor, isfinite, isinf, sqrt
 from tack.lang.types import f64
 
 _RESCALE = constant((2.0**96, 2.0**768))
 """Brings a number from either end of the range to where its square is a normal float."""
+
+
+@func
+def cbrt(x: Float) -> Float:
+    """One step of Halley's method, from a guess so short that its square is exact."""
+    exponent, fraction = decompose(abs(x))
+    thirds, shifted = nearest_whole(exponent, 1 / 3)
+    left = exponent - 3 * thirds
+    above, below = (2.0, 2 ** (1 / 3)), (0.5, 0.5 ** (1 / 3))
+    scale, scale_root = select(left > 0, above, select(left < 0, below, (1.0, 1.0)))
+    cube = (1 + fraction) * scale
+    guess, _ = split((fraction * polynomial(fraction, per_type(x, CBRT)) + 1) * scale_root)
+    excess = guess * guess * guess - cube
+    root = guess - guess * excess / (3 * cube + 2 * excess)
+    power = from_bits(bits_of(shifted) << per_type(x, FRACTION_BITS))
+    return select(isfinite(exponent), copysign(root * power, x), x)
 
 
 @func

@@ -1,16 +1,17 @@
-"""exp, exp2 and the hyperbolic functions: a whole power of two, times a number near 1."""
+"""exp, exp2, expm1 and the hyperbolic functions: a whole power of two, times a number near 1."""
 
 from __future__ import annotations
 
 import math
 
-from tack.codegen.llvm.elementary.coefficients import EXP, EXP2, LN_2, SINH
+from tack.codegen.llvm.elementary.coefficients import EXP, EXP2, EXPM1, LN_2, SINH
 from tack.codegen.llvm.elementary.floats import (
     BIAS,
     FRACTION_BITS,
     Float,
     bits_of,
     from_bits,
+    ordered_sum,
     per_type,
     polynomial,
 )
@@ -37,6 +38,19 @@ def exp2(x: Float) -> Float:
 
 
 @func
+def expm1(x: Float) -> Float:
+    whole, shifted = nearest_whole(x, 1 / math.log(2))
+    head, tail = per_type(x, LN_2)
+    rest, rest_tail = ordered_sum(x - whole * head, -whole * tail)
+    curve = rest * rest * polynomial(rest, per_type(x, EXPM1)) + rest_tail
+    power = from_bits(bits_of(shifted) << per_type(x, FRACTION_BITS))
+    result = curve * power + (rest * power + (power - 1))
+    if abs(x) > 64:
+        result = times_power(rest + curve, shifted) - 1
+    return copysign(result, x)
+
+
+@func
 def sinh(x: Float) -> Float:
     size, square = abs(x), x * x
     half = _exp_halved(size, 1)
@@ -57,6 +71,16 @@ def tanh(x: Float) -> Float:
     above, below = tangent_excess(-x * x)
     ratio = select(small, above, 2.0) / select(small, below, exp(2 * size) + 1)
     return copysign(select(small, size * ratio + size, 1 - ratio), x)
+
+
+@func
+def long_exp(head: Float, tail: Float) -> Float:
+    """exp(head + tail), rounded so late that a result which a float can hold comes out exactly."""
+    whole, shifted = nearest_whole(head, 1 / math.log(2))
+    ln2_head, ln2_tail = per_type(head, LN_2)
+    rest, rest_tail = ordered_sum(head - whole * ln2_head, tail - whole * ln2_tail)
+    curve = rest * rest * polynomial(rest, per_type(head, EXP)) + (rest_tail * rest + rest_tail)
+    return times_power(rest + curve, shifted)
 
 
 @func

@@ -56,14 +56,15 @@ def polynomial(x: Float, coefficients: Any) -> Float:
 
 @func
 def split(x: Float) -> tuple[Float, Float]:
-    """An f64 as the sum of its first 26 bits and its last 27."""
-    head = from_bits(bits_of(x) >> 27 << 27)
+    """A float as the sum of its first bits and its last: 12 and 12, or for an f64 26 and 27."""
+    last = per_type(x, (12, 27))
+    head = from_bits(bits_of(x) >> last << last)
     return head, x - head
 
 
 @func
 def exact_product(a: Float, b: Float) -> tuple[Float, Float]:
-    """The rounded product of two f64, and what the rounding lost (Dekker)."""
+    """The rounded product, and what the rounding lost (Dekker)."""
     product = a * b
     if has_fma():
         return product, a * b - product
