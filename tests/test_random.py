@@ -3,6 +3,7 @@
 The seeds are fixed. Each bound is about five standard errors, so any sound generator would pass.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 import tack
 from tack import random
+from tests.support import load
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -69,6 +71,12 @@ def draws(indices, streams, count=1, draw=random.uniform, dtype=tack.f32):
     return values.numpy().astype(float), states.numpy()
 
 
+@functools.cache
+def with_dtype(draw, dtype):
+    source = f"@tack.func\ndef typed(state):\n    return draw(state, {dtype})\n"
+    return load(source, draw=draw, np=np).typed
+
+
 def assert_uniform(values):
     """Kolmogorov and Smirnov's test."""
     ordered = np.sort(values, axis=None)
@@ -110,6 +118,74 @@ def test_an_f64_kernel_draws_the_same_numbers(f64_backend):
         np.testing.assert_array_equal(narrow[0], wide[0])
 
 
+def test_asking_for_f32_changes_nothing():
+    for draw, dtype in ((random.normal, tack.f32), (random.direction3, tack.vec3())):
+        plain, typed = (draws([1, 2], 3, 4, d, dtype) for d in (draw, with_dtype(draw, "tack.f32")))
+        np.testing.assert_equal(typed, plain)
+
+
+def wide_uniform(state):
+    """The first 53 bits of two words."""
+    return ((xoshiro(state) << 32 | xoshiro(state)) >> 11) / 2**53
+
+
+def wide_direction2(state):
+    angle = math.tau * wide_uniform(state)
+    return np.array([-math.cos(angle), -math.sin(angle)])
+
+
+def wide_normal(state):
+    return math.sqrt(-2 * math.log1p(-wide_uniform(state))) * wide_direction2(state)[0]
+
+
+def wide_direction3(state):
+    z = 1 - 2 * wide_uniform(state)
+    return [*wide_direction2(state) * math.sqrt((1 - z) * (1 + z)), z]
+
+
+@pytest.mark.parametrize(
+    ("draw", "spelling", "reference", "dtype", "tolerance"),
+    [
+        (random.uniform, "tack.f64", wide_uniform, tack.f64, 0),
+        (random.uniform, "np.float64", wide_uniform, tack.f64, 0),
+        (random.normal, "dtype=tack.f64", wide_normal, tack.f64, 1e-14),
+        (random.direction2, "tack.f64", wide_direction2, tack.vec2(tack.f64), 2e-15),
+        (random.direction3, "tack.f64", wide_direction3, tack.vec3(tack.f64), 2e-15),
+    ],
+)
+def test_f64_draws_are_the_reference_s(f64_backend, draw, spelling, reference, dtype, tolerance):
+    expected = [reference_seed(index, 5) for index in range(37)]
+    values, states = draws(np.arange(37), 5, 6, with_dtype(draw, spelling), dtype)
+    wanted = [[reference(state) for _ in range(6)] for state in expected]
+    np.testing.assert_allclose(values, wanted, rtol=0, atol=tolerance)
+    assert states.tolist() == expected
+
+
+def test_f64_draws_are_random_down_to_their_last_bits(f64_backend):
+    values, _ = draws(np.arange(COUNT), 1, 2, with_dtype(random.uniform, "tack.f64"), tack.f64)
+    low = values * 2**32 % 1
+    for x, y in (values.T, low.T, (values[:, 0], low[:, 0]), (low[:, 0], values[:, 1])):
+        assert_uniform(x)
+        assert_independent(x, y)
+    assert abs((values * 2**53 % 2).mean() - 0.5) < 5 * 0.5 / math.sqrt(values.size)
+    values, _ = draws(np.arange(COUNT), 1, 2, with_dtype(random.normal, "dtype=tack.f64"), tack.f64)
+    assert_normal(values)
+
+
+def test_the_lowest_and_highest_f64_stay_in_range(f64_backend):
+    @tack.kernel
+    def first_draws(states, out):
+        for i in range(len(states)):
+            out[i] = [random.uniform(states[i], tack.f64)[0], random.normal(states[i], tack.f64)[0]]
+
+    states = [[0, 0, 1, 0], [WORD - 1, WORD - 2, 0, 1]]
+    assert [wide_uniform(list(state)) for state in states] == [0, 1 - 2**-53]
+    out = tack.empty(2, tack.vec2(tack.f64))
+    first_draws(tack.array(states, tack.vec4(tack.u32)), out)
+    assert out.numpy()[:, 0].tolist() == [0, 1 - 2**-53]
+    assert np.isfinite(out.numpy()).all()
+
+
 def test_one_sequence_is_uniform_and_has_no_memory():
     (values,), _ = draws([7], 0, COUNT)
     assert_uniform(values)
@@ -139,7 +215,10 @@ def test_the_statistics_catch_a_poor_generator():
 
 
 def test_normal():
-    values, _ = draws(np.arange(COUNT), 1, 2, random.normal)
+    assert_normal(draws(np.arange(COUNT), 1, 2, random.normal)[0])
+
+
+def assert_normal(values):
     ranks = 0.5 + 0.5 * np.vectorize(math.erf)(values / math.sqrt(2))
     assert_uniform(ranks)
     assert_independent(*ranks.T)
@@ -185,3 +264,5 @@ def test_misuse_is_explained():
         unseeded(tack.empty(1))
     with pytest.raises(tack.CompileError, match="seed takes two integers"):
         draws(np.ones(1, np.float32), 0)
+    with pytest.raises(tack.CompileError, match="the dtype of a random number is"):
+        draws([0], 0, draw=with_dtype(random.normal, "tack.i32"))

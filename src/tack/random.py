@@ -25,8 +25,8 @@ from tack.lang.constants import constant
 from tack.lang.decorators import func
 from tack.lang.intrinsics import require, shape_of, type_of
 from tack.lang.math import cos, log, sin, sqrt
-from tack.lang.tensors import Vector, vec2, vec3, vec4
-from tack.lang.types import f32, u32, u64
+from tack.lang.tensors import Vector, vec, vec2, vec3, vec4
+from tack.lang.types import DTypeLike, f32, f64, u32, u64
 
 __all__ = ["direction2", "direction3", "normal", "seed", "uniform"]
 
@@ -65,36 +65,55 @@ def seed(index: int, stream: int = 0) -> Vector:
 
 
 @func
-def uniform(state: Vector) -> tuple[float, Vector]:
-    """`(x, next_state)`, with an f32 `x` from 0 up to but not including 1, in steps of 2**-24."""
+def uniform(state: Vector, dtype: DTypeLike = f32) -> tuple[float, Vector]:
+    """`(x, next_state)`, with `x` from 0 up to but not including 1.
+
+    An f32 comes in steps of 2**-24. With `dtype=tack.f64` the steps are 2**-53.
+    """
     bits, state = _next(state)
-    return f32(bits >> 8) * 2.0**-24, state
+    if _float_type(dtype) is f32:
+        return f32(bits >> 8) * 2.0**-24, state
+    more, state = _next(state)
+    return f64(bits) * 2.0**-32 + f64(more >> 11) * 2.0**-53, state
 
 
 @func
-def normal(state: Vector) -> tuple[float, Vector]:
-    """`(x, next_state)`, with a normally distributed f32 `x` of mean 0 and deviation 1."""
-    # Box and Muller's method. Using all 32 bits lets the tails reach 6.7.
-    bits, state = _next(state)
-    direction, state = direction2(state)
-    return sqrt(-2 * log((f32(bits) + 0.5) * 2.0**-32)) * direction.x, state
+def normal(state: Vector, dtype: DTypeLike = f32) -> tuple[float, Vector]:
+    """`(x, next_state)`, with `x` normally distributed with mean 0 and deviation 1."""
+    # Box and Muller's method. Using all 32 bits lets the tails of an f32 reach 6.7.
+    if _float_type(dtype) is f32:
+        bits, state = _next(state)
+        fraction = (f32(bits) + 0.5) * 2.0**-32
+    else:
+        fraction, state = uniform(state, f64)
+        fraction = 1 - fraction
+    direction, state = direction2(state, dtype)
+    return sqrt(-2 * log(fraction)) * direction.x, state
 
 
 @func
-def direction2(state: Vector) -> tuple[Vector, Vector]:
+def direction2(state: Vector, dtype: DTypeLike = f32) -> tuple[Vector, Vector]:
     """`(v, next_state)`, with `v` spread evenly over the unit circle."""
-    fraction, state = uniform(state)
+    fraction, state = uniform(state, dtype)
     angle = math.tau * (fraction - 0.5)
     return vec2(cos(angle), sin(angle)), state
 
 
 @func
-def direction3(state: Vector) -> tuple[Vector, Vector]:
+def direction3(state: Vector, dtype: DTypeLike = f32) -> tuple[Vector, Vector]:
     """`(v, next_state)`, with `v` spread evenly over the unit sphere."""
-    height, state = uniform(state)
-    around, state = direction2(state)
+    height, state = uniform(state, dtype)
+    around, state = direction2(state, dtype)
     around *= 2 * sqrt(height * (1 - height))
     return vec3(around.x, around.y, 1 - 2 * height), state
+
+
+@func
+def _float_type(dtype: Any) -> Any:
+    """The scalar type that `dtype` spells, in Tack's way or in NumPy's."""
+    type = type_of(vec(1, dtype)(0))
+    require(type.is_float, "the dtype of a random number is tack.f32 or tack.f64")
+    return type
 
 
 @func
