@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tack.runtime import settings
-from tests.conformance.generator.programs import check, generate
+from tests.conformance.generator.programs import FEATURES, FIRST_WITH_FEATURES, check, generate
 from tests.conformance.targets import cpu_target
 from tests.gpus import GPUS
 
@@ -32,6 +32,22 @@ def test_generated_programs_as_they_are_emitted(backend, first):
     with cpu_target("host", optimized=False):
         for seed in seeds:
             check(seed)
+
+
+WITH_FEATURES = range(FIRST_WITH_FEATURES, FIRST_WITH_FEATURES + 24)
+
+
+@pytest.mark.backends("cpu-auto", "cpu-lanes", *GPUS)
+def test_generated_programs_with_views_records_and_several_loops(backend):
+    is_slow = str(backend.device) in SLOW_COMPILERS
+    with cpu_target("host", optimized=False):
+        for seed in WITH_FEATURES[:: 4 if is_slow else 1 if backend.name == "cpu" else 2]:
+            check(seed)
+
+
+def test_each_feature_is_in_several_programs():
+    used = [feature for seed in WITH_FEATURES[::2] for feature in generate(seed).features]
+    assert min(map(used.count, FEATURES)) >= 2
 
 
 def test_a_seed_always_gives_the_same_program():

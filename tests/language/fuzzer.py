@@ -190,7 +190,7 @@ class Writer:
 def _compile(kernel, args):
     """Down to the device's code. Nothing public does that on every backend and runs nothing."""
     compiler = get_backend().compiler
-    with mock.patch.object(compiler, "listing", lambda ir, tuning, _: compiler.compile(ir, tuning)):
+    with mock.patch.object(compiler, "listing", lambda ir, how, _: str(compiler.compile(ir, how))):
         tack.inspect(kernel, *args, mode="optimized")
 
 

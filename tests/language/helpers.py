@@ -74,3 +74,30 @@ def assert_refused(body, span, words, **surroundings):
     error = refusal(program(body, **surroundings), *arguments())
     assert re.search(words, error.message), str(error)
     assert error.positions[-1].span == span, str(error)
+
+
+SOME_BACKENDS = pytest.mark.backends("cpu-scalar", "cpu-lanes", "opencl", "metal")
+"""For what only the front end knows of. Metal stands for the devices with no f64."""
+
+
+def assert_close_to_python(kernel, *args, rtol=2e-5):
+    """The kernel gives the result and the arrays that its source does in Python, up to rounding."""
+    host = [arg.copy() if isinstance(arg, np.ndarray) else arg for arg in args]
+    with np.errstate(all="ignore"):
+        expected = kernel.__wrapped__(*host)
+    copies = [tack.array(arg) if isinstance(arg, np.ndarray) else arg for arg in args]
+    result = kernel(*copies)
+    arrays = [each for each in zip(args, host, copies) if isinstance(each[0], np.ndarray)]  # noqa: B905
+    has_effect = any(not np.array_equal(before, after) for before, after, _ in arrays)
+    assert has_effect or expected is not None, "the kernel has no effect to compare"
+    assert (result is None) == (expected is None)
+    pairs = [(copy.numpy(), after) for _, after, copy in arrays]
+    if expected is not None:
+        pairs += zip(
+            *(x if isinstance(expected, tuple) else [x] for x in (result, expected)), strict=True
+        )
+    for actual, wanted in pairs:
+        for name in np.asarray(wanted).dtype.names or [...]:
+            np.testing.assert_allclose(
+                np.asarray(actual)[name], np.asarray(wanted)[name], rtol, rtol
+            )

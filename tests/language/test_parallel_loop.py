@@ -6,15 +6,7 @@ import numpy as np
 import pytest
 
 import tack
-from tests.language.helpers import (
-    COUNT,
-    assert_like_python,
-    assert_refused,
-    floats,
-    integers,
-    refusal,
-    run,
-)
+from tests.language.helpers import COUNT, assert_like_python, assert_refused, floats, integers, run
 
 
 @pytest.mark.quick

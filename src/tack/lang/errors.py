@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-IN_ORDER = "If this loop steps through time, or must run in order, write `for ... in tack.serial(...)`"
+IN_ORDER = (
+    "If this loop steps through time, or must run in order, write `for ... in tack.serial(...)`"
+)
 """The advice for whatever a parallel loop cannot do."""
 
 

@@ -58,9 +58,14 @@ class Expressions:
     def chance(self, probability):
         return self.random.random() < probability
 
+    def has(self, feature):
+        return feature in self.features
+
     def number(self, depth=2, uniform=False):
         if depth <= 0:
             return self.leaf(uniform)
+        if self.has("complex numbers") and self.chance(0.15):
+            return self.part_of_complex(depth - 1, uniform)
         kind = self.pick(
             leaf=3,
             arithmetic=8,
@@ -77,6 +82,13 @@ class Expressions:
         if kind == "leaf":
             return self.leaf(uniform)
         return getattr(self, kind)(depth - 1, uniform)._replace(uniform=uniform)
+
+    def part_of_complex(self, depth, uniform):
+        type = self.random.choice(list(filter(is_float, self.types)))
+        a, b, c, d = (self.typed(type, depth - 1, uniform).text for _ in range(4))
+        other = self.random.choice((f"complex({c}, {d})", f"complex({c}, {d}).conjugate()"))
+        part, symbol = self.random.choice(("real", "imag")), self.random.choice("+-*")
+        return Value(f"(complex({a}, {b}) {symbol} {other}).{part}", type, uniform=uniform)
 
     def leaf(self, uniform):
         names = [
@@ -129,6 +141,11 @@ class Expressions:
             sample = b
             is_argument = isinstance(b, float) and self.chance(0.3)
             b = Value("weak" if is_argument else f"({b!r})" if repr(b)[0] == "-" else repr(b), None)
+            if self.has("outside names") and symbol != "**" and sample < 2**63:
+                self.helpers.insert(
+                    0, f"{(name := self.fresh('G'))} = {b.text.replace('weak', '0.7')}"
+                )
+                b = Value(name, None)
         else:
             if "u64" in (a.type, b.type) and {a.type[0], b.type[0]} != {"u"}:
                 b = self.convert(b, a.type)
@@ -303,7 +320,9 @@ class Expressions:
         )
         if kind in ("name", "load"):
             value = self.random.choice(names) if kind == "name" else self.load(width=width)
-            return value._replace(text=f"{value.text}⟦.copy()⟧", uniform=False)
+            # A row is a view, unlike an element that is a vector.
+            copy = ".copy()" if self.has("rows") and kind == "load" else "⟦.copy()⟧"
+            return value._replace(text=value.text + copy, uniform=False)
         if kind == "build":
             type = self.random.choice(self.types)
             items = ", ".join(self.typed(type, 0).text for _ in range(width))

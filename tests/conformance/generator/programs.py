@@ -42,6 +42,16 @@ _PARALLEL_LOOPS = (
     ],
 )
 
+FIRST_WITH_FEATURES = 1_000_000
+"""From this seed on, programs also use some of `FEATURES`."""
+
+FEATURES = (
+    *("strides", "rows", "several loops", "outside names"),
+    *("complex numbers", "records", "sized scratch"),
+)
+
+_PAIR = ["class Pair(NamedTuple):", "    first: object", "    second: object", ""]
+
 
 @dataclass
 class Array:
@@ -49,6 +59,7 @@ class Array:
     Attributes:
         layout: How it is indexed, or for a tally how it is updated.
         view: The array whose storage this one shares, and how many of its rows are skipped.
+        storage: "backwards" for every other row from the end, "fortran", or a packed "field".
     """
 
     name: str
@@ -57,6 +68,22 @@ class Array:
     layout: str = ""
     values: np.ndarray = field(default=None, repr=False)
     view: tuple = ()
+    storage: str = ""
+
+    def stored(self, allocate):
+        """Its values, in a view of what `allocate` makes of a NumPy array."""
+        values = self.values
+        if self.storage == "backwards":
+            return allocate(np.repeat(values[::-1], 2, axis=0))[::-2]
+        if self.storage == "fortran":
+            return allocate(values.T.copy()).T
+        if self.storage == "field":
+            records = np.zeros(
+                len(values), [("pad", "u1"), ("own", values.dtype, values.shape[1:])]
+            )
+            records["own"] = values
+            return allocate(records)["own"]
+        return allocate(values)
 
 
 class Outcome(NamedTuple):
@@ -71,6 +98,7 @@ class Program:
     arrays: list
     scalars: list
     default_float: str
+    features: tuple = ()
 
     @property
     def source(self):
@@ -80,7 +108,8 @@ class Program:
     def __str__(self):
         types = [f"{a.name}: {a.type}{f' x {a.width}' if a.width else ''}" for a in self.arrays]
         views = [f"{a.name} = {a.view[0]}[{a.view[1]}:]" for a in self.arrays if a.view]
-        return f"# seed {self.seed}\n# {', '.join(types + views)}\n# {self.scalars}\n{self.source}"
+        views += [f"{a.name} is {a.storage}" for a in self.arrays if a.storage]
+        return f"# seed {self.seed} {' '.join(self.features)}\n# {', '.join(types + views)}\n# {self.scalars}\n{self.source}"
 
     def _arguments(self, allocate):
         arrays = {}
@@ -97,15 +126,16 @@ class Program:
     def device_arrays(self):
         def allocate(array):
             scalar = getattr(tack, array.type)
-            return tack.array(
-                array.values, tack.vec(array.width, scalar) if array.width else scalar
+            is_vector = array.width and "rows" not in self.features
+            return array.stored(tack.array).view(
+                tack.vec(array.width, scalar) if is_vector else scalar
             )
 
         return self._arguments(allocate)
 
     def actual(self):
         arrays = self.device_arrays()
-        result = load(self.source).kernel(*arrays.values(), *self.scalars)
+        result = load(self.source, NamedTuple=NamedTuple).kernel(*arrays.values(), *self.scalars)
         return Outcome({name: array.numpy() for name, array in arrays.items()}, result)
 
 
@@ -144,12 +174,15 @@ class _Generator(Statements):
         self.updated = updated
         self.seed, self.random, self.serials = seed, random.Random(seed), itertools.count()
         choice = self.random.choice
+        self.features = (
+            tuple(self.random.sample(FEATURES, 3)) if seed >= FIRST_WITH_FEATURES else ()
+        )
         self.types = ["i32", "f32", *self.random.sample(list(NUMPY), 3)]
         self.types = [type for type in self.types if f64 or type != "f64"]
         self.widths = [choice((2, 3, 3, 4))]
         self.taste = {
-            "vectors": choice((0, 0, 1, 2)),
-            "helpers": choice((0, 0.3, 0.8)),
+            "vectors": choice((0, 0, 1, 2)) + 2 * self.has("rows"),
+            "helpers": choice((0, 0.3, 0.8)) + self.has("records"),
             "sharing": choice((0, 1, 3)),
             "uniform": choice((0.1, 0.35, 0.6)),
             "positions": choice((1, 2, 20)),
@@ -182,7 +215,9 @@ class _Generator(Statements):
             p = self.outputs[0]
             view = ("p", int(p.layout == "{k}, i"))
             self.outputs[1] = Array("q", p.type, p.width, p.layout, view=view)
-        self.scratch = [Array("scratch", choice(self.types), 0, "{k}")] * self.chance(0.3)
+        self.scratch = [Array("scratch", choice(self.types), 0, "{k}")] * (
+            self.chance(0.3) or self.has("sized scratch")
+        )
         operation = choice(("add", "add", "min", "max", "or", "store"))
         type = choice(("i32", "u32") if operation == "or" else ("i32", "u32", "f32"))
         counts = np.arange(1, 1 + choice((1, 5)), dtype=NUMPY[type])
@@ -221,7 +256,8 @@ class _Generator(Statements):
         early = self.number(1, uniform=True)
         before += [f"early = {early.text}", "given = s"]
         self.bind("early", early)
-        scratch = [f"scratch = tack.local_array(tack.{a.type}, 3)" for a in self.scratch]
+        size = "len(order) + 2" if self.has("sized scratch") else 3
+        scratch = [f"scratch = tack.local_array(tack.{a.type}, {size})" for a in self.scratch]
         body, seen = self.iteration()
         if self.chance(0.5):
             # Wherever it is declared, each iteration has scratch of its own.
@@ -234,13 +270,36 @@ class _Generator(Statements):
             array.values = self.values(array, (5 * self.n + 8 + self.reach,))
         for array in self.outputs:
             array.values = self.values(array, _LAYOUTS[array.layout](self.n))
+        for array in (*self.inputs, *self.outputs, *seen) if self.has("strides") else ():
+            can_turn = not array.width or self.has("rows")
+            array.storage = self.random.choice(("backwards", "fortran" if can_turn else ""))
+        for array in self.inputs if self.has("records") else ():
+            array.storage = "field"
         arrays = [*self.inputs, *self.outputs, *self.tallies, order, *seen]
         scalars = [self.n, self.columns, 0.7, self.values(Array("s", scalar.type), (1,))[0]]
         parameters = ", ".join([*(array.name for array in arrays), "n", "columns", "weak", "s"])
         loop = [*self.parallel_loop, *indented(body)]
+        loop = self.among_other_loops(loop) if self.has("several loops") else loop
         kernel = ["@tack.kernel", f"def kernel({parameters}):", *indented(before + loop + after)]
-        text = "\n".join(self.helpers + kernel)
-        return Program(self.seed, text, arrays, scalars, self.rules.default_float)
+        text = "\n".join(_PAIR * self.has("records") + self.helpers + kernel)
+        return Program(self.seed, text, arrays, scalars, self.rules.default_float, self.features)
+
+    def among_other_loops(self, loop):
+        """Steps in which serial statements and another loop change the integers that it reads."""
+        choice = self.random.choice
+        jump = choice(("continue", "break", "pass"))
+        step = [
+            "z[step] = z[n] ^ z[step + 1]",
+            *loop,
+            f"if z[step] & 1 and step: {jump}",
+            f"for j in range({choice(('n', '1 + (z[2] & 7)'))}):",
+            "    z[j] = z[j] ^ 5",
+        ]
+        headers = (
+            ["for step in tack.serial(range(3)):"],
+            ["step = -1", "while step < 1:", "    step += 1"],
+        )
+        return [*choice(headers), *indented(step)]
 
     def iteration(self):
         """The parallel loop's body, and the arrays in which it shows its locals at the end."""

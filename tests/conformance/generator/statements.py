@@ -131,6 +131,12 @@ class Statements(Expressions):
             first, second = self.fresh("v"), self.fresh("v")
             self.bind(first, a._replace(uniform=False))
             self.bind(second, b._replace(uniform=False))
+            if self.has("records"):
+                pair = self.fresh("pair")
+                return [
+                    f"{pair} = Pair(*{call})",
+                    f"{first}, {second} = {pair}.first, {pair}.second",
+                ]
             return [f"{first}, {second} = {call}"]
         x, y = self.suited(a, b), self.suited(b, a if self.chance(0.5) else self.any_value())
         self.bind(a.text, x)

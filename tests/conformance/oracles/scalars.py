@@ -5,6 +5,7 @@ A Python int or float is weak, a bool is a truth value, and a `Cells` with one a
 
 import functools
 import operator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -42,6 +43,23 @@ class Cells(np.ndarray):
         if getattr(value, "dtype", None) is not self.dtype:
             value = cast(type_of(self), value)
         super().__setitem__(index, value)
+
+
+@dataclass
+class Complex:
+    """Of two NumPy floats of one type. Python's own would compute in f64."""
+
+    real: np.floating
+    imag: np.floating
+
+    def conjugate(self):
+        return Complex(self.real, -self.imag)
+
+    def combined(self, symbol, other):
+        (a, b), (c, d) = (self.real, self.imag), (other.real, other.imag)
+        if symbol == "*":
+            return Complex(a * c - b * d, a * d + b * c)
+        return Complex(_ON_FLOATS[symbol](a, c), _ON_FLOATS[symbol](b, d))
 
 
 def vector(*items):
@@ -117,6 +135,8 @@ class Rules:
 
     @by_component
     def binary(self, symbol, a, b):
+        if isinstance(a, Complex):
+            return a.combined(symbol, b)
         if not (type_of(a) or type_of(b)):
             return eval(f"a {symbol} b")
         if symbol in integers.SHIFTS:

@@ -5,10 +5,19 @@ import functools
 import itertools
 import textwrap
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 
-from tests.conformance.oracles.scalars import NUMPY, Cells, by_component, cast, type_of, vector
+from tests.conformance.oracles.scalars import (
+    NUMPY,
+    Cells,
+    Complex,
+    by_component,
+    cast,
+    type_of,
+    vector,
+)
 
 
 def run(source, *args, rules=None):
@@ -64,6 +73,7 @@ def _names():
         **dict.fromkeys(("kernel", "func", "constant"), lambda same: same),
         **dict.fromkeys(("vec2", "vec3", "vec4"), vector),
         ndindex=_ndindex,
+        serial=iter,
         local_array=lambda type, size: np.zeros(size, type(0).dtype).view(Cells),
         bitcast=lambda value, type: value.view(type(0).dtype),
         atomic_add=_atomic(np.add),
@@ -74,6 +84,7 @@ def _names():
         atomic_cas=_atomic(lambda old, expected, new: new if old == expected else old),
     )
     functions = {"sqrt": np.sqrt, "floor": np.floor, "ceil": np.ceil, "round": np.rint}
+    functions |= {"complex": Complex, "NamedTuple": NamedTuple, "__name__": "serial"}
     return {"tack": tack, "range": _range, "len": lambda a: np.int64(len(a)), **functions}
 
 

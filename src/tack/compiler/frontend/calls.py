@@ -201,7 +201,12 @@ def _cannot_call(callee: object) -> str:
     if hasattr(callee, "py_func"):
         return f"{name} is compiled by Numba: replace its decorator with @tack.func"
     generator = type(getattr(callee, "__self__", None)).__name__
-    if home == "random" or generator in ("Random", "RandomState", "Generator"):
+    modules = str(getattr(callee, "__module__", "")).split(".")
+    if (home != "tack" and "random" in modules) or generator in (
+        "Random",
+        "RandomState",
+        "Generator",
+    ):
         return (
             "a kernel has no hidden random state: write `state = tack.random.seed(i, step)` in the "
             "loop, and then `x, state = tack.random.uniform(state)` for each number"

@@ -105,6 +105,7 @@ class Context:
         reachable: False once the current body has ended in a jump.
         probing: Whether this is a throw-away pass over a loop, made only to learn types.
         has_users_code: Whether any code has asked for the user's default types.
+        has_choices: Whether a name may hold one of several arrays, which `split` then deals with.
         factors: The two operands of each float product, for a sum that may fuse it.
         members_read: The attributes that were read, each after its dictionary's identity.
         parameters: What the kernel's parameters held when it was entered.
@@ -115,6 +116,7 @@ class Context:
 
     derived_member: Callable[[type, str], Any]
     variable: Callable[[Variable], Any]
+    split: Callable[[ast.stmt], bool]
 
     def __init__(
         self,
@@ -138,7 +140,7 @@ class Context:
         self.prologue: ir.Body = []
         self.group = Workgroup()
         self.reachable = True
-        self.probing = self.has_users_code = False
+        self.probing = self.has_users_code = self.has_choices = False
         self.factors: dict[object, tuple[ir.Value, ir.Value]] = {}
         self.messages: list[Message] = []
         self.written: list[int] = []
@@ -189,7 +191,8 @@ class Context:
         for statement in statements:
             if not self.reachable:
                 break
-            self.evaluate(statement)
+            if not (self.has_choices and self.split(statement)):
+                self.evaluate(statement)
 
     def check_size(self) -> None:
         if self._visited + self.builder.emitted > MAX_STEPS:

@@ -7,6 +7,7 @@ them as the operands of its jump.
 
 from __future__ import annotations
 
+import ast
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,10 +15,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from tack.compiler import ir
-from tack.compiler.frontend import array_expressions, complexes, memory, numbers, records
+from tack.compiler.frontend import array_expressions, complexes, memory, numbers, records, views
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import (
     UNASSIGNED,
+    ArrayRef,
+    Chosen,
     Complex,
     Fields,
     Instance,
@@ -34,10 +37,17 @@ from tack.compiler.frontend.values import (
     is_truth,
 )
 from tack.lang.errors import Position
-from tack.lang.types import ScalarType, bool_, f64
+from tack.lang.types import ScalarType, bool_, f64, i32
 
 RESULT = "<result>"
 """The name under which a call's or a conditional expression's value passes through a join."""
+
+_CASE = "<case>"
+_UNNAMED = "is one of several arrays: assign it to a name in a statement of its own"
+_ARRAYS = Unusable(
+    "is a different array on each path, which is possible only for arrays that were made before "
+    "the paths parted, and in a loop only if each turn swaps them: copy the elements, as in a[:] = b"
+)
 
 
 @dataclass(frozen=True)
@@ -90,11 +100,62 @@ class Join:
             name: common_form(cx, [edge.values[name] for edge in self.edges], self.birth)
             for name in self.names
         }
+        chosen = [
+            name for name, form in forms.items() if form is _ARRAYS and self._may_choose(name)
+        ]
+        cases: dict[tuple[Any, ...], int] = {}
+        for edge in self.edges if chosen else ():
+            arrays = tuple(edge.values[name] for name in chosen)
+            edge.values[_CASE], forms[_CASE] = cases.setdefault(arrays, len(cases)), Slot(i32)
         for edge in self.edges:
             with builder.inside(edge.body):
                 jump = builder.emit(ir.Exit(construct, operands=fill(cx, forms, edge.values)))
                 jump.position = edge.position
-        return instantiate(forms, construct.results)
+        values = instantiate(forms, construct.results)
+        case = values.pop(_CASE, None)
+        for name, arrays in zip(chosen, zip(*cases, strict=True), strict=True):
+            values[name], cx.has_choices = Chosen(_UNNAMED, case, arrays), True
+        return values
+
+    def _may_choose(self, name: str) -> bool:
+        arrays = [edge.values[name] for edge in self.edges]
+        return all(
+            isinstance(x, ArrayRef | View) and _is_visible(x, self.birth) for x in arrays
+        ) and (
+            self.cx.in_iteration
+            or all(views.view_of(x).array.buffer.space is ir.Space.ARGUMENT for x in arrays)
+        )
+
+
+def for_each_case(cx: Context, statement: ast.stmt) -> bool:
+    """Translate a statement once for each of the arrays that a name in it may hold, if one may.
+
+    The names that one join has chosen change together, so `a, b = b, a` makes only two cases.
+    """
+    names = cx.frame.names
+    read = (names.get(node.id) for node in ast.walk(statement) if isinstance(node, ast.Name))
+    if not (first := next((value for value in read if isinstance(value, Chosen)), None)):
+        return False
+    chosen = {
+        x: held for x, held in names.items() if isinstance(held, Chosen) and held.case is first.case
+    }
+    changed = [*cx.frame.definition.changed_names(statement), *chosen]
+    before, block = {name: names.get(name, UNASSIGNED) for name in changed}, ir.Block(bodies=[[]])
+    join = Join(cx, block, before)
+
+    def run(number: int) -> dict[str, Any]:
+        names.update(before | {name: held.arrays[number] for name, held in chosen.items()})
+        cx.execute([statement])
+        join.arrive()
+        return {}
+
+    with cx.builder.inside(block.bodies[0]):
+        for number in range(1, len(first.arrays)):
+            is_this = cx.builder.op("eq", first.case, ir.Const(i32, number))
+            branch(cx, is_this, (), functools.partial(run, number), dict)
+        run(0)
+    names.update(join.close())
+    return True
 
 
 def branch(
@@ -121,7 +182,7 @@ def either(
 
 def result_of(joined: Mapping[str, Any]) -> Any:
     result = joined[RESULT]
-    if isinstance(result, Unusable):
+    if isinstance(result, Unusable) and not isinstance(result, Chosen):
         raise Refusal(f"the result {result.reason}")
     return result
 
@@ -132,7 +193,7 @@ def common_form(cx: Context, values: Sequence[Any], birth: int) -> Any:
     if _is_visible(first, birth) and all(same(first, value) for value in values[1:]):
         return first
     if unusable := next((value for value in values if isinstance(value, Unusable)), None):
-        return unusable
+        return _ARRAYS if isinstance(unusable, Chosen) else unusable
     if all(is_scalar(value) or isinstance(value, Slot) for value in values):
         return _slot_for(cx, values)
     if all(is_scalar(value) or isinstance(value, Slot | Complex) for value in values):
@@ -157,10 +218,7 @@ def common_form(cx: Context, values: Sequence[Any], birth: int) -> Any:
         named = _like(first, items) if len(set(map(type, values))) == 1 else items
         return next((item for item in items if isinstance(item, Unusable)), named)
     if all(map(is_array, values)):
-        return Unusable(
-            "is a different array on each path, but only numbers, vectors and rows can be chosen "
-            "at run time: copy the elements with a[:] = b, or choose a row of one array, a[k % 2]"
-        )
+        return _ARRAYS
     other = next((value for value in values if _describe(value) != _describe(first)), values[-1])
     mixes_ranks = any(map(is_scalar, values)) and any(isinstance(x, Tensor) for x in values)
     return Unusable(

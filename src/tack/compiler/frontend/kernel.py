@@ -132,6 +132,7 @@ class _Translator:
         defaults = library_defaults(specs.values()), users
         self.cx = cx = Context(function.__name__, options, defaults, dependencies)
         cx.example, cx.derived_member, cx.variable = [*call.example], self.derive, self.read
+        cx.split = functools.partial(joins.for_each_case, cx)
         self.arguments = Arguments(cx, pinned)
         self.derived: list[str] = []
         self.variables: dict[Variable, Any] = {}

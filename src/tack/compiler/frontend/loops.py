@@ -25,10 +25,13 @@ from tack.compiler.frontend.values import (
     Tensor,
     Unusable,
     Weak,
+    is_array,
     is_literal,
 )
 from tack.lang.errors import IN_ORDER, CompileError
 from tack.lang.types import bool_, i64
+
+_MOST_TURNS = 3
 
 _AFTER_ITS_LOOP = Unusable("is a loop variable, read after its loop: copy it to another name")
 
@@ -57,7 +60,7 @@ def _while(cx: Context, node: ast.While) -> None:
         if cx.reachable:
             _run_once(cx, node, exits)
 
-    _loop(cx, names, body)
+    _loop(cx, names, body).is_counted = False
 
 
 @handles(ast.For)
@@ -113,7 +116,6 @@ def _count(
 
     loop = _loop(cx, [*cx.frame.definition.changed_names(node), counter], body)
     loop.trips = max(count, 0) if isinstance(count, int) else None
-    loop.is_counted = True
     del names[counter]
 
 
@@ -179,13 +181,22 @@ def _returns_so_far(cx: Context) -> int:
 def _attempt(
     cx: Context, forms: Mapping[str, Any], body: Callable[[Join], None]
 ) -> tuple[ir.Loop, Join]:
-    """Translate the body once, starting from names of these forms."""
+    """Translate the body from names of these forms. The loop is counted if that takes one turn."""
     loop = ir.Loop(bodies=[[]])
     exits = Join(cx, loop, [name for name in forms if name.isidentifier()])
     cx.frame.names.update(joins.instantiate(forms, loop.arguments))
     cx.reachable = True
+    arrays = {name: id(cx.frame.names[name]) for name in forms if is_array(forms[name])}
     with cx.builder.inside(loop.bodies[0]):
         body(exits)
+        loop.is_counted = True
+        for _ in range(_MOST_TURNS):
+            # Arrays that a turn swaps are back in their places after a few turns.
+            now = [id(cx.frame.names[name]) for name in arrays]
+            if not (cx.reachable and now != [*arrays.values()] and {*now} == {*arrays.values()}):
+                break
+            loop.is_counted = False
+            body(exits)
     return loop, exits
 
 

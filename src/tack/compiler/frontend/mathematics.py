@@ -218,8 +218,7 @@ def extreme_opcode(callee: object, name: str) -> str:
         if any(callee is spelling for spelling in spellings):
             return opcode
     raise Refusal(
-        f"`{name}` is bound before the parallel loop: only +, min and max reduce. "
-        + IN_ORDER
+        f"`{name}` is bound before the parallel loop: only +, min and max reduce. " + IN_ORDER
     )
 
 

@@ -219,6 +219,14 @@ class Unusable:
     reason: str
 
 
+@dataclass(frozen=True, eq=False)
+class Chosen(Unusable):
+    """One of some arrays, by the number that `case` holds. See `joins.for_each_case`."""
+
+    case: ir.Value
+    arrays: tuple[Any, ...]
+
+
 UNASSIGNED = Unusable("may be unassigned here: give it a value on every path that leads here")
 
 
@@ -270,6 +278,8 @@ def describe(value: object) -> str:
             return "a structured array or one of its records"
         case Closure() | Lambda():
             return "a lambda"
+        case Chosen():
+            return "one of several arrays that has no name yet"
         case slice():
             return "a slice"
         case Instance(cls=cls) | Super(instance=Instance(cls=cls)):

@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from tack import Array, Device, array
+from tack.algorithms.inputs import check_real
 from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.arrays.computed import ComputedArray
 from tack.arrays.inputs import numbers
@@ -168,6 +169,7 @@ def as_elements(values: Any, count: int, grid: tuple[int, ...], device: Device) 
     values = values.values if isinstance(values, Field) else values
     if not isinstance(values, Array | ComputedArray):
         values = _from_host(values, device)
+    check_real("a mesh's values", values)
     if values.device != device:
         raise ValueError(
             f"the values are on {values.device} and the mesh on {device}: use to_device()"
