@@ -120,7 +120,7 @@ def test_a_row_is_a_view_as_in_numpy(backend):
             if copy[0] > 0:
                 best = q[i]
             x, y, z = best
-            q[i] = [z, y, x] + other + copy + np.cross(copy, row)
+            q[i] = np.array([z, y, x]) + other + copy + np.cross(copy, row)
 
     assert_close_to_python(rows, integers((37, 3)), integers((37, 3), seed=1))
 
@@ -143,6 +143,20 @@ def test_swizzles(backend):
         [[20, 10]],
         [[21, 2, 22, 24]],
     ]
+
+
+def test_taichi_s_spellings_of_vectors():
+    @tack.kernel
+    def spell(x):
+        v = tack.Vector([3 * x, 4.5]).cast(int) + tack.Vector.zero(int, 2)
+        m = (
+            tack.Matrix.cols([v, [1, 2]])
+            + tack.Matrix.identity(float, 2)
+            + tack.Matrix.zero(float, 2, 2)
+        )
+        return v.norm(11), v.normalized(3), m, tack.Matrix.rows([v, v])[1]
+
+    assert spell(1.0) == (6, (3 / 8, 4 / 8), ((4, 1), (4, 3)), (3, 4))
 
 
 # Scratch

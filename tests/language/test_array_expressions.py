@@ -27,7 +27,8 @@ return np.argmin(a), x.argmax(), a.min(), (a > 1).any(), np.all(a < 1), np.count
 y[:] = np.where(x > 0, x[k], -x) + np.flip(y); return np.linalg.norm(y), k.sum(), np.prod(x[:4])
 t = np.zeros((n, len(x)), np.float32); t[-1] = x; u = np.ones_like(y); y[:] = t.sum(axis=0) + u
 for i in range(len(a)): a[i, : i + 1] += a[i, i::-1] * np.dot(x[:i], b[:i, i])
-for i in tack.serial(range(1, len(a))): x[i] = (y[i] - a[i, :i] @ x[:i]) / 9; y[:i] += np.flip(y[:i]) / 9
+for i in tack.serial(range(1, len(a))): x[i] = (y[i] - a[i, :i] @ x[:i]) / 9
+for i in tack.serial(range(1, len(a))): y[:i] += np.flip(y[:i]) / 9
 for i, (p, q) in enumerate(zip(x, b)): y[i] = p * np.sum(q[1:] - q[:-1]) + max(q)
 np.multiply(x, 2, out=y); np.add(a, b, a); b.fill(3); x[:] = k.astype(np.float32) / 2
 """.strip().splitlines()
@@ -85,10 +86,11 @@ def test_numpy_s_extremes_keep_nan():
     )
 
 
-UNARY = """sqrt sin arctan arcsinh exp expm1 log1p cbrt floor ceil trunc rint round abs fabs sign signbit
-square negative reciprocal isnan isfinite logical_not degrees deg2rad sinc real imag conj angle"""
-BINARY = """maximum minimum fmax fmin add subtract multiply divide floor_divide mod fmod arctan2 hypot
-copysign heaviside less equal logical_and logical_xor logaddexp isclose"""
+UNARY = """sqrt sin arctan arcsinh exp expm1 log1p cbrt floor ceil trunc rint round abs fabs sign
+square negative reciprocal isnan isfinite logical_not degrees deg2rad sinc real imag conj angle
+signbit"""
+BINARY = """maximum minimum fmax fmin add subtract multiply divide floor_divide mod fmod arctan2
+hypot copysign heaviside less equal logical_and logical_xor logaddexp isclose"""
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.int32])
@@ -97,7 +99,8 @@ def test_numpy_s_functions_of_numbers_and_vectors(dtype):
     calls += ["np.clip(a, -1, b)", "np.clip(a, None, 1)", "np.round(a * 37, -1)", "np.power(a, 3)"]
     calls += ["np.float32(a) + np.pi", "np.where(a > b, a, 7)", "np.round(a / 3, 2)"]
     body = "".join(f"        out[{k}, i] = {call}\n" for k, call in enumerate(calls))
-    source = f"@tack.kernel\ndef kernel(x, y, out):\n    for i in range(len(x)):\n        a, b = x[i], y[i]\n{body}"
+    head = "@tack.kernel\ndef kernel(x, y, out):\n    for i in range(len(x)):"
+    source = f"{head}\n        a, b = x[i], y[i]\n{body}"
     values = [-7, -1, 1, 2, 5] + [0.0, -0.0, 0.5, -2.5, math.inf, math.nan] * (dtype is np.float64)
     x, y = np.array(list(itertools.product(values, values)), dtype).T
     kernel = load(source).kernel

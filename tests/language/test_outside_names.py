@@ -143,7 +143,7 @@ def twice(f, x):
 @tack.kernel
 def transform(f, x):
     for i in range(len(x)):
-        x[i] = twice(lambda value: f(value) + i, x[i])
+        x[i] = twice(lambda value: f(value) + i, x[i])  # noqa: B023
 
 
 @SOME_BACKENDS

@@ -75,8 +75,11 @@ class _Tensor(Protocol):
     def norm_sqr(self) -> float:
         """The sum of the components' squares."""
 
-    def norm(self) -> float:
-        """The Euclidean length; for a matrix, the Frobenius norm."""
+    def norm(self, eps: float | None = None) -> float:
+        """The Euclidean length; for a matrix, the Frobenius norm. `eps` is added under the root."""
+
+    def cast(self, dtype: Any) -> Self:
+        """`dtype(self)`, for a type such as `int` or `tack.f32`."""
 
 
 class Vector(_Tensor, Protocol):
@@ -93,8 +96,12 @@ class Vector(_Tensor, Protocol):
     def cross(self, other: Any) -> Any:
         """The cross product: a vector for three components, a number for two."""
 
-    def normalized(self) -> Vector:
-        """The vector over its length."""
+    def normalized(self, eps: float | None = None) -> Vector:
+        """The vector over its length, to which `eps` is added."""
+
+    @staticmethod
+    def zero(dtype: Any, n: int) -> Vector:
+        """A vector of `n` zeros."""
 
     def outer_product(self, other: Any) -> Matrix:
         """The matrix whose `[i, j]` is `self[i] * other[j]`."""
@@ -102,6 +109,22 @@ class Vector(_Tensor, Protocol):
 
 class Matrix(_Tensor, Protocol):
     """A matrix in a kernel. `m[i, j]` is a component and `m[i]` a row."""
+
+    @staticmethod
+    def zero(dtype: Any, rows: int, columns: int) -> Matrix:
+        """A matrix of zeros."""
+
+    @staticmethod
+    def identity(dtype: Any, n: int) -> Matrix:
+        """The `n` × `n` identity matrix."""
+
+    @staticmethod
+    def rows(vectors: Any) -> Matrix:
+        """The matrix with these rows."""
+
+    @staticmethod
+    def cols(vectors: Any) -> Matrix:
+        """The matrix with these columns."""
 
     def transpose(self) -> Matrix:
         """The matrix with rows and columns exchanged."""

@@ -109,7 +109,8 @@ class Program:
         types = [f"{a.name}: {a.type}{f' x {a.width}' if a.width else ''}" for a in self.arrays]
         views = [f"{a.name} = {a.view[0]}[{a.view[1]}:]" for a in self.arrays if a.view]
         views += [f"{a.name} is {a.storage}" for a in self.arrays if a.storage]
-        return f"# seed {self.seed} {' '.join(self.features)}\n# {', '.join(types + views)}\n# {self.scalars}\n{self.source}"
+        title = " ".join([str(self.seed), *self.features])
+        return f"# seed {title}\n# {', '.join(types + views)}\n# {self.scalars}\n{self.source}"
 
     def _arguments(self, allocate):
         arrays = {}

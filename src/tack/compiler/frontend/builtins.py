@@ -251,7 +251,7 @@ for _constructor, _shape in constructors.CONSTRUCTOR_SHAPES.items():
     _register_constructor(_constructor, _shape)
 
 
-@implements(constructors.Vector, constructors.Matrix)
+@implements(constructors.Vector, constructors.Matrix, constructors.Matrix.rows)
 def _from_list(cx: Context, items: Any, /) -> Any:
     return tensors.numeric(cx, items)
 
@@ -279,6 +279,18 @@ def _mat(cx: Context, rows: Any, columns: Any, dtype: Any = f32) -> TensorType:
 def _identity(cx: Context, n: Any) -> Tensor:
     size, _ = _sizes(n, n)
     return Tensor((size, size), tuple(float(i == j) for i in range(size) for j in range(size)))
+
+
+@implements(constructors.Vector.zero, constructors.Matrix.zero)
+def _zero(cx: Context, dtype: Any, *sizes: Any) -> Any:
+    shape = _sizes(*sizes)
+    return calls.call(cx, dtype, [Tensor(shape, (0,) * math.prod(shape))])
+
+
+implements(constructors.Matrix.identity)(
+    lambda cx, dtype, n: calls.call(cx, dtype, [_identity(cx, n)])
+)
+implements(constructors.Matrix.cols)(lambda cx, vectors: calls.call(cx, np.transpose, [vectors]))
 
 
 # Objects

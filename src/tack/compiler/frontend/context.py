@@ -105,7 +105,7 @@ class Context:
         reachable: False once the current body has ended in a jump.
         probing: Whether this is a throw-away pass over a loop, made only to learn types.
         has_users_code: Whether any code has asked for the user's default types.
-        has_choices: Whether a name may hold one of several arrays, which `split` then deals with.
+        has_choices: Whether a name may hold one of several arrays, which `split` deals with.
         factors: The two operands of each float product, for a sum that may fuse it.
         members_read: The attributes that were read, each after its dictionary's identity.
         parameters: What the kernel's parameters held when it was entered.

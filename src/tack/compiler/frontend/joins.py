@@ -46,7 +46,7 @@ _CASE = "<case>"
 _UNNAMED = "is one of several arrays: assign it to a name in a statement of its own"
 _ARRAYS = Unusable(
     "is a different array on each path, which is possible only for arrays that were made before "
-    "the paths parted, and in a loop only if each turn swaps them: copy the elements, as in a[:] = b"
+    "the paths parted, and in a loop only if each turn swaps them: copy instead, as in a[:] = b"
 )
 
 

@@ -38,13 +38,18 @@ def norm_sqr(t: Any) -> Any:
 
 
 @func
-def norm(t: Any) -> Any:
-    return sqrt(norm_sqr(t))
+def norm(t: Any, eps: Any = None) -> Any:
+    return sqrt(norm_sqr(t) if eps is None else norm_sqr(t) + eps)
 
 
 @func
-def normalized(v: Any) -> Any:
-    return v / norm(v)
+def normalized(v: Any, eps: Any = None) -> Any:
+    return v / (norm(v) if eps is None else norm(v) + eps)
+
+
+@func
+def cast(t: Any, dtype: Any) -> Any:
+    return dtype(t)
 
 
 @func
@@ -85,6 +90,7 @@ _COMMON = {"sum": total, "min": lowest, "max": highest, "norm": norm, "norm_sqr"
 
 VECTOR_METHODS: dict[str, Callable[..., Any]] = {
     **_COMMON,
+    "cast": cast,
     "normalized": normalized,
     "dot": dot,
     "cross": cross,
@@ -92,6 +98,7 @@ VECTOR_METHODS: dict[str, Callable[..., Any]] = {
 }
 MATRIX_METHODS: dict[str, Callable[..., Any]] = {
     **_COMMON,
+    "cast": cast,
     "transpose": transpose,
     "trace": trace,
     "determinant": determinant,
