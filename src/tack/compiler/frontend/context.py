@@ -84,7 +84,7 @@ class Frame:
 
 @dataclass
 class Workgroup:
-    """What a parallel loop has asked of its workgroup. If nothing, the loop is not cut into groups."""
+    """What a parallel loop has asked of its workgroup. If nothing, it is not cut into groups."""
 
     number: ir.Value = field(default_factory=lambda: ir.Value(i64, "group"))
     thread: ir.Value = field(default_factory=lambda: ir.Value(i64, "thread"))
