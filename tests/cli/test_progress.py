@@ -18,6 +18,7 @@ class Terminal(io.StringIO):
 def test_a_long_step_is_shown_and_then_wiped(monkeypatch):
     monkeypatch.setattr(sys, "stderr", Terminal())
     monkeypatch.setattr(Progress, "PATIENCE", 0)
+    monkeypatch.setattr("tack.runtime.progress.PATIENCE", 0)  # Earlier tests have compiled kernels.
     deadline = time.monotonic() + 30
     with Progress(2) as progress:
         progress.step("Reading {a}.vtk")
@@ -25,6 +26,7 @@ def test_a_long_step_is_shown_and_then_wiped(monkeypatch):
             assert time.monotonic() < deadline
             time.sleep(0.01)
     assert sys.stderr.getvalue().endswith(" \r")
+    assert "\r [00:" not in sys.stderr.getvalue()
 
 
 @pytest.mark.parametrize(("stream", "patience"), [(io.StringIO, 0), (Terminal, 600)])

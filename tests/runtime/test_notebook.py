@@ -174,3 +174,19 @@ def test_a_long_compile_is_shown_on_one_line(notebook):
     ((during, after),) = notebook.displays
     assert during.startswith("Tack is compiling kernels")
     assert after.startswith("Tack compiled 1 kernel in ")
+
+
+def test_each_cell_has_its_own_notice(notebook):
+    cell = """
+        from unittest import mock
+
+        progress, clock = tack.runtime.progress, mock.Mock()
+        with mock.patch.multiple(progress, time=clock, PATIENCE=600):
+            for start in ({0}, {0} + 700):
+                clock.monotonic.return_value = 1e9 + start
+                with progress.compiling():
+                    clock.monotonic.return_value += 700
+    """
+    for start in (0, 1400):
+        assert notebook.run(cell.format(start)) == ""
+        assert [shown[-1] for shown in notebook.displays] == ["Tack compiled 2 kernels in 1400.0 s"]

@@ -4,6 +4,7 @@ import io
 import re
 import sys
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -78,6 +79,18 @@ def test_other_threads_count_and_an_error_ends_the_profile():
     assert (p.launches, p.compiles) == (4, 1)
 
 
+def test_a_profile_that_is_entered_again_adds_up_and_counts_each_launch_once():
+    (double, _), x, p = new_kernels(), tack.zeros(3), tack.profile()
+    with p:
+        double(x)
+    double(x)
+    with p:
+        with p:
+            double(x)
+        double(x)
+    assert p.launches == 3
+
+
 def test_an_empty_profile_prints():
     with tack.profile() as p:
         pass
@@ -104,6 +117,22 @@ def test_a_terminal_shows_a_long_compile_and_keeps_its_line(monkeypatch):
     new_kernels()[0](tack.array([1.0]))
     assert "Tack is compiling kernels" in sys.stderr.getvalue()
     assert screen(sys.stderr.getvalue()) == ("Step 1: ", "")
+
+
+def test_many_compiles_get_one_notice_and_a_steady_status(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    now = [0.0]
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(progress, "_burst", progress._Burst(None))
+    monkeypatch.setattr(progress, "PATIENCE", 600)
+    for _ in range(40):
+        with progress.compiling():
+            now[0] += 100
+        now[0] += 1
+        assert progress.status() == "compiling kernels"
+    assert sys.stderr.getvalue() == "Tack is compiling kernels...\n"
+    now[0] += 600
+    assert progress.status() == ""
 
 
 @pytest.mark.parametrize(("stream", "patience"), [(io.StringIO, 0), (Terminal, 600)])

@@ -124,8 +124,10 @@ class Progress:
             return
         from tqdm import tqdm
 
-        with tqdm(bar_format="{desc} [{elapsed}]", leave=False) as line:
-            while not self._over.is_set():
-                step = f"{self._doing} (step {self._started} of {self._steps})"
-                line.set_description_str(", ".join(filter(None, (step, progress.status()))))
-                self._over.wait(0.1)
+        with tqdm(desc=self._text(), bar_format="{desc} [{elapsed}]", leave=False) as line:
+            while not self._over.wait(0.1):
+                line.set_description_str(self._text())
+
+    def _text(self) -> str:
+        step = f"{self._doing} (step {self._started} of {self._steps})"
+        return ", ".join(filter(None, (step, progress.status())))

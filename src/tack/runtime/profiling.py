@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from types import FunctionType
+from typing import Self
 
 ACTIVE: list[Profile] = []
-"""The profiles that are recording. While there are any, calls take no shortcut."""
+"""The profile of each open `with` block. While there are any, calls take no shortcut."""
 
 _HEADINGS = "Kernel", "Calls", "Run time", "Compiles", "Compile time"
 
@@ -37,6 +36,13 @@ class Profile:
         self._kernels = defaultdict[str, Usage](Usage)
         self._lock = threading.RLock()
 
+    def __enter__(self) -> Self:
+        ACTIVE.append(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        ACTIVE.remove(self)
+
     @property
     def launches(self) -> int:
         """How many times a kernel ran."""
@@ -62,11 +68,11 @@ class Profile:
             return Usage(*map(sum, zip(*map(astuple, self._kernels.values()), strict=True)))
 
 
-@contextmanager
-def profile() -> Iterator[Profile]:
+def profile() -> Profile:
     """Count and time the kernels that any thread runs in a `with` block, those of filters too.
 
-    Each launch is waited for, so that its time is its own. That slows a GPU down.
+    Each launch is waited for, so that its time is its own. That slows a GPU down. A profile that
+    is entered again adds to its counts.
 
     >>> x = tack.ones(1000)
     >>> with tack.profile() as p:
@@ -75,17 +81,13 @@ def profile() -> Iterator[Profile]:
     >>> p.launches, p.readbacks
     (1, 1)
     """
-    ACTIVE.append(recording := Profile())
-    try:
-        yield recording
-    finally:
-        ACTIVE.remove(recording)
+    return Profile()
 
 
 def record(function: FunctionType, usage: Usage) -> None:
     module = str(function.__module__)
     name = function.__qualname__.replace(".<locals>", "")
-    for each in list(ACTIVE):
+    for each in set(ACTIVE):
         with each._lock:
             total = each._kernels[name if module == "__main__" else f"{module}.{name}"]
             for field, amount in vars(usage).items():
@@ -93,7 +95,7 @@ def record(function: FunctionType, usage: Usage) -> None:
 
 
 def record_readback() -> None:
-    for each in list(ACTIVE):
+    for each in set(ACTIVE):
         with each._lock:
             each.readbacks += 1
 

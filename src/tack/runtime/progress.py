@@ -23,22 +23,30 @@ class _Burst:
     def __init__(self, display: _Terminal | _Notebook | None) -> None:
         self.count, self.seconds, self.ended = 0, 0.0, -math.inf
         self.is_compiling = False
-        self.display, self.stream = display, sys.stderr
+        self.display, self.place = display, _place()
+
+    def is_under_way(self) -> bool:
+        return self.is_compiling or time.monotonic() - self.ended < PATIENCE
 
     def show(self) -> None:
         if self.display and not is_muted:
-            self.display.show("Tack is compiling kernels...")
+            self.display.show("Tack is compiling kernels...", is_one_of_many=self.count > 0)
 
 
 class _Terminal:
-    """It writes after whatever is on the line, and takes its text back before others write."""
+    """It writes after whatever is on the line, and takes its text back before others write.
+
+    Others may write between any two kernels. Taking the text back each time would make it flicker,
+    so for many kernels it is written once, and stays.
+    """
 
     def __init__(self) -> None:
-        self._width = 0
+        self._width, self._stays = 0, False
 
-    def show(self, text: str) -> None:
-        self._width = len(text)
-        print(text, end="", file=sys.stderr, flush=True)
+    def show(self, text: str, *, is_one_of_many: bool) -> None:
+        if not self._stays:
+            self._width, self._stays = 0 if is_one_of_many else len(text), is_one_of_many
+            print(text, end="\n" if self._stays else "", file=sys.stderr, flush=True)
 
     def finish(self, summary: str) -> None:
         back, self._width = "\b" * self._width, 0
@@ -51,7 +59,7 @@ class _Notebook:
     def __init__(self) -> None:
         self._handle: Any = None
 
-    def show(self, text: str) -> None:
+    def show(self, text: str, *, is_one_of_many: bool = False) -> None:
         if self._handle:
             self._handle.update({"text/plain": text}, raw=True)
         else:
@@ -69,6 +77,11 @@ def _display() -> _Terminal | _Notebook | None:
     return _Terminal() if sys.stderr and not sys.stderr.closed and sys.stderr.isatty() else None
 
 
+def _place() -> tuple[Any, Any]:
+    """Where output goes now: the stream, and in a notebook the run of a cell."""
+    return sys.stderr, getattr(sys.stderr, "parent_header", {}).get("msg_id")
+
+
 _burst = _Burst(None)
 
 
@@ -77,7 +90,7 @@ def compiling() -> Iterator[None]:
     """Around one compile. The compiler's lock must be held."""
     global _burst
     start = time.monotonic()
-    if start - _burst.ended >= PATIENCE or _burst.stream is not sys.stderr:
+    if start - _burst.ended >= PATIENCE or _burst.place != _place():
         _burst = _Burst(_display())
     burst, timer = _burst, None
     burst.is_compiling = True
@@ -99,5 +112,5 @@ def compiling() -> Iterator[None]:
 
 
 def status() -> str:
-    """A few words while a kernel is being compiled, and else none."""
-    return "compiling kernels" if _burst.is_compiling else ""
+    """A few words while kernels are being compiled, short pauses included, and else none."""
+    return "compiling kernels" if _burst.is_under_way() else ""
