@@ -228,6 +228,9 @@ def test_cache_info_and_clear(tack, tmp_path, monkeypatch):
     info = tack("cache info").out
     assert str(tmp_path / "kernels") in info
     assert "Entries:  2\n" in info and "1.0 MiB of 1,024.0 MiB" in info
+    with monkeypatch.context() as patch:
+        patch.setenv("TACK_CACHE", "read")
+        assert tack("cache clear").err.startswith("tack: error: TACK_CACHE is 'read'")
     assert tack("cache clear").out.startswith("Removed 2 entries")
     assert listing("kernels") == ["notes.txt"]
 

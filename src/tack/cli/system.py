@@ -63,6 +63,11 @@ def info() -> None:
 def clear() -> None:
     """Remove every compiled kernel. They are compiled again when needed."""
     folder, before = click.format_filename(kernel_cache.folder()), kernel_cache.usage().entries
+    if kernel_cache.mode() == "read":
+        raise click.ClickException(
+            f"TACK_CACHE is 'read', so the cache in {folder} is never changed: "
+            "unset TACK_CACHE to clear it"
+        )
     kernel_cache.clear()
     if left := kernel_cache.usage().entries:
         raise click.ClickException(f"cannot remove {left:,} of the entries in {folder}")
