@@ -121,6 +121,26 @@ def test_kinds_with_no_quadratic_form_keep_their_corners(cells, types, message):
     assert (data.positions().tolist(), data.fields["x"].numpy().tolist()) == (PAIR[:3], [0, 1, 0])
 
 
+@pytest.mark.parametrize(("linear", "code"), [(10, 24), (12, 25), (12, 29), (13, 26), (14, 27)])
+def test_a_linear_solid_with_a_quadratic_one_s_nodes_keeps_its_corners(linear, code):
+    nodes, count = nodes_of(code), meshes.vtk_cell(linear).GetNumberOfPoints()
+    values = np.where(np.arange(len(nodes)) < count, nodes[:, 0], np.nan)
+
+    def read(size):
+        cells = np.array([linear]), np.array([0, size]), np.arange(size)
+        mesh = HostMesh(nodes, *cells, point_arrays={"x": values})
+        return to_dataset(mesh, Placement(None, None))
+
+    with pytest.warns(UserWarning) as caught:
+        data = read(len(nodes))
+    assert "list a quadratic cell's nodes, and keep the corners: 1 ×" in str(caught[0].message)
+    assert data.topology.types.numpy().tolist() == [linear]
+    assert data.positions().tolist() == nodes[:count].tolist()
+    assert data.fields["x"].numpy().tolist() == nodes[:count, 0].tolist()
+    with pytest.raises(ValueError, match=f"offsets gives it {len(nodes) - 1}"):
+        read(len(nodes) - 1)
+
+
 def test_linear_lagrange_cells_are_plain_ones():
     data = vtk_to_dataset(unstructured(PAIR, [(69, [0, 1, 2]), (77, [0, 1, 6, 2])]))
     assert meshes.cells_of(data) == [(5, [0, 1, 2]), (9, [0, 1, 6, 2])]

@@ -89,6 +89,11 @@ _KINDS = {
         for code, shape in enumerate(_OF_ANY_ORDER, 75)
     },
 }
+_QUADRATIC_SIZES = {
+    shape: [size for kind in _KINDS.values() if kind.shape is shape for size in kind.quadratic]
+    for shape in _OF_ANY_ORDER
+    if shape.dimension == 3
+}
 
 
 class QuadraticCells(NamedTuple):
@@ -116,12 +121,14 @@ class CornerCells(NamedTuple):
 
 
 def reduce_to_corners(given: Cells, num_nodes: int) -> CornerCells:
-    """Turn any of VTK's cells into Tack's. If all are such already, nothing is checked."""
+    """Turn any of VTK's cells into Tack's. If all are such already, nothing is refused."""
     codes = codes_in(given.types)
-    if not (kinds := {code: _KINDS[code] for code in codes if code in _KINDS}):
+    kinds = {code: _KINDS[code] for code in codes if code in _KINDS}
+    relabelled = _relabelled(given, codes)
+    if not (kinds or relabelled):
         return CornerCells(given)
     given = _checked(given, codes, num_nodes)
-    types, sizes, counts = _shapes(given, kinds)
+    types, sizes, counts = _shapes(given, kinds | relabelled)
     parents = np.repeat(np.arange(len(counts)), counts)
     cells = Cells(
         types[parents],
@@ -131,6 +138,8 @@ def reduce_to_corners(given: Cells, num_nodes: int) -> CornerCells:
     )
     if empty := np.count_nonzero(counts == 0):
         warn(f"{empty:,} cells are empty, and are left out")
+    if names := ", ".join(kind.name for kind in relabelled.values()):
+        warn(f"cells of a linear type list a quadratic cell's nodes, and keep the corners: {names}")
 
     # A strip's nodes are all corners, and an empty cell's stay as unused points.
     has_more = (np.diff(given.offsets) > sizes) & (counts == 1)
@@ -153,6 +162,24 @@ def codes_in(types: HostArray) -> list[int]:
         return [lowest]
     is_bytes = lowest >= 0 and highest < 256
     return [*map(int, np.flatnonzero(np.bincount(types)) if is_bytes else np.unique(types))]
+
+
+def _relabelled(given: Cells, codes: list[int]) -> dict[int, _Kind]:
+    """The linear types of solid whose cells were made linear by changing the type code alone.
+
+    The code is believed, as in VTK: the further nodes may hold mere placeholders for values. A flat
+    cell with too many nodes stays an error, since it might as well be a polygon.
+    """
+    solids = [shape for shape in _QUADRATIC_SIZES if shape.code in codes]
+    if not solids or len(given.offsets) != len(given.types) + 1:
+        return {}
+    sizes, found = np.diff(given.offsets), {}
+    for shape in solids if sizes.max() >= min(_QUADRATIC_SIZES[shapes.TETRAHEDRON]) else ():
+        corners = len(shape.corners)
+        odd = sizes[(given.types == shape.code) & (sizes != corners)]
+        if len(odd) and np.isin(odd, _QUADRATIC_SIZES[shape]).all():
+            found[shape.code] = _Kind(f"{len(odd):,} × {shape}", shape, range(corners, _MANY))
+    return found
 
 
 def _checked(given: Cells, codes: list[int], num_nodes: int) -> Cells:
