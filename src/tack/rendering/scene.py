@@ -12,7 +12,7 @@ from tack.dataset import DataSet, Field
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
 from tack.dataset.ranks import rank_and_size
-from tack.dataset.subdivision.linearize import TOLERANCE, check_tolerance
+from tack.dataset.subdivision.linearize import check_tolerance
 from tack.notices import warn
 from tack.rendering.annotations.layout import Annotations
 from tack.rendering.annotations.room import clear_of_bars, widened
@@ -90,7 +90,7 @@ class Scene(Frameable):
         point_size: float | None = None,
         radius: float | None = None,
         feature_angle: float | None = None,
-        tolerance: float = TOLERANCE,
+        tolerance: float | None = None,
     ) -> Self:
         """Add a dataset: solids by their outside, polygons, round lines, and points as spheres.
 
@@ -118,7 +118,8 @@ class Scene(Frameable):
             feature_angle: Shading is smooth across edges that bend by fewer degrees. By default, 25
                 for solids and 40 for surfaces. With 0, every facet shows.
             tolerance: Quadratic cells are subdivided until the field and the geometry stray by at
-                most this fraction of their range.
+                most this fraction of their range. By default it is 0.01, or as near to that as a
+                million cells or one halving come.
 
         Returns:
             This scene, so that calls can be chained.

@@ -47,7 +47,7 @@ def prepare(
     selection: FieldSelection,
     by: Any,
     levels: Sequence[float],
-    tolerance: float,
+    tolerance: float | None,
     *,
     keeps_cells: bool,
 ) -> Prepared:
@@ -73,7 +73,7 @@ def needs_for_preparing(
     selection: FieldSelection,
     by: Any,
     levels: Sequence[float],
-    tolerance: float,
+    tolerance: float | None,
     *,
     keeps_cells: bool,
 ) -> Needs:
@@ -89,7 +89,7 @@ def needs_for_preparing(
 
 
 def _with_cut_field(
-    user: str, selection: FieldSelection, by: Any, tolerance: float
+    user: str, selection: FieldSelection, by: Any, tolerance: float | None
 ) -> tuple[DataSet, list[str], bool]:
     """A dataset with a continuous field to cut, that field's names, and whether it needs f64."""
     check_tolerance(tolerance)

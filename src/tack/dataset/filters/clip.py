@@ -26,7 +26,6 @@ from tack.dataset.output.mapping import interpolated
 from tack.dataset.output.tables import table_shapes
 from tack.dataset.shapes.clipping import FIRST_CROSSING
 from tack.dataset.sources.implicit import suited
-from tack.dataset.subdivision.linearize import TOLERANCE
 from tack.dataset.topology.ragged import RaggedArray, Spans
 from tack.lang.types import DTypeLike, i16, i32
 
@@ -34,7 +33,7 @@ _FIRST_CROSSING = constant(FIRST_CROSSING)
 
 
 def _needs(
-    data: DataSet, by: Any, value: float, fields: Iterable[str] | None, tolerance: float
+    data: DataSet, by: Any, value: float, fields: Iterable[str] | None, tolerance: float | None
 ) -> tk.Needs:
     (by, value), selection = _checked(data, by, value), tk.FieldSelection(data, fields)
     return needs_for_preparing("clip", selection, by, [value], tolerance, keeps_cells=True)
@@ -48,7 +47,7 @@ def clip(
     *,
     inside: bool = False,
     fields: Iterable[str] | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     id_dtype: DTypeLike | None = None,
 ) -> DataSet:
     """Keep the part of a mesh where a scalar field or an implicit function is at least `value`.
@@ -64,7 +63,8 @@ def clip(
         inside: Keep the rest instead: where `by` is under `value`, so inside an implicit function.
         fields: The names of the fields and sets to carry to the output. By default, all.
         tolerance: Quadratic cells are halved until linear ones stray from them by at most this
-            fraction of the range of the geometry and of each carried field.
+            fraction of the range of the geometry and of each carried field. By default it is 0.01,
+            or as near to that as a million cells or one halving come.
         id_dtype: The type of the output's point ids. By default i32, unless there are too many or
             the input has i64.
 

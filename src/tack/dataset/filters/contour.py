@@ -28,7 +28,6 @@ from tack.dataset.output.blanking import has_hidden_cells, on_visible_cells, wit
 from tack.dataset.output.mapping import interpolated
 from tack.dataset.output.origins import PointSubset, level_of
 from tack.dataset.output.tables import table_shapes
-from tack.dataset.subdivision.linearize import TOLERANCE
 from tack.dataset.topology.concatenate import run_starts
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import DTypeLike, ScalarType, i16, i32
@@ -40,7 +39,7 @@ def _needs(
     field: str | Field,
     values: Any,
     fields: Iterable[str] | None,
-    tolerance: float,
+    tolerance: float | None,
 ) -> tk.Needs:
     selection, levels = tk.FieldSelection(data, fields), _levels(values)
     return needs_for_preparing("contour", selection, field, levels, tolerance, keeps_cells=False)
@@ -53,7 +52,7 @@ def contour(
     values: float | Iterable[float],
     *,
     fields: Iterable[str] | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     id_dtype: DTypeLike | None = None,
 ) -> DataSet:
     """Extract the surfaces on which a scalar field has some values.
@@ -68,7 +67,8 @@ def contour(
         values: One level, or several.
         fields: The names of the fields and sets to carry to the output. By default, all.
         tolerance: Quadratic cells are halved until linear ones stray from them by at most this
-            fraction of the range of the geometry and of each carried field.
+            fraction of the range of the geometry and of each carried field. By default it is 0.01,
+            or as near to that as a million cells or one halving come.
         id_dtype: The type of the output's point ids. By default i32, unless there are too many or
             the input has i64.
 

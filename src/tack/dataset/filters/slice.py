@@ -20,12 +20,11 @@ from tack.dataset.model.collective import collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.blanking import has_hidden_cells
 from tack.dataset.sources.implicit import Plane, suited
-from tack.dataset.subdivision.linearize import TOLERANCE
 from tack.lang.types import DTypeLike
 
 
 def _needs(
-    data: DataSet, function: Any, fields: Iterable[str] | None, tolerance: float
+    data: DataSet, function: Any, fields: Iterable[str] | None, tolerance: float | None
 ) -> tk.Needs:
     """A face in the level is drawn only if no other piece has a cell behind that face."""
     negated, selection = _negated(data, function), tk.FieldSelection(data, fields)
@@ -39,7 +38,7 @@ def slice(
     function: Any,
     *,
     fields: Iterable[str] | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     id_dtype: DTypeLike | None = None,
 ) -> DataSet:
     """Cut a mesh where an implicit function is zero.
@@ -51,7 +50,8 @@ def slice(
         function: A `Plane`, `Sphere`, `Box` or `Cylinder`, or any device class with a `value(p)`.
         fields: The names of the fields and sets to carry to the output. By default, all.
         tolerance: Quadratic cells are halved until linear ones stray from them by at most this
-            fraction of the range of the geometry and of each carried field.
+            fraction of the range of the geometry and of each carried field. By default it is 0.01,
+            or as near to that as a million cells or one halving come.
         id_dtype: The type of the output's point ids. By default i32, unless there are too many or
             the input has i64.
 
@@ -83,7 +83,7 @@ def slice_plane(
     normal: npt.ArrayLike,
     *,
     fields: Iterable[str] | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     id_dtype: DTypeLike | None = None,
 ) -> Any:
     """Cut a mesh with a plane. This is `slice` by `Plane(origin, normal)`.
@@ -93,7 +93,8 @@ def slice_plane(
         normal: The direction that the cross-section faces. Its length does not matter.
         fields: The names of the fields and sets to carry to the output. By default, all.
         tolerance: Quadratic cells are halved until linear ones stray from them by at most this
-            fraction of the range of the geometry and of each carried field.
+            fraction of the range of the geometry and of each carried field. By default it is 0.01,
+            or as near to that as a million cells or one halving come.
         id_dtype: The type of the output's point ids. By default i32, unless there are too many or
             the input has i64.
 

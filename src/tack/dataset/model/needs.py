@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+import functools
+import operator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -63,6 +65,23 @@ class Needs:
 
 
 NEIGHBOURS = Needs(ghost_layers=1)
+
+
+@dataclass(frozen=True)
+class Total:
+    """A topic of `Needs.maxima` on which the pieces' counts are added: the maximum is the sum."""
+
+    name: str
+
+
+def of_all(needs: Sequence[Needs]) -> Needs:
+    """What some pieces need together."""
+    totals: dict[Hashable, Any] = {}
+    for each in needs:
+        for topic, counts in each.maxima.items():
+            if isinstance(topic, Total):
+                totals[topic] = totals.get(topic, 0) + counts
+    return functools.reduce(operator.or_, needs, Needs(maxima=totals))
 
 
 class RunningPiece(NamedTuple):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
@@ -15,7 +14,7 @@ from tack.dataset.fields.spaces import Space
 from tack.dataset.model.collective import Arguments, own_item
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.members import Temporary
-from tack.dataset.model.needs import Needs, RunningPiece, as_piece
+from tack.dataset.model.needs import Needs, RunningPiece, as_piece, of_all
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.model.schema import Schema
 from tack.dataset.numerics.precision import LARGE_INTEGERS, has_large_integers
@@ -78,8 +77,7 @@ class Run:
         """The most that any piece of any rank needs."""
         own = self._each(_needs_with_integers, pieces, given)
         declared = self.call.needs if isinstance(self.call.needs, Needs) else Needs()
-        everyones = self.data.allgather([functools.reduce(operator.or_, own, declared)])
-        return functools.reduce(operator.or_, everyones)
+        return of_all(self.data.allgather([of_all([declared, *own])]))
 
     def results(self) -> list[Any]:
         """What the filter gives on each of this rank's pieces."""

@@ -10,6 +10,9 @@ import numpy.typing as npt
 
 from tack.dataset.shapes.reference import PYRAMID, TETRAHEDRON, TRIANGLE, WEDGE, Shape, sides_of
 
+TETRAHEDRON_DIAGONAL = (0, 2), (1, 3)
+"""The two edges whose middles are joined inside a halved tetrahedron."""
+
 
 class Child(NamedTuple):
     """One of the cells that halving makes. Its corners are these `nodes` of the parent."""
@@ -38,7 +41,8 @@ def children(shape: Shape) -> tuple[Child, ...]:
     elif shape is TETRAHEDRON:
         # An octahedron, cut so that repeated halving makes no slivers (Bey, 1995).
         ring: Any = ((0, 1), (1, 2), (2, 3), (0, 3))
-        found += [child(shape, [(0, 2), b, (1, 3), a]) for a, b in sides_of(ring)]
+        start, end = TETRAHEDRON_DIAGONAL
+        found += [child(shape, [start, b, end, a]) for a, b in sides_of(ring)]
     elif shape is PYRAMID:
         base = sides_of((0, 1, 2, 3))
         found.append(child(shape, [*((b, 4) for b in (3, 2, 1, 0)), (0, 2)]))

@@ -3,41 +3,61 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tack import Array, constant, device_class, func, kernel, zeros
+from tack import Array, constant, device_class, empty, func, kernel, zeros
+from tack.algorithms import count_nonzero
+from tack.algorithms.selection import take
 from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.field import Field
 from tack.dataset.model.dataset import DataSet
-from tack.dataset.model.needs import Needs, is_known, known_max
+from tack.dataset.model.needs import Needs, Total, is_known, known_max
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.output.take import take_cells
-from tack.dataset.shapes import Shape
+from tack.dataset.shapes import TETRAHEDRON, Shape
+from tack.dataset.shapes.halving import TETRAHEDRON_DIAGONAL, children
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.subdivision.refinement import check_growth, refine_once
+from tack.dataset.topology.groups import ids_by_shape
 from tack.dataset.topology.masks import flagged
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import PerShape, launch
 from tack.lang.types import u8
 from tack.math import isfinite
+from tack.notices import warn
 
 TOLERANCE = 0.01
+"""What `tolerance=None` aims at."""
+
+CELL_BUDGET = 1_000_000
+"""With `tolerance=None`, no halving but the first makes more cells than this."""
 
 _MARGIN = constant(2)
 """How much more a quadratic can stray from a linear cell than it does at its nodes."""
 
-_ADVICE = "raise the tolerance, or carry fewer fields"
+_BYTES_PER_CELL = 128
+"""Less than halving takes at its peak for each new flat or solid cell, even with no fields."""
+
+_ADVICE = (
+    "for a coarser subdivision of the quadratic cells, raise the tolerance, "
+    "or carry fewer quadratic fields with fields="
+)
+
+_Near: TypeAlias = tuple[str, Sequence[float]] | None
 
 
-def check_tolerance(tolerance: float) -> None:
-    if not 1e-6 <= as_number("tolerance", tolerance) < math.inf:
+def check_tolerance(tolerance: float | None) -> None:
+    if tolerance is not None and not 1e-6 <= as_number("tolerance", tolerance) < math.inf:
         raise ValueError(
             f"tolerance is a fraction of a field's range, from 1e-6, not {tolerance!r}"
         )
@@ -47,52 +67,110 @@ def is_quadratic(data: DataSet) -> bool:
     return bool(_quadratic_fields(data))
 
 
-def linearized(
-    data: DataSet, tolerance: float, near: tuple[str, Sequence[float]] | None = None
-) -> DataSet:
+def linearized(data: DataSet, tolerance: float | None, near: _Near = None) -> DataSet:
     """Linear cells on which each field and the geometry stray by at most that share of its range.
 
     All cells are halved alike, so they conform. `near` is a field and some levels: cells that
-    cannot reach a level are dropped on the way.
+    cannot reach a level are dropped on the way. With no tolerance, the halving also stops at
+    `CELL_BUDGET`, and a warning gives the error that is left.
     """
-    data, levels, _ = _nearly_linear(data, tolerance, near)
-    if levels:
-        return refine_once(FieldSelection(data), 1)
-    return FieldSelection(data).map_onto(data.topology, Origins(None, None, Relation.CUT))
+    with _naming_subdivision():
+        (stage,) = deque(_stages(data, tolerance, near), maxlen=1)
+        if tolerance is None and stage.error > TOLERANCE:
+            warn(
+                f"quadratic cells are subdivided to within {stage.error:.1%} of the fields' "
+                f"ranges, since {TOLERANCE:.0%} would take over {CELL_BUDGET:,} cells: "
+                "in Python, pass tolerance= to go further"
+            )
+        selection = FieldSelection(stage.data)
+        if stage.is_halved:
+            return refine_once(selection, 1)
+        return selection.map_onto(stage.data.topology, Origins(None, None, Relation.CUT))
 
 
-def needs_for_linearizing(
-    data: DataSet, tolerance: float, near: tuple[str, Sequence[float]] | None = None
-) -> Needs:
-    """What `linearized` needs: first the fields' ranges, and then each halving's deviation."""
-    ranges: dict[Any, Any] = {
+def needs_for_linearizing(data: DataSet, tolerance: float | None, near: _Near = None) -> Needs:
+    """What `linearized` needs: the fields' ranges, and then one stage's measures at a time."""
+    maxima: dict[Any, Any] = {
         ("range", name): _extremes(field) for name, field in _quadratic_fields(data).items()
     }
-    if not ranges or not all(map(is_known, ranges)):
-        return Needs(maxima=ranges, is_provisional=bool(ranges))
-    deviations = _nearly_linear(data, tolerance, near)[2]
-    return Needs(maxima=ranges | deviations, is_provisional=True)
+    if maxima and all(map(is_known, maxima)):
+        with _naming_subdivision():
+            for stage in _stages(data, tolerance, near):
+                maxima |= stage.measures
+                if not all(map(is_known, stage.measures)):
+                    break
+    return Needs(maxima=maxima, is_provisional=bool(maxima))
 
 
-def _nearly_linear(
-    data: DataSet, tolerance: float, near: tuple[str, Sequence[float]] | None
-) -> tuple[DataSet, int, dict[Any, float]]:
-    """The cells when 0 or 1 halvings are left, that number, and the deviations on the way."""
+class _Stage(NamedTuple):
+    """Quadratic cells on the way to linear ones.
+
+    Attributes:
+        measures: By topic, this piece's numbers on which all pieces must agree to go on alike.
+        is_halved: Whether the cells are to be halved again.
+        error: The most that linear cells then stray, as a share of a range.
+    """
+
+    data: DataSet
+    measures: dict[Any, Any]
+    is_halved: bool
+    error: float
+
+
+def _stages(data: DataSet, tolerance: float | None, near: _Near) -> Iterator[_Stage]:
+    """The cells before each halving. The last stage has one halving left, or none."""
     ranges = [*map(_range, *zip(*_quadratic_fields(data).items(), strict=True))]
-    deviations: dict[Any, float] = {}
-    while True:
+    aim = tolerance or TOLERANCE
+    for depth in itertools.count():
         if near:
             data = take_cells(FieldSelection(data), _reaching(data, *near))
-        fields = zip(_quadratic_fields(data).values(), ranges, strict=True)
-        topic = "deviation", len(deviations)
-        deviations[topic] = max((_deviation(f) / size for f, size in fields if size), default=0.0)
-        # Each halving leaves a quarter of the error.
-        excess = _MARGIN * known_max(topic, deviations[topic]) / tolerance
-        if (levels := math.ceil(math.log(max(1.0, excess), 4))) < 2:
-            check_growth(data, levels, _ADVICE)
-            return data, levels, deviations
-        check_growth(data, levels - levels // 3 if near else levels, _ADVICE)
+        measures = {
+            ("deviations", depth): _deviations(data, ranges),
+            Total(f"children at depth {depth}"): _count_children(data),
+        }
+        deviations, counts = map(known_max, measures, measures.values())
+        (error, next_error), (cells, next_cells) = _MARGIN * deviations, counts
+        budget = CELL_BUDGET if tolerance is None else math.inf
+        if error <= aim or (depth and cells > budget):
+            yield _Stage(data, measures, False, error)
+            return
+        # Each later halving leaves a quarter of the error.
+        levels = 1 + math.ceil(math.log(max(1.0, next_error / aim), 4))
+        if tolerance is not None:
+            check_growth(data, levels - levels // 3 if near else levels, _ADVICE)
+            if not near:
+                _check_room(data, levels)
+        yield _Stage(data, measures, True, next_error)
+        # Near a level, many children are dropped before they are halved in their turn.
+        if levels == 1 or (cells if near else next_cells) > budget:
+            return
         data = refine_once(FieldSelection(data), 2)
+
+
+@contextmanager
+def _naming_subdivision() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise MemoryError(f"{error}: {_ADVICE}") from None
+
+
+def _check_room(data: DataSet, levels: int) -> None:
+    """Ask now for the least memory that the last halving takes, so as to fail before the work."""
+    cells, next_cells = _count_children(data).tolist()
+    count = int(cells * (next_cells / max(cells, 1)) ** (levels - 1))
+    if count > CELL_BUDGET:
+        empty((count, _BYTES_PER_CELL), u8, device=data.device)
+
+
+def _count_children(data: DataSet) -> Any:
+    """How many cells one halving makes, and two. Ghost cells count in the piece that owns them."""
+    is_owned, counts = data.ghosts.is_owned("cells"), np.zeros(2, np.int64)
+    for shape, ids in ids_by_shape(data.topology):
+        count = len(ids) if is_owned is None else count_nonzero(take(is_owned, ids))
+        family = [child.shape for child in children(shape)]
+        counts += count * np.array([len(family), sum(len(children(each)) for each in family)])
+    return counts
 
 
 def _quadratic_fields(data: DataSet) -> dict[str | None, Field]:
@@ -114,9 +192,15 @@ def _range(name: str | None, field: Field) -> float:
     return size if size > 1e3 * noise else 0.0
 
 
-def _deviation(field: Field) -> float:
-    by_shape = launch(_largest_deviation, field.space.mesh, "cells", field, _TABLES)
-    return float(max(by_shape, default=0))
+def _deviations(data: DataSet, ranges: Sequence[float]) -> Any:
+    """The largest deviation as a share of its field's range: now, and after one halving."""
+    shares = [
+        np.divide(pair, size)
+        for field, size in zip(_quadratic_fields(data).values(), ranges, strict=True)
+        if size
+        for pair in launch(_largest_deviations, field.space.mesh, "cells", field, _TABLES)
+    ]
+    return np.max([(0.0, 0.0), *shares], axis=0)
 
 
 def _reaching(data: DataSet, name: str, levels: Sequence[float]) -> Array:
@@ -134,16 +218,25 @@ class _NodeTables:
     Attributes:
         MEANS: For each node, the weights of the corners in a linear field's value there.
         QUADS: The corners of each four-sided face, or of the flat cell itself.
+        DIAGONALS: For the edge that halving adds inside a tetrahedron, the weights of the nodes in
+            its deviation. It is parallel to no other edge, so it may stray more than they did.
     """
 
     MEANS: ClassVar[Any]
     QUADS: ClassVar[Any]
+    DIAGONALS: ClassVar[Any]
 
 
 @functools.cache
 def _tables_of(shape: Shape) -> type[_NodeTables]:
     means = [[(j in node) / len(node) for j in range(len(shape.corners))] for node in shape.nodes]
-    return with_tables(_NodeTables, shape.name, MEANS=means, QUADS=shape.quads)
+    diagonals = []
+    if shape is TETRAHEDRON:
+        # The value in the cell's middle, less the mean of the diagonal's ends.
+        middle = [1 / 4 if len(node) == 2 else -1 / 8 for node in shape.nodes]
+        ends = [node in TETRAHEDRON_DIAGONAL for node in shape.nodes]
+        diagonals = [[weight - is_end / 2 for weight, is_end in zip(middle, ends, strict=True)]]
+    return with_tables(_NodeTables, shape.name, MEANS=means, QUADS=shape.quads, DIAGONALS=diagonals)
 
 
 _TABLES = PerShape(_tables_of)
@@ -168,12 +261,15 @@ def _deviation_in(u: Any, c: int, tables: type[_NodeTables]) -> float:
 
 
 @kernel(lanes=1)
-def _largest_deviation(cells: CellView, u: Any, tables: type[_NodeTables]) -> float:
-    most = 0.0
+def _largest_deviations(cells: CellView, u: Any, tables: type[_NodeTables]) -> tuple[float, float]:
+    most, on_diagonals = 0.0, 0.0
     for c in cells:
-        deviation = _deviation_in(u, c, tables)
+        deviation, values = _deviation_in(u, c, tables), u.relatives(c)
         most = max(most, deviation if isfinite(deviation) else 0.0)
-    return most
+        for weights in tables.DIAGONALS:
+            for number in numbers_in(sum(weights[n] * values[n] for n in range(len(weights)))):
+                on_diagonals = max(on_diagonals, abs(number) if isfinite(number) else 0.0)
+    return most, max(most / 4, on_diagonals)
 
 
 @kernel(lanes=1)

@@ -63,7 +63,7 @@ class Style:
     point_size: float | None
     radius: float | None
     feature_angle: float | None
-    tolerance: float
+    tolerance: float | None
 
 
 def primitives_of(data: AnyDataSet, coloring: Coloring, style: Style) -> list[Primitives]:
@@ -169,7 +169,7 @@ def _edges_of(piece: DataSet, color: Rgb, style: Style) -> list[Capsules]:
     ]
 
 
-def _as_simplices(data: DataSet, tolerance: float) -> DataSet:
+def _as_simplices(data: DataSet, tolerance: float | None) -> DataSet:
     is_curved = data.num_cells and is_quadratic(data)
     result: DataSet = td.triangulate(linearized(data, tolerance) if is_curved else data)
     return result
