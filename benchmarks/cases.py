@@ -100,6 +100,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("more", "Kernels of other kinds", _speeds(MORE_KERNELS), True),
         Group("checks", "What index checks cost", _checks(), False, 1.05),
         Group("call", "A warm call", _warm_call()),
+        Group("steps", "Small steps in one call", _small_steps()),
         Group("compile", "A first call, with no disk cache", _first_calls()),
         Group("scaling", "What compile time depends on", _compile_scaling(cached)),
         Group("abstraction", "What abstractions cost", _abstractions()),
@@ -186,6 +187,18 @@ def _warm_call() -> dict[str, Case]:
         "serial Numba": _entry("numba", "serial_add", problems.vector_add, 16),
     }
     return {"warm_call": Case("vector add, 16", entries, {"serial Numba": 4})}
+
+
+def _small_steps() -> dict[str, Case]:
+    def case(n: int) -> Case:
+        entries = {
+            "Tack": _entry("tack", "small_steps", problems.small_steps, n),
+            "Numba": _entry("numba", "small_steps", problems.small_steps, n),
+            "serial Numba": _entry("numba", "serial_steps", problems.small_steps, n),
+        }
+        return Case(f"1,000 steps of {n:,}", entries, {"Numba": 1, "serial Numba": 1})
+
+    return {f"steps_{n}": case(n) for n in (16, 100, 1000, 10_000, 100_000)}
 
 
 def _first_calls() -> dict[str, Case]:

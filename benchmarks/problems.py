@@ -34,6 +34,19 @@ def vector_add(n: int) -> Problem:
     return Problem((x, y), lambda: x + y, tolerance=0)
 
 
+def small_steps(n: int) -> Problem:
+    """A thousand steps of diffusion along a rod, each of two loops."""
+    start = _uniform(1, n).astype(np.float64)
+
+    def answer() -> np.ndarray:
+        u = start.copy()
+        for _ in range(1000):
+            u[1:-1] += 0.25 * (u[:-2] - 2 * u[1:-1] + u[2:])
+        return u
+
+    return Problem((start, 1000), answer)
+
+
 def saxpy(n: int) -> Problem:
     x, y = _uniform(1, n), _uniform(2, n)
     return Problem((2.5, x, y), lambda: 2.5 * x + y)

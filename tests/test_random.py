@@ -266,3 +266,34 @@ def test_misuse_is_explained():
         draws(np.ones(1, np.float32), 0)
     with pytest.raises(tack.CompileError, match="the dtype of a random number is"):
         draws([0], 0, draw=with_dtype(random.normal, "tack.i32"))
+
+
+@tack.kernel
+def draw(out, steps):
+    for t in tack.serial(range(steps)):
+        out[t, 0, 0] = tack.random.random()
+        for i, j in tack.ndindex((1, out.shape[1]), 2):
+            out[t, i, 2 * j] = tack.random.random()
+            out[t, i, 2 * j + 1] = tack.random.random()
+    return tack.random.randn()
+
+
+def test_draws_with_no_state_are_those_of_numbered_streams(backend):
+    @tack.kernel
+    def explicit(out, first):
+        for t, i, j in tack.ndindex(len(out), (1, out.shape[1]), 2):
+            state = tack.random.seed(2 * (i - 1) + j, first + 2 * t + 1)
+            out[t, i, 2 * j], state = tack.random.uniform(state)
+            out[t, i, 2 * j + 1], state = tack.random.uniform(state)
+
+    out, expected = tack.zeros((3, 20, 4)), tack.zeros((3, 20, 4))
+    tack.random.set_seed(0)
+    serial = []
+    for call in range(4):
+        serial += [draw(out, 3), *out.numpy()[:, 0, 0]]
+        explicit(expected, 7 * call)
+        np.testing.assert_array_equal(out.numpy()[:, 1:], expected.numpy()[:, 1:])
+    assert len(set(serial)) == len(serial)
+    for seed, is_same in (1, False), (0, True):
+        tack.random.set_seed(seed)
+        assert (draw(out, 3) == serial[0]) == is_same

@@ -44,6 +44,24 @@ def serial_add(x, y):
     return vector_add(x, y, serial)
 
 
+def small_steps(start, steps, jit=parallel):
+    @jit
+    def kernel(start, steps, change, u):
+        for i in prange(len(u)):
+            u[i] = start[i]
+        for _ in range(steps):
+            for i in prange(1, len(u) - 1):
+                change[i] = 0.25 * (u[i - 1] - 2 * u[i] + u[i + 1])
+            for i in prange(1, len(u) - 1):
+                u[i] += change[i]
+
+    return writing(np.zeros_like(start), kernel, start, steps, np.zeros_like(start))
+
+
+def serial_steps(start, steps):
+    return small_steps(start, steps, serial)
+
+
 def saxpy(a, x, start):
     @parallel
     def kernel(a, x, y):

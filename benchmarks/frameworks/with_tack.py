@@ -37,6 +37,21 @@ def vector_add(x, y):
     return writing(tack.zeros(len(x)), kernel, tack.array(x), tack.array(y))
 
 
+def small_steps(start, steps):
+    @tack.kernel
+    def kernel(start, steps, change, u):
+        for i in range(len(u)):
+            u[i] = start[i]
+        for _ in tack.serial(range(steps)):
+            for i in range(1, len(u) - 1):
+                change[i] = 0.25 * (u[i - 1] - 2 * u[i] + u[i + 1])
+            for i in range(1, len(u) - 1):
+                u[i] += change[i]
+
+    start = tack.array(start)
+    return writing(tack.zeros_like(start), kernel, start, steps, tack.zeros_like(start))
+
+
 def saxpy(a, x, start):
     @tack.kernel
     def kernel(a, x, y):

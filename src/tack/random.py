@@ -1,4 +1,6 @@
-"""Random numbers for kernels, with no global state: each iteration seeds a sequence of its own.
+"""Random numbers for kernels. Each iteration has a sequence of its own.
+
+`random()` and `randn()` keep its state for you. The other functions take a state and give the next.
 
 >>> @tack.kernel
 ... def estimate_pi(count):
@@ -19,16 +21,29 @@ Shaw, 2011), and states advance by xoshiro128++ (Blackman and Vigna, 2021).
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
+from tack.arrays.array import Array
+from tack.arrays.creation import array
+from tack.compiler.dependencies import PerDevice
 from tack.lang.constants import constant
 from tack.lang.decorators import func
-from tack.lang.intrinsics import require, shape_of, type_of
+from tack.lang.intrinsics import (
+    atomic_add,
+    default_float,
+    iteration_state,
+    require,
+    shape_of,
+    type_of,
+)
 from tack.lang.math import cos, log, sin, sqrt
 from tack.lang.tensors import Vector, vec, vec2, vec3, vec4
 from tack.lang.types import DTypeLike, f32, f64, u32, u64
+from tack.runtime.devices import get_default_device
 
-__all__ = ["direction2", "direction3", "normal", "seed", "uniform"]
+__all__ = ["direction2", "direction3", "normal", "randn", "random", "seed", "set_seed", "uniform"]
 
 _ROTATIONS = constant(
     ((10, 26), (11, 21), (13, 27), (23, 5), (6, 20), (17, 11), (25, 10), (18, 20))
@@ -106,6 +121,72 @@ def direction3(state: Vector, dtype: DTypeLike = f32) -> tuple[Vector, Vector]:
     around, state = direction2(state, dtype)
     around *= 2 * sqrt(height * (1 - height))
     return vec3(around.x, around.y, 1 - 2 * height), state
+
+
+@func
+def random(dtype: DTypeLike | None = None) -> float:
+    """A number from 0 up to but not including 1, by default in the kernel's default float.
+
+    After `set_seed`, the same calls draw the same numbers, on any device and number of threads.
+
+    >>> @tack.kernel
+    ... def mean(count):
+    ...     total = 0.0
+    ...     for i in range(count):
+    ...         total += tack.random.random()
+    ...     return total / count
+    >>> round(mean(1_000_000), 2)
+    0.5
+    """
+    return _draw(uniform, dtype)
+
+
+@func
+def randn(dtype: DTypeLike | None = None) -> float:
+    """As `random`, but normally distributed with mean 0 and deviation 1."""
+    return _draw(normal, dtype)
+
+
+def set_seed(value: int) -> None:
+    """Start `random` and `randn` anew, on every device. A process starts with the seed 0."""
+    _STREAMS.restart(operator.index(value))
+
+
+class _Streams(PerDevice):
+    """The number of the next stream, in two words. Each parallel loop or serial draw takes one."""
+
+    def __init__(self) -> None:
+        self.restart(0)
+
+    def restart(self, value: int) -> None:
+        # This odd factor keeps seeds distinct, and puts neighbouring ones far apart.
+        high, low = divmod(value * 0x9E3779B97F4A7C15 % 2**64, 2**32)
+        self._first, self._counters = (low, high), dict[str, Array]()
+
+    def on(self, device: str | None) -> Array:
+        device = device or str(get_default_device())
+        if device not in self._counters:
+            self._counters.setdefault(device, array(self._first, u32, device=device))
+        return self._counters[device]
+
+
+_STREAMS: Any = _Streams()
+
+
+@func
+def _next_stream() -> Any:
+    low = atomic_add(_STREAMS, 0, 1)
+    return u64(atomic_add(_STREAMS, 1, low == 0xFFFF_FFFF)) << 32 | u64(low)
+
+
+@func
+def _draw(distribution: Callable[..., tuple[float, Any]], dtype: Any) -> float:
+    held = iteration_state(_next_stream, seed)
+    state = seed(0, _next_stream()) if held is None else held[0]
+    value, state = distribution(state, default_float() if dtype is None else dtype)
+    if held is not None:
+        held[0] = state
+    return value
 
 
 @func

@@ -54,7 +54,7 @@ def test_mixing_devices_is_refused():
         for i in range(len(out)):
             out[i] = values[i]
 
-    with pytest.raises(ValueError, match="`values` is on cpu:1, `out` is on cpu"):
+    with pytest.raises(ValueError, match=r"`out` is on cpu, `values\.\w+` is on cpu:1"):
         copy(ConstantArray(1, 0, device=THERE), tack.empty(1))
     with pytest.raises(ValueError, match="component 1 is on cpu:1"):
         Components(tack.empty(1), tack.empty(1, device=THERE))

@@ -159,6 +159,39 @@ def test_taichi_s_spellings_of_vectors():
     assert spell(1.0) == (6, (3 / 8, 4 / 8), ((4, 1), (4, 3)), (3, 4))
 
 
+@SOME_BACKENDS
+def test_taichi_s_spellings_of_indices_and_atomics(backend):
+    @tack.kernel
+    def restrict(levels, level, counts):
+        for index in tack.ndindex(*levels[level].shape):
+            levels[level + 1][index // 2] += levels[level][index]
+            tack.atomic_add(counts[index % 2, index.x // 2], 1)
+
+    levels, counts = tuple(tack.ones((n, n)) for n in (4, 2, 1)), tack.zeros((2, 2, 2), tack.i32)
+    for level in 0, 1:
+        restrict(levels, level, counts)
+    assert levels[2][0, 0] == 21
+    assert counts.numpy().reshape(4, 2).tolist() == [[3, 2]] * 4
+
+
+def test_vectors_on_the_host_act_as_in_a_kernel():
+    def compute(x):
+        v = 2 * tack.vec3(x, 0.0, -4.0) + tack.Vector([1, 2, 3]) / 2 - tack.Vector.zero(float, 3)
+        m = tack.Matrix.cols([v.xy, [1, 2]]) @ tack.Matrix.identity(float, 2)
+        return v, -v.z, v.cross(v.zyx), m, v.normalized().dot(v), tack.vec(2, tack.u8)(v.x, 300)
+
+    for actual, expected in zip(compute(1.5), tack.kernel(compute)(1.5), strict=True):
+        np.testing.assert_allclose(actual, expected)
+
+
+def test_the_host_reads_and_writes_components_by_name():
+    v, flag = tack.zeros(1, tack.vec3()), tack.zeros((), tack.i32)
+    v[0].x, v[0].zy = 5, (1, 2)
+    assert (v.numpy().tolist(), v[0].y, flag[None], bool(flag)) == ([[5, 2, 1]], 2, 0, False)
+    with pytest.raises(AttributeError, match="`w`"):
+        v[0].w = 1
+
+
 # Scratch
 
 

@@ -30,6 +30,11 @@ for i in range(len(a)): a[i, : i + 1] += a[i, i::-1] * np.dot(x[:i], b[:i, i])
 for i in tack.serial(range(1, len(a))): x[i] = (y[i] - a[i, :i] @ x[:i]) / 9
 for i in tack.serial(range(1, len(a))): y[:i] += np.flip(y[:i]) / 9
 for i, (p, q) in enumerate(zip(x, b)): y[i] = p * np.sum(q[1:] - q[:-1]) + max(q)
+a[a < -1] = 0; x[y > 0] = 2; b[:] = b / b.sum(axis=1, keepdims=True).max() - a[:, 0:1] * x
+b.reshape(-1)[::2] = 1; a += x.reshape(len(x), 1); return a.ravel()[n], np.flip(a, 1)[0].std(ddof=1)
+return np.sum((a[0] > 0) + (a[1] > 0)), np.sum(~((a[0] > 0) * (x < 1)))
+return np.outer(a[0], b[0]).sum(0)[1]
+t = a[0].astype(np.int32); t[0] = 2.7; t += k; y[:] = t; a[1, 1] = np.nan; return abs(a[1]).max()
 np.multiply(x, 2, out=y); np.add(a, b, a); b.fill(3); x[:] = k.astype(np.float32) / 2
 """.strip().splitlines()
 
@@ -79,6 +84,23 @@ def test_shapes_that_do_not_agree_and_empty_extremes_are_errors():
         add(np.ones(0), np.ones(0))
 
 
+def test_an_argument_s_axis_of_one_is_repeated():
+    @tack.kernel
+    def scale(a, by):
+        a *= by
+
+    for shape in (20, 30), (20, 1), (1, 30), (20, 30), (1, 1):
+        assert_close_to_python(scale, floats((20, 30)), floats(shape, seed=1))
+
+
+def test_a_short_array_is_never_copied_where_numpy_would_share_it():
+    helper = "@tack.func\ndef halve(a):\n    a /= 2\n    return a"
+    assert_refused("t = np.array([s, s])\nu = t\nu += 1\nout[i] = u[0]", "u = t", "t.copy")
+    assert_refused(
+        "t = np.array([s, s])\nout[i] = halve(t)[0]", "halve(t)", "t.copy", outside=helper
+    )
+
+
 def test_numpy_s_extremes_keep_nan():
     extremes = tack.kernel(lambda x: (x.min(), np.max(x), np.argmin(x), np.argmax(x), x[1:3].max()))
     np.testing.assert_equal(
@@ -115,7 +137,7 @@ def test_numpy_s_functions_of_numbers_and_vectors(dtype):
     ("body", "span", "words"),
     [
         ("t = x[x > 0]", "x[x > 0]", "np.where"),
-        ("t = np.random.rand()", "np.random.rand()", "tack.random.seed"),
+        ("t = np.random.rand()", "np.random.rand()", "tack.random.random"),
         ("t = np.sort(x)", "np.sort(x)", "call it before the kernel"),
         ("t = np.zeros(i)", "np.zeros(i)", "as large as it can ever be"),
         ("t = v.sum()", "v.sum()", "reduces numbers"),

@@ -129,7 +129,7 @@ def test_an_iteration_sees_its_own_atomics_also_in_scratch(backend):
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        ("tack.atomic_add(out[i], 1.0)", "array, index, value"),
+        ("tack.atomic_add(s, 1.0)", "an element of an array"),
         ("tack.atomic_add(v[i], 0, 1.0)", "takes an array"),
         ("tack.atomic_or(out, i, 1)", "needs integers"),
         ("tack.atomic_add(out, s, 1)", "must be an integer"),

@@ -93,6 +93,17 @@ def test_parts_are_places_and_arrays_keep_their_precision(backend):
     assert (z.real.numpy().tolist(), z[0], z[1]) == ([0, 0, -4], 2j, 0)
 
 
+def test_the_parts_of_an_array_are_views():
+    @tack.kernel
+    def mirror(z):
+        z[:] = np.round(z, 1)
+        real = z[1:].real
+        real += 1
+        z.imag[:] = z.real[::-1]
+
+    assert_close_to_python(mirror, numbers().reshape(-1, 1))
+
+
 def test_printing(capsys):
     tack.kernel(lambda z: print(z, f"{z * 1j:.1f}"))(1.5 - 2j)
     assert capsys.readouterr().out == "(1.5-2.0j) (2.0+1.5j)\n"
@@ -105,6 +116,7 @@ def test_printing(capsys):
         ("t = 1j * s < 2", "1j * s < 2", "no order"),
         ("t = (1j * s) % 2", "(1j * s) % 2", "does not work on complex"),
         ("t = v[i] * 1j", "v[i] * 1j", "its .real"),
+        ("t = np.floor(1j * s)", "np.floor(1j * s)", "its .real"),
         ("t = math.floor(1j * s)", "math.floor(1j * s)", "its .real"),
     ],
 )

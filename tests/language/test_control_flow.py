@@ -265,7 +265,7 @@ def test_python_s_functions_of_sequences(backend):
         ("for j in range(n): pass\nelse: out[i] = 1", "out[i] = 1", "`else`.*flag"),
         ("if n is 3.0 * s: pass", "n is 3.0 * s", "use `==`"),
         ("if x: pass", "x", "not a truth value"),
-        ("a = x if n else out", "x if n else out", "different array on each path"),
+        ("a = (x if n else out)[i]", "(x if n else out)[i]", "several arrays that has no name"),
     ],
 )
 def test_what_is_refused(body, span, words):

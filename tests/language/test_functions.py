@@ -243,7 +243,7 @@ def plain(a):
         ("down()", "down()", "missing.*'a'"),
         ("down(1, b=2)", "down(1, b=2)", "'b'"),
         ("(down if n else ping)(1)", "down if n else ping", "at run time"),
-        ("np.sqrt(s)", "np.sqrt(s)", "tack.math"),
+        ("np.i0(s)", "np.i0(s)", "write it as a @tack.func"),
         ("math.frexp(s)", "math.frexp(s)", "tack.math"),
         ("clamp(s, 0, 1)", "clamp", "tack.math"),
         ("n(1)", "n(1)", "an integer cannot be called"),

@@ -120,6 +120,20 @@ def test_numpy_s_structured_arrays_are_used_in_place_even_with_fields_of_text():
     assert "is it `mass`" in refusal(tack.kernel(lambda p: p[0].mas), named).message
 
 
+def test_a_field_with_a_shape_is_an_array_as_in_numpy():
+    @tack.kernel
+    def scale(p):
+        p["at"][:] *= p["mass"]
+        for i in range(len(p)):
+            at = p[i]["at"]
+            at *= 2
+            p[i]["mass"] = at[0]
+
+    scale.__wrapped__(expected := particles(False, 3))
+    scale(p := particles(False, 3))
+    np.testing.assert_array_equal(p, expected)
+
+
 def test_a_field_that_iterations_share_must_be_aligned():
     @tack.kernel
     def deposit(p, picks):
@@ -140,3 +154,29 @@ def test_a_structured_tack_array_on_the_host(backend):
     host["mass"][1:], host[0]["id"] = 7, 9
     np.testing.assert_array_equal(p[::-2].numpy(), host[::-2])
     assert (p["at"].dtype, p[4]["mass"], p["id"].sum()) == (tack.vec3(), 7, 19)
+
+
+def test_a_record_can_be_copied_and_a_field_may_have_any_name():
+    @tack.kernel
+    def swap(p):
+        first = p[0].copy()
+        p[0] = p[1]
+        p[1] = first
+        return first.shape + first["size"], p.size
+
+    p = tack.zeros(2, np.dtype([("shape", "i4"), ("size", "f4")]))
+    p[0].shape, p[0].size = 1, 0.5
+    assert swap(p) == (1.5, 2)
+    assert p.numpy().tolist() == [(0, 0), (1, 0.5)]
+    with pytest.raises(AttributeError, match="sise"):
+        p[0].sise = 1
+
+
+def test_fields_that_are_annotated_unalike_are_no_vector():
+    class Sample(NamedTuple):
+        x: int
+        y: float
+
+    assert (
+        tack.kernel(lambda a, sample: a[sample.x] * sample.y)(np.arange(4.0), Sample(3, 0.5)) == 1.5
+    )

@@ -143,6 +143,7 @@ def test_each_loop_has_its_own_groups_scratch_and_private_names(backend):
         tack.atomic_add(sums, 0, 100)
         for k in range(3):
             t = x[k]
+            own = tack.local_array(tack.i32, 1)
             own[0] += t
             sums[k] += own[0]
 
@@ -167,6 +168,18 @@ def test_debug_mode_finds_races_within_a_loop_and_not_between_loops():
 
 def test_a_race_in_a_later_loop_is_refused():
     assert_refused("pass", "x[j - 1]", "tack.serial", after="for j in range(1, n): x[j] = x[j - 1]")
+
+
+def test_triangles_that_do_not_meet_are_no_race():
+    @tack.kernel
+    def mirror(a):
+        for i in range(len(a)):
+            for j in range(i):
+                a[j, i] = a[i, j] + a[i, i]
+        for i in range(len(a)):
+            a[i, i] = a[i, :i].sum() + a[:i, i].sum()
+
+    assert_like_python(mirror, integers((19, 19)))
 
 
 def test_the_advice_for_prange_works():
@@ -240,3 +253,22 @@ def test_an_extreme_can_bring_a_vector_with_it(backend):
 def test_the_running_extreme_cannot_be_read():
     body = "if x[i] < t:\n    t, at = x[i], i\nout[i] = t"
     assert_refused(body, "t", "being reduced", before="t, at = 0.0, 0")
+
+
+@pytest.mark.parametrize(
+    ("body", "surroundings", "span", "words"),
+    [
+        ("x[1:-1] = x[2:] + x[:-2]", {}, "x[1:-1]", "tack.serial"),
+        ("x[i] -= out[:i] @ x[:i]", {}, "out[:i] @ x[:i]", "tack.serial"),
+        ("for j in range(i + 1, n): x[i] -= x[j]", {}, "x[j]", "tack.serial"),
+        ("if x[i] > out[0]: out[0] = x[i]", {}, "out[0]", "in locals"),
+        (
+            "t[0] = 1",
+            {"before": "t = tack.local_array(tack.f32, 4)", "after": "for j in x: print(t[0])"},
+            "for j in x: print(t[0])",
+            "np.zeros",
+        ),
+    ],
+)
+def test_what_only_a_sequential_loop_could_mean_is_refused(body, surroundings, span, words):
+    assert_refused(body, span, words, **surroundings)

@@ -11,6 +11,7 @@ from tests.support import load
 
 ACCEPTED = [
     "pass",
+    "t = (lambda a: len(x[a:]))(i)",
     "'A comment.'",
     "t: float = 1\nt += 1\nout[i] = t",
     "a, [b, c] = 1, (v[i].x, 2)\nout[i] = a + b + c",

@@ -108,12 +108,10 @@ def test_rebinding_a_constant_or_helper_is_noticed_at_the_next_call():
         ([1.0, 2.0], TypeError, "tack.array"),
         ({}, TypeError, "dict"),
         (object(), TypeError, "device_class"),
-        (1j, TypeError, "complex"),
         (np.float16(1), TypeError, "float16"),
         (2**63, ValueError, "i64"),
-        (np.zeros(3, np.complex64), TypeError, "complex64"),
-        (np.zeros(3, ">f4"), TypeError, "tack.array"),
-        (np.zeros(6)[::2], ValueError, "contiguous"),
+        (np.zeros(3, "M8[s]"), TypeError, "astype.np.int64"),
+        (np.zeros(3, ">f4"), TypeError, "astype.np.float32"),
         (box_in_itself(), ValueError, "holds itself"),
     ],
 )
@@ -198,12 +196,10 @@ def test_a_warm_kernel_tells_every_other_numpy_array_apart():
     for other in x, x[1:], x[:0], x.astype("f4"), x.astype("i8"), pickle.loads(pickle.dumps(x)):
         check(other)
     for strided in x.T, x[:, ::2], x[::-1]:
-        with pytest.raises(ValueError, match="contiguous"):
-            check(strided)
+        check(strided)
     with pytest.raises(TypeError, match=">f8"):
         check(x.astype(">f8"))
-    with pytest.raises(tack.CompileError):
-        check(x.reshape(3, 2, 2))
+    check(x.reshape(3, 2, 2))
     with pytest.raises(ValueError, match="masked values"):
         check(np.ma.masked_less(x, 1))
     check(x)

@@ -23,7 +23,7 @@ def compiles(kernel, *args):
 
 
 def is_quick(kernel):
-    (specialization,) = kernel._compiled.values()
+    ((specialization,),) = kernel._compiled.values()
     return specialization.allowance is not None
 
 

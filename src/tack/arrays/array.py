@@ -157,6 +157,10 @@ class Array(BaseArray):
     def __setitem__(self, index: Any, value: Any) -> None:
         copyto(self._locate(index), value)
 
+    def __bool__(self) -> bool:
+        """With no axes, its one element's truth. Otherwise, whether it has any elements."""
+        return bool(self._shape[0] if self._shape else self[()])
+
     def __iter__(self) -> Iterator[Any]:
         return (self[k] for k in range(len(self)))
 
@@ -299,6 +303,7 @@ class Array(BaseArray):
             whole = self._memory.part(start * row, count * row), (count, *self._shape[1:])
             return Array(self._backend, *whole, self._dtype, self._writable, self._is_frozen)
         layout, dtype = self._layout(), self.dtype
+        index = () if index is None and not self._shape else index  # As in a kernel.
         if not (isinstance(index, str) and isinstance(dtype, RecordType)):
             return self._at(strides.indexed(layout, index), dtype)
         fields: Any = dtype.dtype.fields

@@ -36,6 +36,9 @@ def from_dlpack(source: Any) -> Array:
         raise TypeError(
             f"a {type(source).__name__} does not offer DLPack: copy it with tack.array()"
         )
+    if hasattr(source, "is_neg") and source.is_neg():
+        # PyTorch exports such a tensor with its signs lost.
+        raise BufferError("this tensor is a negated view: pass its .resolve_neg()")
     number, index = source.__dlpack_device__()
     for name, kind in dlpack.KINDS.items():
         if number in kind.numbers:
@@ -73,8 +76,7 @@ def _describe_foreign(value: Any, flat: list[Any]) -> Spec:
     try:
         array, start = from_dlpack(value), len(flat)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        advice = ". Pass its .detach()" if getattr(value, "requires_grad", False) else ""
-        return ("refused", TypeError, f"cannot be shared through DLPack: {error}{advice}")
+        return ("refused", TypeError, f"cannot be shared through DLPack: {error}")
     spec = array.__tack_argument__(flat)
     flat[start] = address = _Address(flat[start])
     address.array = array

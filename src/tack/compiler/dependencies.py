@@ -26,7 +26,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tack.lang.constants import Constant
-from tack.lang.decorators import is_device_class, is_record_class
+from tack.lang.decorators import annotations_of_record, is_device_class, is_record_class
 from tack.lang.errors import CompileError
 from tack.lang.math import MATH_FUNCTIONS
 from tack.lang.source import annotations_of, signature_of, source_of
@@ -53,6 +53,14 @@ class Variable:
     home: int
     name: str
     read: Lookup = field(compare=False)
+
+
+class PerDevice:
+    """State of the library's, of which each device has its own. Kernels read it as a variable."""
+
+    def on(self, device: str | None) -> object:
+        """That of a device, or of the default one."""
+        raise NotImplementedError
 
 
 class Dependencies:
@@ -103,7 +111,8 @@ class Dependencies:
         owner = self.known[number]
         lookup = _LOOKUPS[kind](owner, name)
         value = self._found[id(owner), kind, name] = lookup()
-        if kind in ("name", "attribute") and _holds_variables(owner) and is_variable(value):
+        is_data = isinstance(value, PerDevice) or (_holds_variables(owner) and is_variable(value))
+        if kind in ("name", "attribute") and is_data:
             return self._variable(number, kind, Variable(_home(owner, kind, name), name, lookup))
         self._numbers.setdefault(id(value), len(self.known))
         self.known.append(value)
@@ -162,7 +171,7 @@ def fingerprint(value: object) -> str:
             return f"module {value.__name__}"
         case type():
             bases = " < ".join(f"{base.__module__}.{base.__qualname__}" for base in value.__mro__)
-            return f"{bases} record" if is_record_class(value) else bases
+            return f"{bases} {annotations_of_record(value)}" if is_record_class(value) else bases
     name = value.__name__ if isinstance(value, np.ufunc) else getattr(value, "__qualname__", "")
     return f"{type(value).__name__} {getattr(value, '__module__', '')}.{name}"
 
@@ -264,7 +273,7 @@ def annotated_type(function: FunctionType, parameter: str) -> ScalarType | None:
 def _fields(cls: Any, _: str) -> Lookup:
     """A record's fields: for each its name, the scalar type that annotates it, and its default."""
     if issubclass(cls, tuple):
-        written = inspect.get_annotations(next(x for x in cls.__mro__ if "_fields" in vars(x)))
+        written = annotations_of_record(cls)
         found = [(x, written.get(x), cls._field_defaults.get(x, MISSING)) for x in cls._fields]
     else:
         found = [(x.name, x.type, x.default) for x in dataclasses.fields(cls)]

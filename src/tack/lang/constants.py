@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from tack.lang.host_vectors import HostTensor
 from tack.lang.types import DTypeLike, ScalarType, bool_, scalar_type
 
 T = TypeVar("T")
@@ -29,6 +30,10 @@ class TupleConstant(Constant, tuple[Any, ...]):
     pass
 
 
+class TensorConstant(Constant, HostTensor):
+    pass
+
+
 def constant(value: T, dtype: DTypeLike | None = None) -> T:
     """Make a number, or a tuple of them, visible to kernels, which compile it in.
 
@@ -44,7 +49,9 @@ def constant(value: T, dtype: DTypeLike | None = None) -> T:
 
 def _mark(value: object, scalar: ScalarType | None) -> object:
     if isinstance(value, tuple | list):
-        make = getattr(value, "_make", TupleConstant)
+        make = getattr(
+            value, "_make", TensorConstant if isinstance(value, HostTensor) else TupleConstant
+        )
         return make(_mark(item, scalar) for item in value)
     if not isinstance(value, int | float | np.integer | np.floating | np.bool_):
         raise TypeError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar
@@ -67,6 +68,11 @@ def is_record_class(cls: object) -> bool:
     return isinstance(cls, type) and (
         is_frozen or (issubclass(cls, tuple) and hasattr(cls, "_fields"))
     )
+
+
+def annotations_of_record(cls: type) -> dict[str, Any]:
+    """Those of a named tuple's fields."""
+    return next((inspect.get_annotations(x) for x in cls.__mro__ if "_fields" in vars(x)), {})
 
 
 def is_device_class(cls: object) -> bool:

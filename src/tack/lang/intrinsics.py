@@ -259,3 +259,17 @@ def element(array: Any, index: tuple[int, ...]) -> Any:
 @intrinsic
 def put(array: Any, index: tuple[int, ...], value: Any) -> None:
     """`array[index] = value`, for an index from `each_index`."""
+
+
+@intrinsic
+def iteration_state(before: Any, start: Any) -> Any:
+    """Scratch of one `vec4(u32)` that all calls in an iteration share, or None in serial code.
+
+    It starts as `start(number, key)`, with the iteration's number and what `before()` gave once
+    before the loop.
+    """
+
+
+@intrinsic
+def default_float() -> Any:
+    """The user's default float, even in the library's code."""

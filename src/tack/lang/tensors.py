@@ -1,7 +1,8 @@
 """Vectors and matrices: their constructors, and their interface for type checkers.
 
 A constructor called with nothing, or with a scalar type, gives an element type for arrays. Called
-with numbers it gives a value, which on the host is a tuple: fit for an argument or a constant.
+with numbers it gives a value, which on the host is a tuple with arithmetic, for an argument or a
+constant.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from typing import Any, Protocol, Self, cast, overload
 
 import numpy as np
 
+from tack.lang.host_vectors import of_shape, on_host
 from tack.lang.types import DTypeLike, ScalarType, TensorType, f32, scalar_type
 
 MAX_COMPONENTS = 4096
@@ -85,6 +87,9 @@ class _Tensor(Protocol):
 class Vector(_Tensor, Protocol):
     """A vector in a kernel. It is a value: assigning it copies it."""
 
+    def __new__(cls, components: Any, /) -> Self:
+        return cast(Self, on_host(components))
+
     x: Any
     y: Any
     z: Any
@@ -102,6 +107,7 @@ class Vector(_Tensor, Protocol):
     @staticmethod
     def zero(dtype: Any, n: int) -> Vector:
         """A vector of `n` zeros."""
+        return cast(Vector, of_shape((n,), [dtype(0)]))
 
     def outer_product(self, other: Any) -> Matrix:
         """The matrix whose `[i, j]` is `self[i] * other[j]`."""
@@ -110,21 +116,28 @@ class Vector(_Tensor, Protocol):
 class Matrix(_Tensor, Protocol):
     """A matrix in a kernel. `m[i, j]` is a component and `m[i]` a row."""
 
+    def __new__(cls, rows: Any, /) -> Self:
+        return cast(Self, on_host(rows))
+
     @staticmethod
     def zero(dtype: Any, rows: int, columns: int) -> Matrix:
         """A matrix of zeros."""
+        return cast(Matrix, of_shape((rows, columns), [dtype(0)]))
 
     @staticmethod
     def identity(dtype: Any, n: int) -> Matrix:
         """The `n` × `n` identity matrix."""
+        return cast(Matrix, on_host([[dtype(i == j) for j in range(n)] for i in range(n)]))
 
     @staticmethod
     def rows(vectors: Any) -> Matrix:
         """The matrix with these rows."""
+        return cast(Matrix, on_host(vectors))
 
     @staticmethod
     def cols(vectors: Any) -> Matrix:
         """The matrix with these columns."""
+        return cast(Matrix, on_host(vectors).transpose())
 
     def transpose(self) -> Matrix:
         """The matrix with rows and columns exchanged."""
@@ -174,7 +187,7 @@ def mat(rows: int, columns: int, dtype: DTypeLike = f32) -> TensorType:
 
 def identity(n: int) -> Matrix:
     """The `n` × `n` identity matrix, of weak floats."""
-    return cast(Matrix, _nested(np.eye(mat(n, n).shape[0]).tolist()))
+    return cast(Matrix, on_host(np.eye(mat(n, n).shape[0]).tolist()))
 
 
 def is_type_spelling(value: object) -> bool:
@@ -188,17 +201,11 @@ def _tensor_type(shape: tuple[int, ...], dtype: DTypeLike) -> TensorType:
     return result
 
 
-def _nested(values: Any) -> Any:
-    return tuple(map(_nested, values)) if isinstance(values, list) else values
-
-
 def _constructor(name: str, *shape: int) -> Any:
     def construct(*args: Any) -> Any:
         if len(args) <= 1 and all(map(is_type_spelling, args)):
             return _tensor_type(shape, args[0] if args else f32)
-        values = np.array(args, dtype=object)
-        values = np.broadcast_to(values, shape) if values.size == 1 else values.reshape(shape)
-        return _nested(values.tolist())
+        return of_shape(shape, args)
 
     construct.__name__ = construct.__qualname__ = name
     construct.__doc__ = (

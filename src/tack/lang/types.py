@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
+
+from tack.lang.host_vectors import of_shape, on_host
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,9 +185,9 @@ class TensorType:
     def itemsize(self) -> int:
         return self.size * self.scalar.itemsize
 
-    if TYPE_CHECKING:
-        # A kernel makes a value of the type by calling it.
-        def __call__(self, *components: Any) -> Any: ...
+    def __call__(self, *components: Any) -> Any:
+        """A value of the type: from one number, from its components, or from its rows."""
+        return on_host(self.scalar(of_shape(self.shape, components)))
 
     def __repr__(self) -> str:
         if len(set(self.shape)) == 1 and 2 <= self.shape[0] <= 4:

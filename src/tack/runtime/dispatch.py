@@ -22,7 +22,6 @@ from tack.compiler.signature import (
     Spec,
     array_slots,
     static_values,
-    walk_specs,
 )
 from tack.lang.source import PACKAGE_FOLDER
 from tack.lang.types import TYPES_BY_NAME, ScalarType
@@ -121,12 +120,18 @@ class Request:
 
     @functools.cached_property
     def devices(self) -> dict[str, str]:
-        """The devices of the arrays, each with the first parameter that has an array there."""
+        """The devices of the arrays, each with the name of an array there."""
         found: dict[str, str] = {}
-        for name, spec in self.specs.items():
-            for inner in walk_specs([spec]):
-                if isinstance(inner, ArraySpec):
-                    found.setdefault(inner.device, name)
+        named = [*self.specs.items()]
+        for name, spec in named:
+            if isinstance(spec, ArraySpec):
+                found.setdefault(spec.device, name)
+            elif isinstance(spec, tuple) and spec[0] == "object":
+                named += [
+                    (f"{name}.{x}", inner) for x, inner in zip(spec[2], spec[3:], strict=True)
+                ]
+            elif isinstance(spec, tuple) and spec[0] == "tuple":
+                named += [(f"{name}[{k}]", inner) for k, inner in enumerate(spec[1:])]
         return found
 
     def is_small(self, flat: list[Any]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from tack.compiler.dependencies import Lookup, Variable
+from tack.compiler.dependencies import Lookup, PerDevice, Variable
 from tack.compiler.signature import ArraySpec, Spec, walk_specs
 from tack.runtime import devices
 from tack.runtime.arguments import describe
@@ -26,9 +26,9 @@ def readers(variables: Sequence[Variable], args: tuple[Any, ...]) -> list[Lookup
     """What gives each variable's value as it is passed, for calls like this one."""
     values = [variable.read() for variable in variables]
     specs = walk_specs([describe(value, []) for value in (*args, *values)])
-    places = (spec.device for spec in specs if isinstance(spec, ArraySpec))
-    device = next((place for place in places if place != "cpu"), "cpu")
-    converted = (list, tuple) if device == "cpu" else (list, tuple, np.ndarray)
+    places = [spec.device for spec in specs if isinstance(spec, ArraySpec)]
+    device = next((place for place in places if place != "cpu"), "cpu" if places else None)
+    converted = (list, tuple, PerDevice, *[np.ndarray] * (device != "cpu"))
     return [
         functools.partial(_read, each.read, device)
         if isinstance(value, converted) or (type(value) is int and value >= 2**63)
@@ -37,11 +37,14 @@ def readers(variables: Sequence[Variable], args: tuple[Any, ...]) -> list[Lookup
     ]
 
 
-def _read(read: Lookup, device: str) -> object:
+def _read(read: Lookup, device: str | None) -> object:
     return as_passed(read(), device)
 
 
-def as_passed(value: object, device: str = "cpu") -> object:
+def as_passed(value: object, device: str | None = "cpu") -> object:
+    """`device` is that of the call's arrays, or None if it has none."""
+    if isinstance(value, PerDevice):
+        return value.on(device)
     if type(value) is int and 2**63 <= value < 2**64:
         return np.uint64(value)
     if type(value) in (list, tuple) and isinstance(value, list | tuple):
@@ -49,7 +52,7 @@ def as_passed(value: object, device: str = "cpu") -> object:
             return tuple(as_passed(item, device) for item in value)
         value = np.array(value)
         value.flags.writeable = False
-    if device == "cpu" or type(value) is not np.ndarray or value.dtype.hasobject:
+    if not device or device == "cpu" or type(value) is not np.ndarray or value.dtype.hasobject:
         return value
     if value.nbytes > MAX_TABLE_BYTES:
         return value

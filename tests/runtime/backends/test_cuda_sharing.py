@@ -71,14 +71,14 @@ def fetch(address, count, stream):
 class Foreign:
     """Four i32 that are being set to 7 on a stream. Its deleter reads them, and frees them."""
 
-    def __init__(self, stream, *, flags=0, step=1, versioned=True, kind=2, bits=32):
+    def __init__(self, stream, *, flags=0, step=1, versioned=True, kind=2, code=0, bits=32):
         self.stream, self.versioned, self.kind, self.last_seen = stream, versioned, kind, None
         self.block = int(ok(cu.cuMemAlloc(64)))
         ok(cu.cuMemsetD32Async(self.block, 7, 16, stream))
         self.extents = np.array([4, step], np.int64)
         self.deleter = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.delete)
         deleter, shape = ctypes.cast(self.deleter, ctypes.c_void_p).value, self.extents.ctypes.data
-        tensor = TENSOR.pack(self.block, kind, 0, 1, 0, bits, 1, shape, shape + 8, 8)
+        tensor = TENSOR.pack(self.block, kind, 0, 1, code, bits, 1, shape, shape + 8, 8)
         before, after = PREFIX.pack(1, 0, 0, deleter, flags), struct.pack("PP", 0, deleter)
         self.packed = before + tensor if versioned else tensor + after
         self.managed = ctypes.create_string_buffer(self.packed, len(self.packed))
@@ -220,9 +220,17 @@ def test_a_read_only_import_stays_so(stream, options):
     assert foreign.last_seen == [7] * 4
 
 
-def test_a_refused_import_is_given_back(stream):
+def test_a_strided_import_is_a_kernel_s_argument(stream):
     foreign = Foreign(stream, step=2)
-    with pytest.raises(ValueError, match="C-contiguous") as refusal:
+    increment(tack.from_dlpack(foreign))
+    gc.collect()
+    tack.sync()
+    assert foreign.last_seen == [8, 7, 8, 7]
+
+
+def test_a_refused_import_is_given_back(stream):
+    foreign = Foreign(stream, code=2, bits=16)
+    with pytest.raises(TypeError, match="float16") as refusal:
         tack.from_dlpack(foreign)
     # Debuggers print a traceback's variables, which must not read the device's memory.
     assert all(repr(entry.frame.f_locals) for entry in refusal.traceback[1:])

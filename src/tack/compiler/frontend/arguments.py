@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from types import MethodType
@@ -106,7 +107,7 @@ class Arguments:
             members[member] = self.take(f"{name}.{member}", spec, is_outside=is_outside)
         self._member = outer
         if cls is Records:
-            return _one_array(Fields(members), object(), [])
+            return _records(members)
         if cls is Captures:
             return Closure(members.pop(""), members)
         if issubclass(cls, tuple):
@@ -115,12 +116,23 @@ class Arguments:
         return made(*members.values()) if made else Instance(cls, members)
 
 
-def _one_array(member: Any, records: object, shapes: list[Any]) -> Any:
-    """The fields of a structured array all take the first one's shape, so one check serves all."""
+def _records(members: dict[str, Any]) -> Fields | Unusable:
+    """The fields all take the first one's shape, so one check serves all."""
+    shapes = [x.shape for x in members.values() if isinstance(x, ArrayRef | Fields)]
+    if not shapes:
+        return Unusable("has no field that holds numbers")
+    fields: Fields = _with_shape(Fields(members, shapes[0]), shapes[0], object())
+    return fields
+
+
+def _with_shape(member: Any, shape: Any, records: object) -> Any:
+    """A field's own axes follow the array's, as in NumPy."""
     if isinstance(member, Fields):
-        return Fields({name: _one_array(x, records, shapes) for name, x in member.members.items()})
+        return Fields({k: _with_shape(x, shape, records) for k, x in member.members.items()}, shape)
     if not isinstance(member, ArrayRef):
         return member
-    member.buffer.records = records
-    shapes.append(member.shape)
-    return replace(member, shape=shapes[0])
+    member.buffer.records, own = records, member.element.shape
+    steps = [math.prod(own[k + 1 :]) * member.buffer.pieces for k in range(len(own))]
+    strides = *(member.strides or ()), *steps
+    element, whole = member.element.scalar, shape + member.shape[len(shape) :] + own
+    return replace(member, element=element, shape=whole, strides=strides)

@@ -37,12 +37,12 @@ from tack.compiler.frontend.values import (
     Range,
     Read,
     Refusal,
+    Row,
     Scheduled,
     Tensor,
     View,
     describe,
     is_array,
-    is_truth,
     known_integer,
 )
 from tack.compiler.interface import Fragment, Message
@@ -79,9 +79,9 @@ def element_type(cx: Context, array: AnyArray | Tensor) -> ElementType:
     cx.roll_back(checkpoint)
     if isinstance(item, Complex):
         return complexes.type_of(cx, item)
-    items = tensors.items_of(item := tensors.numeric(cx, item))
-    scalar = bool_ if all(map(is_truth, items)) else numbers.common_type(cx, items)
-    return shaped(tensors.shape_of(item), scalar)
+    return shaped(
+        tensors.shape_of(item := tensors.numeric(cx, item)), tensors.type_of_items(cx, item)
+    )
 
 
 # Short arrays as vectors
@@ -108,12 +108,10 @@ def as_vector(cx: Context, array: AnyArray, *, insists: bool = True) -> Tensor |
     if not (shape := vector_shape(cx, array, insists=insists)):
         return None
     if isinstance(array, ArrayRef | View) and (place := _as_one_element(cx, array, shape)):
-        vector: Tensor = place.get(cx)
-        return vector
+        return Row(shape, place.get(cx).items)
     item = lazy_of(cx, array).item
     made = tensors.make(cx, shape, [item(at) for at in itertools.product(*map(range, shape))])
-    assert isinstance(made, Tensor)
-    return made
+    return Row(shape, tensors.items_of(made))
 
 
 def vector_if_short(cx: Context, value: Any) -> Any:
@@ -152,6 +150,7 @@ def combine(cx: Context, function: Callable[..., Any], operands: Sequence[Any]) 
     has_vectors = bool(shapes) and any(element_type(cx, x).shape for x in values if is_array(x))
     spread = AnyArray if has_vectors else AnyArray | Tensor
     lazies = {k: lazy_of(cx, x) for k, x in enumerate(values) if isinstance(x, spread)}
+    lazies = dict(zip(lazies, _with_ones_known(cx, list(lazies.values())), strict=True))
     shape, bounds = _broadcast_shape(cx, list(lazies.values()))
     lazies = {k: _broadcast(cx, lazy, shape) for k, lazy in lazies.items()}
 
@@ -161,6 +160,17 @@ def combine(cx: Context, function: Callable[..., Any], operands: Sequence[Any]) 
     reads = tuple(read for lazy in lazies.values() for read in lazy.reads)
     is_costly = any(lazy.is_costly for lazy in lazies.values())
     return vector_if_short(cx, Lazy(shape, bounds, item, reads, is_costly=is_costly))
+
+
+def _with_ones_known(cx: Context, lazies: list[Lazy]) -> list[Lazy]:
+    """An argument's axis of length 1 is repeated where it meets another, so the code must know."""
+
+    def known(extent: Integer, axis: int) -> Integer:
+        meets_other = any(x.shape[axis] is not extent for x in lazies if len(x.shape) >= -axis)
+        formula = meets_other and extent in cx.function.extents and sizes.formula_of(cx, extent)
+        return 1 if formula and sizes.is_within(cx, formula, 1, 1) else extent
+
+    return [replace(x, shape=tuple(map(known, x.shape, range(-len(x.shape), 0)))) for x in lazies]
 
 
 def _broadcast_shape(cx: Context, lazies: list[Lazy]) -> tuple[tuple[Integer, ...], ...]:
@@ -173,7 +183,7 @@ def _broadcast_shape(cx: Context, lazies: list[Lazy]) -> tuple[tuple[Integer, ..
 
 
 def _broadcast(cx: Context, lazy: Lazy, shape: tuple[Integer, ...]) -> Lazy:
-    """Only an extent that is 1 by construction is repeated, such as one that None has added."""
+    """An extent is repeated only if it is known by now to be 1."""
     if (added := len(shape) - len(lazy.shape)) < 0:
         raise Refusal(f"the shapes do not agree: {len(lazy.shape)} axes do not fit in {len(shape)}")
     for own, wanted in zip(lazy.shape, shape[added:], strict=True):
@@ -203,7 +213,7 @@ def require_equal(cx: Context, a: Integer, b: Integer) -> None:
         return
     if isinstance(a, int) and isinstance(b, int):
         raise Refusal(f"the shapes do not agree: an axis of {a} meets one of {b}")
-    advice = ". To repeat an axis of 1, add it with None, as in a[:, None]"
+    advice = ". To repeat a slice of one, write a[:, k, None] for a[:, k : k + 1]"
     parts = "the shapes do not agree: an axis of ", " meets one of ", str(cx.error(advice))
     fail_if(cx, numbers.compare(cx, "!=", a, b), parts, a, b)
 
@@ -220,10 +230,7 @@ def gather(cx: Context, view: View, indices: AnyArray) -> Lazy:
     """`view[indices]`."""
     type, picks = element_type(cx, indices), lazy_of(cx, indices)
     if type.shape or not type.scalar.is_integer:
-        raise Refusal(
-            f"an array that serves as an index holds integers, not {type}: for a mask, "
-            "write np.where(mask, a, b), or test each element in a loop"
-        )
+        raise Refusal(f"an array that serves as an index holds integers, not {type}: use astype()")
     count = len(picks.shape)
 
     def item(at: Sequence[Integer]) -> Any:
@@ -266,6 +273,8 @@ def _is_affected(cx: Context, target: View, read: Read) -> bool:
     if buffers[0] is not buffers[1]:
         are_given = all(x.space is ir.Space.ARGUMENT and not x.is_temporary for x in buffers)
         return are_given and not cx.options.disjoint
+    if target.array is not read.view.array:
+        return True
     moving = [along for along, _ in target.axes if along is not None]
     starts = [[sizes.key_of(cx, x.starts[along]) for along in moving] for x in (target, read.view)]
     return not (read.is_aligned and target.axes == read.view.axes and starts[0] == starts[1])
@@ -278,12 +287,13 @@ def store(cx: Context, target: ArrayRef | View, value: Any) -> None:
     shape = vector_shape(cx, target, insists=is_vector)
     if shape and len(getattr(value, "shape", shape)) == len(shape):
         vector = (is_array(value) and as_vector(cx, value)) or value
-        if not is_array(vector):
+        if not is_array(vector) and getattr(vector, "shape", shape) == shape:
             _store_vector(cx, target, shape, tensors.numeric(cx, vector))
             return
     value = unaffected_by(cx, target, value)
     if is_array(value) or (isinstance(value, Tensor) and not element_type(cx, target).shape):
-        source = _broadcast(cx, lazy_of(cx, value), target.shape)
+        source, whole = _with_ones_known(cx, [lazy_of(cx, value), lazy_of(cx, target)])
+        source = _broadcast(cx, source, whole.shape)
     else:
         source = Lazy(target.shape, target.shape, lambda _: value)
     calls.call(cx, prelude.assign, [target, source])

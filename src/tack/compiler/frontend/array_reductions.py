@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -26,20 +27,31 @@ from tack.lang.types import ScalarType, bool_, i64, u64
 Reducer = Callable[[Context, Any], Any]
 
 
-def reduced(cx: Context, reducer: Reducer, array: Any, axis: Any = None) -> Any:
+def reduced(cx: Context, reducer: Reducer, array: Any, axis: Any, *, keepdims: Any) -> Any:
     """`reducer` of a whole array, or of each line along one axis."""
     array = arrays.as_operand(cx, (array,) if is_scalar(array) else array)
-    rank, known = len(array.shape), known_integer(axis)
-    if axis is not None and not (known is not None and -rank <= known < rank):
-        raise Refusal(f"`axis` must be a constant from {-rank} to {rank - 1}, or None")
-    if known is None or rank == 1:
-        return reducer(cx, array)
-    lazy, along = arrays.lazy_of(cx, array), known % rank
-    shape, bounds = (x[:along] + x[along + 1 :] for x in (lazy.shape, lazy.bounds))
-    item = lambda at: reducer(cx, _line(lazy, along, at))  # noqa: E731
-    return arrays.vector_if_short(
-        cx, Lazy(shape, bounds, item, arrays.unaligned(lazy), is_costly=True)
+    if not isinstance(keepdims, bool):
+        raise Refusal("`keepdims` must be True or False")
+    if axis is None or (axis_of(array, axis) == 0 and len(array.shape) == 1):
+        result, ones = reducer(cx, array), (1,) * len(array.shape)
+        return Lazy(ones, ones, lambda _: result) if keepdims else result
+    lazy, along = arrays.lazy_of(cx, array), axis_of(array, axis)
+    shape, bounds = (
+        (*x[:along], *[1] * keepdims, *x[along + 1 :]) for x in (lazy.shape, lazy.bounds)
     )
+
+    def item(at: Sequence[Integer]) -> Any:
+        return reducer(cx, _line(lazy, along, [*at[:along], *at[along + keepdims :]]))
+
+    reads = arrays.unaligned(lazy)
+    return arrays.vector_if_short(cx, Lazy(shape, bounds, item, reads, is_costly=True))
+
+
+def axis_of(array: Any, axis: Any) -> int:
+    rank, known = len(array.shape), known_integer(axis)
+    if known is None or not -rank <= known < rank:
+        raise Refusal(f"`axis` must be a constant from {-rank} to {rank - 1}, or None")
+    return known % rank
 
 
 def _line(lazy: Lazy, axis: int, others: Sequence[Integer]) -> Lazy:
@@ -82,12 +94,14 @@ def mean(cx: Context, array: Any) -> Any:
     return mathematics.arithmetic(cx, "/", total(cx, array), size_of(cx, array))
 
 
-def variance(cx: Context, array: Any) -> Any:
-    return mean(cx, _squares(cx, mathematics.arithmetic(cx, "-", array, mean(cx, array))))
+def variance(cx: Context, array: Any, ddof: Any = 0) -> Any:
+    compute = functools.partial(mathematics.arithmetic, cx)
+    squares = total(cx, _squares(cx, compute("-", array, mean(cx, array))))
+    return compute("/", squares, compute("-", size_of(cx, array), ddof))
 
 
-def deviation(cx: Context, array: Any) -> Any:
-    return calls.call(cx, tack_math.sqrt, [variance(cx, array)])
+def deviation(cx: Context, array: Any, ddof: Any = 0) -> Any:
+    return calls.call(cx, tack_math.sqrt, [variance(cx, array, ddof)])
 
 
 def norm(cx: Context, array: Any) -> Any:

@@ -21,7 +21,6 @@ from tack.compiler.frontend import (
     objects,
     outside,
     places,
-    records,
     tensors,
 )
 from tack.compiler.frontend.context import Context, implements
@@ -135,9 +134,7 @@ def _iter(cx: Context, iterable: Any, /) -> Any:
 def length(cx: Context, x: Any, /) -> Any:
     if isinstance(x, Instance):
         return objects.special_method(cx, x, "__len__")
-    if isinstance(x, Fields) and is_array(first := records.first_field(x)):
-        return length(cx, first)
-    if (is_array(x) or isinstance(x, Tensor)) and x.shape:
+    if (is_array(x) or isinstance(x, Tensor | Fields)) and x.shape:
         return x.shape[0]
     if isinstance(x, tuple):
         return len(x)
@@ -345,6 +342,12 @@ def _holds_truth(cx: Context, x: Any) -> bool:
 @implements(intrinsics.shape_of)
 def _shape_of(cx: Context, x: Any) -> tuple[int, ...]:
     return () if isinstance(x, Complex) else tensors.shape_of(tensors.numeric(cx, x))
+
+
+@implements(intrinsics.default_float)
+def _default_float(cx: Context) -> ScalarType:
+    cx.has_users_code = True
+    return cx.users_defaults.float
 
 
 @implements(intrinsics.has_fma)

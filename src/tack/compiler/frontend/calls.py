@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from types import FunctionType
@@ -14,8 +16,8 @@ import numpy as np
 from tack.compiler import ir
 from tack.compiler.frontend import array_expressions, joins, memory, objects, records, tensors
 from tack.compiler.frontend.context import BUILTINS, Context, Frame
-from tack.compiler.frontend.syntax import definition_of
-from tack.compiler.frontend.values import Closure, Instance, Lambda, Method, Refusal, describe
+from tack.compiler.frontend.syntax import Definition, changed_in_place, definition_of
+from tack.compiler.frontend.values import Closure, Instance, Lambda, Method, Refusal, Row, describe
 from tack.lang.decorators import is_record_class
 from tack.lang.errors import CompileError
 from tack.lang.source import annotations_of, source_of
@@ -24,7 +26,6 @@ from tack.lang.types import ScalarType, TensorType
 MAX_INLINING_DEPTH = 64
 
 _BY_LOOPS = {
-    "reshape": "reshape the array before the call, or add an axis with None, as in a[:, None]",
     "arange": "loop over a range, or make the array before the call and pass it",
     "cumsum": "write a loop over tack.serial(range(n)), or call tack.algorithms.inclusive_scan",
 }
@@ -98,6 +99,10 @@ def _inline(
     arguments = _arguments(cx, function, args, keywords, held)
     if not definition_of(function).in_library:
         arguments = {name: array_expressions.settled(cx, x) for name, x in arguments.items()}
+        held_here = cx.frame.names.items() if cx.frames else ()
+        for (name, x), (own, y) in itertools.product(arguments.items(), held_here):
+            if x is y and isinstance(x, Row):
+                refuse_alias(definition_of(function), own, name)
     arguments |= {name: value for name, value in held.items() if name not in arguments}
     _check_depth(cx, function, arguments)
     block = ir.Block(bodies=[[]])
@@ -111,6 +116,17 @@ def _inline(
     finally:
         cx.frames.pop()
     return joins.result_of(returns.close())
+
+
+def refuse_alias(definition: Definition, original: str, *names: str) -> None:
+    """A second name for a short array is a copy, which differs if either is changed in place."""
+    if not definition.in_library and any(
+        changed_in_place(x) in names for x in ast.walk(definition.node)
+    ):
+        raise Refusal(
+            f"`{original}` is a short array, which is passed as a copy, so a change in place would "
+            f"not be shared as it is in NumPy: write `{original}.copy()`, and use the result"
+        )
 
 
 def _evaluate_lambda(
@@ -202,14 +218,11 @@ def _cannot_call(callee: object) -> str:
         return f"{name} is compiled by Numba: replace its decorator with @tack.func"
     generator = type(getattr(callee, "__self__", None)).__name__
     modules = str(getattr(callee, "__module__", "")).split(".")
-    if (home != "tack" and "random" in modules) or generator in (
-        "Random",
-        "RandomState",
-        "Generator",
-    ):
+    is_random = home != "tack" and "random" in modules
+    if is_random or name == "tack.random" or generator in ("Random", "RandomState", "Generator"):
         return (
-            "a kernel has no hidden random state: write `state = tack.random.seed(i, step)` in the "
-            "loop, and then `x, state = tack.random.uniform(state)` for each number"
+            "write tack.random.random() for a number from 0 to 1, or tack.random.randn() for a "
+            "normal one, and tack.random.set_seed(n) before the call"
         )
     if name in _BY_LOOPS and home == "numpy":
         return f"np.{name} does not run in kernels: {_BY_LOOPS[name]}"

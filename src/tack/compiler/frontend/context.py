@@ -97,6 +97,7 @@ class Context:
 
     Attributes:
         in_iteration: Whether the evaluator is inside a parallel loop.
+        state: What `iteration_state` has given this parallel loop, and how that starts.
         example: The flat list of the call that is being compiled, for `sizes` to look at.
         assumptions: What the code assumes of a call, by the text of each formula.
         temporaries: The arrays that the runtime is to allocate, each with its size.
@@ -129,10 +130,11 @@ class Context:
         self.function = ir.Function(name=name, bodies=[[]])
         self.builder = ir.Builder(self.function.bodies[0])
         self.options = options
-        self._defaults = defaults
+        self._defaults, self.users_defaults = defaults, defaults[1]
         self.dependencies = dependencies
         self.frames: list[Frame] = []
         self.in_iteration = False
+        self.state: tuple[Any, ...] = ()
         self.example: list[Any] = []
         self.assumptions: dict[str, Assumption] = {}
         self.temporaries: list[tuple[ir.Buffer, Formula]] = []

@@ -17,6 +17,7 @@ from tack.compiler.frontend import (
     complexes,
     joins,
     mathematics,
+    memory,
     numbers,
     objects,
     outside,
@@ -419,6 +420,11 @@ def _constant_filter(cx: Context, test: ast.expr) -> bool:
 @handles(ast.Call)
 def _call(cx: Context, node: ast.Call) -> Any:
     callee = cx.evaluate(node.func)
+    if opcode := memory.atomic_on_element(callee, node):
+        place = places.locate(cx, node.args[0])
+        if isinstance(place, memory.Element):
+            return memory.update_atomically(cx, opcode, place, _spread(cx, node.args[1:]))
+        raise Refusal("an atomic changes an element of an array, such as a[i]: to count, use `+=`")
     args = _spread(cx, node.args)
     if any(keyword.arg is None for keyword in node.keywords):
         raise Refusal("`**` arguments are not supported: name each one")

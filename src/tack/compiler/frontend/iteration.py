@@ -10,19 +10,19 @@ from typing import Any
 
 from tack.compiler import ir
 from tack.compiler.dependencies import MISSING
-from tack.compiler.frontend import array_expressions, numbers, objects, places, records
+from tack.compiler.frontend import array_expressions, numbers, objects, places
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import (
     ArrayRef,
     Box,
     Fields,
+    Indices,
     Instance,
     Lazy,
     Range,
     Refusal,
     View,
     describe,
-    is_array,
 )
 from tack.lang.types import i64, u64
 
@@ -64,15 +64,13 @@ def _domain_of(cx: Context, iterable: Any) -> Domain:
         case Range():
             return _box(cx, [iterable], lambda indices: indices[0])
         case Box(axes=axes):
-            return _box(cx, axes or [Range(0, 1)], tuple if axes else lambda _: ())
+            return _box(cx, axes or [Range(0, 1)], Indices if axes else lambda _: ())
         case Lazy(shape=(extent,), reads=()):
             return _box(cx, [Range(0, extent)], iterable.item)
         case Lazy(shape=(_, *_)):
             return _domain_of(cx, array_expressions.stored(cx, iterable))
-        case ArrayRef(shape=(extent, *_)) | View(shape=(extent, *_)):
+        case ArrayRef(shape=(extent, *_)) | View(shape=(extent, *_)) | Fields(shape=(extent, *_)):
             return _box(cx, [Range(0, extent)], lambda at: places.item(cx, iterable, at[0]))
-        case Fields() if is_array(first := records.first_field(iterable)):
-            return _box(cx, [Range(0, first.shape[0])], lambda at: places.item(cx, iterable, at[0]))
         case Instance() if objects.member(cx, iterable, "__iter__") is not MISSING:
             inner = objects.special_method(cx, iterable, "__iter__")
             if inner is not iterable:

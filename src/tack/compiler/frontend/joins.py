@@ -15,7 +15,15 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from tack.compiler import ir
-from tack.compiler.frontend import array_expressions, complexes, memory, numbers, records, views
+from tack.compiler.frontend import (
+    array_expressions,
+    complexes,
+    memory,
+    numbers,
+    records,
+    tensors,
+    views,
+)
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import (
     UNASSIGNED,
@@ -27,6 +35,7 @@ from tack.compiler.frontend.values import (
     Lazy,
     Record,
     Refusal,
+    Row,
     Tensor,
     Unusable,
     View,
@@ -210,9 +219,10 @@ def common_form(cx: Context, values: Sequence[Any], birth: int) -> Any:
         first = values[0]
     if all(isinstance(value, Tensor) and value.shape == first.shape for value in values):
         slot = _slot_for(cx, [item for value in values for item in value.items])
-        return (
+        form = (
             slot if isinstance(slot, Unusable) else Tensor(first.shape, (slot,) * len(first.items))
         )
+        return tensors.like(values, form)
     if all(isinstance(value, tuple) and len(value) == len(first) for value in values):
         items = tuple(common_form(cx, column, birth) for column in zip(*values, strict=True))
         named = _like(first, items) if len(set(map(type, values))) == 1 else items
@@ -259,13 +269,13 @@ def _form_of_row(cx: Context, value: Any) -> Any:
     if not (is_known and (shape := array_expressions.vector_shape(cx, value))):
         return value
     slot: Any = Slot(array_expressions.element_type(cx, value).scalar)
-    return Tensor(shape, (slot,) * math.prod(shape))
+    return Row(shape, (slot,) * math.prod(shape))
 
 
 def loosened(cx: Context, form: Any) -> Any:
     """`form` with a slot for each of its literals."""
     if isinstance(form, Tensor):
-        return Tensor(form.shape, (_slot_for(cx, form.items),) * len(form.items))
+        return type(form)(form.shape, (_slot_for(cx, form.items),) * len(form.items))
     if isinstance(form, Complex):
         return Complex(*[_slot_for(cx, parts_of(form))] * 2)
     return _slot_for(cx, [form]) if is_literal(form) else form
@@ -288,7 +298,7 @@ def instantiate(forms: Mapping[str, Any], defined: list[ir.Value]) -> dict[str, 
             case Slot(type=type, weak=weak):
                 return numbers.picked(type, weak, functools.partial(define, name))
             case Tensor(shape=shape, items=(Slot(), *_) as items):
-                return Tensor(shape, tuple(build(item, name) for item in items))
+                return form.__class__(shape, tuple(build(item, name) for item in items))
             case Complex() | Record() | View() if _has_slots(form):
                 return _rebuilt(form, build(parts_of(form), name))
             case tuple():

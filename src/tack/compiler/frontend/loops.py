@@ -229,7 +229,7 @@ def _probe(
 def _slots_if_typed(value: Any) -> Any:
     """A typed scalar that the loop assigns is a slot whatever else happens."""
     if isinstance(value, Tensor) and all(isinstance(item, ir.Value) for item in value.items):
-        return Tensor(value.shape, _slots_if_typed(value.items))
+        return type(value)(value.shape, _slots_if_typed(value.items))
     if type(value) is tuple and not _is_unsettled(slots := tuple(map(_slots_if_typed, value))):
         return slots
     return joins.Slot(value.type) if isinstance(value, ir.Value) else value

@@ -13,13 +13,15 @@ from tack.compiler import ir
 from tack.compiler.frontend import calls, complexes, extremes, joins, numbers, outside, tensors
 from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import (
+    AnyArray,
     Refusal,
+    Row,
     Scalar,
     Tensor,
     describe,
-    is_array,
     is_float,
     is_literal,
+    is_truth,
     known_integer,
 )
 from tack.compiler.interface import Fragment, Message
@@ -41,7 +43,11 @@ def arithmetic(
 ) -> Any:
     """Any binary operator but `@`. `products` says which operands are written as a product."""
 
+    is_numpy = isinstance(a, Row | AnyArray) or isinstance(b, Row | AnyArray)
+
     def of(x: Scalar, y: Scalar) -> Any:
+        if is_numpy and symbol in ("+", "*") and is_truth(x) and is_truth(y):
+            return numbers.binary(cx, "|" if symbol == "+" else "&", x, y)
         if symbol in "+-" and any(products):
             return numbers.fused_sum(cx, symbol, x, y, products)
         return operator(cx, symbol, x, y)
@@ -167,7 +173,15 @@ for _name, _function in tack_math.MATH_FUNCTIONS.items():
 for _name in ("popcount", "trailing_zeros"):
     _define(functools.partial(_count_bits, _name), 1, tack_math.MATH_FUNCTIONS[_name])
 _define(_instruction("fmod"), 2, intrinsics.fmod, math.fmod)
-_define(_instruction("round"), 1, round)
+
+
+@implements(round)
+def _round(cx: Context, number: Any, ndigits: Any = None) -> Any:
+    if ndigits is None:
+        return calls.call(cx, tack_math.round, [number])
+    return calls.call(cx, np.round, [number, ndigits])
+
+
 implements(pow, tack_math.pow)(lambda cx, a, b, /: arithmetic(cx, "**", a, b))
 _define(_absolute, 1, abs, tack_math.abs)
 _define(lambda cx, x: _absolute(cx, as_float(cx, x)), 1, math.fabs)
@@ -187,7 +201,7 @@ def as_float(cx: Context, x: Scalar) -> Scalar:
 
 def extreme(cx: Context, opcode: str, *values: Any) -> Any:
     """`min` or `max`: of several values by component, or of one vector's or tuple's items."""
-    if len(values) == 1 and is_array(values[0]):
+    if len(values) == 1 and isinstance(values[0], Row | AnyArray):
         return calls.call(cx, getattr(np, opcode), values)
     if len(values) == 1 and isinstance(values[0], Tensor):
         values = values[0].items

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import (
     ArrayRef,
     Complex,
+    Indices,
     Integer,
     Refusal,
     Scalar,
@@ -19,11 +21,14 @@ from tack.compiler.frontend.values import (
     View,
     describe,
     is_array,
+    is_float,
 )
+from tack.compiler.ir.opcodes import ATOMICS
 from tack.lang import intrinsics
 from tack.lang.types import ElementType, RecordType, bool_, element_type, i64, shaped
 
 _SHARED_RULE = "shared memory can only be used"
+_ATOMICS = {id(getattr(intrinsics, f"atomic_{opcode}")): opcode for opcode in ATOMICS}
 
 
 @dataclass(frozen=True)
@@ -84,8 +89,7 @@ class Element:
     def part(self, cx: Context, index: Integer) -> Element:
         """One row or component, or a complex number's part, by an index that has been checked."""
         type, buffer = shaped(self.shape[1:], self.type.scalar.real), self.array.buffer
-        pieces = buffer.type.itemsize // buffer.grain if buffer.grain else 1
-        step = numbers.apply(cx, "mul", i64, index, type.size * pieces)
+        step = numbers.apply(cx, "mul", i64, index, type.size * buffer.pieces)
         indices = *self.indices, numbers.convert(cx, index, i64)
         return Element(self.array, cx.builder.op("add", self.offset, step), type, indices)
 
@@ -110,14 +114,25 @@ def element_at(cx: Context, array: ArrayRef, positions: Iterable[Integer]) -> El
 
 
 def index_list(key: Any) -> Sequence[Any]:
-    """The indices in a subscript: one integer, a tuple of them, or a vector."""
+    """The indices in a subscript: one integer, a vector, or a tuple of either."""
     if isinstance(key, Tensor):
         return tensors.rows(key)
-    return key if isinstance(key, tuple) else [key]
+    if not isinstance(key, tuple):
+        return [key]
+    return [
+        x
+        for item in key
+        for x in (index_list(item) if isinstance(item, Tensor | Indices) else [item])
+    ]
 
 
 @implements(intrinsics.check_index)
 def checked_index(cx: Context, index: Any, extent: Any) -> int | ir.Value:
+    if is_float(index):
+        raise Refusal(
+            "an index must be an integer, not a float: convert it with int(). A loop over an array "
+            "gives its values, so for its indices loop over range(len(a))"
+        )
     position = numbers.as_index(cx, index, "an index")
     size = numbers.as_index(cx, extent, "an extent")
     if isinstance(position, int) and isinstance(size, int):
@@ -157,7 +172,19 @@ def _atomic(cx: Context, opcode: str, array: Any, index: Any, *values: Any) -> A
     place = views.subscript(cx, array, index)
     if not isinstance(place, Element):
         raise Refusal(f"an atomic takes one integer for each axis of {describe(array)}")
-    buffer = place.array.buffer
+    return update_atomically(cx, opcode, place, values)
+
+
+def atomic_on_element(callee: object, call: ast.Call) -> str | None:
+    """The opcode, if this is an atomic that is written as `atomic_add(a[i], value)`."""
+    if not (opcode := _ATOMICS.get(id(callee))):
+        return None
+    is_plain = not (call.keywords or any(isinstance(x, ast.Starred) for x in call.args))
+    return opcode if is_plain and len(call.args) == 1 + ATOMICS[opcode] else None
+
+
+def update_atomically(cx: Context, opcode: str, place: Element, values: Sequence[Any]) -> Any:
+    array, buffer = place.array, place.array.buffer
     if opcode in ("or", "xor") and buffer.type.is_float:
         raise Refusal(f"atomic_{opcode} needs integers, but {describe(array)} holds {place.type}")
     if opcode != "add" and place.type.scalar.is_complex:

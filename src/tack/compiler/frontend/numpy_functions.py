@@ -18,6 +18,7 @@ from tack.compiler.frontend import (
     mathematics,
     memory,
     numbers,
+    records,
     storage,
     tensors,
     views,
@@ -25,16 +26,22 @@ from tack.compiler.frontend import (
 from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import (
     AnyArray,
+    ArrayRef,
+    Complex,
+    Fields,
     Lazy,
     Method,
     Refusal,
+    Row,
     Tensor,
+    View,
     is_array,
     is_scalar,
+    known_integer,
 )
 from tack.lang import intrinsics
 from tack.lang import math as tack_math
-from tack.lang.prelude import complexes as on_complex
+from tack.lang.prelude import complexes as complex_prelude
 from tack.lang.prelude import ufuncs
 from tack.lang.prelude.methods import MATRIX_METHODS, VECTOR_METHODS
 from tack.lang.types import ElementType
@@ -67,6 +74,13 @@ _IN_PRELUDE = (
     *("reciprocal", "fmod", "add", "logaddexp", "sinc", "degrees", "radians"),
     *("logical_and", "logical_or", "logical_xor", "logical_not"),
 )
+_ON_COMPLEX = (
+    ufuncs.square,
+    ufuncs.reciprocal,
+    ufuncs.add,
+    ufuncs.logical_not,
+    complex_prelude.phase,
+)
 _SYNONYMS: dict[object, object] = {
     np.fmin: tack_math.min,
     np.fmax: tack_math.max,
@@ -90,7 +104,8 @@ def _mapped(cx: Context, function: Any, *operands: Any) -> Any:
         found = dict(zip(given, items, strict=True))
         return calls.call(cx, function, [*map(found.get, range(len(operands)))])
 
-    return tensors.by_component(cx, of, *(operands[k] for k in given), on_complex=of)
+    on_complex = of if function in _ON_COMPLEX else None
+    return tensors.by_component(cx, of, *(operands[k] for k in given), on_complex=on_complex)
 
 
 def _define(spelling: Any, handler: Callable[..., Any]) -> None:
@@ -136,13 +151,20 @@ _define(np.invert, lambda cx, x: expressions.unary(cx, "~", x))
 _define(np.matmul, lambda cx, a, b: reductions.matmul(cx, a, b))
 
 implements(np.clip)(lambda cx, a, a_min=None, a_max=None: _mapped(cx, ufuncs.clip, a, a_min, a_max))
-implements(np.round, np.around)(lambda cx, a, decimals=0: _mapped(cx, ufuncs.rounded, a, decimals))
 implements(np.where)(
     lambda cx, condition, x, y, /: calls.call(cx, intrinsics.select, [condition, x, y])
 )
-implements(np.angle)(lambda cx, z: _mapped(cx, on_complex.phase, z))
+implements(np.angle)(lambda cx, z: _mapped(cx, complex_prelude.phase, z))
 implements(np.real)(lambda cx, val: _part(cx, val, "real"))
 implements(np.imag)(lambda cx, val: _part(cx, val, "imag"))
+
+
+@implements(np.round, np.around)
+def _round(cx: Context, a: Any, decimals: Any = 0) -> Any:
+    def of(x: Any) -> Any:
+        return calls.call(cx, ufuncs.rounded, [x, decimals])
+
+    return tensors.by_component(cx, of, a, on_complex=lambda z: Complex(of(z.real), of(z.imag)))
 
 
 @implements(np.isclose)
@@ -151,6 +173,10 @@ def _isclose(cx: Context, a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) ->
 
 
 def _part(cx: Context, value: Any, name: str) -> Any:
+    if isinstance(value, ArrayRef | View) and arrays.element_type(cx, value).scalar.is_complex:
+        return views.part_of(cx, value, is_imag=name == "imag")
+    if name == "real" and isinstance(value, ArrayRef | View):
+        return value
     part = functools.partial(complexes.attribute, cx, name=name)
     return tensors.by_component(cx, part, value, on_complex=part)
 
@@ -176,15 +202,23 @@ _REDUCERS = {
 
 
 def _define_reduction(spelling: object, name: str) -> None:
-    implements(spelling)(
-        lambda cx, a, axis=None: reductions.reduced(cx, getattr(reductions, name), a, axis)
-    )
+    @implements(spelling)
+    def reduce(
+        cx: Context, a: Any, axis: Any = None, *, keepdims: Any = False, ddof: Any = 0
+    ) -> Any:
+        reducer = getattr(reductions, name)
+        if ddof != 0 and name not in ("variance", "deviation"):
+            raise Refusal("only var and std take `ddof`")
+        reducer = functools.partial(reducer, ddof=ddof) if ddof != 0 else reducer
+        return reductions.reduced(cx, reducer, a, axis, keepdims=keepdims)
 
 
 for _spelling, _name in _REDUCERS.items():
     _define_reduction(_spelling, _name)
 implements(np.linalg.norm)(
-    lambda cx, x, *, axis=None: reductions.reduced(cx, reductions.norm, x, axis)
+    lambda cx, x, *, axis=None, keepdims=False: reductions.reduced(
+        cx, reductions.norm, x, axis, keepdims=keepdims
+    )
 )
 
 
@@ -209,9 +243,11 @@ def _outer(cx: Context, a: Any, b: Any) -> Any:
 
 
 def _on_vectors(function: Any) -> Callable[..., Any]:
-    return lambda cx, *operands: calls.call(
-        cx, function, [tensors.numeric(cx, x) for x in operands]
-    )
+    def call(cx: Context, *operands: Any) -> Any:
+        result = calls.call(cx, function, [tensors.numeric(cx, x) for x in operands])
+        return tensors.like(operands, result)
+
+    return call
 
 
 implements(np.cross)(_on_vectors(VECTOR_METHODS["cross"]))
@@ -231,21 +267,61 @@ def _in_memory(cx: Context, value: Any) -> Any:
 @implements(np.transpose)
 def _transpose(cx: Context, a: Any) -> Any:
     if isinstance(a := _in_memory(cx, a), Tensor):
-        return calls.call(cx, MATRIX_METHODS["transpose"], [a]) if a.shape[1:] else a
+        return _on_vectors(MATRIX_METHODS["transpose"])(cx, a) if a.shape[1:] else a
     return views.transposed(a)
 
 
 @implements(np.flip)
-def _flip(cx: Context, m: Any) -> Any:
-    if isinstance(m := _in_memory(cx, m), Tensor):
-        return Tensor(m.shape, m.items[::-1])
-    return views.subscript(cx, m, (slice(None, None, -1),) * len(m.shape))
+def _flip(cx: Context, m: Any, axis: Any = None) -> Any:
+    m = _in_memory(cx, m)
+    axes = range(len(m.shape)) if axis is None else [reductions.axis_of(m, axis)]
+    if isinstance(m, Tensor):
+        order = np.flip(np.arange(len(m.items)).reshape(m.shape), tuple(axes))
+        return Row(m.shape, tuple(m.items[k] for k in order.flat))
+    return views.subscript(
+        cx, m, tuple(slice(None, None, -1 if k in axes else 1) for k in range(len(m.shape)))
+    )
+
+
+@implements(np.reshape)
+def _reshape(cx: Context, a: Any, *shape: Any) -> Any:
+    a = _in_memory(cx, a)
+    size, extents = (
+        reductions.size_of(cx, a),
+        storage.shape_from(cx, shape[0] if len(shape) == 1 else shape),
+    )
+    if -1 in extents:
+        rest = numbers.binary(
+            cx, "//", size, numbers.chain(cx, "*", 1, [x for x in extents if x != -1])
+        )
+        extents = tuple(numbers.as_index(cx, rest, "a size") if x == -1 else x for x in extents)
+    wanted = numbers.chain(cx, "*", 1, extents)
+    least = functools.reduce(functools.partial(views.compute, cx, "min"), (0, *extents))
+    is_wrong = numbers.binary(
+        cx, "|", numbers.compare(cx, "!=", size, wanted), numbers.compare(cx, "<", least, 0)
+    )
+    if is_wrong is not False:
+        texts = "cannot reshape ", " elements to a shape of ", str(cx.error(""))
+        arrays.fail_if(cx, is_wrong, texts, size, wanted)
+    if not isinstance(a, Tensor):
+        return views.reshaped(cx, a, extents)
+    if is_wrong is False and 0 < len(extents) <= 2:
+        return Row(tuple(known_integer(x) or 0 for x in extents), a.items)
+    return views.reshaped(cx, arrays.stored(cx, arrays.lazy_of(cx, a)), extents)
+
+
+implements(np.ravel)(lambda cx, a: _reshape(cx, a, -1))
+implements(np.ndarray.flatten)(lambda cx, a: _reshape(cx, calls.call(cx, np.copy, [a]), -1))
 
 
 @implements(np.array, np.copy)
 def _copy(cx: Context, object: Any, dtype: Any = None) -> Any:
+    if isinstance(object, Fields):
+        return records.read(cx, object)
     value = object if is_scalar(object) else arrays.as_operand(cx, object)
     value = value if dtype is None else tensors.cast(cx, value, _type(cx, dtype).scalar)
+    if isinstance(value, Tensor):
+        return Row(value.shape, value.items)
     return arrays.stored(cx, arrays.lazy_of(cx, value)) if is_array(value) else value
 
 
@@ -322,7 +398,8 @@ _METHODS: dict[str, object] = {
     **{name: getattr(np, name) for name in ("sum", "prod", "mean", "var", "std", "min", "max")},
     **{name: getattr(np, name) for name in ("argmin", "argmax", "any", "all", "dot", "copy")},
     **{name: getattr(np, name) for name in ("clip", "round", "transpose", "conj", "conjugate")},
-    "astype": np.ndarray.astype,
+    **{name: getattr(np, name) for name in ("reshape", "ravel")},
+    **{name: getattr(np.ndarray, name) for name in ("astype", "flatten")},
     "norm": np.linalg.norm,
 }
 
@@ -330,7 +407,10 @@ _METHODS: dict[str, object] = {
 def attribute(cx: Context, owner: AnyArray | Tensor, name: str) -> Any:
     """What an array, a vector or a matrix has under a name, or MISSING."""
     own = VECTOR_METHODS if len(owner.shape) == 1 else MATRIX_METHODS
-    if name in own and (isinstance(owner, Tensor) or name not in _METHODS):
+    is_short = isinstance(owner, Tensor) or (name == "norm" and arrays.vector_shape(cx, owner))
+    if name in own and (
+        type(owner) is Tensor or name not in _METHODS or (name == "norm" and is_short)
+    ):
         return Method(own[name], tensors.numeric(cx, owner))
     if name in _METHODS or (name == "fill" and is_array(owner)):
         return Method(_METHODS.get(name, np.ndarray.fill), owner)

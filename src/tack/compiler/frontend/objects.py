@@ -38,6 +38,28 @@ from tack.lang.decorators import is_device_class
 from tack.lang.math import MATH_FUNCTIONS
 from tack.lang.types import ScalarType, TensorType, bool_
 
+_IN_TACK_MATH = (
+    *("clamp", "mix", "fract", "step", "smoothstep", "sign", "saturate", "reflect"),
+    *("length", "distance", "normalize", "dot", "cross"),
+)
+_SPELLINGS = {
+    **{name: f"math.{name}" for name in ("pi", "e", "inf", "nan")},
+    **{name: f"m.{name}()" for name in ("svd", "sym_eig", "inverse", "determinant", "transpose")},
+    **{name: f"tack.{name}" for name in ("vec2", "vec3", "vec4", "mat2", "mat3", "mat4")},
+    "polar_decompose": "m.polar()",
+    "lerp": "tack.math.mix",
+    "mod": "a % b",
+    "rsqrt": "1 / sqrt(x)",
+    "cast": "the type itself, as in tack.f32(x) or int(x)",
+    "static": "the expression alone, since whatever is constant is compiled in",
+    "ndrange": "tack.ndindex",
+    "grouped": "tack.ndindex(*a.shape), whose items act as vectors",
+    "loop_config": "tack.serial(range(n)) for a loop that must run in order",
+    "tid": "the body in a loop, `for tid in range(n):`",
+    "randn": "tack.random.randn()",
+    "where": "tack.select(mask, a, b)",
+}
+
 
 def read_name(cx: Context, name: str) -> Any:
     frame = cx.frame
@@ -50,7 +72,7 @@ def read_name(cx: Context, name: str) -> Any:
 
 
 def _suggestion(cx: Context, name: str) -> str:
-    if name in ("clamp", "mix", "fract", "step", "smoothstep", "sign"):
+    if name in _IN_TACK_MATH:
         return f": write tack.math.{name}, or import it from there"
     known = [*cx.frame.definition.locals, *cx.frame.function.__globals__, *MATH_FUNCTIONS]
     return "".join(f": is it `{near}`?" for near in difflib.get_close_matches(name, known, 1, 0.75))
@@ -127,8 +149,16 @@ def attribute(cx: Context, owner: Any, name: str) -> Any:
         case _ if isinstance(owner, ModuleType | type) or cx.dependencies.number_of(owner):
             found = _static_attribute(cx, owner, name)
     if found is MISSING:
-        raise Refusal(f"{describe(owner)} has no attribute `{name}` that a kernel can use")
+        advice = _tack_s_spelling(name) if describe(owner).startswith("the module tack") else ""
+        raise Refusal(f"{describe(owner)} has no attribute `{name}` that a kernel can use{advice}")
     return found
+
+
+def _tack_s_spelling(name: str) -> str:
+    """For a name of Taichi's or Warp's, behind a prefix that was changed."""
+    if name in (*MATH_FUNCTIONS, *_IN_TACK_MATH):
+        return f": write tack.math.{name}"
+    return f": write {_SPELLINGS[name]}" if name in _SPELLINGS else ""
 
 
 def member(cx: Context, instance: Instance, name: str) -> Any:

@@ -8,20 +8,31 @@ from typing import Any
 
 from tack.compiler import ir
 from tack.compiler.frontend import (
+    calls,
     expressions,
     extremes,
     iteration,
+    memory,
     numbers,
     reductions,
     storage,
     workgroups,
 )
-from tack.compiler.frontend.context import Context, LoopScope, Workgroup
+from tack.compiler.frontend.context import Context, LoopScope, Workgroup, implements
 from tack.compiler.frontend.joins import Join
 from tack.compiler.frontend.syntax import changed_in_place
-from tack.compiler.frontend.values import Complex, Refusal, Tensor, Unusable, is_array, is_scalar
+from tack.compiler.frontend.values import (
+    ArrayRef,
+    Complex,
+    Refusal,
+    Tensor,
+    Unusable,
+    is_array,
+    is_scalar,
+)
+from tack.lang import intrinsics
 from tack.lang.errors import IN_ORDER
-from tack.lang.types import i64
+from tack.lang.types import TensorType, i64, u32
 
 _PRIVATE = Unusable("belongs to one iteration: to get a value out of the loop, reduce it")
 _CARRIED = Unusable(
@@ -40,7 +51,7 @@ def parallel_loop(cx: Context, node: ast.For, iterable: Any) -> None:
     counts = [numbers.convert(cx, count, i64) for count in domain.counts]
     loop = ir.Parallel(operands=counts, arguments=[ir.Value(i64) for _ in counts], bodies=[[]])
     before, ends = dict(frame.names), Join(cx, loop, ())
-    cx.in_iteration, cx.group = True, Workgroup()
+    cx.in_iteration, cx.group, cx.state = True, Workgroup(), ()
     frame.loops.append(LoopScope(None, ends))
     try:
         _share_locals(cx, node, loop)
@@ -49,6 +60,8 @@ def parallel_loop(cx: Context, node: ast.For, iterable: Any) -> None:
             expressions.assign(cx, node.target, domain.item(loop.arguments))
             cx.execute(node.body)
             ends.arrive()
+        if cx.state:
+            _start_state(cx, loop)
         fresh = storage.declared_outside(loop, ir.Space.SCRATCH)
         loop.bodies[0][:0] = [ir.Clear(buffer, position=builder.position) for buffer in fresh]
         workgroups.regroup(cx, loop)
@@ -70,6 +83,25 @@ def parallel_loop(cx: Context, node: ast.For, iterable: Any) -> None:
             frame.names[name] = reductions.finish(cx, loop, held)
         elif isinstance(held, extremes.Extreme) and name == held.names[0]:
             frame.names.update(extremes.finish(cx, held))
+
+
+@implements(intrinsics.iteration_state)
+def _iteration_state(cx: Context, before: Any, start: Any) -> ArrayRef | None:
+    if cx.in_iteration and not cx.state:
+        buffer = ir.Buffer("state", u32, ir.Space.SCRATCH, size=4)
+        cx.state = ArrayRef(buffer, TensorType((4,), u32), (1,)), before, start
+    return cx.state[0] if cx.in_iteration else None
+
+
+def _start_state(cx: Context, loop: ir.Parallel) -> None:
+    (array, before, start), build = cx.state, cx.builder
+    cx.reachable = True
+    key, number, opening = calls.call(cx, before, []), loop.arguments[0], ir.Body()
+    with build.inside(opening):
+        for index, count in zip(loop.arguments[1:], loop.operands[1:], strict=True):
+            number = build.op("add", build.op("mul", number, count), index)
+        memory.element_at(cx, array, [0]).set(cx, calls.call(cx, start, [number, key]))
+    loop.bodies[0][:0] = opening
 
 
 def _share_locals(cx: Context, node: ast.For, loop: ir.Parallel) -> None:

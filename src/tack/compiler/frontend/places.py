@@ -7,23 +7,41 @@ import math
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from tack.compiler import ir
-from tack.compiler.frontend import array_expressions, memory, objects, records, tensors, views
+from tack.compiler.frontend import (
+    array_expressions,
+    calls,
+    memory,
+    numbers,
+    objects,
+    records,
+    sizes,
+    tensors,
+    views,
+)
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import (
+    AnyArray,
     ArrayRef,
+    Complex,
     Fields,
+    Indices,
     Instance,
     Lazy,
+    Method,
     Refusal,
+    Row,
+    Scalar,
     Tensor,
     View,
     describe,
-    is_array,
     known_integer,
 )
 from tack.lang.errors import IN_ORDER
-from tack.lang.types import TensorType
+from tack.lang.host_vectors import component_indices
+from tack.lang.types import TensorType, bool_
 
 _PARTS = ast.Subscript | ast.Attribute
 _SHAPED = memory.Element | Tensor | View | ArrayRef
@@ -143,6 +161,32 @@ class _Region:
             array_expressions.store(cx, self.region, value)
 
 
+@dataclass
+class _Masked:
+    array: ArrayRef | View
+    mask: Any
+
+    def get(self, cx: Context) -> Any:
+        raise Refusal(
+            "a mask cannot pick elements to read: write np.where(mask, a, b), or "
+            "np.where(mask, a, 0).sum() and mask.sum() in one expression, or test in a loop"
+        )
+
+    def set(self, cx: Context, value: Any) -> None:
+        if not isinstance(value, Scalar | Complex) or len(self.mask.shape) != len(self.array.shape):
+            raise Refusal(
+                "only a number goes to a whole array's mask: write a[:] = np.where(mask, b, a)"
+            )
+        kept = tensors.cast(cx, value, array_expressions.element_type(cx, self.array).scalar)
+        array_expressions.store(
+            cx, self.array, calls.call(cx, np.where, [self.mask, kept, self.array])
+        )
+
+
+def _is_mask(cx: Context, key: Any) -> bool:
+    return isinstance(key, AnyArray | Row) and array_expressions.element_type(cx, key) is bool_
+
+
 def _place_of(found: Any) -> Place:
     if isinstance(found, Lazy):
         return _Temporary(found, "elements that an array picks cannot be assigned: write a loop")
@@ -196,19 +240,20 @@ def locate_here(cx: Context, node: ast.expr) -> Place:
     value = owner if in_memory else _read(cx, node.value, owner)
     if isinstance(node, ast.Subscript):
         return _subscript(cx, owner, value, cx.evaluate(node.slice))
+    if isinstance(value, Indices):
+        value = tensors.numeric(cx, value)
     if isinstance(value, _SHAPED) and len(value.shape) == 1:
-        indices, size = tensors.component_indices(node.attr), value.shape[0]
+        indices, size = component_indices(node.attr), value.shape[0]
         if indices and not (isinstance(size, int) and max(indices) >= size):
             if indices[1:]:
                 return _Swizzle(owner, value, indices)
             return _subscript(cx, owner, value, indices[0])
     if isinstance(value, Fields):
-        first = records.first_field(value)
-        if node.attr in value.members or not (
-            is_array(first) and node.attr in ("shape", "size", "ndim")
-        ):
+        if node.attr == "copy" and node.attr not in value.members:
+            return _Temporary(Method(np.copy, value))
+        if value.shape is None or node.attr not in ("shape", "size", "ndim"):
             return _place_of(records.field_of(value, node.attr))
-        value = first
+        value = Lazy(value.shape, value.shape, tuple)
     found = objects.attribute(cx, owner.get(cx) if in_memory else value, node.attr)
     advice = "keep it in an array"
     if records.members_of(value):
@@ -222,6 +267,19 @@ def _read(cx: Context, node: ast.expr, place: Place) -> Any:
     return cx.evaluate(node, None if isinstance(place, Name) else lambda cx, _: place.get(cx))
 
 
+def _known_item(cx: Context, items: tuple[Any, ...], key: Any) -> int | None:
+    """Only numbers can be picked at run time, so the index of anything else is compiled in."""
+    if known_integer(key) is not None or all(isinstance(x, Scalar | Tensor | tuple) for x in items):
+        return known_integer(key)
+    formula = sizes.formula_of(cx, numbers.as_index(cx, key, "an index"))
+    if formula is None:
+        raise Refusal(
+            f"the index of {describe(items[0])} in a tuple must be a constant or an argument: "
+            "loop over the tuple itself, or choose with an `if`"
+        )
+    return sizes.pin(cx, formula)
+
+
 def _constant(part: slice) -> slice:
     bounds = part.start, part.stop, part.step
     if any(bound is not None and known_integer(bound) is None for bound in bounds):
@@ -231,6 +289,8 @@ def _constant(part: slice) -> slice:
 
 def _subscript(cx: Context, owner: Place, value: Any, key: Any) -> Place:
     match value:
+        case ArrayRef() | View() if _is_mask(cx, key):
+            return _Masked(value, key)
         case ArrayRef() | View():
             return _place_of(views.subscript(cx, value, key))
         case Lazy():
@@ -240,6 +300,8 @@ def _subscript(cx: Context, owner: Place, value: Any, key: Any) -> Place:
             return _place_of(records.field_of(value, key))
         case Fields():
             return _Region(records.subscript(cx, value, key))
+        case tuple() if isinstance(key, str) and key in getattr(value, "_fields", ()):
+            return _Temporary(getattr(value, key), "a copy of a record cannot be changed")
         case tuple() if isinstance(key, slice):
             return _Temporary(value[_constant(key)], "a tuple cannot be changed")
         case Tensor(shape=(size,)) | memory.Element(type=TensorType(shape=(size,))) if isinstance(
@@ -249,7 +311,7 @@ def _subscript(cx: Context, owner: Place, value: Any, key: Any) -> Place:
         case Instance():
             return _Item(value, key)
         case tuple():
-            if (known := known_integer(key)) is None:
+            if (known := _known_item(cx, value, key)) is None:
                 chosen = item(cx, tensors.numeric(cx, value), key)
             else:
                 memory.checked_index(cx, known, len(value))

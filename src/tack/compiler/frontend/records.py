@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import difflib
+import functools
 from collections.abc import Mapping, Sequence
 from inspect import Parameter, Signature
 from typing import Any
 
+from tack.compiler import ir
 from tack.compiler.dependencies import MISSING
 from tack.compiler.frontend import array_expressions, calls, memory, objects, tensors, views
 from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import (
+    ArrayRef,
     Fields,
     Instance,
+    Lazy,
     Record,
     Refusal,
     Tensor,
@@ -23,6 +28,7 @@ from tack.compiler.frontend.values import (
 )
 from tack.lang.decorators import is_record_class
 from tack.lang.source import source_of
+from tack.lang.types import u8
 
 
 def members_of(value: Any) -> dict[str, Any] | None:
@@ -82,35 +88,40 @@ def field_of(fields: Fields, name: str) -> Any:
     return objects.usable(fields.members[name], name)
 
 
-def first_field(fields: Fields) -> Any:
-    """It has the structured array's shape, or is a place if that is one record."""
-    for member in fields.members.values():
-        if isinstance(member, Fields) and (inner := first_field(member)):
-            return inner
-        if is_array(member) or isinstance(member, memory.Element):
-            return member
-    return None
-
-
 def subscript(cx: Context, fields: Fields, key: Any) -> Fields:
     """One record, or a slice."""
-    if not is_array(first_field(fields)):
+    if fields.shape is None:
         raise Refusal('a record is indexed by the name of a field, as in p[i]["mass"]')
+    members = {name: _part(cx, member, key) for name, member in fields.members.items()}
+    model = ArrayRef(ir.Buffer("of records", u8, ir.Space.ARGUMENT), u8, fields.shape)
+    found = views.subscript(cx, model, key)
+    if isinstance(found, Lazy):
+        raise Refusal("records are picked one at a time, or by a slice: loop over the indices")
+    return Fields(members, found.shape if isinstance(found, View) else None)
 
-    def part(member: Any) -> Any:
-        if isinstance(member, Fields):
-            return subscript(cx, member, key)
-        return views.subscript(cx, member, key) if is_array(member) else member  # type: ignore[arg-type]
 
-    return Fields({name: part(member) for name, member in fields.members.items()})
+def _part(cx: Context, member: Any, key: Any) -> Any:
+    if isinstance(member, Fields):
+        return subscript(cx, member, key)
+    if not isinstance(member, ArrayRef | View):
+        return member
+    return views.subscript(cx, member, key)
+
+
+@functools.lru_cache
+def _copy_class(names: tuple[str, ...]) -> Any:
+    return collections.namedtuple("record", names, rename=True)
 
 
 def read(cx: Context, value: Any) -> Any:
-    """A copy of a record of a structured array, as a tuple."""
+    """A copy of a record of a structured array, as a named tuple."""
     if isinstance(value, Fields):
-        return tuple(read(cx, field_of(value, name)) for name in value.members)
+        if value.shape is not None:
+            raise Refusal("structured arrays are copied a record at a time: loop over them")
+        items = [read(cx, field_of(value, name)) for name in value.members]
+        return _copy_class(tuple(value.members))(*items)
     if is_array(value):
-        raise Refusal("structured arrays are copied a record at a time: loop over them")
+        return tensors.numeric(cx, value)
     return value.get(cx) if isinstance(value, memory.Element) else value
 
 
@@ -129,7 +140,7 @@ def write(cx: Context, target: Fields, value: Any) -> None:
         place = field_of(target, name)
         if isinstance(place, Fields):
             write(cx, place, item)
-        elif isinstance(place, View):
+        elif isinstance(place, ArrayRef | View):
             array_expressions.store(cx, place, item)
         else:
             place.set(cx, item)

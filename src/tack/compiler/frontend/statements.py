@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
+from tack.compiler import ir
 from tack.compiler.frontend import (
     array_expressions,
     calls,
@@ -18,7 +19,7 @@ from tack.compiler.frontend import (
 )
 from tack.compiler.frontend.context import Context, handles
 from tack.compiler.frontend.syntax import changed_in_place
-from tack.compiler.frontend.values import UNASSIGNED, ArrayRef, Refusal, Tensor, View
+from tack.compiler.frontend.values import UNASSIGNED, ArrayRef, Refusal, Row, Tensor, View, is_float
 from tack.lang.errors import IN_ORDER, CompileError
 from tack.lang.types import ScalarType
 
@@ -43,6 +44,12 @@ def _assign(cx: Context, node: ast.Assign) -> None:
         value = cx.evaluate(node.value)
         value = array_expressions.settled(cx, value) if node.targets[1:] else value
         for target in node.targets:
+            if (
+                isinstance(value, Row)
+                and isinstance(node.value, ast.Name)
+                and isinstance(target, ast.Name)
+            ):
+                calls.refuse_alias(cx.frame.definition, node.value.id, target.id, node.value.id)
             expressions.assign(cx, target, value)
 
 
@@ -88,7 +95,16 @@ def _augmented_assign(cx: Context, node: ast.AugAssign) -> None:
                 cx, old, expressions.operate(cx, node.op, old, operand, products)
             )
         else:
-            place.set(cx, expressions.operate(cx, node.op, old, operand, products))
+            new = expressions.operate(cx, node.op, old, operand, products)
+            place.set(cx, _in_place(cx, old, new) if isinstance(old, Row) else new)
+
+
+def _in_place(cx: Context, old: Row, new: Any) -> Any:
+    """An array keeps its type. Weak floats have none yet."""
+    if not is_float(old.items[0]) and is_float(tensors.items_of(new)[0]):
+        raise Refusal("an array of integers cannot take floats in place: write `a = a + e`")
+    is_typed = isinstance(old.items[0], ir.Value)
+    return tensors.cast(cx, new, tensors.type_of_items(cx, old)) if is_typed else new
 
 
 @handles(ast.If)

@@ -12,7 +12,7 @@ from tack.compiler.frontend import memory, numbers, sizes
 from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import ArrayRef, Axis, Integer, Refusal, View, known_integer
 from tack.lang import intrinsics
-from tack.lang.errors import CompileError
+from tack.lang.errors import IN_ORDER, CompileError, Position
 from tack.lang.types import ElementType, i32
 
 MAX_SCRATCH_BYTES = 256 * 1024
@@ -22,7 +22,8 @@ _LEAST_CAPACITY = 16
 
 _TOO_MUCH = (
     f"an iteration may have {MAX_SCRATCH_BYTES // 1024} KiB of scratch in all: pass a larger work "
-    "space as an array, with a row for each iteration"
+    "space as an array, with a row for each iteration. An array expression takes none if it has no "
+    f"name. {IN_ORDER}"
 )
 
 
@@ -123,6 +124,7 @@ def settle_scratch(function: ir.Function) -> None:
     So it can serve either iterations, or serial statements with no parallel loop between them.
     """
     serial = list(ir.serial_statements([function]))
+    _refuse_sharing(function.parallel_loops)
     for construct in serial if any(isinstance(s, ir.Clear) for s in serial) else ():
         for body in construct.bodies if isinstance(construct, ir.Construct) else ():
             if not isinstance(construct, ir.Parallel):
@@ -130,6 +132,22 @@ def settle_scratch(function: ir.Function) -> None:
     for loop in function.parallel_loops:
         _check_total(ir.walk([loop]))
     _check_total(ir.serial_statements([function]))
+
+
+def _refuse_sharing(loops: list[ir.Parallel]) -> None:
+    """A loop that was translated twice has the same position both times."""
+    owners: dict[ir.Buffer, Position | None] = {}
+    for loop in loops if loops[1:] else ():
+        for clear in loop.bodies[0]:
+            if (
+                isinstance(clear, ir.Clear)
+                and owners.setdefault(clear.buffer, loop.position) != loop.position
+            ):
+                raise CompileError(
+                    f"`{clear.buffer.name}` starts afresh in each iteration or workgroup, so two "
+                    "parallel loops cannot share it: declare it in each, or make it with np.zeros",
+                    [position for position in (owners[clear.buffer], loop.position) if position],
+                )
 
 
 def _stays(statement: ir.Statement, following: ir.Body) -> bool:

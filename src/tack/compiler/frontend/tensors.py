@@ -11,8 +11,10 @@ from tack.compiler import ir
 from tack.compiler.frontend import array_expressions, complexes, numbers
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import (
+    AnyArray,
     Complex,
     Refusal,
+    Row,
     Scalar,
     Tensor,
     describe,
@@ -22,6 +24,7 @@ from tack.compiler.frontend.values import (
     is_scalar,
     is_truth,
 )
+from tack.lang.decorators import annotations_of_record
 from tack.lang.tensors import MAX_COMPONENTS
 from tack.lang.types import ScalarType, bool_, i64
 
@@ -29,14 +32,6 @@ COMPONENT_NAMES = {"x": 0, "y": 1, "z": 2, "w": 3}
 
 _SMALLEST_TABLE = 5
 """From this many constants on, a run-time index reads a table instead of comparing with each."""
-
-
-def component_indices(name: str) -> list[int]:
-    """Those that `x`, or a swizzle such as `zy` or `rgb`, stands for. Other names have none."""
-    for letters in "xyzw", "rgba":
-        if len(name) <= 4 and set(name) <= set(letters):
-            return [letters.index(letter) for letter in name]
-    return []
 
 
 def make(cx: Context, shape: tuple[int, ...], items: Sequence[Scalar]) -> Tensor | Scalar:
@@ -87,10 +82,12 @@ def stack_if_regular(
 ) -> Tensor | tuple[Any, ...]:
     """A tuple from outside the kernel: a vector or matrix if it can be one.
 
-    A named tuple keeps its names, and each item its type, unless the names are a vector's own.
+    A named tuple keeps its names, and each item its type, unless the names are a vector's own and
+    have one annotation.
     """
     names = getattr(kind, "_fields", ())
-    if names != tuple(COMPONENT_NAMES)[: len(names)]:
+    is_mixed = len({*map(str, annotations_of_record(kind).values())}) > 1
+    if is_mixed or names != tuple(COMPONENT_NAMES)[: len(names)]:
         return tuple.__new__(kind, parts)
     if all(is_scalar(part) or isinstance(part, Tensor) for part in parts):
         shapes = {shape_of(part) for part in parts}
@@ -148,9 +145,18 @@ def by_component(
     if on_complex and all(is_scalar(x) or isinstance(x, Complex) for x in operands):
         return on_complex(*operands)
     values = [numeric(cx, operand) for operand in operands]
+    if any(isinstance(x, Row) for x in values) and len({*map(shape_of, values)} - {()}) > 1:
+        again = functools.partial(by_component, cx, function)
+        return array_expressions.combine(cx, again, values)
     shape = max(map(shape_of, values), key=len)
     columns = [broadcast(value, shape) for value in values]
-    return make(cx, shape, [function(*items) for items in zip(*columns, strict=True)])
+    return like(values, make(cx, shape, [function(*items) for items in zip(*columns, strict=True)]))
+
+
+def like(operands: Sequence[object], result: Any) -> Any:
+    """What is computed from an array would be an array in NumPy too."""
+    is_row = isinstance(result, Tensor) and any(isinstance(x, Row | AnyArray) for x in operands)
+    return Row(result.shape, result.items) if is_row else result
 
 
 def cast(cx: Context, value: object, type: ScalarType) -> Any:
@@ -175,7 +181,8 @@ def rows(tensor: Tensor) -> list[Any]:
         return list(tensor.items)
     width = tensor.shape[1]
     return [
-        Tensor((width,), tensor.items[k : k + width]) for k in range(0, len(tensor.items), width)
+        type(tensor)((width,), tensor.items[k : k + width])
+        for k in range(0, len(tensor.items), width)
     ]
 
 
@@ -213,6 +220,8 @@ def take(cx: Context, tensor: Tensor, index: int | ir.Value) -> Any:
 
 def replaced(cx: Context, tensor: Tensor, index: int | ir.Value, value: object) -> Tensor:
     """`tensor` with one number or row replaced, promoted if the new one needs it."""
+    if isinstance(tensor, Row):
+        value = cast(cx, value, type_of_items(cx, tensor))
     new = make(cx, tensor.shape[1:], broadcast(numeric(cx, value), tensor.shape[1:]))
     parts = rows(tensor)
     if isinstance(index, int):
@@ -220,7 +229,12 @@ def replaced(cx: Context, tensor: Tensor, index: int | ir.Value, value: object) 
     else:
         hits = [numbers.compare(cx, "==", index, k) for k in range(len(parts))]
         parts = [_replace_if(cx, hit, new, old) for hit, old in zip(hits, parts, strict=True)]
-    return stack(cx, parts)
+    return like([tensor], stack(cx, parts))  # type: ignore[no-any-return]
+
+
+def type_of_items(cx: Context, value: Tensor | Scalar) -> ScalarType:
+    items = items_of(value)
+    return bool_ if all(map(is_truth, items)) else numbers.common_type(cx, items)
 
 
 def matmul(cx: Context, left: object, right: object) -> Tensor | Scalar:
@@ -233,7 +247,7 @@ def matmul(cx: Context, left: object, right: object) -> Tensor | Scalar:
         for start in range(0, len(a.items), inner)
         for column in range(width)
     ]
-    return make(cx, a.shape[:-1] + b.shape[1:], items)
+    return like((a, b), make(cx, a.shape[:-1] + b.shape[1:], items))  # type: ignore[no-any-return]
 
 
 def _dot(cx: Context, a: Sequence[Scalar], b: Sequence[Scalar]) -> Scalar:

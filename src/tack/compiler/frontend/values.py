@@ -46,6 +46,10 @@ class Tensor:
     items: tuple[Scalar, ...]
 
 
+class Row(Tensor):
+    """A vector or matrix that would be an array in NumPy, and so keeps NumPy's rules."""
+
+
 @dataclass(frozen=True, eq=False)
 class Complex:
     """Its parts are floats of one type, or are both weak."""
@@ -127,9 +131,10 @@ AnyArray: TypeAlias = ArrayRef | View | Lazy
 
 @dataclass(frozen=True, eq=False)
 class Fields:
-    """A structured array, with an array for each field, or one record, with a place for each."""
+    """A structured array, with an array for each field, or one record, with no shape."""
 
     members: dict[str, Any]
+    shape: tuple[Integer, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,6 +200,10 @@ class Box:
     """What `ndindex` gives."""
 
     axes: tuple[Range, ...]
+
+
+class Indices(tuple[Any, ...]):
+    """An item of `ndindex`, which unlike other tuples has a vector's arithmetic and methods."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from tack.compiler import ir
-from tack.compiler.frontend import array_expressions, memory, numbers
+from tack.compiler.frontend import array_expressions, memory, numbers, sizes
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import (
     ArrayRef,
@@ -16,6 +16,7 @@ from tack.compiler.frontend.values import (
     Integer,
     Lazy,
     Refusal,
+    Row,
     View,
     describe,
     is_array,
@@ -40,6 +41,36 @@ def transposed(array: ArrayRef | View) -> View:
     return replace(view, axes=view.axes[::-1], shape=view.shape[::-1])
 
 
+def part_of(cx: Context, array: ArrayRef | View, is_imag: bool) -> View:
+    """The real or the imaginary parts of complex numbers."""
+    view = view_of(array)
+    base = view.array
+    strides: list[Integer] = [2]
+    for extent in base.shape[:0:-1]:
+        strides.insert(0, compute(cx, "mul", strides[0], extent))
+    first = compute(cx, "add", base.first, is_imag * base.buffer.pieces)
+    own = base.strides or tuple(strides[: len(base.shape)])
+    return replace(
+        view, array=replace(base, element=base.element.scalar.real, strides=own, first=first)
+    )
+
+
+def reshaped(cx: Context, array: ArrayRef | View, shape: tuple[Integer, ...]) -> View:
+    """The same number of elements. Only axes of 1 can be added to a view that is not contiguous."""
+    view = view_of(array)
+    base, lead = view.array, len(view.starts) - len(view.shape)
+    added = [extent == 1 for extent in shape]
+    kept = [sizes.key_of(cx, extent) for extent in shape if extent != 1]
+    if kept == [sizes.key_of(cx, extent) for extent in view.shape]:
+        return _sliced(cx, view, [None if is_added else slice(None) for is_added in added])
+    is_last = view.axes == tuple((axis, 1) for axis in range(lead, len(view.starts)))
+    if not (is_last and view.shape == base.shape[lead:] and base.strides is None):
+        raise Refusal(f"{describe(array)} may not be contiguous: reshape its .copy()")
+    axes = tuple(map(Axis, range(lead, lead + len(shape))))
+    whole = replace(base, shape=base.shape[:lead] + shape)
+    return View(whole, view.starts[:lead] + (0,) * len(shape), axes, shape, view.is_row)
+
+
 def element_at(cx: Context, view: View, positions: Sequence[Integer]) -> memory.Element:
     """The element at positions that are known to be in range."""
     starts = list(view.starts)
@@ -49,7 +80,9 @@ def element_at(cx: Context, view: View, positions: Sequence[Integer]) -> memory.
 
 
 def subscript(cx: Context, array: ArrayRef | View, key: Any) -> memory.Element | View | Lazy:
-    indices = list(memory.index_list(key))
+    indices = list(
+        memory.index_list(array_expressions.lazy_of(cx, key) if isinstance(key, Row) else key)
+    )
     if key is None and not array.shape:
         indices = []
     rest = len(array.shape) - sum(index is not None and index is not ... for index in indices)
@@ -157,6 +190,14 @@ def _range_of(cx: Context, part: slice, extent: Integer) -> tuple[Integer, Integ
             return last, extent, -1
         first = op("min", position(part.start, last), last)
         span = op("sub", first, op("min", op("max", position(part.stop, -1), -1), first))
+    if (
+        isinstance(part.start, int)
+        and isinstance(part.stop, int)
+        and part.stop - part.start == step
+    ):
+        # It is one element, which broadcasts, unless the axis is too short.
+        formula = sizes.formula_of(cx, span)
+        span = 1 if formula and sizes.is_within(cx, formula, 1, 1) else span
     if abs(step) > 1:
         whole = numbers.binary(cx, "//", op("add", span, abs(step) - 1), abs(step))
         span = numbers.as_index(cx, whole, "a count")

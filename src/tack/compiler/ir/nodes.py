@@ -87,6 +87,11 @@ class Buffer:
     is_temporary: bool = False
 
     @property
+    def pieces(self) -> int:
+        """How many offsets one scalar takes."""
+        return self.type.itemsize // self.grain if self.grain else 1
+
+    @property
     def nbytes(self) -> int:
         return self.size * self.type.itemsize
 

@@ -11,7 +11,7 @@ the runtime then uses a variant that assumes nothing.
 | `preconditions` | The test before the launch |
 | `indices` | Index checks: left out, made before the launch, or made in the loop |
 | `updates` | Making `a[k] += e` atomic, unless iterations keep to their own elements |
-| `conflicts`, `certainty` | Refusing the races that the source makes certain |
+| `conflicts`, `certainty`, `triangles` | Refusing the races that the source makes certain |
 | `watching` | Finding the other races as they happen, in debug mode |
 | `narrowing` | Counting in 32 bits where that gives the same |
 """

@@ -10,6 +10,7 @@ from tack.compiler import ir
 from tack.compiler.ir.opcodes import COMPARISONS
 from tack.compiler.safety.polynomials import Polynomial, Unknown
 from tack.compiler.safety.ranges import Ranges
+from tack.compiler.safety.triangles import Triangles
 from tack.lang.types import i64
 
 _WIDEST_EDGE = 4
@@ -17,10 +18,14 @@ _WIDEST_EDGE = 4
 
 @dataclass
 class Certainty:
-    """With `skips_edges`, a test that only leaves out the first or last few iterations passes."""
+    """With `skips_edges`, a test that only leaves out the first or last few iterations passes.
+
+    With `triangles`, an inner loop also runs if it follows the iteration and is not left early.
+    """
 
     ranges: Ranges
     skips_edges: bool
+    triangles: Triangles | None = None
 
     def reached(self, body: ir.Body) -> Iterator[ir.Statement]:
         """An inner loop is taken to run if it is as long in one iteration as in any other."""
@@ -43,6 +48,9 @@ class Certainty:
             return None if holds is None else construct.bodies[not holds]
         if isinstance(construct, ir.Loop):
             is_steady = first[0] in ranges.count_tests and not ranges.sources[first[0].operands[1]]
+            if self.triangles and first[0] in ranges.count_tests:
+                is_linear = is_steady or self.triangles.is_linear(first[0].operands[1])
+                return first if is_linear and _has_one_exit(construct) else None
             return first if is_steady else None
         return first
 
@@ -64,6 +72,11 @@ class Certainty:
                 if sign and self.skips_edges:
                     return bool(getattr(operator, opcode)(sign, 0))
         return None
+
+
+def _has_one_exit(loop: ir.Loop) -> bool:
+    inner = set(ir.walk(loop.bodies[0]))
+    return sum(isinstance(s, ir.Exit) and s.target not in inner for s in inner) == 1
 
 
 def _sign(ranges: Ranges, excess: Polynomial) -> int:

@@ -9,6 +9,7 @@ from tack.compiler import ir
 from tack.compiler.safety.certainty import Certainty, last_of
 from tack.compiler.safety.polynomials import Polynomial, Unknown
 from tack.compiler.safety.ranges import Ranges
+from tack.compiler.safety.triangles import Triangles
 from tack.compiler.safety.updates import Update, is_one
 from tack.lang.errors import IN_ORDER, CompileError
 
@@ -17,6 +18,8 @@ _NEAR = 4
 
 _MOST_ACCESSES = 64
 """Accesses are compared in pairs, so only an array's first few are."""
+
+_ORDERS = "lt", "le", "gt", "ge"
 
 _SAME = (
     "every iteration of the parallel loop {verbs} the same element of `{name}`, but iterations "
@@ -31,6 +34,10 @@ _PIVOT = (
     "one iteration of the parallel loop changes an element of `{name}` that the others read, but "
     "iterations run in any order. Read that element before the loop, or write to a second array"
 )
+_RUNNING_EXTREME = (
+    "iterations compare with this element of `{name}` and then replace it, but they run at the "
+    "same time. Keep the extreme and its place in locals, and store them after the loop"
+)
 
 
 def refuse_conflicts(ranges: Ranges, updates: Sequence[Update]) -> None:
@@ -44,6 +51,7 @@ def refuse_conflicts(ranges: Ranges, updates: Sequence[Update]) -> None:
         for skips_edges in (True, False)
     )
     for buffer in ranges.effects.arguments:
+        _refuse_running_extreme(ranges, ranges.effects.accesses[buffer])
         certain = [
             access
             for access in ranges.effects.accesses[buffer]
@@ -58,6 +66,46 @@ def refuse_conflicts(ranges: Ranges, updates: Sequence[Update]) -> None:
                 if message:
                     places = (access.position for access in (store, other) if access.position)
                     raise CompileError(message, [*dict.fromkeys(places)])
+    if ranges.counters:
+        _refuse_triangles(ranges, old_values)
+
+
+def _refuse_triangles(ranges: Ranges, old_values: set[ir.Load]) -> None:
+    """As in `x[i] -= L[i, j] * x[j]` for each `j` under `i`, whose last is the iteration before."""
+    triangles = Triangles(ranges)
+    reached = set(Certainty(ranges, True, triangles).reached(ranges.loop.bodies[0])) - old_values
+    for buffer in filter(ranges.effects.writes, ranges.effects.arguments):
+        certain = [x for x in ranges.effects.accesses[buffer] if x in reached][:_MOST_ACCESSES]
+        corners = {access: list(triangles.corners(access)) for access in certain}
+        stores = [x for x in certain if isinstance(x, ir.Store) and ranges.sources[x.operands[1]]]
+        loads = [
+            x for x in certain if isinstance(x, ir.Load) and any(ranges.users[r] for r in x.results)
+        ]
+        for store, load in itertools.product(stores, loads):
+            for written, read in itertools.product(corners[store], corners[load]):
+                distances = _distances(ranges, [*zip(written, read, strict=False)])
+                if distances and any(distances.values()):
+                    places = (access.position for access in (store, load) if access.position)
+                    message = _NEIGHBOURS.format(verb="reads", name=buffer.name)
+                    raise CompileError(message, [*dict.fromkeys(places)])
+
+
+def _refuse_running_extreme(ranges: Ranges, accesses: Sequence[ir.Access]) -> None:
+    """As in `if x[i] > peak[0]: peak[0] = x[i]`."""
+    shared = [access for access in accesses if not ranges.sources[access.operands[0]]]
+    for load, store in itertools.permutations(shared[:_MOST_ACCESSES], 2):
+        if not (isinstance(load, ir.Load) and isinstance(store, ir.Store) and load.results):
+            continue
+        new = store.operands[1]
+        tests = [x for x in ranges.users[load.results[0]] if getattr(x, "opcode", "") in _ORDERS]
+        is_tested = any(ranges.are_alike(new, x) for test in tests for x in test.operands)
+        if (
+            is_tested
+            and ranges.sources[new]
+            and ranges.are_alike(load.operands[0], store.operands[0])
+        ):
+            places = [access.position for access in (load, store) if access.position]
+            raise CompileError(_RUNNING_EXTREME.format(name=store.buffer.name), places)
 
 
 def _conflict(ranges: Ranges, store: ir.Store, other: ir.Access) -> str | None:
@@ -150,13 +198,16 @@ def _distances(
 ) -> dict[Unknown, int] | None:
     """How far apart two iterations are that meet, along each axis that matters. None if unsure."""
     distances: dict[Unknown, int] = {}
+    is_everywhere = not any(
+        x in ranges.indices for pair in axes for each in pair for x in each.unknowns
+    )
     for a, b in axes:
         varying = {x for x in a.unknowns | b.unknowns if ranges.sources[x.value]}
         positions, counters = varying.intersection(ranges.indices), varying & ranges.counters
         if varying != positions | counters or len(positions) > 1 or (positions and counters):
             return None
         if counters:
-            if not _sweep_alike(ranges, a, b):
+            if not _sweep_alike(ranges, a, b, _NEAR * is_everywhere):
                 return None
             continue
         gap = (b - a).number
@@ -178,7 +229,9 @@ def _distances(
     return distances
 
 
-def _sweep_alike(ranges: Ranges, a: Polynomial, b: Polynomial) -> bool:
-    """Whether two indices start at the same element, in the first pass of their inner loops."""
+def _sweep_alike(ranges: Ranges, a: Polynomial, b: Polynomial, slack: int) -> bool:
+    """Whether two indices start at the same element, or step by one from within `slack` of it."""
     starts = [each.where(ranges.counters.isdisjoint) for each in (a, b)]
-    return starts[0] == starts[1]
+    steps = [x.factor_of(k).number for x in (a, b) for k in x.unknowns & ranges.counters]
+    gap = (starts[0] - starts[1]).number
+    return gap == 0 or (gap is not None and abs(gap) <= slack and steps == [1, 1])

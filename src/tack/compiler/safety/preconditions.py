@@ -18,7 +18,8 @@ _EXACT = ir.Const(f64, 2.0**48)
 class Precondition:
     def __init__(self, ranges: Ranges) -> None:
         self._function, self._definitions = ranges.function, ranges.definitions
-        self._builder = ir.Builder([], ranges.function.position)
+        first: ir.Statement = next(iter(ranges.function.parallel_loops), ranges.function)
+        self._builder = ir.Builder([], first.position)
         self._required: dict[ir.Value, None] = {}
         self._copies: dict[ir.Value, ir.Value] = {}
         self._values: dict[Condition, ir.Value] = {}

@@ -105,6 +105,10 @@ class Ranges:
             self._polynomials[value] = Polynomial.of(self._unknown(value))
         return self._polynomials[value]
 
+    def are_alike(self, a: ir.Value, b: ir.Value) -> bool:
+        """Whether two values are computed alike, and so are equal."""
+        return self._key_of(a) == self._key_of(b)
+
     def incoming(self, value: ir.Value) -> list[tuple[ir.Value, ir.Exit]]:
         """For the result of an `if`, a block or a loop, what each of its exits brings."""
         construct = self.definitions.get(value)
