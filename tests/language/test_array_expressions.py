@@ -33,7 +33,7 @@ for i, (p, q) in enumerate(zip(x, b)): y[i] = p * np.sum(q[1:] - q[:-1]) + max(q
 a[a < -1] = 0; x[y > 0] = 2; b[:] = b / b.sum(axis=1, keepdims=True).max() - a[:, 0:1] * x
 b.reshape(-1)[::2] = 1; a += x.reshape(len(x), 1); return a.ravel()[n], np.flip(a, 1)[0].std(ddof=1)
 return np.sum((a[0] > 0) + (a[1] > 0)), np.sum(~((a[0] > 0) * (x < 1)))
-return np.outer(a[0], b[0]).sum(0)[1]
+y[:] = b[1:, ::-1].reshape(len(y), -1)[:, 1]; return np.outer(a[0], b[0]).sum(0)[1]
 t = a[0].astype(np.int32); t[0] = 2.7; t += k; y[:] = t; a[1, 1] = np.nan; return abs(a[1]).max()
 np.multiply(x, 2, out=y); np.add(a, b, a); b.fill(3); x[:] = k.astype(np.float32) / 2
 """.strip().splitlines()

@@ -261,6 +261,7 @@ def test_the_running_extreme_cannot_be_read():
         ("x[1:-1] = x[2:] + x[:-2]", {}, "x[1:-1]", "tack.serial"),
         ("x[i] -= out[:i] @ x[:i]", {}, "out[:i] @ x[:i]", "tack.serial"),
         ("for j in range(i + 1, n): x[i] -= x[j]", {}, "x[j]", "tack.serial"),
+        ("for j in range(n):\n    if x[j] < 2: x[j] = x[j] ** 2 + 1", {}, "x[j]", "tack.serial"),
         ("if x[i] > out[0]: out[0] = x[i]", {}, "out[0]", "in locals"),
         (
             "t[0] = 1",

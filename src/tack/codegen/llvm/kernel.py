@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 from tack.codegen.llvm import atomics, private, streaming, words
 from tack.codegen.llvm.control import Control
-from tack.codegen.llvm.fuel import Fuel, most_trips
+from tack.codegen.llvm.fuel import Fuel, is_brief, most_trips
 from tack.codegen.llvm.gang import JOB, Gang
 from tack.codegen.llvm.outlined import Outlined
 from tack.codegen.llvm.plan import make_plan
@@ -30,6 +30,9 @@ _ARGUMENTS, _OUTPUTS = Reg("ptr", 1, "%arguments"), Reg("ptr", 1, "%outputs")
 
 _MOST_TRIPS_PAID = 16
 """A small launch does not poll, so a serial loop around it burns fuel for its iterations."""
+
+_SHORT_LAUNCH = 6000.0
+"""In nanoseconds. It is half of what threads that are awake need to gain."""
 
 Pairs: TypeAlias = list[tuple[ir.Buffer, ir.Buffer]]
 
@@ -119,6 +122,8 @@ class _Entry:
         self.function = function
         self.slots: dict[int, str] = {}
         self.outputs = 0
+        loops = [s for s in ir.serial_statements([function]) if isinstance(s, ir.Loop)]
+        self.repeated = set(ir.serial_statements(loops))
         self.done, self.declined = self.writer.label(), self.writer.label()
 
     @property
@@ -225,6 +230,16 @@ class _Entry:
             slowdown = w.intrinsic("smax", slowdown, own)
         return slowdown
 
+    def _is_short(self, outlined: Outlined, count: Reg, cost_at: Reg) -> Reg:
+        """Whether a time step's loop had better run at once, with no clock and no threads."""
+        w = self.writer
+        is_short = w.binary("icmp sle", count, outlined.grain)
+        if outlined.loop.accumulators or not is_brief(outlined.loop.bodies[0]):
+            return is_short
+        cost = w.define("double", 1, f"load atomic double, {cost_at} monotonic, align 8")
+        expected = w.binary("fmul", cost, w.convert("sitofp", count, "double"))
+        return w.binary("or", is_short, w.binary("fcmp olt", expected, _SHORT_LAUNCH))
+
     def launch(self, outlined: Outlined, most_iterations: int | None) -> None:
         gang, w, loop = self.gang, self.writer, outlined.loop
         count, *others = (w.intrinsic("smax", gang.scalar(extent), 0) for extent in loop.operands)
@@ -257,6 +272,12 @@ class _Entry:
                 lambda: [constant("i32", 1)],
             )
             w.call("void", 1, "tack_leave")
+        elif loop in self.repeated:
+            (stopped,) = w.either(
+                self._is_short(outlined, count, cost),
+                lambda: [outlined.call_directly(w, context, count, partials, gang.addresses)],
+                lambda: [w.call("i32", 1, "tack_run", *run)],
+            )
         else:
             stopped = w.call("i32", 1, "tack_run", *run)
         w.jump_if(w.binary("icmp ne", stopped, 0), self.done)

@@ -81,6 +81,19 @@ class Outlined:
             self._iterations("iterations_unshared", self.plan, is_unshared=True)
         self._chunk()
 
+    def call_directly(
+        self, w: Writer, context: Reg, count: Reg, partial: Reg, addresses: dict[ir.Buffer, Reg]
+    ) -> Reg:
+        """Run a whole launch that has no atomics and at most one block. Gives 1 if stopped."""
+        arguments = JOB, context, long(0), count, partial, *map(addresses.__getitem__, self.buffers)
+        is_empty = w.binary("icmp eq", count, 0)
+        (stopped,) = w.either(
+            is_empty,
+            lambda: [constant("i1", 0)],
+            lambda: [w.call("i1", 1, f"iterations{self.suffix}", *arguments)],
+        )
+        return w.convert("zext", stopped, "i32")
+
     def _word(self, w: Writer, key: Hashable, element: str) -> Reg:
         return words.load(w, _CONTEXT, self.context[key], element)
 

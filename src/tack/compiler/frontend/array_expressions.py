@@ -241,6 +241,21 @@ def gather(cx: Context, view: View, indices: AnyArray) -> Lazy:
     return Lazy(shape, bounds, item, (*unaligned(picks), Read(view, False)), picks.is_row)
 
 
+def regrouped(cx: Context, lazy: Lazy, shape: tuple[Integer, ...]) -> Lazy:
+    """The same elements in C order, under a shape with as many."""
+
+    def item(at: Sequence[Integer]) -> Any:
+        flat: Any = 0
+        for position, extent in zip(at, shape, strict=True):
+            flat = views.compute(cx, "add", views.compute(cx, "mul", flat, extent), position)
+        positions = [flat]
+        for extent in lazy.shape[:0:-1]:
+            positions[:1] = (numbers.binary(cx, op, positions[0], extent) for op in ("//", "%"))
+        return lazy.item(positions[: len(lazy.shape)])
+
+    return Lazy(shape, shape, item, unaligned(lazy), writable=False)
+
+
 # Storing
 
 
@@ -248,7 +263,10 @@ def stored(cx: Context, lazy: Lazy) -> ArrayRef | View:
     """A new array with its elements."""
     array = storage.new_array(cx, element_type(cx, lazy), lazy.shape, lazy.bounds)
     calls.call(cx, prelude.assign, [array, lazy])
-    return array
+    if lazy.writable:
+        return array
+    view = views.view_of(array)
+    return replace(view, array=replace(view.array, writable=False))
 
 
 def settled(cx: Context, value: Any) -> Any:

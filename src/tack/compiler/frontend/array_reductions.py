@@ -157,15 +157,7 @@ def place_of_greatest(cx: Context, array: Any) -> Any:
 
 
 def _flat(cx: Context, array: Any) -> Lazy:
-    lazy, size = arrays.lazy_of(cx, array), size_of(cx, array)
-
-    def item(at: Sequence[Integer]) -> Any:
-        positions: list[Any] = [at[0]]
-        for extent in lazy.shape[:0:-1]:
-            positions[:1] = (numbers.binary(cx, op, positions[0], extent) for op in ("//", "%"))
-        return lazy.item(positions[: len(lazy.shape)])
-
-    return Lazy((size,), (size,), item)
+    return arrays.regrouped(cx, arrays.lazy_of(cx, array), (size_of(cx, array),))
 
 
 def matmul(cx: Context, left: Any, right: Any) -> Any:

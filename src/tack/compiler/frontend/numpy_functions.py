@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -322,7 +323,11 @@ def _copy(cx: Context, object: Any, dtype: Any = None) -> Any:
     value = value if dtype is None else tensors.cast(cx, value, _type(cx, dtype).scalar)
     if isinstance(value, Tensor):
         return Row(value.shape, value.items)
-    return arrays.stored(cx, arrays.lazy_of(cx, value)) if is_array(value) else value
+    return (
+        arrays.stored(cx, replace(arrays.lazy_of(cx, value), writable=True))
+        if is_array(value)
+        else value
+    )
 
 
 @implements(np.asarray, np.ascontiguousarray)

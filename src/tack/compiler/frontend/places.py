@@ -72,8 +72,9 @@ class Name:
         value = array_expressions.settled(cx, value)
         if isinstance(value, ir.Value) and not value.name:
             value.name = name
-        elif isinstance(value, ArrayRef) and value.buffer.name == value.buffer.space.value:
-            value.buffer.name = name
+        elif isinstance(value, ArrayRef | View):
+            buffer = views.view_of(value).array.buffer
+            buffer.name = name if buffer.name == buffer.space.value else buffer.name
         frame.names[name] = value
 
 

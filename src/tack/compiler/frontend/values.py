@@ -116,6 +116,7 @@ class Lazy:
         bounds: For each extent, one that is no smaller and that the host may be able to compute.
         item: Emits the element at some positions.
         is_costly: Whether an element takes a loop, and so had better be computed only once.
+        writable: False where NumPy might give a view, so that no write to a copy is lost.
     """
 
     shape: tuple[Integer, ...]
@@ -124,6 +125,7 @@ class Lazy:
     reads: tuple[Read, ...] = ()
     is_row: bool = False
     is_costly: bool = False
+    writable: bool = True
 
 
 AnyArray: TypeAlias = ArrayRef | View | Lazy

@@ -55,8 +55,8 @@ def part_of(cx: Context, array: ArrayRef | View, is_imag: bool) -> View:
     )
 
 
-def reshaped(cx: Context, array: ArrayRef | View, shape: tuple[Integer, ...]) -> View:
-    """The same number of elements. Only axes of 1 can be added to a view that is not contiguous."""
+def reshaped(cx: Context, array: ArrayRef | View, shape: tuple[Integer, ...]) -> View | Lazy:
+    """The same number of elements in another shape. If they are not contiguous, it is read-only."""
     view = view_of(array)
     base, lead = view.array, len(view.starts) - len(view.shape)
     added = [extent == 1 for extent in shape]
@@ -65,7 +65,7 @@ def reshaped(cx: Context, array: ArrayRef | View, shape: tuple[Integer, ...]) ->
         return _sliced(cx, view, [None if is_added else slice(None) for is_added in added])
     is_last = view.axes == tuple((axis, 1) for axis in range(lead, len(view.starts)))
     if not (is_last and view.shape == base.shape[lead:] and base.strides is None):
-        raise Refusal(f"{describe(array)} may not be contiguous: reshape its .copy()")
+        return array_expressions.regrouped(cx, array_expressions.lazy_of(cx, view), shape)
     axes = tuple(map(Axis, range(lead, lead + len(shape))))
     whole = replace(base, shape=base.shape[:lead] + shape)
     return View(whole, view.starts[:lead] + (0,) * len(shape), axes, shape, view.is_row)

@@ -58,6 +58,7 @@ def refuse_conflicts(ranges: Ranges, updates: Sequence[Update]) -> None:
             if access in reached and not isinstance(access, ir.Atomic)
             if isinstance(access, ir.Store) or any(ranges.users[x] for x in access.results)
         ][:_MOST_ACCESSES]
+        _refuse_carried(ranges, buffer, certain, atomic)
         for store in (access for access in certain if isinstance(access, ir.Store)):
             for other in sorted(certain, key=lambda access: isinstance(access, ir.Store)):
                 message = None if {store, other} <= atomic else _conflict(ranges, store, other)
@@ -68,6 +69,22 @@ def refuse_conflicts(ranges: Ranges, updates: Sequence[Update]) -> None:
                     raise CompileError(message, [*dict.fromkeys(places)])
     if ranges.counters:
         _refuse_triangles(ranges, old_values)
+
+
+def _refuse_carried(
+    ranges: Ranges, buffer: ir.Buffer, certain: Sequence[ir.Access], atomic: set[ir.Store]
+) -> None:
+    """Even under a test, a store may not advance an element that all iterations read."""
+    stores = [
+        store
+        for store in ranges.effects.accesses[buffer][:_MOST_ACCESSES]
+        if isinstance(store, ir.Store) and store not in certain and store not in atomic
+        if buffer in ranges.sources[store.operands[1]] and _is_arithmetic(ranges, store.operands[1])
+        if ranges.sources[store.operands[0]].isdisjoint(ranges.loop.arguments)
+    ]
+    for store, load in itertools.product(stores, certain):
+        if isinstance(load, ir.Load) and (message := _conflict(ranges, store, load)):
+            raise CompileError(message, [x.position for x in (store, load) if x.position])
 
 
 def _refuse_triangles(ranges: Ranges, old_values: set[ir.Load]) -> None:
