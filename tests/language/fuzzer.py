@@ -5,10 +5,12 @@
 
 import math
 import random
+import re
 import sys
 import textwrap
 import traceback
 import warnings
+from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
@@ -22,6 +24,12 @@ from tests.support import cpu_lanes, full_width, load
 SURROUNDINGS = """
 K, PAIR = tack.constant(3, tack.u8), tack.constant((1, 2.5))
 TABLE = tack.constant((5, 4, 3, 2, 1, 0))
+
+G, SIZE, WAVE, LIST, WEIGHTS = 0.5, 2, 1j, [1, 2.5], np.arange(3, dtype=np.float32)
+
+class Pair(NamedTuple):
+    first: float
+    second: int = 1
 
 @tack.func
 def same(a, b=1):
@@ -59,6 +67,11 @@ VALUES = [
     *("v[i]", "m[i]", "(v[i] > 0)", "PAIR", "TABLE", "K", "True", "[i, 1]", "(n, s)", "x.shape"),
     *("1e999", "-0.0", "math.nan", "256", "2**31", "2**63", "-2**63", "2**64", "2**1023", "1e308"),
 ]
+ARRAYS = [
+    *("grid[0]", "grid[:, i]", "x[1:]", "x[::-1]", "x[:i]", "grid.T", "grid[None]", "x[grid[0]]"),
+    *("z", "z[i]", "WAVE", "2j", "p", "p[i]", "p[i].at", "p.id", "np.zeros(3)", "np.ones(n)"),
+    *("G", "SIZE", "LIST", "WEIGHTS", "Pair(s)", "(lambda a: a)", "tack.serial(range(n))", "..."),
+]
 TYPES = [f"tack.{dtype}" for dtype in SCALAR_TYPES]
 OTHERS = [
     *("x", "grid", "v", "m", "box", "Box", "None", "''", "'text'", "()", "math", "tack", "same"),
@@ -70,16 +83,38 @@ UNARY_FUNCTIONS = [
     *("any", "all", "sum", "min", "print", "range", "reversed", "tuple", "enumerate", "iter"),
     *("same", "early", "tack.vec2", "tack.vec3", "tack.mat2", "tack.identity", "tack.vec"),
     *("tack.math.sign", "tack.math.fract", "tack.ndindex", "math.fabs", "np.int8", *TYPES),
+    *(
+        "np.sum",
+        "np.max",
+        "np.argmin",
+        "np.flip",
+        "np.array",
+        "np.zeros",
+        "np.zeros_like",
+        "np.sign",
+    ),
+    *(
+        "np.linalg.norm",
+        "np.round",
+        "np.eye",
+        "np.mean",
+        "complex",
+        "tack.c64",
+        "Pair",
+        "tack.serial",
+    ),
 ]
 BINARY_FUNCTIONS = [
     *("min", "max", "pow", "atan2", "copysign", "math.fmod", "divmod", "zip", "range", "early"),
     *("isinstance", "sum", "print", "tack.vec2", "tack.mat2", "tack.mat", "tack.bitcast"),
     *("tack.local_array", "tack.ndindex", "tack.math.step"),
+    *("np.dot", "np.outer", "np.cross", "np.maximum", "np.reshape", "np.full", "np.sum", "complex"),
 ]
 TERNARY_FUNCTIONS = ["tack.select", "tack.math.clamp", "tack.vec3", "range", "tack.atomic_add"]
 ATTRIBUTES = [
     *("x", "z", "shape", "size", "ndim", "dtype", "data", "scale", "SIZE", "max", "scalar"),
     *("norm()", "sum()", "max()", "transpose()", "trace()", "normalized()", "__class__"),
+    *("T", "real", "imag", "xy", "first", "at", "copy()", "ravel()", "conjugate()", "mean()"),
 ]
 OPERATORS = ["+", "-", "*", "/", "//", "%", "**", "<<", ">>", "&", "|", "^", "@"]
 TESTS = ["<", "==", "!=", ">=", "and", "or", "in", "not in", "is"]
@@ -97,7 +132,7 @@ class Writer:
 
     def atom(self):
         if self.random.random() < self.wildness:
-            return self.pick(self.pick([VALUES, VALUES, OTHERS]))
+            return self.pick(self.pick([VALUES, VALUES, OTHERS, ARRAYS, ARRAYS]))
         return self.pick(self.pick([NUMBERS, self.names or NUMBERS]))
 
     def expression(self, depth=2):
@@ -114,13 +149,14 @@ class Writer:
             f"{self.pick(BINARY_FUNCTIONS)}({a}, {b})",
         ]
         if self.random.random() < self.wildness + 0.2:
-            holder = self.pick([a, self.pick(VALUES[:5] + OTHERS[:5])])
+            holder = self.pick([a, self.pick(VALUES[:5] + OTHERS[:5] + ARRAYS[:12])])
             forms = [
                 f"{self.pick(TERNARY_FUNCTIONS)}({a}, {b}, {c})",
                 f"tack.atomic_{self.pick(['add', 'min', 'or'])}({holder}, {b}, {c})",
                 f"{self.pick(UNARY_FUNCTIONS)}({self.pick(['', '*', 'dtype='])}{a})",
                 f"({holder})[{b}]",
                 f"({holder})[{b}, {c}]",
+                f"({holder})[{b}:{c}]",
                 f"({holder}).{self.pick(ATTRIBUTES)}",
                 f"({holder}).{self.pick(['dot', 'cross', 'outer_product'])}({b})",
                 f"({a})({b})",
@@ -135,7 +171,9 @@ class Writer:
             return self.pick([*LOCALS, "n", "s"])
         if self.random.random() > self.wildness:
             return self.pick(["x[i]", "grid[1, i]", "v[i]", "m[i]", "v[i].y", "box[i]"])
-        return self.pick([f"({self.atom()})[{self.atom()}]", f"({self.atom()}).x"])
+        return self.pick(
+            [f"({self.atom()})[{self.atom()}]", f"({self.atom()}).x", f"({self.atom()})[:]"]
+        )
 
     def statement(self, depth, in_loop):
         kind = self.random.randrange(12 if depth else 8)
@@ -183,8 +221,10 @@ class Writer:
         self.names = [self.pick(LOCALS)]
         body = f"    {self.names[0]} = {self.pick(NUMBERS + VALUES[:5])}\n{self.block(2, False)}"
         self.names = []
+        if self.random.random() < 0.3:
+            body += self.statement(1, False).replace("continue", "pass").rstrip() + "\n"
         text = textwrap.indent(f"{head}{body}return {self.sometimes('total')}\n", "    ")
-        return f"@tack.kernel\ndef k(x, grid, v, m, box, n, s, flag, byte, huge):\n{text}"
+        return f"@tack.kernel\ndef k(x, grid, v, m, box, z, p, n, s, flag, byte, huge):\n{text}"
 
 
 def _compile(kernel, args):
@@ -202,10 +242,11 @@ def try_seed(seed):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SyntaxWarning)
         try:
-            module = load(SURROUNDINGS + source, math=math)
+            module = load(SURROUNDINGS + source, math=math, NamedTuple=NamedTuple)
         except SyntaxError:
             return False
-    args = (*arrays, module.Box(x), 3, 0.5, True, np.uint8(1), np.uint64(1))
+    newer = tack.zeros(4, tack.c64), tack.zeros(4, np.dtype([("id", "u1"), ("at", "f4", 2)]))
+    args = (*arrays, module.Box(x), *newer, 3, 0.5, True, np.uint8(1), np.uint64(1))
     try:
         with warnings.catch_warnings(action="error"):
             _compile(module.k, args)
@@ -213,6 +254,8 @@ def try_seed(seed):
         assert error.positions and all(position.span for position in error.positions), source
         return False
     except Exception as error:
+        if type(error) is ValueError and re.search("is read-only|extent cannot be", str(error)):
+            return False
         error.add_note(f"seed {seed}:\n{source}")
         raise
     return True

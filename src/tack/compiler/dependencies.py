@@ -111,8 +111,9 @@ class Dependencies:
         owner = self.known[number]
         lookup = _LOOKUPS[kind](owner, name)
         value = self._found[id(owner), kind, name] = lookup()
-        is_data = isinstance(value, PerDevice) or (_holds_variables(owner) and is_variable(value))
-        if kind in ("name", "attribute") and is_data:
+        if kind in ("name", "attribute") and (
+            isinstance(value, PerDevice) or (_holds_variables(owner) and is_variable(value))
+        ):
             return self._variable(number, kind, Variable(_home(owner, kind, name), name, lookup))
         self._numbers.setdefault(id(value), len(self.known))
         self.known.append(value)

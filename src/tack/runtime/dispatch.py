@@ -338,6 +338,10 @@ def _translate(request: Request, compiler: Compiler, derive: Derive | None = Non
         from tack.compiler.safety import make_safe
 
         make_safe(translation.function, translation.interface, options)
+    if any(spec.grain for spec in request.arrays.values()):
+        from tack.compiler.passes.unaligned import split_unaligned
+
+        split_unaligned(translation.function)
     passes.simplify(translation.function, check=settings.verify_ir)
     return translation
 

@@ -61,7 +61,13 @@ def lazy_of(cx: Context, value: AnyArray | Tensor) -> Lazy:
     if isinstance(value, Lazy):
         return value
     if isinstance(value, Tensor):
-        take = functools.partial(tensors.take, cx)
+
+        def take(whole: Any, position: Integer) -> Any:
+            """A position is out of range only after a test of the shapes that ends the launch."""
+            return tensors.take(
+                cx, whole, position % whole.shape[0] if isinstance(position, int) else position
+            )
+
         return Lazy(
             value.shape, value.shape, lambda at: functools.reduce(take, at, value), (), True
         )

@@ -98,6 +98,7 @@ class Context:
     Attributes:
         in_iteration: Whether the evaluator is inside a parallel loop.
         state: What `iteration_state` has given this parallel loop, and how that starts.
+        declared: The kinds of memory that the kernel has declared. Most have none to look for.
         example: The flat list of the call that is being compiled, for `sizes` to look at.
         assumptions: What the code assumes of a call, by the text of each formula.
         temporaries: The arrays that the runtime is to allocate, each with its size.
@@ -135,6 +136,7 @@ class Context:
         self.frames: list[Frame] = []
         self.in_iteration = False
         self.state: tuple[Any, ...] = ()
+        self.declared: set[ir.Space] = set()
         self.example: list[Any] = []
         self.assumptions: dict[str, Assumption] = {}
         self.temporaries: list[tuple[ir.Buffer, Formula]] = []

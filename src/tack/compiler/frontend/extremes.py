@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from tack.compiler import ir
-from tack.compiler.frontend import expressions, joins, mathematics, numbers, tensors
+from tack.compiler.frontend import expressions, joins, mathematics, numbers, storage, tensors
 from tack.compiler.frontend.context import Context
 from tack.compiler.frontend.values import Refusal, Scalar, Unusable, is_float, is_truth
 from tack.compiler.ir.opcodes import identity
@@ -118,7 +118,7 @@ def _conditional(test: ast.expr, body: list[ast.stmt]) -> Pattern | None:
 
 
 def start(cx: Context, pattern: Pattern, loop: ir.Parallel, reason: str) -> Extreme:
-    turn = ir.Buffer("turn", i64, ir.Space.SCRATCH, size=1) if pattern.opcodes else None
+    turn = storage.private_buffer(cx, "turn", i64, 1) if pattern.opcodes else None
     return Extreme(
         reason,
         pattern.names,

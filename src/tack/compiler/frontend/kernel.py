@@ -166,7 +166,8 @@ class _Translator:
             stub = Interface(None, [], [], 0, [], [], self.derived, [], [])
             return Translation(cx.function, stub, cx.dependencies)
         cx.function.bodies[0][:0] = cx.prologue
-        storage.settle_scratch(cx.function)
+        if cx.declared:
+            storage.settle_scratch(cx.function)
         sizes.compile_in_pinned(cx)
         temporaries = storage.place_temporaries(cx, self.arguments.slots)
         slots, written = self.arguments.slots + 2 * len(temporaries), sorted(set(cx.written))

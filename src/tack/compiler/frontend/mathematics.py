@@ -43,6 +43,8 @@ def arithmetic(
 ) -> Any:
     """Any binary operator but `@`. `products` says which operands are written as a product."""
 
+    if type(a) is type(b) is ir.Value and not (cx.outside or any(products)):
+        return operator(cx, symbol, a, b)
     is_numpy = isinstance(a, Row | AnyArray) or isinstance(b, Row | AnyArray)
 
     def of(x: Scalar, y: Scalar) -> Any:

@@ -62,7 +62,7 @@ def parallel_loop(cx: Context, node: ast.For, iterable: Any) -> None:
             ends.arrive()
         if cx.state:
             _start_state(cx, loop)
-        fresh = storage.declared_outside(loop, ir.Space.SCRATCH)
+        fresh = storage.declared_outside(cx, loop, ir.Space.SCRATCH)
         loop.bodies[0][:0] = [ir.Clear(buffer, position=builder.position) for buffer in fresh]
         workgroups.regroup(cx, loop)
         kept = frame.shared
@@ -88,7 +88,7 @@ def parallel_loop(cx: Context, node: ast.For, iterable: Any) -> None:
 @implements(intrinsics.iteration_state)
 def _iteration_state(cx: Context, before: Any, start: Any) -> ArrayRef | None:
     if cx.in_iteration and not cx.state:
-        buffer = ir.Buffer("state", u32, ir.Space.SCRATCH, size=4)
+        buffer = storage.private_buffer(cx, "state", u32, 4)
         cx.state = ArrayRef(buffer, TensorType((4,), u32), (1,)), before, start
     return cx.state[0] if cx.in_iteration else None
 

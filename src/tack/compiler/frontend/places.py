@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -128,7 +128,7 @@ class _Swizzle:
 
     def get(self, cx: Context) -> Any:
         parts = [_subscript(cx, self.whole, self.vector, k) for k in self.indices]
-        return tensors.stack(cx, [part.get(cx) for part in parts])
+        return tensors.like([self.vector], tensors.stack(cx, [part.get(cx) for part in parts]))
 
     def set(self, cx: Context, value: Any) -> None:
         if len(set(self.indices)) < len(self.indices):
@@ -281,10 +281,25 @@ def _known_item(cx: Context, items: tuple[Any, ...], key: Any) -> int | None:
     return sizes.pin(cx, formula)
 
 
+def _pinned(cx: Context, part: slice, size: int) -> range | None:
+    """The positions in a slice, if its bounds come from the call's integers."""
+    bounds: list[int | None] = []
+    for bound in part.start, part.stop, part.step:
+        index = None if bound is None else numbers.as_index(cx, bound, "a bound of a slice")
+        if (
+            formula := None if index is None else sizes.formula_of(cx, index)
+        ) is None and bound is not None:
+            return None
+        bounds.append(None if formula is None else sizes.pin(cx, formula))
+    return range(size)[slice(*bounds)] if bounds[2] != 0 else None
+
+
 def _constant(part: slice) -> slice:
     bounds = part.start, part.stop, part.step
     if any(bound is not None and known_integer(bound) is None for bound in bounds):
         raise Refusal("a slice of a vector or a tuple needs constant bounds: loop over a range")
+    if known_integer(part.step) == 0:
+        raise Refusal("the step of a slice must not be zero")
     return slice(*map(known_integer, bounds))
 
 
@@ -303,6 +318,11 @@ def _subscript(cx: Context, owner: Place, value: Any, key: Any) -> Place:
             return _Region(records.subscript(cx, value, key))
         case tuple() if isinstance(key, str) and key in getattr(value, "_fields", ()):
             return _Temporary(getattr(value, key), "a copy of a record cannot be changed")
+        case Row(shape=(size,)) if isinstance(key, slice) and (picked := _pinned(cx, key, size)):
+            return _Swizzle(owner, value, [*picked])
+        case Row() if any(x is None or isinstance(x, slice) for x in memory.index_list(key)):
+            copy = replace(array_expressions.lazy_of(cx, value), writable=False)
+            return _subscript(cx, owner, array_expressions.stored(cx, copy), key)
         case tuple() if isinstance(key, slice):
             return _Temporary(value[_constant(key)], "a tuple cannot be changed")
         case Tensor(shape=(size,)) | memory.Element(type=TensorType(shape=(size,))) if isinstance(

@@ -13,7 +13,7 @@ from tack.compiler.frontend.context import Context, implements
 from tack.compiler.frontend.values import ArrayRef, Axis, Integer, Refusal, View, known_integer
 from tack.lang import intrinsics
 from tack.lang.errors import IN_ORDER, CompileError, Position
-from tack.lang.types import ElementType, i32
+from tack.lang.types import ElementType, ScalarType, i32
 
 MAX_SCRATCH_BYTES = 256 * 1024
 """The most scratch that one iteration may have. It lives on a thread's stack."""
@@ -31,11 +31,12 @@ def shape_from(cx: Context, size: Any) -> tuple[Integer, ...]:
     return tuple(numbers.as_index(cx, extent, "a size") for extent in memory.index_list(size))
 
 
-def shared_memory(dtype: Any, size: Any) -> ArrayRef:
+def shared_memory(cx: Context, dtype: Any, size: Any) -> ArrayRef:
     element = memory.as_element_type(dtype)
     shape = tuple(known_integer(extent) or 0 for extent in memory.index_list(size))
     if min(shape, default=0) < 1:
         raise Refusal("the size of a shared array must be a positive constant")
+    cx.declared.add(ir.Space.SHARED)
     count = math.prod(shape) * memory.scalars_in(element)
     return ArrayRef(
         ir.Buffer("shared", element.scalar.stored, ir.Space.SHARED, size=count), element, shape
@@ -90,8 +91,14 @@ def _scratch(cx: Context, element: ElementType, shape: tuple[Integer, ...]) -> A
     if not all(isinstance(extent, int) for extent in shape):
         capacity = max(1 << (capacity - 1).bit_length(), _LEAST_CAPACITY)
         sizes.assume(cx, count, capacity // 2 + 1 if capacity > _LEAST_CAPACITY else 0, capacity)
-    buffer = ir.Buffer("scratch", type, ir.Space.SCRATCH, size=capacity)
+    buffer = private_buffer(cx, "scratch", type, capacity)
     return ArrayRef(cx.builder.emit(ir.Clear(buffer)).buffer, element, shape)
+
+
+def private_buffer(cx: Context, name: str, type: ScalarType, size: int) -> ir.Buffer:
+    """Scratch, which each iteration that touches it clears unless it has a `Clear` of its own."""
+    cx.declared.add(ir.Space.SCRATCH)
+    return ir.Buffer(name, type, ir.Space.SCRATCH, size=size)
 
 
 def _temporary(cx: Context, element: ElementType, shape: tuple[Integer, ...]) -> ArrayRef:
@@ -109,10 +116,10 @@ def place_temporaries(cx: Context, first_slot: int) -> list[Temporary]:
     return [Temporary(count, buffer.type.name) for buffer, count in cx.temporaries]
 
 
-def declared_outside(loop: ir.Parallel, space: ir.Space) -> list[ir.Buffer]:
+def declared_outside(cx: Context, loop: ir.Parallel, space: ir.Space) -> list[ir.Buffer]:
     """The scratch or shared memory that a loop touches and does not declare."""
     found: dict[ir.Buffer, bool] = {}
-    for statement in ir.walk([loop]):
+    for statement in ir.walk([loop]) if space in cx.declared else ():
         if isinstance(statement, ir.Access | ir.Clear) and statement.buffer.space is space:
             found.setdefault(statement.buffer, isinstance(statement, ir.Access))
     return [buffer for buffer, is_outside in found.items() if is_outside]

@@ -80,6 +80,8 @@ def element_at(cx: Context, view: View, positions: Sequence[Integer]) -> memory.
 
 
 def subscript(cx: Context, array: ArrayRef | View, key: Any) -> memory.Element | View | Lazy:
+    if type(key) is ir.Value and type(array) is ArrayRef and len(array.shape) == 1:
+        return memory.element_at(cx, array, [memory.checked_index(cx, key, array.shape[0])])
     indices = list(
         memory.index_list(array_expressions.lazy_of(cx, key) if isinstance(key, Row) else key)
     )

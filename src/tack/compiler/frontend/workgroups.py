@@ -18,7 +18,7 @@ MAX_SHARED_BYTES = 64 * 1024
 
 @implements(intrinsics.shared)
 def _shared(cx: Context, dtype: Any, size: Any) -> ArrayRef:
-    array = storage.shared_memory(dtype, size)
+    array = storage.shared_memory(cx, dtype, size)
     cx.group.is_used = True
     cx.record(cx.group.buffers, array.buffer)
     _check_total(cx.group.buffers)
@@ -109,7 +109,7 @@ def _use_group(cx: Context, name: str) -> None:
 def regroup(cx: Context, loop: ir.Parallel) -> None:
     """Make a loop that uses its group run over groups and threads, which then give its indices."""
     buffers = [
-        *dict.fromkeys([*cx.group.buffers, *storage.declared_outside(loop, ir.Space.SHARED)])
+        *dict.fromkeys([*cx.group.buffers, *storage.declared_outside(cx, loop, ir.Space.SHARED)])
     ]
     if not (cx.group.is_used or buffers):
         return

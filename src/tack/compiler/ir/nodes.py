@@ -374,7 +374,7 @@ def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
     while pending:
         for statement in pending[-1]:
             yield statement
-            if isinstance(statement, Construct):
+            if type(statement) is not Op and isinstance(statement, Construct):
                 pending.append(itertools.chain(*statement.bodies))
                 break
         else:

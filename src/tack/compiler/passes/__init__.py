@@ -6,11 +6,9 @@ from tack.compiler.passes.collectives import check_barriers
 from tack.compiler.passes.common_values import reuse_common_values
 from tack.compiler.passes.dead_code import remove_dead_code
 from tack.compiler.passes.flatten import flatten_control
-from tack.compiler.passes.unaligned import split_unaligned
 
 PIPELINE = (
     remove_dead_code,
-    split_unaligned,
     flatten_control,
     reuse_common_values,
     remove_dead_code,

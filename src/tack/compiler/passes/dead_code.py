@@ -29,11 +29,13 @@ def remove_dead_code(function: ir.Function) -> None:
 
 
 def _is_pure(statement: ir.Statement) -> bool:
-    return isinstance(statement, ir.Op | ir.Load) and not isinstance(statement, ir.Prefetch)
+    return type(statement) is ir.Op or type(statement) is ir.Load
 
 
 def _receivers(statement: ir.Statement) -> list[ir.Value] | None:
     """The values that this statement's operands become, if it only passes them on."""
+    if type(statement) is ir.Op:
+        return None
     if isinstance(statement, ir.Exit):
         return statement.target.results
     if isinstance(statement, ir.Repeat):

@@ -248,7 +248,6 @@ def _computed(
         else projected(for_means(field), space).values
         for field in fields
     )
-    # An array of f64 among a kernel's arguments makes that its default float.
     wide = empty(1, f64, device=data.device) if not copies and needs_f64(*fields) else None
 
     def applied(arrays: tuple[Any, ...]) -> Array:
@@ -287,6 +286,7 @@ class _Applied:
 
     @func
     def __call__(self, i: int) -> Any:
+        _ = self.wide  # An array of f64 that a kernel reads makes that its default float.
         return self.function(*(values[i] for values in self.arrays))
 
 
