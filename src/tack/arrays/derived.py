@@ -196,6 +196,4 @@ def _describe_result(values: Any, function: Any) -> tuple[int, ...]:
     result = function(values[0])
     require(result is not None, "a Transform's function must return a number, vector or matrix")
     scalar = type_of(result)
-    for _ in range(0):
-        pass
     return (holds_truth(result), scalar.is_float, scalar.is_signed, scalar.bits, *shape_of(result))

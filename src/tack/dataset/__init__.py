@@ -59,6 +59,7 @@ from tack.dataset.locate.integrators import StreamStatus
 from tack.dataset.locate.points import PointLocator
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
+from tack.dataset.model.methods import add_methods
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.ghosts import ghost_cells, remove_ghosts, update_ghosts
 from tack.dataset.pieces.merge import merge_pieces
@@ -162,3 +163,5 @@ __all__ = [
     "warp",
     "wavelet",
 ]
+
+add_methods(map(globals().get, __all__))

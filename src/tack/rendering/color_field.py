@@ -10,9 +10,9 @@ from tack.arrays.computed import AnyArray
 from tack.dataset import DataSet, Field
 from tack.dataset.arguments.fields import field_with_basis
 from tack.dataset.model.collective import AnyDataSet
-from tack.dataset.model.members import unknown
 from tack.dataset.model.partitioned import PerPiece
 from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.pieces.formulas import name_or_field
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
 from tack.rendering.colors import Rgb, parse_color
@@ -31,7 +31,7 @@ def plain_color(data: AnyDataSet, color: Any) -> Rgb | None:
     except ValueError:
         if not isinstance(color, str) or color.startswith("#"):
             raise
-        return None  # The text is taken for a misspelt field, whose error lists the names.
+        return None  # The text is an expression, or a misspelt field whose error lists the names.
 
 
 def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
@@ -39,10 +39,10 @@ def with_color_field(data: AnyDataSet, field: Any) -> tuple[AnyDataSet, str]:
 
     A block that lacks an integer field has no `COLOR_FIELD`, since integers have no NaN.
     """
-    if not isinstance(field, str):
+    if isinstance(field, str):
+        name, field = field, name_or_field(data, field)
+    else:
         name = max(map_all_pieces(_name_of, data, field), default="")
-    elif (name := field) not in as_pieces(data).schema() and as_pieces(data).num_pieces:
-        raise unknown("field", name, field_names(data))
     has_cells = any(map_all_pieces(lambda piece: piece.num_cells, data))
     return with_pieces(data, map_own_pieces(_with_only, data, field, has_cells)), name
 

@@ -287,6 +287,9 @@ class Scene(Frameable):
         annotations.draw(pixels, view.axes, ink_on(self._background))
         return rendered(pixels, depth, view.reach)
 
+    def _repr_png_(self) -> bytes:
+        return self.render(size=(768, 576))._repr_png_()
+
     def _register(self, data: AnyDataSet, coloring: Coloring, color_bar: bool | str) -> bool:
         """Note a new dataset's communicator and colour bar. Gives whether it is replicated."""
         comm = None if isinstance(data, DataSet) else data.comm

@@ -6,6 +6,7 @@ from typing import Any
 
 from tack import func, vec3
 from tack.arrays.computed import AnyArray
+from tack.dataset.arguments.formulas import field_from
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.model.dataset import DataSet
@@ -18,7 +19,7 @@ def called(field: str | Field) -> str:
 
 def field_with_basis(user: str, data: DataSet, given: str | Field) -> Field:
     """The given field, which must have a value everywhere in the cells."""
-    field = data.fields.resolve(given)
+    field = field_from(data, given)
     if not isinstance(field.space, H1 | L2 | Constant):
         raise ValueError(
             f"{user} needs a field on points or cells, but {called(given)} is on "
@@ -39,7 +40,7 @@ def point_scalars(data: DataSet, field: str | Field) -> AnyArray:
     >>> len(tk.point_scalars(td.wavelet(1), "RTData"))
     27
     """
-    found = check_scalar("this filter", data.fields.resolve(field), field)
+    found = check_scalar("this filter", field_from(data, field), field)
     if found.space.kind != (H1, 1):
         raise ValueError(
             f"this filter needs one value at each point, but {called(field)} is in "

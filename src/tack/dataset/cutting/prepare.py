@@ -80,9 +80,8 @@ def needs_for_preparing(
     """What `prepare` needs for the same arguments."""
     source = None if is_implicit(by) else scalar_field(user, selection.data, by)
     needs = Needs(source is not None and isinstance(source.space, Constant))
-    if not (
-        is_quadratic(selection.as_dataset()) or getattr(source and source.space, "order", 1) > 1
-    ):
+    order = 1 if source is None else getattr(source.space, "order", 1)
+    if not (is_quadratic(selection.as_dataset()) or order > 1):
         return needs
     data = _with_cut_field(user, selection, by, tolerance)[0]
     return needs | needs_for_linearizing(data, tolerance, None if keeps_cells else (_CUT, levels))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable
 
@@ -19,9 +20,16 @@ _SYMMETRIC = {"xx": 0, "yy": 1, "zz": 2, "xy": 3, "yz": 4, "xz": 5, "yx": 3, "zy
 _PLACES: dict[tuple[int, ...], dict[str, int]] = {
     (2,): {"x": 0, "y": 1},
     (3,): {"x": 0, "y": 1, "z": 2},
+    (4,): {axes: k for axes, k in _SYMMETRIC.items() if k < 4},
     (6,): _SYMMETRIC,
     **{shape: {axes: k for k, axes in enumerate(_BY_ROWS)} for shape in ((9,), (3, 3))},
 }
+
+
+def places_in(shape: tuple[int, ...]) -> dict[str, int]:
+    """A value's components by their names, such as "xy", and by their indices, such as "0,1"."""
+    indices = enumerate(itertools.product(*map(range, shape))) if shape else ()
+    return _PLACES.get(shape, {}) | {",".join(map(str, index)): k for k, index in indices}
 
 
 def component_named(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.arrays.computed import ComputedArray
 from tack.arrays.inputs import numbers
 from tack.dataset.fields.boundary_values import BoundaryValues, with_nan
+from tack.dataset.fields.operators import Operators
 from tack.dataset.fields.spaces import Constant, Space, Values
 from tack.dataset.views.launch import Viewed
 from tack.dataset.views.mesh import Mesh
@@ -22,8 +24,11 @@ from tack.notices import warn
 from tack.runtime.devices import backend_of
 
 
-class Field(Viewed):
+class Field(Viewed, Operators):
     """Numbers, vectors or matrices on a mesh.
+
+    Operators and comparisons work by component, with fields and with numbers. Their result is lazy:
+    one kernel computes it where it is read, and assigning it to `data.fields` stores it.
 
     Args:
         space: Where the values sit, such as `H1(data)` for points or `Constant(data)` for cells.
@@ -83,6 +88,15 @@ class Field(Viewed):
     def __repr__(self) -> str:
         return f"Field({self.values.dtype} on {self._space!r}{self.boundary_text()})"
 
+    def _repr_html_(self) -> str:
+        ends = {"least": self._values.min, "greatest": self._values.max} if self._space.size else {}
+        return html_table(repr(self), [(name, str(end())) for name, end in ends.items()])
+
+    def _apply(self, name: str, *operands: Any) -> Any:
+        from tack.dataset.fields.expressions import apply
+
+        return apply(name, *operands)
+
     def boundary_text(self) -> str:
         """The words that a description adds for boundary values, if there are any."""
         count = 0 if self.sparse_boundary is None else len(self.sparse_boundary.faces)
@@ -136,6 +150,11 @@ class Field(Viewed):
     def view(self, entities: Any) -> Any:
         """The field as a kernel that visits these entities gets it."""
         return self._space.view(self._values, entities)
+
+
+def html_table(caption: str, rows: list[tuple[str, str]]) -> str:
+    cells = (f"<tr><th>{html.escape(a)}</th><td>{html.escape(b)}</td></tr>" for a, b in rows)
+    return f"<p><b>{html.escape(caption)}</b></p><table>{''.join(cells)}</table>"
 
 
 def moved(name: str, values: Any, device: Device) -> Any:

@@ -42,7 +42,7 @@ def _needs(
 @tk.on_pieces(DataSet, needs=_needs, batches=True)
 def clip(
     data: DataSet,
-    by: Any,
+    by: str | Field | Any,
     value: float = 0.0,
     *,
     inside: bool = False,

@@ -8,42 +8,50 @@ from typing import Any
 import numpy as np
 
 from tack import Array, device_class, empty, func
-from tack.algorithms.selection import take
 from tack.arrays import CountingArray, Transform
 from tack.arrays.inputs import integer
-from tack.arrays.reductions import numbers_in
-from tack.dataset.arguments.fields import called, check_vector, in_space
-from tack.dataset.fields.boundary_values import BoundaryValues, faces_of_any, on_faces
+from tack.dataset.arguments.fields import called, check_vector
+from tack.dataset.fields import value_math
+from tack.dataset.fields.boundary_values import BoundaryValues
+from tack.dataset.fields.expressions import (
+    boundary_faces,
+    common_space,
+    stored,
+    values_in,
+    values_on_faces,
+)
 from tack.dataset.fields.field import Field
-from tack.dataset.fields.projection import projected
-from tack.dataset.fields.spaces import H1, L2, Space, Values
-from tack.dataset.model.dataset import DataSet
+from tack.dataset.fields.operations import Place
+from tack.dataset.fields.spaces import Constant, Values
+from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.numerics.precision import for_means, needs_f64
+from tack.dataset.pieces.formulas import evaluated
 from tack.dataset.pieces.wrapper import on_pieces
-from tack.dataset.views.vectors import length
-from tack.lang.intrinsics import shape_of
 from tack.lang.types import f64
-from tack.math import isnan
 
 
-@on_pieces(Field)
-def compute(data: DataSet, func: Callable[..., Any], *fields: str | Field) -> Field:
-    """Apply a `@tack.func` to some fields, value by value, in one kernel.
-
-    If a field has integers that f32 would round, the default float is f64.
+@collective
+def compute(data: AnyDataSet, func: str | Callable[..., Any], *fields: str | Field) -> Any:
+    """Compute a field from others, value by value, in one kernel.
 
     Args:
-        func: Takes one value of each field, and returns a number, a vector or a matrix.
-        *fields: Fields or their names. They must be in one space, except that `H1` and `L2` of
-            either order may be mixed. `data.geometry` goes with any space, and gives the position
-            of each value.
+        func: An expression, such as `"0.5 * rho * dot(U, U) + p"`. Or a `@tack.func` that takes one
+            value of each field, and returns a number, a vector or a matrix. Its default float is
+            f64 if a field has integers that f32 would round.
+        *fields: For a function, fields or their names. They must be in one space, except that `H1`
+            and `L2` of either order may be mixed. `data.geometry` goes with any space, and gives
+            the position of each value.
 
     Returns:
         A field in the fields' space. If they differ it is the one that holds them all:
-            discontinuous if any is, and of the highest order.
+            discontinuous if any is, and of the highest order. An expression of point fields and
+            cell fields is on the cells.
 
     Raises:
-        ValueError: There is no field, or the fields are in spaces that do not mix.
+        ValueError: The expression has a slip, a function has no field, or the fields are in spaces
+            that do not mix.
         tack.CompileError: `func` does not compile for these values.
 
     Examples:
@@ -55,7 +63,21 @@ def compute(data: DataSet, func: Callable[..., Any], *fields: str | Field) -> Fi
         >>> line.fields["mass"] = [2.0, 4.0]
         >>> td.compute(line, moment, "mass", line.geometry).numpy().tolist()
         [1.0, 6.0]
+        >>> td.compute(line, "mass * x").numpy().tolist()
+        [1.0, 6.0]
     """
+    if not isinstance(func, str):
+        return _apply_function(data, func, *fields)
+    if fields:
+        raise TypeError("an expression names its own fields, so compute takes none after it")
+    if isinstance(data, PartitionedDataSet):
+        return PerPiece(map(stored, evaluated(data, func)))
+    check_dataset(data)
+    return stored(evaluated(data, func))
+
+
+@on_pieces(Field)
+def _apply_function(data: DataSet, func: Callable[..., Any], *fields: str | Field) -> Field:
     return _computed(data, func, fields)
 
 
@@ -158,7 +180,7 @@ def component(data: DataSet, field: str | Field, index: int | tuple[int, int]) -
     if len(indices) != len(shape) or not all(-n <= i < n for i, n in axes):
         raise IndexError(f"{called(field)} holds {type}, which has no component {index}")
     place = int(np.ravel_multi_index([i % n for i, n in axes], shape))
-    return _computed(data, _Component(place), [field], flips=[True], copies=True)
+    return _computed(data, Place(place), [field], flips=[True], copies=True)
 
 
 @on_pieces(Field)
@@ -183,7 +205,7 @@ def composite(data: DataSet, *fields: str | Field) -> Field:
     given = [*map(data.fields.resolve, fields)]
     if any(field.values.dtype.scalar.is_float for field in given):
         given = [*map(for_means, given)]
-    return _computed(data, _composite, given, copies=True)
+    return _computed(data, value_math.joined, given, copies=True)
 
 
 @on_pieces(Field)
@@ -211,7 +233,7 @@ def as_tensor(data: DataSet, field: str | Field) -> Field:
         raise ValueError(
             f"as_tensor needs six or nine components, but {called(field)} holds {type}"
         )
-    return _computed(data, _tensor, [field], flips=[True], copies=True)
+    return _computed(data, value_math.as_matrix, [field], flips=[True], copies=True)
 
 
 def _computed(
@@ -234,20 +256,15 @@ def _computed(
         raise ValueError(
             "at least one field is needed: for a function of position, use interpolate()"
         )
-    others = [field for field in fields if field.values is not data.mesh.nodes] or fields
-    space = _common_space([field.space for field in others])
+    space = common_space(fields)
+    others = [field.space for field in fields if field.values is not data.mesh.nodes]
+    if isinstance(space, Constant) and any(each != space for each in others):
+        raise ValueError("the fields are on points and cells: project() them to one space")
     if isinstance(space, Values):
         oriented = [getattr(field.space, "oriented", False) for field in fields]
         is_odd = all(oriented) if flips is None else sum(map(min, oriented, flips)) % 2 == 1
         space = Values(data, space.on, is_odd)
-    arrays = tuple(
-        space.device_positions()
-        if field not in others
-        else field.values
-        if isinstance(space, Values) or field.space == space
-        else projected(for_means(field), space).values
-        for field in fields
-    )
+    arrays = tuple(values_in(space, field) for field in fields)
     wide = empty(1, f64, device=data.device) if not copies and needs_f64(*fields) else None
 
     def applied(arrays: tuple[Any, ...]) -> Array:
@@ -255,26 +272,10 @@ def _computed(
         return Transform(places, _Applied(function, arrays, wide)).copy()
 
     values = applied(arrays)
-    boundaries = [field.sparse_boundary for field in fields if field.sparse_boundary is not None]
-    if not boundaries:
+    if (faces := boundary_faces(fields)) is None:
         return Field(space, values)
-    faces, ids = data.topology.faces, faces_of_any(boundaries)
-    at_faces = tuple(
-        on_faces(field.values, field.sparse_boundary, faces, ids)
-        if field in others
-        else take(Values(data, "faces").device_positions(), ids)
-        for field in fields
-    )
-    return Field(space, values, boundary=BoundaryValues(ids, applied(at_faces), len(faces)))
-
-
-def _common_space(spaces: list[Space]) -> Space:
-    if all(isinstance(space, H1 | L2) for space in spaces):
-        kind = L2 if any(isinstance(space, L2) for space in spaces) else H1
-        return kind(spaces[0].mesh, max(getattr(space, "order", 1) for space in spaces))
-    if len(places := dict.fromkeys(space.entities for space in spaces)) > 1:
-        raise ValueError(f"the fields are on {' and '.join(places)}: project() them to one space")
-    return spaces[0]
+    on_faces = applied(tuple(values_on_faces(field, faces) for field in fields))
+    return Field(space, values, boundary=BoundaryValues(faces, on_faces, data.mesh.count("faces")))
 
 
 @device_class
@@ -290,43 +291,16 @@ class _Applied:
         return self.function(*(values[i] for values in self.arrays))
 
 
-@device_class
-class _Component:
-    def __init__(self, place: int) -> None:
-        self.place = place
-
-    @func
-    def __call__(self, value: Any) -> Any:
-        return _composite(value)[self.place]
-
-
-@func
-def _composite(*values: Any) -> Any:
-    numbers = tuple(number for value in values for number in numbers_in(value))
-    return [numbers[k] for k in range(len(numbers))]
-
-
 @func
 def _magnitude(value: Any) -> Any:
-    vector: Any = float(_composite(_tensor(value) if shape_of(value) == (6,) else value))
-    return vector.sum() if any(isnan(vector)) else length(vector)
+    return value_math.magnitude(float(value))
 
 
 @func
 def _dot(a: Any, b: Any) -> Any:
-    if len(a) != len(b):
-        return in_space(a).dot(in_space(b))
-    return sum(float(x) * float(y) for x, y in zip(a, b, strict=True))
+    return value_math.dot(float(a), float(b))
 
 
 @func
 def _cross(a: Any, b: Any) -> Any:
-    return in_space(a).cross(in_space(b))
-
-
-@func
-def _tensor(value: Any) -> Any:
-    t = _composite(value)
-    if len(t) == 6:
-        return [[t[0], t[3], t[5]], [t[3], t[1], t[4]], [t[5], t[4], t[2]]]
-    return [[t[3 * i + j] for j in range(3)] for i in range(3)]
+    return value_math.cross(float(a), float(b))

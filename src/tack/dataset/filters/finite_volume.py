@@ -66,7 +66,7 @@ def jump(data: DataSet, field: str | Field) -> Field:
 @on_pieces(Field, needs=lambda data: NEIGHBOURS | needs_for_lengths(data.mesh))
 @on_visible_cells
 def upwind_flux(
-    data: DataSet, field: str | Field, velocity: Any, *, inflow: float | None = None
+    data: DataSet, field: str | Field, velocity: str | Field | Any, *, inflow: float | None = None
 ) -> Field:
     """How much of a field a flow carries through each face, by the value on its upstream side.
 

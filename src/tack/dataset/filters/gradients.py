@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from tack import Array, empty, kernel
-from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.fields import called, field_with_basis
 from tack.dataset.arguments.numbers import one_of
+from tack.dataset.fields import value_math
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.point_gradients import central_differences, mean_corner_gradients
 from tack.dataset.fields.projection import projected
@@ -129,10 +129,7 @@ def _cell_gradients(cells: CellView, u: Any, out: Array) -> None:
 @kernel
 def _flow(gradients: Array, divergence: Array, vorticity: Array, q: Array) -> None:
     for n in range(len(gradients)):
-        rows = numbers_in(float(gradients[n]))
-        g: Any = [
-            [rows[3 * i + j] if 3 * i < len(rows) else 0.0 for j in range(3)] for i in range(3)
-        ]
-        divergence[n] = g.trace()
-        vorticity[n] = [g[2, 1] - g[1, 2], g[0, 2] - g[2, 0], g[1, 0] - g[0, 1]]
-        q[n] = -(g @ g).trace() / 2
+        gradient = float(gradients[n])
+        divergence[n] = value_math.trace(gradient)
+        vorticity[n] = value_math.curl(gradient)
+        q[n] = value_math.q_criterion(gradient)

@@ -14,9 +14,10 @@ from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.fields import check_scalar
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.numerics.ranges import finite_range
+from tack.dataset.pieces.formulas import takes_expressions
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.reductions.ownership import counted_field, counted_ids, needs_for_counting
 
@@ -26,7 +27,7 @@ class Histogram(NamedTuple):
     edges: npt.NDArray[Any]
 
 
-@collective
+@takes_expressions
 def histogram(
     data: AnyDataSet,
     field: str | Field,

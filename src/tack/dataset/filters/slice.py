@@ -90,7 +90,7 @@ def slice_plane(
 
     Args:
         origin: A point on the plane.
-        normal: The direction that the cross-section faces. Its length does not matter.
+        normal: The direction that the cross-section faces, of any length, or an axis such as "x".
         fields: The names of the fields and sets to carry to the output. By default, all.
         tolerance: Quadratic cells are halved until linear ones stray from them by at most this
             fraction of the range of the geometry and of each carried field. By default it is 0.01,

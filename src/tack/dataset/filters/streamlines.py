@@ -20,12 +20,13 @@ from tack.dataset.locate.locator import as_dataset
 from tack.dataset.locate.polylines import as_polylines
 from tack.dataset.locate.sampling import add_result, fields_to_sample, locate_all, sample_fields
 from tack.dataset.locate.tracing import Limits, Lines, Paths, State, flow_at
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.needs import Needs
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.output.blanking import projected_from_visible
 from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.pieces.formulas import takes_expressions
 from tack.dataset.pieces.merge import merge_pieces
 from tack.dataset.pieces.messages import gather_from_ranks
 from tack.dataset.pieces.probing import carried_fields, cell_query
@@ -38,7 +39,7 @@ from tack.dataset.views.vectors import rounding_of
 _SIGNS = {"forward": (1,), "backward": (-1,), "both": (1, -1)}
 
 
-@collective
+@takes_expressions
 def streamlines(
     data: AnyDataSet,
     field: str | Field,
@@ -103,7 +104,7 @@ def streamlines(
     return output
 
 
-@collective
+@takes_expressions
 def advect(
     data: AnyDataSet,
     field: str | Field,

@@ -25,9 +25,20 @@ def collective(function: Callable[P, R]) -> Callable[P, R]:
         comms = [each.comm for each in given if isinstance(each, PartitionedDataSet)]
         comm = next((each for each in (*comms, options.get("comm")) if each is not None), None)
         with together(comm):
-            return function(*args, **options)
+            result = function(*args, **options)
+        _tell_dataset(result, [each for each in given if isinstance(each, PartitionedDataSet)])
+        return result
 
     return on_all_ranks
+
+
+def _tell_dataset(result: Any, datasets: list[PartitionedDataSet]) -> None:
+    """Fields that a filter gives are on the last of its datasets that they fit."""
+    if isinstance(result, PerPiece):
+        result.dataset = next(filter(result.is_on, reversed(datasets)), result.dataset)
+    elif datasets and isinstance(result, tuple):
+        for each in result:
+            _tell_dataset(each, datasets)
 
 
 class Arguments(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import html
 import itertools
 import math
 import os
@@ -16,11 +15,13 @@ import numpy.typing as npt
 from tack import Array, Device, empty, kernel, vec3
 from tack.arrays import UniformCoordinates
 from tack.arrays.computed import AnyArray
-from tack.dataset.fields.field import Field, as_elements, moved, widest_float
+from tack.dataset.fields.expressions import stored
+from tack.dataset.fields.field import Field, as_elements, html_table, moved, widest_float
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.ghosts import Ghosts
 from tack.dataset.model.global_ids import GlobalIds
 from tack.dataset.model.members import Fields, Sets
+from tack.dataset.model.methods import Methods
 from tack.dataset.shapes import TRIANGLE
 from tack.dataset.topology.base import Topology
 from tack.dataset.views.mesh import Mesh
@@ -28,8 +29,10 @@ from tack.lang.types import f32
 from tack.runtime.devices import backend_of
 
 
-class DataSet:
+class DataSet(Methods):
     """A mesh with fields. Filters never change one: they make another.
+
+    Each filter is also a method: `data.contour("T", 300)` is `td.contour(data, "T", 300)`.
 
     Args:
         topology: The cells: a `StructuredTopology` or an `UnstructuredTopology`.
@@ -220,11 +223,6 @@ class DataSet:
         return f"quadratic {shape}" if self.mesh.order > 1 else str(shape)
 
 
-def html_table(caption: str, rows: list[tuple[str, str]]) -> str:
-    cells = (f"<tr><th>{html.escape(a)}</th><td>{html.escape(b)}</td></tr>" for a, b in rows)
-    return f"<p><b>{html.escape(caption)}</b></p><table>{''.join(cells)}</table>"
-
-
 def check_dataset(data: object) -> None:
     if not isinstance(data, DataSet):
         raise TypeError(f"data must be a DataSet, not {type(data).__name__}{_how_to_get_one(data)}")
@@ -244,7 +242,7 @@ def _placed(topology: Topology, geometry: Any, num_points: int | None = None) ->
     space: Any = geometry.space if isinstance(geometry, Field) else None
     if space and not isinstance(space, H1):
         raise ValueError(f"geometry must be continuous, but is in {space!r}: project() it to H1")
-    nodes = _as_positions(geometry.values if space else geometry, topology)
+    nodes = _as_positions(stored(geometry).values if space else geometry, topology)
     count, order = (space.mesh.num_points, space.order) if space else (len(nodes), 1)
     if num_points not in (None, count):
         raise ValueError(f"geometry has {count:,} points, and the mesh {num_points:,}")

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from tack.dataset.fields.components import component_named, component_of
+from tack.dataset.fields.expressions import stored
 from tack.dataset.fields.field import Field, fits
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, Constant, Space, Values
@@ -131,7 +132,7 @@ class Fields(_Members[Field]):
 
     def adopted(self, name: str, member: Any) -> Field:
         if isinstance(member, Field):
-            return self.resolve(member)
+            return stored(self.resolve(member))
         mesh, held, shape = self.mesh, self._by_name, tuple(np.shape(member))
         origins = [field for field in held.values() if field.values is member]
         origins += [held[name]] if name in held else []

@@ -5,27 +5,26 @@ from __future__ import annotations
 import copy
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from typing import Any, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
 from tack import Device
+from tack.dataset.fields.field import html_table
 from tack.dataset.model.blocks import Blocks
-from tack.dataset.model.dataset import DataSet, html_table
+from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.members import unknown
+from tack.dataset.model.methods import Methods
+from tack.dataset.model.per_piece import PerPiece as PerPiece
 from tack.dataset.model.schema import Schema
 from tack.dataset.ranks import all_reduce_max, allgather, rank_and_size, together
 
 T = TypeVar("T")
 
 
-class PerPiece(tuple[Any, ...]):
-    """A field, a space or a set for each of this process's pieces, or None where one has none."""
-
-
-class PartitionedDataSet:
+class PartitionedDataSet(Methods):
     """This process's pieces of one dataset, on any devices.
 
     `len`, indexing and iteration are local. The constructor, filters and reductions are collective:
@@ -36,8 +35,6 @@ class PartitionedDataSet:
         comm: The ranks that hold the other pieces, or None if these are all.
 
     Attributes:
-        fields: By name, a field for each piece. Assign what a filter returned to add one.
-        sets: By name, a set for each piece.
         num_pieces: The number of pieces on all ranks. They are numbered in the ranks' order.
         num_cells: How many cells are not flagged as ghosts, over all ranks.
         num_points: The number of points. One on a seam counts in each piece that does not flag it.
@@ -64,8 +61,6 @@ class PartitionedDataSet:
         self.first_pieces = list(itertools.accumulate(counts, initial=0))
         self.num_pieces, self.num_points, self.num_cells = sum(counts), sum(points), sum(cells)
         self._memory: dict[str, tuple[Any, Any]] = {}
-        self.fields = _PerPieceMembers(self.pieces, "field")
-        self.sets = _PerPieceMembers(self.pieces, "set")
         self.metadata: dict[str, Any] = {}
         self.name = ""
 
@@ -85,6 +80,16 @@ class PartitionedDataSet:
         return self.pieces[names.index(key)]
 
     @property
+    def fields(self) -> _PerPieceMembers:
+        """By name, a field for each piece. Assign what a filter returned to add one."""
+        return _PerPieceMembers(self, "field")
+
+    @property
+    def sets(self) -> _PerPieceMembers:
+        """By name, a set for each piece."""
+        return _PerPieceMembers(self, "set")
+
+    @property
     def blocks(self) -> Blocks:
         """Maps a block's name to a dataset of all that block's pieces. It is collective."""
         return Blocks(self)
@@ -99,6 +104,11 @@ class PartitionedDataSet:
         """The box around all pieces. It is collective."""
         boxes = np.array([np.full((2, 3), math.nan), *self.gather(lambda piece: piece.bounds)])
         return np.array([np.fmin.reduce(boxes[:, 0]), np.fmax.reduce(boxes[:, 1])])
+
+    def positions(self) -> npt.NDArray[Any]:
+        """The points of `merge_pieces`, as `(n, 3)` on the host. It is collective."""
+        bare = self.with_pieces(piece.with_members({}) for piece in self)
+        return np.asarray(bare.merge_pieces().positions())
 
     def to_device(self, device: str | Device) -> PartitionedDataSet:
         """The same pieces, with this rank's all on one device. It is collective."""
@@ -131,7 +141,7 @@ class PartitionedDataSet:
 
     def per_piece(self, make: Callable[[DataSet], Any]) -> PerPiece:
         """`make(piece)` for each of this rank's pieces."""
-        return PerPiece(map(make, self.pieces))
+        return PerPiece(map(make, self.pieces), self)
 
     @property
     def piece_numbers(self) -> range:
@@ -194,13 +204,14 @@ def _form_of(piece: DataSet) -> Iterator[Any]:
 
 
 class _PerPieceMembers(MutableMapping[str, PerPiece]):
-    def __init__(self, pieces: Sequence[DataSet], noun: str) -> None:
-        self._noun, self._maps = noun, [getattr(piece, f"{noun}s") for piece in pieces]
+    def __init__(self, data: PartitionedDataSet, noun: str) -> None:
+        self._data, self._noun = data, noun
+        self._maps = [getattr(piece, f"{noun}s") for piece in data]
 
     def __getitem__(self, name: str) -> PerPiece:
         if self._maps and not any(name in members for members in self._maps):
             raise unknown(self._noun, name, self)
-        return PerPiece(members.get(name) for members in self._maps)
+        return PerPiece((members.get(name) for members in self._maps), self._data)
 
     def __setitem__(self, name: str, given: Any) -> None:
         if not isinstance(given, list | tuple) or len(given) != len(self._maps):
@@ -228,3 +239,6 @@ class _PerPieceMembers(MutableMapping[str, PerPiece]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self)

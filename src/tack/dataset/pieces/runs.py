@@ -164,7 +164,7 @@ def _needs_with_integers(call: Call, piece: DataSet) -> Needs:
     """Any filter that averages integers takes f64 on all pieces if one piece's are large."""
     given = [each for each in call.given.every() if isinstance(each, str | Field)]
     fields = [piece.fields.get(each) if isinstance(each, str) else each for each in given]
-    if any(has_large_integers(field.values) for field in fields if field):
+    if any(has_large_integers(field.values) for field in fields if field is not None):
         return call.needs_of(piece) | Needs(maxima={LARGE_INTEGERS: True})
     return call.needs_of(piece)
 

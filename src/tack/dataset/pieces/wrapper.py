@@ -13,6 +13,7 @@ from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.needs import running_piece
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.pieces.batches import Batches
+from tack.dataset.pieces.formulas import takes_expressions
 from tack.dataset.pieces.runs import Call, Declaration, Run
 from tack.runtime.dispatch import job
 
@@ -68,7 +69,7 @@ def on_pieces(
             members = _members(call, data, count, batches)
             return gives(*members) if count else members[0]
 
-        return collective(lifted)
+        return takes_expressions(lifted)
 
     return lift
 

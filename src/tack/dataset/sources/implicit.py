@@ -17,6 +17,12 @@ from tack.arrays import UniformCoordinates
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.views.vectors import length
 
+_AXES = {
+    f"{sign}{name}": tuple(float(f"{sign}1") if k == axis else 0.0 for k in range(3))
+    for axis, name in enumerate("xyz")
+    for sign in ("", "+", "-")
+}
+
 
 @device_class
 class Plane:
@@ -129,6 +135,10 @@ def as_point(name: str, given: npt.ArrayLike) -> tuple[float, ...]:
 
 
 def _direction(name: str, given: npt.ArrayLike) -> tuple[float, ...]:
+    if isinstance(given, str):
+        if given.lower() not in _AXES:
+            raise ValueError(f"{name} must be three numbers or an axis, such as 'x', not {given!r}")
+        return _AXES[given.lower()]
     vector = as_point(name, given)
     if not any(vector):
         raise ValueError(f"{name} must not be zero: give a direction, such as (0, 0, 1)")

@@ -1,0 +1,102 @@
+"""The filters as methods. A method is the very function, whose first parameter is the dataset."""
+
+# mypy: disable-error-code="has-type"
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Iterable
+from types import MethodType
+from typing import TYPE_CHECKING, Any
+
+import tack
+
+if TYPE_CHECKING:
+    import tack.dataset as td
+    from tack import rendering
+
+
+class Methods:
+    """The verbs of a dataset, whether whole or in pieces."""
+
+    def save(self: Any, path: str | os.PathLike[str]) -> None:
+        """Write the dataset in the format that the path's suffix names, as `tack.io.write` does."""
+        tack.io.write(path, self)
+
+    # Filters are built on datasets, so `add_methods` sets them later. Editors read them here.
+    if TYPE_CHECKING:
+        render = rendering.render
+        advect = td.advect
+        as_polyhedra = td.as_polyhedra
+        as_tensor = td.as_tensor
+        boundary = td.boundary
+        cell_geometry = td.cell_geometry
+        cell_quality = td.cell_quality
+        clip = td.clip
+        component = td.component
+        composite = td.composite
+        compute = td.compute
+        connected_components = td.connected_components
+        contour = td.contour
+        cross = td.cross
+        deposit = td.deposit
+        dot = td.dot
+        extract_cells = td.extract_cells
+        extract_edges = td.extract_edges
+        extract_extent = td.extract_extent
+        extract_geometry = td.extract_geometry
+        extract_points = td.extract_points
+        extract_surface = td.extract_surface
+        face_geometry = td.face_geometry
+        feature_edges = td.feature_edges
+        flow_quantities = td.flow_quantities
+        flux = td.flux
+        generate_global_ids = td.generate_global_ids
+        ghost_cells = td.ghost_cells
+        glyphs = td.glyphs
+        gradients = td.gradients
+        histogram = td.histogram
+        integrate = td.integrate
+        interpolate = td.interpolate
+        jump = td.jump
+        magnitude = td.magnitude
+        merge_pieces = td.merge_pieces
+        merge_points = td.merge_points
+        net_flux = td.net_flux
+        orient = td.orient
+        probe = td.probe
+        probe_line = td.probe_line
+        project = td.project
+        refine = td.refine
+        remove_ghosts = td.remove_ghosts
+        shrink = td.shrink
+        slice = td.slice
+        slice_plane = td.slice_plane
+        sph_interpolate = td.sph_interpolate
+        split = td.split
+        statistics = td.statistics
+        streamlines = td.streamlines
+        surface_normals = td.surface_normals
+        tetrahedralize = td.tetrahedralize
+        threshold = td.threshold
+        transform = td.transform
+        triangulate = td.triangulate
+        tubes = td.tubes
+        update_ghosts = td.update_ghosts
+        upwind_flux = td.upwind_flux
+        voxel_downsample = td.voxel_downsample
+        warp = td.warp
+    else:
+
+        @property
+        def render(self) -> Any:
+            """Draw the dataset, as `tack.rendering.render` does."""
+            return MethodType(tack.rendering.render, self)
+
+
+def add_methods(exported: Iterable[Any]) -> None:
+    """Make a method of each function that takes a dataset first."""
+    for function in filter(inspect.isfunction, exported):
+        if inspect.unwrap(function).__code__.co_varnames[0] in ("data", "surface", "pieces"):
+            setattr(Methods, function.__name__, function)
