@@ -54,6 +54,7 @@ FILTERS = {
     "feature_edges": td.feature_edges,
     "flow_quantities": lambda d: td.flow_quantities(d, td.gradients(d, "v")),
     "flux": lambda d: td.flux(d, "v"),
+    "force": lambda d: td.force(d, "u", shear="v"),
     "generate_global_ids": lambda d: td.generate_global_ids(td.PartitionedDataSet([d, d])),
     "ghost_cells": lambda d: td.ghost_cells(td.split(d, 2)),
     "glyphs": lambda d: td.glyphs(d, "v"),
@@ -71,7 +72,11 @@ FILTERS = {
     "probe_line": lambda d: td.probe_line(d, *SEEDS[:2], 5),
     "project": lambda d: td.project(d, "c", td.H1(d)),
     "refine": td.refine,
+    "reflect": lambda d: td.reflect(d, *PLANE),
     "remove_ghosts": lambda d: td.remove_ghosts(td.split(d, 2, ghost_layers=1)),
+    "rotated_copies": lambda d: td.rotated_copies(d, 3),
+    "seeds_in_flow": lambda d: td.seeds_in_flow(d, "v", 3),
+    "seeds_on_patch": lambda d: td.seeds_on_patch(d, td.boundary(d), 3),
     "shrink": lambda d: td.shrink(d, 0.5),
     "slice": lambda d: td.slice(d, td.Plane(*PLANE)),
     "slice_plane": lambda d: td.slice_plane(d, *PLANE),
@@ -91,6 +96,7 @@ FILTERS = {
     "warp": lambda d: td.warp(d, "v", 0.1),
 }
 NOT_FILTERS = {"for_each", "point_cloud", "rectilinear_grid", "tangle", "uniform_grid", "wavelet"}
+NOT_FILTERS |= {"seeds_in_sphere", "seeds_on_line", "to_pandas"}
 
 
 def updated(pieces):

@@ -20,6 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:left out, since the output has n
 def test_every_filter_is_among_the_calls():
     makers = {"point_cloud", "rectilinear_grid", "tangle", "uniform_grid", "wavelet", "for_each"}
     own = {"generate_global_ids", "ghost_cells", "merge_pieces", "remove_ghosts", "split"}
+    makers |= {"seeds_in_sphere", "seeds_on_line"}
+    own |= {"to_pandas"}
     functions = {name for name in td.__all__ if inspect.isfunction(getattr(td, name))}
     assert functions - makers - own - {"update_ghosts"} == {
         *everything.CALLS,
@@ -58,10 +60,10 @@ def test_reductions_have_the_same_bits_on_any_number_of_ranks(tmp_path):
             found += [td.integrate(pieces, "u"), td.flux(pieces, pieces.geometry)]
         assert comm.allgather(found) == [found] * comm.size
         if comm.rank == 0:
-            print(repr(found))
+            print([tuple(found[0]), found[0].max_at, *(np.ravel(x).tolist() for x in found)])
     """
     printed = {run_on_ranks(tmp_path, ranks, source) for ranks in (1, 2, 4)}
-    assert len(printed) == 1 and "Statistics(n=210," in printed.pop()
+    assert len(printed) == 1 and "[(210, " in printed.pop()
 
 
 def test_a_cell_field_s_contour_is_closed(backend):

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import click
 import numpy as np
 
-import tack
 from tack.cli.messages import Progress
 from tack.cli.options import number, split_range
 
@@ -66,12 +65,13 @@ class Contour(Step):
         return cls(text, name, (number(level),))
 
     def apply(self, data: AnyDataSet) -> Any:
-        from tack.dataset import contour
+        from tack.dataset.filters.contour import contour_at
 
-        return contour(data, _scalar(data, self.name), self.numbers)
+        field = _scalar(data, self.name)
+        return contour_at(data, field, [*self.numbers], _called(self.name, field))
 
     def why_empty(self, data: AnyDataSet) -> str:
-        return f"the surface at {self.numbers[0]} is empty: {_range_of(data, self.name)}"
+        return ""  # The filter itself has warned.
 
 
 class Slice(Step):
@@ -154,10 +154,9 @@ class Streamlines(Step):
 
     def apply(self, data: AnyDataSet) -> Any:
         import tack.dataset as td
-        from tack.cli.seeds import seeds_in_flow
 
         is_point = len(self.numbers) == 3
-        seeds = [self.numbers] if is_point else seeds_in_flow(data, self.name, *self.numbers)
+        seeds = [self.numbers] if is_point else td.seeds_in_flow(data, self.name, *self.numbers)
         reach = 5 * float(np.nan_to_num(np.linalg.norm(np.ptp(data.bounds, axis=0)))) or None
         lines = td.streamlines(data, self.name, seeds, direction="both", max_length=reach)
         # A seed that did not move gives a line of no length.
@@ -202,8 +201,8 @@ def apply_in_order(data: AnyDataSet, steps: Sequence[Step], progress: Progress) 
             result: AnyDataSet = step.apply(data)
         except ValueError as error:
             raise ValueError(f"cannot apply {step}{previous}: {error}") from error
-        if data.num_cells and not result.num_cells:
-            warnings.warn(step.why_empty(data), stacklevel=1)
+        if data.num_cells and not result.num_cells and (reason := step.why_empty(data)):
+            warnings.warn(reason, stacklevel=1)
         data, previous = result, f" to the result of {step}"
     return data
 
@@ -255,22 +254,11 @@ def _plane(step: Step, data: AnyDataSet) -> Any:
 
 
 def _range_of(data: AnyDataSet, name: str) -> str:
-    from tack.dataset.numerics.ranges import finite_range
-    from tack.dataset.pieces.wrapper import map_all_pieces
-
-    def extremes(piece: Any, field: Any) -> Any:
-        values = (found := piece.fields.resolve(field)).values
-        if found.boundary is not None:
-            values = tack.concat([values, found.stored_boundary_values()])
-        scalar = values.dtype.scalar
-        if not len(values):
-            return []
-        ends = finite_range(values)[:, 0] if scalar.is_float else (values.min(), values.max())
-        return [scalar(end) for end in ends if math.isfinite(end)]
+    from tack.dataset.filters.ranges import range_text, value_range
 
     field = _scalar(data, name)
-    called = repr(name) if isinstance(field, str) else f"the magnitude of {name!r}"
-    ends = [end for each in map_all_pieces(extremes, data, field) for end in each]
-    if not ends:
-        return f"{called} has no finite values"
-    return f"{called} ranges from {min(ends)!s} to {max(ends)!s}"
+    return range_text(_called(name, field), value_range(data, field))
+
+
+def _called(name: str, field: Any) -> str:
+    return repr(name) if isinstance(field, str) else f"the magnitude of {name!r}"

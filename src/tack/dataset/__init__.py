@@ -30,6 +30,7 @@ from tack.dataset.filters.downsample import voxel_downsample
 from tack.dataset.filters.extent import extract_extent
 from tack.dataset.filters.finite_volume import jump, net_flux, upwind_flux
 from tack.dataset.filters.flux import flux
+from tack.dataset.filters.force import force
 from tack.dataset.filters.geometry import cell_geometry, face_geometry
 from tack.dataset.filters.glyphs import glyphs
 from tack.dataset.filters.gradients import flow_quantities, gradients
@@ -41,6 +42,7 @@ from tack.dataset.filters.orient import orient
 from tack.dataset.filters.probe import probe, probe_line
 from tack.dataset.filters.project import interpolate, project
 from tack.dataset.filters.quality import cell_quality
+from tack.dataset.filters.seeds import seeds_in_flow, seeds_in_sphere, seeds_on_line, seeds_on_patch
 from tack.dataset.filters.selections import (
     extract_cells,
     extract_geometry,
@@ -53,6 +55,8 @@ from tack.dataset.filters.statistics import statistics
 from tack.dataset.filters.streamlines import advect, streamlines
 from tack.dataset.filters.subdivide import as_polyhedra, refine, tetrahedralize, triangulate
 from tack.dataset.filters.surface import extract_edges, extract_surface, feature_edges
+from tack.dataset.filters.symmetry import reflect, rotated_copies
+from tack.dataset.filters.table import to_pandas
 from tack.dataset.filters.tubes import tubes
 from tack.dataset.locate.cells import CellLocator
 from tack.dataset.locate.integrators import StreamStatus
@@ -119,6 +123,7 @@ __all__ = [
     "flow_quantities",
     "flux",
     "for_each",
+    "force",
     "from_cell_faces",
     "generate_global_ids",
     "ghost_cells",
@@ -139,7 +144,13 @@ __all__ = [
     "project",
     "rectilinear_grid",
     "refine",
+    "reflect",
     "remove_ghosts",
+    "rotated_copies",
+    "seeds_in_flow",
+    "seeds_in_sphere",
+    "seeds_on_line",
+    "seeds_on_patch",
     "shrink",
     "slice",
     "slice_plane",
@@ -151,6 +162,7 @@ __all__ = [
     "tangle",
     "tetrahedralize",
     "threshold",
+    "to_pandas",
     "toolkit",
     "transform",
     "triangulate",

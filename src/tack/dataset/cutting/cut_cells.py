@@ -12,7 +12,7 @@ from tack.algorithms.selection import take
 from tack.algorithms.streams import Stream
 from tack.algorithms.tiles import ceil_div
 from tack.arrays.computed import AnyArray
-from tack.dataset.cutting.levels import Intervals, Levels
+from tack.dataset.cutting.levels import Intervals, Levels, Span
 from tack.dataset.output.classify import WORD, append_set_bits, classify, classify_cells, passing
 from tack.dataset.output.edges import merge_edges
 from tack.dataset.output.origins import EdgeInterpolation, level_of
@@ -46,7 +46,7 @@ class CutCells:
         self.edge_type = levels.edge_type(mesh.topology.id_dtype)
 
     @classmethod
-    def crossed(cls, mesh: Mesh, values: AnyArray, levels: Levels) -> CutCells:
+    def crossed(cls, mesh: Mesh, values: AnyArray, levels: Levels, span: Span) -> CutCells:
         """The cells with points under a level and points that reach it, level after level."""
         corners, intervals = mesh.topology.cell_points, Intervals(levels, values.device)
         classes = classify_cells(
@@ -54,12 +54,11 @@ class CutCells:
         )
         words, types = ceil_div(len(classes), WORD), [id_type(len(classes)), i32]
         count = words * len(levels.given)
-        return cls(
-            mesh,
-            values,
-            levels,
-            *scatter(_select_pairs, count, types, words, classes, intervals.masks),
-        )
+        given = words, classes, intervals.masks, levels.outermost()
+        cells, numbers, under, over = scatter(_select_pairs, count, [*types, i32, i32], *given)
+        if intervals.are_exact:
+            span.add(len(under), len(over))
+        return cls(mesh, values, levels, cells, numbers)
 
     def chosen(self, pairs: Array) -> CutCells:
         numbers = None if self.numbers is None else take(self.numbers, pairs)
@@ -123,10 +122,21 @@ def _fraction(edge: Any, levels: Levels, values: Array) -> Any:
 
 @func
 def _select_pairs(
-    item: int, words: int, classes: Array, masks: Array, cells: Stream, numbers: Stream
+    item: int,
+    words: int,
+    classes: Array,
+    masks: Array,
+    outermost: tuple[int, int],
+    *streams: Stream,
 ) -> None:
+    """The last two streams tell whether the lowest and the highest level cross any cell."""
+    cells, numbers, at_lowest, at_highest = streams
     level, word = divmod(item, words)
     bits = passing(classes, word, masks[level, 0], masks[level, 1], 0)
     append_set_bits(cells, word * WORD, bits)
     for _ in range(popcount(bits)):
         append(numbers, level)
+    if bits and level == outermost[0]:
+        append(at_lowest, level)
+    if bits and level == outermost[1]:
+        append(at_highest, level)

@@ -34,7 +34,7 @@ from tack.arrays import UniformCoordinates
 from tack.arrays.array import as_bytes
 from tack.arrays.computed import AnyArray
 from tack.dataset.cutting.grid_surface import GridSurface, grid_edge
-from tack.dataset.cutting.levels import Levels
+from tack.dataset.cutting.levels import Levels, Span
 from tack.dataset.output.origins import level_of
 from tack.dataset.output.tables import ShapeTables
 from tack.dataset.shapes import VOXEL
@@ -58,7 +58,13 @@ _EDGES: Any = constant(tuple((*VOXEL.corners[a], (b - a).bit_length() - 1) for a
 
 
 def cut_grid(
-    mesh: Mesh, values: AnyArray, levels: Levels, ids: DTypeLike | None, *, with_parents: bool
+    mesh: Mesh,
+    values: AnyArray,
+    levels: Levels,
+    ids: DTypeLike | None,
+    span: Span,
+    *,
+    with_parents: bool,
 ) -> GridSurface | None:
     """The triangles at all levels, or None if they cross a concave face, which no table serves."""
     grid, device = mesh.topology.grid, values.device
@@ -66,7 +72,9 @@ def cut_grid(
     signs = _Signs(grid, len(levels.given))
     # A GPU's threads take a byte each, so that their loads lie close together.
     words = as_bytes(signs.words) if takes_tiles(values) else signs.words
-    ties, missing = _classify(values, levels, words)
+    ties, missing, under, over = _classify(values, levels, words, *levels.outermost())
+    if not missing:
+        span.add(under, over)
 
     voxels = grid.variant(device, is_aligned=True, is_mirrored=False)
     tables = None if mesh.is_rectilinear else ShapeTables(replace(mesh, topology=voxels))
@@ -184,9 +192,14 @@ def _bits_of(values: Array, levels: Levels, level: int, first: int, count: int) 
 
 
 @kernel(lanes=1)
-def _classify(values: Array, levels: Levels, words: Array) -> tuple[int, int]:
-    """Set the bits, and count the values that are on a level, and those that are missing."""
-    ties = missing = i64(0)
+def _classify(
+    values: Array, levels: Levels, words: Array, lowest: int, highest: int
+) -> tuple[int, int, int, int]:
+    """Set the bits, and count the values that are on a level, and those that are missing.
+
+    Also count the words with a value under the `lowest` level, and with one at the `highest`.
+    """
+    ties = missing = under = over = i64(0)
     width = words.dtype.scalar.bits
     for w in range(words.shape[1]):
         for level in range(len(words)):
@@ -202,7 +215,9 @@ def _classify(values: Array, levels: Levels, words: Array) -> tuple[int, int]:
                 ties += i64(special & 255)
                 missing += i64(special >> 8)
             words[level, w] = word
-    return ties, missing
+            under += level == lowest and i64(popcount(word)) < min(len(values) - width * w, width)
+            over += level == highest and word != 0
+    return ties, missing, under, over
 
 
 @func

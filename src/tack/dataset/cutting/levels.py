@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,18 @@ from tack.math import isfinite, isinf
 
 _MOST_INTERVALS = {u8: 7, u32: 31}
 """How many intervals have a bit of their own in a class of each type."""
+
+
+@dataclass
+class Span:
+    """What cutting has seen of the values. With both, no level lies outside their range."""
+
+    has_under_lowest: bool = False
+    has_over_highest: bool = False
+
+    def add(self, under_lowest: int, over_highest: int) -> None:
+        self.has_under_lowest |= under_lowest > 0
+        self.has_over_highest |= over_highest > 0
 
 
 @device_class
@@ -52,6 +65,10 @@ class Levels:
         self.thresholds, self.shortfalls = (
             (column[0],) if len(column) == 1 else array(column, device=device) for column in columns
         )
+
+    def outermost(self) -> tuple[int, int]:
+        """The numbers of the lowest and of the highest level."""
+        return self.given.index(min(self.given)), self.given.index(max(self.given))
 
     def edge_type(self, ids: ScalarType) -> ElementType:
         """The type of the edges for `merge_edges`."""
@@ -91,6 +108,7 @@ class Intervals:
     Attributes:
         bounds: The numbers of the levels that part the intervals, in rising order of the levels.
         masks: For each level, the classes that may be under it, and those that may reach it.
+        are_exact: Whether each level has a bound of its own.
     """
 
     def __init__(self, levels: Levels, device: Device) -> None:
@@ -98,6 +116,7 @@ class Intervals:
         self.levels, self.dtype = levels, u8 if len(given) < _MOST_INTERVALS[u8] else u32
         order = sorted(range(len(given)), key=given.__getitem__)
         bounds = order[:: ceil_div(len(order), _MOST_INTERVALS[self.dtype] - 1)]
+        self.are_exact = len(bounds) == len(given)
         rising = [given[k] for k in bounds]
         masks = [
             [(4 << bisect.bisect_left(rising, level)) - 2, -2 << bisect.bisect_right(rising, level)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 
@@ -45,6 +46,12 @@ def component_named(
             if (place := _PLACES.get(shape_of(owner) or (), {}).get(axes)) is not None:
                 return owner, place
     return None
+
+
+def component_names(shape: tuple[int, ...]) -> list[str]:
+    """What follows a field's name for each component, by rows: its axes, or else its number."""
+    places = _PLACES.get(shape, {})
+    return [*places][: math.prod(shape)] or [*map(str, range(math.prod(shape)))]
 
 
 def component_of(field: Field, place: int) -> Field:

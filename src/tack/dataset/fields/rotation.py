@@ -79,6 +79,13 @@ def turned(name: str, values: AnyArray, linear: Matrix) -> AnyArray:
     return _mapped(values, rotation)
 
 
+def widened(values: AnyArray, shape: tuple[int, ...]) -> AnyArray:
+    """Values that have not turned, as floats of the shape that turning gave to others."""
+    if shape == values.dtype.shape:
+        return values.astype(float_type(values.dtype))
+    return _mapped(values, np.eye(3), in_space=True)
+
+
 def _words(name: str) -> str:
     """`cellNormals_2` gives "cell normals"."""
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.removesuffix("_cells"))
@@ -95,10 +102,10 @@ def _rotation_in(linear: Matrix) -> Matrix:
     return np.asarray(left @ right)
 
 
-def _mapped(values: AnyArray, matrix: Matrix) -> AnyArray:
+def _mapped(values: AnyArray, matrix: Matrix, *, in_space: bool = False) -> AnyArray:
     """`matrix @ v` of vectors, and `matrix @ t @ matrix.T` of tensors."""
     shape = values.dtype.shape
-    leaves_plane = abs(matrix[2, :2]).max() > _ROUNDING
+    leaves_plane = in_space or abs(matrix[2, :2]).max() > _ROUNDING
     new_shape = _IN_SPACE.get(shape, shape) if leaves_plane else shape
     old, new = _basis(shape), _basis(new_shape)
     action = matrix if len(old) == 3 else np.kron(matrix, matrix)

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from tack import Array, array, concat, empty, full, func, kernel, vec3, vec4
 from tack.algorithms import argsort
 from tack.algorithms.selection import take
@@ -18,11 +16,15 @@ from tack.dataset import toolkit as tk
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.face_contour import FaceContour, FacesInLevel
 from tack.dataset.cutting.flying_edges import cut_grid
-from tack.dataset.cutting.levels import Levels
+from tack.dataset.cutting.levels import Levels, Span
 from tack.dataset.cutting.prepare import Prepared, needs_for_preparing, prepare
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
+from tack.dataset.filters.levels import chosen_levels, warn_of_empty_levels
+from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.needs import running_piece
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.output.assemble import concat_cells
 from tack.dataset.output.blanking import has_hidden_cells, on_visible_cells, without_hidden
 from tack.dataset.output.mapping import interpolated
@@ -34,37 +36,30 @@ from tack.lang.types import DTypeLike, ScalarType, i16, i32
 from tack.math import popcount, trailing_zeros
 
 
-def _needs(
-    data: DataSet,
-    field: str | Field,
-    values: Any,
-    fields: Iterable[str] | None,
-    tolerance: float | None,
-) -> tk.Needs:
-    selection, levels = tk.FieldSelection(data, fields), _levels(values)
-    return needs_for_preparing("contour", selection, field, levels, tolerance, keeps_cells=False)
-
-
-@tk.on_pieces(DataSet, needs=_needs, batches=True)
+@collective
 def contour(
-    data: DataSet,
+    data: AnyDataSet,
     field: str | Field,
-    values: float | Iterable[float],
+    values: float | Iterable[float] | None = None,
     *,
+    count: int | None = None,
     fields: Iterable[str] | None = None,
     tolerance: float | None = None,
     id_dtype: DTypeLike | None = None,
-) -> DataSet:
+) -> Any:
     """Extract the surfaces on which a scalar field has some values.
 
     Solids give triangles, flat cells give lines, and lines give vertices. Points are shared,
     normals point to lower values, and no triangle repeats a point even where a level equals the
     data. A cell field is first averaged to the points, and a discontinuous one is cut cell by cell.
-    Cells with a value that is not finite are left out.
+    Cells with a value that is not finite are left out. A level outside the field's range gets a
+    warning, and so does an empty result.
 
     Args:
         field: A scalar field, or its name.
         values: One level, or several.
+        count: In place of `values`, so many levels, which part the field's range into equal steps.
+            The ends of the range get none.
         fields: The names of the fields and sets to carry to the output. By default, all.
         tolerance: Quadratic cells are halved until linear ones stray from them by at most this
             fraction of the range of the geometry and of each carried field. By default it is 0.01,
@@ -78,7 +73,7 @@ def contour(
 
     Raises:
         ValueError: The field is not scalar or is on faces or edges, or a level is not finite.
-        TypeError: `values` are not numbers.
+        TypeError: `values` are not numbers, or not just one of `values` and `count` is given.
 
     Examples:
         >>> import tack.dataset as td
@@ -88,9 +83,65 @@ def contour(
         DataSet of 8 points and 4 triangle cells on cpu
           z: f32 on points
     """
-    selection, levels = tk.FieldSelection(data, fields), _levels(values)
+    levels = chosen_levels(data, field, values, count)
+    subject = repr(field) if isinstance(field, str) else "the field"
+    return contour_at(data, field, levels, subject, fields, tolerance, id_dtype)
+
+
+def contour_at(
+    data: AnyDataSet,
+    field: str | Field,
+    levels: list[float],
+    subject: str,
+    fields: Iterable[str] | None = None,
+    tolerance: float | None = None,
+    id_dtype: DTypeLike | None = None,
+) -> Any:
+    """The contour at levels that have been checked. A warning calls the field `subject`."""
+    span = Span()
+    surface = _contour(
+        data, field, levels, span, fields=fields, tolerance=tolerance, id_dtype=id_dtype
+    )
+    # Within another filter, this is only one piece, which a level may well miss.
+    if running_piece() or not (levels and data.num_cells):
+        return surface
+    if not surface.num_cells or (levels[1:] and not _spans_all(data, span)):
+        warn_of_empty_levels(data, field, levels, subject, is_empty=not surface.num_cells)
+    return surface
+
+
+def _spans_all(data: AnyDataSet, span: Span) -> bool:
+    spans = data.allgather([span]) if isinstance(data, PartitionedDataSet) else [span]
+    return any(s.has_under_lowest for s in spans) and any(s.has_over_highest for s in spans)
+
+
+def _needs(
+    data: DataSet,
+    field: str | Field,
+    levels: list[float],
+    fields: Iterable[str] | None,
+    tolerance: float | None,
+) -> tk.Needs:
+    selection = tk.FieldSelection(data, fields)
+    return needs_for_preparing("contour", selection, field, levels, tolerance, keeps_cells=False)
+
+
+@tk.on_pieces(DataSet, needs=_needs, batches=True)
+def _contour(
+    data: DataSet,
+    field: str | Field,
+    levels: list[float],
+    span: Span,
+    *,
+    fields: Iterable[str] | None,
+    tolerance: float | None,
+    id_dtype: DTypeLike | None,
+) -> DataSet:
+    selection = tk.FieldSelection(data, fields)
     prepared = prepare("contour", selection, field, levels, tolerance, keeps_cells=False)
-    return level_sets(prepared, levels, id_dtype)
+    # The cutters also see the values of hidden cells.
+    is_blanked = len(levels) > 1 and has_hidden_cells(data)
+    return level_sets(prepared, levels, id_dtype, span=None if is_blanked else span)
 
 
 def level_sets(
@@ -99,22 +150,24 @@ def level_sets(
     id_dtype: DTypeLike | None,
     *,
     has_outer_faces: bool = False,
+    span: Span | None = None,
 ) -> DataSet:
     """The level sets, one after another. The field being cut has exactly its level on each.
 
     Args:
         has_outer_faces: Whether to add the mesh's outer faces that lie in the one level.
+        span: Takes note of whether the values pass the outermost of several levels.
     """
     selection, values, names, type = prepared
     if has_outer_faces and has_hidden_cells(data := selection.as_dataset()):
         selection, values = _visible_alone(data, Field(H1(data), values))
-    mesh = selection.data.mesh
+    mesh, span = selection.data.mesh, span or Span()
     # With no level at all, one that nothing crosses gives the empty arrays their types.
     levels, surface = Levels(given or [-math.inf], values, mesh), None
 
     if mesh.topology.grid and mesh.topology.dimension == 3 and not has_outer_faces:
-        surface = _of_grid(mesh, values, levels, id_dtype, selection.needs_parents)
-    points, cells, options = surface or _of_cells(mesh, values, levels, has_outer_faces)
+        surface = _of_grid(mesh, values, levels, span, id_dtype, selection.needs_parents)
+    points, cells, options = surface or _of_cells(mesh, values, levels, span, has_outer_faces)
 
     exact = dict.fromkeys(names, _levels_of(points, given or [0], type)) if names else {}
     options = {"id_dtype": id_dtype, "point_values": exact, **options}
@@ -131,10 +184,15 @@ class _Surface(NamedTuple):
 
 
 def _of_grid(
-    mesh: Mesh, values: AnyArray, levels: Levels, id_dtype: DTypeLike | None, with_parents: bool
+    mesh: Mesh,
+    values: AnyArray,
+    levels: Levels,
+    span: Span,
+    id_dtype: DTypeLike | None,
+    with_parents: bool,
 ) -> _Surface | None:
     """The surface by flying edges, or None if a concave face is in the way."""
-    if not (cut := cut_grid(mesh, values, levels, id_dtype, with_parents=with_parents)):
+    if not (cut := cut_grid(mesh, values, levels, id_dtype, span, with_parents=with_parents)):
         return None
     edges = tk.EdgeInterpolation(cut.ends, cut.weights, levels.given)
     points = edges if cut.chosen is None else PointSubset(edges, cut.chosen)
@@ -143,9 +201,11 @@ def _of_grid(
     return _Surface(points, [triangles], {"uses_all_points": True, **options})
 
 
-def _of_cells(mesh: Mesh, values: AnyArray, levels: Levels, has_outer_faces: bool) -> _Surface:
+def _of_cells(
+    mesh: Mesh, values: AnyArray, levels: Levels, span: Span, has_outer_faces: bool
+) -> _Surface:
     """Select the crossed cells, list their triangles by edges, and merge the edges into points."""
-    crossed, outer = _crossed_cells(mesh, values, levels, has_outer_faces)
+    crossed, outer = _crossed_cells(mesh, values, levels, span, has_outer_faces)
     edges, corners, parents, others = _triangles_by_table(crossed)
     by_face = [each for each in (FaceContour(others) if len(others) else None, outer) if each]
     every, count = [edges, *(each.edges for each in by_face)], len(levels.given)
@@ -171,10 +231,10 @@ def _of_cells(mesh: Mesh, values: AnyArray, levels: Levels, has_outer_faces: boo
 
 
 def _crossed_cells(
-    mesh: Mesh, values: AnyArray, levels: Levels, has_outer_faces: bool
+    mesh: Mesh, values: AnyArray, levels: Levels, span: Span, has_outer_faces: bool
 ) -> tuple[CutCells, FacesInLevel | None]:
     if len(levels.given) > 1:
-        return CutCells.crossed(mesh, values, levels), None
+        return CutCells.crossed(mesh, values, levels, span), None
     classes = tk.classify_cells(mesh.topology.cell_points, tk.classify(values, levels.side))
     is_crossed = tk.Having(tk.BELOW, also=tk.TIE | tk.ABOVE)
     is_touched = tk.Having(tk.TIE if has_outer_faces else 0)
@@ -230,15 +290,6 @@ def _in_order_of_levels(
 def _visible_alone(data: DataSet, field: Field) -> tuple[tk.FieldSelection, AnyArray]:
     """The walls of a hole are then outer faces."""
     return tk.FieldSelection(data), field.values
-
-
-def _levels(values: Any) -> list[float]:
-    given = np.asarray(list(values) if np.iterable(values) else [values])
-    if given.ndim != 1 or given.dtype.kind not in "iuf" or isinstance(values, str):
-        raise TypeError(f"values must be a number or a list of numbers, not {values!r}")
-    if not np.isfinite(given).all():
-        raise ValueError(f"values must be finite, but are {given.tolist()}")
-    return list(dict.fromkeys(given.tolist()))
 
 
 @func

@@ -14,14 +14,18 @@ from tack import Array, array, empty, func, kernel, vec3
 from tack.algorithms.ids import id_type
 from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.fields import check_vector, field_with_basis, in_space
-from tack.dataset.arguments.numbers import one_of, positive
+from tack.dataset.arguments.numbers import count_in, one_of, positive
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.filters.draws import Candidates, drawn
+from tack.dataset.filters.geometry import cell_geometry
+from tack.dataset.filters.project import project
 from tack.dataset.locate.clouds import is_cloud
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import Needs
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.numerics.coordinates import (
     finite_box,
     needs_for_positions,
@@ -37,9 +41,10 @@ from tack.dataset.output.origins import (
     PointSubset,
     Relation,
 )
+from tack.dataset.pieces.numbering import generate_global_ids
 from tack.dataset.pieces.wrapper import map_all_pieces, on_pieces
 from tack.dataset.shapes import TRIANGLE
-from tack.dataset.topology.masks import flagged
+from tack.dataset.topology.masks import flagged, mask_of
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.vectors import across, length, unit
 from tack.lang.types import i32, u8
@@ -54,6 +59,9 @@ _PROFILES: dict[str, tuple[int, Any]] = {
 }
 """Each shape is 1 long, and turned about x in so many steps from these pairs of x and radius."""
 
+_LEAST_LENGTH = 1 / 20
+"""The share of a mesh's longest side under which a glyph hardly shows in a picture of it."""
+
 
 @collective
 @on_visible_cells
@@ -63,6 +71,7 @@ def glyphs(
     *,
     shape: str = "arrow",
     scale: float | None = None,
+    count: int | None = None,
     fields: Iterable[str] | None = None,
 ) -> Any:
     """Draw a field as a small shape at each point, or for a cell field at each centroid.
@@ -74,14 +83,17 @@ def glyphs(
         shape: "arrow", which starts at its place, or "cone", "sphere" or "cube", which are centred
             there.
         scale: A glyph's length over its value's magnitude. By default the longest glyph is about as
-            long as the values are apart.
+            long as the glyphs are apart, and at least a twentieth of the mesh's longest side.
+        count: The most glyphs to draw. They are spread evenly in space, however the cells' sizes
+            vary. By default every value gets one.
         fields: The names of the fields and sets to carry to the output. By default, all.
 
     Returns:
         Closed surfaces of triangles, each with the fields' values at its place.
 
     Raises:
-        ValueError: The field has another width, `shape` is unknown, or `scale` is not positive.
+        ValueError: The field has another width, `shape` is unknown, or `scale` or `count` is not
+            positive.
 
     Examples:
         >>> import tack.dataset as td
@@ -90,26 +102,53 @@ def glyphs(
         [0.0, 3.0]
     """
     one_of("shape", shape, _PROFILES)
+    scale = None if scale is None else positive("scale", scale)
+    chosen = None if count is None else _spread_sites(data, field, count_in("count", count, 1))
     if scale is None:
-        surveys = map_all_pieces(_count_and_longest, data, field, needs=_site_needs)
-        count, longest = sum(n for n, _ in surveys), max((size for _, size in surveys), default=0)
-        scale = _spacing(data.bounds, count) / longest if longest else 1.0
-    else:
-        scale = positive("scale", scale)
-    return _glyphs(data, field, shape, scale, fields=fields)
+        surveys = map_all_pieces(_count_and_longest, data, field, chosen, needs=_site_needs)
+        total, longest = sum(n for n, _ in surveys), max((size for _, size in surveys), default=0)
+        scale = _default_length(data.bounds, total) / longest if longest else 1.0
+    return _glyphs(data, field, shape, scale, chosen, fields=fields)
+
+
+def _spread_sites(data: AnyDataSet, field: str | Field, count: int) -> Any:
+    """The ids of the sites that are drawn. Each is as likely as the cells there are large."""
+    pieces: Any = generate_global_ids(data)
+    on_cells = on_points = cell_geometry(pieces).measure
+    if any(map_all_pieces(_is_on_points, pieces, field)):
+        on_points = project(pieces, on_cells, H1(pieces))
+    chosen = drawn(pieces, count, _candidates, field, on_cells, on_points)
+    return chosen if isinstance(data, PartitionedDataSet) else chosen[0]
+
+
+def _is_on_points(data: DataSet, field: str | Field) -> bool:
+    return isinstance(data.fields.resolve(field).space, H1)
+
+
+def _candidates(data: DataSet, field: str | Field, on_cells: Field, on_points: Field) -> Candidates:
+    source = _glyphed_field(data, field)
+    sizes = on_points if isinstance(source.space, H1) else on_cells
+    is_site = empty(source.space.size, u8, device=data.device)
+    _find_sites(source.values, None, is_site)
+    return Candidates(source.space.entities, sizes.values, is_site)
 
 
 def _site_needs(data: DataSet, field: str | Field) -> Needs:
-    return Needs(owners=isinstance(data.fields.resolve(field).space, H1))
+    return Needs(owners=_is_on_points(data, field))
 
 
 @on_pieces(DataSet, needs=lambda data, field: _site_needs(data, field) | needs_for_positions(data))
 def _glyphs(
-    data: DataSet, field: str | Field, shape: str, scale: float, fields: Iterable[str] | None
+    data: DataSet,
+    field: str | Field,
+    shape: str,
+    scale: float,
+    chosen: Array | None,
+    fields: Iterable[str] | None,
 ) -> DataSet:
     source, selection = _glyphed_field(data, field), FieldSelection(data, fields)
     vector = position_type(data, whole_box(finite_box(data)))
-    sites, (corners, triangles) = _sites(data, source)[0], _model(shape)
+    sites, (corners, triangles) = _sites(data, source, chosen)[0], _model(shape)
     type = id_type(max(len(sites) * triangles.size, source.space.size))
     positions = empty((len(sites), len(corners)), vector, device=data.device)
     point_sites = empty(positions.shape, type, device=data.device)
@@ -140,24 +179,29 @@ def _glyphed_field(data: DataSet, field: str | Field) -> Field:
     return projected(source, H1(data) if is_on_points else Constant(data))
 
 
-def _sites(data: DataSet, source: Field) -> tuple[Array, float]:
+def _sites(data: DataSet, source: Field, chosen: Array | None) -> tuple[Array, float]:
     """The points or cells that get a glyph, and the greatest magnitude among them."""
-    is_site = empty(source.space.size, u8, device=data.device)
-    longest = _find_sites(source.values, data.ghosts.is_owned(source.space.entities), is_site)
+    on, size = source.space.entities, source.space.size
+    is_wanted = data.ghosts.is_owned(on) if chosen is None else mask_of(chosen, size)
+    longest = _find_sites(source.values, is_wanted, is_site := empty(size, u8, device=data.device))
     return flagged(is_site), longest
 
 
-def _count_and_longest(data: DataSet, field: str | Field) -> tuple[int, float]:
+def _count_and_longest(
+    data: DataSet, field: str | Field, chosen: Array | None
+) -> tuple[int, float]:
     source = _glyphed_field(data, field)
-    return data.ghosts.num_owned(source.space.entities), _sites(data, source)[1]
+    count = data.ghosts.num_owned(source.space.entities) if chosen is None else len(chosen)
+    return count, _sites(data, source, chosen)[1]
 
 
-def _spacing(bounds: npt.NDArray[Any], count: int) -> float:
-    """The distance between so many points that are spread evenly over a box, which may be flat."""
+def _default_length(bounds: npt.NDArray[Any], count: int) -> float:
+    """The distance between so many points that fill a box, which may be flat, if that shows."""
     sides = np.sort(bounds[1] - bounds[0])[::-1]
     if not 0 < sides[0] < math.inf:
         return 1.0
-    return float(sides[0] * np.max((np.cumprod(sides / sides[0]) / count) ** (1 / np.arange(1, 4))))
+    spacing = np.max((np.cumprod(sides / sides[0]) / count) ** (1 / np.arange(1, 4)))
+    return float(sides[0] * max(spacing, _LEAST_LENGTH))
 
 
 @functools.cache

@@ -18,12 +18,17 @@ from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.wrapper import map_all_pieces
+from tack.dataset.reductions.display import as_html
 from tack.dataset.reductions.ownership import counted_field, counted_ids, needs_for_counting
 
 
 class Histogram(NamedTuple):
     counts: npt.NDArray[np.int64]
     edges: npt.NDArray[Any]
+
+    def _repr_html_(self) -> str:
+        bins = zip(self.edges, self.edges[1:], self.counts.tolist(), strict=False)
+        return as_html("Histogram", [(f"{low:.7g} to {high:.7g}", n) for low, high, n in bins])
 
 
 @collective

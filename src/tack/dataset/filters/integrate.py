@@ -19,6 +19,7 @@ from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.output.take import take_faces
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.reductions.degenerate import past_degenerate_cells
+from tack.dataset.reductions.missing import cells_without_nan
 from tack.dataset.reductions.ownership import counted_ids, needs_for_faces
 from tack.dataset.reductions.totals import carrying, sum_highest_dimension
 from tack.dataset.views.cells import CellView
@@ -27,20 +28,25 @@ from tack.dataset.views.mesh import Mesh
 
 
 def integrate(
-    data: AnyDataSet, field: str | Field | None = None, *, where: str | Set | None = None
+    data: AnyDataSet,
+    field: str | Field | None = None,
+    *,
+    where: str | Set | None = None,
+    skip_nan: bool = False,
 ) -> Any:
     """Integrate a field over the cells of the highest dimension, or measure those cells.
 
     The quadrature is exact for the field's order. Ghost cells and cells with no measure add
-    nothing, and a NaN in any other makes the result NaN.
+    nothing, and a NaN in any other makes the result NaN, unless it is skipped.
 
     Args:
         field: A field on points or cells, or its name. It may be on faces if `where` is. With None,
             the result is the length, area or volume.
         where: A set of cells or of faces to integrate over, or its name.
+        skip_nan: Whether to leave out each cell or face in which the field has a NaN.
 
     Returns:
-        A Python float, or for vectors and matrices tuples of them.
+        A Python float, or for vectors and matrices tuples of them that take part in arithmetic.
 
     Raises:
         ValueError: The set is of points, or the field has no values within what is integrated over.
@@ -51,7 +57,7 @@ def integrate(
         >>> td.integrate(box), td.integrate(box, where=td.boundary(box))
         (8.0, 24.0)
     """
-    return sum_highest_dimension(map_all_pieces(_terms, data, field, where, needs=_needs))
+    return sum_highest_dimension(map_all_pieces(_terms, data, field, where, skip_nan, needs=_needs))
 
 
 def _needs(data: DataSet, where: str | Set | None) -> Needs:
@@ -61,7 +67,7 @@ def _needs(data: DataSet, where: str | Set | None) -> Needs:
 
 @past_degenerate_cells
 def _terms(
-    data: DataSet, field: str | Field | None, where: str | Set | None
+    data: DataSet, field: str | Field | None, where: str | Set | None, skip_nan: bool
 ) -> list[tuple[int, Any]]:
     """Terms of the integral, each with the dimension of the cells that it is over."""
     source = None if field is None else data.fields.resolve(field)
@@ -69,12 +75,14 @@ def _terms(
     if chosen is not None and chosen.on == "points":
         raise ValueError("a set of points has nothing to integrate over: use statistics()")
     if chosen is not None and chosen.on == "faces":
-        return _over_faces(carrying(data).data, source, chosen)
+        return _over_faces(carrying(data).data, source, chosen, skip_nan)
     if source is not None:
         source = for_means(_with_basis(source))
 
     topology = data.topology
     ids = counted_ids(data, Constant(data), chosen)
+    if skip_nan and source is not None:
+        ids = cells_without_nan(source, ids)
     # This gives the result its shape even if there is no cell.
     nothing = (0, np.zeros(source.values.dtype.shape if source else ()))
     is_plain = source is None or source.space.kind in ((H1, 1), (Constant,))
@@ -89,10 +97,13 @@ def _terms(
 
 
 @on_visible_cells
-def _over_faces(data: DataSet, field: Field | None, chosen: Set) -> list[tuple[int, Any]]:
+def _over_faces(
+    data: DataSet, field: Field | None, chosen: Set, skip_nan: bool
+) -> list[tuple[int, Any]]:
     fields = {} if field is None else {"u": field}
     faces = take_faces(carrying(data, **fields), chosen.ids, chosen.sides)
-    return _terms(faces, None if field is None else _with_basis(faces.fields.get("u")), None)
+    on_faces = None if field is None else _with_basis(faces.fields.get("u"))
+    return _terms(faces, on_faces, None, skip_nan)
 
 
 def _over_cells(mesh: Mesh, field: Field | None, ids: Array | None, dimension: int) -> list[Any]:

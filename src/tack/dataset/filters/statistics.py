@@ -17,28 +17,19 @@ from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.wrapper import map_all_pieces
+from tack.dataset.reductions.display import Rows, as_html, as_text
+from tack.dataset.reductions.locations import NOWHERE, Location, locations
 from tack.dataset.reductions.ownership import counted_field, counted_places, needs_for_counting
 from tack.dataset.reductions.totals import as_python, exact_sum
 from tack.dataset.topology.places import Places
 from tack.dataset.views.vectors import difference
+from tack.lang.host_vectors import on_host
 from tack.lang.types import ScalarType, f32, f64, i64
 from tack.math import isnan
 from tack.runtime.devices import backend_of
 
 
-class Statistics(NamedTuple):
-    """A field's statistics: numbers, or for vectors and matrices tuples by component.
-
-    Attributes:
-        n: How many values are not NaN. All statistics but `nans` are of those values alone.
-        min: The lowest value, or NaN if there is none.
-        max: The highest value, or NaN if there is none.
-        mean: The mean, by the weights if there are any.
-        std: The root of the mean squared deviation from the mean.
-        sum: The sum, by the weights too. Without weights, the sum of integers is exact.
-        nans: How many values are NaN.
-    """
-
+class _Summary(NamedTuple):
     n: Any
     min: Any
     max: Any
@@ -48,6 +39,37 @@ class Statistics(NamedTuple):
     nans: Any
 
 
+class Statistics(_Summary):
+    """A field's statistics: numbers, or for vectors and matrices tuples by component.
+
+    It unpacks to the seven from `n` to `nans`.
+
+    Attributes:
+        n: How many values are not NaN. All statistics but `nans` are of those values alone.
+        min: The lowest value, or NaN if there is none.
+        max: The highest value, or NaN if there is none.
+        mean: The mean, by the weights if there are any.
+        std: The root of the mean squared deviation from the mean.
+        sum: The sum, by the weights too. Without weights, the sum of integers is exact.
+        nans: How many values are NaN.
+        min_at: The position of the lowest value, or NaN if there is none.
+        max_at: The position of the highest value, or NaN if there is none.
+    """
+
+    min_at: Any = on_host(NOWHERE.position)
+    max_at: Any = on_host(NOWHERE.position)
+
+    def _rows(self) -> Rows:
+        names = "n", "min", "min_at", "max", "max_at", "mean", "std", "sum", "nans"
+        return [(name, getattr(self, name)) for name in names]
+
+    def __repr__(self) -> str:
+        return as_text("Statistics", self._rows())
+
+    def _repr_html_(self) -> str:
+        return as_html("Statistics", self._rows())
+
+
 def statistics(
     data: AnyDataSet,
     field: str | Field,
@@ -55,7 +77,7 @@ def statistics(
     where: str | Set | None = None,
     weights: str | Field | None = None,
 ) -> Statistics:
-    """The count, range, mean, standard deviation and sum of a field's values.
+    """The count, range, mean, deviation and sum of a field's values, and where its extremes lie.
 
     Ghosts are left out, and a point that pieces share counts once. For one cutting, the result has
     the same bits on any number of ranks.
@@ -70,7 +92,8 @@ def statistics(
     Returns:
         A named tuple of Python numbers, or for vectors and matrices of tuples by component. `nans`
             counts the values that are NaN. `n`, `min`, `max`, `mean`, `std` and `sum` are of the
-            others.
+            others. The attributes `min_at` and `max_at` are the positions of the extremes: of
+            several equal values, that of the first. A cell's value lies at its centroid.
 
     Raises:
         ValueError: The set holds none of the field's places, or the weights are in another space or
@@ -80,17 +103,27 @@ def statistics(
         >>> import tack.dataset as td
         >>> cloud = td.point_cloud([[0, 0], [1, 0], [2, 0]], {"u": [1.0, float("nan"), 3.0]})
         >>> td.statistics(cloud, "u")
-        Statistics(n=2, min=1.0, max=3.0, mean=2.0, std=1.0, sum=4.0, nans=1)
+        Statistics
+          n       2
+          min     1
+          min_at  (0, 0, 0)
+          max     3
+          max_at  (2, 0, 0)
+          mean    2
+          std     1
+          sum     4
+          nans    1
     """
     pieces = map_all_pieces(_moments, data, field, where, weights, needs=needs_for_counting)
     if not pieces:
         return Statistics(0, math.nan, math.nan, math.nan, math.nan, 0.0, 0)
     shapes, moments = zip(*pieces, strict=True)
-    components = [*map(_combined, zip(*moments, strict=True))]
-    if not shapes[0]:
-        return components[0]
-    columns = np.array(components, object).T.reshape(-1, *shapes[0])
-    return Statistics(*map(as_python, columns))
+    components = [*zip(*moments, strict=True)]
+    columns = np.array([*map(_combined, components)], object).T.reshape(-1, *shapes[0])
+    result = Statistics(*map(as_python, columns))
+    positions = np.array([*map(_extremes_at, components)]).swapaxes(0, 1)
+    result.min_at, result.max_at = map(as_python, positions.reshape(2, *shapes[0], 3))
+    return result
 
 
 class _Moments(NamedTuple):
@@ -104,6 +137,8 @@ class _Moments(NamedTuple):
     sum: float
     mean: float
     std: float
+    lowest_at: Location = NOWHERE
+    highest_at: Location = NOWHERE
 
 
 def _moments(
@@ -113,7 +148,8 @@ def _moments(
 
     A first pass finds the mean roughly. A second sums the deviations from there, which keeps a
     small spread about a large mean, and scales them by a power of two to keep squares in range.
-    Extreme weights are scaled so too, and integers deviate from an integer.
+    Extreme weights are scaled so too, and integers deviate from an integer. The second pass also
+    finds the first places that have the extremes.
     """
     source, factors = counted_field(data, field, where), None
     if weights is not None:
@@ -141,8 +177,15 @@ def _moments(
             centre = min(max(total // n if is_exact and n else round(centre), lowest), highest)
         centres.append(wide(centre) if scalar.is_float else scalar(centre))
         scales.append(wide(scale_for(max(abs(lowest), abs(highest)), wide)))
-    sums = _second_pass(*operands(unit), tuple(centres), tuple(scales))
-    moments = [*map(_corrected, rough, centres, scales, *sums)]
+    lows, highs = (tuple(map(scalar, column)) for column in columns[1:3])
+    *sums, first_lows, first_highs = _second_pass(
+        *operands(unit), tuple(centres), tuple(scales), lows, highs
+    )
+    found = locations(data, source.space, [*map(int, first_lows), *map(int, first_highs)])
+    moments = [
+        each._replace(lowest_at=found[k], highest_at=found[len(rough) + k])
+        for k, each in enumerate(map(_corrected, rough, centres, scales, *sums))
+    ]
     if factors is not None:
         moments = [m._replace(weight=m.weight / unit, sum=m.sum / unit) for m in moments]
     return source.values.dtype.shape, moments
@@ -157,7 +200,7 @@ def _corrected(rough: _Moments, centre: Any, scale: Any, first: float, second: f
     return rough._replace(mean=float(centre) + shift / float(scale), std=std / float(scale))
 
 
-def _combined(pieces: Sequence[_Moments]) -> Statistics:
+def _combined(pieces: Sequence[_Moments]) -> _Summary:
     """One component's statistics over all pieces, whose order does not change a bit."""
     lowest = min((piece.lowest for piece in pieces if piece.n), default=math.nan)
     highest = max((piece.highest for piece in pieces if piece.n), default=math.nan)
@@ -170,7 +213,15 @@ def _combined(pieces: Sequence[_Moments]) -> Statistics:
     terms = (math.sqrt(share) * math.hypot(piece.std, piece.mean - mean) for share, piece in shares)
     std = math.hypot(*sorted(terms)) if math.isfinite(mean) else math.nan
     n, nans = sum(piece.n for piece in pieces), sum(piece.nans for piece in pieces)
-    return Statistics(n, lowest, highest, mean, std, total, nans)
+    return _Summary(n, lowest, highest, mean, std, total, nans)
+
+
+def _extremes_at(pieces: Sequence[_Moments]) -> tuple[Any, Any]:
+    """The positions of one component's lowest and highest value over all pieces."""
+    held = [piece for piece in pieces if piece.n] or pieces
+    lowest = min(held, key=lambda piece: (piece.lowest, piece.lowest_at.global_id))
+    highest = min(held, key=lambda piece: (-piece.highest, piece.highest_at.global_id))
+    return lowest.lowest_at.position, highest.highest_at.position
 
 
 def _checked_weights(weights: Field, field: Field) -> Any:
@@ -236,8 +287,12 @@ def _second_pass(
     wide: ScalarType,
     centre: Any,
     scale: Any,
-) -> tuple[Any, Any]:
+    lowest: Any,
+    highest: Any,
+) -> tuple[Any, Any, Any, Any]:
     first = second = wide([0 for _ in range(values.dtype.size)])
+    end = i64(len(values))
+    lowest_at = highest_at = i64([end for _ in range(values.dtype.size)])
     for k, j, i in ndindex(*places.shape):
         value, counts, factors = _sample(values, weights, places, (k, j, i), wide)
         if values.dtype.scalar.is_float:
@@ -247,4 +302,7 @@ def _second_pass(
         deviation = select(counts != 0, deviation * scale, 0)
         first += factors * deviation
         second += factors * deviation * deviation
-    return first, second
+        place = select(counts != 0, i64(places.at(k, j, i)), end)
+        lowest_at = min(lowest_at, select(value == lowest, place, end))
+        highest_at = min(highest_at, select(value == highest, place, end))
+    return first, second, lowest_at, highest_at

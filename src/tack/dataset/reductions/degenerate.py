@@ -23,23 +23,30 @@ from tack.dataset.views.launch import launch
 from tack.lang.types import u8
 from tack.math import isfinite
 
-Terms = Callable[[DataSet, Any, Any], list[tuple[int, Any]]]
+Terms = Callable[..., list[tuple[int, Any]]]
 
 
 def past_degenerate_cells(terms: Terms) -> Terms:
     """A decorator for what gives an integral's terms, from a dataset, a field and a set.
 
-    Degenerate cells are sought only once a term is not finite, so other integrals cost no more.
+    Degenerate cells are sought, and `skip_nan` is passed on, only once a term is not finite. So
+    other integrals cost no more.
     """
 
     @functools.wraps(terms)
-    def guarded(data: DataSet, field: Any, where: Any) -> list[tuple[int, Any]]:
-        found = terms(data, field, where)
+    def guarded(
+        data: DataSet, field: Any, where: Any, skip_nan: bool, *others: Any
+    ) -> list[tuple[int, Any]]:
+        found = terms(data, field, where, False, *others)
         if field is None or all(np.isfinite(term).all() for _, term in found):
             return found
         source = data.fields.resolve(field)
         filled = filled_in_degenerate_cells(data, source)
-        return found if filled is source else terms(data, filled, where)
+        if filled is source and not skip_nan:
+            return found
+        # A dimension whose cells are all skipped must not give way to a lower one.
+        zeros = [(dimension, np.zeros(np.shape(term))) for dimension, term in found]
+        return zeros + terms(data, filled, where, skip_nan, *others)
 
     return guarded
 

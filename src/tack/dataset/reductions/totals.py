@@ -11,6 +11,7 @@ import numpy as np
 from tack.dataset.fields.field import Field
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.mapping import FieldSelection
+from tack.lang.host_vectors import on_host
 
 
 def carrying(data: DataSet, **fields: Field) -> FieldSelection:
@@ -38,6 +39,5 @@ def sum_highest_dimension(pieces: Sequence[Sequence[tuple[int, Any]]]) -> Any:
 
 
 def as_python(values: Any) -> Any:
-    """A NumPy result as a Python number, or tuples of them."""
-    values = values.tolist() if isinstance(values, np.ndarray | np.generic) else values
-    return tuple(map(as_python, values)) if isinstance(values, list) else values
+    """A NumPy result as a Python number, or as tuples of them that take part in arithmetic."""
+    return on_host(values.tolist() if isinstance(values, np.ndarray | np.generic) else values)

@@ -13,7 +13,7 @@ from tack.dataset.model.collective import collective
 from tack.dataset.model.dataset import check_dataset
 from tack.dataset.ranks import allgather, exchange, rank_and_size, together
 from tack.io.errors import BadFileError
-from tack.io.writing import hdf, indexes, legacy, surfaces, xml
+from tack.io.writing import hdf, indexes, legacy, surfaces, table, xml
 from tack.io.writing.staging import staged
 from tack.paths import user_path
 
@@ -29,6 +29,7 @@ _SAVERS: dict[str, Saver] = {
     ".vtk": legacy.save,
     ".stl": surfaces.save_stl,
     ".ply": surfaces.save_ply,
+    ".csv": table.save,
 }
 _IN_PARALLEL = indexes.save_pieces, indexes.save_blocks
 
@@ -44,7 +45,7 @@ def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet) -> N
     Args:
         path: The file. Its suffix gives the format: `.vtu` for any mesh and `.vtm` for any pieces,
             or `.vti`, `.vtr`, `.vts`, `.vtp`, their parallel forms such as `.pvtu`, `.vtkhdf`,
-            `.vtk`, `.stl` or `.ply`.
+            `.vtk`, `.stl` or `.ply`, or `.csv` for a table of the points or the cells.
         data: A dataset or its pieces.
 
     Raises:
