@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tack.dataset as td
+from tack import io
 from tack.dataset import seeds_in_flow
 
 
@@ -85,3 +86,12 @@ def test_glyphs_on_a_fine_mesh_are_long_enough_to_see():
     line.fields["v"] = np.tile(np.float32([0, 1e-9]), (401, 1))
     assert td.glyphs(line, "v").bounds[1, 1] == pytest.approx(5)
     assert td.glyphs(line, "v", count=1000).num_cells == td.glyphs(line, "v").num_cells
+
+
+@pytest.mark.slow
+def test_seeds_on_a_real_mesh_s_warped_faces_are_within_the_mesh(sample):
+    elbow = io.read(sample("mixing_elbow/mixing_elbow.cas.h5"), fields=[])
+    seeds = td.seeds_on_patch(elbow, "wall-inlet", 300)
+    assert len(seeds) == 300 and td.probe(elbow, seeds).fields["valid"].numpy().all()
+    wall = td.extract_cells(elbow, "wall-inlet")
+    assert td.probe(wall, seeds, tolerance=1e-4).fields["valid"].numpy().all()

@@ -17,17 +17,21 @@ from tack.dataset.fields.spaces import Constant
 from tack.dataset.filters.compute import magnitude
 from tack.dataset.filters.draws import Candidates, drawn
 from tack.dataset.filters.geometry import cell_geometry
+from tack.dataset.filters.probe import probe
 from tack.dataset.filters.project import project
 from tack.dataset.filters.selections import extract_cells
 from tack.dataset.filters.statistics import statistics
 from tack.dataset.filters.subdivide import refine
 from tack.dataset.model.collective import AnyDataSet, collective
-from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.numbering import generate_global_ids
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.sources.implicit import as_point
 
 _MOST_SEEDS = 10**7
+
+_INSIDE = "the centroid of the cell behind a face"
 
 _MOST_FACES = 10**6
 """A patch that has a face for each seed is not refined past so many."""
@@ -103,7 +107,8 @@ def seeds_on_patch(
 ) -> npt.NDArray[np.float64]:
     """Seeds that are spread by area over a patch, such as an inlet.
 
-    They lie at the centroids of faces. Faces that are too large for one seed are refined first.
+    They lie at the centroids of faces. Faces that are too large for one seed are refined first. A
+    seed that a warped face leaves outside the mesh moves towards its cell's centroid.
 
     Args:
         where: A set of faces or of cells, or its name. With None, the seeds are spread over all the
@@ -124,14 +129,23 @@ def seeds_on_patch(
         [[0.0, 0.25, 0.0], [0.0, 0.75, 0.0]]
     """
     count = count_in("count", count, 1, _MOST_SEEDS)
-    patch: Any = data if where is None else extract_cells(data, where, fields=[])
+    bare = _without_fields(data)
+    bare.fields[_INSIDE] = cell_geometry(bare).centroid
+    patch = bare if where is None else extract_cells(bare, where, fields=[_INSIDE])
     while True:
         sizes = statistics(patch, cell_geometry(patch).measure)
         if not 0 < sizes.sum < math.inf:
             return np.empty((0, 3))
         if sizes.max * count <= 1.001 * sizes.sum or sizes.n >= max(count, _MOST_FACES):
-            return _centroids_by_weight(generate_global_ids(patch), count, None)
-        patch = refine(patch, fields=[])
+            break
+        patch = refine(patch, fields=[_INSIDE])
+    pieces: Any = generate_global_ids(patch)
+    measures, centroids = cell_geometry(pieces)
+    chosen = drawn(pieces, count, _cells, measures, None)
+    seeds = _gathered(pieces, centroids, chosen)
+    return (
+        seeds if where is None else _moved_inside(bare, seeds, _gathered(pieces, _INSIDE, chosen))
+    )
 
 
 @collective
@@ -160,14 +174,31 @@ def seeds_in_flow(
     count = count_in("count", count, 1, _MOST_SEEDS)
     pieces: Any = generate_global_ids(data)
     speeds = project(pieces, magnitude(pieces, velocity), Constant(pieces))
-    return _centroids_by_weight(pieces, count, speeds)
-
-
-def _centroids_by_weight(pieces: Any, count: int, rates: Any) -> npt.NDArray[np.float64]:
-    """They are in the order of their cells' global ids."""
     measures, centroids = cell_geometry(pieces)
-    chosen = drawn(pieces, count, _cells, measures, rates)
-    found = [(np.empty(0), np.empty((0, 3))), *map_all_pieces(_chosen, pieces, centroids, chosen)]
+    return _gathered(pieces, centroids, drawn(pieces, count, _cells, measures, speeds))
+
+
+def _without_fields(data: AnyDataSet) -> Any:
+    if isinstance(data, PartitionedDataSet):
+        return data.with_pieces(map(_without_fields, data))
+    check_dataset(data)
+    return data.with_members({}, data.sets)
+
+
+def _moved_inside(data: AnyDataSet, seeds: Any, targets: Any) -> npt.NDArray[np.float64]:
+    """Seeds that no cell holds, moved by ever larger shares of the way to their targets."""
+    moved = seeds.copy()
+    for share in (1e-4, 1e-3, 1e-2, 0.1, 1):
+        is_outside = ~probe(data, moved, fields=[]).fields["valid"].numpy().astype(bool)
+        if not is_outside.any():
+            break
+        moved[is_outside] = (seeds + share * (targets - seeds))[is_outside]
+    return np.asarray(moved)
+
+
+def _gathered(pieces: Any, field: Any, chosen: Any) -> npt.NDArray[np.float64]:
+    """A field of positions at the chosen cells, in the order of their global ids."""
+    found = [(np.empty(0), np.empty((0, 3))), *map_all_pieces(_chosen, pieces, field, chosen)]
     global_ids, positions = map(np.concatenate, zip(*found, strict=True))
     return np.asarray(positions[np.argsort(global_ids)])
 
@@ -176,7 +207,8 @@ def _cells(piece: DataSet, measures: Field, rates: Field | None) -> Candidates:
     return Candidates("cells", measures.values, None if rates is None else rates.values)
 
 
-def _chosen(piece: DataSet, centroids: Field, ids: Array) -> tuple[Any, Any]:
+def _chosen(piece: DataSet, field: str | Field, ids: Array) -> tuple[Any, Any]:
     if not len(ids):
         return np.empty(0), np.empty((0, 3))
-    return take(piece.global_ids.cells, ids).numpy(), take(centroids.values, ids).numpy()
+    positions = piece.fields.resolve(field).values
+    return take(piece.global_ids.cells, ids).numpy(), take(positions, ids).numpy()
