@@ -17,6 +17,7 @@ def close(load, force, moment, atol=1e-5):
     np.testing.assert_allclose(load, [force, moment], atol=atol)
 
 
+@pytest.mark.backends("cpu-auto", "metal")
 def test_a_closed_surface_bears_the_pressure_s_gradient_at_its_centroid(backend):
     """Archimedes: by the divergence theorem, on triangles, quadrilaterals and polygons."""
     cube = meshes.solids(2, (meshes.TETRA, meshes.HEXAHEDRON), jitter=0.1)
@@ -25,6 +26,7 @@ def test_a_closed_surface_bears_the_pressure_s_gradient_at_its_centroid(backend)
         close(td.force(data, "p", about=ABOUT), SLOPE, np.cross(0.5 - ABOUT, SLOPE))
 
 
+@pytest.mark.backends("cpu-auto", "metal")
 def test_a_concave_polygon_bears_linear_loads_exactly(backend):
     """A U of three rectangles, whose corners' mean is outside it."""
     corners = [(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)]
@@ -36,6 +38,7 @@ def test_a_concave_polygon_bears_linear_loads_exactly(backend):
     close(td.force(plate, None, shear="t"), (y, 0, 0), (0, 0, -yy))
 
 
+@pytest.mark.backends("cpu-auto", "metal")
 def test_edges_give_the_load_for_each_unit_of_depth(backend):
     tank = td.uniform_grid((3, 3), spacing=1.5)
     tank.fields["p"] = filled(td.H1(tank), lambda x: 3 - x[:, 1])
@@ -72,6 +75,7 @@ def channel():
     return data
 
 
+@pytest.mark.backends("cpu-auto", "metal")
 def test_a_fluid_presses_into_its_wall_by_the_boundary_values(backend):
     data = channel()
     expected = (1, 0, -4), (-2, 0.5 + 4.5, -0.5)

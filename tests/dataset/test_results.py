@@ -12,6 +12,7 @@ from tests.dataset.meshes import filled
 
 
 @pytest.mark.parametrize("make", [td.H1, td.Constant, td.L2, lambda d: td.Values(d, "faces")])
+@pytest.mark.backends("cpu-auto", "metal")
 def test_extremes_lie_where_numpy_finds_them(backend, make):
     data = meshes.solids(2, (meshes.TETRA, meshes.HEXAHEDRON), jitter=0.1)
     space = make(data)
@@ -41,6 +42,7 @@ def test_statistics_still_unpack_to_seven_and_keep_their_positions_in_a_pickle()
     assert "<th>max_at</th><td>(1, 2, 0)</td>" in found._repr_html_()
 
 
+@pytest.mark.backends("cpu-auto", "metal")
 def test_integrals_skip_the_cells_that_have_a_nan_but_not_an_infinity(backend):
     strip = td.uniform_grid((5, 2))
     x = strip.positions()[:, 0]
@@ -110,6 +112,7 @@ def test_a_count_of_levels_parts_the_range_equally():
         ([3, -1, -2], "surfaces at -1, -2 are"),
     ],
 )
+@pytest.mark.backends("cpu-auto", "metal")
 def test_a_level_outside_the_range_warns_once(backend, is_grid, levels, what):
     for data in ramp(is_grid), td.split(ramp(is_grid), 3):
         with warnings.catch_warnings(record=True) as caught:

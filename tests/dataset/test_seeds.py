@@ -48,6 +48,7 @@ def test_seeds_fill_a_sphere_or_a_disc_evenly(center):
 
 
 @pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.backends("cpu-auto", "metal")
 def test_a_coarse_and_graded_patch_gets_its_seeds_by_area(backend, count):
     duct = td.rectilinear_grid(*map(np.float32, ([0, 1], [0, 1, 4], [0, 1, 2])))
     duct.fields["v"] = np.tile(np.float32([1, 0, 0]), (duct.num_points, 1))
@@ -66,6 +67,7 @@ def test_a_patch_with_no_area_has_no_seeds():
 
 
 @pytest.mark.parametrize("space", [td.H1, td.Constant])
+@pytest.mark.backends("cpu-auto", "metal")
 def test_a_count_of_glyphs_is_even_in_space_and_alike_on_pieces(backend, space):
     # Nine tenths of the cells are in the first half.
     x = np.r_[np.linspace(0, 1, 91), np.linspace(1.1, 2, 10)].astype("f4")

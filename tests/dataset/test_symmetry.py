@@ -30,6 +30,7 @@ def check_turned(found, origin, count):
 
 
 @pytest.mark.parametrize("pieces", [False, True])
+@pytest.mark.backends("cpu-auto", "metal")
 def test_a_reflection_turns_fields_and_rewinds_cells(backend, pieces):
     origin, normal = np.array([2, 0, 1]), np.array([1, 2, 2]) / 3
     data = sector(origin)
@@ -43,6 +44,7 @@ def test_a_reflection_turns_fields_and_rewinds_cells(backend, pieces):
     np.testing.assert_allclose(alone.positions(), image, atol=1e-5)
 
 
+@pytest.mark.backends("cpu-auto", "metal")
 def test_copies_turn_by_the_right_hand_rule(backend):
     center, axis = np.array([3, 1, 0]), np.array([2, 1, 2]) / 3
     data = sector(center)
