@@ -10,7 +10,8 @@ import tack.dataset as td
 from tack.dataset.model import methods
 
 TAKE_NO_DATASET_FIRST = """
-    for_each from_cell_faces point_cloud rectilinear_grid tangle uniform_grid wavelet"""
+    for_each from_cell_faces point_cloud rectilinear_grid seeds_in_sphere seeds_on_line tangle
+    uniform_grid wavelet"""
 
 
 def filters():

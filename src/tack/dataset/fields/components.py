@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import re
 from collections.abc import Callable
 
@@ -20,7 +21,6 @@ _SYMMETRIC = {"xx": 0, "yy": 1, "zz": 2, "xy": 3, "yz": 4, "xz": 5, "yx": 3, "zy
 _PLACES: dict[tuple[int, ...], dict[str, int]] = {
     (2,): {"x": 0, "y": 1},
     (3,): {"x": 0, "y": 1, "z": 2},
-    (4,): {axes: k for axes, k in _SYMMETRIC.items() if k < 4},
     (6,): _SYMMETRIC,
     **{shape: {axes: k for k, axes in enumerate(_BY_ROWS)} for shape in ((9,), (3, 3))},
 }
@@ -29,7 +29,8 @@ _PLACES: dict[tuple[int, ...], dict[str, int]] = {
 def places_in(shape: tuple[int, ...]) -> dict[str, int]:
     """A value's components by their names, such as "xy", and by their indices, such as "0,1"."""
     indices = enumerate(itertools.product(*map(range, shape))) if shape else ()
-    return _PLACES.get(shape, {}) | {",".join(map(str, index)): k for k, index in indices}
+    plane = {axes: k for axes, k in _SYMMETRIC.items() if k < 4 and shape == (4,)}
+    return _PLACES.get(shape, plane) | {",".join(map(str, index)): k for k, index in indices}
 
 
 def component_named(
@@ -53,6 +54,12 @@ def component_named(
             if (place := _PLACES.get(shape_of(owner) or (), {}).get(axes)) is not None:
                 return owner, place
     return None
+
+
+def component_names(shape: tuple[int, ...]) -> list[str]:
+    """What follows a field's name for each component, by rows: its axes, or else its number."""
+    places = _PLACES.get(shape, {})
+    return [*places][: math.prod(shape)] or [*map(str, range(math.prod(shape)))]
 
 
 def component_of(field: Field, place: int) -> Field:

@@ -52,6 +52,7 @@ class Methods:
         feature_edges = td.feature_edges
         flow_quantities = td.flow_quantities
         flux = td.flux
+        force = td.force
         generate_global_ids = td.generate_global_ids
         ghost_cells = td.ghost_cells
         glyphs = td.glyphs
@@ -69,7 +70,11 @@ class Methods:
         probe_line = td.probe_line
         project = td.project
         refine = td.refine
+        reflect = td.reflect
         remove_ghosts = td.remove_ghosts
+        rotated_copies = td.rotated_copies
+        seeds_in_flow = td.seeds_in_flow
+        seeds_on_patch = td.seeds_on_patch
         shrink = td.shrink
         slice = td.slice
         slice_plane = td.slice_plane
@@ -80,6 +85,7 @@ class Methods:
         surface_normals = td.surface_normals
         tetrahedralize = td.tetrahedralize
         threshold = td.threshold
+        to_pandas = td.to_pandas
         transform = td.transform
         triangulate = td.triangulate
         tubes = td.tubes
