@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack.dataset.model.dataset import html_table
+from tack.dataset.fields.field import html_table
 
 Rows = list[tuple[str, Any]]
 
