@@ -112,6 +112,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("formats", "Reading a million cells in other formats", reading.other_cases()),
         Group("filters", "Filters", _filters(), True, 5),
         Group("more_filters", "Other filters and measures", _more_filters(), True),
+        Group("surface_filters", "Smoothing and decimating", _surface_filters(), True),
         Group("filter_memory", "Filters' peak memory", _filter_memory()),
         Group("mesh_growth", "What meshes cost", _mesh_growth()),
         Group("large_cells", "One cell with many corners", large_cells.cases()),
@@ -365,6 +366,21 @@ def _filters() -> dict[str, Case]:
     return {
         "contour": Case("contour, wavelet(128)", contours, {FASTER: 3}),
         **{f"{name}_{kind}": _beside_vtk(name, kind, {FASTER: 3}) for name, kind in MAIN_JOBS},
+    }
+
+
+def _surface_filters() -> dict[str, Case]:
+    def entry(framework: str, name: str) -> Entry:
+        solution = f"benchmarks.meshes:surface_by_{framework}"
+        return Entry(framework, solution, meshes.surface_problem, (name,), meters.once)
+
+    return {
+        name: Case(
+            f"{job.title}, 1.1M triangles",
+            {label: entry(label.lower(), name) for label in ("Tack", "VTK")},
+            {"VTK": 3},
+        )
+        for name, job in meshes.SURFACE_JOBS.items()
     }
 
 

@@ -256,3 +256,84 @@ def by_vtk(name: str, mesh: Mesh) -> Trial:
 
     reset()
     return Trial(run, summary, reset)
+
+
+SURFACE_JOBS = {
+    "smooth": Job(
+        "smooth",
+        lambda td, data: td.smooth(data),
+        ("vtkWindowedSincPolyDataFilter", ("NormalizeCoordinatesOn",)),
+    ),
+    "decimate": Job(
+        "decimate to a tenth",
+        lambda td, data: td.decimate(data, keep=0.1),
+        ("vtkQuadricDecimation", ("SetTargetReduction", 0.9)),
+    ),
+}
+
+
+def surface_problem(name: str) -> Problem:
+    """A contour of 1.1 million triangles. The answer is the count and the area of VTK's result."""
+    import vtk
+    from vtk.util.numpy_support import vtk_to_numpy
+
+    source, contour = vtk.vtkRTAnalyticSource(), vtk.vtkFlyingEdges3D()
+    source.SetWholeExtent([-128, 128] * 3)
+    contour.SetInputConnection(source.GetOutputPort())
+    contour.SetValue(0, LEVEL)
+    contour.Update()
+    points = vtk_to_numpy(contour.GetOutput().GetPoints().GetData()).copy()
+    ids = vtk_to_numpy(contour.GetOutput().GetPolys().GetConnectivityArray()).astype(np.int32)
+    return Problem((name, points, ids), lambda: surface_by_vtk(name, points, ids).rerun(), 1e-3)
+
+
+def _count_and_area(points: np.ndarray, ids: np.ndarray) -> list[float]:
+    a, b, c = points.astype(float)[ids.reshape(-1, 3).T]
+    return [len(a), np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2]
+
+
+def surface_by_tack(name: str, points: np.ndarray, ids: np.ndarray) -> Trial:
+    import tack
+    import tack.dataset as td
+
+    types, offsets = tack.full(len(ids) // 3, 5, tack.u8), tack.arange(0, len(ids) + 1, 3)
+    positions, corners, fresh = tack.array(points), tack.array(ids), []
+
+    def reset() -> None:
+        fresh[:] = [td.DataSet(td.UnstructuredTopology(types, offsets, corners), positions)]
+
+    reset()
+    return Trial(
+        lambda: SURFACE_JOBS[name].ours(td, fresh[0]),
+        lambda out: _count_and_area(out.positions(), out.triangles()),
+        reset,
+    )
+
+
+def surface_by_vtk(name: str, points: np.ndarray, ids: np.ndarray) -> Trial:
+    import vtk
+    from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+
+    if not vtk.vtkSMPTools.SetBackend("STDThread"):
+        raise RuntimeError("this build of VTK has no STDThread pool")
+    positions, cells, corners = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkTypeInt32Array()
+    positions.SetData(numpy_to_vtk(points))
+    corners.DeepCopy(numpy_to_vtk(ids))
+    cells.SetData(3, corners)
+
+    def run() -> Any:
+        kind, *calls = SURFACE_JOBS[name].theirs
+        algorithm, surface = getattr(vtk, kind)(), vtk.vtkPolyData()
+        surface.SetPoints(positions)
+        surface.SetPolys(cells)
+        algorithm.SetInputData(surface)
+        for method, *args in calls:
+            getattr(algorithm, method)(*args)
+        algorithm.Update()
+        return algorithm.GetOutput()
+
+    def summary(out: Any) -> Any:
+        arrays = out.GetPoints().GetData(), out.GetPolys().GetConnectivityArray()
+        return _count_and_area(*map(vtk_to_numpy, arrays))
+
+    return Trial(run, summary)

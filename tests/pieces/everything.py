@@ -87,6 +87,10 @@ CALLS = {
         td.contour(d, "c", 0.41, **KEPT),
         td.contour(d, "broken", 0.61, fields=["u"]),
     ],
+    "decimate": lambda d: [
+        td.decimate(td.extract_surface(d, **KEPT), 1),
+        round(td.integrate(td.decimate(td.extract_surface(d, fields=[]), 0.9)), 3),
+    ],
     "deposit": lambda d: deposits(d),
     "extract_cells": lambda d: [td.extract_cells(d, name, **KEPT) for name in ("left", "low")],
     "extract_edges": lambda d: td.extract_edges(d, fields=["u"]),
@@ -113,6 +117,7 @@ CALLS = {
     "shrink": lambda d: td.shrink(d, 1, **KEPT),
     "slice": lambda d: td.slice(d, BALL, **KEPT),
     "slice_plane": lambda d: [td.slice_plane(d, (x, 0, 0), (1, 0, 0), **KEPT) for x in (0, 0.5)],
+    "smooth": lambda d: td.smooth(td.extract_surface(d, **KEPT)),
     "sph_interpolate": lambda d: td.sph_interpolate(d, PROBES, 0.3, fields=["u"]),
     "statistics": lambda d: [
         *(td.statistics(d, name) for name in ("u", "c", "broken")),
@@ -141,7 +146,7 @@ GRID_CALLS = {
     ]
 }
 
-BY_ORDER = {"extract_cells", "merge_points", "tetrahedralize", "triangulate"}
+BY_ORDER = {"decimate", "extract_cells", "merge_points", "tetrahedralize", "triangulate"}
 """These choose the first of some cells or points, and pieces with no ids have another order."""
 
 

@@ -24,6 +24,7 @@ from tack.dataset.filters.compute import (
     magnitude,
 )
 from tack.dataset.filters.contour import contour
+from tack.dataset.filters.decimate import decimate
 from tack.dataset.filters.deform import shrink, transform, warp
 from tack.dataset.filters.deposit import deposit
 from tack.dataset.filters.downsample import voxel_downsample
@@ -48,6 +49,7 @@ from tack.dataset.filters.selections import (
     threshold,
 )
 from tack.dataset.filters.slice import slice, slice_plane
+from tack.dataset.filters.smooth import smooth
 from tack.dataset.filters.sph import sph_interpolate
 from tack.dataset.filters.statistics import statistics
 from tack.dataset.filters.streamlines import advect, streamlines
@@ -106,6 +108,7 @@ __all__ = [
     "connected_components",
     "contour",
     "cross",
+    "decimate",
     "deposit",
     "dot",
     "extract_cells",
@@ -143,6 +146,7 @@ __all__ = [
     "shrink",
     "slice",
     "slice_plane",
+    "smooth",
     "sph_interpolate",
     "split",
     "statistics",

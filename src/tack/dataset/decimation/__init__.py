@@ -1,0 +1,1 @@
+"""Simplifying a triangle mesh by collapsing edges, many at a time."""
