@@ -278,7 +278,7 @@ def surface_problem(name: str) -> Problem:
     from vtk.util.numpy_support import vtk_to_numpy
 
     source, contour = vtk.vtkRTAnalyticSource(), vtk.vtkFlyingEdges3D()
-    source.SetWholeExtent([-128, 128] * 3)
+    source.SetWholeExtent(*[-128, 128] * 3)
     contour.SetInputConnection(source.GetOutputPort())
     contour.SetValue(0, LEVEL)
     contour.Update()
