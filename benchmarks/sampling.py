@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import meshes, meters
+from benchmarks import meshes, meters, surface_queries
 from benchmarks.harness import Case, Entry
 from benchmarks.meters import Trial
 from benchmarks.problems import Problem
@@ -35,7 +35,7 @@ def speeds() -> dict[str, Case]:
             title, {"Tack": _entry("tack", name), "peer": _entry(peer, name)}, {"peer": speed}
         )
         for name, title, peer, speed in jobs
-    }
+    } | surface_queries.speeds()
 
 
 def costs() -> dict[str, Case]:

@@ -71,6 +71,9 @@ KEPT = {"fields": ["u", "c"]}
 CALLS = {
     "as_polyhedra": lambda d: td.as_polyhedra(d, **KEPT),
     "boundary": lambda d: [td.boundary(d, on) for on in ("faces", "points", "cells")],
+    "cast_rays": lambda d: (
+        td.cast_rays(d, PROBES, (1, 2, 3), fields=["u", "c"]).fields["u"].numpy()
+    ),
     "cell_geometry": td.cell_geometry,
     "cell_quality": td.cell_quality,
     "clip": lambda d: [td.clip(d, BALL, **KEPT), td.clip(d, "c", 0.41, **KEPT)],
@@ -111,6 +114,10 @@ CALLS = {
     "project": lambda d: [td.project(d, name, td.H1(d)) for name in ("c", "broken")],
     "refine": lambda d: td.refine(d, **KEPT),
     "shrink": lambda d: td.shrink(d, 1, **KEPT),
+    "signed_distance": lambda d: [
+        td.signed_distance(core := td.threshold(d, "c", upper=0.4, fields=[]), d),
+        td.extract_geometry(d, core, all_points=False, **KEPT),
+    ],
     "slice": lambda d: td.slice(d, BALL, **KEPT),
     "slice_plane": lambda d: [td.slice_plane(d, (x, 0, 0), (1, 0, 0), **KEPT) for x in (0, 0.5)],
     "sph_interpolate": lambda d: td.sph_interpolate(d, PROBES, 0.3, fields=["u"]),

@@ -26,6 +26,7 @@ from tack.dataset.filters.compute import (
 from tack.dataset.filters.contour import contour
 from tack.dataset.filters.deform import shrink, transform, warp
 from tack.dataset.filters.deposit import deposit
+from tack.dataset.filters.distance import signed_distance
 from tack.dataset.filters.downsample import voxel_downsample
 from tack.dataset.filters.extent import extract_extent
 from tack.dataset.filters.finite_volume import jump, net_flux, upwind_flux
@@ -41,6 +42,7 @@ from tack.dataset.filters.orient import orient
 from tack.dataset.filters.probe import probe, probe_line
 from tack.dataset.filters.project import interpolate, project
 from tack.dataset.filters.quality import cell_quality
+from tack.dataset.filters.rays import cast_rays
 from tack.dataset.filters.selections import (
     extract_cells,
     extract_geometry,
@@ -53,6 +55,7 @@ from tack.dataset.filters.statistics import statistics
 from tack.dataset.filters.streamlines import advect, streamlines
 from tack.dataset.filters.subdivide import as_polyhedra, refine, tetrahedralize, triangulate
 from tack.dataset.filters.surface import extract_edges, extract_surface, feature_edges
+from tack.dataset.filters.surface_locator import SurfaceLocator
 from tack.dataset.filters.tubes import tubes
 from tack.dataset.locate.cells import CellLocator
 from tack.dataset.locate.integrators import StreamStatus
@@ -91,12 +94,14 @@ __all__ = [
     "Sphere",
     "StreamStatus",
     "StructuredTopology",
+    "SurfaceLocator",
     "UnstructuredTopology",
     "Values",
     "advect",
     "as_polyhedra",
     "as_tensor",
     "boundary",
+    "cast_rays",
     "cell_geometry",
     "cell_quality",
     "clip",
@@ -141,6 +146,7 @@ __all__ = [
     "refine",
     "remove_ghosts",
     "shrink",
+    "signed_distance",
     "slice",
     "slice_plane",
     "sph_interpolate",

@@ -81,5 +81,5 @@ def check_implicit(user: str, given: Any) -> None:
     if not is_implicit(given):
         raise TypeError(
             f"{user} needs an implicit function, such as Plane(origin, normal) or a device class "
-            f"with value(p), not {given!r}"
+            f"with value(p), or a closed surface, not {given!r}"
         )

@@ -20,6 +20,7 @@ from tack.dataset.cutting.levels import Levels
 from tack.dataset.cutting.prepare import Prepared, needs_for_preparing, prepare
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
+from tack.dataset.filters.distance import takes_surface
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.blanking import visible_among
 from tack.dataset.output.mapping import interpolated
@@ -39,6 +40,7 @@ def _needs(
     return needs_for_preparing("clip", selection, by, [value], tolerance, keeps_cells=True)
 
 
+@takes_surface("by", cuts=True)
 @tk.on_pieces(DataSet, needs=_needs, batches=True)
 def clip(
     data: DataSet,
@@ -58,7 +60,8 @@ def clip(
     Fields are cut as by `contour`.
 
     Args:
-        by: A scalar field, its name, or an implicit function such as `Plane`.
+        by: A scalar field, its name, an implicit function such as `Plane`, or a closed surface,
+            which stands for its `signed_distance`.
         value: The level to cut at. For the implicit functions that Tack has, it is a distance.
         inside: Keep the rest instead: where `by` is under `value`, so inside an implicit function.
         fields: The names of the fields and sets to carry to the output. By default, all.

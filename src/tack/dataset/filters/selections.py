@@ -19,6 +19,7 @@ from tack.dataset.fields.evaluation import evaluate_function
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.filters.distance import takes_surface
 from tack.dataset.locate.clouds import is_cloud
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
@@ -142,6 +143,7 @@ def _extract_cells(data: DataSet, cells: Any, *, fields: Iterable[str] | None) -
     return _take_visible(selection, chosen.ids)
 
 
+@takes_surface("function", cuts=False)
 @tk.on_pieces(DataSet, batches=True)
 def extract_geometry(
     data: DataSet, function: Any, *, all_points: bool = True, fields: Iterable[str] | None = None
@@ -149,8 +151,8 @@ def extract_geometry(
     """Keep the whole cells that are inside an implicit function. Its surface counts as inside.
 
     Args:
-        function: A `Plane`, `Sphere`, `Box` or `Cylinder`, or any device class with a `value(p)`
-            that is negative inside.
+        function: A `Plane`, `Sphere`, `Box` or `Cylinder`, a closed surface, or any device class
+            with a `value(p)` that is negative inside.
         all_points: Whether all of a cell's points must be inside, or only one.
         fields: The names of the fields and sets to carry to the output. By default, all.
 
@@ -173,6 +175,7 @@ def extract_geometry(
     return _take_visible(selection, _cells_within(distances, -math.inf, 0, all_points))
 
 
+@takes_surface("function", cuts=False)
 @collective
 @on_visible_cells
 @tk.on_pieces(DataSet, needs=lambda data: tk.Needs(owners=not is_cloud(data)))

@@ -16,6 +16,7 @@ from tack.dataset.cutting.prepare import needs_for_preparing, prepare
 from tack.dataset.fields.evaluation import evaluate_function
 from tack.dataset.fields.spaces import H1
 from tack.dataset.filters.contour import level_sets
+from tack.dataset.filters.distance import takes_surface
 from tack.dataset.model.collective import collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.blanking import has_hidden_cells
@@ -32,6 +33,7 @@ def _needs(
     return needs | tk.Needs(_touches(data, function, evaluate_function(negated, H1(data)).values))
 
 
+@takes_surface("function", cuts=True)
 @tk.on_pieces(DataSet, needs=_needs, batches=True)
 def slice(
     data: DataSet,
@@ -47,7 +49,8 @@ def slice(
     lines, and lines give vertices. Outer faces of the mesh that lie exactly there are included.
 
     Args:
-        function: A `Plane`, `Sphere`, `Box` or `Cylinder`, or any device class with a `value(p)`.
+        function: A `Plane`, `Sphere`, `Box` or `Cylinder`, a closed surface, or any device class
+            with a `value(p)`.
         fields: The names of the fields and sets to carry to the output. By default, all.
         tolerance: Quadratic cells are halved until linear ones stray from them by at most this
             fraction of the range of the geometry and of each carried field. By default it is 0.01,

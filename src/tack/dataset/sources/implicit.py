@@ -39,6 +39,8 @@ class Plane:
 
 def suited(function: Any, data: DataSet) -> Any:
     """A function to cut a mesh by. A plane takes in the points that only rounding keeps off it."""
+    if hasattr(function, "suited_to"):
+        return function.suited_to(data)
     if type(function) is not Plane:
         return function
     nodes = data.mesh.nodes
