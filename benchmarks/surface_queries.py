@@ -55,9 +55,9 @@ def problem(name: str) -> Problem:
         aims /= np.linalg.norm(aims, axis=1, keepdims=True)
 
         def marched() -> np.ndarray:
-            reach = np.zeros(RAYS)
-            for _ in range(200):
-                reach += abs(_from_torus(origins + reach[:, None] * aims)) * (reach < 2) * 0.999
+            reach, side = np.zeros(RAYS), np.sign(_from_torus(origins))
+            for _ in range(100):
+                reach += side * _from_torus(origins + reach[:, None] * aims)
             return 1 + reach
 
         # A ray that grazes the torus may pass its triangles.

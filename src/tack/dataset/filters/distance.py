@@ -8,8 +8,9 @@ import math
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from tack import Array, device_class, empty, func, kernel
+from tack import Array, constant, device_class, empty, func, kernel
 from tack.algorithms.box_tree import empty_box
+from tack.algorithms.tiles import ceil_div
 from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.numbers import finite
 from tack.dataset.fields.field import Field
@@ -23,10 +24,13 @@ from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.subdivision.linearize import is_quadratic
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.vectors import length
+from tack.lang.types import i64
 from tack.math import isfinite
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_RUN = constant(8)
 
 
 @collective
@@ -132,14 +136,15 @@ class _Enclosure:
 def _measure(
     search: TriangleSearch, positions: AnyArray, order: Array | None, signed: bool, out: Array
 ) -> None:
-    for i in range(len(out)):
-        p = i if order is None else order[i]
-        if not all(isfinite(positions[p])):
-            out[p] = math.nan
-        elif signed:
-            out[p] = search.signed_distance(positions[p], math.inf)
-        else:
-            out[p] = search.nearest(positions[p], math.inf)[0]
+    """Each search in a run of positions starts from the triangle that the one before found."""
+    for run in range(ceil_div(len(out), _RUN)):
+        leaf = i64(-1)
+        for i in range(_RUN * run, min(_RUN * (run + 1), len(out))):
+            p = i if order is None else order[i]
+            distance, (leaf, _) = search.nearest(positions[p], math.inf, leaf)
+            if signed:
+                distance = search.with_sign(positions[p], distance)
+            out[p] = distance if all(isfinite(positions[p])) else math.nan
 
 
 @kernel(lanes=1)

@@ -35,6 +35,7 @@ class TriangleSearch(BVH):
 
     Attributes:
         scale: A power of two that brings the triangles to a size at which squares are in range.
+        middle: The scaled height that is halfway up the triangles.
         corners: The scaled corners of each leaf's triangle.
     """
 
@@ -44,6 +45,7 @@ class TriangleSearch(BVH):
         self.margin = scalar(bulk_margin(bounds, scalar, points))
         typical = float(self.margin) / rounding_of(scalar)
         self.scale = scalar(2.0 ** -math.frexp(typical)[1])
+        self.middle = scalar(bounds[:, 2].mean() * float(self.scale))
         boxes = empty(count, mat(2, 3, scalar), device=device)
         _find_boxes(points, triangles, self.scale, boxes)
         self._build(boxes, bounds * float(self.scale), exact=True)
@@ -71,12 +73,17 @@ class TriangleSearch(BVH):
         return best[0] / self.scale if best[1] >= 0 else scalar(math.inf), (best[1], best[2])
 
     @func
-    def nearest(self, position: Any, reach: Any) -> tuple[Any, Any]:
-        """The distance to the nearest triangle within `reach` or else infinity, and the place."""
+    def nearest(self, position: Any, reach: Any, hint: int = -1) -> tuple[Any, Any]:
+        """The distance to the nearest triangle within `reach` or else infinity, and the place.
+
+        `hint` is a leaf to try first.
+        """
         scalar = self.corners.dtype.scalar
         p, limit = scalar(position) * self.scale, scalar(reach) * self.scale
         best = limit * abs(limit), i64(-1), p * 0
         if all(isfinite(p)):
+            if hint >= 0:
+                best = _approach(self.corners, hint, p, best)
             best = nearest_first(self._tree, to_disc, self._discs, _approach, self.corners, p, best)
         return sqrt(best[0]) / self.scale if best[1] >= 0 else scalar(math.inf), (best[1], best[2])
 
@@ -94,20 +101,22 @@ class TriangleSearch(BVH):
         scalar = self.corners.dtype.scalar
         p, room = scalar(position) * self.scale, scalar(margin) * self.scale
         walk, is_odd = self._tree.start(), False
-        column = p - room, [p.x + room, p.y + room, math.inf]
+        is_up = p.z > self.middle  # The shorter way out meets fewer triangles.
+        bottom, top = p.z - room if is_up else -math.inf, math.inf if is_up else p.z + room
+        column = [p.x - room, p.y - room, bottom], [p.x + room, p.y + room, top]
         while all(isfinite(p)):
             leaf, walk = self._tree.next(walk, in_box, column)
             if leaf < 0:
                 break
             a, b, c = (corner - p for corner in self.corners[leaf])
-            if room > 0 and min(a.z, b.z, c.z) <= room:
+            if room > 0 and min(a.z, b.z, c.z) <= room and max(a.z, b.z, c.z) >= -room:
                 is_on = _approach(self.corners, leaf, p, (room * room, i64(-1), p))[1] >= 0
                 if is_on:
                     return True
             if min(a.y, b.y, c.y) <= 0 < max(a.y, b.y, c.y):
                 one, other = _section(a, b, c)
                 if (one.x > 0) != (other.x > 0):
-                    is_odd = is_odd != (_crossing(one, other, 0).z > 0)
+                    is_odd = is_odd != ((_crossing(one, other, 0).z > 0) == is_up)
         return is_odd
 
     @func
@@ -115,11 +124,14 @@ class TriangleSearch(BVH):
         """The distance, but at most `reach`, and negative inside. Within rounding it is zero."""
         scalar, margin = self.corners.dtype.scalar, self.margin_at(position)
         limit = max(scalar(reach), 2 * margin, scalar(1e-30) / self.scale)
-        distance = min(self.nearest(position, limit)[0], limit)
+        return self.with_sign(position, min(self.nearest(position, limit)[0], limit))
+
+    @func
+    def with_sign(self, position: Any, distance: Any) -> Any:
         if not all(isfinite(position)):
-            return scalar(math.nan)
-        if distance < margin:
-            return scalar(0)
+            return type_of(distance)(math.nan)
+        if distance < self.margin_at(position):
+            return type_of(distance)(0)
         return -distance if self._encloses(position, 0.0) else distance
 
     @func
