@@ -71,6 +71,7 @@ nav:
   - Visualization guide:
       - visualization/datasets.md
       - visualization/filters.md
+      - visualization/expressions.md
       - visualization/sampling.md
       - visualization/mesh-kernels.md
       - visualization/own-filters.md

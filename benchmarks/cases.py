@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from benchmarks import (
     algorithms,
+    expressions,
     first_pictures,
     large_cells,
     meshes,
@@ -116,6 +117,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("filter_memory", "Filters' peak memory", _filter_memory()),
         Group("mesh_growth", "What meshes cost", _mesh_growth()),
         Group("large_cells", "One cell with many corners", large_cells.cases()),
+        Group("expressions", "Five terms on 10M points", expressions.cases(), True),
         Group("sampling", "Sampling and searching", sampling.speeds(), True),
         Group("locators", "What locators cost", sampling.costs()),
         Group("ranks", "Two ranks of one thread", pieces.on_ranks(), True),

@@ -18,7 +18,7 @@ LOAD, MODULUS, POISSON = 100.0, 70_000.0, 0.3
 def quarter_plate():
     """Kirsch's displacements about a hole of radius 1, on the quarter that a solver would mesh."""
     z, angle, share = np.mgrid[0:0.3:2j, 0 : np.pi / 2 : 61j, 0:1:121j]
-    edge = 1 / np.maximum(np.cos(angle) / 6, np.sin(angle) / 4)
+    edge = 1 / np.maximum(np.cos(angle) / 5, np.sin(angle) / 5)
     radius = edge ** (share**1.5)
     points = np.stack([radius * np.cos(angle), radius * np.sin(angle), z], axis=-1)
     part = td.DataSet(td.StructuredTopology((121, 61, 2)), points.astype("f4"))

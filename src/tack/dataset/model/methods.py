@@ -31,6 +31,7 @@ class Methods:
         as_polyhedra = td.as_polyhedra
         as_tensor = td.as_tensor
         boundary = td.boundary
+        cast_rays = td.cast_rays
         cell_geometry = td.cell_geometry
         cell_quality = td.cell_quality
         clip = td.clip
@@ -40,6 +41,7 @@ class Methods:
         connected_components = td.connected_components
         contour = td.contour
         cross = td.cross
+        decimate = td.decimate
         deposit = td.deposit
         dot = td.dot
         extract_cells = td.extract_cells
@@ -76,8 +78,10 @@ class Methods:
         seeds_in_flow = td.seeds_in_flow
         seeds_on_patch = td.seeds_on_patch
         shrink = td.shrink
+        signed_distance = td.signed_distance
         slice = td.slice
         slice_plane = td.slice_plane
+        smooth = td.smooth
         sph_interpolate = td.sph_interpolate
         split = td.split
         statistics = td.statistics
