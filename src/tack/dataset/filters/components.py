@@ -22,7 +22,7 @@ from tack.dataset.topology.ragged import RaggedArray
 
 @collective
 @on_visible_cells
-def connected_components(data: AnyDataSet) -> Any:
+def connected_components(data: AnyDataSet) -> Field | Any:
     """Number the regions of a mesh. Cells that share a point are in the same region.
 
     Regions are counted from 0, in the order of their first cells. They run across pieces and ranks.

@@ -33,7 +33,7 @@ from tack.lang.types import f64
 
 
 @collective
-def compute(data: AnyDataSet, func: str | Callable[..., Any], *fields: str | Field) -> Any:
+def compute(data: AnyDataSet, func: str | Callable[..., Any], *fields: str | Field) -> Field | Any:
     """Compute a field from others, value by value, in one kernel.
 
     Args:

@@ -21,7 +21,7 @@ from tack.dataset.cutting.prepare import Prepared, needs_for_preparing, prepare
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.filters.levels import chosen_levels, warn_of_empty_levels
-from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.collective import AnyDataSet, D
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import running_piece
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -39,7 +39,7 @@ from tack.math import popcount, trailing_zeros
 
 @takes_expressions
 def contour(
-    data: AnyDataSet,
+    data: D,
     field: str | Field,
     values: float | Iterable[float] | None = None,
     *,
@@ -47,7 +47,7 @@ def contour(
     fields: Iterable[str] | None = None,
     tolerance: float | None = None,
     id_dtype: DTypeLike | None = None,
-) -> Any:
+) -> D | Any:
     """Extract the surfaces on which a scalar field has some values.
 
     Solids give triangles, flat cells give lines, and lines give vertices. Points are shared,

@@ -19,7 +19,7 @@ from tack.dataset.decimation.rounds import collapsed
 from tack.dataset.decimation.sources import move_to_middles, point_sources
 from tack.dataset.decimation.surface import LOCKED, Points, Stars, first_points, links_of, valence
 from tack.dataset.filters.subdivide import triangulate
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import D, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import NEIGHBOURS
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -39,7 +39,7 @@ _TRIANGLE = constant(TRIANGLE.code)
 
 
 @collective
-def decimate(data: AnyDataSet, keep: float = 0.1, *, fields: Iterable[str] | None = None) -> Any:
+def decimate(data: D, keep: float = 0.1, *, fields: Iterable[str] | None = None) -> D | Any:
     """Simplify a surface, by collapsing the edges whose quadric error is least.
 
     The topology stays as it is, so a closed surface stays closed, with nearly its volume. No

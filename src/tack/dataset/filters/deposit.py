@@ -15,13 +15,14 @@ from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.locate.cells import CellSearch, Located
 from tack.dataset.locate.clouds import point_values
 from tack.dataset.locate.sampling import locate_all
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.needs import Needs
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.model.schema import missing
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.pieces.boxes import boxes_of, by_box
+from tack.dataset.pieces.formulas import takes_expressions
 from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.messages import Endpoints, gather_from_ranks, moved_to
 from tack.dataset.pieces.wrapper import map_own_pieces
@@ -37,11 +38,11 @@ from tack.notices import warn
 _OWNERS = Needs(owners=True)
 
 
-@collective
+@takes_expressions
 @on_visible_cells
 def deposit(
     data: AnyDataSet, field: str | Field | None, grid: AnyDataSet, *, at: str = "points"
-) -> Any:
+) -> Field | Any:
     """Spread the values of a dataset's points over a grid, keeping their total.
 
     Points that are outside the grid are left out, with a warning.

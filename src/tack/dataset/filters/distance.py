@@ -36,7 +36,7 @@ _RUN = constant(8)
 @collective
 def signed_distance(
     surface: Any, where: Any, *, signed: bool = True, tolerance: float | None = None
-) -> Any:
+) -> Field | Any:
     """Measure the distance from a closed surface, which is negative inside.
 
     A position is inside if a ray from it crosses the surface an odd number of times. So the cells'

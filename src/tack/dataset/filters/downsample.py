@@ -10,7 +10,7 @@ from tack.algorithms import HashSet, append, scatter
 from tack.algorithms.streams import Stream
 from tack.dataset.arguments.numbers import positive
 from tack.dataset.locate.clouds import with_vertex_fields_on_points
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import D, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.output.blanking import on_visible_cells
@@ -27,7 +27,7 @@ from tack.math import floor, isfinite
 
 @collective
 @on_visible_cells
-def voxel_downsample(data: AnyDataSet, size: float, *, fields: Iterable[str] | None = None) -> Any:
+def voxel_downsample(data: D, size: float, *, fields: Iterable[str] | None = None) -> D | Any:
     """Thin out a dataset's points to one for each cube that has any.
 
     The cubes start at the origin. Points that are not finite are left out.

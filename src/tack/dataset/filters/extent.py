@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tack.arrays.inputs import integer
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import D, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.output.mapping import FieldSelection
@@ -24,12 +24,12 @@ _ADVICE = "use extract_geometry() with a Box instead"
 
 @collective
 def extract_extent(
-    data: AnyDataSet,
+    data: D,
     extent: Sequence[Any],
     stride: int | Sequence[int] = 1,
     *,
     fields: Iterable[str] | None = None,
-) -> Any:
+) -> D | Any:
     """Take a box of a grid's points, or every few of them.
 
     Args:

@@ -48,6 +48,7 @@ def cell_geometry(data: AnyDataSet) -> CellGeometry:
         >>> measure.numpy().tolist(), centroid.numpy()[1].round(5).tolist()
         ([2.0, 4.0], [2.0, 1.0, 0.0])
     """
+    measures: Any
     measures, centroids = _cell_geometry(data)
     if isinstance(data, PartitionedDataSet):
         is_wide = data.allgather([field.values.dtype is f64 for field in measures])

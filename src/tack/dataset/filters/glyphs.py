@@ -22,7 +22,7 @@ from tack.dataset.filters.draws import Candidates, drawn
 from tack.dataset.filters.geometry import cell_geometry
 from tack.dataset.filters.project import project
 from tack.dataset.locate.clouds import is_cloud
-from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.collective import AnyDataSet, D
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import Needs
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -67,14 +67,14 @@ _LEAST_LENGTH = 1 / 20
 @takes_expressions
 @on_visible_cells
 def glyphs(
-    data: AnyDataSet,
+    data: D,
     field: str | Field,
     *,
     shape: str = "arrow",
     scale: float | None = None,
     count: int | None = None,
     fields: Iterable[str] | None = None,
-) -> Any:
+) -> D | Any:
     """Draw a field as a small shape at each point, or for a cell field at each centroid.
 
     A glyph points along its vector, or along x for a number. Zeros and NaNs get none.

@@ -13,7 +13,7 @@ from tack.algorithms.selection import take
 from tack.arrays import Transform
 from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.numbers import not_negative
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import D, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.ghosts import HIDDEN_POINT
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -35,9 +35,7 @@ from tack.math import floor, isfinite
 
 @collective
 @on_visible_cells
-def merge_points(
-    data: AnyDataSet, tolerance: float = 0, *, fields: Iterable[str] | None = None
-) -> Any:
+def merge_points(data: D, tolerance: float = 0, *, fields: Iterable[str] | None = None) -> D | Any:
     """Merge points that coincide, or nearly.
 
     Points merge if they are at most `tolerance` apart, or are linked by such steps. The first of

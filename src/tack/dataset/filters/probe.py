@@ -42,7 +42,7 @@ from tack.lang.types import u8
 @collective
 def probe(
     data: AnyDataSet, where: Any, *, fields: Iterable[str] | None = None, tolerance: float = 0.0
-) -> Any:
+) -> DataSet | Any:
     """Sample the fields at some positions, each from the cell that holds it.
 
     A cell holds the positions on its vertices, edges and faces too. On a face where a cell field

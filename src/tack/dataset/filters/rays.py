@@ -38,7 +38,7 @@ def cast_rays(
     max_distance: float = math.inf,
     fields: Iterable[str] | None = None,
     tolerance: float | None = None,
-) -> Any:
+) -> DataSet | Any:
     """Find where each ray first hits a surface, from either side.
 
     No ray slips between cells that share an edge or a corner.

@@ -21,7 +21,7 @@ from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.filters.distance import takes_surface
 from tack.dataset.locate.clouds import is_cloud
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import D, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.output.blanking import on_visible_cells, visible_among
@@ -83,7 +83,7 @@ def threshold(
 
 
 @collective
-def extract_cells(data: AnyDataSet, cells: Any, *, fields: Iterable[str] | None = None) -> Any:
+def extract_cells(data: D, cells: Any, *, fields: Iterable[str] | None = None) -> D | Any:
     """Keep some cells.
 
     Args:

@@ -17,7 +17,7 @@ from tack.dataset.fields.evaluation import evaluate_function
 from tack.dataset.fields.spaces import H1
 from tack.dataset.filters.contour import level_sets
 from tack.dataset.filters.distance import takes_surface
-from tack.dataset.model.collective import collective
+from tack.dataset.model.collective import D, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.blanking import has_hidden_cells
 from tack.dataset.sources.implicit import Plane, suited
@@ -81,14 +81,14 @@ def slice(
 
 @collective
 def slice_plane(
-    data: Any,
+    data: D,
     origin: npt.ArrayLike,
     normal: npt.ArrayLike,
     *,
     fields: Iterable[str] | None = None,
     tolerance: float | None = None,
     id_dtype: DTypeLike | None = None,
-) -> Any:
+) -> D | Any:
     """Cut a mesh with a plane. This is `slice` by `Plane(origin, normal)`.
 
     Args:

@@ -16,7 +16,7 @@ from tack.dataset.arguments.surfaces import check_surface
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.filters.deform import warp
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import D, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.output.blanking import on_visible_cells
@@ -48,12 +48,12 @@ Refresh = Callable[[Sequence[Array]], None]
 
 @collective
 def smooth(
-    data: AnyDataSet,
+    data: D,
     iterations: int = 12,
     pass_band: float = 0.1,
     *,
     fields: Iterable[str] | None = None,
-) -> Any:
+) -> D | Any:
     """Take the roughness out of a surface, without shrinking it.
 
     A low-pass filter moves the points, and turns no cell over. These points stay where they are:

@@ -54,7 +54,7 @@ def sph_interpolate(
     *,
     volumes: str | Field | None = None,
     fields: Iterable[str] | None = None,
-) -> Any:
+) -> DataSet | Any:
     """Interpolate the fields of particles at other positions, with a cubic spline as the weight.
 
     Args:

@@ -231,7 +231,7 @@ class _TracerInPieces(_Tracer):
         self.like = empty_prototype(data)
         self._data = data
         self._fields = carried_fields(data, fields)
-        velocities = on_pieces(Field, needs=_velocity_needs)(_velocity)(data, field, user)
+        velocities: Any = on_pieces(Field, needs=_velocity_needs)(_velocity)(data, field, user)
         pieces = [p.with_members({"": each}) for p, each in zip(data, velocities, strict=True)]
         self._tracer = PieceTracer(data, pieces, "", method_named(integrator))
 

@@ -16,7 +16,7 @@ from tack.algorithms.ids import id_type
 from tack.dataset.arguments.numbers import count_in, finite
 from tack.dataset.fields.rotation import widened
 from tack.dataset.filters.deform import transform
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import AnyDataSet, D, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.output.mapping import FieldSelection
@@ -32,14 +32,14 @@ _MOST_COPIES = 3600
 
 @collective
 def reflect(
-    data: AnyDataSet,
+    data: D,
     origin: npt.ArrayLike,
     normal: npt.ArrayLike,
     *,
     keep_original: bool = True,
     vectors: Iterable[str] | None = None,
     fields: Iterable[str] | None = None,
-) -> Any:
+) -> D | Any:
     """Add a mesh's mirror image in a plane.
 
     Vectors and tensors are reflected, and cells are rewound, as `transform` does it.
@@ -73,7 +73,7 @@ def reflect(
 
 @collective
 def rotated_copies(
-    data: AnyDataSet,
+    data: D,
     count: int,
     *,
     axis: npt.ArrayLike = (0, 0, 1),
@@ -81,7 +81,7 @@ def rotated_copies(
     angle: float | None = None,
     vectors: Iterable[str] | None = None,
     fields: Iterable[str] | None = None,
-) -> Any:
+) -> D | Any:
     """Repeat a sector around an axis.
 
     Vectors and tensors turn with each copy, as they do in `transform`.

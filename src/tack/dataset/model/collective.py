@@ -15,6 +15,9 @@ R = TypeVar("R")
 
 AnyDataSet = DataSet | PartitionedDataSet
 
+D = TypeVar("D", bound=AnyDataSet)
+"""A filter gives the kind of dataset that it takes."""
+
 
 def collective(function: Callable[P, R]) -> Callable[P, R]:
     """A decorator: in a call with pieces or a `comm`, an error on any rank is raised on all."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar, overload
 
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
-from tack.dataset.model.collective import AnyDataSet, Arguments, collective
+from tack.dataset.model.collective import AnyDataSet, Arguments, D, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.needs import running_piece
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
@@ -21,9 +21,20 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
+_OfOne: TypeAlias = Callable[Concatenate[DataSet, P], Any]
+
+
+@overload
+def on_pieces(
+    gives: type[DataSet], *, needs: Declaration = ..., batches: bool = ..., keeps_points: bool = ...
+) -> Callable[[_OfOne[P]], Callable[Concatenate[D, P], D | Any]]: ...
+@overload
+def on_pieces(
+    gives: type[R], *, needs: Declaration = ..., batches: bool = ..., keeps_points: bool = ...
+) -> Callable[[_OfOne[P]], Callable[Concatenate[AnyDataSet, P], R | Any]]: ...
 def on_pieces(
     gives: type, *, needs: Declaration = None, batches: bool = False, keeps_points: bool = False
-) -> Callable[[Callable[Concatenate[DataSet, P], Any]], Callable[Concatenate[AnyDataSet, P], Any]]:
+) -> Any:
     """A decorator that lets a filter for one `DataSet` take a `PartitionedDataSet`, on any ranks.
 
     The filter runs once on each piece, after all ranks have met its needs. What it makes of the
