@@ -7,13 +7,14 @@ import re
 from collections.abc import Callable, Container
 from typing import Any
 
-from tack.dataset.arguments.syntax import ExpressionError, Node, nearest, parse, slip
+from tack.dataset.arguments.syntax import ExpressionError, Node, parse, slip
 from tack.dataset.fields.expressions import Term, apply
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.operations import FUNCTIONS
 from tack.dataset.fields.operators import Operators
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.members import nearest, unknown
 from tack.dataset.model.partitioned import PartitionedDataSet
 
 _CONSTANTS = {"pi": math.pi, "nan": math.nan, "inf": math.inf}
@@ -24,6 +25,10 @@ _OF_GRADIENT = {
     **{name: f"{name} of a gradient" for name in ("curl", "q_criterion", "lambda2")},
 }
 _SYNONYMS = {"ln": "log", "magnitude": "mag", "norm": "mag"}
+
+
+class UnknownFieldError(ExpressionError):
+    """Text that looks like one name, which no field has."""
 
 
 def field_from(data: DataSet, given: str | Field) -> Field:
@@ -83,9 +88,8 @@ class Formula:
             return self._once(_AXES, lambda: self._data.geometry).apply(f".{name}")
         if node.kind == "name" and name in _CONSTANTS:
             return _CONSTANTS[name]
-        listed = ", ".join(map(repr, self._names)) or "none"
-        cause = f"there is no field {name!r}: the fields are {listed}{nearest(name, self._names)}"
-        raise ExpressionError(cause) if name == self._text else self._slip(node, cause)
+        (cause,) = unknown("field", name, self._names).args
+        raise UnknownFieldError(cause) if name == self._text else self._slip(node, cause)
 
     def _applied(self, node: Node, operands: list[Any]) -> Any:
         name = _SYNONYMS.get(node.text, node.text)

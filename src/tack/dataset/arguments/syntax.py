@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import difflib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 MAX_LENGTH, MAX_DEPTH = 10_000, 60
@@ -49,13 +48,6 @@ def slip(text: str, start: int, end: int, cause: str) -> ExpressionError:
     shown = "".join(each if each.isprintable() else " " for each in text[first:last])
     carets = " " * (start - first) + "^" * max(min(end, last) - start, 1)
     return ExpressionError(f"{cause}\n  {shown}\n  {carets}")
-
-
-def nearest(name: str, names: Iterable[str]) -> str:
-    """A question that offers the names most like a misspelt one, or nothing."""
-    by_spelling = {each.casefold(): each for each in names}
-    close = difflib.get_close_matches(name.casefold(), by_spelling)
-    return f". Did you mean {' or '.join(repr(by_spelling[each]) for each in close)}?" * bool(close)
 
 
 def parse(text: str, names: Sequence[str]) -> Node:

@@ -11,6 +11,7 @@ from tack.algorithms.selection import take
 from tack.arrays import ConstantArray
 from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.fields import check_vector
+from tack.dataset.arguments.formulas import field_from
 from tack.dataset.arguments.numbers import as_number, not_negative
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
@@ -100,8 +101,8 @@ def _rays(
     if isinstance(directions, str | Field):
         if not starts.num_points:
             return starts.to_device(like.device), like.mesh.points[:0]
-        check_vector("cast_rays", starts.fields.resolve(directions), directions)
-        directions = point_values(starts, directions)
+        field = check_vector("cast_rays", field_from(starts, directions), directions)
+        directions = point_values(starts, field)
     vectors = as_dataset("directions", directions, like).mesh.points
     starts = starts.with_members({}).to_device(like.device)
     if may_repeat and starts.num_points == 1 and len(vectors) != 1:

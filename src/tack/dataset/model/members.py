@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Collection, Container, Iterable, Iterator, MutableMapping
 from typing import Any, ClassVar, TypeVar
 
@@ -35,8 +36,15 @@ class Temporary(str):
 
 
 def unknown(noun: str, name: object, names: Iterable[str]) -> KeyError:
-    known = ", ".join(map(repr, names)) or "none"
-    return KeyError(f"there is no {noun} {name!r}: the {noun}s are {known}")
+    known = ", ".join(map(repr, names := [*names])) or "none"
+    return KeyError(f"there is no {noun} {name!r}: the {noun}s are {known}{nearest(name, names)}")
+
+
+def nearest(name: object, names: Iterable[str]) -> str:
+    """A question that offers the names most like a misspelt one, or nothing."""
+    by_spelling = {each.casefold(): each for each in names}
+    close = difflib.get_close_matches(str(name).casefold(), by_spelling)
+    return f". Did you mean {' or '.join(repr(by_spelling[each]) for each in close)}?" * bool(close)
 
 
 def chosen_among(

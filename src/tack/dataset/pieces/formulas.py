@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from tack.dataset.arguments.formulas import Formula, field_from
+from tack.dataset.arguments.formulas import Formula, UnknownFieldError, field_from
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
@@ -41,6 +41,14 @@ def name_or_field(data: Any, given: Any) -> Any:
     return evaluated(data, given) if is_expression else given
 
 
+def _as_argument(data: Any, given: Any) -> Any:
+    """An unknown name is left to the filter, which may mean it for a field that it makes."""
+    try:
+        return name_or_field(data, given)
+    except UnknownFieldError:
+        return given
+
+
 def takes_expressions(function: Callable[P, R]) -> Callable[P, R]:
     """A decorator for a `collective` function of a dataset.
 
@@ -62,7 +70,7 @@ def takes_expressions(function: Callable[P, R]) -> Callable[P, R]:
             bound = signature.bind(*args, **options)
         except TypeError:
             return function(*args, **options)  # Python's own message names the function.
-        evaluate = functools.partial(name_or_field, bound.args[0])
+        evaluate = functools.partial(_as_argument, bound.args[0])
         for name in filter(bound.arguments.__contains__, names):
             given = bound.arguments[name]
             is_several = signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
