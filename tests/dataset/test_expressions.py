@@ -174,6 +174,15 @@ TEXTS = {
     "von_mises(vec(s_xx, s_yy, s_zz, s_xy))": lambda: von_mises(
         SYMMETRIC * [[1, 1, 0], [1, 1, 0], [0, 0, 1]]
     ),
+    "det([[1, p], [3, 4]]) + von_mises([[100, 30], [30, 50]]) / 100": lambda: 5.00995 - 3 * P,
+    "dev(s) + symm(t).T - trace(s) / 3 * I": lambda: (
+        SYMMETRIC
+        + (NINE.reshape(N, 3, 3) + NINE.reshape(N, 3, 3).transpose(0, 2, 1)) / 2
+        - 2 / 3 * SIX[:, :3].sum(1)[:, None, None] * np.eye(3)
+    ),
+    "normalize(U * clamp(p, 0, 1))": lambda: (
+        (P > 0)[:, None] * U / np.linalg.norm(U, axis=1)[:, None]
+    ),
     "3": lambda: np.full(N, 3),
 }
 
@@ -210,6 +219,7 @@ def test_a_real_name_wins():
         ("2 p + 1", "an operator should come here", "  ^"),
         ("1 + dot(U, p)", "dot needs vectors of one width", "    ^^^"),
         ("U.w", "a vector of 3 has no component w: it has x, y, z", "  ^"),
+        ("U & U", r"write dot\(a, b\)", "  ^"),
         ("where(p, 1)", "where takes 3 operands, not 2", "^^^^^"),
         ("curl(p)", "curl needs vectors, not f32", "^^^^"),
         ("__import__('os').system('')", "should come here", None),
@@ -340,6 +350,35 @@ def test_text_goes_wherever_a_name_does(use):
     for given in (flow(), td.split(flow(), 3)):
         np.testing.assert_allclose(USES[use](given, str), expected, 1e-4, 1e-5 + (use == "render"))
         assert [*given.fields] == ["U", "c"]
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_a_condition_selects_and_is_cut_where_it_changes(count):
+    data = td.uniform_grid((11, 3, 3), spacing=(1, 0.5, 0.5))
+    data.fields.update(T=data.compute("100 * x"), alpha=data.compute("max(x - 6, 0)"))
+    data.fields["hot"] = data.fields["T"] > 550
+    data = td.split(data, count) if count else data
+    volumes = {"T > 530": 4.7, "not (120 < T <= 850)": 2.7, "alpha > 0": 4, "hot": 4.5}
+    for condition, volume in volumes.items():
+        assert data.clip(condition).integrate() == pytest.approx(volume)
+    assert data.clip(by=data.fields["T"] > 530, inside=True).integrate() == pytest.approx(5.3)
+    assert data.threshold("T > 530").integrate() == data.threshold("hot").integrate() == 4
+
+
+@pytest.mark.parametrize("make", [flow, lambda: td.split(flow(), 2)])
+def test_a_section_refuses_a_derivative_that_it_cannot_know(make):
+    with pytest.raises(ValueError, match="store the expression as a field before cutting"):
+        make().slice_plane((0, 0, 0.4), "z").flux("grad(U.x)")
+    assert make().clip("z < 0.5").statistics("div(U)").mean == pytest.approx(8, rel=1e-4)
+
+
+def test_a_mirror_keeps_principal_stresses_and_turns_a_curl_as_an_axis():
+    data = cloud()
+    data.fields.update(principal_stress=data.compute("principal(s)"), omega=U, principal_dir=U)
+    image = data.reflect((0, 0, 0), "x", keep_original=False).fields
+    check(image["principal_stress"], np.linalg.eigvalsh(SYMMETRIC)[:, ::-1])
+    check(image["omega"], U * (1, -1, -1))
+    check(image["principal_dir"], U * (-1, 1, 1))
 
 
 def test_fields_of_pieces_are_in_the_order_of_merging():

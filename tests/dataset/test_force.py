@@ -117,6 +117,18 @@ def test_bad_arguments_name_their_cause():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+    data.fields["SV_WALL_SHEAR"] = data.fields["t"]
+    with pytest.raises(ValueError, match="the force of each face"):
+        td.force(data, "p", shear="SV_WALL_SHEAR", where="floor")
     data.fields["wallShearStress"] = data.fields["t"]
     with pytest.warns(UserWarning, match="stress of the wall on the fluid"):
         td.force(data, "p", shear="wallShearStress", where="floor")
+
+
+def test_the_loads_on_several_patches_add_up():
+    box = td.uniform_grid((2, 2, 2))
+    for axis, name in enumerate("xy"):
+        box.sets[name] = ("faces", td.Values(box, "faces").positions()[:, axis] == 1)
+    one, other = (box.force("3", where=name) for name in "xy")
+    np.testing.assert_allclose(box.force("6", where=["x", "y"]).force, (6, 6, 0))
+    np.testing.assert_allclose((2 * (one + other)).force, (6, 6, 0))

@@ -7,8 +7,10 @@ import re
 from collections.abc import Callable, Container
 from typing import Any
 
+import numpy as np
+
 from tack.dataset.arguments.syntax import ExpressionError, Node, parse, slip
-from tack.dataset.fields.expressions import Term, apply
+from tack.dataset.fields.expressions import apply
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.operations import FUNCTIONS
 from tack.dataset.fields.operators import Operators
@@ -17,14 +19,20 @@ from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.members import nearest, unknown
 from tack.dataset.model.partitioned import PartitionedDataSet
 
-_CONSTANTS = {"pi": math.pi, "nan": math.nan, "inf": math.inf}
+_CONSTANTS = {"pi": math.pi, "nan": math.nan, "inf": math.inf, "I": np.eye(3).tolist()}
 _AXES = ("x", "y", "z")
 _OF_GRADIENT = {
     "grad": None,
     "div": "trace",
     **{name: f"{name} of a gradient" for name in ("curl", "q_criterion", "lambda2")},
 }
-_SYNONYMS = {"ln": "log", "magnitude": "mag", "norm": "mag"}
+_SYNONYMS = {
+    "if": "where",
+    "ln": "log",
+    "magnitude": "mag",
+    "vorticity": "curl",
+    ".t": "transpose",
+}
 
 
 class UnknownFieldError(ExpressionError):
@@ -111,6 +119,12 @@ class Formula:
         """A point field's derivatives are on the points, and any other's on the cells."""
         if others or not isinstance(field, Operators):
             raise ValueError(f"{name} takes one field")
+        if self._is_section():
+            raise ValueError(
+                f"this mesh was cut from one of a higher dimension, so {name} would miss the "
+                "change across it: store the expression as a field before cutting, or call "
+                "gradients() for the change along it"
+            )
         forms = self._forms(field)
         shapes = ((), (2,), (3,)) if name == "grad" else ((2,), (3,))
         if wrong := [dtype for _, dtype in forms if dtype.shape not in shapes]:
@@ -120,12 +134,21 @@ class Formula:
         gradient = self._once(id(field), lambda: (self._data.gradients(field, at=at), field))[0]
         return gradient.apply(_OF_GRADIENT[name]) if _OF_GRADIENT[name] else gradient
 
+    def _is_section(self) -> bool:
+        def dimensions(piece: DataSet) -> tuple[int, int]:
+            return (piece.topology.dimension, piece.source_dimension) if piece.num_cells else (0, 0)
+
+        data = self._data
+        found = [dimensions(data)] if isinstance(data, DataSet) else data.gather(dimensions)
+        own, source = map(max, zip((0, 0), *found, strict=True))
+        return bool(own < source)
+
     def _forms(self, field: Any) -> list[tuple[type, Any]]:
         if isinstance(self._data, DataSet):
             return [(type(field.space), field.values.dtype)]
         return self._data.allgather([(type(each.space), each.values.dtype) for each in field])
 
-    def _on_points(self, constant: Term | float) -> Any:
+    def _on_points(self, constant: Any) -> Any:
         def on(piece: DataSet) -> Any:
             return apply("*", constant, 1.0, space=H1(piece))
 

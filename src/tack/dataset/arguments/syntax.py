@@ -152,9 +152,9 @@ class _Parser:
         token = self.next
         if self._take("("):
             items = self._operands(")")
-            return token._replace(text="vec", operands=items) if len(items) > 1 else items[0]
+            return token._replace(text="[]", operands=items) if len(items) > 1 else items[0]
         if self._take("["):
-            return token._replace(text="vec", operands=self._operands("]"))
+            return token._replace(text="[]", operands=self._operands("]"))
         if token.kind in ("symbol", "end"):
             raise self.unexpected("a name or a number")
         self._tokens.pop()

@@ -188,7 +188,10 @@ def common_space(fields: Sequence[Field]) -> Space:
     spaces = [field.space for field in fields if not _is_geometry(field)] or [fields[0].space]
     mesh = spaces[0].mesh
     if not all(field.space.mesh.is_like(mesh) for field in fields):
-        raise ValueError("the fields belong to different meshes: probe() one on the other's mesh")
+        raise ValueError(
+            "the fields belong to different meshes: probe() one on the other's mesh, or if both "
+            "meshes are alike, as two time steps are, take Field(one.space, other.values)"
+        )
     if all(isinstance(space, H1 | L2) for space in spaces):
         kind = L2 if any(isinstance(space, L2) for space in spaces) else H1
         return kind(mesh, max(getattr(space, "order", 1) for space in spaces))
@@ -299,9 +302,8 @@ def _result_scalar(operand: Any, device: Device) -> ScalarType:
         return bool_ if operand.dtype == bool else i64 if is_whole else widest_float(device)
     if operand.scalar:
         return operand.scalar
-    if operand.operation.numbers in (Numbers.TEST, Numbers.LOGIC):
-        return bool_
-    return _operand_scalars(operand, device)[-1]
+    scalar = _operand_scalars(operand, device)[-1]
+    return bool_ if operand.operation.numbers is Numbers.TEST else scalar
 
 
 def _operand_scalars(term: Term, device: Device) -> tuple[ScalarType, ...]:
@@ -313,6 +315,8 @@ def _operand_scalars(term: Term, device: Device) -> tuple[ScalarType, ...]:
     if operation.numbers is Numbers.BITS and has_floats:
         raise TypeError("&, | and ^ take truth values or integers: write (a < b) & (c < d)")
     if operation.numbers is Numbers.LOGIC:
+        if has_floats and term.shape:
+            raise TypeError("and, or and not take conditions: for a product, write dot(a, b)")
         scalar = bool_
     elif operation.numbers in (Numbers.COPY, Numbers.BITS) and len({*scalars}) == 1:
         scalar = scalars[0]

@@ -73,6 +73,8 @@ def operation_named(name: str, shapes: list[Shape]) -> Operation:
                 + f": it has {known}" * bool(known)
             )
         return Operation(Place(places[name[1:]]), 1, Numbers.COPY, lambda _: (), "sum")
+    if name == "[]":
+        name = "rows" if all(len(shape) == 1 for shape in shapes) else "vec"
     if name not in OPERATIONS:
         raise ValueError(f"there is no function {name!r}: the functions are {', '.join(FUNCTIONS)}")
     operation = OPERATIONS[name]
@@ -118,6 +120,17 @@ def _cross_shape(a: Shape, b: Shape) -> Shape:
 def _product_shape(a: Shape, b: Shape) -> Shape:
     _need(all(each in _VECTORS + _TENSORS for each in (a, b)), "vectors or tensors")
     return (3,) * sum(each in _TENSORS for each in (a, b))
+
+
+def _rows_shape(*shapes: Shape) -> Shape:
+    _need(len({*shapes}) == 1 and len(shapes[0]) == 1, "vectors of one width")
+    _need(1 < len(shapes) <= 4 and shapes[0][0] <= 4, "from 2 to 4 rows and columns")
+    return len(shapes), *shapes[0]
+
+
+def _same_vector(shape: Shape) -> Shape:
+    _need(len(shape) == 1, "a vector")
+    return shape
 
 
 def _joined_shape(*shapes: Shape) -> Shape:
@@ -175,6 +188,7 @@ OPERATIONS: dict[str, Operation] = {
     "abs": Operation(tack.math.abs, numbers=Numbers.EXACT),
     "min": _binary(value_math.least),
     "max": _binary(value_math.greatest),
+    "clamp": Operation(value_math.clamped, 3, Numbers.EXACT),
     **{name: Operation(getattr(tack.math, name)) for name in _OF_ONE_FLOAT.split()},
     **{
         name: _binary(getattr(tack.math, name), Numbers.FLOAT) for name in ("atan2", "hypot", "pow")
@@ -185,6 +199,11 @@ OPERATIONS: dict[str, Operation] = {
     "dot": Operation(value_math.dot, 2, shape=_dot_shape, sign="product"),
     "cross": Operation(value_math.cross, 2, shape=_cross_shape, sign="product"),
     "vec": Operation(value_math.joined, None, Numbers.COPY, _joined_shape, "sum"),
+    "rows": Operation(value_math.from_rows, None, Numbers.COPY, _rows_shape, "sum"),
+    "normalize": Operation(value_math.normalized, shape=_same_vector, sign="sum"),
+    "tensor": Operation(value_math.as_matrix, 1, Numbers.COPY, _of_tensor((3, 3)), "sum"),
+    "symm": Operation(value_math.symmetric_part, shape=_of_tensor((3, 3)), sign="sum"),
+    "dev": Operation(value_math.deviator, shape=_of_tensor((3, 3)), sign="sum"),
     "trace": Operation(value_math.trace, shape=_of_tensor(()), sign="sum"),
     "transpose": Operation(value_math.transpose, shape=_of_tensor((3, 3)), sign="sum"),
     "det": Operation(value_math.determinant, shape=_of_tensor(())),

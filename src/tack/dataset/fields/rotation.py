@@ -42,10 +42,11 @@ _ROUNDING = 1e-14
 # Each pattern is searched for in a name's `_words`.
 _NO_DIRECTION = re.compile(
     r"^(?!.*grad).*(rgba?|colou?rs?|\b(t|tex|texture) ?coord\w*|eigenvalues|principal.* values)\b"
+    r"|^(?!.*(grad|dir|vec|axis|axes|\d|max|min|mid)).*\bprincipals?\b"
 )
 _TENSOR = re.compile(r"stress|strain|sigma|epsilon|tensor")
 _NORMAL = re.compile(r"normals?( vectors?)?$")
-_AXIAL = re.compile(r"\b(vorticity|curl)\b")
+_AXIAL = re.compile(r"\b(vorticity|vort|curl|omega)\b")
 
 
 def can_turn(values: AnyArray) -> bool:

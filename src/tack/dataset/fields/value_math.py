@@ -19,6 +19,11 @@ def joined(*values: Any) -> Any:
 
 
 @func
+def from_rows(*rows: Any) -> Any:
+    return [rows[i] for i in range(len(rows))]
+
+
+@func
 def as_matrix(value: Any) -> Any:
     """A tensor as 3×3. A smaller matrix is padded with zeros.
 
@@ -46,6 +51,13 @@ def magnitude(value: Any) -> Any:
 @func
 def _norm(vector: Any) -> Any:
     return length(vector) if all(isfinite(vector)) else abs(vector).sum()
+
+
+@func
+def normalized(vector: Any) -> Any:
+    """A vector of no length, as a flow has on a wall, stays as it is."""
+    size = _norm(vector)
+    return vector if size == 0 else vector / size
 
 
 @func
@@ -90,9 +102,20 @@ def determinant(tensor: Any) -> Any:
 
 
 @func
+def symmetric_part(tensor: Any) -> Any:
+    return as_matrix(tensor) / 2 + transpose(tensor) / 2
+
+
+@func
+def deviator(tensor: Any) -> Any:
+    matrix, mean = as_matrix(tensor), trace(tensor) / 3
+    return [[matrix[i, j] - (mean if i == j else 0) for j in range(3)] for i in range(3)]
+
+
+@func
 def von_mises(tensor: Any) -> Any:
     """Differences come first, so that a high pressure does not round the shear away."""
-    s: Any = _symmetric_part(as_matrix(tensor))
+    s: Any = symmetric_part(tensor)
     normal: Any = [s[0, 0] - s[1, 1], s[1, 1] - s[2, 2], s[2, 2] - s[0, 0]]
     shear: Any = [s[0, 1], s[1, 2], s[0, 2]]
     return _norm(joined(sqrt(type_of(s)(0.5)) * normal, sqrt(type_of(s)(3)) * shear))
@@ -101,7 +124,7 @@ def von_mises(tensor: Any) -> Any:
 @func
 def principal(tensor: Any) -> Any:
     """The eigenvalues of the symmetric part, the greatest first."""
-    s = _symmetric_part(as_matrix(tensor))
+    s = symmetric_part(tensor)
     values = s.sym_eig()[0] + 0 * s.sum()
     return [values[2], values[1], values[0]]
 
@@ -142,5 +165,5 @@ def is_nan(number: Any) -> Any:
 
 
 @func
-def _symmetric_part(matrix: Any) -> Any:
-    return matrix / 2 + matrix.transpose() / 2
+def clamped(number: Any, low: Any, high: Any) -> Any:
+    return least(greatest(number, low), high)

@@ -20,6 +20,7 @@ from tack.dataset.cutting.levels import Levels
 from tack.dataset.cutting.prepare import Prepared, needs_for_preparing, prepare
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
+from tack.dataset.filters.conditions import takes_condition
 from tack.dataset.filters.distance import takes_surface
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.blanking import visible_among
@@ -41,6 +42,7 @@ def _needs(
 
 
 @takes_surface("by", cuts=True)
+@takes_condition
 @tk.on_pieces(DataSet, needs=_needs, batches=True)
 def clip(
     data: DataSet,
@@ -61,7 +63,8 @@ def clip(
 
     Args:
         by: A scalar field, its name, an implicit function such as `Plane`, or a closed surface,
-            which stands for its `signed_distance`.
+            which stands for its `signed_distance`. A condition such as `"T > 500"` needs no
+            `value`.
         value: The level to cut at. For the implicit functions that Tack has, it is a distance.
         inside: Keep the rest instead: where `by` is under `value`, so inside an implicit function.
         fields: The names of the fields and sets to carry to the output. By default, all.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +57,15 @@ class Load(NamedTuple):
     force: HostTensor
     moment: HostTensor
 
+    def __add__(self, other: Any) -> Load:
+        return Load(self.force + other.force, self.moment + other.moment)
+
+    def __mul__(self, factor: Any) -> Load:
+        return Load(self.force * factor, self.moment * factor)
+
+    def __rmul__(self, factor: Any) -> Load:
+        return self * factor
+
     def __repr__(self) -> str:
         return as_text("Load", [*self._asdict().items()])
 
@@ -69,7 +79,7 @@ def force(
     pressure: str | Field | None,
     *,
     shear: str | Field | None = None,
-    where: str | Set | None = None,
+    where: str | Set | list[str | Set] | None = None,
     about: npt.ArrayLike = (0, 0, 0),
     skip_nan: bool = False,
 ) -> Load:
@@ -86,8 +96,8 @@ def force(
             solvers store the pressure over the density, so multiply their result by the density.
         shear: The force of the fluid on the wall for each unit of area, as a field of two or three
             components or its name. OpenFOAM's `wallShearStress` is the negative of that.
-        where: A set of faces or of cells, or its name. On a mesh of flat cells the faces are
-            edges, and the result is for each unit of depth.
+        where: A set of faces or of cells, its name, or a list of such, whose loads are added. On a
+            mesh of flat cells the faces are edges, and the result is for each unit of depth.
         about: The point about which the moment is taken.
         skip_nan: Whether each field adds nothing on the faces where it has a NaN.
 
@@ -115,10 +125,15 @@ def force(
             "OpenFOAM's wallShearStress is the stress of the wall on the fluid: "
             "for the force on the wall, pass shear='-wallShearStress'"
         )
-    total = np.zeros((2, 3))
-    for field, is_shear in ((pressure, False), (shear, True)):
+    if isinstance(shear, str) and shear == "SV_WALL_SHEAR":
+        raise ValueError(
+            "Fluent's SV_WALL_SHEAR is no stress, but the force of each face on the fluid: the "
+            "viscous force on a wall is -statistics(data, 'SV_WALL_SHEAR', where=wall).sum"
+        )
+    total, patches = np.zeros((2, 3)), where if isinstance(where, list) else [where]
+    for patch, (field, is_shear) in itertools.product(patches, ((pressure, False), (shear, True))):
         if field is not None:
-            given = field, where, skip_nan, is_shear, centre
+            given = field, patch, skip_nan, is_shear, centre
             total += sum_highest_dimension(
                 map_all_pieces(_terms, data, *given, needs=needs_for_patches)
             )

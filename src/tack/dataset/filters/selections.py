@@ -32,7 +32,7 @@ from tack.dataset.pieces.numbering import generate_global_ids
 from tack.dataset.sources.grids import uniform_grid, vertices
 from tack.dataset.sources.implicit import suited
 from tack.dataset.topology.masks import flagged
-from tack.lang.types import ScalarType, i64, u8
+from tack.lang.types import ScalarType, bool_, i64, u8
 from tack.math import isnan
 
 _WITHIN, _OUTSIDE = constant(2), constant(4)
@@ -50,7 +50,7 @@ def threshold(
 ) -> DataSet:
     """Keep the whole cells in which a scalar field is within a range.
 
-    A cell that has a NaN is left out.
+    A cell that has a NaN is left out. A condition, such as `"T > 500"`, needs no limits.
 
     Args:
         field: A scalar field on points or cells, or its name.
@@ -79,6 +79,8 @@ def threshold(
         raise ValueError(
             f"lower must not exceed upper, but they are {lower} and {upper}: swap them"
         )
+    if source.values.dtype is bool_ and (lower, upper) == (-math.inf, math.inf):
+        lower = 1
     return _take_visible(selection, _cells_within(source, lower, upper, all_points))
 
 

@@ -17,7 +17,7 @@ from tack.dataset.fields.spaces import H1
 from tack.dataset.locate.clouds import point_values, with_vertex_fields_on_points
 from tack.dataset.locate.points import PointSearch
 from tack.dataset.locate.sampling import Samples
-from tack.dataset.model.collective import AnyDataSet, collective
+from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.model.members import Temporary
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -25,6 +25,7 @@ from tack.dataset.numerics.precision import for_means
 from tack.dataset.output.blanking import on_visible_cells
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.pieces.boxes import boxes_of, widened
+from tack.dataset.pieces.formulas import takes_expressions
 from tack.dataset.pieces.nearby_points import clouds_near
 from tack.dataset.pieces.probing import (
     as_target,
@@ -45,7 +46,7 @@ from tack.notices import warn
 _VOLUMES = Temporary("the volumes")
 
 
-@collective
+@takes_expressions
 @on_visible_cells
 def sph_interpolate(
     data: AnyDataSet,

@@ -75,6 +75,8 @@ class DataSet(Methods):
         self.name = ""
         # The motions that made this dataset, which tell it from copies with the same global ids.
         self.motions: tuple[Any, ...] = ()
+        # The highest dimension among the meshes that filters made this one from.
+        self.source_dimension = 0
 
     @property
     def topology(self) -> Topology:
@@ -197,6 +199,8 @@ class DataSet(Methods):
     def named_as(self, other: DataSet) -> DataSet:
         """This dataset, after taking another's name, metadata and motions."""
         self.name, self.metadata, self.motions = other.name, dict(other.metadata), other.motions
+        made_from = 0 if other.topology is self.topology else other.topology.dimension
+        self.source_dimension = max(other.source_dimension, made_from)
         return self
 
     def _listings(self, /, *args: Any, **options: Any) -> list[str]:
