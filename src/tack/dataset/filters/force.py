@@ -64,7 +64,7 @@ class Load(NamedTuple):
         return Load(self.force * factor, self.moment * factor)
 
     def __rmul__(self, factor: Any) -> Load:
-        return self * factor
+        return self.__mul__(factor)
 
     def __repr__(self) -> str:
         return as_text("Load", [*self._asdict().items()])
