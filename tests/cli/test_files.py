@@ -69,6 +69,18 @@ def test_info_of_blocks(tack):
     ]
 
 
+def test_info_of_several_files_goes_on_after_a_bad_one(tack):
+    data = td.point_cloud([[0, 0], [1, 0]], {"v": np.float32([[3, 0, -4], [0, 12, 5]])})
+    data.metadata["note"] = np.frombuffer(b"first run\0\0by hand\0\0\0\0", "i1").reshape(2, -1)
+    data.metadata["flags"] = np.int8([1, 0, 65])
+    io.write("a.vtu", data)
+    result = tack("info a.vtu none.vtu a.vtu")
+    assert (result.status, result.err.count("\n")) == (1, 1) and "none.vtu" in result.err
+    assert result.out == "\n".join([tack("info a.vtu").out] * 2)
+    for text in "-4 to 12, magnitude 5 to 13", "first run, by hand", "3 of int8":
+        assert f"  {text}\n" in result.out
+
+
 def test_each_command_takes_a_step(tack, series):
     described = " ".join(tack("info run.pvd --step -1").out.split())
     assert "Steps 3, at times 0 to 2 Shown step 2, at time 2" in described
@@ -149,7 +161,7 @@ def test_a_file_may_be_converted_onto_itself(tack):
         ("convert ball.vti a.png", 2, "for a picture of a dataset, render it"),
         ("convert none.vtu no/a.vtu", 2, "there is no folder"),
         ("convert ball.vti a.stl", 1, "cannot write a.stl: the format holds surfaces"),
-        ("convert ball.vti a.vtu --contour y=1", 1, "there is no field 'y'"),
+        ("convert ball.vti a.vtu --contour q=1", 1, "there is no field 'q'"),
     ],
 )
 def test_a_mistake_is_one_line_and_changes_no_file(tack, line, status, expected):

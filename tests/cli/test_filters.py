@@ -36,6 +36,15 @@ def convert(tmp_path, capfd):
         ("--contour w=7.5", [[0, 0, 1.5], [4, 4, 1.5]]),
         ("--threshold w=4:16 --clip -w=12.5", [[0, 0, 1], [4, 4, 2.5]]),
         ("--streamlines v=1,2,3", [[1, 0, 3], [1, 4, 3]]),
+        ("--contour u=0.5,1,2.5", [[0.5, 0, 0], [2.5, 4, 4]]),
+        ("--contour w=count:3", [[0, 0, 1], [4, 4, 3]]),
+        ("--contour 2*w=15", [[0, 0, 1.5], [4, 4, 1.5]]),
+        ("--calc s=where(y<=9,2*u,0) --clip -s=3", [[0, 0, 0], [1.5, 4, 4]]),
+        ("--clip -mag(w)=5", [[0, 0, 0], [4, 4, 1]]),
+        ("--threshold u>=1&y<=2", [[1, 0, 0], [4, 2, 4]]),
+        ("--threshold u*(y<=2)=1:3", [[1, 0, 0], [3, 2, 4]]),
+        ("--warp v=-2", [[0, -2, 0], [4, 2, 4]]),
+        ("--warp v*(u>=0)", [[0, 1, 0], [4, 5, 4]]),
         ("--streamlines v", [[0.5, 0, 0.5], [3.5, 4, 3.5]]),
     ],
 )
@@ -58,6 +67,10 @@ def test_filters_apply_in_the_order_given(convert, options, bounds):
             "--clip v=2",
             "warning: --clip v=2 leaves nothing: the magnitude of 'v' ranges from 1.0 to 1.0",
         ),
+        ("--calc u>=3", "is not NAME=EXPRESSION"),
+        ("--threshold u*(y>1)", "neither NAME=LOW:HIGH nor a comparison"),
+        ("--contour u=count:0", "'0' is not a count from 1"),
+        ("--glyphs v=5:0", "the scale must be over 0"),
         ("--streamlines u", "needs vectors"),
         ("--streamlines v=0", "neither a count"),
         ("--slice z=9", "warning: --slice z=9 leaves nothing: the data spans x 0 to 4"),
@@ -68,3 +81,15 @@ def test_a_mistake_is_one_line_that_says_what_to_do(convert, options, message):
     data, said = convert(options)
     assert message in said and said.count("\n") == 1
     assert (data is None) != ("warning" in message)
+
+
+def test_glyphs_have_a_count_and_a_scale(convert):
+    every, few = convert("--glyphs v=125:3")[0], convert("--glyphs v=10")[0]
+    np.testing.assert_allclose(every.bounds[:, 1], [0, 7], atol=1e-5)
+    assert 0 < few.num_cells <= every.num_cells * 10 / 125
+
+
+def test_a_slip_in_an_expression_has_its_carets_under_it(convert):
+    cause, text, carets = convert("--calc a=2*mag(ww)")[1].splitlines()
+    assert cause.startswith("tack: error: cannot apply --calc") and "Did you mean 'w'?" in cause
+    assert (text, carets) == ("  2*mag(ww)", "        ^^")

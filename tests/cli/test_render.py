@@ -41,6 +41,28 @@ def test_a_volume_holds_what_the_filters_leave(tack):
     assert_shows("a.png", scene.render(size=SIZE, camera=camera))
 
 
+def test_layers_of_one_field_share_a_scale_and_a_bar(tack):
+    line = "render ball.vti -o a.png --size 200x150 --calc u=2*x --slice x=1 --color u --layer"
+    data = io.read("ball.vti")
+    data.fields["u"] = 2 * data.fields["x"].numpy()
+    near, far = (td.slice_plane(data, (x, 0, 0), "x") for x in (1, 9))
+    assert tack(f"{line} --slice x=9 --color u --cmap magma").status == 0
+    scale = {"color": "u", "cmap": "magma", "clim": (2, 18)}
+    assert_shows("a.png", Scene().add(near, **scale).add(far, **scale).render(size=SIZE))
+    assert tack(f"{line} --slice x=9 --color distance --log").status == 0
+    scene = Scene().add(near, color="u").add(far, color="distance", cmap="plasma", log=True)
+    assert_shows("a.png", scene.render(size=SIZE))
+
+
+def test_a_colour_may_be_an_expression_or_a_component(tack):
+    data = io.read("ball.vti")
+    data.fields["v"] = data.positions()
+    io.write("ball.vti", data)
+    for color in "v_y", "where(x<=5,distance,0)":
+        assert tack("render ball.vti -o a.png --size 200x150 --color", color).status == 0
+        assert_shows("a.png", render(data, color=color, size=SIZE))
+
+
 def test_a_colour_that_no_surface_takes_is_a_warning(tack):
     result = tack("render ball.vti -o a.png --size 40x30 --volume x --color distance")
     assert result.status == 0 and "--color and --edges are for surfaces" in result.err
@@ -83,7 +105,7 @@ def test_time_steps_share_one_camera_and_one_colour_scale(tack):
         ("-o a.gif --orbit 0", 2, "--orbit"),
         ("-o a.gif --all-steps --step 1", 2, "exclude each other"),
         ("-o a.png --volume", 1, "--volume needs a field's name: the fields are 'distance'"),
-        ("-o a.png --volume y", 1, "there is no field 'y'"),
+        ("-o a.png --volume q", 1, "there is no field 'q'"),
         ("-o a.png --color x --cmap virdis", 2, "try 'viridis'"),
         ("-o a.png --color x --clim 3", 2, "is not LOW:HIGH"),
         ("-o a.png --color x --component y", 1, "component must be"),

@@ -10,22 +10,24 @@ import click
 from tack.cli.convert import convert
 from tack.cli.demo import demo
 from tack.cli.info import info
+from tack.cli.integrals import force, integrate
 from tack.cli.messages import run
+from tack.cli.probe import probe
 from tack.cli.ranks import is_first
 from tack.cli.render import render
 from tack.cli.system import cache, devices
 
 
 @click.group(
-    commands=[cache, convert, demo, devices, info, render],
+    commands=[cache, convert, demo, devices, force, info, integrate, probe, render],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="tack-compute")
 @click.pass_context
 def _tack(context: click.Context) -> None:
-    """Inspect, convert and draw scientific data, with compiled kernels and no display."""
+    """Inspect, convert, measure and draw scientific data, with compiled kernels and no display."""
     # The commands that read no file have nothing to share among ranks.
-    if not is_first() and context.invoked_subcommand not in ("convert", "info", "render"):
+    if not is_first() and context.invoked_subcommand in ("cache", "demo", "devices"):
         context.exit()
 
 

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tack.cli import options
+from tack.cli.coloring import Limits, Part, scale_options
+from tack.cli.fields import names_of
+from tack.cli.filters import Step
+from tack.cli.ordered import OrderedOption
 from tack.notices import warn
 
 if TYPE_CHECKING:
@@ -60,39 +64,48 @@ def _component(text: str) -> int:
     return int(text)
 
 
+_layer_option = functools.partial(click.option, cls=OrderedOption)
+
 _OPTIONS = (
-    click.option(
+    _layer_option(
         "--color",
         metavar="FIELD|COLOR",
-        help="A field, shown with a colour bar, or one colour such as orange or '#ffa500'.",
+        help="A field or an expression, with a colour bar, or a colour: orange or '#ffa500'.",
     ),
-    click.option(
+    _layer_option(
         "--volume",
         is_flag=False,
         flag_value="",
         metavar="[FIELD]",
         help="Show a field as a translucent volume: by default that of --color, or the only one.",
     ),
-    click.option(
+    _layer_option(
         "--cmap", type=_color_map, metavar="NAME", help="A matplotlib colour map, if not viridis."
     ),
-    click.option("--clim", type=_limits, metavar="LOW:HIGH", help="The colour map's limits."),
-    click.option("--log", is_flag=True, help="Use a logarithmic scale."),
-    click.option(
+    _layer_option("--clim", type=_limits, metavar="LOW:HIGH", help="The colour map's limits."),
+    _layer_option("--log", is_switch=True, help="Use a logarithmic scale."),
+    _layer_option(
         "--component", type=_component, metavar="x|y|z|N", help="Show this, not the magnitude."
     ),
-    click.option("--rgb", is_flag=True, help="Take the field's components as red, green and blue."),
-    click.option(
+    _layer_option(
+        "--rgb", is_switch=True, help="Take the field's components as red, green and blue."
+    ),
+    _layer_option(
         "--opacity",
         type=_opacities,
         metavar="A[,B...]",
         help="From 0 to 1. A volume takes several, which are spread over its colour map.",
     ),
-    click.option("--edges", is_flag=True, help="Draw the cells' edges."),
-    click.option(
+    _layer_option("--edges", is_switch=True, help="Draw the cells' edges."),
+    _layer_option(
         "--line-width", type=_pixels, metavar="PIXELS", help="The width of lines and edges."
     ),
-    click.option("--point-size", type=_pixels, metavar="PIXELS", help="The diameter of points."),
+    _layer_option("--point-size", type=_pixels, metavar="PIXELS", help="The diameter of points."),
+    _layer_option(
+        "--layer",
+        is_switch=True,
+        help="Start another layer from the file's data, with its own filters and colouring.",
+    ),
     click.option("--outline", is_flag=True, help="Draw the box around the file's data."),
     click.option("--axes", is_flag=True, help="Mark the directions of x, y and z."),
     click.option("--title", default="", metavar="TEXT", help="Write this above the data."),
@@ -111,24 +124,21 @@ def appearance_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @dataclass
-class Appearance:
-    """The values of those options. Making one checks that they go together."""
+class Layer:
+    """A layer's filters and looks. Making one checks that its options go together."""
 
-    color: str | None
-    volume: str | None
-    cmap: str | None
-    clim: tuple[float, float] | None
-    log: bool
-    component: int | None
-    rgb: bool
-    opacity: tuple[float, ...] | None
-    edges: bool
-    line_width: float | None
-    point_size: float | None
-    outline: bool
-    axes: bool
-    title: str
-    background: str | None
+    steps: Sequence[Step]
+    color: str | None = None
+    volume: str | None = None
+    cmap: str | None = None
+    clim: tuple[float, float] | None = None
+    log: bool = False
+    component: int | None = None
+    rgb: bool = False
+    opacity: tuple[float, ...] | None = None
+    edges: bool = False
+    line_width: float | None = None
+    point_size: float | None = None
 
     def __post_init__(self) -> None:
         if self.volume is not None:
@@ -147,54 +157,70 @@ class Appearance:
         if self.color is None and (option := next(filter(given.get, given), None)):
             raise click.UsageError(f"{option} needs a field: add --color FIELD or --volume FIELD")
 
-    def scene(self, whole: Any, filtered: Any, time: float | None, limits: dict[str, Any]) -> Scene:
-        """The scene of a file's data and of what the filters made of it.
+    def parts(self, whole: Any, filtered: Any) -> Iterator[Part]:
+        """What it draws of a file's data and of what the filters made of that.
 
         A volume is what the filters left, if that is solid. Otherwise it is the whole data, with
         what they left inside it.
-
-        Args:
-            time: What to add to the title, if anything.
-            limits: Fields' colour limits by their names, for when the options give none.
         """
         from tack.dataset.pieces.wrapper import map_all_pieces
+        from tack.rendering.color_field import plain_color
+
+        if self.volume is not None:
+            is_solid = 3 in map_all_pieces(lambda piece: piece.topology.dimension, filtered)
+            is_alone = is_solid or filtered is whole
+            field = self.volume or _usual_field(whole, self.color)
+            yield Part(self, filtered if is_alone else whole, field, is_volume=True)
+            if is_alone:
+                if self.edges or self.color not in (None, field):
+                    warn("--color and --edges are for surfaces, and the picture has only a volume")
+                return
+        is_mapped = self.color is not None and not (self.rgb or plain_color(filtered, self.color))
+        yield Part(self, filtered, self.color if is_mapped else None, is_volume=False)
+
+
+@dataclass
+class Appearance:
+    """The options that are for the whole picture."""
+
+    outline: bool
+    axes: bool
+    title: str
+    background: str | None
+
+    def scene(self, whole: Any, parts: Sequence[Part], time: float | None, limits: Limits) -> Scene:
+        """The scene of the layers' parts.
+
+        Args:
+            whole: The file's data.
+            time: What to add to the title, if anything.
+            limits: The colour limits of all time steps, for when the options give none.
+        """
         from tack.rendering import Scene
 
         stamp = "" if time is None else f"t = {time:.6g}"
         title = ", ".join(filter(None, (self.title, stamp)))
         scene = Scene(background=self.background, title=title, axes=self.axes)
-        is_solid = 3 in map_all_pieces(lambda piece: piece.topology.dimension, filtered)
-        is_volume = self.volume is not None and (is_solid or filtered is whole)
-        if self.volume is not None:
-            field = self.volume or _usual_field(whole, self.color)
-            data, opacity = filtered if is_volume else whole, self.opacity
-            scene.add_volume(data, field, opacity=opacity, **self._scale(field, limits))
-        if is_volume and (self.edges or self.color not in (None, field)):
-            warn("--color and --edges are for surfaces, and the picture has only a volume")
-        if not is_volume:
+        for part, scale in zip(parts, scale_options(parts, limits), strict=True):
+            layer = part.layer
+            if part.is_volume:
+                scene.add_volume(part.data, str(part.field), opacity=layer.opacity, **scale)
+                continue
             scene.add(
-                filtered,
-                color=self.color,
-                rgb=self.rgb,
-                opacity=self.opacity[0] if self.opacity and self.volume is None else 1.0,
-                edges=self.edges,
-                line_width=self.line_width,
-                point_size=self.point_size,
-                **self._scale(self.color, limits),
+                part.data,
+                color=layer.color,
+                rgb=layer.rgb,
+                opacity=layer.opacity[0] if layer.opacity and layer.volume is None else 1.0,
+                edges=layer.edges,
+                line_width=layer.line_width,
+                point_size=layer.point_size,
+                **({} if layer.color is None else scale),
             )
         return scene.add_outline(whole) if self.outline else scene
 
-    def _scale(self, field: str | None, limits: dict[str, Any]) -> dict[str, Any]:
-        if field is None:
-            return {}
-        cmap, clim = self.cmap or "viridis", self.clim or limits.get(field)
-        return {"cmap": cmap, "clim": clim, "log": self.log, "component": self.component}
-
 
 def _usual_field(data: Any, color: str | None) -> str:
-    from tack.rendering.color_field import field_names
-
-    names = field_names(data)
+    names = names_of(data)
     if color and color in names:
         return color
     if len(names) != 1:

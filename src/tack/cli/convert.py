@@ -9,19 +9,28 @@ import click
 
 import tack
 from tack.cli import options
-from tack.cli.filters import FilteringCommand, Step, apply_in_order
+from tack.cli.filters import Step, apply_in_order
 from tack.cli.messages import Progress, report_written
+from tack.cli.ordered import FilteringCommand
 from tack.cli.series import read_step
 from tack.paths import user_path
 
 
 @click.command(cls=FilteringCommand)
 @click.argument("file")
-@click.argument("out", type=options.dataset_path)
+@click.argument("out", type=options.dataset_path, required=False, metavar="OUT")
+@click.option(
+    "-o", "--output", type=options.dataset_path, metavar="OUT", help="Another way to give OUT."
+)
 @options.step_option
 @options.device_option
 def convert(
-    file: str, out: Path, steps: Sequence[Step], step: int | None, device: tack.Device
+    file: str,
+    out: Path | None,
+    output: Path | None,
+    steps: Sequence[Step],
+    step: int | None,
+    device: tack.Device,
 ) -> None:
     """Write the data in FILE to OUT, in the format that its suffix names.
 
@@ -31,9 +40,14 @@ def convert(
     Examples:
       tack convert reactor.ex2 reactor.vtu --step -1
       tack convert head.vti skin.stl --contour density=500
+      tack convert flow.vtu --slice z --calc "ke=0.5*rho*dot(U,U)" -o section.csv
     """
     from tack import io
 
+    if out and output:
+        raise click.UsageError("give OUT once, either after FILE or with -o")
+    if (out := out or output) is None:
+        raise click.UsageError("Missing argument 'OUT'.")
     with tack.device(device), Progress(len(steps) + 2) as progress:
         progress.step(f"Reading {Path(file).name}")
         data, times = read_step(file, step)

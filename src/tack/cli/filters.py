@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+import re
 import warnings
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import click
 import numpy as np
 
+from tack.cli.fields import names_of, scalar, with_computed
 from tack.cli.messages import Progress
 from tack.cli.options import number, split_range
 
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 
 _AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1)}
 _PLANES = "a plane, such as z, z=0.5, or a point and a normal as 0,0,1:1,1,0"
+_TESTS = ("<", "<=", ">", ">=", "==", "!=", "and", "or", "not")
+_COMPARISON = re.compile(r"[<>]|[=!]=")
+_LIMITS = re.compile(r"=[^=()\[\]]*[:,][^=()\[\]]*\Z")
+_COMPARISON_IS_LAST = re.compile(r"[<>=!]=[-+\deE.,:\s]*[^-+\deE.,:\s=][^=]*\Z")
+"""The last = is a comparison's, since more than numbers follow it."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,8 @@ class Step:
 
     Attributes:
         text: The option's value, as it was typed.
-        name: The name of a field or an axis, with any leading minus, or empty for another plane.
+        name: A field's name, an expression or an axis, with any leading minus. It is empty for
+            another plane.
     """
 
     text: str
@@ -41,12 +48,12 @@ class Step:
         raise NotImplementedError
 
     def field_among(self, fields: Container[str]) -> str:
-        """The name of the field that it uses, if any."""
+        """The name or the expression of the field that it uses, if any."""
         return self.name
 
     def why_empty(self, data: AnyDataSet) -> str:
-        if self.name.removeprefix("-") in _fields_of(data):
-            return f"{self} leaves nothing: {_range_of(data, self.name.removeprefix('-'))}"
+        if name := self.field_among(names_of(data)):
+            return f"{self} leaves nothing: {_range_of(data, name)}"
         sides = (
             f"{axis} {low:g} to {high:g}"
             for axis, (low, high) in zip("xyz", data.bounds.T, strict=True)
@@ -54,21 +61,46 @@ class Step:
         return f"{self} leaves nothing: the data spans {', '.join(sides)}"
 
 
-class Contour(Step):
-    """Take the surface on which a field, or a vector's magnitude, has this value."""
+@dataclass(frozen=True)
+class Calc(Step):
+    """Add a field that is computed from others, as in "ke=0.5*rho*dot(U,U)"."""
 
-    FORM = "NAME=LEVEL"
+    FORM = "NAME=EXPRESSION"
+    new_name: str
 
     @classmethod
     def parse(cls, text: str) -> Step:
-        name, level = _split(text, "NAME=LEVEL, such as density=0.5")
-        return cls(text, name, (number(level),))
+        name, _, expression = (side.strip() for side in text.partition("="))
+        if not (name and expression) or name[-1] in "<>!" or expression[0] == "=":
+            raise ValueError(f"{text!r} is not NAME=EXPRESSION, such as speed=mag(U)")
+        return cls(text, expression, (), name)
+
+    def apply(self, data: AnyDataSet) -> Any:
+        return with_computed(data, {self.new_name: self.name})
+
+
+@dataclass(frozen=True)
+class Contour(Step):
+    """Take the surfaces on which a field has these values, or N values over its range."""
+
+    FORM = "NAME=LEVEL[,LEVEL...]|NAME=count:N"
+    count: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Step:
+        name, levels = _split(text, "NAME=LEVEL, such as density=0.5, T=300,400 or T=count:10")
+        word, colon, count = levels.partition(":")
+        if colon and word.strip() == "count":
+            return cls(text, name, (), _count(count, 10_000))
+        return cls(text, name, tuple(dict.fromkeys(map(number, levels.split(",")))))
 
     def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset.filters.contour import contour_at
+        from tack.dataset.filters.levels import chosen_levels
 
-        field = _scalar(data, self.name)
-        return contour_at(data, field, [*self.numbers], _called(self.name, field))
+        field, called = scalar(data, self.name)
+        levels = [*self.numbers] or chosen_levels(data, field, None, self.count)
+        return contour_at(data, field, levels, called)
 
     def why_empty(self, data: AnyDataSet) -> str:
         return ""  # The filter itself has warned.
@@ -112,18 +144,20 @@ class Clip(Step):
     def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset import clip
 
-        if name := self.field_among(_fields_of(data)):
-            return clip(data, _scalar(data, name), self.numbers[0], inside=name != self.name)
+        if name := self.field_among(names_of(data)):
+            return clip(data, scalar(data, name)[0], self.numbers[0], inside=name != self.name)
         return clip(data, _plane(self, data))
 
 
 class Threshold(Step):
-    """Keep the cells in which a field is within these limits. Either may be left out."""
+    """Keep the cells in which a field is within limits, of which one will do, or a test holds."""
 
-    FORM = "NAME=LOW:HIGH"
+    FORM = "NAME=LOW:HIGH|COMPARISON"
 
     @classmethod
     def parse(cls, text: str) -> Step:
+        if _COMPARISON.search(text) and not _LIMITS.search(text):
+            return cls(text, text, (1, 1))
         name, limits = _split(text, "NAME=LOW:HIGH, such as density=0.5:2")
         low, high = split_range(limits, f"two limits, as in {name}=0.5:2 or {name}=0.5:")
         lower = number(low) if low.strip() else -math.inf
@@ -134,8 +168,11 @@ class Threshold(Step):
 
     def apply(self, data: AnyDataSet) -> Any:
         from tack.dataset import threshold
+        from tack.dataset.arguments.syntax import parse
 
-        return threshold(data, _scalar(data, self.name), *self.numbers)
+        if self.name == self.text and parse(self.text, names_of(data)).text not in _TESTS:
+            raise ValueError("it is neither NAME=LOW:HIGH nor a comparison, such as T>=300")
+        return threshold(data, scalar(data, self.name)[0], *self.numbers)
 
 
 class Streamlines(Step):
@@ -145,7 +182,7 @@ class Streamlines(Step):
 
     @classmethod
     def parse(cls, text: str) -> Step:
-        name, seeds = _split(text, cls.FORM) if "=" in text else (text.strip(), "100")
+        name, seeds = _split_optional(text, cls.FORM, "100")
         numbers = tuple(map(number, seeds.split(",")))
         is_count = len(numbers) == 1 and isinstance(numbers[0], int) and 0 < numbers[0] <= 10**6
         if not (is_count or len(numbers) == 3):
@@ -166,31 +203,42 @@ class Streamlines(Step):
         return f"{self} gives no line, since the seeds are outside the mesh or nothing flows there"
 
 
-class FilteringCommand(click.Command):
-    """A command with an option for each filter. Its function gets `steps`, in the order given."""
+class Warp(Step):
+    """Move the points by a field, times SCALE if that is given. Numbers move them along z."""
 
-    _KINDS: Any = (Contour, Slice, Clip, Threshold, Streamlines)
+    FORM = "NAME[=SCALE]"
 
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self._filters = [
-            click.Option(
-                [f"--{kind.__name__.lower()}"],
-                type=kind.parse,
-                multiple=True,
-                metavar=kind.FORM,
-                help=kind.__doc__,
-            )
-            for kind in self._KINDS
-        ]
-        self.params += self._filters
+    @classmethod
+    def parse(cls, text: str) -> Step:
+        name, scale = _split_optional(text, cls.FORM, "1")
+        return cls(text, name, (number(scale),))
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        _, _, order = self.make_parser(ctx).parse_args(list(args))
-        rest = super().parse_args(ctx, args)
-        given = {option: iter(ctx.params.pop(str(option.name))) for option in self._filters}
-        ctx.params["steps"] = [next(given[option]) for option in order if option in given]
-        return rest
+    def apply(self, data: AnyDataSet) -> Any:
+        from tack.dataset import warp
+
+        return warp(data, self.name, *self.numbers)
+
+
+class Glyphs(Step):
+    """Draw at most 1,000 or COUNT arrows, spread evenly. SCALE is their length over the value."""
+
+    FORM = "NAME[=COUNT[:SCALE]]"
+
+    @classmethod
+    def parse(cls, text: str) -> Step:
+        name, rest = _split_optional(text, cls.FORM, "1000")
+        count, colon, scale = rest.partition(":")
+        if colon and number(scale) <= 0:
+            raise ValueError(f"the scale must be over 0, unlike {scale}")
+        return cls(text, name, (_count(count, 10**7), number(scale) if colon else None))
+
+    def apply(self, data: AnyDataSet) -> Any:
+        from tack.dataset import glyphs
+
+        return glyphs(data, self.name, count=self.numbers[0], scale=self.numbers[1])
+
+
+KINDS: Any = (Calc, Contour, Slice, Clip, Threshold, Streamlines, Warp, Glyphs)
 
 
 def apply_in_order(data: AnyDataSet, steps: Sequence[Step], progress: Progress) -> Any:
@@ -200,27 +248,25 @@ def apply_in_order(data: AnyDataSet, steps: Sequence[Step], progress: Progress) 
         try:
             result: AnyDataSet = step.apply(data)
         except ValueError as error:
-            raise ValueError(f"cannot apply {step}{previous}: {error}") from error
+            kind = KeyError if isinstance(error, KeyError) else ValueError
+            raise kind(f"cannot apply {step}{previous}: {error}") from error
         if data.num_cells and not result.num_cells and (reason := step.why_empty(data)):
             warnings.warn(reason, stacklevel=1)
         data, previous = result, f" to the result of {step}"
     return data
 
 
-def _fields_of(data: AnyDataSet) -> list[str]:
-    """The fields' names, which are the same on every rank, whichever pieces it has."""
-    from tack.dataset.pieces.ghosts import as_pieces
+def _count(text: str, most: int) -> int:
+    if not isinstance(count := number(text), int) or not 0 < count <= most:
+        raise ValueError(f"{text!r} is not a count from 1 to {most:,}")
+    return count
 
-    return as_pieces(data).schema().fields
 
-
-def _scalar(data: AnyDataSet, name: str) -> Any:
-    """A field's name, or its magnitude if it has several components, as with --color."""
-    from tack.dataset import magnitude
-    from tack.dataset.pieces.ghosts import as_pieces
-
-    schema = as_pieces(data).schema()
-    return magnitude(data, name) if name in schema and schema.form(name).dtype.shape else name
+def _split_optional(text: str, form: str, default: str) -> tuple[str, str]:
+    """A field and the numbers after it, if any. The = of a comparison is part of the field."""
+    if "=" not in text or _COMPARISON_IS_LAST.search(text):
+        text = f"{text}={default}"
+    return _split(text, form)
 
 
 def _split(text: str, form: str) -> tuple[str, str]:
@@ -256,9 +302,5 @@ def _plane(step: Step, data: AnyDataSet) -> Any:
 def _range_of(data: AnyDataSet, name: str) -> str:
     from tack.dataset.filters.ranges import range_text, value_range
 
-    field = _scalar(data, name)
-    return range_text(_called(name, field), value_range(data, field))
-
-
-def _called(name: str, field: Any) -> str:
-    return repr(name) if isinstance(field, str) else f"the magnitude of {name!r}"
+    field, called = scalar(data, name)
+    return range_text(called, value_range(data, field))

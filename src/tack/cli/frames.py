@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tack.cli.coloring import Limits, widen
 from tack.cli.messages import Progress
 from tack.dataset import point_cloud
 from tack.rendering import Camera, Image, Scene
@@ -15,8 +16,8 @@ from tack.rendering.bounds import Bounds, corners_of
 from tack.rendering.camera import Frameable, Margins, bounds_to_frame, margins_of, usual_angles
 from tack.rendering.scene import color_scales_of
 
-SceneAt = Callable[[int | None, dict[str, Any]], Scene]
-"""Takes a time step or None, and fields' colour limits by their names."""
+SceneAt = Callable[[int | None, Limits], Scene]
+"""Takes a time step or None, and the colour limits of all time steps."""
 
 
 @dataclass
@@ -74,7 +75,7 @@ class _Survey(Frameable):
     """The bounds, margins and colour limits of all time steps, so that none of them drifts."""
 
     def __init__(self, scene_at: SceneAt, num_steps: int, size: tuple[int, int]) -> None:
-        self.limits: dict[str, Any] = {}
+        self.limits: Limits = {}
         corners, margins = [np.full((1, 3), np.nan)], []
         for step in range(num_steps):
             scene = scene_at(step, {})
@@ -82,9 +83,7 @@ class _Survey(Frameable):
             corners += [] if bounds.is_empty else [corners_of(bounds.lower, bounds.upper)]
             margins.append(margins_of(scene, size))
             for scale in color_scales_of(scene):
-                low, high = self.limits.get(scale.name, (scale.low, scale.high))
-                if scale.low <= scale.high:
-                    self.limits[scale.name] = min(low, scale.low), max(high, scale.high)
+                widen(self.limits, scale)
         self._box = Bounds([(point_cloud(np.vstack(corners), device="cpu").geometry.values, 0.0)])
         self._room = Margins(*np.max(margins, axis=0).tolist())
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -14,7 +15,7 @@ import numpy as np
 
 import tack
 from tack.cli import options
-from tack.cli.messages import Progress
+from tack.cli.messages import Progress, one_of_several
 from tack.cli.series import read_step
 
 if TYPE_CHECKING:
@@ -26,11 +27,23 @@ _WIDEST_VALUE = 60
 
 
 @click.command()
-@click.argument("file")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @options.step_option
 @options.device_option
-def info(file: str, step: int | None, device: tack.Device) -> None:
-    """Describe the mesh in FILE, with its fields' ranges, its sets and its time steps."""
+def info(files: Sequence[str], step: int | None, device: tack.Device) -> None:
+    """Describe the mesh in each FILE, with its fields' ranges, its sets and its time steps."""
+    if len(files) == 1:
+        click.echo(_description(files[0], step, device))
+        return
+    failed: list[str] = []
+    for number, file in enumerate(files):
+        with one_of_several(file, failed):
+            click.echo("\n" * (number > len(failed)) + _description(file, step, device))
+    if failed:
+        click.get_current_context().exit(1)
+
+
+def _description(file: str, step: int | None, device: tack.Device) -> str:
     from tack.dataset import DataSet, PartitionedDataSet
 
     with tack.device(device), Progress(2) as progress:
@@ -45,9 +58,9 @@ def info(file: str, step: int | None, device: tack.Device) -> None:
             "Sets": [*_sets(whole)],
             "Metadata": [(name, _value(value)) for name, value in data.metadata.items()],
         }
-    for title, rows in sections.items():
-        if rows:
-            click.echo("\n".join([title, *_table(rows)]))
+    return "\n".join(
+        line for title, rows in sections.items() if rows for line in (title, *_table(rows))
+    )
 
 
 def _mesh(data: PartitionedDataSet) -> Rows:
@@ -106,7 +119,7 @@ def _blocks(data: PartitionedDataSet) -> Rows:
 
 def _fields(data: PartitionedDataSet) -> Rows:
     """A field has a row for each type and place that it has among the pieces."""
-    from tack.dataset import PartitionedDataSet, statistics
+    from tack.dataset import PartitionedDataSet, magnitude, statistics
 
     def forms(piece: DataSet) -> list[tuple[str, str, str]]:
         return [(name, str(f.values.dtype), f.space.entities) for name, f in piece.fields.items()]
@@ -115,11 +128,14 @@ def _fields(data: PartitionedDataSet) -> Rows:
         name, type, place = form
         holders = [piece for piece in data if form in forms(piece)]
         is_in_all = count == data.num_pieces
-        found = statistics(data if is_in_all else PartitionedDataSet(holders, data.comm), name)
+        having = data if is_in_all else PartitionedDataSet(holders, data.comm)
+        found = statistics(having, name)
         # The components share a range, in Python's numbers, which keep large integers whole.
         counts, lows, highs = (np.array(each, object) for each in (found.n, found.min, found.max))
         has_any = counts > 0
         notes = [_range(min(lows[has_any]), max(highs[has_any])) if has_any.any() else "no values"]
+        if counts.shape in ((2,), (3,)) and (size := statistics(having, magnitude(having, name))).n:
+            notes.append(f"magnitude {_range(size.min, size.max)}")
         if nans := np.sum(found.nans):
             notes.append(f"{nans:,} NaN")
         if ends := [end for each in data.gather(partial(_boundary_ends, name)) for end in each]:
@@ -149,10 +165,32 @@ def _sets(data: PartitionedDataSet) -> Rows:
 
 
 def _value(value: Any) -> str:
+    if isinstance(value, np.ndarray) and (lines := _lines_of_text(value)):
+        value = lines
     if isinstance(value, np.ndarray):
         return f"{' × '.join(f'{n:,}' for n in value.shape)} of {value.dtype}"
     text = " ".join(str(", ".join(value) if isinstance(value, list) else value).split())
     return text if len(text) <= _WIDEST_VALUE else f"{text[: _WIDEST_VALUE - 3]}..."
+
+
+def _lines_of_text(array: Any) -> list[str]:
+    """The lines in an array of strings, or of printable characters that zeros may end."""
+    if array.dtype.kind in "SU":
+        return [
+            *map(
+                str,
+                np.strings.decode(array, errors="replace").flat
+                if array.dtype.kind == "S"
+                else array.flat,
+            )
+        ]
+    if array.dtype not in (np.int8, np.uint8) or array.ndim not in (1, 2):
+        return []
+    rows = [row.tobytes().rstrip(b"\0") for row in np.atleast_2d(array)]
+    lines = [row.decode(errors="surrogateescape").strip() for row in rows]
+    # A list of small numbers is seldom all printable, with a word in it too.
+    is_text = all(map(str.isprintable, lines)) and re.search(r"[^\W\d]{3}", " ".join(lines))
+    return [*filter(None, lines)] if is_text else []
 
 
 def _range(low: float, high: float) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import io
+import re
 import sys
 import threading
 import warnings
-from collections.abc import Callable
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +20,9 @@ from tack.runtime import progress, settings
 
 _MISTAKES = (OSError, KeyError, ValueError, RuntimeError, MemoryError, MissingExtraError)
 """What the library raises for bad files, names, values and devices."""
+
+_EXCERPT = re.compile(r"\n  .*\n +\^+\Z")
+"""The end of an expression's error: a line of its text, and a line of carets."""
 
 
 def run(command: Callable[[], object]) -> int:
@@ -32,7 +36,7 @@ def run(command: Callable[[], object]) -> int:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default", UserWarning)
             warnings.simplefilter("ignore", DeprecationWarning)  # A library's may be both.
-            notes = _on_all_ranks(command, caught)
+            status, notes = _on_all_ranks(command, caught)
     except click.exceptions.NoArgsIsHelpError as error:
         if is_first():
             error.show()
@@ -49,23 +53,42 @@ def run(command: Callable[[], object]) -> int:
         return 1
     for note in notes:
         _say("warning", note)
-    return 0
+    return status if isinstance(status, int) else 0
 
 
-def _on_all_ranks(command: Callable[[], object], caught: list[Any]) -> list[str]:
-    """Run a command, and give all ranks' warnings. Only one prints, and any error stops all."""
+def _on_all_ranks(command: Callable[[], object], caught: list[Any]) -> tuple[object, list[str]]:
+    """A command's result and all ranks' warnings. Only one prints, and any error stops all."""
     if (comm := world()) is None:
-        command()
-        return [str(warning.message) for warning in caught]
+        return command(), [str(warning.message) for warning in caught]
     from tack.dataset.ranks import allgather, together
 
     with together(comm), redirect_stdout(sys.stdout if is_first() else io.StringIO()):
-        command()
-    return [*dict.fromkeys(allgather(comm, [str(warning.message) for warning in caught]))]
+        result = command()
+    return result, [*dict.fromkeys(allgather(comm, [str(warning.message) for warning in caught]))]
 
 
-def report_written(path: Path, data: Any, origin: str = "") -> None:
-    size = f"{data.num_points:,} points and {data.num_cells:,} cells"
+@contextmanager
+def one_of_several(file: str, failed: list[str]) -> Iterator[None]:
+    """Work on a file whose name its warnings get. A mistake adds it to `failed`, and no more."""
+    from tack.dataset.ranks import together
+
+    try:
+        with warnings.catch_warnings(record=True) as caught, together(world()):
+            yield
+    except _MISTAKES as error:
+        if settings.mode.debug:
+            raise
+        message = _describe(error)
+        _say("error", message if Path(file).name in message else f"{file}: {message}")
+        failed.append(file)
+    else:
+        for warning in caught:
+            warnings.warn(f"{click.format_filename(file)}: {warning.message}", stacklevel=1)
+
+
+def report_written(path: Path, *datasets: Any, origin: str = "") -> None:
+    points = sum(data.num_points for data in datasets)
+    size = f"{points:,} points and {sum(data.num_cells for data in datasets):,} cells"
     click.echo(f"Wrote {click.format_filename(path)}: {size}{origin}")
 
 
@@ -87,7 +110,8 @@ def _describe(error: Exception) -> str:
 
 def _say(kind: str, message: str) -> None:
     if is_first():
-        click.echo(f"tack: {kind}: {' '.join(message.splitlines())}", err=True)
+        end = found.start() if (found := _EXCERPT.search(message)) else len(message)
+        click.echo(f"tack: {kind}: {' '.join(message[:end].splitlines())}{message[end:]}", err=True)
 
 
 class Progress:

@@ -15,6 +15,8 @@ import click
 from tack.paths import user_path
 from tack.runtime import devices
 
+Point = tuple[float, ...]
+
 _AXES = {
     "x": (0, 0),
     "-x": (180, 0),
@@ -48,6 +50,12 @@ def dataset_path(text: str) -> Path:
     return path
 
 
+def table_path(text: str) -> Path:
+    if (path := _output_path(text)).suffix.lower() != ".csv":
+        raise ValueError(f"a table's name must end in .csv, unlike {text}")
+    return path
+
+
 def _output_path(text: str) -> Path:
     path = user_path(text)
     folder = path.resolve().parent
@@ -70,6 +78,13 @@ def number(text: str) -> float:
     if not math.isfinite(value):
         raise ValueError(f"{text!r} is not a number such as 127.5 or -1e-3")
     return int(text) if re.fullmatch(r"-?\d{1,18}", text) else value
+
+
+def point(text: str) -> Point:
+    """Three coordinates, of which the last may be left out for 0."""
+    if text.count(",") not in (1, 2):
+        raise ValueError(f"{text!r} is not a point, such as 0,0.5,1")
+    return (*map(number, text.split(",")), 0)[:3]
 
 
 def split_range(text: str, form: str) -> tuple[str, str]:

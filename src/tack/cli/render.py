@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,14 +12,16 @@ import click
 
 import tack
 from tack.cli import options
-from tack.cli.appearance import Appearance, appearance_options
-from tack.cli.filters import FilteringCommand, Step, apply_in_order
+from tack.cli.appearance import Appearance, Layer, appearance_options
+from tack.cli.coloring import Limits, Part
+from tack.cli.filters import Calc, Step, apply_in_order
 from tack.cli.messages import Progress, report_written
+from tack.cli.ordered import LayeredCommand
 from tack.cli.ranks import is_first, world
-from tack.cli.series import read_step, which_step
+from tack.cli.series import chosen_times, in_step, read_step, which_step
 
 
-@click.command(cls=FilteringCommand, options_metavar="-o OUT [OPTIONS]")
+@click.command(cls=LayeredCommand, options_metavar="-o OUT [OPTIONS]")
 @click.argument("file")
 @click.option(
     "-o",
@@ -58,7 +61,7 @@ from tack.cli.series import read_step, which_step
 def render(
     file: str,
     output: Path,
-    steps: Sequence[Step],
+    layers: Sequence[dict[str, Any]],
     size: tuple[int, int],
     view: tuple[float, float] | None,
     parallel: bool,
@@ -78,6 +81,7 @@ def render(
     Examples:
       tack render head.vti --contour density=500 --shadows -o skin.png
       tack render head.vti --volume density --orbit 60 -o head.gif
+      tack render flow.vtu --slice z --color p --layer --streamlines U --color U -o flow.png
     """
     from tack import io
     from tack.cli.frames import Frames
@@ -86,32 +90,23 @@ def render(
     is_animated = bool(orbit or all_steps)
     if output.suffix.lower() == ".gif" and not is_animated:
         raise click.UsageError("a GIF is an animation: add --orbit FRAMES or --all-steps")
-    if all_steps and step is not None:
-        raise click.UsageError("--step and --all-steps exclude each other")
-    appearance = Appearance(**appearance_values)
-    times = io.times(file) if all_steps else []
-    if all_steps and not times:
-        raise ValueError(f"{file} has no time steps: leave out --all-steps")
+    appearance, stack = Appearance(**appearance_values), _layers(layers)
+    times = chosen_times(file, step, all_steps)
     frames = Frames(size, view, parallel, shadows, orbit, len(times))
-    data: Any = None
+    results: list[Any] = []
 
-    def scene_at(number: int | None, limits: dict[str, Any]) -> Any:
-        nonlocal data, times
+    def scene_at(number: int | None, limits: Limits) -> Any:
+        nonlocal results, times
         progress.step(f"Reading {Path(file).name}")
         if number is None:
             whole, times = read_step(file, step)
         else:
             whole = io.read(file, step=number, comm=world())
-        try:
-            data = apply_in_order(_only_needed(whole, steps, appearance), steps, progress)
-            whole = whole if steps else data
-            time = None if number is None else times[number]
-            return appearance.scene(whole, data, time, limits)
-        except KeyError as error:  # Steps need not all have the same fields.
-            where = which_step(times, step if number is None else number).replace(", from", ", in")
-            raise KeyError(f"{error.args[0]}{where}") from None
+        with in_step(times, step if number is None else number):
+            results, parts = _filtered(whole, stack, progress)
+            return appearance.scene(whole, parts, None if number is None else times[number], limits)
 
-    work = frames.num_scenes * (len(steps) + 1) + frames.num_frames
+    work = frames.num_scenes * (sum(len(layer.steps) for layer in stack) + 1) + frames.num_frames
     with tack.device(device), Progress(work) as progress:
         images = frames.images(scene_at, progress)
         if not is_first():
@@ -129,23 +124,47 @@ def render(
         names = f"{first} to {written[-1].name}" if len(written) > 1 else first
         click.echo(f"Wrote {click.format_filename(names)}: {frames.num_frames:,} frames{origin}")
     else:
-        report_written(output, data, origin)
+        report_written(output, *results, origin=origin)
 
 
-def _only_needed(data: Any, steps: Sequence[Step], appearance: Appearance) -> Any:
+def _layers(given: Sequence[dict[str, Any]]) -> list[Layer]:
+    """A --layer that comes first, or after nothing but --calc, starts the first that is drawn."""
+    first, *others = given
+    if others and [*first] == ["steps"] and _leading_calcs(first["steps"]) == first["steps"]:
+        first = others.pop(0) | {"steps": first["steps"] + given[1]["steps"]}
+    return [Layer(**each) for each in (first, *others)]
+
+
+def _leading_calcs(steps: Sequence[Step]) -> list[Step]:
+    return [*itertools.takewhile(lambda step: isinstance(step, Calc), steps)]
+
+
+def _filtered(whole: Any, layers: list[Layer], progress: Progress) -> tuple[list[Any], list[Part]]:
+    """Each layer's result, and all that is drawn. Later layers keep a --calc of unfiltered data."""
+    results, parts = [], list[Part]()
+    for layer in layers:
+        calcs = _leading_calcs(layer.steps)
+        whole, steps = apply_in_order(whole, calcs, progress), layer.steps[len(calcs) :]
+        results.append(apply_in_order(_only_needed(whole, steps, layer), steps, progress))
+        parts += layer.parts(whole if steps else results[-1], results[-1])
+    return results, parts
+
+
+def _only_needed(data: Any, steps: Sequence[Step], layer: Layer) -> Any:
     """The data without the fields and sets that no option names, which filters would carry.
 
-    If a name is not a field's, all are kept, for the error to list.
+    If a name is not a field's, all are kept, for an expression to use or an error to list.
     """
     from tack.dataset.pieces.ghosts import as_pieces
     from tack.rendering.color_field import plain_color, with_pieces
 
-    schema, color = as_pieces(data).schema(), appearance.color
+    schema, color = as_pieces(data).schema(), layer.color
     names = {name for step in steps if (name := step.field_among(schema))}
     names |= {color} if color and not plain_color(data, color) else set()
-    names |= set() if appearance.volume is None else {appearance.volume or color or ""}
+    names |= set() if layer.volume is None else {layer.volume or color or ""}
     if not all(name in schema for name in names):
         return data
+    names = set(map(schema.owner, names))
     kept = [
         piece.with_members(
             {name: piece.fields[name] for name in sorted(names) if name in piece.fields}

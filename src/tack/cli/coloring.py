@@ -1,0 +1,83 @@
+"""The colour scales of a picture's layers. Layers that show one field share a scale and a bar."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from tack.cli.appearance import Layer
+    from tack.rendering.color_scale import ColorScale
+
+_COLOR_MAPS = ("viridis", "plasma", "cool", "copper")
+"""Each layer that brings a new field takes the next, unless it has a --cmap."""
+
+Limits = dict[tuple[str, bool], tuple[float, float]]
+"""The limits of colour scales, by each one's title and whether it is logarithmic."""
+
+
+class Part(NamedTuple):
+    """A layer's surfaces or its volume. `field` is None unless a colour map colours it."""
+
+    layer: Layer
+    data: Any
+    field: str | None
+    is_volume: bool
+
+
+def widen(limits: Limits, scale: ColorScale) -> None:
+    if scale.low <= scale.high:
+        low, high = limits.get(key := (scale.title, scale.is_log), (scale.low, scale.high))
+        limits[key] = min(low, scale.low), max(high, scale.high)
+
+
+def scale_options(parts: Sequence[Part], over_time: Limits) -> list[dict[str, Any]]:
+    """Each part's colour options for `Scene.add`.
+
+    Args:
+        over_time: The limits of all time steps, for a scale that has no --clim.
+    """
+    options = _inherited(parts)
+    if not over_time and all(part.layer is parts[0].layer for part in parts):
+        return options
+    mapped = [(part, each) for part, each in zip(parts, options, strict=True) if part.field]
+    scales = [(_scale_of(part, each), each) for part, each in mapped]
+    limits, bars = dict(over_time), []
+    for scale, each in scales:
+        if not each["clim"]:
+            widen(limits, scale)
+    # The bar goes to a part that has NaN, if any has, since it then shows NaN's colour.
+    for scale, each in sorted(scales, key=lambda pair: not pair[0].has_nan):
+        each["clim"] = each["clim"] or limits.get((scale.title, scale.is_log))
+        bar = scale.title, each["cmap"], each["clim"], each["log"]
+        each["color_bar"] = bar not in bars
+        bars.append(bar)
+    return options
+
+
+def _inherited(parts: Sequence[Part]) -> list[dict[str, Any]]:
+    """What a layer does not say of its scale comes from the first that shows the same field."""
+    unused, defaults, options = itertools.cycle(_COLOR_MAPS), dict[int, str](), []
+    for layer, _, field, _ in parts:
+        same = [p.layer for p in parts if (p.field, p.layer.component) == (field, layer.component)]
+        if field and id(same[0]) not in defaults:
+            defaults[id(same[0])] = next(unused)
+        sources = [layer, *same] if field else [layer]
+        default = defaults[id(same[0])] if field else _COLOR_MAPS[0]
+        options.append(
+            {
+                "cmap": next((each.cmap for each in sources if each.cmap), default),
+                "clim": next((each.clim for each in sources if each.clim), None),
+                "log": any(each.log for each in sources),
+                "component": layer.component,
+            }
+        )
+    return options
+
+
+def _scale_of(part: Part, options: dict[str, Any]) -> ColorScale:
+    from tack.rendering.color_field import with_color_field
+    from tack.rendering.color_scale import ColorScale
+
+    return ColorScale(*with_color_field(part.data, part.field), **options)
