@@ -42,16 +42,16 @@ def test_a_volume_holds_what_the_filters_leave(tack):
 
 
 def test_layers_of_one_field_share_a_scale_and_a_bar(tack):
-    line = "render ball.vti -o a.png --size 200x150 --calc u=2*x --slice x=1 --color u --layer"
+    line = "render ball.vti -o a.png --size 320x300 --calc u=2*x --slice x=1 --color u --layer"
     data = io.read("ball.vti")
     data.fields["u"] = 2 * data.fields["x"].numpy()
     near, far = (td.slice_plane(data, (x, 0, 0), "x") for x in (1, 9))
     assert tack(f"{line} --slice x=9 --color u --cmap magma").status == 0
     scale = {"color": "u", "cmap": "magma", "clim": (2, 18)}
-    assert_shows("a.png", Scene().add(near, **scale).add(far, **scale).render(size=SIZE))
+    assert_shows("a.png", Scene().add(near, **scale).add(far, **scale).render(size=(320, 300)))
     assert tack(f"{line} --slice x=9 --color distance --log").status == 0
     scene = Scene().add(near, color="u").add(far, color="distance", cmap="plasma", log=True)
-    assert_shows("a.png", scene.render(size=SIZE))
+    assert_shows("a.png", scene.render(size=(320, 300)))
 
 
 def test_a_colour_may_be_an_expression_or_a_component(tack):
@@ -61,6 +61,15 @@ def test_a_colour_may_be_an_expression_or_a_component(tack):
     for color in "v_y", "where(x<=5,distance,0)":
         assert tack("render ball.vti -o a.png --size 200x150 --color", color).status == 0
         assert_shows("a.png", render(data, color=color, size=SIZE))
+
+
+def test_filters_carry_only_the_fields_that_expressions_use(tack):
+    data = io.read("ball.vti")
+    data.fields["id"] = np.arange(data.num_cells)  # Glyphs at points would warn of losing it.
+    io.write("ball.vti", data)
+    line = "render ball.vti -o a.png --size 40x30 --slice z --calc q=2*x --glyphs q+y=5 --color"
+    result = tack(line, "a=b c - pi")
+    assert (result.status, result.err) == (0, "") and drawn("a.png").any()
 
 
 def test_a_colour_that_no_surface_takes_is_a_warning(tack):

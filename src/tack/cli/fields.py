@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tack.dataset.model.collective import AnyDataSet
+
+_BUILT_IN = {"x", "y", "z", "pi", "nan", "inf"}
 
 
 def names_of(data: AnyDataSet) -> list[str]:
@@ -15,6 +17,20 @@ def names_of(data: AnyDataSet) -> list[str]:
     from tack.dataset.pieces.ghosts import as_pieces
 
     return as_pieces(data).schema().fields
+
+
+def names_in(text: str, fields: Sequence[str]) -> set[str]:
+    """The names that the text uses, other than those that any expression may, such as `x`."""
+    from tack.dataset.arguments.syntax import ExpressionError, parse
+
+    try:
+        nodes = [] if text in fields else [parse(text, fields)]
+    except ExpressionError:
+        nodes = []
+    for node in nodes:
+        nodes += node.operands
+    names = {node.text for node in nodes if node.kind in ("name", "quoted")} if nodes else {text}
+    return names - (_BUILT_IN - {*fields})
 
 
 def scalar(data: AnyDataSet, text: str) -> tuple[Any, str]:

@@ -174,6 +174,14 @@ class Threshold(Step):
             raise ValueError("it is neither NAME=LOW:HIGH nor a comparison, such as T>=300")
         return threshold(data, scalar(data, self.name)[0], *self.numbers)
 
+    def why_empty(self, data: AnyDataSet) -> str:
+        is_test = self.name == self.text
+        return (
+            f"{self} leaves nothing: there is no cell throughout which it holds"
+            if is_test
+            else super().why_empty(data)
+        )
+
 
 class Streamlines(Step):
     """Follow a vector field both ways, from 100 or COUNT seeds where it flows, or from a point."""
@@ -236,6 +244,9 @@ class Glyphs(Step):
         from tack.dataset import glyphs
 
         return glyphs(data, self.name, count=self.numbers[0], scale=self.numbers[1])
+
+    def why_empty(self, data: AnyDataSet) -> str:
+        return f"{self} gives no arrow, since the values are 0 or NaN"
 
 
 KINDS: Any = (Calc, Contour, Slice, Clip, Threshold, Streamlines, Warp, Glyphs)

@@ -59,7 +59,7 @@ def run(command: Callable[[], object]) -> int:
 def _on_all_ranks(command: Callable[[], object], caught: list[Any]) -> tuple[object, list[str]]:
     """A command's result and all ranks' warnings. Only one prints, and any error stops all."""
     if (comm := world()) is None:
-        return command(), [str(warning.message) for warning in caught]
+        return command(), [*dict.fromkeys(str(warning.message) for warning in caught)]
     from tack.dataset.ranks import allgather, together
 
     with together(comm), redirect_stdout(sys.stdout if is_first() else io.StringIO()):

@@ -15,8 +15,8 @@ class OrderedOption(click.Option):
     """An option whose every use is kept, so that its place among the others can count."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        repeat: Any = {"count": True} if options.pop("is_switch", False) else {"multiple": True}
-        super().__init__(*args, **options, **repeat)
+        options["count" if options.pop("is_switch", False) else "multiple"] = True
+        super().__init__(*args, **options)
 
 
 class FilteringCommand(click.Command):

@@ -14,6 +14,7 @@ import tack
 from tack.cli import options
 from tack.cli.appearance import Appearance, Layer, appearance_options
 from tack.cli.coloring import Limits, Part
+from tack.cli.fields import names_in
 from tack.cli.filters import Calc, Step, apply_in_order
 from tack.cli.messages import Progress, report_written
 from tack.cli.ordered import LayeredCommand
@@ -153,16 +154,18 @@ def _filtered(whole: Any, layers: list[Layer], progress: Progress) -> tuple[list
 def _only_needed(data: Any, steps: Sequence[Step], layer: Layer) -> Any:
     """The data without the fields and sets that no option names, which filters would carry.
 
-    If a name is not a field's, all are kept, for an expression to use or an error to list.
+    If a name is not a field's, all are kept, for the error to list.
     """
     from tack.dataset.pieces.ghosts import as_pieces
     from tack.rendering.color_field import plain_color, with_pieces
 
     schema, color = as_pieces(data).schema(), layer.color
-    names = {name for step in steps if (name := step.field_among(schema))}
-    names |= {color} if color and not plain_color(data, color) else set()
-    names |= set() if layer.volume is None else {layer.volume or color or ""}
-    if not all(name in schema for name in names):
+    texts = {text for step in steps if (text := step.field_among(schema))}
+    texts |= {color} if color and not plain_color(data, color) else set()
+    texts |= set() if layer.volume is None else {layer.volume or color or ""}
+    made = [step.new_name for step in steps if isinstance(step, Calc)]
+    names = {name for text in texts for name in names_in(text, [*schema.fields, *made])}
+    if not all(name in schema or name in made for name in names):
         return data
     names = set(map(schema.owner, names))
     kept = [
