@@ -13,7 +13,7 @@ from tests.pieces.everything import compare, rows_of_values, same_rows, with_fie
 pytestmark = pytest.mark.filterwarnings("ignore:left out, since the output has no place")
 
 HIDDEN_POINT, HIDDEN_CELL = 2, 32
-KEEP_HIDDEN = {"orient", "transform", "warp"}
+KEEP_HIDDEN = {"orient", "transform", "reflect", "rotated_copies", "warp"}
 MORE = {
     "boundary": lambda d: [
         td.integrate(d, "c", where=td.boundary(d)),

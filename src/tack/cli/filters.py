@@ -253,11 +253,15 @@ KINDS: Any = (Calc, Contour, Slice, Clip, Threshold, Streamlines, Warp, Glyphs)
 
 
 def apply_in_order(data: AnyDataSet, steps: Sequence[Step], progress: Progress) -> Any:
+    from tack.dataset.arguments.formulas import UnknownFieldError
+
     previous = ""
     for step in steps:
         progress.step(f"Applying {step}")
         try:
             result: AnyDataSet = step.apply(data)
+        except UnknownFieldError:
+            raise
         except ValueError as error:
             kind = KeyError if isinstance(error, KeyError) else ValueError
             raise kind(f"cannot apply {step}{previous}: {error}") from error
