@@ -303,6 +303,26 @@ def errors(found, original):
     return np.sqrt(np.mean(squares)), abs(volumes[0] / volumes[1] - 1)
 
 
+def test_a_decimated_part_s_hausdorff_distance_is_no_more_than_by_vtk(sample):
+    import vtk
+
+    original, algorithm = real_surface(sample("42400-IDGH.stl")), vtk.vtkQuadricDecimation()
+    algorithm.SetTargetReduction(0.9)
+
+    def farthest(one, other):
+        distance = vtk.vtkImplicitPolyDataDistance()
+        distance.SetInput(as_polydata(other))
+        corners = one.positions()[one.triangles()]
+        middles = (corners + np.roll(corners, 1, axis=1)).reshape(-1, 3) / 2
+        places = np.unique(np.r_[one.positions(), middles], axis=0)
+        return max(abs(distance.EvaluateFunction(x)) for x in places)
+
+    def hausdorff(found):
+        return max(farthest(found, original), farthest(original, found))
+
+    assert hausdorff(td.decimate(original)) <= hausdorff(by_vtk(original, algorithm))
+
+
 @pytest.mark.parametrize("name", ["42400-IDGH.stl", "shark.ply", "ironProt.vtk"])
 def test_real_surfaces_stray_no_more_than_by_vtk(sample, name):
     import vtk

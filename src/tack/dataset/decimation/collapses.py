@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tack import constant, func
+from tack import constant, func, vec2
 from tack.dataset.decimation import quadrics
 from tack.dataset.decimation.surface import (
     BOUNDARY,
@@ -21,8 +21,10 @@ from tack.dataset.decimation.surface import (
     triangles_on_edge,
     valence,
 )
+from tack.dataset.locate.triangles import to_triangle
 from tack.dataset.views.vectors import near_unit
 from tack.lang.types import f32
+from tack.math import sqrt
 
 _LENGTH_COST = constant(1e-9)
 """Where the surface is flat, short edges go first."""
@@ -113,6 +115,23 @@ def keeps_shape(points: Points, stars: Stars, a: int, b: int, position: Any) -> 
                         and new.dot(facing) >= after * min(least, old.dot(facing) / before - 1e-3)
                     )
     return is_safe
+
+
+@func
+def drift_after(points: Points, stars: Stars, a: int, b: int, position: Any) -> Any:
+    """About how far the input then lies from the new point's triangles.
+
+    A quadric does not see a thin tip or rim draw back, since that stays close to all its planes.
+    """
+    ends, squares = (points.positions[a], points.positions[b]), f32(vec2(math.inf))
+    for end in range(2):
+        p, other = (a, b) if end == 0 else (b, a)
+        for k in star(stars, p):
+            u, v = stars.others[k]
+            if u != other and v != other:
+                corners = position, points.positions[u], points.positions[v]
+                squares = min(squares, f32([to_triangle(each, *corners)[0] for each in ends]))
+    return (sqrt(squares) + vec2(points.drifts[a], points.drifts[b])).max()
 
 
 @func

@@ -5,12 +5,31 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from tack import Array, arange, atomic_min, bitcast, constant, empty, full, func, kernel, zeros
+from tack import (
+    Array,
+    arange,
+    atomic_min,
+    bitcast,
+    constant,
+    empty,
+    empty_like,
+    full,
+    func,
+    kernel,
+    zeros,
+)
 from tack.algorithms import append, argsort, compress, scatter, sort
 from tack.algorithms.selection import take
 from tack.algorithms.streams import Stream
 from tack.arrays import Strided
-from tack.dataset.decimation.collapses import cost_of, keeps_shape, keeps_topology, position_after
+from tack.dataset.decimation.collapses import (
+    cost_of,
+    drift_after,
+    keeps_shape,
+    keeps_topology,
+    position_after,
+)
+from tack.dataset.decimation.quadrics import weight_of
 from tack.dataset.decimation.surface import (
     BOUNDARY,
     MAX_VALENCE,
@@ -26,6 +45,9 @@ from tack.lang.types import f32, i32, i64, u8
 _SHARE = 0.3
 """The share of the points that offer an edge in a round. Less is nearer to one edge at a time."""
 
+_REACH = 8
+"""How far the surface may drift, in multiples of the mean distance that a round's limit allows."""
+
 _SAMPLES = 4096
 _PASSES = 3
 _OUT, _WAITING, _CHOSEN = constant(0), constant(1), constant(2)
@@ -34,17 +56,18 @@ _PLACES = constant(2**28)
 
 
 class _Offers(NamedTuple):
-    """The collapse that each point offers: the edge's other end, the new position and the cost."""
+    """The collapse that each point offers: the other end, the new position, its drift and cost."""
 
     partners: Array
     positions: Array
+    drifts: Array
     costs: Array
 
 
 def collapsed(
     triangles: Array, points: Points, stars: Stars, target: int
-) -> tuple[Array, Array, Points]:
-    """At most `target` triangles if that can be, each one's number in the input, and the points."""
+) -> tuple[Array, Array, Points, Stars]:
+    """At most `target` triangles if that can be, their numbers in the input, and their points."""
     device = triangles.device
     numbers, refused = arange(len(triangles), dtype=triangles.dtype.scalar, device=device), 0
     while (excess := len(triangles) - target) > 0:
@@ -61,7 +84,7 @@ def collapsed(
             chosen = take(chosen, argsort(take(offers.costs, chosen))[: (excess + 1) // 2])
         triangles, numbers, points = _collapse(triangles, numbers, points, offers, chosen)
         stars = Stars.of(triangles, links_of(triangles, len(points.ids)), points.positions)
-    return triangles, numbers, points
+    return triangles, numbers, points, stars
 
 
 def _offers(points: Points, stars: Stars, rank: int) -> tuple[_Offers, Array, float, int]:
@@ -69,13 +92,14 @@ def _offers(points: Points, stars: Stars, rank: int) -> tuple[_Offers, Array, fl
     count, device = len(points.ids), points.ids.device
     costs, least = empty(len(stars.others), f32, device=device), empty(count, f32, device=device)
     stars.measure(points)
-    _find_costs(points, stars, costs, least)
+    weight = _find_costs(points, stars, costs, least) / count
     samples = sort(Strided(least, count // _SAMPLES | 1))
     limit = float(samples[rank * len(samples) // count]) if rank < count else math.inf
     partners = empty(count, points.ids.dtype, device=device)
-    offers = _Offers(partners, empty(count, points.positions.dtype, device=device), least)
+    offers = _Offers(partners, empty_like(points.positions), empty_like(least), least)
     is_offering = empty(count, u8, device=device)
-    refused = _make_offers(points, stars, costs, f32(limit), offers, is_offering)
+    reach = _REACH * math.sqrt(limit / weight) if weight > 0 else math.inf
+    refused = _make_offers(points, stars, costs, f32(limit), f32(reach), offers, is_offering)
     return offers, flagged(is_offering), limit, refused
 
 
@@ -103,18 +127,28 @@ def _collapse(
 
 
 @kernel(lanes=1)
-def _find_costs(points: Points, stars: Stars, costs: Array, least: Array) -> None:
+def _find_costs(points: Points, stars: Stars, costs: Array, least: Array) -> float:
+    """Gives the sum of the quadrics' weights."""
+    total = f32(0)
     for p in range(len(least)):
         lowest, is_crowded = f32(math.inf), valence(stars, p) > MAX_VALENCE
         for k in star(stars, p):
             cost = f32(math.inf) if is_crowded else cost_of(points, stars, p, stars.others[k][0])
             costs[k], lowest = cost, min(lowest, cost)
         least[p] = lowest
+        total += f32(weight_of(stars.quadrics[p]))
+    return total  # type: ignore[no-any-return]
 
 
 @kernel(lanes=1)
 def _make_offers(
-    points: Points, stars: Stars, costs: Array, limit: Any, offers: _Offers, is_offering: Array
+    points: Points,
+    stars: Stars,
+    costs: Array,
+    limit: Any,
+    reach: Any,
+    offers: _Offers,
+    is_offering: Array,
 ) -> int:
     """Each point tries its edges that are within the limit, from the cheapest up."""
     refused = i64(0)
@@ -130,6 +164,9 @@ def _make_offers(
                 if keeps_topology(points, stars, p, other):
                     position = position_after(points, stars, p, other)
                     is_found = keeps_shape(points, stars, p, other, position)
+                    if is_found:
+                        offers.drifts[p] = drift_after(points, stars, p, other, position)
+                        is_found = not offers.drifts[p] > reach
                     offers.partners[p], offers.positions[p] = other, position
         is_offering[p] = is_found
         refused += is_tried and not is_found
@@ -188,6 +225,7 @@ def _merge_ends(
         a = chosen[i]
         b, position = offers.partners[a], offers.positions[a]
         kept, gone = (b, a) if points.flags[b] > points.flags[a] else (a, b)
+        points.drifts[kept] = offers.drifts[a]
         points.normals[kept] = points.normals[a] + points.normals[b]
         points.flags[kept] = points.flags[kept] | points.flags[gone] & BOUNDARY
         points.positions[kept], heirs[gone], is_left[gone] = position, kept, 0

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from tack import Array, constant, empty, empty_like, func, kernel, vec, vec2
+from tack import Array, constant, empty, empty_like, func, kernel, vec, vec2, zeros
 from tack.algorithms.selection import take
 from tack.dataset.decimation import quadrics
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.ragged import CSR, FixedRows
 from tack.dataset.topology.sub_entities import hash64
-from tack.lang.types import u8, u64
+from tack.lang.types import f32, u8, u64
 from tack.math import isfinite
 
 BOUNDARY = constant(1)
@@ -28,12 +28,14 @@ class Points(NamedTuple):
 
     Attributes:
         normals: The sum of the area vectors of the input's triangles that the point stands for.
+        drifts: About how far the surface at the point has strayed from the input.
         flags: `BOUNDARY` and `LOCKED`, or 0.
         ids: The point's id in the input.
     """
 
     positions: Array
     normals: Array
+    drifts: Array
     flags: Array
     ids: Array
 
@@ -79,7 +81,8 @@ def first_points(
 ) -> Points:
     """The input's points. Those where the surface branches are locked too."""
     flags = empty(len(positions), u8, device=positions.device)
-    points = Points(positions, empty_like(positions), flags, ids)
+    drifts = zeros(len(positions), f32, device=positions.device)
+    points = Points(positions, empty_like(positions), drifts, flags, ids)
     _classify(stars, is_locked, BOUNDARY | LOCKED * locks_boundary, points)
     return points
 

@@ -15,6 +15,7 @@ from tack.algorithms.selection import take
 from tack.algorithms.streams import Stream
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.arguments.surfaces import check_surface
+from tack.dataset.decimation.outliers import pull_back
 from tack.dataset.decimation.rounds import collapsed
 from tack.dataset.decimation.sources import move_to_middles, point_sources
 from tack.dataset.decimation.surface import LOCKED, Points, Stars, first_points, links_of, valence
@@ -90,7 +91,9 @@ def _decimate_piece(data: DataSet, keep: float, locks_boundary: bool) -> DataSet
     spared = _count_locked(points, stars) if locks_boundary or data.ghosts.cells is not None else 0
     target = round(keep * len(triangles) + (1 - keep) * spared)
 
-    left, parents, points = collapsed(triangles, points, stars, target)
+    left, parents, points, stars = collapsed(triangles, points, stars, target)
+    sources = point_sources(points, positions, triangles, links)
+    pull_back(points.positions, stars, sources, positions)
 
     if selection.needs_parents:
         move_to_middles(parents, left, points, positions, triangles, links)
@@ -99,7 +102,7 @@ def _decimate_piece(data: DataSet, keep: float, locks_boundary: bool) -> DataSet
         selection,
         made + ([_renumbered(data, others, points)] if len(others) else []),
         Relation.SAMPLED,
-        point_sources(points, positions, triangles, links),
+        sources,
         positions=_scaled(points.positions, scale),
     )
 

@@ -217,8 +217,16 @@ def _crossing(a: Any, b: Any, axis: int) -> Any:
 
 @func
 def _approach(corners: Array, leaf: int, p: Any, best: Any) -> Any:
-    """The nearest point is the foot of `p` in the triangle's plane, or else is on an edge."""
-    a, b, c = corners[leaf]
+    least, s, t = to_triangle(p, *corners[leaf])
+    return (least, i64(leaf), vec3(1 - s - t, s, t)) if least < best[0] else best
+
+
+@func
+def to_triangle(p: Any, a: Any, b: Any, c: Any) -> tuple[Any, Any, Any]:
+    """The squared distance to a triangle, and the weights of `b` and `c` at the nearest point.
+
+    That point is the foot of `p` in the triangle's plane, or else is on an edge.
+    """
     u, v, w = b - a, c - a, p - a
     normal = u.cross(v)
     across_v, across_u, area = v.cross(normal), normal.cross(u), normal.norm_sqr()
@@ -238,7 +246,7 @@ def _approach(corners: Array, leaf: int, p: Any, best: Any) -> Any:
         square, along = _to_segment(p - b, c - b)
         if square < least:
             least, s, t = square, 1 - along, along
-    return (least, i64(leaf), vec3(1 - s - t, s, t)) if least < best[0] else best
+    return least, s, t
 
 
 @func
