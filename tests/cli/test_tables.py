@@ -103,3 +103,15 @@ def test_under_mpiexec_one_rank_prints_the_table(tack, tank, tmp_path):
     job = mpiexec(tmp_path, 3, "-m", "tack", *LINE.split(), "tank.pvti")
     assert job.returncode == 0
     assert_has(job.stdout, PROFILE)
+
+
+def test_skipping_nan_tells_what_is_left(tack, tank):
+    text = "where(p<1.5,5,nan)"
+    found = tack(f"integrate tank.pvti --field {text} --skip-nan")
+    assert_has(found.out, {"measure": [8], text: [20], f"measure({text})": [4]})
+
+
+def test_a_plane_flow_is_not_silently_taken_for_a_wall(tack, tank):
+    io.write("plane.vti", td.uniform_grid((3, 3)))
+    assert "faces z" in tack("force plane.vti --pressure 1").err
+    assert "faces z" not in tack("integrate tank.pvti --slice z=0.5 --flux U").err

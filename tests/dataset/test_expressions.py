@@ -330,6 +330,7 @@ USES = {
     "histogram": lambda d, f: d.histogram(f("U.x * y"), 4).counts,
     "integrate": lambda d, f: d.integrate(f("c * div(U)")),
     "statistics": lambda d, f: d.statistics(f("U.x * y"), weights=f("1 + x")).mean,
+    "force": lambda d, f: d.force(f("2 * x"), shear=f("-U")).force,
     "flux": lambda d, f: d.flux(f("2 * U")),
     "glyphs": lambda d, f: d.glyphs(f("2 * U"), fields=[]).bounds,
     "streamlines": lambda d, f: d.streamlines(f("-U"), [[0.5, 0.5, 0.5]], fields=[]).bounds,

@@ -119,7 +119,7 @@ def test_bad_arguments_name_their_cause():
             call()
     data.fields["SV_WALL_SHEAR"] = data.fields["t"]
     with pytest.raises(ValueError, match="the force of each face"):
-        td.force(data, "p", shear="SV_WALL_SHEAR", where="floor")
+        td.force(data, "p", shear="-SV_WALL_SHEAR", where="floor")
     data.fields["wallShearStress"] = data.fields["t"]
     with pytest.warns(UserWarning, match="stress of the wall on the fluid"):
         td.force(data, "p", shear="wallShearStress", where="floor")

@@ -37,7 +37,9 @@ def test_editors_are_told_of_every_method():
 def test_each_field_parameter_takes_an_expression():
     for name in filters():
         function = getattr(td, name)
-        if name != "compute" and any("str | Field" in each for each in annotations(function)):
+        if name not in ("compute", "force") and any(
+            "str | Field" in each for each in annotations(function)
+        ):
             assert "takes_expressions" in wrappers(function), name
 
 

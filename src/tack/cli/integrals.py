@@ -11,6 +11,7 @@ import numpy as np
 from tack.cli import options
 from tack.cli.ordered import FilteringCommand
 from tack.cli.tables import Row, joined, table_options, tabulate
+from tack.notices import warn
 
 _where_option = click.option(
     "--where",
@@ -59,6 +60,11 @@ def integrate(
             for text in dict.fromkeys(field):
                 total = td.integrate(part, text, where=within, skip_nan=skip_nan)
                 row = _with_columns(row, text, total)
+                if skip_nan:
+                    measure = _measure_with_values(part, text, within)
+                    row = _with_columns(row, f"measure({text})", measure)
+            if flux:
+                _warn_if_flat(part, within)
             for text in dict.fromkeys(flux):
                 total = td.flux(part, text, where=within, skip_nan=skip_nan)
                 row = _with_columns(row, f"flux({text})", total)
@@ -106,6 +112,7 @@ def force(
         import tack.dataset as td
 
         for label, part, within in _regions(data, where):
+            _warn_if_flat(part, within)
             load = td.force(
                 part, pressure, shear=shear, where=within, about=about, skip_nan=skip_nan
             )
@@ -131,6 +138,28 @@ def _regions(data: Any, names: Sequence[str]) -> Iterator[tuple[Row, Any, str | 
         else:
             known = ", ".join(map(repr, dict.fromkeys([*sets, *blocks]))) or "none"
             raise KeyError(f"there is no set or block {name!r}: the data has {known}")
+
+
+def _measure_with_values(data: Any, text: str, where: str | None) -> float:
+    """The measure of what a field's integral is over, if its NaN are left out."""
+    from tack.dataset.pieces.formulas import evaluated
+
+    ones = 1 + 0 * evaluated(data, text).magnitude()
+    return float(data.integrate(ones, where=where, skip_nan=True))
+
+
+def _warn_if_flat(data: Any, where: str | None) -> None:
+    """A plane flow's own cells look like a wall that faces z. A slice is meant as one."""
+    from tack.dataset.pieces.ghosts import as_pieces
+
+    pieces = as_pieces(data)
+    is_slice = any(pieces.gather(lambda piece: piece.source_dimension == 3))
+    is_flat = pieces.schema().dimension == 2 and not np.ptp(data.bounds[:, 2])
+    if is_flat and not is_slice and where is None:
+        warn(
+            "this flat mesh is taken as a surface that faces z: for a flow in its plane, "
+            "choose a boundary with --where, or a line with --slice"
+        )
 
 
 def _with_columns(row: Row, name: str, total: Any) -> Row:

@@ -27,12 +27,12 @@ from tack.dataset.filters.patches import (
     needs_for_patches,
     over_patches,
 )
-from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.numerics.coordinates import finite_box
 from tack.dataset.numerics.precision import for_means
 from tack.dataset.output.blanking import on_visible_cells
-from tack.dataset.pieces.formulas import takes_expressions
+from tack.dataset.pieces.formulas import name_or_field
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.reductions.degenerate import past_degenerate_cells
 from tack.dataset.reductions.display import as_html, as_text
@@ -73,7 +73,7 @@ class Load(NamedTuple):
         return as_html("Load", [*self._asdict().items()])
 
 
-@takes_expressions
+@collective
 def force(
     data: AnyDataSet,
     pressure: str | Field | None,
@@ -125,11 +125,12 @@ def force(
             "OpenFOAM's wallShearStress is the stress of the wall on the fluid: "
             "for the force on the wall, pass shear='-wallShearStress'"
         )
-    if isinstance(shear, str) and shear == "SV_WALL_SHEAR":
+    if isinstance(shear, str) and "SV_WALL_SHEAR" in shear and "/" not in shear:
         raise ValueError(
             "Fluent's SV_WALL_SHEAR is no stress, but the force of each face on the fluid: the "
             "viscous force on a wall is -statistics(data, 'SV_WALL_SHEAR', where=wall).sum"
         )
+    pressure, shear = name_or_field(data, pressure), name_or_field(data, shear)
     total, patches = np.zeros((2, 3)), where if isinstance(where, list) else [where]
     for patch, (field, is_shear) in itertools.product(patches, ((pressure, False), (shear, True))):
         if field is not None:
