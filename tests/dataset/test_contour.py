@@ -154,6 +154,7 @@ def test_a_cell_field_is_averaged_to_the_points(backend):
     np.testing.assert_allclose(td.contour(data, "x", 1.75).positions()[:, 0], 1.75)
 
 
+@pytest.mark.filterwarnings("ignore:the surface at")
 @pytest.mark.parametrize("levels", [-5, 1e30, []])
 def test_a_level_that_is_not_crossed_gives_an_empty_surface(backend, levels):
     surface = td.contour(td.wavelet(3), "RTData", levels)

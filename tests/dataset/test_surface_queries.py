@@ -205,11 +205,21 @@ def test_empty_input_is_ordinary_and_bad_input_is_named():
 @pytest.mark.parametrize("name", ["42400-IDGH.stl", "shark.ply"])
 def test_real_surfaces_agree_with_vtk(sample, name):
     """The shark is wound inward, which VTK must first mend. VTK splits the quads for both."""
-    vtk, pyvista = pytest.importorskip("vtk"), pytest.importorskip("pyvista")
-    peer, rng = pyvista.read(sample(name)).triangulate(), np.random.default_rng(5)
-    data = soup(peer.points[peer.regular_faces])
-    peer = peer.compute_normals(auto_orient_normals=True)
-    (lower, upper), size = data.bounds, peer.length
+    import vtk
+    from vtk.util.numpy_support import vtk_to_numpy
+
+    reader = vtk.vtkSTLReader() if name.endswith(".stl") else vtk.vtkPLYReader()
+    reader.SetFileName(str(sample(name)))
+    triangles, normals = vtk.vtkTriangleFilter(), vtk.vtkPolyDataNormals()
+    triangles.SetInputConnection(reader.GetOutputPort())
+    normals.SetInputConnection(triangles.GetOutputPort())
+    normals.AutoOrientNormalsOn()
+    normals.SplittingOff()
+    normals.Update()
+    given, peer, rng = triangles.GetOutput(), normals.GetOutput(), np.random.default_rng(5)
+    corners = vtk_to_numpy(given.GetPolys().GetConnectivityArray()).reshape(-1, 3)
+    data = soup(vtk_to_numpy(given.GetPoints().GetData())[corners])
+    (lower, upper), size = data.bounds, peer.GetLength()
     where = rng.uniform(lower, upper, (400, 3))
     function, tree = vtk.vtkImplicitPolyDataDistance(), vtk.vtkStaticCellLocator()
     function.SetInput(peer)
