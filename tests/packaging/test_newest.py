@@ -9,7 +9,7 @@ from tests.packaging.project import PYTHONS, pins
 @pytest.fixture(scope="module")
 def newest(folder, archives):
     environment = Environment(folder, PYTHONS[-1])
-    tools = ["pytest", "pytest-xdist", "scipy"]
+    tools = ["mpmath", "pytest", "pytest-xdist", "scipy"]
     environment.install(f"{archives.sdist}[vis]", *tools, versions=pins())
     return environment
 

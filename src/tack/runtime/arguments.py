@@ -212,7 +212,7 @@ def _describer_for(cls: type) -> Describer:
         if slotted or not cls.__dictoffset__:
             return _slotted_object
         return describe_object if cls.__module__.startswith("tack.") else describe_users_object
-    if hasattr(cls, "__dlpack__") and not issubclass(cls, np.ndarray):
+    if hasattr(cls, "__dlpack__") and not issubclass(cls, np.ndarray | np.generic):
         return FOREIGN[0]
     kinds: list[tuple[Any, Describer]] = [
         (np.ndarray, _masked_array if hasattr(cls, "mask") else _numpy_array),
