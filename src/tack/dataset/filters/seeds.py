@@ -189,7 +189,7 @@ def _without_fields(data: AnyDataSet) -> Any:
 def _moved_inside(data: AnyDataSet, seeds: Any, targets: Any) -> npt.NDArray[np.float64]:
     """Seeds that no cell holds, moved by ever larger shares of the way to their targets."""
     moved = seeds.copy()
-    for share in (1e-4, 1e-3, 1e-2, 0.1, 0.2, 0.5, 1):
+    for share in (1e-4, 1e-3, 1e-2, 0.05, 0.1, 0.15, 0.2, 0.25, 0.5, 1):
         is_outside = ~probe(data, moved, fields=[]).fields["valid"].numpy().astype(bool)
         if not is_outside.any():
             break
