@@ -120,9 +120,13 @@ def test_bad_arguments_name_their_cause():
     data.fields["SV_WALL_SHEAR"] = data.fields["t"]
     with pytest.raises(ValueError, match="the force of each face"):
         td.force(data, "p", shear="-SV_WALL_SHEAR", where="floor")
-    data.fields["wallShearStress"] = data.fields["t"]
-    with pytest.warns(UserWarning, match="stress of the wall on the fluid"):
-        td.force(data, "p", shear="wallShearStress", where="floor")
+
+
+def test_openfoam_s_wall_shear_drags_the_wall_along_with_the_flow():
+    floor = td.uniform_grid((3, 2))
+    floor.fields["wallShearStress"] = [[-4.0, 0, 0]] * 2
+    for shear in "wallShearStress", "-wallShearStress":
+        np.testing.assert_allclose(td.force(floor, None, shear=shear).force, (8, 0, 0))
 
 
 def test_the_loads_on_several_patches_add_up():

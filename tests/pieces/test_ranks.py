@@ -158,3 +158,17 @@ def test_commands_speak_once(tmp_path):
     job = mpiexec(tmp_path, 3, *command, "heat=200")
     assert job.returncode and job.stderr.count("tack: error: there is no field 'heat'") == 1
     assert "Traceback" not in job.stderr
+
+
+def test_expressions_reach_rank_0_in_the_order_of_merging(tmp_path):
+    source = """
+        data = td.uniform_grid((5, 4, 3))
+        x, y, _ = data.positions().T
+        data.fields["U"] = np.c_[-y, x, 0 * x]
+        pieces = td.split(data, 3, comm=comm)
+        u = pieces.fields["U"]
+        found = np.c_[pieces.positions(), u.dot(u).numpy(), pieces.compute("curl(U).z").numpy()]
+        expected = np.c_[data.positions(), x * x + y * y, 2 + 0 * x]
+        np.testing.assert_allclose(found, expected[: 0 if comm.rank else None], atol=1e-5)
+    """
+    run_on_ranks(tmp_path, 2, source)

@@ -43,7 +43,6 @@ from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import PerShape, launch
 from tack.dataset.views.vectors import length
 from tack.lang.host_vectors import HostTensor, on_host
-from tack.notices import warn
 
 
 class Load(NamedTuple):
@@ -95,7 +94,8 @@ def force(
         pressure: A scalar field or its name, or None for the shear alone. OpenFOAM's incompressible
             solvers store the pressure over the density, so multiply their result by the density.
         shear: The force of the fluid on the wall for each unit of area, as a field of two or three
-            components or its name. OpenFOAM's `wallShearStress` is the negative of that.
+            components or its name. OpenFOAM's `wallShearStress` is the negative of that, so that
+            name alone stands for `-wallShearStress`.
         where: A set of faces or of cells, its name, or a list of such, whose loads are added. On a
             mesh of flat cells the faces are edges, and the result is for each unit of depth.
         about: The point about which the moment is taken.
@@ -121,10 +121,7 @@ def force(
     if pressure is None and shear is None:
         raise ValueError("force needs a pressure or a shear, but both are None")
     if isinstance(shear, str) and shear == "wallShearStress":
-        warn(
-            "OpenFOAM's wallShearStress is the stress of the wall on the fluid: "
-            "for the force on the wall, pass shear='-wallShearStress'"
-        )
+        shear = "-wallShearStress"
     if isinstance(shear, str) and "SV_WALL_SHEAR" in shear and "/" not in shear:
         raise ValueError(
             "Fluent's SV_WALL_SHEAR is no stress, but the force of each face on the fluid: the "
