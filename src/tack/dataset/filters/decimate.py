@@ -25,6 +25,7 @@ from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import NEIGHBOURS
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.numerics.coordinates import finite_box
+from tack.dataset.numerics.precision import multiply
 from tack.dataset.output.assemble import assemble
 from tack.dataset.output.cells import CellArray
 from tack.dataset.output.mapping import FieldSelection
@@ -126,7 +127,7 @@ def _renumbered(data: DataSet, cells: Array, points: Points) -> CellArray:
 
 def _scaled(positions: Any, factor: float) -> Array:
     out = empty(len(positions), positions.dtype, device=positions.device)
-    _scale(positions, factor, out)
+    multiply(positions, factor, out)
     return out
 
 
@@ -147,12 +148,6 @@ def _sort_cell(
         if p != q and q != r and r != p:
             append(triangles, [p, q, r])
             append(cells, c)
-
-
-@kernel
-def _scale(positions: Array, factor: float, out: Array) -> None:
-    for p in range(len(out)):
-        out[p] = positions[p] * factor
 
 
 @kernel(lanes=1)

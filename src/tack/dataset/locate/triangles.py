@@ -20,6 +20,7 @@ from tack.algorithms.nearest_first import along_ray, nearest_first
 from tack.arrays.computed import AnyArray
 from tack.dataset.locate.cells import bulk_margin
 from tack.dataset.locate.discs import Discs, to_disc
+from tack.dataset.numerics.precision import multiply
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.views.vectors import rounding_of, unit
 from tack.lang.intrinsics import type_of
@@ -165,7 +166,7 @@ class TriangleSearch(BVH):
     def order_of(self, positions: AnyArray) -> Array:
         """An order of some positions in which one search is much like the one before."""
         scaled = empty(len(positions), self._vector, device=positions.device)
-        _scale(positions, self.scale, scaled)
+        multiply(positions, self.scale, scaled)
         return self._curve.order_of(scaled)
 
 
@@ -276,9 +277,3 @@ def _gather_corners(
 ) -> None:
     for leaf in range(len(corners)):
         corners[leaf] = [points[triangles[3 * i64(order[leaf]) + j]] * scale for j in range(3)]
-
-
-@kernel
-def _scale(positions: AnyArray, scale: float, out: Array) -> None:
-    for i in range(len(out)):
-        out[i] = positions[i] * scale

@@ -123,7 +123,7 @@ def _scaled(mesh: Mesh, scale: float) -> Mesh:
         scaled = nodes.transformed(scale * np.eye(3), 0, nodes.dtype.scalar, nodes.device)
         return dataclasses.replace(mesh, nodes=scaled)
     out = empty(len(nodes), nodes.dtype, device=nodes.device)
-    _multiply(nodes, scale, out)
+    multiply(nodes, scale, out)
     return dataclasses.replace(mesh, nodes=out)
 
 
@@ -138,7 +138,7 @@ def _sampled_box(nodes: AnyArray, stride: int) -> tuple[Any, Any]:
 
 
 @kernel
-def _multiply(values: Array, scale: float, out: Array) -> None:
+def multiply(values: Array, scale: float, out: Array) -> None:
     for i in range(len(out)):
         out[i] = values[i] * scale
 
