@@ -124,7 +124,7 @@ def test_bad_arguments_name_their_cause():
 
 def test_openfoam_s_wall_shear_drags_the_wall_along_with_the_flow():
     floor = td.uniform_grid((3, 2))
-    floor.fields["wallShearStress"] = [[-4.0, 0, 0]] * 2
+    floor.fields["wallShearStress"] = td.Field(td.Constant(floor), [[-4.0, 0, 0]] * 2)
     for shear in "wallShearStress", "-wallShearStress":
         np.testing.assert_allclose(td.force(floor, None, shear=shear).force, (8, 0, 0))
 
