@@ -74,6 +74,7 @@ from tack.dataset.pieces.ghosts import ghost_cells, remove_ghosts, update_ghosts
 from tack.dataset.pieces.merge import merge_pieces
 from tack.dataset.pieces.numbering import generate_global_ids
 from tack.dataset.pieces.split import split
+from tack.dataset.series.series import Series
 from tack.dataset.sources.analytic import tangle, wavelet
 from tack.dataset.sources.grids import point_cloud, rectilinear_grid, uniform_grid
 from tack.dataset.sources.implicit import Box, Cylinder, Plane, Sphere
@@ -96,6 +97,7 @@ __all__ = [
     "Plane",
     "PointLocator",
     "Polyhedra",
+    "Series",
     "Set",
     "SideTraces",
     "Sphere",

@@ -77,6 +77,11 @@ def _display() -> _Terminal | _Notebook | None:
     return _Terminal() if sys.stderr and not sys.stderr.closed and sys.stderr.isatty() else None
 
 
+def is_watched() -> bool:
+    """Whether a terminal or a notebook shows the standard error, and no other progress line."""
+    return not is_muted and _display() is not None
+
+
 def _place() -> tuple[Any, Any]:
     """Where output goes now: the stream, and in a notebook the run of a cell."""
     return sys.stderr, getattr(sys.stderr, "parent_header", {}).get("msg_id")

@@ -235,6 +235,8 @@ def check_dataset(data: object) -> None:
 def _how_to_get_one(given: object) -> str:
     if isinstance(given, str | os.PathLike):
         return ": read the file first, with tack.io.read(path)"
+    if hasattr(given, "own_steps"):
+        return ": choose a step, as in series[0] or series.at(time), or use series.map(function)"
     if hasattr(given, "IsA"):
         return ": convert it with tack.interop.vtk.vtk_to_dataset()"
     if isinstance(given, Array | np.ndarray):

@@ -172,6 +172,11 @@ class PartitionedDataSet(Methods):
             self._memory[topic] = causes, make()
         return self._memory[topic][1]  # type: ignore[no-any-return]
 
+    def caching_in(self, memory: dict[str, Any]) -> PartitionedDataSet:
+        """This dataset, which now keeps what is `cached` where others like it find that too."""
+        self._memory = memory
+        return self
+
     def schema(self) -> Schema:
         """The fields and sets that all pieces have among them. It is collective."""
         causes = [cause for piece in self for cause in _form_of(piece)]
