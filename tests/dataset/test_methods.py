@@ -8,6 +8,7 @@ import numpy as np
 import tack
 import tack.dataset as td
 from tack.dataset.model import methods
+from tests.dataset.flows import SERIES_FUNCTIONS
 
 TAKE_NO_DATASET_FIRST = """
     for_each from_cell_faces point_cloud rectilinear_grid seeds_in_sphere seeds_on_line tangle
@@ -16,7 +17,7 @@ TAKE_NO_DATASET_FIRST = """
 
 def filters():
     functions = {name for name in td.__all__ if inspect.isroutine(getattr(td, name))}
-    return sorted(functions - {*TAKE_NO_DATASET_FIRST.split()})
+    return sorted(functions - {*TAKE_NO_DATASET_FIRST.split(), *SERIES_FUNCTIONS})
 
 
 def test_each_filter_is_a_method_with_the_one_implementation():
@@ -24,13 +25,18 @@ def test_each_filter_is_a_method_with_the_one_implementation():
         for name in filters():
             assert getattr(data, name).__func__ is getattr(td, name)
         assert data.render.__func__ is tack.rendering.render
+    for name in SERIES_FUNCTIONS:
+        assert getattr(td.Series([data]), name).__func__ is getattr(td, name)
 
 
 def test_editors_are_told_of_every_method():
     assignments = (
         node for node in ast.walk(ast.parse(inspect.getsource(methods))) if type(node) is ast.Assign
     )
-    expected = ["render = rendering.render", *(f"{name} = td.{name}" for name in filters())]
+    expected = [
+        "render = rendering.render",
+        *(f"{name} = td.{name}" for name in filters() + SERIES_FUNCTIONS),
+    ]
     assert [*map(ast.unparse, assignments)] == expected
 
 

@@ -112,7 +112,7 @@ def test_every_seed_says_why_it_stopped(backend):
 def test_many_rounds_make_one_line_each(monkeypatch):
     seeds = [[0.8, 0.5, 0.5], [0.95, 0.9, 0], [0.6, 0.5, 1]]
     whole = td.streamlines(box(), "v", seeds, 0.1, 20, direction="both")
-    monkeypatch.setattr("tack.dataset.locate.tracing._BUFFER", 13)
+    monkeypatch.setattr("tack.dataset.tracing.stepping._BUFFER", 13)
     np.testing.assert_array_equal(
         td.streamlines(box(), "v", seeds, 0.1, 20, direction="both").positions(), whole.positions()
     )

@@ -10,6 +10,7 @@ import tack
 import tack.dataset as td
 from tack.runtime import settings
 from tests.dataset import meshes
+from tests.dataset.flows import SERIES_FUNCTIONS
 
 PLANE = (0.4, 0.5, 0.6), (0.3, 1, 2)
 SEEDS = np.random.default_rng(0).uniform(0.2, 0.8, (9, 3)).astype("f4")
@@ -129,7 +130,7 @@ def arrays_in(result):
 
 def test_no_filter_is_missing():
     functions = {name for name in td.__all__ if inspect.isfunction(getattr(td, name))}
-    assert functions - NOT_FILTERS == set(FILTERS)
+    assert functions - NOT_FILTERS - {*SERIES_FUNCTIONS} == set(FILTERS)
 
 
 def results(name, tier):

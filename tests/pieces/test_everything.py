@@ -7,8 +7,9 @@ import pytest
 
 import tack.dataset as td
 from tack.dataset import toolkit as tk
-from tack.dataset.pieces.tracing import PieceTracer
+from tack.dataset.tracing.handover import PieceRun
 from tests.dataset import meshes
+from tests.dataset.flows import SERIES_FUNCTIONS
 from tests.dataset.meshes import filled
 from tests.pieces import everything
 from tests.pieces.everything import compare
@@ -21,7 +22,7 @@ def test_every_filter_is_among_the_calls():
     makers = {"point_cloud", "rectilinear_grid", "tangle", "uniform_grid", "wavelet", "for_each"}
     own = {"generate_global_ids", "ghost_cells", "merge_pieces", "remove_ghosts", "split"}
     makers |= {"seeds_in_sphere", "seeds_on_line"}
-    own |= {"to_pandas"}
+    own |= {"to_pandas", *SERIES_FUNCTIONS}
     functions = {name for name in td.__all__ if inspect.isfunction(getattr(td, name))}
     assert functions - makers - own - {"update_ghosts"} == {
         *everything.CALLS,
@@ -110,15 +111,15 @@ def test_lines_cross_the_pieces_of_a_curved_surface():
     sheet.fields["lift"] = filled(td.H1(sheet), lambda p: np.sin(2 * p[:, 0]) * p[:, 1] / 4)
     sheet.fields["v"] = filled(td.H1(sheet), everything.swirl)
     sheet = td.warp(sheet, "lift", fields="v")
-    seeds, pieces = sheet.positions()[[21, 30, 58]], td.split(sheet, 7)
+    seeds, pieces = sheet.positions()[10:70], td.split(sheet, 7)
     found, expected = (td.streamlines(each, "v", seeds, 0.1, 70) for each in (pieces, sheet))
     assert expected.num_points > 100
     np.testing.assert_allclose(found.positions(), expected.positions(), atol=1e-9)
 
 
 def test_a_line_s_end_on_the_boundary_takes_few_rounds_of_messages(monkeypatch):
-    rounds, answer = [], PieceTracer._answer_waiting
-    monkeypatch.setattr(PieceTracer, "_answer_waiting", lambda *a: rounds.append(1) or answer(*a))
+    rounds, answer = [], PieceRun._answer_waiting
+    monkeypatch.setattr(PieceRun, "_answer_waiting", lambda *a: rounds.append(1) or answer(*a))
     ends = everything.CALLS["advect"](td.split(everything.whole("mixed"), 7))
     assert td.StreamStatus.LEFT_MESH in ends.fields["status"].numpy() and len(rounds) < 20
 

@@ -29,8 +29,11 @@ def frozen(value: T) -> T:
 
 def snapshot(values: Any) -> Array:
     """A caller's stored or computed array, frozen. It is copied unless it is frozen already."""
-    is_frozen = isinstance(values, Array) and values._is_frozen
-    return cast(Array, values if is_frozen else values.copy()._frozen())
+    return cast(Array, values if is_frozen(values) else values.copy()._frozen())
+
+
+def is_frozen(values: Any) -> bool:
+    return isinstance(values, Array) and values._is_frozen
 
 
 class WriteOnce:

@@ -64,7 +64,6 @@ from tack.dataset.filters.symmetry import reflect, rotated_copies
 from tack.dataset.filters.table import to_pandas
 from tack.dataset.filters.tubes import tubes
 from tack.dataset.locate.cells import CellLocator
-from tack.dataset.locate.integrators import StreamStatus
 from tack.dataset.locate.points import PointLocator
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
@@ -74,13 +73,21 @@ from tack.dataset.pieces.ghosts import ghost_cells, remove_ghosts, update_ghosts
 from tack.dataset.pieces.merge import merge_pieces
 from tack.dataset.pieces.numbering import generate_global_ids
 from tack.dataset.pieces.split import split
+from tack.dataset.series.derivative import time_derivative
+from tack.dataset.series.ftle import ftle
+from tack.dataset.series.history import history, probe_history
+from tack.dataset.series.pathlines import flow_map, pathlines
 from tack.dataset.series.series import Series
+from tack.dataset.series.statistics import time_statistics
+from tack.dataset.series.streaklines import particles, streaklines
 from tack.dataset.sources.analytic import tangle, wavelet
 from tack.dataset.sources.grids import point_cloud, rectilinear_grid, uniform_grid
 from tack.dataset.sources.implicit import Box, Cylinder, Plane, Sphere
 from tack.dataset.topology.polyhedra import Polyhedra
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.unstructured import UnstructuredTopology
+from tack.dataset.tracing.physics import Particle
+from tack.dataset.tracing.status import StreamStatus
 
 from_cell_faces = UnstructuredTopology.from_cell_faces
 
@@ -93,6 +100,7 @@ __all__ = [
     "Cylinder",
     "DataSet",
     "Field",
+    "Particle",
     "PartitionedDataSet",
     "Plane",
     "PointLocator",
@@ -131,16 +139,19 @@ __all__ = [
     "extract_surface",
     "face_geometry",
     "feature_edges",
+    "flow_map",
     "flow_quantities",
     "flux",
     "for_each",
     "force",
     "from_cell_faces",
+    "ftle",
     "generate_global_ids",
     "ghost_cells",
     "glyphs",
     "gradients",
     "histogram",
+    "history",
     "integrate",
     "interpolate",
     "jump",
@@ -149,8 +160,11 @@ __all__ = [
     "merge_points",
     "net_flux",
     "orient",
+    "particles",
+    "pathlines",
     "point_cloud",
     "probe",
+    "probe_history",
     "probe_line",
     "project",
     "rectilinear_grid",
@@ -170,11 +184,14 @@ __all__ = [
     "sph_interpolate",
     "split",
     "statistics",
+    "streaklines",
     "streamlines",
     "surface_normals",
     "tangle",
     "tetrahedralize",
     "threshold",
+    "time_derivative",
+    "time_statistics",
     "to_pandas",
     "toolkit",
     "transform",

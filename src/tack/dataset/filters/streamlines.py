@@ -6,34 +6,22 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from tack import Array
-from tack.arrays import ConstantArray
-from tack.arrays.computed import AnyArray
-from tack.dataset.arguments.fields import check_vector, field_with_basis
 from tack.dataset.arguments.numbers import as_number, count_in, one_of, positive
 from tack.dataset.fields.field import Field
-from tack.dataset.fields.spaces import H1, Constant
-from tack.dataset.filters.compute import component
-from tack.dataset.locate.cells import CellSearch, bulk_margin, extra_margin
-from tack.dataset.locate.integrators import Flow, method_named
-from tack.dataset.locate.locator import as_dataset
-from tack.dataset.locate.polylines import as_polylines
-from tack.dataset.locate.sampling import add_result, fields_to_sample, locate_all, sample_fields
-from tack.dataset.locate.tracing import Limits, Lines, Paths, State, flow_at
+from tack.dataset.fields.spaces import Constant
+from tack.dataset.locate.sampling import add_result
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet, check_dataset
-from tack.dataset.model.needs import Needs
 from tack.dataset.model.partitioned import PartitionedDataSet
-from tack.dataset.output.blanking import projected_from_visible
-from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.pieces.formulas import takes_expressions
-from tack.dataset.pieces.merge import merge_pieces
-from tack.dataset.pieces.messages import gather_from_ranks
-from tack.dataset.pieces.probing import carried_fields, cell_query
-from tack.dataset.pieces.queries import ask_for_all_ranks, empty_prototype
-from tack.dataset.pieces.tracing import PieceTracer
-from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.sources.grids import point_cloud
+from tack.dataset.tracing.controls import Steady
+from tack.dataset.tracing.inputs import Inputs, checked_step_size
+from tack.dataset.tracing.methods import method_named
+from tack.dataset.tracing.observations import Observer
+from tack.dataset.tracing.physics import Physics
+from tack.dataset.tracing.polylines import as_polylines
+from tack.dataset.tracing.swarm import Swarm
 from tack.dataset.views.vectors import rounding_of
 
 _SIGNS = {"forward": (1,), "backward": (-1,), "both": (1, -1)}
@@ -93,15 +81,13 @@ def streamlines(
         'LEFT_MESH'
     """
     limits = step_size, steps, max_length, tolerance
-    tracer = _tracer("streamlines", data, field, integrator, fields)
-    starts, lines, rounds = tracer.follow(seeds, direction, limits, records=True)
-    output, times, cells = as_polylines(starts, lines, rounds)
-    output = tracer.with_fields(output, cells, times)
-    add_result(output, "status", Field(Constant(output), lines.status[: lines.num_seeds]))
+    swarm, count = _traced("streamlines", data, field, seeds, integrator, direction, limits, fields)
+    ends = swarm.ends()
+    lines, status = as_polylines(swarm.paths(), ends, count), ends.results["status"]
+    add_result(lines, "status", Field(Constant(lines), status[:count]))
     if direction == "both":
-        backward = Field(Constant(output), lines.status[lines.num_seeds :])
-        add_result(output, "backward_status", backward)
-    return output
+        add_result(lines, "backward_status", Field(Constant(lines), status[count:]))
+    return lines.named_as(swarm.like)
 
 
 @takes_expressions
@@ -149,134 +135,48 @@ def advect(
         [[1.5, 1.0, 0.0]]
     """
     limits = step_size, steps, max_length, tolerance
-    tracer = _tracer("advect", data, field, integrator, fields)
-    _, lines, _ = tracer.follow(seeds, direction, limits, records=False)
-    ends = point_cloud(lines.positions)
-    times = component(ends, Field(H1(ends), lines.progress), 0).values
-    ends = tracer.with_fields(ends, lines.cells, times)
-    add_result(ends, "status", Field(H1(ends), lines.status))
-    return ends
+    swarm, _ = _traced("advect", data, field, seeds, integrator, direction, limits, fields)
+    ends = swarm.ends()
+    return ends.add_to(point_cloud(ends.positions)).named_as(swarm.like)
 
 
-class _Tracer:
-    """Lines through one dataset. They take the precision, device and name of `like`."""
-
-    def __init__(
-        self,
-        user: str,
-        data: DataSet,
-        field: str | Field,
-        integrator: str,
-        fields: Iterable[str] | None,
-    ) -> None:
+def _traced(
+    user: str,
+    data: AnyDataSet,
+    field: str | Field,
+    seeds: Any,
+    integrator: str,
+    direction: str,
+    limits: tuple[float | None, int, float | None, float],
+    fields: Iterable[str] | None,
+) -> tuple[Swarm, int]:
+    """The particles at their ends, and the number of seeds."""
+    if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
-        self.like, self._selection = data, FieldSelection(data, fields)
-        velocity, method = _velocity(data, field, user), method_named(integrator)
-        self._flow = Flow(CellSearch(data).among_highest(), velocity, method)
-
-    def follow(
-        self,
-        seeds: Any,
-        direction: str,
-        limits: tuple[float | None, int, float | None, float],
-        *,
-        records: bool,
-    ) -> tuple[State, Lines, list[Paths]]:
-        """The lines at their seeds and at their ends, and if it `records`, the points between."""
-        signs = _SIGNS[one_of("direction", direction, _SIGNS)]
-        if isinstance(seeds, PartitionedDataSet):
-            bare = seeds.with_pieces(piece.with_members({}) for piece in seeds)
-            seeds = gather_from_ranks(seeds, [merge_pieces(bare).mesh.points])[0]
-        positions = as_dataset("seeds", seeds, self.like).mesh.points
-        starts, ends, rounds = self._run(positions, signs, _limits(self.like, *limits), records)
-        return starts, Lines(None, ends, signs, len(positions)), rounds
-
-    def with_fields(self, output: DataSet, cells: Array, times: AnyArray) -> DataSet:
-        """The output with the fields and the time at its points, which lie in these cells."""
-        for name, values in self._samples(output.mesh.points, cells).items():
-            output.fields[name] = Field(H1(output), values)
-        add_result(output, "time", Field(H1(output), times))
-        return output.named_as(self.like)
-
-    def _run(
-        self, seeds: Any, signs: tuple[int, ...], limits: Limits, records: bool
-    ) -> tuple[State, State, list[Paths]]:
-        locator = self._flow.locator
-        reach = ConstantArray(
-            len(seeds), locator.margin_for(seeds), locator.dtype.scalar, device=seeds.device
-        )
-        cells, positions, velocities = flow_at(self._flow, seeds, reach)
-        starts, state = (State.started(cells, positions, velocities, n) for n in (1, len(signs)))
-        lines = Lines(self._flow, state, signs, len(seeds))
-        return starts, state, lines.advanced(limits, records=records)
-
-    def _samples(self, positions: Array, cells: Array) -> dict[str, Array]:
-        if not (fields := fields_to_sample(self._selection.fields)):
-            return {}
-        found = locate_all(self._flow.locator, positions, hints=cells)
-        return sample_fields(self._flow.locator, fields, found)
-
-
-class _TracerInPieces(_Tracer):
-    """Lines through pieces, which hand them on to each other."""
-
-    def __init__(
-        self,
-        user: str,
-        data: PartitionedDataSet,
-        field: str | Field,
-        integrator: str,
-        fields: Iterable[str] | None,
-    ) -> None:
-        self.like = empty_prototype(data)
-        self._data = data
-        self._fields = carried_fields(data, fields)
-        velocities: Any = on_pieces(Field, needs=_velocity_needs)(_velocity)(data, field, user)
-        pieces = [p.with_members({"": each}) for p, each in zip(data, velocities, strict=True)]
-        self._tracer = PieceTracer(data, pieces, "", method_named(integrator))
-
-    def _run(
-        self, seeds: Any, signs: tuple[int, ...], limits: Limits, records: bool
-    ) -> tuple[State, State, list[Paths]]:
-        scalar = self.like.mesh.nodes.dtype.scalar
-        reach = extra_margin(bulk_margin(self._data.bounds, scalar, seeds), scalar, seeds)
-        return self._tracer.follow(seeds, signs, reach, limits, records=records)
-
-    def _samples(self, positions: Array, cells: Array) -> dict[str, Array]:
-        if not self._fields:
-            return {}
-        query = cell_query(self._data, self._fields, 0.0, among_highest=True)
-        return ask_for_all_ranks(self._data, query, positions).values
-
-
-def _tracer(user: str, data: AnyDataSet, *args: Any) -> _Tracer:
-    kind: Any = _TracerInPieces if isinstance(data, PartitionedDataSet) else _Tracer
-    return kind(user, data, *args)  # type: ignore[no-any-return]
-
-
-def _velocity_needs(data: DataSet, field: str | Field) -> Needs:
-    return Needs(isinstance(data.fields.resolve(field).space, Constant))
-
-
-def _velocity(data: DataSet, field: str | Field, user: str) -> Field:
-    velocity = check_vector(user, field_with_basis(user, data, field), field)
-    if not isinstance(velocity.space, Constant):
-        return velocity
-    return projected_from_visible(data, velocity, H1(data))
-
-
-def _limits(
-    data: DataSet, step_size: float | None, steps: int, max_length: float | None, tolerance: float
-) -> Limits:
-    if step_size is not None and not 0 < as_number("step_size", step_size) < math.inf:
-        raise ValueError(
-            f"step_size is a time above zero, not {step_size!r}: leave it out to follow the cells, "
-            "and use direction='backward' to go upstream"
-        )
+    method, signs = method_named(integrator), _SIGNS[one_of("direction", direction, _SIGNS)]
+    inputs = Inputs(user, data, [field], fields)
+    prepared, positions = inputs.prepared(data), inputs.positions_of(seeds)
+    step_size, steps, max_length, tolerance = limits
     is_endless = max_length is None or as_number("max_length", max_length) == math.inf
-    return Limits(
-        float(step_size or 0),
+    tolerance = max(positive("tolerance", tolerance), rounding_of(inputs.scalar))
+    control = Steady(
+        signs,
+        len(positions),
+        checked_step_size(step_size, "use direction='backward'"),
         count_in("steps", steps, 1),
         math.inf if is_endless else positive("max_length", max_length),
-        max(positive("tolerance", tolerance), rounding_of(data.mesh.nodes.dtype.scalar)),
+        tolerance if integrator == "rk45" else math.inf,
     )
+    swarm = Swarm(
+        inputs,
+        method,
+        Physics(),
+        Observer(inputs.types, {}),
+        inputs.reach_of(positions, data),
+        records=user == "streamlines",
+        comm=getattr(data, "comm", None),
+    )
+    for turn in range(len(signs)):
+        swarm.release(positions, turn * len(positions))
+    swarm.run([prepared], control)
+    return swarm, len(positions)

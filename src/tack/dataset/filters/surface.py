@@ -56,7 +56,7 @@ def outer_surface(selection: tk.FieldSelection, *, solids_only: bool = False) ->
         return take_cells(
             selection, arange(data.num_cells, dtype=id_type(data.num_cells), device=data.device)
         )
-    sides = topology.outer_faces()
+    sides = data.mesh.kept("outer faces", topology.outer_faces, with_nodes=False)
     arrays = [
         wound_outward(
             tk.CellArray.of_dimension(2, sides, sides.cells), inverted_among(data.mesh, sides.cells)

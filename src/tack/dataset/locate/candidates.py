@@ -20,24 +20,26 @@ from tack.lang.types import i64
 from tack.math import floor, isfinite
 
 
-def candidates_of(data: DataSet) -> Any:
+def candidates_of(data: DataSet, later: Mesh | None = None) -> Any:
     """The `start` and `next` that kernels call, as a `BVH` has them. No candidate is hidden.
 
     Arithmetic could not pass from a hidden cell to the visible cell that it touches.
     """
     grid, mesh, hidden = data.topology.grid, data.mesh, data.ghosts.blanking("cells")
-    if grid and hidden is None and mesh.is_rectilinear:
+    if hidden is not None or later is not None:
+        return TreeSearch(data, hidden, later)
+    if grid and mesh.is_rectilinear:
         return (_Uniform if mesh.is_uniform else _Rectilinear)(grid, mesh.nodes)
-    return TreeSearch(data, hidden)
+    return mesh.kept("tree", lambda: TreeSearch(data, None))
 
 
 class TreeSearch(BVH):
-    """A hierarchy of the cells' boxes."""
+    """A hierarchy of the cells' boxes, which cover their way to a `later` mesh if there is one."""
 
-    def __init__(self, data: DataSet, hidden: Array | None) -> None:
+    def __init__(self, data: DataSet, hidden: Array | None, later: Mesh | None = None) -> None:
         mesh = data.mesh
         boxes = empty(data.num_cells, mat(2, 3, mesh.nodes.dtype.scalar), device=data.device)
-        _find_boxes(_CellBoxes(mesh), boxes)
+        _find_boxes(_CellBoxes(mesh), later and _CellBoxes(later), boxes)
         if hidden is not None:
             _empty_hidden(hidden, boxes)
         self._build(boxes, data.bounds, exact=False)
@@ -135,9 +137,13 @@ def _interval(axis: Array, x: Any) -> Any:
 
 
 @kernel
-def _find_boxes(cells: _CellBoxes, boxes: Array) -> None:
+def _find_boxes(cells: _CellBoxes, later: _CellBoxes | None, boxes: Array) -> None:
     for c in range(len(boxes)):
-        boxes[c] = [*cells.box(c)]
+        lower, upper = cells.box(c)
+        if later is not None:
+            low, high = later.box(c)
+            lower, upper = min(lower, low), max(upper, high)
+        boxes[c] = [lower, upper]
 
 
 @kernel(lanes=1)

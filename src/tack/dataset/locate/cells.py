@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
 from tack.dataset.locate.candidates import candidates_of
 from tack.dataset.locate.locator import Source
+from tack.dataset.locate.moving import geometry_at
 from tack.dataset.locate.parametric import fit, value_at
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.numerics.precision import for_means
@@ -23,6 +25,7 @@ from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.topology.averaging import float_type
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import view_of
+from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.vectors import rounding_of
 from tack.lang.types import ScalarType, i32, i64
 from tack.math import isfinite
@@ -111,15 +114,21 @@ class CellLocator:
 
 @device_class
 class CellSearch:
-    """The locator that filters use, with all that a `CellLocator` keeps from its users."""
+    """The locator that filters use, with all that a `CellLocator` keeps from its users.
 
-    def __init__(self, data: DataSet) -> None:
+    Args:
+        later: The same cells at the next time step, if their nodes move.
+    """
+
+    def __init__(self, data: DataSet, later: Mesh | None = None) -> None:
         self.source = Source(data)
         mesh, topology = data.mesh, data.topology
         self.views: Any = tuple(view_of(shape)(mesh, None) for shape in topology.shapes)
+        self.later_views: Any = tuple(later and type(each)(later, None) for each in self.views)
         self.types, self.dtype = None if topology.shape else topology.types, mesh.nodes.dtype
-        self.candidates, self.dimension = candidates_of(data), topology.dimension
-        self.within(data.bounds if np.isfinite(data.bounds).all() else finite_range(mesh.nodes))
+        self.candidates, self.dimension = candidates_of(data, later), topology.dimension
+        bounds = data.bounds
+        self.within(bounds if np.isfinite(bounds).all() else finite_range(mesh.nodes))
 
     def sampler(self, field: str | Field) -> Sampler:
         self.source.check()
@@ -135,7 +144,10 @@ class CellSearch:
     def among_highest(self) -> CellSearch:
         """Pass over the cells of lower dimensions, such as a flow's boundary patches."""
         self.dimension = max((cells.dimension for cells in self.views), default=0)
-        self.views = tuple(cells for cells in self.views if cells.dimension == self.dimension)
+        is_kept = [cells.dimension == self.dimension for cells in self.views]
+        self.views, self.later_views = (
+            tuple(itertools.compress(each, is_kept)) for each in (self.views, self.later_views)
+        )
         return self
 
     def margin_for(self, positions: AnyArray) -> float:
@@ -143,11 +155,12 @@ class CellSearch:
 
     @func
     def nearest(
-        self, position: Any, hint: int, reach: Any, is_lifted: bool
+        self, position: Any, hint: int, reach: Any, is_lifted: bool, weight: Any = 0.0
     ) -> tuple[Any, Any, Any]:
         """The nearest cell within `reach`, the place in it, and its distance.
 
         A position that `is_lifted` may be that far off a surface, but not beyond its boundary.
+        A moving mesh is taken at `weight` of the way to the next step.
         """
         scalar = self.dtype.scalar
         p = scalar(position)
@@ -157,7 +170,7 @@ class CellSearch:
         c, cursor, is_past_boundary = i64(hint), self.candidates.start(), i32(0)
         while all(isfinite(p)):
             if c >= 0:
-                beyond, off, its_place, is_highest = self._fit(c, p)
+                beyond, off, its_place, is_highest = self._fit(c, p, weight)
                 distance = beyond + off + (0.0 if is_highest else margin / 4)
                 if distance <= least:
                     cell, place, least = c, its_place, distance
@@ -176,10 +189,10 @@ class CellSearch:
         return self.types is None or self.types[c] == cells.code
 
     @func
-    def _fit(self, c: int, p: Any) -> tuple[Any, Any, Any, Any]:
-        for cells in self.views:
+    def _fit(self, c: int, p: Any, weight: Any) -> tuple[Any, Any, Any, Any]:
+        for cells, later in zip(self.views, self.later_views, strict=True):
             if self.has_shape(c, cells):
-                beyond, off, place = fit(cells, c, p)
+                beyond, off, place = fit(cells, geometry_at(cells, later, weight), c, p)
                 return beyond, off, place, cells.dimension == self.dimension
         return self.dtype.scalar(math.inf), self.dtype.scalar(0), (i64(0), self.dtype(0)), False
 

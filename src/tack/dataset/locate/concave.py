@@ -15,38 +15,38 @@ from tack.math import atan2
 
 
 @func
-def distance_outside(cells: Any, c: int, target: Any) -> Any:
+def distance_outside(cells: Any, geometry: Any, c: int, target: Any) -> Any:
     """How far outside a cell a `target` is, which is given relative to the first corner."""
     if cells.dimension == 2:
-        return _outside_polygon(cells, c, target)
+        return _outside_polygon(cells, geometry, c, target)
     angle, distance = 0 * target.x, cells.nodes.dtype.scalar(math.inf)
     for k in range(cells.num_faces(c)):
-        its_angle, its_distance = _seen_from(cells, c, k, target)
+        its_angle, its_distance = _seen_from(cells, geometry, c, k, target)
         angle, distance = angle + its_angle, min(distance, its_distance)
     return 0.0 if abs(angle) > 2 * math.pi else distance
 
 
 @func
-def _outside_polygon(cells: Any, c: int, target: Any) -> Any:
+def _outside_polygon(cells: Any, geometry: Any, c: int, target: Any) -> Any:
     normal, angle, distance = cells.normal(c), 0 * target.x, cells.nodes.dtype.scalar(math.inf)
-    a = _in_plane(cells.geometry.relative(c, cells.num_points(c) - 1) - target, normal)
+    a = _in_plane(geometry.relative(c, cells.num_points(c) - 1) - target, normal)
     for j in range(cells.num_points(c)):
-        b = _in_plane(cells.geometry.relative(c, j) - target, normal)
+        b = _in_plane(geometry.relative(c, j) - target, normal)
         angle += _solid_angle(a, b, normal)
         distance, a = min(distance, _to_segment(a, b)), b
     return 0.0 if abs(angle) > math.pi else distance
 
 
 @func
-def _seen_from(cells: Any, c: int, k: int, target: Any) -> tuple[Any, Any]:
+def _seen_from(cells: Any, geometry: Any, c: int, k: int, target: Any) -> tuple[Any, Any]:
     """The solid angle of the face `k` at a position, and its distance from there.
 
     A warped face is its fan of triangles. A flat one may be concave, with a fan that covers its
     hollows, so its triangles meet under the position instead.
     """
-    geometry, size = cells.geometry, cells.face_size(c, k)
+    size = cells.face_size(c, k)
     hub = geometry.entity_relative(c, cells.face_entities, k)
-    normal, warp, radius = _plane_of(cells, c, k, hub)
+    normal, warp, radius = _plane_of(cells, geometry, c, k, hub)
     is_flat = warp <= 8 * rounding_of(cells.nodes.dtype.scalar) * (
         radius + abs(geometry.first(c)).max()
     )
@@ -67,9 +67,9 @@ def _seen_from(cells: Any, c: int, k: int, target: Any) -> tuple[Any, Any]:
 
 
 @func
-def _plane_of(cells: Any, c: int, k: int, hub: Any) -> tuple[Any, Any, Any]:
+def _plane_of(cells: Any, geometry: Any, c: int, k: int, hub: Any) -> tuple[Any, Any, Any]:
     """A face's normal, how far its corners stray from its plane, and how far from its `hub`."""
-    relative, size = cells.geometry.relative, cells.face_size(c, k)
+    relative, size = geometry.relative, cells.face_size(c, k)
     total, a = hub * 0, relative(c, cells.face_corner(c, k, size - 1)) - hub
     for j in range(size):
         b = relative(c, cells.face_corner(c, k, j)) - hub

@@ -43,7 +43,7 @@ def nearest_cell(locator: CellSearch, position: Any, reach: float) -> tuple[Any,
 @func
 def _nearest_place(cells: Any, c: int, position: Any, reach: Any) -> Any:
     """Any place in the cell will do if none is within `reach`."""
-    beyond, off, place = fit(cells, c, position)
+    beyond, off, place = fit(cells, cells.geometry, c, position)
     is_simplex = cells.is_fixed and cells.dimension + 1 == cells.geometry.basis.COUNT
     if cells.dimension > 0 and not (beyond <= 0 or (is_simplex and max(beyond, off) > reach)):
         target = position - cells.geometry.first(c)

@@ -21,11 +21,12 @@ _MAX_ITERATIONS = constant(24)
 
 
 @func
-def fit(cells: Any, c: int, position: Any) -> tuple[Any, Any, Any]:
-    target = position - cells.geometry.first(c)
+def fit(cells: Any, geometry: Any, c: int, position: Any) -> tuple[Any, Any, Any]:
+    """`geometry` is the cells' own, or that of a moment in their motion."""
+    target = position - geometry.first(c)
     if cells.dimension == 0:
         return target.x * 0, length(target), (i64(0), target * 0)
-    return _fit_fixed(cells, c, target) if cells.is_fixed else _fit_simplices(cells, c, target)
+    return (_fit_fixed if cells.is_fixed else _fit_simplices)(cells, geometry, c, target)
 
 
 @func
@@ -54,9 +55,9 @@ def num_simplices(cells: Any, c: int, k: int) -> Any:
 
 
 @func
-def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
+def _fit_fixed(cells: Any, geometry: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
     """Simplices are solved directly, and other fixed shapes by Newton's method."""
-    basis, relatives = cells.geometry.basis, cells.geometry.relatives(c)
+    basis, relatives = geometry.basis, geometry.relatives(c)
     if cells.dimension + 1 == basis.COUNT:
         tangents = tuple(relatives[k] for k in range(1, len(relatives)))
         beyond, off, pc, _ = _fit_simplex(tangents, target)
@@ -64,9 +65,9 @@ def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
     scalar = cells.nodes.dtype.scalar
     middle, small = scalar(cells.MIDDLE), sqrt(rounding_of(scalar))
     modes, pc, iteration = basis.MODES.times(relatives), middle, i32(0)
-    miss = target - _relative_at(basis, modes, middle)
+    miss = target - relative_at(basis, modes, middle)
     # `close` must be within the locator's margin, even in a cell as large as its coordinates.
-    furthest = abs(cells.geometry.first(c) + relatives[-1]).max()
+    furthest = abs(geometry.first(c) + relatives[-1]).max()
     close = 4 * rounding_of(scalar) * min(abs(relatives[-1]).sum(), furthest)
     while True:
         # The Newton step's Jacobian is from just inside, since a face may be collapsed.
@@ -75,7 +76,7 @@ def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
         pc += step
         if not abs(pc - middle).sum() <= 3:
             pc = min(max(pc, -1.0), 2.0)
-        miss, iteration = target - _relative_at(basis, modes, pc), iteration + 1
+        miss, iteration = target - relative_at(basis, modes, pc), iteration + 1
         is_done = abs(miss).sum() <= close or abs(step).sum() <= small / 2
         if is_done or iteration == _MAX_ITERATIONS:
             break
@@ -84,7 +85,7 @@ def _fit_fixed(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
 
 
 @func
-def _relative_at(basis: Any, modes: Any, pc: Any) -> Any:
+def relative_at(basis: Any, modes: Any, pc: Any) -> Any:
     return weighted_sum(zip(basis.monomials(basis.powers(pc)), modes, strict=True))
 
 
@@ -117,9 +118,9 @@ def _into_cell(pc: Any, axes: Any, dimension: int, simplex_axes: int) -> tuple[A
 
 
 @func
-def _fit_simplices(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
+def _fit_simplices(cells: Any, geometry: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
     """The best fit among the simplices that a polyline, a polygon or a polyhedron is made of."""
-    geometry, nowhere = cells.geometry, cells.nodes.dtype.scalar(math.inf)
+    nowhere = cells.nodes.dtype.scalar(math.inf)
     beyond, off, least, number, pc, turns = nowhere, nowhere, nowhere, i64(0), target * 0, i32(0)
     up = cells.normal(c) if cells.dimension == 2 else target
     for k in range(cells.num_faces(c) if cells.dimension == 3 else 1):
@@ -136,23 +137,25 @@ def _fit_simplices(cells: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
                 turns |= i32(turn > 0) + 2 * i32(turn < 0)
     if cells.dimension > 1 and turns == 3:
         # Simplices that turn both ways overlap, and also cover the cell's hollows.
-        outside = distance_outside(cells, c, target)
+        outside = distance_outside(cells, geometry, c, target)
         if outside > 2 * beyond:
             return outside, off, (number, pc)
     if cells.dimension == 3 and beyond > 0 and cells.face_size(c, number >> 32) == 4:
-        beyond, pc = _fit_gap(cells, c, target, beyond, (number, pc))
+        beyond, pc = _fit_gap(cells, geometry, c, target, beyond, (number, pc))
     return beyond, off, (number, pc)
 
 
 @func
-def _fit_gap(cells: Any, c: int, target: Any, beyond: Any, place: Any) -> tuple[Any, Any]:
+def _fit_gap(
+    cells: Any, geometry: Any, c: int, target: Any, beyond: Any, place: Any
+) -> tuple[Any, Any]:
     """Let a polyhedron hold the gap beyond a warped face of four corners.
 
     The face is a fan of triangles here, but a bilinear patch in a neighbour of a fixed shape. The
     two are up to a sixteenth of its twist apart, and meet at its edges. A position in the gap is a
     rounding error beyond this cell, so that a cell that really holds it wins.
     """
-    (number, pc), geometry = place, cells.geometry
+    number, pc = place
     k, j = number >> 32, number & 0xFFFF_FFFF
     origin, tangents = simplex_of(cells, geometry, c, k, j)
     axes = duals(tangents)

@@ -138,7 +138,7 @@ class DataSet(Methods):
             reach = np.array(nodes.steps, float) * (np.array(nodes.dims) - 1)
             spans = [np.minimum(reach, 0).sum(axis=1), np.maximum(reach, 0).sum(axis=1)]
             return np.array(np.add(nodes.origin, spans), float)
-        return np.array(_extremes(nodes), float)
+        return np.array(self.mesh.kept("bounds", lambda: _extremes(nodes)), float)
 
     def positions(self) -> npt.NDArray[Any]:
         """The points, as `(n, 3)` on the host."""

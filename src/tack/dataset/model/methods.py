@@ -105,8 +105,28 @@ class Methods:
             return MethodType(tack.rendering.render, self)
 
 
+class SeriesMethods:
+    """The verbs of a series."""
+
+    def save(self: Any, path: str | os.PathLike[str]) -> None:
+        """Write every step, as `tack.io.write` does."""
+        tack.io.write(path, self)
+
+    if TYPE_CHECKING:
+        flow_map = td.flow_map
+        ftle = td.ftle
+        history = td.history
+        particles = td.particles
+        pathlines = td.pathlines
+        probe_history = td.probe_history
+        streaklines = td.streaklines
+        time_derivative = td.time_derivative
+        time_statistics = td.time_statistics
+
+
 def add_methods(exported: Iterable[Any]) -> None:
-    """Make a method of each function that takes a dataset first."""
+    """Make a method of each function that takes a dataset or a series first."""
     for function in filter(inspect.isfunction, exported):
-        if inspect.unwrap(function).__code__.co_varnames[0] in ("data", "surface", "pieces"):
-            setattr(Methods, function.__name__, function)
+        first = inspect.unwrap(function).__code__.co_varnames[0]
+        if first in ("data", "surface", "pieces", "series"):
+            setattr(SeriesMethods if first == "series" else Methods, function.__name__, function)

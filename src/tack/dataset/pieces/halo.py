@@ -10,6 +10,7 @@ from tack import Array, Device, empty, kernel
 from tack.algorithms.ids import id_type
 from tack.arrays import ConstantArray
 from tack.arrays.computed import AnyArray
+from tack.arrays.frozen import frozen, is_frozen
 from tack.dataset.fields.boundary_values import BoundaryValues, with_nan
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.projection import projected
@@ -76,6 +77,8 @@ class Halo(NamedTuple):
             nodes = self.inward.blanks(form)
             positions = _in_form(form, [p and p.geometry for p in whole])
             self.inward.move([Payload(form.kind, positions, nodes)])
+            if any(p and is_frozen(p.mesh.nodes) for p in whole):
+                nodes = [*map(frozen, nodes)]
         outputs = [
             mesh and DataSet.of_mesh(Mesh(mesh.topology, its_nodes, mesh.num_points, form.kind[1]))
             for mesh, its_nodes in zip(self.meshes, nodes, strict=True)

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from tack.dataset.fields.boundary_values import with_nan
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Space
 from tack.dataset.filters.probe import probe
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.ghosts import as_pieces
-from tack.dataset.series.sharing import pieces_of, with_pieces
+from tack.dataset.ranks import together
+from tack.dataset.series.sharing import have_same_cells, pieces_of, with_pieces
 from tack.dataset.sources.grids import point_cloud
 
 _TOLERANCE = 0.1
@@ -36,3 +38,35 @@ def resampled(
         {name: Field(space, sample(piece, name)) for name in names}
         for piece, space in zip(pieces_of(samples), spaces, strict=True)
     ]
+
+
+def carried(
+    source: AnyDataSet, fields: Sequence[Field], target: AnyDataSet, like: Sequence[Field]
+) -> Sequence[Field]:
+    """A field of one step on another's mesh, where it is to combine with `like`.
+
+    On the same cells the values follow the nodes as those move. On other cells they are probed.
+    """
+    with together(getattr(target, "comm", None)):
+        for one, other in zip(fields, like, strict=False):
+            if _described(one) != _described(other):
+                raise ValueError(
+                    f"the field is {_described(one)} at time {source.metadata['time']:g}, "
+                    f"but {_described(other)} at time {target.metadata['time']:g}"
+                )
+    if have_same_cells(source, target):
+        return fields
+    pairs = zip(pieces_of(source), fields, strict=True)
+    holder = with_pieces(source, [piece.with_members({"": _as_floats(f)}) for piece, f in pairs])
+    return [each[""] for each in resampled(holder, [""], target, [f.space for f in like])]
+
+
+def _described(field: Field) -> str:
+    shape = " × ".join(map(str, field.values.dtype.shape))
+    return f"{f'{shape} components' if shape else 'numbers'} on {field.space.entities}"
+
+
+def _as_floats(field: Field) -> Field:
+    """So that what is outside is NaN."""
+    dtype = field.values.dtype
+    return field if dtype.scalar.is_float else field.astype(with_nan(dtype, field.values.device))

@@ -12,10 +12,10 @@ from typing import Any, overload
 import numpy as np
 import numpy.typing as npt
 
-import tack
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.methods import SeriesMethods
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.ranks import rank_and_size, share
 from tack.dataset.series.interpolation import between
@@ -24,7 +24,7 @@ from tack.dataset.series.sharing import SharedMesh, pieces_of, with_pieces
 from tack.dataset.series.steps import Computed, Listed, Mapped, Steps
 
 
-class Series:
+class Series(SeriesMethods):
     """Datasets at rising times. A step is read or computed when it is asked for, and is not kept.
 
     A series has `len`, indexing, slicing and iteration. Each step has its `metadata["time"]`. Steps
@@ -169,10 +169,6 @@ class Series:
             raise TypeError(f"map takes a function of a step, not {type(function).__name__}")
         mapped = Mapped(self._steps, lambda step: function(step, *args, **options))
         return self._with(_Adopted(mapped, self._steps.times, SharedMesh()))
-
-    def save(self: Any, path: str | os.PathLike[str]) -> None:
-        """Write every step, as `tack.io.write` does."""
-        tack.io.write(path, self)
 
     def narrowed(self, fields: Collection[str]) -> Series:
         """The same series, which need not read any fields but these."""

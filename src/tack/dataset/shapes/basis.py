@@ -27,6 +27,13 @@ class Sparse:
     COLUMNS: ClassVar[Any]
     ENTRIES: ClassVar[Any]
 
+    @staticmethod
+    def of(name: str, matrix: npt.NDArray[np.float64]) -> type[Sparse]:
+        # A row of zeros keeps one, so that its sum has the items' shape.
+        columns = [np.flatnonzero(row).tolist() or [0] for row in matrix]
+        entries = [row[used].tolist() for row, used in zip(matrix, columns, strict=True)]
+        return with_tables(Sparse, name, COLUMNS=columns, ENTRIES=entries)
+
     @classmethod
     @func
     def times(cls, items: Any) -> Any:
@@ -126,12 +133,6 @@ def basis_of(shape: Shape, order: int) -> type[Basis]:
     # The coefficients are fractions over a small power of two, so rounding makes them exact.
     coefficients = np.round(np.linalg.inv(vandermonde).T * 1024) / 1024
 
-    def sparse(name: str, matrix: npt.NDArray[np.float64]) -> type[Sparse]:
-        # A row of zeros keeps one, so that its sum has the items' shape.
-        columns = [np.flatnonzero(row).tolist() or [0] for row in matrix]
-        entries = [row[used].tolist() for row, used in zip(matrix, columns, strict=True)]
-        return with_tables(Sparse, f"{shape} {order} {name}", COLUMNS=columns, ENTRIES=entries)
-
     slopes = [
         [
             (m, powers[axis], *(powers - np.eye(3, dtype=int)[axis]))
@@ -147,7 +148,7 @@ def basis_of(shape: Shape, order: int) -> type[Basis]:
         COUNT=len(nodes),
         ORIGIN=origin[: shape.dimension],
         EXPONENTS=exponents,
-        WEIGHTS=sparse("weights", coefficients),
-        MODES=sparse("modes", coefficients.T * (np.arange(len(nodes)) > 0)),
+        WEIGHTS=Sparse.of(f"{shape} {order} weights", coefficients),
+        MODES=Sparse.of(f"{shape} {order} modes", coefficients.T * (np.arange(len(nodes)) > 0)),
         SLOPES=[np.array(terms) for terms in slopes],
     )

@@ -177,6 +177,11 @@ class Topology(WriteOnce):
         return {}
 
     @cached_property
+    def memory(self) -> dict[str, tuple[Any, Any]]:
+        """Where `Mesh.kept` keeps its things."""
+        return {}
+
+    @cached_property
     def shares(self) -> Shares:
         """How tasks divide a loop over the cells that updates their points."""
         return shares_of(self.cell_points, self.num_points, self._reach)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from tack.arrays import CartesianProduct, UniformCoordinates
+from tack.arrays.frozen import is_frozen
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ragged import CSR
+
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -46,6 +50,21 @@ class Mesh:
         """How many "points", "cells", "faces" or "edges" there are."""
         count: int = getattr(self if entities == "points" else self.topology, f"num_{entities}")
         return count
+
+    def kept(self, topic: str, make: Callable[[], T], *, with_nodes: bool = True) -> T:
+        """What follows from the mesh alone. It is kept if the nodes are frozen, as in a series.
+
+        The topology keeps it, since that is what the steps of a series share.
+
+        Args:
+            with_nodes: Whether it follows from the positions too, and not only from the cells.
+        """
+        if not is_frozen(self.nodes):
+            return make()
+        cause, memory = self.nodes if with_nodes else None, self.topology.memory
+        if (held := memory.get(topic)) is None or held[0] is not cause:
+            memory[topic] = held = cause, make()
+        return held[1]  # type: ignore[return-value]
 
     def is_like(self, other: Mesh) -> bool:
         """Whether the two number everything alike, wherever their points are."""

@@ -1,0 +1,187 @@
+"""A field's mean, spread and extremes in time, at each place."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tack import Array, empty, full, func, kernel, select
+from tack.algorithms.selection import take
+from tack.arrays.computed import AnyArray
+from tack.dataset.fields.boundary_values import with_nan
+from tack.dataset.fields.field import Field, widest_float
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.pieces.messages import moved_to
+from tack.dataset.ranks import allgather, rank_and_size, share, together
+from tack.dataset.series.passes import check_text, fields_in, visit
+from tack.dataset.series.resampling import carried
+from tack.dataset.series.series import Series, check_series, check_step
+from tack.dataset.series.sharing import pieces_of, with_pieces
+from tack.lang.types import shaped
+from tack.math import isinf, isnan, sqrt
+
+
+def time_statistics(series: Series, field: str, *, skip_nan: bool = False) -> Any:
+    """Summarize a field over time, at each of its points or cells, in one pass.
+
+    Steps are weighted by the trapezoid rule, so they need not be even. Vectors and matrices are
+    summarized by component. On a moving mesh the values follow the nodes. A step with other cells
+    than the first is probed on the first one's mesh, and is NaN where it has no cell.
+
+    Args:
+        series: The steps. Slice it to leave out a start-up.
+        field: A field's name, or an expression such as `"mag(U)"`.
+        skip_nan: Whether to leave out the steps in which a value is NaN. By default, that makes
+            all its results NaN.
+
+    Returns:
+        The first step's mesh and sets, with the fields `mean`, `std`, `min`, `max`, `time_of_min`
+            and `time_of_max`. `std` is the root of the mean squared deviation. An extreme that
+            comes several times has the first of its times.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> line = td.uniform_grid((2,))
+        >>> steps = [td.DataSet(line.topology, line.geometry, {"u": [u, 1.0]}) for u in (0, 4, 2)]
+        >>> summary = td.time_statistics(td.Series(steps, [0, 1, 4]), "u").fields
+        >>> summary["mean"].numpy().tolist(), summary["time_of_max"].numpy().tolist()
+        ([2.75, 1.0], [1.0, 0.0])
+    """
+    check_series(series)
+    series, text = series.rising(), check_text(field)
+    times, comm = series.times, series.comm
+    gaps = np.diff(times, prepend=times[0], append=times[-1])
+    weights = (gaps[:-1] + gaps[1:]) / (2 * gaps.sum()) if len(times) > 1 else [1.0]
+    own: Any = share(range(len(series)), *rank_and_size(comm))
+    with together(comm):
+        summary = None if 0 in own else _Summary(check_step(series[0]), text)
+        for index, step in zip(own, visit(series, own, [text]), strict=True):
+            summary = summary or _Summary(step, text)
+            summary.add(step, text, times[index], float(weights[index]), skip_nan)
+        assert summary
+        if comm is not None:
+            summary.combine(comm)
+        return summary.as_dataset()
+
+
+class _Moments(NamedTuple):
+    """What some steps come to. The mean and the squares are updated by West's method (1979).
+
+    Attributes:
+        weight: The sum of the steps' weights, or NaN once one was.
+        squares: The weighted sum of the squared deviations from the mean.
+    """
+
+    weight: Any
+    mean: Any
+    squares: Any
+    min: Any
+    max: Any
+    time_of_min: Any
+    time_of_max: Any
+
+    @staticmethod
+    def of_none(like: AnyArray) -> _Moments:
+        own, device = with_nan(like.dtype, like.device), like.device
+        wide = shaped(own.shape, widest_float(device))
+        starts = [(0, wide)] * 3 + [(math.nan, own)] * 2 + [(math.nan, wide)] * 2
+        return _Moments(*(full(len(like), value, type, device=device) for value, type in starts))
+
+
+class _Summary:
+    """The moments of each piece's values, and of its boundary values if it has any."""
+
+    def __init__(self, first: AnyDataSet, text: str) -> None:
+        self._mesh = with_pieces(first, [p.with_members({}, p.sets) for p in pieces_of(first)])
+        self._like = fields_in(first, text)
+        self._moments = self._none()
+
+    def add(self, step: AnyDataSet, text: str, time: float, weight: float, skip_nan: bool) -> None:
+        fields = carried(step, fields_in(step, text), self._mesh, self._like)
+        for field, like, moments in zip(fields, self._like, self._moments, strict=True):
+            _add_step(moments[0], field.values, time, weight, skip_nan)
+            if like.sparse_boundary is not None and field.sparse_boundary is not None:
+                values = take(field.sparse_boundary, like.sparse_boundary.faces)
+                _add_step(moments[1], values, time, weight, True)
+
+    def combine(self, comm: Any) -> None:
+        """Add up the ranks' steps, one rank at a time, so that all get the same bits."""
+        (rank, size), own, self._moments = rank_and_size(comm), self._moments, self._none()
+        for sender in range(size):
+            (theirs,) = allgather(comm, [moved_to(own, "cpu")] if rank == sender else [])
+            for ours, others in zip(self._moments, theirs, strict=True):
+                for moments, other in zip(ours, others, strict=True):
+                    _add_moments(moments, moved_to(other, moments.mean.device))
+
+    def as_dataset(self) -> AnyDataSet:
+        for piece, like, moments in zip(
+            pieces_of(self._mesh), self._like, self._moments, strict=True
+        ):
+            results, *on_boundary = map(_results, moments)
+            for name, values in results.items():
+                boundary = (
+                    like.sparse_boundary.holding(on_boundary[0][name]) if on_boundary else None
+                )
+                piece.fields[name] = Field(like.space, values, boundary=boundary)
+        for each in (self._mesh, *pieces_of(self._mesh)):
+            each.metadata.pop("time", None)
+        return self._mesh  # type: ignore[no-any-return]
+
+    def _none(self) -> list[Sequence[_Moments]]:
+        def arrays_of(field: Field) -> list[AnyArray]:
+            boundary = field.sparse_boundary
+            return [field.values] if boundary is None else [field.values, boundary.stored]
+
+        return [[*map(_Moments.of_none, arrays_of(field))] for field in self._like]
+
+
+def _results(moments: _Moments) -> dict[str, Array]:
+    low = moments.min
+    mean, std = (empty(len(low), low.dtype, device=low.device) for _ in range(2))
+    _finish(moments, mean, std)
+    return {"mean": mean, "std": std} | dict(zip(moments._fields[3:], moments[3:], strict=True))
+
+
+@func
+def _add(total: _Moments, i: int, later: _Moments) -> None:
+    weight, change = total.weight[i] + later.weight, later.mean - total.mean[i]
+    share, counts = later.weight / weight, later.weight > 0
+    total.squares[i] += select(counts, later.squares + change * change * total.weight[i] * share, 0)
+    step = select(isinf(total.mean[i]), later.mean, share * change)
+    total.mean[i] += select(counts, step, 0)
+    is_first = total.weight[i] == 0
+    is_lower = counts & (is_first | (later.min < total.min[i]))
+    is_higher = counts & (is_first | (later.max > total.max[i]))
+    total.min[i] = select(is_lower, later.min, total.min[i])
+    total.max[i] = select(is_higher, later.max, total.max[i])
+    total.time_of_min[i] = select(is_lower, later.time_of_min, total.time_of_min[i])
+    total.time_of_max[i] = select(is_higher, later.time_of_max, total.time_of_max[i])
+    total.weight[i] = weight
+
+
+@kernel
+def _add_step(total: _Moments, values: AnyArray, time: float, weight: float, skips: bool) -> None:
+    wide = total.mean.dtype
+    for i in range(len(values)):
+        value, when = total.min.dtype.scalar(values[i]), wide(time)
+        its_weight = select(isnan(value), wide(0.0 if skips else math.nan), wide(weight))
+        _add(total, i, _Moments(its_weight, wide.scalar(value), wide(0), value, value, when, when))
+
+
+@kernel
+def _add_moments(total: _Moments, later: _Moments) -> None:
+    for i in range(len(total.mean)):
+        _add(total, i, _Moments(*(column[i] for column in later)))
+
+
+@kernel
+def _finish(total: _Moments, mean: Array, std: Array) -> None:
+    for i in range(len(mean)):
+        is_known = total.weight[i] > 0
+        mean[i] = select(is_known, total.mean[i], math.nan)
+        std[i] = select(is_known, sqrt(total.squares[i] / total.weight[i]), math.nan)
+        for column in total[3:]:
+            column[i] = select(is_known, column[i], math.nan)

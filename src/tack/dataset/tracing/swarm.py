@@ -1,0 +1,162 @@
+"""All the particles of one call, from their release to their ends."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tack import arange, array
+from tack.algorithms import argsort
+from tack.arrays import Transform
+from tack.arrays.computed import AnyArray
+from tack.dataset.locate.candidates import TreeSearch
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet
+from tack.dataset.pieces.messages import moved_to
+from tack.dataset.ranks import allgather, rank_and_size, share
+from tack.dataset.topology.masks import Equals, flagged
+from tack.dataset.tracing.controls import Control
+from tack.dataset.tracing.flow import Flow
+from tack.dataset.tracing.handover import PieceRun
+from tack.dataset.tracing.inputs import Inputs
+from tack.dataset.tracing.methods import Method
+from tack.dataset.tracing.observations import Observations, Observer
+from tack.dataset.tracing.particles import Particles, Sites, chosen, joined, position_of
+from tack.dataset.tracing.physics import Physics
+from tack.dataset.tracing.status import StreamStatus
+from tack.dataset.tracing.stepping import Stepper, Stepping
+from tack.lang.types import i64
+
+_SORTED = 2**14
+"""So many particles are worth sorting by their cells, which spares the cache."""
+
+
+class Swarm:
+    """This rank's particles. They stay on the device, and in pieces each stays with its piece.
+
+    Args:
+        records: Whether to keep each particle's whole path.
+        comm: The ranks that have the pieces, or that share the seeds of a whole dataset.
+    """
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        method: type[Method],
+        physics: Physics,
+        observer: Observer,
+        reach: float,
+        *,
+        records: bool,
+        comm: Any,
+    ) -> None:
+        self._inputs, self._method, self._physics, self._reach = inputs, method, physics, reach
+        self._observer, self._records, self._comm = observer, records, comm
+        self.like = inputs.like
+        self._nobody = Particles.none(inputs.like, 3 + sum(observer.state.values()))
+        self._by_piece: dict[int, Particles] = {}
+        self._unplaced: list[Particles] = []
+        self._paths: list[Observations] = []
+        self._ends: list[Observations] = []
+        self._present: list[Observations] = []
+
+    def release(self, values: AnyArray, first: int, elapsed: float = 0.0) -> None:
+        """Add this rank's share of some particles, which are numbered from `first` on."""
+        own: Any = share(range(len(values)), *rank_and_size(self._comm))
+        numbers = arange(first + own.start, first + own.stop, dtype=i64, device=values.device)
+        values = array(values[own.start : own.stop], self._nobody.sites.values.dtype).copy()
+        self._unplaced.append(Particles.seeded(numbers, values, elapsed))
+
+    def leave_mesh(self) -> None:
+        """Forget the particles' cells, since the next flow has others."""
+        for particles in moved_to([*self._by_piece.values()], self._inputs.like.device):
+            particles.sites.cells.fill(-1)
+            self._unplaced.append(particles)
+        self._by_piece = {}
+
+    def run(self, steps: Sequence[AnyDataSet], control: Control, *, reports: bool = True) -> None:
+        """Advance all the particles until they end, or are out of time.
+
+        Args:
+            steps: One dataset or two with the same cells, as `Inputs` has prepared them.
+            reports: Whether `ends` is to have those that are out of time too.
+        """
+        stepping = Stepping(self._method, control, self._physics, self._reach)
+        kind: Any = PieceRun if isinstance(steps[0], PartitionedDataSet) else _WholeRun
+        run = kind(
+            steps, self._inputs.names, stepping, self._by_piece, [self._nobody, *self._unplaced]
+        )
+        self._unplaced, self._by_piece, self._present = [], {}, []
+        self._none = self._ended(self._nobody, control, None)
+        for index, sites in run.paths(self._records):
+            self._paths.append(self._observer.observe(sites, control, run.flow_of(index)))
+        for index, particles in run.stopped():
+            is_present = Equals(particles.status, int(StreamStatus.OUT_OF_TIME))
+            if len(ended := flagged(Equals(is_present, 0))):
+                self._ends.append(
+                    self._ended(chosen(particles, ended), control, run.flow_of(index))
+                )
+                particles = chosen(particles, flagged(is_present))
+            if particles.size:
+                if reports:
+                    self._present.append(self._ended(particles, control, run.flow_of(index)))
+                self._by_piece[index] = _restarted(particles)
+
+    def paths(self) -> list[Observations]:
+        """The points of all ranks' paths, in rounds. The swarm lets go of them."""
+        rounds, self._paths = self._paths, []
+        return self._gathered(rounds)
+
+    def ends(self, *, only_present: bool = False) -> Observations:
+        """All ranks' particles where they have stopped, with their `status`, by rising number."""
+        own = self._present if only_present else [*self._ends, *self._present]
+        ends = joined([self._none, *self._gathered(own)])
+        return chosen(ends, argsort(ends.numbers))
+
+    def _ended(self, particles: Particles, control: Control, flow: Flow | None) -> Observations:
+        seen = self._observer.observe(particles.sites, control, flow)
+        results = seen.results | {"status": particles.status.copy()}
+        return seen._replace(numbers=seen.numbers.copy(), steps=seen.steps.copy(), results=results)
+
+    def _gathered(self, own: list[Observations]) -> list[Observations]:
+        sent = own if self._comm is None else allgather(self._comm, moved_to(own, "cpu"))
+        return moved_to(sent, self._inputs.like.device)  # type: ignore[no-any-return]
+
+
+class _WholeRun:
+    """What `PieceRun` does, in one mesh."""
+
+    def __init__(
+        self,
+        steps: Sequence[DataSet],
+        names: Sequence[str],
+        stepping: Stepping,
+        placed: dict[int, Particles],
+        unplaced: list[Particles],
+    ) -> None:
+        self._stepper = Stepper(Flow(steps, names), stepping)
+        self._particles = joined([*map(self._in_order, unplaced), *placed.values()])
+
+    def flow_of(self, index: int) -> Flow:
+        return self._stepper.flow  # type: ignore[no-any-return]
+
+    def paths(self, records: bool) -> Iterator[tuple[int, Sites]]:
+        return ((0, sites) for sites in self._stepper.paths(self._particles, records))
+
+    def stopped(self) -> Iterator[tuple[int, Particles]]:
+        return enumerate([self._particles])
+
+    def _in_order(self, particles: Particles) -> Particles:
+        """Many particles along the curve of the mesh's tree, so that neighbours search alike."""
+        search = self._stepper.flow.locator.candidates
+        if particles.size < _SORTED or not isinstance(search, TreeSearch):
+            return particles
+        return chosen(particles, search.order_of(Transform(particles.sites.values, position_of)))
+
+
+def _restarted(particles: Particles) -> Particles:
+    """The particles as they start the next interval."""
+    particles.status.fill(0)
+    particles.sites.elapsed.fill(0)
+    return particles
