@@ -54,7 +54,15 @@ class Flow:
         self.samplers = tuple(
             tuple(locator.sampler(step.fields[name]) for step in steps) for name in names
         )
+        self._velocity = names[0]
         self.loader = CellLoader(locator, [step.fields[names[0]] for step in steps])
+
+    def is_velocity(self, name: str) -> bool:
+        """Whether a field's samples are just the velocities that particles have met."""
+        dtype = self.steps[0].fields[name].values.dtype
+        return dtype.scalar is self.locator.dtype.scalar and all(
+            step.fields[name].values is step.fields[self._velocity].values for step in self.steps
+        )
 
     @func
     def locate(

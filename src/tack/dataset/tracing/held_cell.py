@@ -37,8 +37,10 @@ class HeldCell(NamedTuple):
         axes: The gradients of the parametric coordinates, in the middle.
         normals: On a surface, a pair of normals.
         has_modes: Whether the cell is linear and of a fixed shape. The rest is only for those.
-        geometry: A pair of matrices: the first corner, and then the modes relative to it.
+        geometry: A pair of matrices: the first corner, and relative to it the middle and the modes.
         velocity: A pair of matrices of modes.
+        close: How near a position counts as reached, for the rounding of the cell's own size.
+        slack: How far a parametric coordinate may be out of its range.
         middle: The parametric coordinates of the middle.
         simplex_axes: 1 for each axis along which the coordinates add up to at most 1.
     """
@@ -49,6 +51,8 @@ class HeldCell(NamedTuple):
     has_modes: Any
     geometry: Any
     velocity: Any
+    close: Any
+    slack: Any
     middle: Any
     simplex_axes: Any
 
@@ -95,8 +99,10 @@ class CellLoader:
             [zero for _ in range(3)],
             tuple(zero for _ in range(kind.GEOMETRIES)),
             i32(0),
-            tuple([zero for _ in range(kind.MODES + 1)] for _ in range(kind.GEOMETRIES)),
+            tuple([zero for _ in range(kind.MODES + 2)] for _ in range(kind.GEOMETRIES)),
             tuple([zero for _ in range(kind.MODES)] for _ in range(kind.VELOCITIES)),
+            zero.x,
+            zero,
             zero,
             zero,
         )
@@ -120,16 +126,22 @@ class CellLoader:
         self, held: HeldCell, steps: Any, to_modes: Any, velocities: Any, c: int
     ) -> HeldCell:
         scalar, cells = self.locator.dtype.scalar, steps[0]
-        geometry = tuple(
-            [step.geometry.first(c), *to_modes.times(step.geometry.relatives(c))] for step in steps
-        )
+        geometry = tuple(self._geometry_of(step, to_modes, c) for step in steps)
         return held._replace(
             has_modes=i32(1),
             geometry=_pair(geometry),
             velocity=_pair(tuple(scalar(_velocity_modes(u, to_modes, c)) for u in velocities)),
+            close=4 * rounding_of(scalar) * sum(abs(mode).sum() for mode in tuple(geometry[0])[2:]),
+            # Well within the locator's margin, so that it too finds whatever is found here.
+            slack=min(scalar([abs(axis).sum() for axis in held.axes]) * self.locator.margin / 4, 1 / 64),
             middle=scalar(cells.MIDDLE),
             simplex_axes=scalar([k < cells.SIMPLEX_AXES for k in range(3)]),
         )
+
+    @func
+    def _geometry_of(self, cells: Any, to_modes: Any, c: int) -> Any:
+        modes = to_modes.times(cells.geometry.relatives(c))
+        return [cells.geometry.first(c), relative_at(self.basis, modes, cells.MIDDLE), *modes]
 
     @func
     def fit(self, held: HeldCell, position: Any, weight: Any) -> tuple[Any, Any, Any]:
@@ -138,25 +150,24 @@ class CellLoader:
             return False, position, position
         basis, margin = self.basis, self.locator.dtype.scalar(self.locator.margin)
         rows = tuple(at_weight(held.geometry, weight))
-        origin, modes = rows[0], rows[1:]
+        origin, centre, modes = rows[0], rows[1], rows[2:]
         target, normal = position - origin, self.normal(held, weight)
         rounding = rounding_of(self.locator.dtype.scalar)
-        close = 4 * rounding * sum(abs(mode).sum() for mode in modes)
-        pc = held.middle + self._step(held.axes, target - relative_at(basis, modes, held.middle))
+        pc = held.middle + self._step(held.axes, target - centre)
         iteration, is_settled = i32(0), False
         while True:
             miss = target - relative_at(basis, modes, pc)
             off = 0.0 if normal is None else miss.dot(normal)
             is_settled = (
-                is_settled or abs(miss if normal is None else miss - off * normal).sum() <= close
+                is_settled
+                or abs(miss if normal is None else miss - off * normal).sum() <= held.close
             )
             if is_settled or iteration == _MAX_ITERATIONS or not abs(pc - held.middle).max() < 1:
                 break
             step = self._step([*duals(frame(basis.slopes(modes, basis.powers(pc))))], miss)
             pc, iteration = pc + step, iteration + 1
             is_settled = abs(step).sum() <= sqrt(rounding) / 2
-        # Well within the locator's margin, so that it too finds whatever is found here.
-        slack: Any = min(margin / 4 * [abs(axis).sum() for axis in held.axes], 1 / 64)
+        slack = held.slack
         is_within = all((-slack <= pc) & (pc <= 1 + slack))
         is_within &= pc.dot(held.simplex_axes) <= 1 + slack[:2].min()
         is_inside = held.has_modes != 0 and is_settled and is_within and abs(off) <= margin / 2

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -71,6 +72,8 @@ class Observer(NamedTuple):
     def _samples(self, sites: Sites, weights: Array, flow: Flow) -> dict[str, Array]:
         """Of the fields that all the flow's steps have."""
         names = [name for name in self.types if all(name in step.fields for step in flow.steps)]
+        known = [name for name in names if flow.is_velocity(name)]
+        names = [name for name in names if name not in known]
         earlier, *later = (
             sample_fields(flow.locator, {name: step.fields[name] for name in names}, sites.located)
             for step in flow.steps
@@ -80,6 +83,9 @@ class Observer(NamedTuple):
                 earlier[name] = earlier[name].astype(type.scalar)
             if later:
                 _blend(earlier[name], later[0][name], weights)
+        for name in known:
+            earlier[name] = empty(len(weights), self.types[name], device=weights.device)
+            _copy_velocities(sites, earlier[name])
         return earlier
 
 
@@ -91,6 +97,12 @@ def _read_sites(
         positions[i], elapsed = sites.values[i][:3], sites.elapsed[i]
         times[i] = control.time(sites.numbers[i], elapsed, times.dtype)
         weights[i] = control.weight(elapsed)
+
+
+@kernel
+def _copy_velocities(sites: Sites, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = sites.velocities[i][: len(out[i])] if sites.cells[i] >= 0 else out.dtype(math.nan)
 
 
 @kernel

@@ -36,6 +36,15 @@ class Particle(NamedTuple):
     status: Any
 
 
+class Site(NamedTuple):
+    """Where a position is in the mesh, in a kernel, and the flow's velocity there."""
+
+    cell: Any
+    place: Any
+    position: Any
+    velocity: Any
+
+
 class Sites(NamedTuple):
     """Where particles are, or where they have been, with their places in their cells."""
 
@@ -46,6 +55,7 @@ class Sites(NamedTuple):
     cells: Array
     simplices: Array
     coordinates: Array
+    velocities: Array
 
     def blank(self, count: int) -> Sites:
         """Room for so many like these. None is filled, as its number of -1 says."""
@@ -58,10 +68,11 @@ class Sites(NamedTuple):
         return Located(None, self.cells, self.simplices, self.coordinates, None)
 
     @func
-    def put(self, index: int, p: Particle, cell: int, place: Any) -> None:
+    def put(self, index: int, p: Particle, site: Site) -> None:
         self.numbers[index], self.values[index] = p.number, p.values
-        self.elapsed[index], self.steps[index], self.cells[index] = p.elapsed, p.steps, cell
-        self.simplices[index], self.coordinates[index] = place
+        self.elapsed[index], self.steps[index], self.cells[index] = p.elapsed, p.steps, site.cell
+        self.simplices[index], self.coordinates[index] = site.place
+        self.velocities[index] = site.velocity
 
 
 class Particles(NamedTuple):
@@ -86,9 +97,10 @@ class Particles(NamedTuple):
         def column(value: float, dtype: ElementType) -> Array:
             return full(count, value, dtype, device=device)
 
-        unknown = column(-1, i64), column(-1, i64), column(0, i64), column(0, vec(3, scalar))
-        sites = Sites(numbers, values, column(elapsed, scalar), *unknown)
-        return Particles(sites, column(0, vec(3, scalar)), column(0, u8))
+        vectors = [column(0, vec(3, scalar)) for _ in range(3)]
+        unknown = column(-1, i64), column(-1, i64), column(0, i64)
+        sites = Sites(numbers, values, column(elapsed, scalar), *unknown, vectors[0], vectors[1])
+        return Particles(sites, vectors[2], column(0, u8))
 
     @staticmethod
     def none(like: DataSet, num_values: int) -> Particles:
@@ -113,8 +125,8 @@ class Particles(NamedTuple):
         return Particle(*own, length, planned, fastest, i32(0))
 
     @func
-    def put(self, n: int, p: Particle, cell: int, place: Any) -> None:
-        self.sites.put(n, p, cell, place)
+    def put(self, n: int, p: Particle, site: Site) -> None:
+        self.sites.put(n, p, site)
         self.progress[n], self.status[n] = [p.length, p.planned, p.fastest], p.status
 
 

@@ -13,7 +13,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tack import Array, constant, device_class, func, kernel
+from tack import Array, constant, device_class, func, kernel, vec
 from tack.arrays import Transform
 from tack.arrays.reductions import numbers_in
 from tack.dataset.topology.masks import flagged
@@ -21,7 +21,7 @@ from tack.dataset.tracing.controls import Control, Outcome
 from tack.dataset.tracing.flow import UNKNOWN, Flow
 from tack.dataset.tracing.held_cell import HeldCell
 from tack.dataset.tracing.methods import Method
-from tack.dataset.tracing.particles import Particle, Particles, Sites, chosen
+from tack.dataset.tracing.particles import Particle, Particles, Site, Sites, chosen
 from tack.dataset.tracing.physics import Physics
 from tack.dataset.tracing.status import FOUND, NOT_FOUND, WAITING, StreamStatus
 from tack.dataset.views.vectors import length
@@ -53,7 +53,6 @@ class Step(NamedTuple):
         ending: The status with which the particle ends, once it has been sampled where it is.
         dt: The time of the substep that is being tried.
         left: The step's time that is still to go.
-        slopes: The rates of the particle's values at the stages so far.
     """
 
     stage: Any
@@ -64,20 +63,17 @@ class Step(NamedTuple):
     dt: Any
     left: Any
     noise: Any
-    slopes: Any
+
+
+_STEP_WIDTH = constant(10)
 
 
 class Sample(NamedTuple):
-    """Where and when a step needs the flow.
-
-    Attributes:
-        moved: How far the position is from the particle, relative to a mesh that moves.
-    """
+    """Where and when a step needs the flow."""
 
     values: Any
     elapsed: Any
     weight: Any
-    moved: Any
 
 
 class Stepping(NamedTuple):
@@ -119,92 +115,95 @@ class Stepper:
 
     @func
     def run(self, particles: Particles, n: int, made: Sites | None, first: int, room: int) -> None:
-        flow, loader = self.flow, self.flow.loader
-        p, step, answer = particles.get(n), self._resumed(particles, n), i32(particles.status[n])
-        held, cell, count = loader.nothing(), particles.sites.cells[n], i64(0)
-        place, sample = (i64(0), held.middle), self._sample(p, step)
+        """Advance particle `n` until it stops, or has filled its `room` among those `made`."""
+        flow, loader, answer = self.flow, self.flow.loader, i32(particles.status[n])
+        p, (step, slopes) = particles.get(n), self._resumed(particles, n)
+        held, sample, count = loader.nothing(), self._sample(p, step, slopes), i64(0)
+        site = Site(particles.sites.cells[n], (i64(0), held.middle), sample.values[:3], held.middle)
+        # A particle that goes on where it stopped will be found in its cell with no search.
+        is_located = site.cell < 0 or answer != 0
         while p.status == 0 and count < room:
-            hint = -1 if held.has_modes else max(cell, held.cell)
-            cell, found, there, distance = flow.locate(
-                sample.values[:3], sample.weight, hint, sample.moved
-            )
-            if flow.IS_PIECE:
-                is_hairline = (
-                    step.faults and held.crossings(sample.values[:3] - p.values[:3]) < 2**-10
-                )
-                cell = flow.verdict(cell, there, distance, sample.moved, answer, is_hairline)
-                answer = 0
-                if cell == UNKNOWN:
-                    p = self._paused(particles, n, p, step, sample)
+            if is_located:
+                site = self._located(p, step, sample, held, site, answer)
+                if flow.IS_PIECE and site.cell == UNKNOWN:
+                    p = self._paused(particles, n, p, step, slopes, sample)
                     break
-            if cell >= 0 and cell != held.cell:
-                held = loader.load(cell)
-            is_located = True
-            while p.status == 0 and count < room:
+            if site.cell >= 0 and site.cell != held.cell:
+                held = loader.load(site.cell)
+            while True:
                 is_inside, pc, position = loader.fit(held, sample.values[:3], sample.weight)
-                if is_inside and (cell >= 0 or not is_located):
-                    cell, place = held.cell, (i64(0), pc)
-                elif is_located:
-                    place, position = found, there
-                else:
+                if not ((is_inside or is_located) and p.status == 0 and count < room):
                     break
+                if is_inside and (site.cell >= 0 or not is_located):
+                    site = Site(held.cell, (i64(0), pc), position, site.velocity)
+                site = site._replace(velocity=flow.velocity(held, site.place, sample.weight))
                 is_located, steps = False, p.steps
-                p, step = self._after(p, step, sample, held, cell, place, position)
+                p, step, slopes = self._after(p, step, slopes, sample, held, site)
                 if made is not None and p.steps > steps:
-                    made.put(first + count, p, cell, place)
+                    made.put(first + count, p, site)
                     count += 1
-                sample = self._sample(p, step)
-        particles.put(n, p, cell, place)
+                sample = self._sample(p, step, slopes)
+            is_located, answer = True, 0
+        particles.put(n, p, site)
 
     @func
-    def _sample(self, p: Particle, step: Step) -> Sample:
-        slope, fraction = self.method.toward(step.stage, step.slopes)
+    def _sample(self, p: Particle, step: Step, slopes: Any) -> Sample:
+        slope, fraction = self.method.toward(step.stage, slopes)
         shift, elapsed = step.dt * slope, p.elapsed + step.dt * fraction
-        weight = self.control.weight(elapsed)
-        moved = abs(shift[:3]).sum() + self.flow.travel * (weight - self.control.weight(p.elapsed))
-        return Sample(p.values + shift, elapsed, weight, moved if step.stage else self.reach)
+        return Sample(p.values + shift, elapsed, self.control.weight(elapsed))
+
+    @func
+    def _moved(self, p: Particle, step: Step, sample: Sample) -> Any:
+        """How far a sample is from its particle, relative to a mesh that may move too."""
+        shift, passed = (
+            sample.values[:3] - p.values[:3],
+            sample.weight - self.control.weight(p.elapsed),
+        )
+        return abs(shift).sum() + self.flow.travel * passed if step.stage else self.reach
+
+    @func
+    def _located(
+        self, p: Particle, step: Step, sample: Sample, held: HeldCell, site: Site, answer: int
+    ) -> Site:
+        flow, position, moved = self.flow, sample.values[:3], self._moved(p, step, sample)
+        hint = -1 if held.has_modes else max(site.cell, held.cell)
+        cell, place, there, distance = flow.locate(position, sample.weight, hint, moved)
+        if flow.IS_PIECE:
+            is_hairline = step.faults and held.crossings(position - p.values[:3]) < 2**-10
+            cell = flow.verdict(cell, there, distance, moved, answer, is_hairline)
+        return Site(cell, place, there, site.velocity)
 
     @func
     def _after(
-        self,
-        p: Particle,
-        step: Step,
-        sample: Sample,
-        held: HeldCell,
-        cell: int,
-        place: Any,
-        position: Any,
-    ) -> tuple[Particle, Step]:
-        """Go on with a step, now that its sample has a place in a cell, or is outside."""
+        self, p: Particle, step: Step, slopes: Any, sample: Sample, held: HeldCell, site: Site
+    ) -> tuple[Particle, Step, Any]:
+        """Go on with a step, now that its sample has a site."""
         flow, values, is_seed = self.flow, sample.values, p.steps < 0
-        values[:3] = position if step.stage or is_seed else values[:3]
-        velocity, inputs = (
-            flow.velocity(held, place, sample.weight),
-            flow.inputs(cell, place, sample.weight),
-        )
+        values[:3] = site.position if step.stage or is_seed else values[:3]
+        inputs = flow.inputs(site.cell, site.place, sample.weight)
         values = self.physics.started(values, inputs) if is_seed else values
-        slope = self._slope(p.number, values, sample, held, velocity, inputs, step.noise)
+        slope = self._slope(p.number, values, sample, held, site.velocity, inputs, step.noise)
         fault = i32(0) if all(isfinite(slope)) else i32(StreamStatus.MET_NAN)
-        if cell < 0:
+        if site.cell < 0:
             fault = StreamStatus.STARTED_OUTSIDE if is_seed else StreamStatus.LEFT_MESH
-        is_over, is_stuck = step.stage == 0, False
+        # `stage` is the one whose slope this is. That is 0 at the end of a substep that counts.
+        stage, is_over, is_stuck = step.stage, step.stage == 0, False
         if is_over:
             p = p._replace(values=values, status=step.ending if step.ending else fault)
             step = step._replace(has_moved=step.has_moved | is_seed)
         elif fault:
-            step = self._halved(step, sample, fault)
-        elif step.stage < self.method.STAGES:
-            step = _with_slope(step, step.stage, slope)._replace(stage=step.stage + 1)
-        else:
-            p, step = self._judged(p, step, values, slope, held)
-            is_over = not step.left > 0
+            step, stage = self._halved(step, self._moved(p, step, sample), fault), i32(-1)
+        if stage == self.method.STAGES:
+            p, step, counts = self._judged(p, step, values, slopes, slope, held)
+            stage, is_over = i32(0 if counts else -1), not step.left > 0
             is_stuck = is_over and not step.has_moved
+        step = step._replace(stage=step.stage + (stage > 0))
         if is_over:
             speed = length(slope[:3])
             p = p._replace(steps=p.steps + step.has_moved, fastest=max(p.fastest, speed))
             p = p._replace(status=i32(self.control.status(p, speed, is_stuck, flow.locator.margin)))
-            step = self._planned(p, step, sample, held, velocity, inputs, slope, speed)
-        return p, step
+            step, slope = self._planned(p, step, sample, held, site.velocity, inputs, slope, speed)
+        return p, step, [slope if stage == k else each for k, each in enumerate(slopes)]
 
     @func
     def _slope(
@@ -233,8 +232,8 @@ class Stepper:
         inputs: Any,
         slope: Any,
         speed: Any,
-    ) -> Step:
-        """The next step. Its time is chosen before its noise is drawn, so as not to bias that."""
+    ) -> tuple[Step, Any]:
+        """The next step and its first slope. Its time is chosen before its noise is drawn."""
         control, margin, noise = self.control, self.flow.locator.margin, step.noise
         if self.physics.LAYOUT is None:
             dt = control.plan(p, 1 / held.crossings(slope), 4 * margin / speed)
@@ -254,15 +253,14 @@ class Stepper:
         if self.flow.loader.kind.DIMENSION == 2 and self.flow.is_curved and p.steps == 0:
             # A seed on a fold has a slope in each cell. A nudge finds the cell that it enters.
             first = min(dt, _NUDGE * margin / speed)
-        step = Step(i32(1), zero, zero, zero, zero, first, dt, noise, step.slopes)
-        return _with_slope(step, 0, slope)
+        return Step(i32(1), zero, zero, zero, zero, first, dt, noise), slope
 
     @func
-    def _halved(self, step: Step, sample: Sample, fault: int) -> Step:
+    def _halved(self, step: Step, moved: Any, fault: int) -> Step:
         """Half the substep, which closes in on a boundary, until the particle is at that."""
         # A surface takes back a position that is a margin beyond it, so shorter steps never fail.
         margins = 1 / 4 if self.flow.loader.kind.DIMENSION == 3 else 4
-        is_there = not sample.moved > margins * self.flow.locator.margin
+        is_there = not moved > margins * self.flow.locator.margin
         if not self.control.IS_STEADY and fault == StreamStatus.MET_NAN:
             is_there = not step.dt > self.control.resolution(step.dt)
         if is_there or step.faults >= _MAX_FAULTS:
@@ -271,12 +269,12 @@ class Stepper:
 
     @func
     def _judged(
-        self, p: Particle, step: Step, values: Any, slope: Any, held: HeldCell
-    ) -> tuple[Particle, Step]:
+        self, p: Particle, step: Step, values: Any, slopes: Any, slope: Any, held: HeldCell
+    ) -> tuple[Particle, Step, bool]:
         """Accept a substep that has come to its end, or try a shorter one."""
         control, margin, dt = self.control, self.flow.locator.margin, step.dt
-        first, shift = step.slopes[0][:3], values[:3] - p.values[:3]
-        error = dt * self.method.error(step.slopes, slope)
+        first, shift = slopes[0][:3], values[:3] - p.values[:3]
+        error = dt * self.method.error(slopes, slope)
         speed, advance = length(first), length(shift)
         outcome = Outcome(
             held.crossings(error[:3]),
@@ -294,46 +292,41 @@ class Stepper:
         if step.tries <= (32 if control.IS_STEADY else _MAX_TRIES) and (is_too_long or is_rough):
             dt *= room / advance if is_too_long else factor
             # With noise, a step that was cut short would be more likely the more noise it has.
-            return p, step._replace(dt=dt, left=dt if self.physics.LAYOUT is None else step.left)
+            return (
+                p,
+                step._replace(dt=dt, left=dt if self.physics.LAYOUT is None else step.left),
+                False,
+            )
         p = p._replace(values=values, elapsed=p.elapsed + dt, length=p.length + advance)
         left = 0 * dt if step.tries > _MAX_TRIES else step.left - dt
         has_moved = step.has_moved | (advance > 0 or not control.IS_STEADY)
         growth = math.inf if is_nudge else 2.0 if control.IS_STEADY else min(factor, 2.0)
         step = step._replace(has_moved=has_moved, dt=min(growth * dt, left), left=left)
-        return p._replace(planned=dt * factor), _with_slope(step, 0, slope)
+        return p._replace(planned=dt * factor), step, True
 
     @func
-    def _resumed(self, particles: Particles, n: int) -> Step:
-        values = particles.sites.values.dtype(0)
-        size, zero = len(values), i32(0)
-        if particles.pauses is None:
-            slopes = [values for _ in range(self.method.STAGES)]
-            return Step(zero, zero, zero, zero, zero, values[0], values[0], values[:3], slopes)
-        pause, particles.pauses[n] = particles.pauses[n], 0
-        slopes = [pause[10 + k * size : 10 + (k + 1) * size] for k in range(self.method.STAGES)]
+    def _resumed(self, particles: Particles, n: int) -> tuple[Step, Any]:
+        """The step that a particle broke off, if any, and the slopes of its stages so far."""
+        size, stages = particles.sites.values.dtype.shape[0], self.method.STAGES
+        pause = vec(_STEP_WIDTH + stages * size, particles.progress.dtype.scalar)(0)
+        if particles.pauses is not None:
+            pause, particles.pauses[n] = particles.pauses[n], 0
         stage, tries, has_moved, faults, ending = i32(pause[:5])
-        return Step(
-            stage, tries, has_moved, faults, ending, pause[5], pause[6], pause[7:10], slopes
-        )
+        step = Step(stage, tries, has_moved, faults, ending, pause[5], pause[6], pause[7:10])
+        return step, [pause[_STEP_WIDTH:][k * size : (k + 1) * size] for k in range(stages)]
 
     @func
     def _paused(
-        self, particles: Particles, n: int, p: Particle, step: Step, sample: Sample
+        self, particles: Particles, n: int, p: Particle, step: Step, slopes: Any, sample: Sample
     ) -> Particle:
-        particles.pauses[n] = [*step[:7], *step.noise, *numbers_in(step.slopes)]
-        particles.wanted[n] = [*sample.values[:3], sample.weight, sample.moved]
+        particles.pauses[n] = [*step[:7], *step.noise, *numbers_in(slopes)]
+        particles.wanted[n] = [*sample.values[:3], sample.weight, self._moved(p, step, sample)]
         return p._replace(status=i32(WAITING))
 
 
 def pause_width(method: type[Method], num_values: int) -> int:
-    """How many numbers a `Step` has."""
-    return 10 + method.STAGES * num_values
-
-
-@func
-def _with_slope(step: Step, stage: int, slope: Any) -> Step:
-    slopes = [slope if stage == k else each for k, each in enumerate(step.slopes)]
-    return step._replace(slopes=slopes)
+    """How many numbers a step and its slopes have."""
+    return _STEP_WIDTH + method.STAGES * num_values
 
 
 def _running(particles: Particles) -> Array:

@@ -28,8 +28,8 @@ from tack.dataset.tracing.status import StreamStatus
 from tack.dataset.tracing.stepping import Stepper, Stepping
 from tack.lang.types import i64
 
-_SORTED = 2**14
-"""So many particles are worth sorting by their cells, which spares the cache."""
+_MANY = 1024
+"""So many particles are worth sorting."""
 
 
 class Swarm:
@@ -136,7 +136,10 @@ class _WholeRun:
         unplaced: list[Particles],
     ) -> None:
         self._stepper = Stepper(Flow(steps, names), stepping)
-        self._particles = joined([*map(self._in_order, unplaced), *placed.values()])
+        new = self._in_order(joined(unplaced), are_placed=False)
+        self._particles = joined(
+            [new, *(self._in_order(x, are_placed=True) for x in placed.values())]
+        )
 
     def flow_of(self, index: int) -> Flow:
         return self._stepper.flow  # type: ignore[no-any-return]
@@ -147,12 +150,16 @@ class _WholeRun:
     def stopped(self) -> Iterator[tuple[int, Particles]]:
         return enumerate([self._particles])
 
-    def _in_order(self, particles: Particles) -> Particles:
-        """Many particles along the curve of the mesh's tree, so that neighbours search alike."""
-        search = self._stepper.flow.locator.candidates
-        if particles.size < _SORTED or not isinstance(search, TreeSearch):
+    def _in_order(self, particles: Particles, *, are_placed: bool) -> Particles:
+        """Many particles in an order in which neighbours read the same memory."""
+        search, sites = self._stepper.flow.locator.candidates, particles.sites
+        if particles.size < _MANY:
             return particles
-        return chosen(particles, search.order_of(Transform(particles.sites.values, position_of)))
+        if are_placed:
+            return chosen(particles, argsort(sites.cells))
+        if isinstance(search, TreeSearch):
+            return chosen(particles, search.order_of(Transform(sites.values, position_of)))
+        return particles
 
 
 def _restarted(particles: Particles) -> Particles:

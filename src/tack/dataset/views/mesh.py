@@ -64,7 +64,7 @@ class Mesh:
         cause, memory = self.nodes if with_nodes else None, self.topology.memory
         if (held := memory.get(topic)) is None or held[0] is not cause:
             memory[topic] = held = cause, make()
-        return held[1]  # type: ignore[return-value]
+        return held[1]
 
     def is_like(self, other: Mesh) -> bool:
         """Whether the two number everything alike, wherever their points are."""
