@@ -166,7 +166,7 @@ def test_a_mistake_is_one_line_and_changes_no_file(tack, line, status, expected)
     [
         ("absent/a.png", "there is no folder"),
         ("ball.vti/a.png", "there is no folder"),
-        ("ball.vti", "must end in .gif, .png"),
+        ("ball.vti", "must end in .gif, .mp4, .png"),
         (".", "is a folder"),
         ("a" * 300 + ".png", "too long"),
     ],

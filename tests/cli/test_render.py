@@ -77,6 +77,40 @@ def test_a_colour_that_no_surface_takes_is_a_warning(tack):
     assert result.status == 0 and "--color and --edges are for surfaces" in result.err
 
 
+@pytest.mark.parametrize(
+    ("words", "look"), [("--shade", {"shade": True}), ("--mode maximum", {"mode": "maximum"})]
+)
+def test_a_volume_is_shaded_or_projected(tack, words, look):
+    assert tack(f"render ball.vti -o a.png --size 200x150 --volume distance {words}").status == 0
+    scene = Scene().add_volume(io.read("ball.vti"), "distance", **look)
+    assert_shows("a.png", scene.render(size=SIZE))
+
+
+def test_an_integral_shares_no_scale_with_its_field(tack):
+    line = "--volume distance --mode integral --layer --color distance --opacity 0.2"
+    assert tack(f"render ball.vti -o a.png --size 400x300 {line}").err == ""
+    scene = Scene().add_volume(data := io.read("ball.vti"), "distance", mode="integral")
+    scene.add(data, color="distance", cmap="plasma", opacity=0.2)
+    assert_shows("a.png", scene.render(size=(400, 300)))
+
+
+def test_time_steps_share_the_scale_of_an_integral(tack):
+    entries = ""
+    for step in (1, 2):
+        data = td.uniform_grid((2, 2, 2))
+        data.fields["u"] = np.full(8, step, np.float32)
+        io.write(f"{step}.vti", data)
+        entries += f'<DataSet timestep="{step}" file="{step}.vti"/>'
+    Path("a.pvd").write_text(
+        f'<VTKFile type="Collection"><Collection>{entries}</Collection></VTKFile>'
+    )
+    line = "--volume u --mode integral --cmap gray --view z --parallel --size 40x40"
+    assert tack(f"render a.pvd --all-steps -o a.png {line}").err == ""
+    # The second step's diagonal sets the limit: 2√3, rounded up.
+    middles = [pixels(f"a-000{step}.png")[20, 20, 0] for step in range(2)]
+    np.testing.assert_allclose(middles, [255 / 3.5, 2 * 255 / 3.5], atol=1.5)
+
+
 def test_an_orbit_goes_once_around(tack):
     line = "render ball.vti --contour distance=4 --color x --size 90x90 --view x --orbit 4"
     assert tack(line, "-o", "a.png").out == "Wrote a-0000.png to a-0003.png: 4 frames\n"
@@ -111,6 +145,12 @@ def test_time_steps_share_one_camera_and_one_colour_scale(tack):
     ("line", "status", "expected"),
     [
         ("-o a.gif", 2, "add --orbit FRAMES or --all-steps"),
+        ("-o a.mp4", 2, "an MP4 is an animation: add --orbit"),
+        ("-o a.gif --orbit 2 --fps 60", 2, "at most 50: for more, write an .mp4"),
+        ("-o a.png --shade", 2, "--shade needs a --volume"),
+        ("-o a.png --color x --mode maximum", 2, "--mode needs a --volume"),
+        ("-o a.png --volume x --mode mip", 2, "'maximum', 'integral'"),
+        ("-o a.png --volume x --mode integral --shade", 2, "--shade does not go with"),
         ("-o a.gif --orbit 0", 2, "--orbit"),
         ("-o a.gif --all-steps --step 1", 2, "exclude each other"),
         ("-o a.png --volume", 1, "--volume needs a field's name: the fields are 'distance'"),

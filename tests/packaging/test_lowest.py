@@ -43,6 +43,7 @@ def test_what_calls_the_libraries(lowest, clone):
         *("tests/io/test_read.py", "tests/io/test_write.py"),
         "tests/pieces/test_ranks.py::test_an_error_on_one_rank_is_raised_on_all",
         *("tests/rendering/test_annotations.py", "tests/rendering/test_colors.py"),
+        "tests/rendering/test_video.py",
     )
 
 

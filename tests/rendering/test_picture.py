@@ -229,6 +229,6 @@ def test_a_bad_animation_leaves_the_old_file(triangle, image, tmp_path):
             save_animation(target, images)
     with pytest.raises(TypeError, match="the path comes first"):
         save_animation([image], target)
-    with pytest.raises(ValueError, match=r"must end in \.gif, \.png"):
-        save_animation(tmp_path / "a.mp4", [image])
+    with pytest.raises(ValueError, match=r"must end in \.gif, \.mp4, \.png"):
+        save_animation(tmp_path / "a.avi", [image])
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

@@ -37,6 +37,11 @@ def pictures(cut):
     yield Scene().add_volume(solid, "u", opacity=0.05, resolution=12).render(size=size)
     duct = cut(placed(layered(2, lambda x, y, z: 1 - abs(z)), TURNED * (1, 1, THIN)), 2)
     yield Scene().add_volume(duct, "u", resolution=12).render(size=size)
+    for look in ({"shade": True}, {"mode": "maximum"}, {"mode": "integral"}):
+        scene = Scene().add_volume(cut(fog(), 4), "u", **look)
+        yield scene.add(ball(), color="red").render(size=size)
+        yield Scene().add_volume(solid, "u", resolution=12, **look).render(size=size)
+    yield Scene().add_volume(fog(), "u", mode="integral").add(shell).render(size=size)
 
 
 def assert_alike(image, expected):

@@ -80,6 +80,12 @@ _OPTIONS = (
         help="Show a field as a translucent volume: by default that of --color, or the only one.",
     ),
     _layer_option(
+        "--mode",
+        type=click.Choice(["composite", "maximum", "integral"]),
+        help="What a volume's rays show: its light, or the field's maximum or integral.",
+    ),
+    _layer_option("--shade", is_switch=True, help="Light a volume by its gradient."),
+    _layer_option(
         "--cmap", type=_color_map, metavar="NAME", help="A matplotlib colour map, if not viridis."
     ),
     _layer_option("--clim", type=_limits, metavar="LOW:HIGH", help="The colour map's limits."),
@@ -130,6 +136,8 @@ class Layer:
     steps: Sequence[Step]
     color: str | None = None
     volume: str | None = None
+    mode: str = "composite"
+    shade: bool = False
     cmap: str | None = None
     clim: tuple[float, float] | None = None
     log: bool = False
@@ -144,7 +152,11 @@ class Layer:
         if self.volume is not None:
             if self.rgb:
                 raise click.UsageError("--rgb is for surfaces, and not for a --volume")
+            if self.shade and self.mode != "composite":
+                raise click.UsageError(f"--shade does not go with --mode {self.mode}")
             return
+        if self.shade or self.mode != "composite":
+            raise click.UsageError(f"{'--shade' if self.shade else '--mode'} needs a --volume")
         if self.opacity and len(self.opacity) > 1:
             raise click.UsageError("only a --volume takes several numbers as its --opacity")
         given = {
@@ -204,7 +216,8 @@ class Appearance:
         for part, scale in zip(parts, scale_options(parts, limits), strict=True):
             layer = part.layer
             if part.is_volume:
-                scene.add_volume(part.data, str(part.field), opacity=layer.opacity, **scale)
+                scale |= {"opacity": layer.opacity, "mode": layer.mode, "shade": layer.shade}
+                scene.add_volume(part.data, str(part.field), **scale)
                 continue
             scene.add(
                 part.data,

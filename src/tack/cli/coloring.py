@@ -25,6 +25,15 @@ class Part(NamedTuple):
     field: str | None
     is_volume: bool
 
+    @property
+    def quantity(self) -> tuple[str | None, int | None, bool]:
+        """What the colours stand for: a field's component, or its integral, in other units."""
+        return self.field, self.layer.component, self.is_integral
+
+    @property
+    def is_integral(self) -> bool:
+        return self.is_volume and self.layer.mode == "integral"
+
 
 def widen(limits: Limits, scale: ColorScale) -> None:
     if scale.low <= scale.high:
@@ -51,7 +60,7 @@ def scale_options(parts: Sequence[Part], over_time: Limits) -> list[dict[str, An
     for scale, each in sorted(scales, key=lambda pair: not pair[0].has_nan):
         each["clim"] = each["clim"] or limits.get((scale.title, scale.is_log))
         bar = scale.title, each["cmap"], each["clim"], each["log"]
-        each["color_bar"] = bar not in bars
+        each["color_bar"] = bar not in bars or not each["clim"]
         bars.append(bar)
     return options
 
@@ -59,8 +68,9 @@ def scale_options(parts: Sequence[Part], over_time: Limits) -> list[dict[str, An
 def _inherited(parts: Sequence[Part]) -> list[dict[str, Any]]:
     """What a layer does not say of its scale comes from the first that shows the same field."""
     unused, defaults, options = itertools.cycle(_COLOR_MAPS), dict[int, str](), []
-    for layer, _, field, _ in parts:
-        same = [p.layer for p in parts if (p.field, p.layer.component) == (field, layer.component)]
+    for part in parts:
+        layer, field = part.layer, part.field
+        same = [each.layer for each in parts if each.quantity == part.quantity]
         if field and id(same[0]) not in defaults:
             defaults[id(same[0])] = next(unused)
         sources = [layer, *same] if field else [layer]
@@ -79,5 +89,7 @@ def _inherited(parts: Sequence[Part]) -> list[dict[str, Any]]:
 def _scale_of(part: Part, options: dict[str, Any]) -> ColorScale:
     from tack.rendering.color_field import with_color_field
     from tack.rendering.color_scale import ColorScale
+    from tack.rendering.volumes.projections import integral_scale
 
-    return ColorScale(*with_color_field(part.data, part.field), **options)
+    scale = ColorScale(*with_color_field(part.data, part.field), **options)
+    return integral_scale(scale) if part.is_integral else scale

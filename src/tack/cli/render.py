@@ -30,7 +30,7 @@ from tack.cli.series import chosen_times, in_step, read_step, which_step
     type=options.animation_path,
     required=True,
     metavar="OUT",
-    help="The picture to write: .png or .jpg, or .gif for an animation.",
+    help="The picture to write: .png or .jpg, or .gif or .mp4 for an animation.",
 )
 @appearance_options
 @options.size_option
@@ -51,11 +51,11 @@ from tack.cli.series import chosen_times, in_step, read_step, which_step
 @click.option("--all-steps", is_flag=True, help="Animate the file's time steps.")
 @click.option(
     "--fps",
-    type=click.FloatRange(0.01, 50),
+    type=click.FloatRange(0.01, 1000),
     default=20,
     show_default=True,
     metavar="N",
-    help="A GIF's frames in a second.",
+    help="The frames in a second. A GIF has at most 50.",
 )
 @options.step_option
 @options.device_option
@@ -76,7 +76,7 @@ def render(
 ) -> None:
     """Draw the data in FILE, after any filters, which apply in the order given.
 
-    An animation becomes a GIF, or else numbered frames: OUT-0000.png and so on.
+    An animation becomes a GIF or an MP4, or else numbered frames: OUT-0000.png and so on.
 
     \b
     Examples:
@@ -87,10 +87,14 @@ def render(
     from tack import io
     from tack.cli.frames import Frames
     from tack.rendering import save_animation
+    from tack.rendering.animation import MAX_GIF_FPS
 
     is_animated = bool(orbit or all_steps)
-    if output.suffix.lower() == ".gif" and not is_animated:
-        raise click.UsageError("a GIF is an animation: add --orbit FRAMES or --all-steps")
+    film = {".gif": "a GIF", ".mp4": "an MP4"}.get(output.suffix.lower())
+    if film and not is_animated:
+        raise click.UsageError(f"{film} is an animation: add --orbit FRAMES or --all-steps")
+    if output.suffix.lower() == ".gif" and fps > MAX_GIF_FPS:
+        raise click.UsageError(f"a GIF's --fps is at most {MAX_GIF_FPS}: for more, write an .mp4")
     appearance, stack = Appearance(**appearance_values), _layers(layers)
     times = chosen_times(file, step, all_steps)
     frames = Frames(size, view, parallel, shadows, orbit, len(times))

@@ -1,4 +1,4 @@
-"""A sequence of pictures as a GIF file, or as numbered ones."""
+"""A sequence of pictures as a GIF or an MP4 file, or as numbered ones."""
 
 from __future__ import annotations
 
@@ -8,28 +8,31 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tack.extras import require
 from tack.rendering.files import STILLS, suffix_of, write_whole
 from tack.rendering.image import Image, on_white
 from tack.rendering.options import within
+from tack.rendering.video import write_mp4
 
-SUFFIXES = (".gif", *STILLS)
+SUFFIXES = (".gif", ".mp4", *STILLS)
 
-MAX_FPS = 50
+MIN_FPS, MAX_FPS = 0.01, 1000
+
+MAX_GIF_FPS = 50
 """Viewers slow down a GIF that asks for more frames in a second."""
 
 
 def save_animation(
     path: str | os.PathLike[str], images: Iterable[Image], *, fps: float = 20
 ) -> list[Path]:
-    """Write pictures as a GIF that loops, or as numbered frames.
+    """Write pictures as a GIF that loops, as an MP4 video, or as numbered frames.
 
     Args:
-        path: A `.gif` file. Or `name.png` or `name.jpg`, for the frames `name-0000.png` and so on.
+        path: A `.gif` file, or an `.mp4` file, which needs the `video` extra. Or `name.png` or
+            `name.jpg`, for the frames `name-0000.png` and so on.
         images: Pictures of one size. They are taken one at a time, so a generator may draw them.
-        fps: A GIF's frames in a second, from 0.01 to 50.
+            In an MP4, an odd width or height grows by one pixel.
+        fps: The frames in a second, from 0.01 to 1,000, or in a GIF to 50.
 
     Returns:
         The files that were written.
@@ -40,10 +43,14 @@ def save_animation(
     """
     if isinstance(images, str | os.PathLike):
         raise TypeError("the path comes first: save_animation(path, images)")
-    suffix, delay = suffix_of(path, SUFFIXES), 1000 / within("fps", fps, 0.01, MAX_FPS)
+    suffix = suffix_of(path, SUFFIXES)
+    fps = within("fps", fps, MIN_FPS, MAX_GIF_FPS if suffix == ".gif" else MAX_FPS)
     frames, target = _checked(images), Path(path)
     if suffix == ".gif":
-        write_whole(path, _gif(frames, round(delay, -1)))
+        write_whole(path, _gif(frames, round(1000 / fps, -1)))
+        return [target]
+    if suffix == ".mp4":
+        write_mp4(path, frames, fps)
         return [target]
     written = []
     for number, image in enumerate(frames):
@@ -57,8 +64,8 @@ def _checked(images: Iterable[Image]) -> Iterator[Image]:
     for number, image in enumerate(images):
         if not isinstance(image, Image):
             raise TypeError(f"frame {number} must be an Image, not {type(image).__name__}")
-        first = first or image
-        if np.shape(image) != np.shape(first):
+        first = first or repr(image)  # It gives the size, and keeps no pixels in memory.
+        if repr(image) != first:
             raise ValueError(
                 f"frames must have one size, but frame 0 is {first} and frame {number} {image}"
             )

@@ -21,7 +21,7 @@ from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, bands
 from tack.rendering.types import Pixels
 from tack.rendering.view import View
 from tack.rendering.volumes.crossings import FacesInView, crossings_of
-from tack.rendering.volumes.marching import volume_passes
+from tack.rendering.volumes.passes import volume_passes
 from tack.rendering.volumes.volume import Volume
 from tack.runtime.devices import backend_of
 

@@ -27,6 +27,7 @@ from tack.rendering.options import PIXEL_WIDTHS, check_option_names, checked_siz
 from tack.rendering.primitives.capsules import Capsules
 from tack.rendering.primitives.cells import Primitives, Style, outline_of, primitives_of
 from tack.rendering.primitives.paint import Coloring
+from tack.rendering.volumes.projections import Projection, check_mode
 from tack.rendering.volumes.resampling import MAX_POINTS
 from tack.rendering.volumes.volume import Volume, opacities_on
 
@@ -176,6 +177,8 @@ class Scene(Frameable):
         opacity: npt.ArrayLike | None = None,
         thickness: float | None = None,
         resolution: int | None = None,
+        mode: str = "composite",
+        shade: bool = False,
     ) -> Self:
         """Add a field as a coloured medium, which mixes with the surfaces inside it.
 
@@ -198,6 +201,10 @@ class Scene(Frameable):
                 or for a thin solid its volume over its area.
             resolution: For a mesh that is resampled, the points along the grid's longest side, up
                 to 1,024. By default the grid has from 1 to 4 million in all.
+            mode: With `"maximum"` or `"integral"`, a pixel has the colour of the field's maximum or
+                integral along its ray, up to the first opaque surface. `clim`, `log` and `opacity`
+                then apply to that value. An integral is in the field's units times length.
+            shade: Whether to light the medium by the field's gradient, as surfaces are lit.
 
         Returns:
             This scene, so that calls can be chained.
@@ -215,6 +222,7 @@ class Scene(Frameable):
         """
         if field is None:
             raise TypeError("field must be a name or a Field, not None")
+        check_mode(mode, shade, thickness)
         if thickness is not None:
             thickness = positive("thickness", thickness)
         if resolution is not None:
@@ -225,8 +233,11 @@ class Scene(Frameable):
         opacities = opacities_on(scale, opacity)
         if 3 not in map_all_pieces(lambda piece: piece.topology.dimension, data):
             return self.add(data, color=field, color_bar=color_bar, **scale_options)
-        volume = Volume(shown, scale, opacities, thickness, resolution)
-        self._volumes.append((volume, self._register(data, scale, color_bar)))
+        if mode == "composite":
+            volume = Volume(shown, scale, opacities, thickness, resolution, shade=shade)
+        else:
+            volume = Projection(shown, scale, mode, clim, opacity, resolution)
+        self._volumes.append((volume, self._register(data, volume.scale, color_bar)))
         return self
 
     @collective

@@ -71,7 +71,7 @@ def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet) -> N
 def saver_of(path: Path) -> Saver:
     if (save := _SAVERS.get(path.suffix.lower())) is None:
         given = f"its suffix is {path.suffix}" if path.suffix else "it has no suffix"
-        if path.suffix.lower() in (".png", ".jpg", ".jpeg", ".gif"):
+        if path.suffix.lower() in (".png", ".jpg", ".jpeg", ".gif", ".mp4"):
             raise ValueError(f"cannot write {path}: for a picture of a dataset, render it")
         raise ValueError(f"cannot write {path}: {given}, and Tack writes {' '.join(_SAVERS)}")
     return save

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,14 +17,29 @@ from tack.rendering.bounds import corners_of
 from tack.rendering.color_scale import scale_position
 from tack.rendering.types import Floats, Indices
 
-_CODES = tack.constant(8192)
+CODES = tack.constant(8192)
 """How many codes span the colour scale. The other codes are for values beyond its limits."""
 
-_FIRST_CODE = tack.constant(3 * _CODES + _CODES // 2)
+FIRST_CODE = tack.constant(3 * CODES + CODES // 2)
 """The code of the scale's lower limit. Zero is for NaN."""
 
 TABLE_STEPS = tack.constant(1024)
 """How many steps a transfer function has."""
+
+
+class Encoding(NamedTuple):
+    """How levels become codes. If it `is_exact`, a code is the f32 level itself, NaN included."""
+
+    octaves: float
+    is_exact: bool = False
+
+
+class Source(NamedTuple):
+    """A grid's levels, the indices of a brick's first point, and each axis's coordinates."""
+
+    levels: Array
+    first: Any
+    axes: list[Floats]
 
 
 @tack.device_class
@@ -38,23 +53,24 @@ class Brick:
         sides: Columns that lead from there along the box's edges.
 
     Attributes:
-        codes: Each point's code, with the next point's along x in its upper half.
+        codes: Each point's code, with the next point's along x in its upper half unless exact.
         shifted: `codes` from a row, a layer, and both further on, so one index reads a cell.
         margins: How many layers of cells at each end along z are another brick's to draw.
         finest: The size of the smallest cells, against the mean along their axis.
     """
 
     def __init__(
-        self, levels: Array, octaves: float, first: Any, last: Any, origin: Any, sides: Any
+        self, levels: Array, encoding: Encoding, first: Any, last: Any, origin: Any, sides: Any
     ) -> None:
         self.origin, self.sides = np.asarray(origin).tolist(), np.asarray(sides).tolist()
         self.cells: Any = tuple(map(int, np.subtract(last, first)))
         self.finest, self.margins = 1.0, (0, 0)
         self.row = _padded(self.cells[0] + 1)
         self.layer = _padded(self.row * (self.cells[1] + 1))
-        self.codes = tack.empty(self.layer * (self.cells[2] + 1), i32, device=levels.device)
+        dtype = f32 if encoding.is_exact else i32
+        self.codes = tack.empty(self.layer * (self.cells[2] + 1), dtype, device=levels.device)
         self.shifted = tuple(self.codes[k:] for k in (self.row, self.layer, self.layer + self.row))
-        self.has_gaps = _encode(levels, octaves, tuple(map(int, first)), self) > 0
+        self.has_gaps = _encode(levels, encoding.octaves, tuple(map(int, first)), self) > 0
 
     @property
     def corners(self) -> Any:
@@ -72,32 +88,66 @@ class Brick:
         return position
 
     @tack.func
+    def walls(self, cell: Any) -> tuple[Any, Any]:
+        """The positions of a cell's lower and upper corner."""
+        return f32(cell), f32(cell + 1)
+
+    @tack.func
+    def share(self, position: Any, lower: Any, upper: Any) -> Any:
+        """The place of a position between a cell's walls."""
+        return clamp(position - lower, 0.0, 1.0)
+
+    @tack.func
     def code(self, position: Any) -> Any:
         """The interpolated code at such a position, or 0 where there is no data."""
         left, right, share = self._cell_at(position)
-        code = _trilinear(left, right, share)
+        code = trilinear(left, right, share)
         if self.has_gaps and min(left, right).min() == 0:
             # The data ends halfway to a point that has none, which rounds off the grid's steps.
-            known = _trilinear(min(left, 1.0), min(right, 1.0), share)
+            known = trilinear(min(left, 1.0), min(right, 1.0), share)
             code = code / known if known >= 0.5 else 0.0
         return code
 
     @tack.func
     def partial_code(self, position: Any) -> tuple[Any, Any]:
         """The code from the points around a position that have data, and their total weight."""
-        left, right, share = self._cell_at(position)
-        known = _trilinear(min(left, 1.0), min(right, 1.0), share)
-        return _trilinear(left, right, share) / max(known, 1e-6), known
+        return self.partial_blend(*self._cell_at(position))
+
+    @tack.func
+    def partial_blend(self, left: Any, right: Any, share: Any) -> tuple[Any, Any]:
+        """`partial_code`, from a cell's codes and a place in it."""
+        if self.codes.dtype == f32:
+            known = trilinear(f32(self.is_known(left)), f32(self.is_known(right)), share)
+            left, right = (tack.select(self.is_known(each), each, 0.0) for each in (left, right))
+        else:
+            known = trilinear(min(left, 1.0), min(right, 1.0), share)
+        return trilinear(left, right, share) / max(known, 1e-6), known
+
+    @tack.func
+    def is_known(self, codes: Any) -> Any:
+        return ~isnan(codes) if self.codes.dtype == f32 else codes > 0
+
+    @tack.func
+    def locate(self, position: Any) -> tuple[Any, Any]:
+        """Where the codes of a position's cell start, and the place of the position in the cell."""
+        index = clamp(self.indices(position), 0.0, f32(tack.vec3(*self.cells)))
+        i, j, k = low = min(i32(index), i32(tack.vec3(*self.cells)) - 1)
+        return i + j * self.row + k * self.layer, index - f32(low)
+
+    @tack.func
+    def corners_at(self, first: int) -> tuple[Any, Any]:
+        """The codes at a cell's lower and upper x."""
+        own: Any = [codes[first] for codes in (self.codes, *self.shifted)]
+        if self.codes.dtype == f32:
+            return own, [codes[first + 1] for codes in (self.codes, *self.shifted)]
+        return f32(own & 0xFFFF), f32(own >> 16 & 0xFFFF)
 
     @tack.func
     def _cell_at(self, position: Any) -> tuple[Any, Any, Any]:
         """The codes at a cell's lower and upper x, and the place of the position in it."""
-        index = clamp(self.indices(position), 0.0, f32(tack.vec3(*self.cells)))
-        i, j, k = low = min(i32(index), i32(tack.vec3(*self.cells)) - 1)
-        pairs: Any = [
-            codes[i + j * self.row + k * self.layer] for codes in (self.codes, *self.shifted)
-        ]
-        return f32(pairs & 0xFFFF), f32(pairs >> 16 & 0xFFFF), index - f32(low)
+        first, share = self.locate(position)
+        left, right = self.corners_at(first)
+        return left, right, share
 
 
 class RectilinearBrick(Brick):
@@ -112,6 +162,15 @@ class RectilinearBrick(Brick):
     @tack.func
     def indices(self, position: Any) -> Any:
         return [self.axes[k].index(position[k]) for k in range(3)]
+
+    @tack.func
+    def walls(self, cell: Any) -> tuple[Any, Any]:
+        lower = [self.axes[k].coordinates[cell[k]] for k in range(3)]
+        return lower, [self.axes[k].coordinates[cell[k] + 1] for k in range(3)]
+
+    @tack.func
+    def share(self, position: Any, lower: Any, upper: Any) -> Any:
+        return clamp((position - lower) / max(upper - lower, 1e-9), 0.0, 1.0)
 
 
 _GUESSES = tack.constant(8)
@@ -148,9 +207,11 @@ def box_of(grid: DataSet) -> tuple[Indices, Indices] | None:
     return (np.array(extent.first), np.array(extent.stop)) if extent and extent.size else None
 
 
-def brick_of(grid: DataSet, box: tuple[Indices, Indices], levels: Array, octaves: float) -> Brick:
+def brick_of(
+    grid: DataSet, box: tuple[Indices, Indices], levels: Array, encoding: Encoding
+) -> Brick:
     nodes, (first, last) = grid.geometry.values, box
-    source = levels.reshape(nodes.dims[::-1]), octaves, first, last
+    source = levels.reshape(nodes.dims[::-1]), encoding, first, last
     if isinstance(nodes, UniformCoordinates):
         steps = np.array(nodes.steps, float)
         # Not by `origin`, which is rounded: two bricks must agree on where they meet.
@@ -161,13 +222,23 @@ def brick_of(grid: DataSet, box: tuple[Indices, Indices], levels: Array, octaves
     return RectilinearBrick(coordinates, *source, lower, np.diag(upper - lower))
 
 
+def source_of(grid: DataSet, box: tuple[Indices, Indices], levels: Array) -> Source:
+    nodes = grid.geometry.values
+    if isinstance(nodes, UniformCoordinates):
+        widths = np.hypot.reduce(np.array(nodes.steps, float), axis=0)
+        axes = [np.arange(count) * width for count, width in zip(nodes.dims, widths, strict=True)]
+    else:
+        axes = [axis.numpy().astype(float) for axis in (nodes.x, nodes.y, nodes.z)]
+    return Source(levels.reshape(nodes.dims[::-1]), tuple(map(int, box[0])), axes)
+
+
 def _padded(count: int) -> int:
     """An odd number of cache lines: with strides of 2ⁿ, a ray's samples would evict one another."""
     return (count + 15) // 16 * 16 | 16
 
 
 @tack.func
-def _trilinear(left: Any, right: Any, share: Any) -> Any:
+def trilinear(left: Any, right: Any, share: Any) -> Any:
     a, b, c, d = left + (right - left) * share.x
     front, back = a + (b - a) * share.y, c + (d - c) * share.y
     return front + (back - front) * share.z
@@ -176,13 +247,19 @@ def _trilinear(left: Any, right: Any, share: Any) -> Any:
 @tack.func
 def table_step(code: float) -> Any:
     """The step of a transfer function that a code falls in."""
-    return i32(clamp((code - _FIRST_CODE) * (TABLE_STEPS / _CODES), 0.0, TABLE_STEPS - 1.0))
+    return i32(clamp((code - FIRST_CODE) * (TABLE_STEPS / CODES), 0.0, TABLE_STEPS - 1.0))
 
 
 @tack.func
 def code_of(level: Any, octaves: float) -> Any:
-    code = i32(clamp(scale_position(level, octaves) * _CODES + (_FIRST_CODE + 0.5), 1.0, 65535.0))
+    code = i32(clamp(scale_position(level, octaves) * CODES + (FIRST_CODE + 0.5), 1.0, 65535.0))
     return 0 if isnan(level) else code
+
+
+@tack.func
+def encoded(level: Any, encoding: Encoding) -> Any:
+    """A level's code as a float, in either encoding."""
+    return f32(level) if encoding.is_exact else f32(code_of(level, encoding.octaves))
 
 
 @tack.kernel
@@ -192,7 +269,10 @@ def _encode(levels: Array, octaves: float, first: Any, brick: Brick) -> int:
     for k, j, i in tack.ndindex(brick.cells.z + 1, brick.cells.y + 1, brick.cells.x + 1):
         x, y, z = first + tack.vec3(i, j, k)
         own, after = levels[z, y, x], levels[z, y, min(x + 1, levels.shape[2] - 1)]
-        pair = code_of(own, octaves) | code_of(after, octaves) << 16
-        brick.codes[i + j * brick.row + k * brick.layer] = pair
+        point = i + j * brick.row + k * brick.layer
+        if brick.codes.dtype == f32:
+            brick.codes[point] = own
+        else:
+            brick.codes[point] = code_of(own, octaves) | code_of(after, octaves) << 16
         nans += isnan(own)
     return nans

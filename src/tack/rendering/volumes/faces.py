@@ -19,7 +19,7 @@ from tack.lang.types import f32, i32
 from tack.math import isfinite
 from tack.rendering.color_field import COLOR_FIELD
 from tack.rendering.types import Floats
-from tack.rendering.volumes.bricks import code_of
+from tack.rendering.volumes.bricks import Encoding, encoded
 
 
 @dataclass
@@ -55,7 +55,7 @@ class FaceMaker:
 
     origin: Floats
     unit: float
-    octaves: float
+    encoding: Encoding
     is_curved: bool
 
     def outer(self, surface: DataSet) -> FaceTriangles:
@@ -80,7 +80,7 @@ class FaceMaker:
         positions = tack.empty(len(nodes) + surface.num_cells, nodes.dtype, device=surface.device)
         positions[: len(nodes)] = nodes
         mesh = surface.topology.cell_points, positions
-        colors = field.space.cell_dofs(), field.values, self.octaves
+        colors = field.space.cell_dofs(), field.values, self.encoding
         dtypes = tack.vec3(i32), tack.vec3()
         corners, codes = scatter(_fan, surface.num_cells, dtypes, mesh, colors)
         return FaceTriangles(positions, corners, codes, self.origin, self.unit, is_outside)
@@ -90,25 +90,25 @@ class FaceMaker:
 def _fan(
     c: int,
     mesh: tuple[RaggedArray, Array],
-    colors: tuple[RaggedArray, AnyArray, float],
+    colors: tuple[RaggedArray, AnyArray, Encoding],
     corners: Stream,
     codes: Stream,
 ) -> None:
     """A polygon's centre goes at the end of `positions`. A triangle fans from its last corner."""
-    (polygons, positions), (dofs, levels, octaves) = mesh, colors
+    (polygons, positions), (dofs, levels, encoding) = mesh, colors
     count, centre = polygons.count(c), len(positions) - len(polygons) + c
     first, offset, code = positions[polygons.item(c, 0)], positions.dtype(0), f32(0)
     if not is_counting(corners):
         for j in range(count):
             offset += positions[polygons.item(c, j)] - first
-            code += f32(code_of(levels[dofs.item(c, j)], octaves))
+            code += encoded(levels[dofs.item(c, j)], encoding)
         positions[centre], code = first + offset / count, code / count
     if count == 3:
-        centre, code = polygons.item(c, 2), f32(code_of(levels[dofs.item(c, 2)], octaves))
+        centre, code = polygons.item(c, 2), encoded(levels[dofs.item(c, 2)], encoding)
     for j in range(1 if count == 3 else count):
         side = j, (j + 1) % count
         append(corners, [*(polygons.item(c, k) for k in side), centre])
-        append(codes, [*(f32(code_of(levels[dofs.item(c, k)], octaves)) for k in side), code])
+        append(codes, [*(encoded(levels[dofs.item(c, k)], encoding) for k in side), code])
 
 
 @tack.kernel(lanes=1)

@@ -5,9 +5,8 @@ A ray is cut wherever a surface crosses it, and each stretch becomes a fragment.
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -16,42 +15,24 @@ from tack.algorithms.tiles import ceil_div
 from tack.arrays.array import Array
 from tack.lang.types import f32
 from tack.math import fract
-from tack.rendering.raster.fragments import FragmentLists, Pass, volume_fragment
+from tack.rendering.raster.fragments import FragmentLists, Pass
 from tack.rendering.raster.framebuffer import Framebuffer
 from tack.rendering.samples import OFF_CENTRE, TILE_PIXELS, Band, as_bits
 from tack.rendering.view import View
-from tack.rendering.volumes.media import MIN_TRANSMITTANCE, Medium, medium_of
-from tack.rendering.volumes.volume import Volume
-
-_SLAB_STEPS = 8
-"""Volumes that overlap are cut into slabs this thick, which are then shuffled together."""
+from tack.rendering.volumes.media import Medium
 
 _STRIP = tack.constant(8)
 """The height, in tiles, of the strips that are marched one after another."""
 
 
-def volume_passes(
-    band: Band,
-    view: View,
-    frame: Framebuffer,
-    layers: FragmentLists,
-    volumes: Sequence[Volume],
-    crossings: Sequence[FragmentLists | None],
+def passes_through(
+    band: Band, view: View, frame: Framebuffer, layers: FragmentLists, media: Iterable[Medium]
 ) -> Iterator[Pass]:
-    """A pass for each of this rank's bricks. Each volume that is resampled has `crossings`."""
-    are_mixed = any(a.overlaps(b) for a, b in itertools.combinations(volumes, 2))
-    slab = _SLAB_STEPS * max(volume.step for volume in volumes) / view.reach if are_mixed else 0.0
-    # Slabs are staggered in an order that follows from the volumes, and not from when they came.
-    ordered = sorted(
-        zip(volumes, crossings, strict=True),
-        key=lambda pair: (pair[0].colors.tobytes(), pair[0].densities.tobytes(), *pair[0].lower),
-    )
-    for number, (volume, crossed) in enumerate(ordered):
-        for index, brick in enumerate(volume.bricks):
-            device, placed = brick.codes.device, (view, volume, index, slab, number / len(volumes))
-            medium = medium_of(crossed and crossed.to_device(device), *placed)
-            cuts = frame.to_device(device), layers.to_device(device)
-            yield Pass(partial(_march, band, view, *cuts, medium), device)
+    """A pass for each medium, whose rays are cut by `layers` and end at the frame's surfaces."""
+    for medium in media:
+        device = medium.brick.codes.device
+        cuts = frame.to_device(device), layers.to_device(device)
+        yield Pass(partial(_march, band, view, *cuts, medium), device)
 
 
 # A gang is a tile. Its rays stay in step, which the compiler cannot know: it would pick one lane
@@ -93,12 +74,12 @@ def _march(
                     light, transmittance = medium.integrate(
                         number, ray, z, end, direction.norm(), _jitter(position)
                     )
-                    fragments[starts[number] + count] = volume_fragment(
+                    fragments[starts[number] + count] = medium.fragment(
                         number,
                         as_bits(opaque_depths > min(z + near, (z + end) / 2)),
-                        view.nearness(min(z + near, (z + end) / 2)),
-                        light / (1023 * (1.0 - transmittance)),
-                        1.0 - transmittance if transmittance > MIN_TRANSMITTANCE else 1.0,
+                        [view.nearness(min(z + near, (z + end) / 2)), view.nearness(end)],
+                        light,
+                        transmittance,
                     )
                 z, count = end, count + 1
         if len(fragments) == 0:

@@ -16,15 +16,19 @@ from tack.lang.types import f32, i32
 from tack.math import clamp, exp2, floor, mix
 from tack.rendering.bounds import corners_of
 from tack.rendering.packing import components, packed_colors
-from tack.rendering.raster.fragments import FragmentLists
+from tack.rendering.raster.fragments import FragmentLists, volume_fragment
 from tack.rendering.types import Floats
 from tack.rendering.view import NEAR, View
 from tack.rendering.volumes.bricks import TABLE_STEPS, RectilinearBrick, table_step
 from tack.rendering.volumes.crossings import crossing
+from tack.rendering.volumes.shading import Shading
 from tack.rendering.volumes.volume import Volume
 
 MIN_TRANSMITTANCE = tack.constant(1 / 512)
 """A ray ends once only this much light would get through."""
+
+_FAINT = tack.constant(1e-5)
+"""A sample that gives less of a pixel's light is not worth lighting."""
 
 _RUN = tack.constant(8)
 """How many steps are taken between tests for the end."""
@@ -35,7 +39,7 @@ _SHORTEST = tack.constant(1e-6)
 _TRUST = tack.constant(8.0)
 """A brick's code counts in full where the points that have data weigh 1/8 or more."""
 
-_MAX_STEPS = tack.constant(1 << 14)
+MAX_STEPS = tack.constant(1 << 14)
 """More steps than any ray takes, unless the camera is too far for f32 to tell them apart."""
 
 
@@ -44,7 +48,7 @@ def medium_of(
 ) -> Medium:
     """One of a volume's bricks. If the volume is resampled, it has `crossings`."""
     if crossings is not None:
-        return _MeshMedium(crossings, view, volume, index, *slabs)
+        return MeshMedium(crossings, view, volume, index, *slabs)
     is_rectilinear = isinstance(volume.bricks[index], RectilinearBrick)
     return (_RectilinearMedium if is_rectilinear else Medium)(view, volume, index, *slabs)
 
@@ -75,6 +79,7 @@ class Medium:
         self.brick, self.step = brick, volume.step / view.reach
         self.least_step = volume.least_step / view.reach
         self.slab, self.stagger = slab, stagger
+        self.shading = Shading(view, brick, volume.normals[index]) if volume.normals else None
         densities = (volume.densities * view.reach).clip(0, 1e30).astype(np.float32)
         table = np.c_[packed_colors(volume.colors), densities.view(np.int32)]
         self.table = tack.array(np.r_[table, [[0, 0]]], tack.vec2(i32), device=brick.codes.device)
@@ -106,13 +111,22 @@ class Medium:
         return self._gather(ray, start, end, steps, None, tack.vec3(0.0), f32(1))
 
     @tack.func
+    def fragment(
+        self, pixel: int, samples: int, nearness: Any, light: Any, transmittance: float
+    ) -> Any:
+        """The fragment for what `integrate` gave, with the nearness of the stretch's two ends."""
+        opacity = 1.0 - transmittance if transmittance > MIN_TRANSMITTANCE else 1.0
+        color = light / (1023 * (1.0 - transmittance))
+        return volume_fragment(pixel, samples, nearness.x, color, opacity)
+
+    @tack.func
     def _stride(self, start: float, end: float, cell: float, stretch: float) -> Any:
         """The depth of a step between two depths, where a cell is `cell` deep.
 
         A short chord gets a run of steps. No step is shorter than f32 can tell.
         """
         fitted = max((end - start) / (_RUN - 1), self.least_step / stretch)
-        shortest = max(end * _SHORTEST, (end - start) / (_MAX_STEPS // 2))
+        shortest = max(end * _SHORTEST, (end - start) / (MAX_STEPS // 2))
         return min(max(min(fitted, cell), shortest), self.step / stretch)
 
     @tack.func
@@ -147,7 +161,7 @@ class Medium:
         stride, stretch, jitter = steps
         z, count = (floor(start / stride - jitter) + jitter) * stride, 0
         entries = tack.local_array(i32, _RUN)
-        while z < end and transmittance > MIN_TRANSMITTANCE and count < _MAX_STEPS:
+        while z < end and transmittance > MIN_TRANSMITTANCE and count < MAX_STEPS:
             if ends is None:
                 z = self._skip_empty_space(ray, z, start, end, stride)
             else:
@@ -168,7 +182,11 @@ class Medium:
                 color, density = self.table[entries[k]]
                 depth = tack.bitcast(density, f32) * stretch * (after - before)
                 left = transmittance * exp2(-min(depth, 12.0))
-                light, transmittance = light + components(color) * (transmittance - left), left
+                glow = components(color)
+                if self.shading is not None and transmittance - left > _FAINT:
+                    position = ray[0] + ray[1] * ((before + after) * 0.5)
+                    glow = self.shading.shaded(glow, self.brick, position, ray[1])
+                light, transmittance = light + glow * (transmittance - left), left
             z, count = z + _RUN * stride, count + _RUN
         return light, transmittance
 
@@ -220,7 +238,7 @@ def _zones(axis: Floats, step: float) -> Any:
     return np.c_[bounds[zone], bounds[zone + 1], least] / widths.mean()
 
 
-class _MeshMedium(Medium):
+class MeshMedium(Medium):
     """A brick of a resampled mesh, and where each pixel's ray crosses the mesh's faces.
 
     A ray is inside where its entries and exits do not cancel. There the brick gives the field,
@@ -273,11 +291,16 @@ class _MeshMedium(Medium):
 
     @tack.func
     def _code(self, ray: Any, z: float, ends: Any) -> Any:
+        return self._corrected(z, ends, *self.brick.partial_code(ray[0] + ray[1] * z))
+
+    @tack.func
+    def _corrected(self, z: float, ends: Any, code: float, known: float) -> Any:
+        """The code at a depth, from the brick's partial code there."""
         depths, codes, errors, fade = ends
-        code, known = self.brick.partial_code(ray[0] + ray[1] * z)
         corrected = code + errors.dot(max(1.0 - abs(depths - z) * (1.0 / fade), 0.0))
         between = mix(codes.x, codes.y, (z - depths.x) * (1.0 / (depths.y - depths.x)))
-        return max(mix(between, corrected, clamp(known * _TRUST, 0.0, 1.0)), 1.0)
+        code = mix(between, corrected, clamp(known * _TRUST, 0.0, 1.0))
+        return code if self.brick.codes.dtype == f32 else max(code, 1.0)
 
 
 @tack.func

@@ -25,7 +25,7 @@ from tack.lang.types import f32
 from tack.rendering.bounds import Bounds, bounds_of
 from tack.rendering.color_field import COLOR_FIELD
 from tack.rendering.types import Floats, Indices
-from tack.rendering.volumes.bricks import Brick
+from tack.rendering.volumes.bricks import Brick, Encoding, Source
 from tack.rendering.volumes.faces import FaceMaker, FaceTriangles
 from tack.rendering.volumes.solids import averaged, measured_from, solids_of
 from tack.rendering.volumes.unresolved import unresolved_cells
@@ -50,9 +50,9 @@ class _Subgrid(NamedTuple):
 
 
 def resampled(
-    data: AnyDataSet, octaves: float, resolution: int | None, comm: Any
-) -> tuple[list[Brick], list[FaceTriangles], float]:
-    """This rank's slab as a brick if it has one, its faces, and the mesh's volume over its area.
+    data: AnyDataSet, encoding: Encoding, resolution: int | None, comm: Any
+) -> tuple[list[tuple[Brick, Source]], list[FaceTriangles], float]:
+    """This rank's slab if it has one, its faces, and the mesh's volume over its area.
 
     All ranks make this call, with levels as the colour field.
     """
@@ -69,10 +69,10 @@ def resampled(
     spacing = bounds.widths / bounds.size / cells
     with together(comm):
         subgrids = [_sampled(piece, spacing, cells) for piece in pieces]
-    bricks = _slab(subgrids, cells, bounds, octaves, comm)
-    around = _grids_around(subgrids, spacing, octaves, comm)
-    unresolved = unresolved_cells(pieces, around, octaves, is_curved, comm)
-    maker = FaceMaker(bounds.lower, bounds.size, octaves, is_curved)
+    bricks = _slab(subgrids, cells, bounds, encoding, comm)
+    around = _grids_around(subgrids, spacing, encoding, comm)
+    unresolved = unresolved_cells(pieces, around, encoding, is_curved, comm)
+    maker = FaceMaker(bounds.lower, bounds.size, encoding, is_curved)
     surfaces = _with_cells(td.extract_surface(data))
     with together(comm):
         outer = [maker.outer(surface) for surface in surfaces]
@@ -82,21 +82,23 @@ def resampled(
 
 
 def _slab(
-    subgrids: Sequence[_Subgrid], cells: Indices, bounds: Bounds, octaves: float, comm: Any
-) -> list[Brick]:
+    subgrids: Sequence[_Subgrid], cells: Indices, bounds: Bounds, encoding: Encoding, comm: Any
+) -> list[tuple[Brick, Source]]:
     """This rank's layers of the grid, and one more at each end, where a crossing may lie."""
     layers: Any = share(range(cells[2]), *rank_and_size(comm))
     low, high = max(layers.start - 1, 0), min(layers.stop + 1, int(cells[2]))
     box = (np.array([0, 0, low]), np.array([*cells[:2], high])) if layers else None
     if not (slab := _gathered(subgrids, box, comm)):
         return []
-    brick = _brick(slab, octaves, bounds.lower, bounds.widths / cells)
+    brick = _brick(slab, encoding, bounds.lower, bounds.widths / cells)
     brick.margins = layers.start - low, high - layers.stop
-    return [brick]
+    counts, spacing = slab.levels.shape[::-1], bounds.widths / cells
+    axes = [np.arange(count) * width for count, width in zip(counts, spacing, strict=True)]
+    return [(brick, Source(slab.levels, (0, 0, 0), axes))]
 
 
 def _grids_around(
-    subgrids: Sequence[_Subgrid], spacing: Floats, octaves: float, comm: Any
+    subgrids: Sequence[_Subgrid], spacing: Floats, encoding: Encoding, comm: Any
 ) -> list[Brick]:
     """The grid around this rank's subgrids, with all pieces' samples, on each of their devices."""
     firsts, lasts = [subgrid.first for subgrid in subgrids], [subgrid.last for subgrid in subgrids]
@@ -105,7 +107,7 @@ def _grids_around(
         return []
     devices = {subgrid.levels.device for subgrid in subgrids}
     copies = (_Subgrid(around.first, around.levels.to_device(device)) for device in devices)
-    return [_brick(subgrid, octaves, 0, spacing) for subgrid in copies]
+    return [_brick(subgrid, encoding, 0, spacing) for subgrid in copies]
 
 
 def _with_cells(data: AnyDataSet) -> list[DataSet]:
@@ -156,10 +158,10 @@ def _gathered(
     return _Subgrid(box[0], whole)
 
 
-def _brick(subgrid: _Subgrid, octaves: float, origin: Floats | float, spacing: Floats) -> Brick:
+def _brick(subgrid: _Subgrid, encoding: Encoding, origin: Floats | float, spacing: Floats) -> Brick:
     """A subgrid as a brick. The origin and the spacing are the whole grid's."""
     cells, start = subgrid.last - subgrid.first, origin + spacing * subgrid.first
-    return Brick(subgrid.levels, octaves, (0, 0, 0), cells, start, np.diag(spacing * cells))
+    return Brick(subgrid.levels, encoding, (0, 0, 0), cells, start, np.diag(spacing * cells))
 
 
 @tack.kernel(lanes=1)

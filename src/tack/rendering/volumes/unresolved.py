@@ -20,7 +20,7 @@ from tack.dataset.ranks import allgather, together
 from tack.dataset.topology.ragged import RaggedArray
 from tack.lang.types import f32, u32
 from tack.rendering.color_field import COLOR_FIELD
-from tack.rendering.volumes.bricks import TABLE_STEPS, Brick, code_of, table_step
+from tack.rendering.volumes.bricks import TABLE_STEPS, Brick, Encoding, encoded, table_step
 
 _TOLERANCE = tack.constant(1 / 16)
 """A grid resolves a cell if it is within this fraction of the colour scale at each of its nodes."""
@@ -36,7 +36,11 @@ This sum limits how many faces a ray crosses. A cell that the grid misses wholly
 
 
 def unresolved_cells(
-    pieces: Sequence[DataSet], grids: Sequence[Brick], octaves: float, is_curved: bool, comm: Any
+    pieces: Sequence[DataSet],
+    grids: Sequence[Brick],
+    encoding: Encoding,
+    is_curved: bool,
+    comm: Any,
 ) -> list[DataSet]:
     """The unresolved cells of each piece. All ranks make this call.
 
@@ -49,7 +53,7 @@ def unresolved_cells(
     """
     on_device = {grid.codes.device: grid for grid in grids}
     with together(comm):
-        ratings = [_rated(piece, on_device[piece.device], octaves) for piece in pieces]
+        ratings = [_rated(piece, on_device[piece.device], encoding) for piece in pieces]
     limits, cutoff = (_MAX_CELLS / 8, _MAX_AREA / 2) if is_curved else (_MAX_CELLS, _MAX_AREA), 0.0
     while True:
         totals = [_totals_over(each, cutoff) for each in ratings]
@@ -65,12 +69,12 @@ def _cells_over(piece: DataSet, ratings: Array, cutoff: float) -> DataSet:
     return take_cells(FieldSelection(piece), cells)
 
 
-def _rated(piece: DataSet, grid: Brick, octaves: float) -> Array:
+def _rated(piece: DataSet, grid: Brick, encoding: Encoding) -> Array:
     """Each cell's priority, which is 0 if the grid resolves it, and its share of `_MAX_AREA`."""
     field, spacing = piece.fields[COLOR_FIELD], np.diag(grid.sides) / grid.cells
     positions, errors = field.space.device_positions(), tack.empty_like(field.values, f32)
     placement = tuple(grid.origin), tuple(spacing.tolist())
-    _find_errors(grid, *placement, positions, field.values, octaves, errors)
+    _find_errors(grid, *placement, positions, field.values, encoding, errors)
     ratings = tack.empty(piece.num_cells, tack.vec2(), device=piece.device)
     _rate(field.space.cell_dofs(), positions, errors, ratings)
     return ratings
@@ -93,14 +97,16 @@ def _find_errors(
     spacing: Any,
     positions: AnyArray,
     levels: AnyArray,
-    octaves: float,
+    encoding: Encoding,
     errors: Array,
 ) -> None:
     """The grid's error at each node, as a fraction of the colour scale, or 1 for no data."""
     for i in range(len(errors)):
         code, known = grid.partial_code(f32((positions[i] - origin) / spacing))
-        steps = abs(table_step(code) - table_step(f32(code_of(levels[i], octaves))))
-        errors[i] = steps / TABLE_STEPS if known > 1e-3 else 1.0
+        own = encoded(levels[i], encoding)
+        error = abs(table_step(code) - table_step(own)) / TABLE_STEPS
+        error = min(abs(code - own), 1.0) if encoding.is_exact else error
+        errors[i] = error if known > 1e-3 else 1.0
 
 
 @tack.kernel(lanes=1)

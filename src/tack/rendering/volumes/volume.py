@@ -10,6 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 import tack
+import tack.dataset as td
 from tack.arrays.array import Array
 from tack.dataset import DataSet
 from tack.dataset.model.collective import AnyDataSet
@@ -19,10 +20,19 @@ from tack.rendering.color_field import COLOR_FIELD, converted
 from tack.rendering.color_scale import ColorScale
 from tack.rendering.options import as_numbers
 from tack.rendering.types import Floats
-from tack.rendering.volumes.bricks import TABLE_STEPS, Brick, box_of, brick_of
+from tack.rendering.volumes.bricks import (
+    TABLE_STEPS,
+    Brick,
+    Encoding,
+    Source,
+    box_of,
+    brick_of,
+    source_of,
+)
 from tack.rendering.volumes.empty_space import EmptySpace
 from tack.rendering.volumes.faces import FaceTriangles
 from tack.rendering.volumes.resampling import resampled
+from tack.rendering.volumes.shading import normals_of
 from tack.rendering.volumes.solids import on_grid_points
 from tack.runtime.devices import backend_of
 
@@ -42,6 +52,9 @@ class Volume:
 
     Attributes:
         bricks, empty_space: This rank's bricks, and where each is empty.
+        normals: Those of each brick, if the volume is shaded.
+        scale: What the colour bar shows.
+        bulk: The data's volume over its area.
         is_resampled: Whether the data is a mesh, whose shape is not the bricks' shape.
         faces: This rank's faces of such a mesh.
         lower, upper: The box around all ranks' bricks.
@@ -57,32 +70,50 @@ class Volume:
         opacities: Floats,
         thickness: float | None,
         resolution: int | None,
+        *,
+        shade: bool = False,
     ) -> None:
-        comm = getattr(data, "comm", None)
+        self._build(data, scale, Encoding(scale.octaves), resolution, shade=shade)
+        self.scale, self.colors = scale, colors_on(scale)
+        thickness = thickness or min(self.diagonal / _LAYERS, self.bulk)
+        self.densities = -np.log2(1 - opacities.clip(0, _ALMOST_OPAQUE)) / thickness
+        with together(self.comm):
+            self.empty_space: list[Any] = [
+                EmptySpace(brick, self.densities, shows_gaps=self.is_resampled)
+                for brick in self.bricks
+            ]
+
+    def _build(
+        self,
+        data: AnyDataSet,
+        scale: ColorScale,
+        encoding: Encoding,
+        resolution: int | None,
+        *,
+        shade: bool = False,
+    ) -> None:
+        """Make the bricks and faces, with the field's levels on a scale."""
+        self.comm = comm = getattr(data, "comm", None)
         data = converted(data, scale.levels)
         self.is_resampled = not all(map_all_pieces(_is_box_or_has_no_solid, data))
         self.faces: list[FaceTriangles] = []
         if self.is_resampled:
-            self.bricks, self.faces, bulk = resampled(data, scale.octaves, resolution, comm)
+            made, self.faces, self.bulk = resampled(data, encoding, resolution, comm)
         else:
-            self.bricks = _bricks_of_grids(data, scale.octaves, comm)
-            bulk = _bulk_of(self.bricks, comm)
+            made = _bricks_of_grids(data, encoding, comm, with_neighbours=shade)
+            self.bulk = _bulk_of([brick for brick, _ in made], comm)
+        self.bricks = [brick for brick, _ in made]
         found = allgather(comm, [(brick.corners, brick.spacing) for brick in self.bricks])
         corners = np.vstack([each for each, _ in found] or [np.zeros((1, 3))])
         self.lower, self.upper = corners.min(axis=0), corners.max(axis=0)
-        diagonal = math.dist(self.lower, self.upper) or 1.0
+        self.diagonal = diagonal = math.dist(self.lower, self.upper) or 1.0
         finest = min((spacing for _, spacing in found), default=diagonal)
         self.step = float(np.clip(finest, diagonal / _MAX_STEPS, diagonal / _MIN_STEPS))
         self.least_step = 0.0 if self.is_resampled else min(self.step, finest)
-        places = (np.arange(TABLE_STEPS) + 0.5) / TABLE_STEPS
-        self.colors = scale.colors[(places * len(scale.colors)).astype(int)]
-        clearness = 1 - opacities.clip(0, _ALMOST_OPAQUE)
-        self.densities = -np.log2(clearness) / (thickness or min(diagonal / _LAYERS, bulk))
-        with together(comm):
-            self.empty_space = [
-                EmptySpace(brick, self.densities, shows_gaps=self.is_resampled)
-                for brick in self.bricks
-            ]
+        self.normals: list[Array] = []
+        if shade:
+            with together(comm):
+                self.normals = [normals_of(*each, encoding.octaves, diagonal) for each in made]
 
     def clouds(self) -> list[tuple[Array, float]]:
         """A mesh's outer points or the bricks' corners, for framing."""
@@ -93,11 +124,17 @@ class Volume:
     def without_bricks(self) -> Volume:
         """A copy of the volume for a rank that draws none of it."""
         volume = copy.copy(self)
-        volume.bricks, volume.empty_space, volume.faces = [], [], []
+        volume.bricks, volume.empty_space, volume.normals, volume.faces = [], [], [], []
         return volume
 
     def overlaps(self, other: Volume) -> bool:
         return all(np.maximum(self.lower, other.lower) < np.minimum(self.upper, other.upper))
+
+
+def colors_on(scale: ColorScale) -> Floats:
+    """The colour of each step of a transfer function."""
+    places = (np.arange(TABLE_STEPS) + 0.5) / TABLE_STEPS
+    return np.take(scale.colors, (places * len(scale.colors)).astype(int), axis=0)
 
 
 def opacities_on(scale: ColorScale, opacity: npt.ArrayLike | None) -> Floats:
@@ -123,14 +160,23 @@ def _is_box_or_has_no_solid(piece: DataSet) -> bool:
     return not piece.num_cells or piece.topology.dimension < 3 or box_of(piece) is not None
 
 
-def _bricks_of_grids(data: AnyDataSet, octaves: float, comm: Any) -> list[Brick]:
-    pieces: list[DataSet] = map_own_pieces(lambda piece: piece, on_grid_points(data))
+def _bricks_of_grids(
+    data: AnyDataSet, encoding: Encoding, comm: Any, *, with_neighbours: bool
+) -> list[tuple[Brick, Source]]:
+    """This rank's bricks. `with_neighbours`, a source reaches into the grid's other pieces."""
+    data = on_grid_points(data)
+    pieces = widened = map_own_pieces(lambda piece: piece, data)
+    if with_neighbours and not isinstance(data, DataSet):
+        widened = list(td.ghost_cells(data))
+    made = []
     with together(comm):
-        return [
-            brick_of(piece, box, piece.fields[COLOR_FIELD].values, octaves)
-            for piece in pieces
-            if piece.num_cells and (box := box_of(piece))
-        ]
+        for piece, wide in zip(pieces, widened, strict=True):
+            if piece.num_cells and (box := box_of(piece)):
+                brick = brick_of(piece, box, piece.fields[COLOR_FIELD].values, encoding)
+                # Ghosts from blocks that are not of one grid leave no grid.
+                grid, box = (wide, wide_box) if (wide_box := box_of(wide)) else (piece, box)
+                made.append((brick, source_of(grid, box, grid.fields[COLOR_FIELD].values)))
+    return made
 
 
 def _bulk_of(bricks: list[Brick], comm: Any) -> float:
