@@ -24,6 +24,17 @@ MEDIA = {"dense": ([0, 1], 3**0.5), "translucent": ([0, 0.5], 44.0), "sparse": (
 """Opacities over the field's range, and the thickness that has them. The first is PyVista's
 default, in which rays soon end. In the second they cross it all, and the third is mostly empty."""
 
+LOOKS = {
+    "shaded_dense": ("dense and shaded", "fixed_point"),
+    "shaded_translucent": ("translucent and shaded", "fixed_point"),
+    "shaded_sparse": ("sparse and shaded", "fixed_point"),
+    "maximum": ("the maximum", "fixed_point"),
+    "integral": ("the integral", "gpu"),
+}
+"""Each one's title, and VTK's mapper. The fixed-point one has no additive blending."""
+
+PEERS = {"fixed_point": "fixed-point ray caster", "gpu": "OpenGL one"}
+
 PYVISTA_PROBE = (
     "import pyvista as pv; p = pv.Plotter(off_screen=True); p.add_mesh(pv.Cube()); p.screenshot()"
 )
@@ -51,9 +62,12 @@ def cases(cached: Environment) -> dict[str, Case]:
         ),
     }
     for medium in MEDIA:
-        for mapper, peer in (("fixed_point", "fixed-point ray caster"), ("gpu", "OpenGL one")):
+        for mapper, peer in PEERS.items():
             title, size = f"256³, {medium}, against VTK's {peer}", (medium, mapper)
             found[f"{medium}_{mapper}"] = pair(title, "volume", size, size, 2)
+    for name, (title, mapper) in LOOKS.items():
+        title = f"256³, {title}, against VTK's {PEERS[mapper]}"
+        found[name] = pair(title, "look", (name,), (name,), None)
     return found
 
 
@@ -63,6 +77,10 @@ def surface(is_smoothed: bool) -> Problem:
 
 def volume(medium: str, mapper: str) -> Problem:
     return Problem((medium, mapper), lambda: volume_by_pyvista(medium, "gpu").rerun(), 0.03, 0.01)
+
+
+def look(name: str) -> Problem:
+    return Problem((name,), lambda: look_by_pyvista(name).rerun(), 0.03, 0.01)
 
 
 def surface_by_tack(_: bool) -> Trial:
@@ -91,12 +109,43 @@ def volume_by_tack(medium: str, _: str) -> Trial:
 
 
 def volume_by_pyvista(medium: str, mapper: str) -> Trial:
+    return _vtk_frames(_vtk_volume(*MEDIA[medium], mapper=mapper), _blocks)
+
+
+def look_by_tack(name: str) -> Trial:
+    from tack.rendering import Scene
+
+    data, options = _tack_wavelet(), dict[str, Any](mode=name)
+    if name.startswith("shaded"):
+        opacity, thickness = MEDIA[name.removeprefix("shaded_")]
+        options = {"opacity": opacity, "thickness": thickness, "shade": True}
+    elif name == "integral":
+        # VTK sums the field's place on its scale, and shows the sum in grey.
+        values = data.fields["RTData"].numpy()
+        data.fields["RTData"] = (values - values.min()) / np.ptp(values)
+        options |= {"cmap": "gray", "clim": (0, POINTS)}
+    scene = Scene(background=None if "shade" in options else "white")
+    scene.add_volume(data, "RTData", color_bar=False, **options)
+    return _tack_frames(scene, _opacity if "shade" in options else _blocks)
+
+
+def look_by_pyvista(name: str) -> Trial:
+    mapper = LOOKS[name][1]
+    if name.startswith("shaded"):
+        plotter = _vtk_volume(*MEDIA[name.removeprefix("shaded_")], mapper=mapper, shade=True)
+        plotter.image_transparent_background = True
+        return _vtk_frames(plotter, _opacity)
+    opacity, blending = (1, "maximum") if name == "maximum" else (1 / POINTS, "additive")
+    return _vtk_frames(_vtk_volume([opacity] * 2, 1, mapper=mapper, blending=blending), _blocks)
+
+
+def _vtk_volume(opacity: Any, thickness: float, **options: Any) -> Any:
     """With a ray for each pixel and a trilinear sample for each cell's width, as Tack has."""
     import vtk
 
-    plotter, data, (opacity, thickness) = _plotter(), _vtk_wavelet(), MEDIA[medium]
+    plotter, data = _plotter(), _vtk_wavelet()
     plotter.disable_anti_aliasing()
-    actor = plotter.add_volume(data, mapper=mapper, show_scalar_bar=False)
+    actor = plotter.add_volume(data, show_scalar_bar=False, **options)
     ramp = vtk.vtkPiecewiseFunction()
     for point in zip(np.linspace(*data.get_data_range(), len(opacity)), opacity, strict=True):
         ramp.AddPoint(*point)
@@ -105,7 +154,7 @@ def volume_by_pyvista(medium: str, mapper: str) -> Trial:
     actor.prop.SetInterpolationTypeToLinear()
     actor.mapper.SetAutoAdjustSampleDistances(False)
     actor.mapper.SetSampleDistance(1)
-    return _vtk_frames(plotter, _blocks)
+    return plotter
 
 
 def _vtk_wavelet() -> Any:
@@ -149,6 +198,11 @@ def _vtk_frames(plotter: Any, summary: Any) -> Trial:
 def _blocks(pixels: np.ndarray) -> np.ndarray:
     """The mean colours of 32 × 32 blocks."""
     return pixels[..., :3].reshape(32, SIDE // 32, 32, SIDE // 32, 3).mean(axis=(1, 3))
+
+
+def _opacity(pixels: np.ndarray) -> np.ndarray:
+    """From 1 to 2, for each block's opacity. The two light a volume differently."""
+    return 1 + _blocks(pixels[..., 3:].repeat(3, -1))[..., 0] / 255
 
 
 def _silhouette(pixels: np.ndarray) -> np.ndarray:

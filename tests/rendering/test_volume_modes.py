@@ -204,9 +204,11 @@ def test_scale_and_position_do_not_matter(scale, shift):
 def test_pieces_of_noise_have_no_seams(look):
     grid = cube()
     grid.fields["u"] = np.random.default_rng(2).random(grid.num_points, np.float32)
+    other = filled(td.uniform_grid((2, 2, 2), 1.1, 0.3))
+    other.name = "another block"
     uncut, cut = (
         Scene().add_volume(data, "u", **look).render(camera=OUTSIDE, size=SIZE)
-        for data in (grid, td.split(grid, 8))
+        for data in map(td.PartitionedDataSet, ([grid, other], [*td.split(grid, 8), other]))
     )
     assert np.ptp(uncut.numpy()) > 100 and difference(cut, uncut).max() <= 3
 
@@ -217,7 +219,7 @@ def turned():
 
 @portable
 @pytest.mark.parametrize("make", [turned, uneven, tetrahedra])
-@pytest.mark.parametrize("slopes", [(1, -2, 0.5), (-1, 0.3, 1.5)])
+@pytest.mark.parametrize("slopes", [(1, -2, -1), (-2, 1, 0.3)])
 def test_a_level_is_lit_as_its_contour_is(backend, make, slopes):
     data, grey = filled(make(), lambda *position: np.dot(slopes, position)), "#808080"
     looks = {"cmap": [grey, grey], "opacity": 1, "thickness": 0.01, "resolution": 20}

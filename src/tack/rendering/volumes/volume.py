@@ -14,6 +14,7 @@ import tack.dataset as td
 from tack.arrays.array import Array
 from tack.dataset import DataSet
 from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
 from tack.dataset.ranks import allgather, together
 from tack.rendering.color_field import COLOR_FIELD, converted
@@ -167,16 +168,27 @@ def _bricks_of_grids(
     data = on_grid_points(data)
     pieces = widened = map_own_pieces(lambda piece: piece, data)
     if with_neighbours and not isinstance(data, DataSet):
-        widened = list(td.ghost_cells(data))
+        widened = _with_ghost_layer(pieces, comm)
     made = []
     with together(comm):
         for piece, wide in zip(pieces, widened, strict=True):
             if piece.num_cells and (box := box_of(piece)):
                 brick = brick_of(piece, box, piece.fields[COLOR_FIELD].values, encoding)
-                # Ghosts from blocks that are not of one grid leave no grid.
                 grid, box = (wide, wide_box) if (wide_box := box_of(wide)) else (piece, box)
                 made.append((brick, source_of(grid, box, grid.fields[COLOR_FIELD].values)))
     return made
+
+
+def _with_ghost_layer(pieces: list[DataSet], comm: Any) -> list[DataSet]:
+    """The pieces, with ghost cells for those of each block that is cut from one grid."""
+    widened, solid = list(pieces), [k for k, piece in enumerate(pieces) if piece.num_cells]
+    for name in dict.fromkeys(allgather(comm, [pieces[k].name for k in solid])):
+        own = [k for k in solid if pieces[k].name == name]
+        block = td.PartitionedDataSet([pieces[k] for k in own], comm=comm)
+        if layout_of(block).tiling:
+            for k, piece in zip(own, td.ghost_cells(block), strict=True):
+                widened[k] = piece
+    return widened
 
 
 def _bulk_of(bricks: list[Brick], comm: Any) -> float:
