@@ -133,8 +133,9 @@ def look_by_pyvista(name: str) -> Trial:
     mapper = LOOKS[name][1]
     if name.startswith("shaded"):
         plotter = _vtk_volume(*MEDIA[name.removeprefix("shaded_")], mapper=mapper, shade=True)
-        plotter.image_transparent_background = True
-        return _vtk_frames(plotter, _opacity)
+        trial = _vtk_frames(plotter, _opacity)
+        plotter.image_transparent_background = True  # Showing a plotter resets this.
+        return trial
     opacity, blending = (1, "maximum") if name == "maximum" else (1 / POINTS, "additive")
     return _vtk_frames(_vtk_volume([opacity] * 2, 1, mapper=mapper, blending=blending), _blocks)
 

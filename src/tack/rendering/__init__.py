@@ -1,7 +1,7 @@
 """Pictures of datasets, drawn by kernels where the data is, with no display or OpenGL.
 
 `render` draws one dataset, and a `Scene` combines several. Colours and colour maps by name, text,
-JPEG and GIF need the `vis` extra.
+JPEG and GIF need the `vis` extra, and MP4 needs the `video` extra.
 """
 
 from tack.rendering.animation import save_animation

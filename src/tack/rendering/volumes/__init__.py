@@ -1,1 +1,1 @@
-"""Fields that glow and absorb light, sampled along rays through bricks of a grid."""
+"""Fields that glow and absorb light, or are projected, along rays through bricks of a grid."""

@@ -62,7 +62,7 @@ def usual_limits(projection: Projection, field: ColorScale) -> tuple[float, floa
 
 
 def _views(projection: Projection, bounds: Bounds) -> Iterator[View]:
-    """Parallel views along the axes of the first brick, and along its cubic diagonals."""
+    """Parallel views along the axes of the first brick, and along the diagonals between them."""
     sides = allgather(projection.comm, [brick.sides for brick in projection.bricks])
     axes = sides[0] / np.hypot.reduce(sides[0], axis=0) if sides else np.eye(3)
     away = bounds.size / 2 / math.tan(math.radians(15))

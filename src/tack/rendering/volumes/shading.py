@@ -18,10 +18,10 @@ from tack.rendering.types import Floats
 from tack.rendering.view import View
 from tack.rendering.volumes.bricks import Brick, Source
 
-_FULLY_LIT = tack.constant(0.5)
-"""A gradient is lit in full if it would cross this much of the colour scale along the diagonal.
+_STEEP = tack.constant(1.0)
+"""A gradient that would cross the colour scale this often along the diagonal has a unit normal.
 
-Where the field is flatter its direction means little, and the lighting fades out.
+In a flatter field the direction means little, so the normal is shorter and the lighting fades out.
 """
 
 _FAR_OFF = tack.constant(1e3)
@@ -114,5 +114,5 @@ def _find_normals(
             slopes[axis] = rise / run if run > 0 and not isnan(rise) else 0.0
         gradient = tack.mat3(*to_world) @ slopes
         length = sqrt(gradient.norm_sqr())
-        normal = gradient / max(length, 2 * _FULLY_LIT)
+        normal = gradient / max(length, _STEEP)
         normals[i + j * brick.row + k * brick.layer] = pack_normal(normal)
