@@ -93,6 +93,7 @@ def test_a_failure_leaves_the_old_file(tmp_path):
     for images, error, message in [
         ([], ValueError, "at least one image"),
         ([plain(COLORS[0]), plain(COLORS[0], (9, 9))], ValueError, "frames must have one size"),
+        ([plain(COLORS[0], (16385, 1))], ValueError, "at most 16,384 pixels each way"),
         (failing(KeyboardInterrupt("stop")), KeyboardInterrupt, "stop"),
         (failing(OSError(errno.ENOENT, "gone", "step.vtu")), FileNotFoundError, r"step\.vtu"),
     ]:

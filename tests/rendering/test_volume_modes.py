@@ -185,9 +185,14 @@ def test_an_integrals_bar_has_its_own_title_and_range():
     assert limits(grid, clim=(1, 2)) == (1, 2)
 
 
-def test_rays_along_a_plate_do_not_set_its_range():
-    low, high = limits(filled(td.uniform_grid((2, 2, 2), 0, (100, 100, 1), TURNED)))
-    assert low == 0 and 1 < high < 3
+@pytest.mark.filterwarnings("error")
+def test_rays_along_a_plate_do_not_set_its_range_and_a_view_along_it_says_so():
+    plate = filled(td.uniform_grid((2, 2, 2), 0, (100, 100, 1)))
+    assert limits(plate) == (0, 3.5)  # The median view goes through √3 of it.
+    scene = Scene().add_volume(plate, "u", mode="integral")
+    scene.render(size=SIZE)
+    with pytest.warns(UserWarning, match="∫ u ds goes beyond its colour bar"):
+        scene.render(size=SIZE, camera=Camera.fit(plate, azimuth=0, elevation=2))
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 1e9), (1e-20, 0), (1e20, 0)])

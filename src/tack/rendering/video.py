@@ -27,6 +27,9 @@ _ENCODER = {
     "color_range": "tv",
 }
 
+_LARGEST_SIDE = 16384
+"""The encoder's limit."""
+
 _INDEX_FIRST = {"movflags": "+faststart"}
 """A browser can then play the file while it loads."""
 
@@ -62,10 +65,14 @@ def write_mp4(path: str | os.PathLike[str], images: Iterator[Image], fps: float)
 def _frame(av: Any, image: Image) -> Any:
     """An image over white. 4:2:0 needs even sides, so an odd one repeats its last row or column."""
     pixels = image.numpy()
+    height, width, _ = pixels.shape
+    if max(height, width) > _LARGEST_SIDE:
+        raise ValueError(
+            f"an MP4 has at most {_LARGEST_SIDE:,} pixels each way, not {width} × {height}"
+        )
     if pixels[..., 3].min() < 255:
         alpha = pixels[..., 3:].astype(np.uint16)
         pixels[..., :3] = 255 - ((255 - pixels[..., :3]) * alpha + 127) // 255
-    height, width, _ = pixels.shape
     if height % 2 or width % 2:
         pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)], "edge")
     frame = av.VideoFrame.from_ndarray(pixels, "rgba")

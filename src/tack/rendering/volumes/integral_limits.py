@@ -16,6 +16,7 @@ import numpy as np
 import tack
 from tack.dataset.ranks import allgather, together
 from tack.lang.types import f32
+from tack.notices import warn
 from tack.rendering.bounds import Bounds
 from tack.rendering.camera import Camera
 from tack.rendering.color_scale import ColorScale
@@ -33,11 +34,14 @@ if TYPE_CHECKING:
 _SIDE = 129
 """The rays across each projection. One goes through the centre, where many fields peak."""
 
-_BROAD = 1 / 3
-"""A view counts if the data covers this fraction of its largest area, or more.
+_HEADROOM = 2
+"""The scale ends at no more than this many times the median of the views' peaks.
 
 Rays along a plate or a rod would otherwise leave all other views in the lowest colours.
 """
+
+_OVERSHOOT = 0.05
+"""A picture that goes this fraction of the scale beyond its default limits gives a warning."""
 
 _OFF_SCALE = tack.constant(1e12)
 """Levels are at most 1, so a larger integral comes from an infinite value."""
@@ -48,9 +52,10 @@ def usual_limits(projection: Projection, field: ColorScale) -> tuple[float, floa
     bounds = Bounds(projection.clouds(), projection.comm)
     found = np.array([_extremes(projection, view) for view in _views(projection, bounds)])
     # Ranks may round differently, on devices of different kinds.
-    lows, highs, areas = allgather(projection.comm, [found])[0].T
-    is_broad = areas >= _BROAD * areas.max()
-    low, high = float(lows[is_broad].min()), float(highs[is_broad].max())
+    lows, highs = allgather(projection.comm, [found])[0].T
+    peaks = np.maximum(-lows, highs)
+    most = _HEADROOM * np.median(peaks[peaks > 0]) if peaks.any() else 0.0
+    low, high = float(max(lows.min(), -most)), float(min(highs.max(), most))
     if low == high:  # The field is 0, or all rays went past what it has.
         high = projection.unit * projection.diagonal / _SIDE
     if not field.is_log:
@@ -59,6 +64,14 @@ def usual_limits(projection: Projection, field: ColorScale) -> tuple[float, floa
     # A ray that grazes the data gathers next to nothing, so the rays set no lower limit.
     least = min(high / 10, field.low * projection.bulk)
     return 10.0 ** math.floor(math.log10(max(least, high * 1e-30))), high
+
+
+def warn_if_clipped(projection: Projection, view: View, partials: FragmentLists) -> None:
+    """Warn if some integrals are beyond the default limits, and so have a false colour."""
+    scale, unit = projection.scale, projection.unit * view.reach
+    (low, high), slack = _find_extremes(partials), _OVERSHOOT * (scale.high - scale.low)
+    if high * unit > scale.high + slack or (low * unit < scale.low - slack and not scale.is_log):
+        warn(f"in this view, {scale.title} goes beyond its colour bar: pass a wider clim")
 
 
 def _views(projection: Projection, bounds: Bounds) -> Iterator[View]:
@@ -74,16 +87,16 @@ def _views(projection: Projection, bounds: Bounds) -> Iterator[View]:
             yield View(camera, (_SIDE, _SIDE), bounds)
 
 
-def _extremes(projection: Projection, view: View) -> tuple[float, float, int]:
-    """The least and the greatest of 0 and a view's integrals, and how many rays meet data."""
+def _extremes(projection: Projection, view: View) -> tuple[float, float]:
+    """The least and the greatest of 0 and a view's integrals."""
     comm, bricks, (band,) = projection.comm, projection.bricks, bands(view)
     device = bricks[0].codes.device if bricks else backend_of(None).device
     with together(comm):
         frame, faces = Framebuffer.blank(band, device), FacesInView.all_of(projection.faces, view)
     crossings = crossings_of(band, faces, comm, device) if projection.is_resampled else None
-    low, high, count = _find_extremes(partial_results(band, view, frame, projection, crossings))
+    low, high = _find_extremes(partial_results(band, view, frame, projection, crossings))
     unit = projection.unit * view.reach
-    return low * unit, high * unit, count
+    return low * unit, high * unit
 
 
 def _rounded_up(limit: float) -> float:
@@ -92,12 +105,11 @@ def _rounded_up(limit: float) -> float:
 
 
 @tack.kernel(lanes=1)
-def _find_extremes(partials: FragmentLists) -> tuple[Any, Any, int]:
-    low, high, count = f32(0), f32(0), 0
+def _find_extremes(partials: FragmentLists) -> tuple[Any, Any]:
+    low, high = f32(0), f32(0)
     for pixel in range(len(partials.bounds) - 1):
         values, has_data, _ = reduced(partials, pixel, False)
         if has_data.x and abs(values.x) < _OFF_SCALE:
             low = min(low, values.x)
             high = max(high, values.x)
-            count += 1
-    return low, high, count
+    return low, high

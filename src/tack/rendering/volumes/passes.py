@@ -21,6 +21,7 @@ from tack.rendering.raster.framebuffer import Framebuffer
 from tack.rendering.samples import TILE_PIXELS, Band, as_bits
 from tack.rendering.view import View
 from tack.rendering.volumes.bricks import CODES, FIRST_CODE, TABLE_STEPS
+from tack.rendering.volumes.integral_limits import warn_if_clipped
 from tack.rendering.volumes.marching import passes_through
 from tack.rendering.volumes.media import medium_of
 from tack.rendering.volumes.projections import Projection
@@ -87,6 +88,8 @@ def _projection_passes(
 ) -> Iterator[Pass]:
     partials = partial_results(band, view, frame, projection, crossings)
     if rank_and_size(projection.comm)[0] == 0:
+        if projection.has_usual_limits:
+            warn_if_clipped(projection, view, partials)
         device, given = frame.nearness.device, projection.opacities
         veil = _VEIL if given is None else given
         alone = np.ones(TABLE_STEPS) if given is None and not is_mixed else veil

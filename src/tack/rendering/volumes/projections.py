@@ -35,6 +35,7 @@ class Projection(Volume):
 
     Attributes:
         unit: For an integral, the field's value at the level 1.
+        has_usual_limits: Whether it is an integral whose limits come from a few trial views.
         opacities: The opacity of each step of the colour scale, or None by default.
     """
 
@@ -57,10 +58,9 @@ class Projection(Volume):
             self.unit, self.scale = levels.high, integral_scale(scale)
         self.colors, self.densities = colors_on(scale), np.zeros(TABLE_STEPS)
         self.empty_space = [None] * len(self.bricks)
-        if not self.is_maximum:
-            self.scale.low, self.scale.high = (
-                usual_limits(self, scale) if clim is None else (scale.low, scale.high)
-            )
+        self.has_usual_limits = not self.is_maximum and clim is None
+        limits = usual_limits(self, scale) if self.has_usual_limits else (scale.low, scale.high)
+        self.scale.low, self.scale.high = limits
         self.opacities = None if opacity is None else opacities_on(self.scale, opacity)
 
 
