@@ -87,9 +87,9 @@ def _projection_passes(
     is_mixed: bool,
 ) -> Iterator[Pass]:
     partials = partial_results(band, view, frame, projection, crossings)
+    if projection.has_usual_limits:
+        warn_if_clipped(projection, view, partials)
     if rank_and_size(projection.comm)[0] == 0:
-        if projection.has_usual_limits:
-            warn_if_clipped(projection, view, partials)
         device, given = frame.nearness.device, projection.opacities
         veil = _VEIL if given is None else given
         alone = np.ones(TABLE_STEPS) if given is None and not is_mixed else veil
