@@ -31,7 +31,7 @@ LOOKS = {
     "maximum": ("the maximum", "fixed_point"),
     "integral": ("the integral", "gpu"),
 }
-"""Each one's title, and VTK's mapper. The fixed-point one has no additive blending."""
+"""Each one's title, and VTK's mapper. Only the OpenGL one blends by a plain sum."""
 
 PEERS = {"fixed_point": "fixed-point ray caster", "gpu": "OpenGL one"}
 
