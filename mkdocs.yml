@@ -73,6 +73,8 @@ nav:
       - visualization/filters.md
       - visualization/expressions.md
       - visualization/sampling.md
+      - visualization/time.md
+      - visualization/particles.md
       - visualization/mesh-kernels.md
       - visualization/own-filters.md
       - visualization/pieces.md
@@ -134,4 +136,5 @@ nav:
       - design/memory.md
       - design/datasets.md
       - design/pieces.md
+      - design/time.md
       - design/renderer.md

@@ -133,7 +133,9 @@ class CellLoader:
             velocity=_pair(tuple(scalar(_velocity_modes(u, to_modes, c)) for u in velocities)),
             close=4 * rounding_of(scalar) * sum(abs(mode).sum() for mode in tuple(geometry[0])[2:]),
             # Well within the locator's margin, so that it too finds whatever is found here.
-            slack=min(scalar([abs(axis).sum() for axis in held.axes]) * self.locator.margin / 4, 1 / 64),
+            slack=min(
+                scalar([abs(axis).sum() for axis in held.axes]) * self.locator.margin / 4, 1 / 64
+            ),
             middle=scalar(cells.MIDDLE),
             simplex_axes=scalar([k < cells.SIMPLEX_AXES for k in range(3)]),
         )
