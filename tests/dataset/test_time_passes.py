@@ -146,3 +146,16 @@ def test_ranks_share_the_steps_the_seeds_or_the_pieces(tmp_path):
                 td.time_statistics(series.map(losing), "U")
     """
     run_on_ranks(tmp_path, 3, source, timeout=200)
+
+
+def test_a_face_with_no_boundary_value_in_some_step_has_its_cell_s(sample):
+    """The cavity starts at rest, so its fixed walls have values of their own only later."""
+    series = td.Series([tack.io.read(sample("cavity/case.foam"), step=k) for k in range(3)])
+    assert np.isnan(
+        series[0].fields["U"].boundary.numpy()[series[0].sets["fixedWalls"].numpy()]
+    ).all()
+    for data, name in (series.time_statistics("U"), "mean"), (series.at(0.1), "U"):
+        assert abs(data.fields[name].numpy()).max() > 0.1
+        for patch, expected in ("fixedWalls", [0, 0, 0]), ("movingWall", [1, 0, 0]):
+            on_faces = data.fields[name].boundary.numpy()[data.sets[patch].numpy()]
+            np.testing.assert_allclose(on_faces, [expected] * len(on_faces))

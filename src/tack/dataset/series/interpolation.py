@@ -7,8 +7,8 @@ from collections import defaultdict
 from typing import Any
 
 from tack import Array, empty, kernel, select
-from tack.algorithms.selection import take
 from tack.arrays.computed import AnyArray
+from tack.dataset.fields.boundary_values import BoundaryValues, faces_of_any, on_faces
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
 from tack.dataset.model.collective import AnyDataSet
@@ -35,12 +35,18 @@ def _move_toward(piece: DataSet, other: DataSet, weight: float) -> None:
         piece.mesh.nodes = _blend(piece.mesh.nodes, other.mesh.nodes, weight)
     for name, field in [*piece.fields.items()]:
         if name in other.fields and _can_blend(field, theirs := other.fields[name]):
-            boundary = field.sparse_boundary
-            if boundary is not None and theirs.sparse_boundary is not None:
-                stored = take(theirs.sparse_boundary, boundary.faces)
-                boundary = boundary.holding(_blend(boundary.stored, stored, weight, has_gaps=True))
             values = _blend(field.values, theirs.values, weight)
+            boundary = _blend_boundaries(field, theirs, weight)
             piece.fields[name] = Field(field.space, values, boundary=boundary)
+
+
+def _blend_boundaries(near: Field, far: Field, weight: float) -> BoundaryValues | None:
+    """In a step in which a face has no boundary value, it has its cell's."""
+    if not (given := [f.sparse_boundary for f in (near, far) if f.sparse_boundary is not None]):
+        return None
+    ids, faces = faces_of_any(given), near.space.topology.faces
+    ours, theirs = (on_faces(f.values, f.sparse_boundary, faces, ids) for f in (near, far))
+    return BoundaryValues(ids, _blend(ours, theirs, weight), len(faces))
 
 
 def _can_blend(one: Field, other: Field) -> bool:

@@ -49,7 +49,7 @@ def pathlines(
             meet `tolerance`. No step crosses one of the series' times.
         steps: The most steps that a particle takes. A warning says if any took them all.
         integrator: "euler", "rk4", or "rk45", which adapts even with a `step_size`.
-        tolerance: The error of one step, as a fraction of the cell's size and of the state.
+        tolerance: The estimated error of one step, relative to the cell's size and to the state.
         physics: A `@tack.func` that gives a particle's velocity, in place of the flow's. It takes a
             `Particle`, and then by their names any entries of `state` and fields of the series.
             With a state, it returns a tuple: the velocity, and the rate of change of each entry,

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack import Array, empty, full, func, kernel, select
-from tack.algorithms.selection import take
+from tack import Array, concat, empty, full, func, kernel, select
+from tack.algorithms import sort, unique
 from tack.arrays.computed import AnyArray
-from tack.dataset.fields.boundary_values import with_nan
+from tack.dataset.fields.boundary_values import BoundaryValues, on_faces, with_nan
 from tack.dataset.fields.field import Field, widest_float
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.messages import moved_to
@@ -19,7 +18,7 @@ from tack.dataset.ranks import allgather, rank_and_size, share, together
 from tack.dataset.series.passes import check_text, fields_in, visit
 from tack.dataset.series.resampling import carried
 from tack.dataset.series.series import Series, check_series, check_step
-from tack.dataset.series.sharing import pieces_of, with_pieces
+from tack.dataset.series.sharing import are_equal, pieces_of, with_pieces
 from tack.lang.types import shaped
 from tack.math import isinf, isnan, sqrt
 
@@ -91,51 +90,86 @@ class _Moments(NamedTuple):
         return _Moments(*(full(len(like), value, type, device=device) for value, type in starts))
 
 
+class _FieldMoments:
+    """The moments of a field in one piece, and those on the faces that have had boundary values.
+
+    In a step in which such a face has none, it has its cell's value.
+    """
+
+    def __init__(self, like: Field) -> None:
+        self.space, self.inner = like.space, _Moments.of_none(like.values)
+        self.faces: Array | None = None
+        self.outer: _Moments | None = None
+
+    def add_step(self, field: Field, time: float, weight: float, skip_nan: bool) -> None:
+        boundary = field.sparse_boundary
+        self._include(None if boundary is None else boundary.faces)
+        _add_step(self.inner, field.values, time, weight, skip_nan)
+        if self.faces is not None:
+            values = on_faces(field.values, boundary, self.space.topology.faces, self.faces)
+            _add_step(self.outer, values, time, weight, skip_nan)
+
+    def add_moments(self, inner: _Moments, faces: Array | None, outer: _Moments | None) -> None:
+        self._include(faces)
+        _add_moments(self.inner, inner)
+        if self.faces is not None:
+            _add_moments(self.outer, self._on(self.faces, inner, faces, outer))
+
+    def fields(self) -> dict[str, Field]:
+        outer = {} if self.outer is None else _results(self.outer)
+        return {
+            name: Field(self.space, values, boundary=self._boundary(self.faces, outer.get(name)))
+            for name, values in _results(self.inner).items()
+        }
+
+    def _include(self, faces: Array | None) -> None:
+        if faces is None or are_equal(faces, self.faces):
+            return
+        every = faces if self.faces is None else unique(sort(concat([self.faces, faces])))[0]
+        self.faces, self.outer = every, self._on(every, self.inner, self.faces, self.outer)
+
+    def _on(self, ids: Array, inner: _Moments, faces: Array | None, outer: Any) -> _Moments:
+        """Moments on these faces: a face's own if it has any, and otherwise its cell's."""
+        pairs = zip(inner, outer or [None] * len(inner), strict=True)
+        numbered = self.space.topology.faces
+        return _Moments(
+            *(on_faces(a, self._boundary(faces, b), numbered, ids).copy() for a, b in pairs)
+        )
+
+    def _boundary(self, faces: Any, values: Array | None) -> BoundaryValues | None:
+        if values is None:
+            return None
+        return BoundaryValues(faces, values, self.space.topology.num_faces)
+
+
 class _Summary:
-    """The moments of each piece's values, and of its boundary values if it has any."""
+    """The moments in each of this rank's pieces of the first step."""
 
     def __init__(self, first: AnyDataSet, text: str) -> None:
         self._mesh = with_pieces(first, [p.with_members({}, p.sets) for p in pieces_of(first)])
         self._like = fields_in(first, text)
-        self._moments = self._none()
+        self._moments = [*map(_FieldMoments, self._like)]
 
     def add(self, step: AnyDataSet, text: str, time: float, weight: float, skip_nan: bool) -> None:
         fields = carried(step, fields_in(step, text), self._mesh, self._like)
-        for field, like, moments in zip(fields, self._like, self._moments, strict=True):
-            _add_step(moments[0], field.values, time, weight, skip_nan)
-            if like.sparse_boundary is not None and field.sparse_boundary is not None:
-                values = take(field.sparse_boundary, like.sparse_boundary.faces)
-                _add_step(moments[1], values, time, weight, True)
+        for field, moments in zip(fields, self._moments, strict=True):
+            moments.add_step(field, time, weight, skip_nan)
 
     def combine(self, comm: Any) -> None:
         """Add up the ranks' steps, one rank at a time, so that all get the same bits."""
-        (rank, size), own, self._moments = rank_and_size(comm), self._moments, self._none()
+        own = [(each.inner, each.faces, each.outer) for each in self._moments]
+        (rank, size), self._moments = rank_and_size(comm), [*map(_FieldMoments, self._like)]
         for sender in range(size):
             (theirs,) = allgather(comm, [moved_to(own, "cpu")] if rank == sender else [])
-            for ours, others in zip(self._moments, theirs, strict=True):
-                for moments, other in zip(ours, others, strict=True):
-                    _add_moments(moments, moved_to(other, moments.mean.device))
+            for moments, other in zip(self._moments, theirs, strict=True):
+                moments.add_moments(*moved_to(other, moments.space.topology.device))
 
     def as_dataset(self) -> AnyDataSet:
-        for piece, like, moments in zip(
-            pieces_of(self._mesh), self._like, self._moments, strict=True
-        ):
-            results, *on_boundary = map(_results, moments)
-            for name, values in results.items():
-                boundary = (
-                    like.sparse_boundary.holding(on_boundary[0][name]) if on_boundary else None
-                )
-                piece.fields[name] = Field(like.space, values, boundary=boundary)
+        for piece, moments in zip(pieces_of(self._mesh), self._moments, strict=True):
+            piece.fields.update(moments.fields())
         for each in (self._mesh, *pieces_of(self._mesh)):
             each.metadata.pop("time", None)
         return self._mesh  # type: ignore[no-any-return]
-
-    def _none(self) -> list[Sequence[_Moments]]:
-        def arrays_of(field: Field) -> list[AnyArray]:
-            boundary = field.sparse_boundary
-            return [field.values] if boundary is None else [field.values, boundary.stored]
-
-        return [[*map(_Moments.of_none, arrays_of(field))] for field in self._like]
 
 
 def _results(moments: _Moments) -> dict[str, Array]:
