@@ -57,11 +57,10 @@ def outer_surface(selection: tk.FieldSelection, *, solids_only: bool = False) ->
             selection, arange(data.num_cells, dtype=id_type(data.num_cells), device=data.device)
         )
     sides = data.mesh.kept("outer faces", topology.outer_faces, with_nodes=False)
-    arrays = [
-        wound_outward(
-            tk.CellArray.of_dimension(2, sides, sides.cells), inverted_among(data.mesh, sides.cells)
-        )
-    ]
+    inverted = data.mesh.kept(
+        "inverted outer cells", lambda: inverted_among(data.mesh, sides.cells)
+    )
+    arrays = [wound_outward(tk.CellArray.of_dimension(2, sides, sides.cells), inverted)]
     places = sides.places
     if not solids_only and any(shape.dimension < 3 for shape in topology.shapes):
         loose = _loose_cells(topology)

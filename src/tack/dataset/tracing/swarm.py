@@ -7,7 +7,9 @@ from typing import Any
 
 from tack import arange, array
 from tack.algorithms import argsort
+from tack.algorithms.selection import take
 from tack.arrays import Transform
+from tack.arrays.array import copyto
 from tack.arrays.computed import AnyArray
 from tack.dataset.locate.candidates import TreeSearch
 from tack.dataset.model.collective import AnyDataSet
@@ -22,7 +24,7 @@ from tack.dataset.tracing.handover import PieceRun
 from tack.dataset.tracing.inputs import Inputs
 from tack.dataset.tracing.methods import Method
 from tack.dataset.tracing.observations import Observations, Observer
-from tack.dataset.tracing.particles import Particles, Sites, chosen, joined, position_of
+from tack.dataset.tracing.particles import Particles, Sites, by_column, chosen, joined, position_of
 from tack.dataset.tracing.physics import Physics
 from tack.dataset.tracing.status import StreamStatus
 from tack.dataset.tracing.stepping import Stepper, Stepping
@@ -136,10 +138,8 @@ class _WholeRun:
         unplaced: list[Particles],
     ) -> None:
         self._stepper = Stepper(Flow(steps, names), stepping)
-        new = self._in_order(joined(unplaced), are_placed=False)
-        self._particles = joined(
-            [new, *(self._in_order(x, are_placed=True) for x in placed.values())]
-        )
+        new = self._sort(joined(unplaced), are_placed=False)
+        self._particles = joined([new, *(self._sort(x, are_placed=True) for x in placed.values())])
 
     def flow_of(self, index: int) -> Flow:
         return self._stepper.flow  # type: ignore[no-any-return]
@@ -150,15 +150,13 @@ class _WholeRun:
     def stopped(self) -> Iterator[tuple[int, Particles]]:
         return enumerate([self._particles])
 
-    def _in_order(self, particles: Particles, *, are_placed: bool) -> Particles:
-        """Many particles in an order in which neighbours read the same memory."""
+    def _sort(self, particles: Particles, *, are_placed: bool) -> Particles:
+        """Put many particles, in place, in an order in which neighbours read the same memory."""
         search, sites = self._stepper.flow.locator.candidates, particles.sites
-        if particles.size < _MANY:
-            return particles
-        if are_placed:
-            return chosen(particles, argsort(sites.cells))
-        if isinstance(search, TreeSearch):
-            return chosen(particles, search.order_of(Transform(sites.values, position_of)))
+        if particles.size >= _MANY and (are_placed or isinstance(search, TreeSearch)):
+            positions = Transform(sites.values, position_of)
+            order = argsort(sites.cells) if are_placed else search.order_of(positions)
+            by_column(lambda column: copyto(column, take(column, order)), particles)
         return particles
 
 
