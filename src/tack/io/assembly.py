@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from tack.dataset import DataSet
@@ -16,7 +17,13 @@ from tack.io.vtk_readers import drop_unwanted
 
 def datasets_in(path: Path, placement: Placement, request: Request) -> list[DataSet]:
     """This rank's pieces of a file, each with those of the wanted fields that it has."""
-    pieces, loaded = [], formats.of(path).load(path, request)
+    return datasets_of(formats.of(path).load(path, request), path, placement, request)
+
+
+def datasets_of(
+    loaded: Sequence[RawPiece], path: Path, placement: Placement, request: Request
+) -> list[DataSet]:
+    pieces = []
     for raw in loaded:
         if raw.convert is convert_vtk:
             drop_unwanted(request, raw.mesh)

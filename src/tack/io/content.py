@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from tack.io.errors import BadFileError
 
@@ -27,6 +27,12 @@ def unpacked(path: Path) -> bytes:
         return gzip.decompress(content) if path.suffix.lower() == ".gz" else content
     except (EOFError, zlib.error) as fault:
         raise BadFileError(f"it is cut short or damaged: {fault}") from None
+
+
+def stamp_of(path: Path) -> tuple[Any, ...]:
+    """What tells a file from any other, and from itself after a change."""
+    status = path.stat()
+    return path, status.st_ino, status.st_size, status.st_mtime_ns
 
 
 @contextmanager

@@ -38,17 +38,20 @@ def faults_in(place: str) -> Iterator[None]:
 
 
 @contextmanager
-def as_read_error(path: Path) -> Iterator[None]:
-    """Raise any fault of a file in this block as a `ReadError`."""
+def as_read_error(path: Path, step: int | None = None) -> Iterator[None]:
+    """Raise any fault of a file in this block as a `ReadError`, which may name a series' step."""
+    what = path if step is None else f"step {step} from {path}"
     try:
         yield
+    except ReadError:
+        raise
     except BadFileError as fault:
-        raise ReadError(f"cannot read {path}: {disguise_of(_head_of(path)) or fault}") from None
+        raise ReadError(f"cannot read {what}: {disguise_of(_head_of(path)) or fault}") from None
     except OSError as fault:
         error = MissingFileError if isinstance(fault, FileNotFoundError) else ReadError
-        raise error(f"cannot read {path}: {_cause(fault)}") from None
+        raise error(f"cannot read {what}: {_cause(fault)}") from None
     except MemoryError:
-        raise ReadError(f"cannot read {path}: it claims more memory than there is") from None
+        raise ReadError(f"cannot read {what}: it claims more memory than there is") from None
 
 
 def _head_of(path: Path) -> bytes:

@@ -50,10 +50,14 @@ def _after_fork_in_child() -> None:
     _CHANGE.release()
 
 
-# A read may compile kernels. This hook is registered after the compiler's, and so runs before it.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork,
-        after_in_parent=_after_fork_in_parent,
-        after_in_child=_after_fork_in_child,
-    )
+def wait_before_earlier_hooks() -> None:
+    """Have a fork wait for reads before any hook that exists by now takes a lock that they need."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=_before_fork,
+            after_in_parent=_after_fork_in_parent,
+            after_in_child=_after_fork_in_child,
+        )
+
+
+wait_before_earlier_hooks()  # A read may compile kernels, and the compiler has such a hook.

@@ -22,12 +22,17 @@ Converter = Callable[[Any, Placement], DataSet]
 
 
 class Request(NamedTuple):
-    """A time step, the fields that must be loaded if not all, and this process among others."""
+    """A time step, the fields that must be loaded if not all, and this process among others.
+
+    Attributes:
+        may_grow: Whether the file may be one that a simulation has not finished.
+    """
 
     step: int = 0
     fields: tuple[str, ...] | None = None
     rank: int = 0
     size: int = 1
+    may_grow: bool = False
 
     def time_among(self, times: Sequence[float]) -> float | None:
         """The time of the step. A file with no times has one step."""
@@ -75,11 +80,19 @@ class RawPiece:
 
 
 class Format(NamedTuple):
-    """How to load this rank's pieces of a file, and to list its times."""
+    """How to load this rank's pieces of a file, and to list its times.
+
+    Attributes:
+        finished_times: The times for a series, if `times` will not do: of the steps that a running
+            simulation has finished, and found without a look at the data.
+        has_slow_times: Whether listing the times may read the whole file.
+    """
 
     load: Callable[[Path, Request], Sequence[RawPiece]]
     times: Callable[[Path], list[float]] = lambda path: []
     has_other_files: bool = False
+    finished_times: Callable[[Path], list[float]] | None = None
+    has_slow_times: bool = False
 
     @staticmethod
     def of_one_mesh(

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
-import warnings
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +24,7 @@ from tack.io.forks import postponing_forks
 from tack.io.isolation import isolated
 from tack.io.loaders import Request
 from tack.lang.types import DTypeLike
+from tack.notices import collected_warnings
 from tack.paths import user_path
 
 _TWO_SUFFIXES = (".cas.h5", ".dat.h5", ".msh.h5", ".gz")
@@ -83,12 +82,29 @@ def read(
     names = field_list(fields)
     rank, size = rank_and_size(comm)
     request = Request(operator.index(step), names, rank, size)
-    load = partial(_load_in_child if isolate else datasets_in, path, placement)
 
-    pieces, found = _on_every_rank(comm, path, partial(load, request), names or ())
-    if missing := [name for name in names or () if name not in found.fields]:
-        with warnings.catch_warnings(action="ignore"):
-            _, found = _on_every_rank(comm, path, partial(load, request._replace(fields=None)))
+    def load(request: Request) -> list[DataSet]:
+        with postponing_forks(), as_read_error(path):
+            if isolate:
+                return [x.to_device(placement.device) for x in in_child(path, placement, request)]
+            return datasets_in(path, placement, request)
+
+    return assembled(path, load, request, comm, names or ())
+
+
+def assembled(
+    path: Path,
+    load: Callable[[Request], list[DataSet]],
+    request: Request,
+    comm: Any,
+    required: Sequence[str],
+) -> DataSet | PartitionedDataSet:
+    """The dataset of the pieces that each rank loads, some of which have each required field."""
+    pieces = load(request)
+    found = _summary_of_all(comm, pieces, required)
+    if missing := [name for name in required if name not in found.fields]:
+        with collected_warnings():
+            found = _summary_of_all(comm, load(request._replace(fields=None)))
         raise unknown("field", missing[0], found.fields)
     if comm is None and len(pieces) == 1:
         pieces[0].name = _name_of(path)
@@ -142,15 +158,10 @@ class _Summary(NamedTuple):
         return _Summary(list(fields), metadata)
 
 
-def _on_every_rank(
-    comm: Any, path: Path, load: Callable[[], list[DataSet]], wanted: Sequence[str] = ()
-) -> tuple[list[DataSet], _Summary]:
-    """This rank's pieces, and a summary of all."""
-    with postponing_forks(), as_read_error(path):
-        pieces = load()
-    return pieces, _Summary.of(allgather(comm, [_Summary.of(pieces, wanted)] if pieces else []))
+def _summary_of_all(comm: Any, pieces: list[DataSet], wanted: Sequence[str] = ()) -> _Summary:
+    return _Summary.of(allgather(comm, [_Summary.of(pieces, wanted)] if pieces else []))
 
 
-def _load_in_child(path: Path, placement: Placement, request: Request) -> list[DataSet]:
-    pieces = isolated(datasets_in, path, Placement(placement.dtype, "cpu"), request)
-    return [piece.to_device(placement.device) for piece in pieces]
+def in_child(path: Path, placement: Placement, request: Request) -> list[DataSet]:
+    """This rank's pieces on the CPU, as another process has read them."""
+    return isolated(datasets_in, path, Placement(placement.dtype, "cpu"), request)

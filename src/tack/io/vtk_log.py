@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import locale
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,11 +12,8 @@ from typing import Any
 from tack.extras import require
 from tack.interop.vtk.arrays import text_of, vtk_module
 from tack.io.errors import BadFileError
-from tack.io.forks import postponing_forks
+from tack.io.libraries import unshared_library
 from tack.notices import warn
-
-_LOCK = threading.RLock()
-"""VTK has one log for the whole process."""
 
 _PREAMBLE = re.compile(
     r"^(ERROR|Warning|Generic Warning): In .*, line \d+\n(?:\w+ \(\w+\): )?", re.M
@@ -48,7 +44,7 @@ def raising_logged_errors() -> Iterator[None]:
     """Keep VTK quiet in a block, and afterwards raise the first fault that it logged there."""
     core = require("vtkmodules.vtkCommonCore", "vis")
     window = core.vtkStringOutputWindow()
-    with postponing_forks(), _LOCK, _logging_to(window, core), _decimal_points():
+    with unshared_library(), _logging_to(window, core), _decimal_points():
         yield
     _, *entries = _PREAMBLE.split(text_of(window.GetOutput()))
     for level, entry in zip(entries[::2], entries[1::2], strict=True):

@@ -33,6 +33,7 @@ _FORMATS = {
         ".vtk": "legacy:FORMAT",
         ".vti .vtr .vts .vtu .vtp": "xml:FORMAT",
         ".pvti .pvtr .pvts .pvtu .pvtp .vtm .vtmb .vtpd .vtpc .pvd": "indexes:FORMAT",
+        ".series": "file_series:FORMAT",
         ".vtkhdf .hdf .hdf5 .h5": "hdf:FORMAT",
         ".e .ex2 .exii .exo .g .gen": "exodus:FORMAT",
         ".cgns": "cgns:FORMAT",

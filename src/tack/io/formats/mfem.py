@@ -54,4 +54,4 @@ def _silent(mfem: Any) -> Iterator[None]:
             stream.Enable()
 
 
-FORMAT = Format(load, medit.FORMAT.times)
+FORMAT = Format(load, medit.FORMAT.times, has_slow_times=True)

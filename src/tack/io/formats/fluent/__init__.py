@@ -106,4 +106,4 @@ def _times(files: list[Path]) -> list[float]:
     return found if any(found) else []
 
 
-FORMAT = Format(load, times, has_other_files=True)
+FORMAT = Format(load, times, has_other_files=True, has_slow_times=True)

@@ -34,4 +34,4 @@ def times(path: Path) -> list[float]:
     return [*views.steps_of(views.views_in(MshFile(path))).values()]
 
 
-FORMAT = Format(load, times)
+FORMAT = Format(load, times, has_slow_times=True)

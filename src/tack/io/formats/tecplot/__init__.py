@@ -106,4 +106,4 @@ def _zone(record: ZoneRecord, names: list[str], axes: list[int | None], request:
     return Zone(points, cells_of(record), fields)
 
 
-FORMAT = Format(load, times)
+FORMAT = Format(load, times, has_slow_times=True)
