@@ -18,6 +18,7 @@ from benchmarks import (
     reading,
     rendering,
     sampling,
+    series,
     suite,
 )
 from benchmarks.harness import Case, Entry
@@ -112,6 +113,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("growth", "Algorithms' time and memory", _growth()),
         Group("reading", "Reading a million cells", reading.cases()),
         Group("formats", "Reading a million cells in other formats", reading.other_cases()),
+        Group("series", "Steps of a million cells", series.cases()),
         Group("filters", "Filters", _filters(), True, 5),
         Group("more_filters", "Other filters and measures", _more_filters(), True),
         Group("surface_filters", "Smoothing and decimating", _surface_filters(), True),

@@ -2,6 +2,7 @@
 
 import itertools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,13 +43,10 @@ def mesh(shape: str, side: int) -> tuple[np.ndarray, np.ndarray]:
     return points, cubes[:, [[0, a, b, 7] for a, b in itertools.pairwise(ring)]].reshape(-1, 4)
 
 
-def write_by_vtk(path: Path, points: np.ndarray, cells: np.ndarray) -> None:
-    """The file's stem is its encoding. It has a field on the points."""
+def vtk_grid(points: np.ndarray, cells: np.ndarray) -> Any:
     from vtkmodules.util.numpy_support import numpy_to_vtk
     from vtkmodules.vtkCommonCore import vtkPoints
     from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkUnstructuredGrid
-    from vtkmodules.vtkIOLegacy import vtkUnstructuredGridWriter
-    from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridWriter
 
     grid, places, corners = vtkUnstructuredGrid(), vtkPoints(), vtkCellArray()
     places.SetData(numpy_to_vtk(points))
@@ -57,6 +55,16 @@ def write_by_vtk(path: Path, points: np.ndarray, cells: np.ndarray) -> None:
     )
     grid.SetPoints(places)
     grid.SetCells({8: 12, 4: 10}[cells.shape[1]], corners)
+    return grid
+
+
+def write_by_vtk(path: Path, points: np.ndarray, cells: np.ndarray) -> None:
+    """The file's stem is its encoding. It has a field on the points."""
+    from vtkmodules.util.numpy_support import numpy_to_vtk
+    from vtkmodules.vtkIOLegacy import vtkUnstructuredGridWriter
+    from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridWriter
+
+    grid = vtk_grid(points, cells)
     (field := numpy_to_vtk(point_values(points))).SetName("u")
     grid.GetPointData().AddArray(field)
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tack.dataset import H1, Constant, DataSet, Set, StructuredTopology
+from tack.dataset import H1, Constant, DataSet, Set
 from tack.interop.host.attributes import Arrays, adopt_ids, attach
 from tack.interop.host.cell_types import Cells
-from tack.interop.host.importing import HostMesh, to_dataset
+from tack.interop.host.importing import HostMesh, structured_grid, to_dataset
+from tack.interop.host.memory import recall
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
 from tack.interop.host.side_sets import Sides, set_of_sides
@@ -67,16 +68,19 @@ def _convert(zone: Zone, placement: Placement) -> DataSet:
 
 
 def _grid(zone: Zone, dims: list[int], placement: Placement) -> DataSet:
-    topology = StructuredTopology(dims, device=placement.device)
-    data = DataSet(topology, placement.adopt("the geometry", zone.points))
+    data = structured_grid(dims, zone.points, placement)
     on_points = Arrays(zone.fields.on_points, H1(data), data.num_points)
     on_cells = Arrays(zone.fields.on_cells, Constant(data), data.num_cells)
     attach(data, on_points, on_cells, placement, None)
-    for name, sides in zone.side_sets.items():
-        data.sets[name] = set_of_sides(data, name, sides)
-    for on, sets in (("cells", zone.cell_sets), ("points", zone.node_sets)):
-        for name, ids in sets.items():
-            data.sets[f"{name}_{on}" if name in data.sets else name] = Set(
-                data, on, np.asarray(ids, np.int64)
-            )
+    stamp = data.topology, zone.side_sets, zone.cell_sets, zone.node_sets
+    sets = recall("grid's sets", stamp, lambda: _sets(zone, data.with_members({})))
+    data.sets.update({name: chosen.on_mesh(data.mesh) for name, chosen in sets.items()})
     return with_cells_oriented(data)
+
+
+def _sets(zone: Zone, data: DataSet) -> dict[str, Set]:
+    sets = {name: set_of_sides(data, name, sides) for name, sides in zone.side_sets.items()}
+    for on, members in (("cells", zone.cell_sets), ("points", zone.node_sets)):
+        for name, ids in members.items():
+            sets[f"{name}_{on}" if name in sets else name] = Set(data, on, np.asarray(ids, "i8"))
+    return sets

@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from tack.algorithms.ids import id_type
-from tack.dataset import H1, Constant, DataSet, Field, Polyhedra, Set, UnstructuredTopology
+from tack.arrays.frozen import frozen
+from tack.dataset import (
+    H1,
+    Constant,
+    DataSet,
+    Field,
+    Polyhedra,
+    Set,
+    StructuredTopology,
+    UnstructuredTopology,
+)
+from tack.dataset.topology.base import Topology
 from tack.interop.host.attributes import Arrays, attach
-from tack.interop.host.cell_types import Cells, CornerCells, reduce_to_corners
+from tack.interop.host.cell_types import Cells, reduce_to_corners
 from tack.interop.host.elevation import Elevation
+from tack.interop.host.memory import is_remembering, recall
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
 from tack.interop.host.side_sets import Sides, set_of_sides
@@ -46,26 +58,69 @@ def to_dataset(
     mesh: HostMesh, placement: Placement, fields: Collection[str] | None = None
 ) -> DataSet:
     """The mesh with all its fields or those named. What needs no change is shared on the CPU."""
-    count = len(mesh.points)
     given = Cells(mesh.types, mesh.offsets, mesh.connectivity, mesh.polyhedra)
-    linear = reduce_to_corners(given, count)
-    point_ids = _point_ids(linear.points, count)
-    topology = _topology(linear.cells, point_ids, count, placement)
-
-    arrange: Any = _taking(linear.points)
-    data = DataSet(topology, placement.adopt("the geometry", arrange(mesh.points)))
-    space = H1(data, order=2 if linear.curved else 1)
-    if linear.curved:
-        points = np.arange(count) if linear.points is None else linear.points
-        arrange = Elevation(space, points, linear.curved)
-        nodes = mesh.points if mesh.points.dtype.kind == "f" else mesh.points.astype(float)
-        data.geometry = Field(space, placement.adopt("the geometry", arrange(nodes)))
-
-    on_points = Arrays(mesh.point_arrays, space, count, arrange)
-    on_cells = Arrays(mesh.cell_arrays, Constant(data), len(mesh.types), _taking(linear.parents))
+    sets = mesh.node_sets, mesh.cell_sets, mesh.side_sets
+    stamp = given, sets, len(mesh.points), placement
+    layout = recall("cells", stamp, lambda: _Layout(given, len(mesh.points), placement))
+    bare = recall("nodes", (layout, mesh.points), lambda: layout.placed(mesh.points, placement))
+    data = bare.with_members({})
+    space = H1(data, order=data.mesh.order)
+    on_points = Arrays(mesh.point_arrays, space, len(mesh.points), layout.arrange)
+    on_cells = Arrays(mesh.cell_arrays, Constant(data), len(mesh.types), _taking(layout.parents))
     attach(data, on_points, on_cells, placement, fields)
-    _add_sets(data, mesh, linear, point_ids)
+    # If a name is taken, what the set is on follows it: `inlet_points`.
+    for name, chosen in recall("sets", layout, lambda: [*_sets(bare, mesh, layout)]):
+        while name in data.sets:
+            name += f"_{chosen.on}"
+        data.sets[name] = chosen.on_mesh(data.mesh)
     return with_cells_oriented(data)
+
+
+def structured_grid(dims: Sequence[int], points: HostArray, placement: Placement) -> DataSet:
+    """A curvilinear grid with no fields."""
+
+    def placed() -> DataSet:
+        return _kept(DataSet(topology, placement.adopt("the geometry", points)))
+
+    stamp = dims, placement
+    topology = recall("grid", stamp, lambda: StructuredTopology(dims, device=placement.device))
+    return recall("grid's nodes", (topology, points), placed).with_members({})
+
+
+class _Layout:
+    """A mesh's cells as a topology, and how arrays on its nodes and cells are arranged on that.
+
+    Attributes:
+        points, parents: The given node of each point and the given cell of each cell, or None.
+        point_ids: For each given node its point, or -1 if it is no corner. Or None.
+    """
+
+    def __init__(self, given: Cells, count: int, placement: Placement) -> None:
+        linear = reduce_to_corners(given, count)
+        self.points, self.parents, self._curved = linear.points, linear.parents, linear.curved
+        self.point_ids = _point_ids(linear.points, count)
+        self._topology: Topology = _topology(linear.cells, self.point_ids, count, placement)
+        self.arrange: Any = _taking(linear.points)
+
+    def placed(self, nodes: HostArray, placement: Placement) -> DataSet:
+        """A dataset with these positions of the given nodes, and no members."""
+        data = DataSet(self._topology, placement.adopt("the geometry", _taking(self.points)(nodes)))
+        self._topology = data.topology
+        if self._curved:
+            space = H1(data, order=2)
+            if not isinstance(self.arrange, Elevation):
+                points = np.arange(len(nodes)) if self.points is None else self.points
+                self.arrange = Elevation(space, points, self._curved)
+            nodes = nodes if nodes.dtype.kind == "f" else nodes.astype(float)
+            data.geometry = Field(space, placement.adopt("the geometry", self.arrange(nodes)))
+        return _kept(data)
+
+
+def _kept(data: DataSet) -> DataSet:
+    """Positions that the steps of a series share are read-only."""
+    if is_remembering():
+        data.mesh.nodes = frozen(data.mesh.nodes)
+    return data
 
 
 def _taking(ids: HostArray | None) -> Any:
@@ -100,31 +155,23 @@ def _topology(
     return UnstructuredTopology(*lists, polyhedra=polyhedra, id_dtype=type, device=placement.device)
 
 
-def _add_sets(
-    data: DataSet, mesh: HostMesh, linear: CornerCells, point_ids: HostArray | None
-) -> None:
-    """Add the mesh's sets. If a name is taken, what the set is on follows it: `inlet_points`."""
-
-    def add(name: str, chosen: Set) -> None:
-        while name in data.sets:
-            name += f"_{chosen.on}"
-        data.sets[name] = chosen
-
+def _sets(data: DataSet, mesh: HostMesh, layout: _Layout) -> Iterator[tuple[str, Set]]:
+    point_ids = layout.point_ids
     for name, sides in mesh.side_sets.items():
         nodes = _in_range(name, sides.nodes, len(mesh.points), "nodes")
         corners = nodes if point_ids is None else point_ids[nodes]
         cells = sides.cells
-        if cells is not None and linear.parents is not None:
-            cells = np.searchsorted(linear.parents, cells)
-        add(name, set_of_sides(data, name, Sides(sides.offsets, corners, cells)))
+        if cells is not None and layout.parents is not None:
+            cells = np.searchsorted(layout.parents, cells)
+        yield name, set_of_sides(data, name, Sides(sides.offsets, corners, cells))
     for on, sets, count, kept in (
-        ("cells", mesh.cell_sets, len(mesh.types), linear.parents),
-        ("points", mesh.node_sets, len(mesh.points), linear.points),
+        ("cells", mesh.cell_sets, len(mesh.types), layout.parents),
+        ("points", mesh.node_sets, len(mesh.points), layout.points),
     ):
         for name, ids in sets.items():
             is_member = np.zeros(count, bool)
             is_member[_in_range(name, ids, count, on)] = True
-            add(name, Set(data, on, _taking(kept)(is_member)))
+            yield name, Set(data, on, _taking(kept)(is_member))
 
 
 def _in_range(name: str, given: HostArray, count: int, entities: str) -> HostArray:

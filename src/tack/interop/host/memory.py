@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from tack.arrays.computed import AnyArray
 from tack.notices import collected_warnings, warn
 
 T = TypeVar("T")
@@ -95,7 +96,7 @@ def are_same(one: Any, other: Any) -> bool:
     if isinstance(one, tuple | list) and isinstance(other, tuple | list):
         return len(one) == len(other) and all(map(are_same, one, other))
     # Tack's arrays compare element by element, and are the same only if they are one object.
-    return type(one) is type(other) and not hasattr(one, "device") and bool(one == other)
+    return type(one) is type(other) and not isinstance(one, AnyArray) and bool(one == other)
 
 
 def _have_same_bits(one: Any, other: Any) -> bool:

@@ -30,6 +30,12 @@ class Placement:
         if self.dtype is f64 and not self._has_f64:
             raise UnsupportedError(f"the device {self.device} has no f64")
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Placement) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.device, self.dtype))
+
     def adopt(self, name: str, values: npt.NDArray[Any]) -> Array:
         """Host values on the device. They are shared if they need be neither moved nor changed."""
         values = in_native_layout(values)

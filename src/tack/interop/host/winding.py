@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from tack import Array, kernel, vec3, zeros
+from tack.arrays.frozen import frozen
 from tack.dataset import DataSet, for_each
 from tack.dataset.filters.orient import rewound, rewound_topology
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.topology.ragged import RaggedArray
+from tack.interop.host.memory import is_remembering, recall
 from tack.interop.host.side_sets import has_all
 from tack.lang.types import u8
 from tack.notices import warn
@@ -17,11 +19,23 @@ from tack.notices import warn
 
 def with_cells_oriented(data: DataSet) -> DataSet:
     """The dataset with its inside-out cells rewound, and one warning of them."""
-    if not any(for_each(_may_have_inverted, data, "cells", dimension=3)):
+    stamp = data.topology, data.mesh.nodes
+    if (turned := recall("winding", stamp, lambda: _rewound_mesh(data))) is None:
         return data
-    turned, count = rewound(FieldSelection(data))
-    if count:
-        warn(f"{count:,} cells were inside out, and are rewound")
+    data = FieldSelection(data).map_onto(turned.topology, Origins(None, None, Relation.REARRANGED))
+    data.mesh.nodes = turned.mesh.nodes
+    return data
+
+
+def _rewound_mesh(data: DataSet) -> DataSet | None:
+    """The mesh alone, or None if no cell is inside out."""
+    if not any(for_each(_may_have_inverted, data, "cells", dimension=3)):
+        return None
+    turned, count = rewound(FieldSelection(DataSet.of_mesh(data.mesh)))
+    if not count:
+        return None
+    warn(f"{count:,} cells were inside out, and are rewound")
+    turned.mesh.nodes = frozen(turned.mesh.nodes) if is_remembering() else turned.mesh.nodes
     return turned
 
 

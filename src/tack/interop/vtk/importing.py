@@ -14,7 +14,6 @@ from tack.dataset import (
     DataSet,
     PartitionedDataSet,
     Polyhedra,
-    StructuredTopology,
     rectilinear_grid,
     shapes,
     uniform_grid,
@@ -24,7 +23,8 @@ from tack.dataset.model.members import unknown
 from tack.dataset.output.mapping import FieldSelection
 from tack.interop.host.attributes import IS_MIRRORED, Arrays, adopt_ids, attach, field_list
 from tack.interop.host.cell_types import Cells
-from tack.interop.host.importing import HostMesh, to_dataset
+from tack.interop.host.importing import HostMesh, structured_grid, to_dataset
+from tack.interop.host.memory import recall
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray, offsets_of, take_rows
 from tack.interop.host.winding import with_cells_oriented
@@ -129,8 +129,7 @@ def _grid(source: Any, placement: Placement) -> DataSet | None:
     lower, upper = np.reshape(source.GetExtent(), (3, 2)).T
     dims, device = np.maximum(upper - lower + 1, 0).tolist(), placement.device
     if source.IsA("vtkStructuredGrid"):
-        points = placement.adopt("the geometry", _points(source))
-        return DataSet(StructuredTopology(dims, device=device), points)
+        return structured_grid(dims, _points(source), placement)
     if source.IsA("vtkRectilinearGrid"):
         axes = [_axis(source, *each, placement) for each in zip("XYZ", dims, strict=True)]
         return rectilinear_grid(*axes, dtype=placement.dtype, device=device)
@@ -176,9 +175,13 @@ def _of_shape(shape: shapes.Shape, offsets: HostArray, ids: HostArray) -> Cells:
 
 
 def _poly_cells(source: Any) -> Cells:
+    lists = [_lists(getattr(source, f"Get{name}")()) for name in LISTS]
+    return recall("lists", lists, lambda: _joined_lists(lists))
+
+
+def _joined_lists(lists: list[tuple[HostArray, HostArray]]) -> Cells:
     groups = []
-    for name in LISTS:
-        offsets, ids = _lists(getattr(source, f"Get{name}")())
+    for name, (offsets, ids) in zip(LISTS, lists, strict=True):
         groups.append(Cells(types_by_size(name, np.diff(offsets)), offsets, ids))
     if len(filled := [group for group in groups if len(group.types)]) == 1:
         return filled[0]

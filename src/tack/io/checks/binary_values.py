@@ -26,12 +26,12 @@ def declared_size(content: mmap.mmap, start: int, encoding: Encoding, owner: str
     """How many bytes the array at `start` says that it has, once they are decompressed."""
     try:
         if encoding.is_compressed:
-            blocks, full, last = _words(content, start, 3, encoding)
+            blocks, full, last = header_words(content, start, 3, encoding)
             size = (blocks - 1) * full + (last or full) if blocks else 0
-            stored = sum(_words(content, start, 3 + blocks, encoding)[3:])
+            stored = sum(header_words(content, start, 3 + blocks, encoding)[3:])
             fits = last <= full
         else:
-            [size] = [stored] = _words(content, start, 1, encoding)
+            [size] = [stored] = header_words(content, start, 1, encoding)
             fits = True
     except ValueError:
         fits = False
@@ -42,7 +42,7 @@ def declared_size(content: mmap.mmap, start: int, encoding: Encoding, owner: str
     return size
 
 
-def _words(content: mmap.mmap, start: int, count: int, encoding: Encoding) -> list[int]:
+def header_words(content: mmap.mmap, start: int, count: int, encoding: Encoding) -> list[int]:
     size = count * encoding.word.itemsize
     if size > len(content):
         raise ValueError

@@ -35,7 +35,7 @@ _CELL_LISTS = {
 _ONE_FOR_EACH_CELL = ("offsets", "types")
 
 
-def kind_of(content: mmap.mmap) -> str:
+def kind_of(content: mmap.mmap | bytes) -> str:
     """The type that the root names, such as ImageData, if the file has both its ends."""
     if not (root := _ROOT.search(content, 0, _MARGIN)):
         raise BadFileError('it does not start with <VTKFile type="..."> in UTF-8')
@@ -74,7 +74,7 @@ def _check_arrays(mesh: Any, content: mmap.mmap, appended: int) -> None:
         inline = tag.end() if (tag := _TAG.match(content, array.GetXMLByteIndex())) else 0
         format = _attribute(array, "format")
         if format == "ascii" and width:
-            _check_text(content, inline, count, type, owner)
+            check_text(content, inline, count, type, owner)
         elif format in ("binary", "appended") and count != 0:
             start = inline if format == "binary" else appended + _count(array, "offset", default=0)
             held = declared_size(content, start, _encoding(mesh.GetRoot(), format), owner)
@@ -90,7 +90,7 @@ def _check_arrays(mesh: Any, content: mmap.mmap, appended: int) -> None:
         raise BadFileError(f"its arrays need {memory / 2**30:,.1f} GiB of memory") from None
 
 
-def _check_text(content: mmap.mmap, start: int, count: int | None, type: str, owner: str) -> None:
+def check_text(content: mmap.mmap, start: int, count: int | None, type: str, owner: str) -> None:
     stop = content.find(b"<", start)
     kind = "byte" if type == "UInt8" else {"F": "float", "U": "unsigned", "I": "signed"}[type[0]]
     if content[skip_values(content, start, stop, count, kind, owner) : stop].strip():

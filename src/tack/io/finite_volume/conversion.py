@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.dataset.topology.sub_entities import SubEntities
 from tack.interop.host.boundary_arrays import with_face_values
+from tack.interop.host.cell_types import Cells
 from tack.interop.host.importing import HostMesh, to_dataset
+from tack.interop.host.memory import recall
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError
@@ -25,21 +28,19 @@ from tack.lang.types import i8, shaped
 
 def convert(mesh: FaceMesh, placement: Placement) -> DataSet:
     """Points and cells keep the file's numbers. Faces get Tack's."""
-    mesh = with_baffles_split(mesh)
-    host = HostMesh(mesh.points, *cells_of(mesh), mesh.point_arrays, mesh.cell_arrays)
-    data = to_dataset(host, placement)
-    face_ids, signs = _matched_faces(mesh, data)
+    stamp = mesh.offsets, mesh.corners, mesh.sides, mesh.polyhedra, mesh.zones, mesh.points.shape
+    split, origins, cells = recall("faces", stamp, lambda: _cells(mesh))
+    points, on_points = mesh.points, mesh.point_arrays
+    if origins is not None:
+        points, on_points = points[origins], {name: x[origins] for name, x in on_points.items()}
+    data = to_dataset(HostMesh(points, *cells, on_points, mesh.cell_arrays), placement)
+    match = partial(_faces_and_sets, split, data.with_members({}))
+    face_ids, signs, sets = recall("matched faces", (data.topology, stamp), match)
 
-    for name, on, ids, is_flipped in mesh.zones:
+    for name, chosen in sets:
         while name in data.sets:
-            name += f"_{on}"
-        if on == "faces":
-            owners, neighbours = mesh.sides[ids].T
-            leaves_neighbour = (neighbours >= 0) & (is_flipped | (owners < 0))
-            sides = np.int32((signs[ids] < 0) != leaves_neighbour)
-            data.sets[name] = Set(data, on, face_ids[ids], sides=sides)
-        else:
-            data.sets[name] = Set(data, on, ids)
+            name += f"_{chosen.on}"
+        data.sets[name] = chosen.on_mesh(data.mesh)
     for name, patches in mesh.patches.items():
         if patches := [each for each in patches if not _repeats_cells(mesh, name, each)]:
             faces, values = map(np.concatenate, zip(*patches, strict=True))
@@ -52,6 +53,31 @@ def convert(mesh: FaceMesh, placement: Placement) -> DataSet:
         space = Values(data, "faces", oriented=is_flux)
         data.fields[name] = Field(space, placement.adopt(name, arranged))
     return data
+
+
+def _cells(mesh: FaceMesh) -> tuple[FaceMesh, HostArray | None, Cells]:
+    """The mesh with no arrays and its baffles split, each point's origin if any are, and cells."""
+    bare = mesh.bare(mesh.points)
+    bare.point_arrays["origins"] = np.arange(len(mesh.points))
+    split = with_baffles_split(bare)
+    origins = split.point_arrays.pop("origins")
+    return split, None if split is bare else origins, cells_of(split)
+
+
+def _faces_and_sets(
+    mesh: FaceMesh, data: DataSet
+) -> tuple[HostArray, HostArray, list[tuple[str, Set]]]:
+    face_ids, signs = _matched_faces(mesh, data)
+    sets = []
+    for name, on, ids, is_flipped in mesh.zones:
+        if on == "faces":
+            owners, neighbours = mesh.sides[ids].T
+            leaves_neighbour = (neighbours >= 0) & (is_flipped | (owners < 0))
+            sides = np.int32((signs[ids] < 0) != leaves_neighbour)
+            sets.append((name, Set(data, on, face_ids[ids], sides=sides)))
+        else:
+            sets.append((name, Set(data, on, ids)))
+    return face_ids, signs, sets
 
 
 def _repeats_cells(mesh: FaceMesh, name: str, patch: Patch) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -74,6 +75,13 @@ class FaceMesh:
             raise BadFileError(f"it has {self.num_cells:,} cells for {len(self.sides):,} faces")
         check_ids("a face", self.corners, len(self.points), "points")
         check_ids("a face", self.sides, self.num_cells, "cells", lowest=-1)
+
+    def bare(self, points: HostArray) -> FaceMesh:
+        """The same faces and zones on as many other points, with no arrays and no new check."""
+        mesh = copy.copy(self)
+        mesh.points, mesh.fluxes, mesh.patches = points, set(), {}
+        mesh.point_arrays, mesh.cell_arrays, mesh.face_arrays = {}, {}, {}
+        return mesh
 
     @property
     def dimension(self) -> int:

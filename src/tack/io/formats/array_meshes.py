@@ -8,21 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack.dataset import (
-    H1,
-    L2,
-    Constant,
-    DataSet,
-    Field,
-    Set,
-    StructuredTopology,
-    rectilinear_grid,
-    uniform_grid,
-)
+from tack.dataset import H1, L2, Constant, DataSet, Field, Set, rectilinear_grid, uniform_grid
 from tack.dataset.shapes import VERTEX, Shape
 from tack.interop.host.attributes import Arrays, attach
 from tack.interop.host.cell_types import Cells
-from tack.interop.host.importing import HostMesh, to_dataset
+from tack.interop.host.importing import HostMesh, structured_grid, to_dataset
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
 from tack.interop.host.winding import with_boundary_cells_outward, with_cells_oriented
@@ -114,10 +104,7 @@ def rectilinear(axes: Sequence[HostArray]) -> Grid:
 
 
 def curvilinear(dims: Sequence[int], points: HostArray) -> Grid:
-    def build(to: Placement) -> DataSet:
-        return DataSet(StructuredTopology(dims, device=to.device), to.adopt("the geometry", points))
-
-    return Grid(dims, build)
+    return Grid(dims, lambda to: structured_grid(dims, points, to))
 
 
 def node_order(shape: Shape, entities: str, corners: Sequence[int] = range(8)) -> list[int]:

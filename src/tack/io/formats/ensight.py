@@ -14,9 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from tack.interop.vtk.arrays import new_vtk
+from tack.interop.host.memory import recall
+from tack.interop.vtk.arrays import new_vtk, text_of
 from tack.io.checks.ensight import Geometry, can_check
-from tack.io.content import mapped
+from tack.io.content import mapped, stamp_of
 from tack.io.errors import BadFileError, faults_in
 from tack.io.loaders import Format, RawPiece, Request
 from tack.io.vtk_readers import output_of, pieces_of, times_of
@@ -39,17 +40,32 @@ _COMPONENTS = {"scalar": 1, "vector": 3, "tensor symm": 6, "tensor asym": 9}
 
 
 def load(path: Path, request: Request) -> Sequence[RawPiece]:
-    case = _Case(path)
-    reader = _open(path, case)
-    time = request.time_among(times_of(reader))
-    case.check_variables(time or 0)
+    case = recall("case", stamp_of(path), lambda: _Case(path))
+    # The reader keeps a geometry that does not change.
+    reader, steps = recall("reader", case, lambda: (x := _open(path, case), times_of(x)))
+    time = request.time_among(steps)
+    recall("variables", (case, time), lambda: case.check_variables(time or 0))
+    for on in ("Point", "Cell") if case.is_gold else ():
+        selection = getattr(reader, f"Get{on}ArraySelection")()
+        for name in map(selection.GetArrayName, range(selection.GetNumberOfArrays())):
+            selection.SetArraySetting(name, request.wants(text_of(name)))
     if not case.is_gold:
-        return request.share(list(pieces_of(output_of(reader, time), time)))
+        return request.share(_pieces(reader, time))
     parts = reader.GetPartSelection()
     own = request.share(range(parts.GetNumberOfArrays()))
     for index in range(parts.GetNumberOfArrays()):
         parts.SetArraySetting(parts.GetArrayName(index), index in own)
-    return list(pieces_of(output_of(reader, time), time)) if own else []
+    return _pieces(reader, time) if own else []
+
+
+def _pieces(reader: Any, time: float | None) -> list[RawPiece]:
+    """Meshes whose lists of arrays are their own, since the reader goes on using its."""
+    reader.Modified()  # Or it would give the same arrays again for the same time.
+    pieces = list(pieces_of(output_of(reader, time), time))
+    for piece in pieces:
+        given, piece.mesh = piece.mesh, piece.mesh.NewInstance()
+        piece.mesh.ShallowCopy(given)
+    return pieces
 
 
 def times(path: Path) -> list[float]:
@@ -117,7 +133,7 @@ class _Case:
         if (name := self._name_at(pattern, time_set, time)) not in self._geometries:
             with faults_in(name), mapped(self._folder / name) as content:
                 is_known = self.is_gold and self._has_elements and can_check(content)
-                self._geometries[name] = Geometry(content) if is_known else None
+                self._geometries = {name: Geometry(content) if is_known else None}
         return self._geometries[name]
 
     def check_variables(self, time: float) -> None:

@@ -6,7 +6,9 @@ its own. VTK's readers of these lists pass over missing files, and drop blocks w
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -16,20 +18,25 @@ import numpy as np
 
 from tack.dataset.model.ghosts import DUPLICATE
 from tack.interop.host.attributes import GHOSTS
+from tack.interop.host.memory import recall
 from tack.interop.vtk.arrays import new_vtk, vtk_of
 from tack.interop.vtk.blocks import distinct_names
 from tack.io import formats
 from tack.io.checks.xml import extent_in, kind_of
-from tack.io.content import mapped
 from tack.io.errors import BadFileError, faults_in
 from tack.io.extents import Boxes, cells_of, cover, overlaps
+from tack.io.formats.unfinished import finished
+from tack.io.formats.xml.arrays import inline_field_data
 from tack.io.loaders import Format, RawPiece, Request
+from tack.io.vtk_meshes import UnusualError
 from tack.io.vtk_readers import inherit, joined, output_of
+from tack.notices import warn
 
 _PIECES = ("Piece", "Partitions", "vtkMultiPieceDataSet", "vtkPartitionedDataSet")
 """The elements whose children are pieces of one mesh."""
 
 _BLOCKS = ("Block", "vtkMultiBlockDataSet", "vtkPartitionedDataSetCollection")
+_WHOLE_ENTRY = re.compile(rb"<DataSet\s[^<>]*/>|</DataSet>")
 
 
 class _Entry(NamedTuple):
@@ -47,10 +54,10 @@ class _Entry(NamedTuple):
 
 
 def load(path: Path, request: Request) -> list[RawPiece]:
-    index = _Index(path)
-    time = request.time_among(index.times())
+    index = _index_of(path, request.may_grow)
+    time = request.time_among(index.times)
     entries = list(index.entries(time))
-    pieces, whole = [], request._replace(step=0, rank=0, size=1)
+    pieces, whole = [], request._replace(step=0, rank=0, size=1, may_grow=False)
     for entry in request.share(entries):
         with faults_in(source := index.describe(entry.path)):
             for piece in formats.of(entry.path).load(entry.path, whole):
@@ -67,34 +74,59 @@ def load(path: Path, request: Request) -> list[RawPiece]:
 
 
 def times(path: Path) -> list[float]:
-    return _Index(path).times()
+    return _Index(path).times
+
+
+def finished_times(path: Path) -> list[float]:
+    index = _index_of(path, may_grow=True)
+    if not index.steps:
+        return index.times
+    return finished(path, index.times, lambda k: (x.path for x in index.entries(index.times[k])))
+
+
+def _index_of(path: Path, may_grow: bool) -> _Index:
+    """A series keeps to the list as it first found it."""
+    return recall("index", path, lambda: _Index(path, may_grow=may_grow))
 
 
 class _Index:
-    """One file that lists others. `outer` are the lists that led to it."""
+    """One file that lists others. `outer` are the lists that led to it.
 
-    def __init__(self, path: Path, outer: tuple[Path, ...] = ()) -> None:
+    Attributes:
+        steps: For a series in time, the places of each time's files. None has those of all times.
+    """
+
+    def __init__(self, path: Path, outer: tuple[Path, ...] = (), may_grow: bool = False) -> None:
         if path.resolve() in outer:
             raise BadFileError("it lists itself")
         self._folder, self._chain = path.parent, (*outer, path.resolve())
-        with mapped(path) as content:
-            kind = kind_of(content)
-            try:
-                self._root = ElementTree.fromstring(content[:])
-            except (ElementTree.ParseError, LookupError, ValueError) as error:
-                raise BadFileError(f"its XML is damaged: {error}") from None
+        if not (content := path.read_bytes()):
+            raise BadFileError("it is empty")
+        closed = _with_end_tags(content) if may_grow else None
+        kind = kind_of(closed or content)
+        try:
+            self._root = ElementTree.fromstring(closed or content)
+        except (ElementTree.ParseError, LookupError, ValueError) as error:
+            raise BadFileError(f"its XML is damaged: {error}") from None
         if (body := self._root.find(kind)) is None:
             raise BadFileError(f"it has no <{kind}>")
         if not (kind.startswith("P") or kind in ("Collection", *_PIECES, *_BLOCKS)):
             raise BadFileError(f"it holds {kind}, and should list pieces, blocks or steps")
         self._body, self._values = body, self._own_values()
-
-    def times(self) -> list[float]:
-        if self._body.tag == "Collection":
-            return sorted({_time(step) for step in self._body if "timestep" in step.attrib})
-        if (time := self._values.GetArray("TimeValue")) is not None:
-            return [time.GetTuple1(i) for i in range(time.GetNumberOfTuples())]
-        return []
+        self._files = [*body.iter("DataSet")] if kind == "Collection" else []
+        self.steps: dict[float | None, list[int]] = {}
+        for place, file in enumerate(self._files):
+            self.steps.setdefault(_time(file) if "timestep" in file.attrib else None, []).append(
+                place
+            )
+        self.times = sorted(time for time in self.steps if time is not None)
+        if kind != "Collection" and (time := self._values.GetArray("TimeValue")) is not None:
+            self.times = [time.GetTuple1(i) for i in range(time.GetNumberOfTuples())]
+        if closed:
+            counts = [len(self.steps[time]) for time in self.times[-2:]]
+            if counts and counts[-1] < counts[0]:  # The last time has only some of its parts.
+                self.times.pop()
+            warn(f"{path} is not finished or is cut short: it has {len(self.times):,} whole steps")
 
     def entries(self, time: float | None) -> Iterator[_Entry]:
         """The files of meshes, each of which exists."""
@@ -102,7 +134,7 @@ class _Index:
             with faults_in(self.describe(listed.path)):
                 if formats.of(listed.path).load is load:
                     inner = _Index(listed.path, self._chain)
-                    found = list(inner.entries(Request().time_among(inner.times())))
+                    found = list(inner.entries(Request().time_among(inner.times)))
                 else:
                     found = [listed._replace(name="")]
             for entry in found:
@@ -114,11 +146,9 @@ class _Index:
 
     def _listed(self, time: float | None) -> Iterator[_Entry]:
         if self._body.tag == "Collection":
-            for step in self._body.iter("DataSet"):
-                if "timestep" not in step.attrib or _time(step) == time:
-                    yield _Entry(
-                        self._path(step, "file"), step.get("name") or step.get("group", "")
-                    )
+            for place in sorted({*self.steps.get(None, ()), *self.steps.get(time, ())}):
+                step = self._files[place]
+                yield _Entry(self._path(step, "file"), step.get("name") or step.get("group", ""))
         elif self._body.tag.startswith("P"):
             pieces = self._body.findall("Piece")
             for piece, repeated in zip(pieces, _repeated_cells(self._body, pieces), strict=True):
@@ -138,12 +168,22 @@ class _Index:
         sections = self._root.findall("FieldData") + self._root.findall("*/FieldData")
         if not sections:
             return new_vtk("CommonDataModel.vtkFieldData")
+        with suppress(UnusualError):
+            return inline_field_data(self._root, sections[0])
         mesh = ElementTree.SubElement(root, "PolyData")
         mesh.extend([sections[0], Element("Piece", NumberOfPoints="0")])
         reader = new_vtk("IOXML.vtkXMLPolyDataReader")
         reader.ReadFromInputStringOn()
         reader.SetInputString(ElementTree.tostring(root, "unicode"))
         return output_of(reader).GetFieldData()
+
+
+def _with_end_tags(content: bytes) -> bytes | None:
+    """A `.pvd` file that stops among its steps, up to the last whole one. None for any other."""
+    if b"<Collection" not in content or b"</VTKFile>" in content:
+        return None
+    ends = [match.end() for match in _WHOLE_ENTRY.finditer(content)]
+    return content[: ends[-1]] + b"</Collection></VTKFile>" if ends else None
 
 
 def _leaves(element: Element, path: str) -> Iterator[tuple[Element, str]]:
@@ -186,4 +226,4 @@ def _time(step: Element) -> float:
         ) from None
 
 
-FORMAT = Format(load, times, has_other_files=True)
+FORMAT = Format(load, times, has_other_files=True, finished_times=finished_times)

@@ -7,6 +7,7 @@ that asks for the step then converts it, and alone calls the device and the othe
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -52,15 +53,14 @@ class Files:
             self.comm = comm if sum(allgather(comm, [count])) != 1 else None
 
     def _listed(self, source: Any) -> list[list[FileStep]]:
-        paths = paths_in(source)
+        # The program may change its folder before it asks for a step.
+        paths = [path.absolute() for path in paths_in(source)]
         with postponing_forks(), as_read_error(paths[0]):
             if self._isolate:
-                files = isolated(steps_in, *paths)
-            else:
-                with self._loaded.step():
-                    files = steps_in(*paths)
-        # The program may change its folder before it asks for a step.
-        return [[step._replace(path=step.path.absolute()) for step in file] for file in files]
+                return isolated(steps_in, *paths)
+            # What one file's reader has parsed serves its steps. That of many would fill memory.
+            with self._loaded.step() if len(paths) == 1 else nullcontext():
+                return steps_in(*paths)
 
     def request(self, number: int, fields: tuple[str, ...] | None) -> Request:
         return Request(self.steps[number].step, fields, *rank_and_size(self.comm), may_grow=True)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 from pathlib import Path
 
+from tack.interop.host.memory import recall
+from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError, faults_in
 from tack.io.formats.cgns.files import opened
 from tack.io.formats.cgns.regions import add_regions
@@ -12,7 +15,7 @@ from tack.io.formats.cgns.solutions import Layout, points_in, variables_in
 from tack.io.formats.cgns.steps import Step, times_of
 from tack.io.formats.cgns.tree import Node
 from tack.io.loaders import Format, RawPiece, Request
-from tack.io.variables import load_fields
+from tack.io.variables import FieldArrays, load_fields
 from tack.io.zones import Zone
 from tack.notices import warn
 
@@ -40,8 +43,11 @@ def load(path: Path, request: Request) -> list[RawPiece]:
             with faults_in(f"the zone {node.name!r}"):
                 zone = _zone(root, base, node, step, request, left_out)
             pieces.append(zone.as_piece(f"{base.name}/{node.name}", time))
-            labels = {child.label for each in (base, node) for child in each.children.values()}
-            left_out.update(f"the {_UNREAD[label]}" for label in labels & _UNREAD.keys())
+            left_out.update(
+                f"the {what}"
+                for label, what in _UNREAD.items()
+                if base.labelled(label) or node.labelled(label)
+            )
     if left_out:
         warn(f"some of the file is left out: {'; '.join(sorted(left_out))}")
     return pieces
@@ -61,22 +67,34 @@ def _zone(
     root: Node, base: Node, node: Node, step: Step, request: Request, left_out: set[str]
 ) -> Zone:
     sizes = node.integers().reshape(3, -1)
-    layout = Layout(sizes[0].tolist(), sizes[1].tolist())
-    points = points_in(step.grid(node), layout)
+    layout, grid = Layout(sizes[0].tolist(), sizes[1].tolist()), step.grid(node)
+    points = recall("coordinates", (node, grid), lambda: points_in(grid, layout))
+    zone, layout, sections, unread = recall(
+        "zone", node, lambda: _bare(root, base, node, layout, points)
+    )
+    left_out.update(unread)
+    variables = variables_in(step.solutions(node), layout, sections, left_out)
+    fields = load_fields(*variables, int(base.integers()[1]), request)
+    return dataclasses.replace(zone, points=points, fields=fields)
+
+
+def _bare(
+    root: Node, base: Node, node: Node, layout: Layout, points: HostArray
+) -> tuple[Zone, Layout, Sections | None, set[str]]:
+    """A zone with no fields, its layout and its sections, and what it leaves out."""
+    left_out: set[str] = set()
     sections = None
     if node.text_in("ZoneType", "Structured") != "Structured":
         versions = [each.values()[0] for each in root.labelled("CGNSLibraryVersion_t")]
         sections = Sections(node, len(points), max(versions, default=4))
         layout = Layout(layout.points, [len(sections.cells.types)])
-    variables = variables_in(step.solutions(node), layout, sections, left_out)
-    fields = load_fields(*variables, int(base.integers()[1]), request)
-    zone = Zone(points, sections.cells if sections else layout.points, fields)
+    zone = Zone(points, sections.cells if sections else layout.points, FieldArrays({}, {}))
     for state in (each for owner in (base, node) for each in owner.labelled("ReferenceState_t")):
         for array in state.labelled("DataArray_t"):
             if len(values := array.values()) == 1:
                 zone.metadata[array.name] = values.item()
     add_regions(zone, base, node, layout, sections, left_out)
-    return zone
+    return zone, layout, sections, left_out
 
 
 FORMAT = Format(load, times)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -29,14 +29,18 @@ def is_adf(content: mmap.mmap) -> bool:
 
 
 class AdfFile:
-    def __init__(self, content: mmap.mmap, path: Path, follow: Follow) -> None:
-        check_length(content, 186, "its header")
-        self.content, self.path, self.follow = content, path, follow
+    def __init__(self, mapping: Callable[[], mmap.mmap], path: Path, follow: Follow) -> None:
+        self._mapping, self.path, self.follow = mapping, path, follow
+        check_length(content := self.content, 186, "its header")
         self.is_text = content[25:26] == b"A"
         if (numbers := content[100:101]) not in b"BL":
             raise BadFileError("its numbers are a Cray's or another machine's, and not IEEE's")
         self.order: Literal["big", "little"] = "big" if numbers == b"B" else "little"
         check_length(content, self.address(146), "its ADF data")
+
+    @property
+    def content(self) -> mmap.mmap:
+        return self._mapping()
 
     def root(self) -> Node:
         return _AdfNode(self, self.address(134))

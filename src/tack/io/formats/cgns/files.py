@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from tack.extras import require
+from tack.interop.host.memory import recall
 from tack.io.checks.containers import check_container
-from tack.io.content import mapped
+from tack.io.content import mapped, stamp_of
 from tack.io.errors import BadFileError, NoSuchStepError, faults_in
 from tack.io.formats.cgns.adf import AdfFile, is_adf
 from tack.io.formats.cgns.hdf5 import Hdf5Node
 from tack.io.formats.cgns.tree import Node
+from tack.io.libraries import opened_hdf5
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Node]:
     """The root of a file's tree."""
     try:
-        with ExitStack() as files:
-            yield _Files(files).root(path)
+        with closing(recall("tree", stamp_of(path), _Files)) as files:
+            yield files.root(path)
     except NoSuchStepError:
         raise
     except (LookupError, RuntimeError, TypeError, ValueError) as error:
@@ -28,9 +31,16 @@ def opened(path: Path) -> Iterator[Node]:
 
 
 class _Files:
-    def __init__(self, stack: ExitStack) -> None:
-        self._stack = stack
+    """The trees of a file and of those that it links to. A file is open only while it is read."""
+
+    def __init__(self) -> None:
+        self._stack = ExitStack()
         self._roots: dict[Path, Node] = {}
+        self._opened: dict[Path, Any] = {}
+
+    def close(self) -> None:
+        self._opened.clear()
+        self._stack.close()
 
     def root(self, path: Path) -> Node:
         if path not in self._roots:
@@ -38,12 +48,17 @@ class _Files:
         return self._roots[path]
 
     def _open(self, path: Path) -> Node:
-        if is_adf(content := self._stack.enter_context(mapped(path))):
-            return AdfFile(content, path, self._follow).root()
+        with mapped(path) as content:
+            if is_adf(content):
+                return AdfFile(partial(self._held, path, mapped), path, self._follow).root()
         if check_container(path) != "HDF5":
             raise BadFileError("it is neither an HDF5 nor an ADF file, as a CGNS file is")
-        file = require("h5py", "vis").File(path, "r")
-        return Hdf5Node(self._stack.enter_context(file), path, self._follow)
+        return Hdf5Node(partial(self._held, path, opened_hdf5), "", path, self._follow)
+
+    def _held(self, path: Path, open: Callable[[Path], Any]) -> Any:
+        if path not in self._opened:
+            self._opened[path] = self._stack.enter_context(open(path))
+        return self._opened[path]
 
     def _follow(self, path: Path, place: str) -> Node:
         with faults_in(f"{path.name}, to which it links"):

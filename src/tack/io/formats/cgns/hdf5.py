@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +13,32 @@ from tack.io.formats.cgns.tree import Follow, Link, Node, text_of
 
 
 class Hdf5Node(Node):
-    def __init__(self, group: Any, path: Path, follow: Follow) -> None:
-        self._group, self._path, self._follow = group, path, follow
-        self.name, self._label = group.name.rpartition("/")[2], self._attribute("label")
+    """A group, by its place in the file that `file` gives."""
+
+    def __init__(self, file: Callable[[], Any], place: str, path: Path, follow: Follow) -> None:
+        self._file, self._place, self._path, self._follow = file, place, path, follow
+        group = self._group
+        self.name, self._is_link = place.rpartition("/")[2], " path" in group
+        label = group.attrs.get("label", b"")
+        self._label = label if isinstance(label, str) else text_of(bytes(label))
+
+    @property
+    def _group(self) -> Any:
+        return self._file()[self._place or "/"]
 
     @property
     def label(self) -> str:
         return self._label
 
     def values(self) -> HostArray:
-        return np.ravel(self._group[" data"][()]) if " data" in self._group else np.empty(0, "i1")
+        data = self._file().get(f"{self._place}/ data")
+        return np.empty(0, "i1") if data is None else np.ravel(data[()])
 
     def _children(self) -> Iterator[Node]:
         for name in self._group:
             if not name.startswith(" "):
-                child = Hdf5Node(self._group[name], self._path, self._follow)
-                yield Link(name, child._target) if " path" in child._group else child
+                child = Hdf5Node(self._file, f"{self._place}/{name}", self._path, self._follow)
+                yield Link(name, child._target) if child._is_link else child
 
     def _target(self) -> Node:
         file, place = (
@@ -36,7 +46,3 @@ class Hdf5Node(Node):
             for name in (" file", " path")
         )
         return self._follow(self._path.parent / (file or self._path.name), place)
-
-    def _attribute(self, name: str) -> str:
-        value = self._group.attrs.get(name, b"")
-        return value if isinstance(value, str) else text_of(bytes(value))

@@ -14,6 +14,10 @@ _DIGITS = re.compile(r"\d+")
 
 def times_of(base: Node) -> list[float]:
     """A steady run may have only the numbers of its iterations, which then serve as times."""
+    return base.derived("times", lambda: _times(base))
+
+
+def _times(base: Node) -> list[float]:
     for steps in base.labelled("BaseIterativeData_t"):
         for name in ("TimeValues", "IterationValues"):
             if name in steps.children:
@@ -40,7 +44,11 @@ class Step(NamedTuple):
         zones = base.labelled("Zone_t")
         for steps in base.labelled("BaseIterativeData_t"):
             if "ZonePointers" in steps.children:
-                row = steps["ZonePointers"].values().reshape(self.total, -1)[self.number].tobytes()
+                row = (
+                    steps.derived("zones", steps["ZonePointers"].values)
+                    .reshape(self.total, -1)[self.number]
+                    .tobytes()
+                )
                 names = {name.rpartition("/")[2] for name in _zone_names(row, steps)}
                 return [zone for zone in zones if zone.name in names]
         return zones
@@ -58,15 +66,10 @@ class Step(NamedTuple):
 
         A zone can point to only one solution for each step, so writers number the others.
         """
-        pointers = _pointers(zone, "FlowSolution")
-        solutions = {each.name: each for each in zone.labelled("FlowSolution_t", "DiscreteData_t")}
-        chosen = [name for name in map(self._among, pointers) if name in solutions]
-        pointed = {name for names in pointers for name in names}
-        series = defaultdict(list)
-        for name in (name for name in solutions if name not in pointed):
-            series[_DIGITS.sub("", name)].append(name)
-        for names in series.values():
-            names.sort(key=lambda name: [*map(int, _DIGITS.findall(name))])
+        solutions, series = zone.derived("solutions", lambda: _solutions(zone))
+        pointed = map(self._among, _pointers(zone, "FlowSolution"))
+        chosen = [name for name in pointed if name in solutions]
+        for names in series:
             chosen += [names[self.number]] if len(names) == self.total else names
         return [solutions[name] for name in dict.fromkeys(chosen)]
 
@@ -74,19 +77,34 @@ class Step(NamedTuple):
         return names[self.number] if self.number < len(names) else ""
 
 
+def _solutions(zone: Node) -> tuple[dict[str, Node], list[list[str]]]:
+    """All by name, and in numbered runs the names of those that no step points to."""
+    solutions = {each.name: each for each in zone.labelled("FlowSolution_t", "DiscreteData_t")}
+    pointed = {name for names in _pointers(zone, "FlowSolution") for name in names}
+    series = defaultdict(list)
+    for name in (name for name in solutions if name not in pointed):
+        series[_DIGITS.sub("", name)].append(name)
+    for names in series.values():
+        names.sort(key=lambda name: [*map(int, _DIGITS.findall(name))])
+    return solutions, [*series.values()]
+
+
 def _pointers(zone: Node, kind: str) -> list[list[str]]:
     """The lists, such as `FlowSolutionPointers`, that name a node for each step."""
-    return [
-        _names(array.values().tobytes(), 32)
-        for steps in zone.labelled("ZoneIterativeData_t")
-        for name, array in steps.children.items()
-        if name.startswith(kind) and name.endswith("Pointers")
-    ]
+    return zone.derived(
+        kind,
+        lambda: [
+            _names(array.values().tobytes(), 32)
+            for steps in zone.labelled("ZoneIterativeData_t")
+            for name, array in steps.children.items()
+            if name.startswith(kind) and name.endswith("Pointers")
+        ],
+    )
 
 
 def _zone_names(row: bytes, steps: Node) -> list[str]:
     """A name has 32 characters, or 65 if it may start with a base's."""
-    count = int(steps["NumberOfZones"].integers().max())
+    count = steps.derived("most", lambda: int(steps["NumberOfZones"].integers().max()))
     return _names(row, 65 if len(row) == 65 * count else 32)
 
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError
+
+T = TypeVar("T")
 
 
 class Node(ABC):
@@ -40,7 +42,16 @@ class Node(ABC):
         return self.children[name]
 
     def labelled(self, *labels: str) -> list[Node]:
-        return [child for child in self.children.values() if child.label in labels]
+        return self.derived(
+            labels, lambda: [x for x in self.children.values() if x.label in labels]
+        )
+
+    def derived(self, topic: Hashable, make: Callable[[], T]) -> T:
+        """What follows from the tree alone, made once. A zone may have a child for each step."""
+        known = vars(self).setdefault("_derived", {})
+        if topic not in known:
+            known[topic] = make()
+        return known[topic]  # type: ignore[no-any-return]
 
     def integers(self) -> HostArray:
         return self.values().astype(np.int64, copy=False)

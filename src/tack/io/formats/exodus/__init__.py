@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,13 +14,14 @@ from tack import from_dlpack
 from tack.dataset.topology.masks import mask_of
 from tack.interop.host.attributes import EXODUS_IDS
 from tack.interop.host.cell_types import Cells
+from tack.interop.host.memory import is_remembering, recall
 from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError
 from tack.io.formats.exodus.blocks import ElementBlock, blocks_of, cells_of
 from tack.io.formats.exodus.database import Database, opened
 from tack.io.formats.exodus.sets import Sets
 from tack.io.loaders import Format, RawPiece, Request
-from tack.io.variables import Variables, group_components, load_fields
+from tack.io.variables import FieldArrays, Variables, group_components, load_fields
 from tack.io.zones import Zone, points_of
 from tack.notices import warn
 
@@ -36,28 +38,65 @@ _UNREAD_VARIABLES = {
 
 def load(path: Path, request: Request) -> list[RawPiece]:
     with opened(path) as file:
-        time = request.time_among(steps := _times(file))
+        steps = recall("times", file.catalog, lambda: _times(file))
+        time = request.time_among(steps)
         step = request.step % len(steps) if steps else None
-        if not (blocks := blocks_of(file)):
-            raise BadFileError("it has no elements")
-        if not (own := request.share(blocks)):
+        stamp = file.catalog, request.rank, request.size
+        if not (meshes := recall("blocks", stamp, lambda: _meshes(file, request))):
             return []
-        points, sets, metadata = _points(file), Sets(file, blocks), _metadata(file, step)
+        metadata = _metadata(file, step)
         nodal = {name: cache(load) for name, load in _nodal_variables(file, step).items()}
-        element_ids = _ids(file, "elem", sum(block.size for block in blocks))
         pieces = []
-        for block in own:
-            cells, nodes = _with_own_nodes(cells_of(file, block, points), len(points))
-            rows = None if len(blocks) == 1 and len(nodes) == len(points) else nodes
+        for block, zone, rows, node_ids, element_ids in meshes:
             on_points = {name: partial(_taken, load, rows) for name, load in nodal.items()}
-            on_cells = _element_variables(file, block, step, element_ids)
+            on_points[EXODUS_IDS["points"]] = partial(_own_ids, node_ids)
+            on_cells = _element_variables(file, block, step)
+            on_cells[EXODUS_IDS["cells"]] = partial(_own_ids, element_ids)
             fields = load_fields(on_points, on_cells, file.size("num_dim"), request)
-            zone = Zone(_taken(lambda: points, rows), cells, fields, metadata=metadata)
-            zone.is_piece = max(len(blocks), request.size) > 1
-            sets.add_to(zone, block, cells, nodes)
+            zone = dataclasses.replace(zone, fields=fields, metadata=metadata)
             pieces.append(zone.as_piece(block.name, time))
-        _warn_of_the_rest(file, blocks)
     return pieces
+
+
+class _Mesh(NamedTuple):
+    """A block with its sets and no fields.
+
+    Attributes:
+        rows: The file's indices of its nodes. None stands for all, in a file of one block.
+    """
+
+    block: ElementBlock
+    zone: Zone
+    rows: HostArray | None
+    node_ids: HostArray
+    element_ids: HostArray
+
+
+def _meshes(file: Database, request: Request) -> list[_Mesh]:
+    """This rank's blocks."""
+    if not (blocks := blocks_of(file)):
+        raise BadFileError("it has no elements")
+    if not (own := request.share(blocks)):
+        return []
+    points, sets = _points(file), Sets(file, blocks)
+    node_ids = _ids(file, "node", file.size("num_nodes"))
+    element_ids = _ids(file, "elem", sum(block.size for block in blocks))
+    meshes = []
+    for block in own:
+        cells, nodes = _with_own_nodes(cells_of(file, block, points), len(points))
+        rows = None if len(blocks) == 1 and len(nodes) == len(points) else nodes
+        zone = Zone(_taken(lambda: points, rows), cells, FieldArrays({}, {}))
+        zone.is_piece = max(len(blocks), request.size) > 1
+        sets.add_to(zone, block, cells, nodes)
+        ids = _taken(lambda: node_ids, rows), element_ids[block.first : block.first + block.size]
+        meshes.append(_Mesh(block, zone, rows, *ids))
+    _warn_of_the_rest(file, blocks)
+    return meshes
+
+
+def _own_ids(ids: HostArray) -> HostArray:
+    """The steps of a series share no array that can be written."""
+    return ids.copy() if is_remembering() else ids
 
 
 def times(path: Path) -> list[float]:
@@ -107,13 +146,10 @@ def _nodal_variables(file: Database, step: int | None) -> Variables:
             variables[name] = partial(file.floats, "vals_nod_var", step, index)
         else:
             variables[name] = partial(file.floats, f"vals_nod_var{index + 1}", step)
-    variables |= _maps(file, "node", ...)
-    return variables | {EXODUS_IDS["points"]: partial(_ids, file, "node", file.size("num_nodes"))}
+    return variables | _maps(file, "node", ...)
 
 
-def _element_variables(
-    file: Database, block: ElementBlock, step: int | None, ids: HostArray
-) -> Variables:
+def _element_variables(file: Database, block: ElementBlock, step: int | None) -> dict[str, Any]:
     number, variables = block.number, {}
     names = file.variable_names("elem") if step is not None else []
     truth = file.integers("elem_var_tab", number - 1) if "elem_var_tab" in file else None
@@ -131,7 +167,6 @@ def _element_variables(
         **attributes,
         **_maps(file, "elem", slice(block.first, block.first + block.size)),
         "ObjectId": partial(np.full, block.size, block.id, np.result_type("i4", block.id)),
-        EXODUS_IDS["cells"]: ids[block.first : block.first + block.size].copy,
     }
 
 

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tack.extras import require
 from tack.io.checks.containers import check_container
 from tack.io.errors import BadFileError
 from tack.io.formats.med.fields import FieldSteps, add_field, fields_in
 from tack.io.formats.med.meshes import read_mesh, states_of
 from tack.io.formats.med.storage import NO_STEP, Step, members
+from tack.io.libraries import opened_hdf5
 from tack.io.loaders import Format, RawPiece, Request
 from tack.notices import warn
 
@@ -65,7 +65,7 @@ def _steps(meshes: dict[str, Any], fields: list[FieldSteps]) -> dict[Step, float
 def _opened(path: Path) -> Iterator[Any]:
     if check_container(path) != "HDF5":
         raise BadFileError("it is not an HDF5 file, as a MED file is")
-    with require("h5py", "vis").File(path, "r") as file:
+    with opened_hdf5(path) as file:
         try:
             if "INFOS_GENERALES" not in file:
                 raise BadFileError("it is an HDF5 file, but not a MED file of version 2.2 or later")

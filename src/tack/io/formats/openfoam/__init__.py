@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tack.interop.host.importing import to_dataset
+from tack.interop.host.memory import recall
 from tack.io.errors import BadFileError, faults_in
 from tack.io.finite_volume.conversion import convert
 from tack.io.finite_volume.mesh import FaceMesh
@@ -32,21 +33,21 @@ def is_case(folder: Path) -> bool:
 
 
 def times(path: Path) -> list[float]:
-    return _times(_runs(path))
+    return _listing(path)[1]
 
 
 def load(path: Path, request: Request) -> list[RawPiece]:
-    runs = _runs(path)
-    time = request.time_among(_times(runs))
+    runs, times = _listing(path)
+    time = request.time_among(times)
     pieces = _run_at(runs, time, request)
     for number, piece in enumerate(pieces):
         folder = piece.folders[0].path if piece.folders else piece.case / f"processor{number}"
         if not folder.is_dir():
             raise BadFileError(f"its folder {folder.name} is missing")
-        if time is not None and time not in piece.times:
+        if time is not None and not piece.has_time(time):
             raise BadFileError(f"{folder.name} has no folder for the time {time:g}")
     # One processor's mesh is the case's own, if it has no copy.
-    home = runs[0][0] if len(pieces) == 1 and not _regions(pieces[0], time) else None
+    home = runs[0][0] if len(pieces) == 1 and not pieces[0].regions(time) else None
     try:
         return [
             x for own in request.share(pieces) for x in _blocks(own, home or own, time, request)
@@ -55,21 +56,22 @@ def load(path: Path, request: Request) -> list[RawPiece]:
         raise BadFileError(f"its mesh cannot be read: {cause}") from None
 
 
-def _runs(path: Path) -> list[list[Piece]]:
-    """The case as one piece, and then each of its decompositions."""
+def _listing(path: Path) -> tuple[list[list[Piece]], list[float]]:
+    """The case as one piece and then each of its decompositions, and the times of them all."""
+
+    def listed() -> tuple[list[list[Piece]], list[float]]:
+        runs = [[Piece(case, [Folder(case)])], *decompositions(case)]
+        return runs, sorted({time for run in runs for time in run[0].times})
+
     case = path if path.is_dir() else path.parent
-    return [[Piece(case, [Folder(case)])], *decompositions(case)]
-
-
-def _times(runs: list[list[Piece]]) -> list[float]:
-    return sorted({time for run in runs for time in run[0].times})
+    return recall("case", case, listed)
 
 
 def _run_at(runs: list[list[Piece]], time: float | None, request: Request) -> list[Piece]:
     """Of the runs that have a time, the one that has got furthest. The case itself wins a tie."""
     holders = [run for run in runs if time is None or time in run[0].times]
     holders.sort(
-        key=lambda run: (not _regions(run[0], time), -max(run[0].times, default=-math.inf))
+        key=lambda run: (not run[0].regions(time), -next(reversed(run[0].times), -math.inf))
     )
     if time is None or len(holders) == 1:
         return holders[0]
@@ -81,22 +83,10 @@ def _run_at(runs: list[list[Piece]], time: float | None, request: Request) -> li
     return holders[0]
 
 
-def _regions(piece: Piece, time: float | None) -> list[str]:
-    """The folder of each region that has a mesh. That of the default region is `.`."""
-    return sorted(
-        {
-            region
-            for instance in piece.instances(time)
-            for region in (".", *piece.subfolders(instance))
-            if any(piece.has(f"{instance}/{region}/polyMesh/{x}") for x in ("faces", "points"))
-        }
-    )
-
-
 def _blocks(piece: Piece, home: Piece, time: float | None, request: Request) -> Iterator[RawPiece]:
     """The regions and clouds of a piece, whose meshes are in `home`."""
     where = "" if home.folders[0].path == home.case else home.folders[0].path.name
-    if not (regions := _regions(home, time)):
+    if not (regions := home.regions(time)):
         raise BadFileError(f"{where or 'its folder'} has no constant/polyMesh")
     for region in regions:
         name = region if region != "." else _DEFAULT_REGION if len(regions) > 1 else ""

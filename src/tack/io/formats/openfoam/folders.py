@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import bisect
 import mmap
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tack.io.content import mapped, unpacked
+from tack.io.content import mapped, stamp_of, unpacked
 from tack.io.errors import BadFileError, faults_in
 from tack.io.formats.openfoam.dictionaries import Parser, stored
 
@@ -19,6 +20,7 @@ _PROCESSOR = re.compile(r"processor(\d+)")
 _COLLATED = re.compile(r"processors(\d{0,6})(?:_(\d+)-(\d+))?")
 _BLOCK = re.compile(rb"(?:\s++|//[^\n]*+|(?!))*+(\d++)\s*+(\()?")
 _COLLATED_HEADER = re.compile(rb"FoamFile\s*\{[^}]*\bclass\s+decomposedBlockData\s*;[^}]*\}")
+_OF_ANY_MESH = "faces", "points"
 
 
 class Folder(NamedTuple):
@@ -33,6 +35,8 @@ class Piece:
 
     def __init__(self, case: Path, folders: list[Folder]) -> None:
         self.case, self.folders = case, folders
+        self._holders: dict[tuple[str, str], list[int]] = {}
+        self._listed = 0
 
     @cached_property
     def times(self) -> dict[float, str]:
@@ -49,10 +53,47 @@ class Piece:
     def has(self, name: str) -> bool:
         return any(stored(folder.path / name) for folder in self.folders)
 
-    def instances(self, time: float | None) -> list[str]:
-        """The folders whose mesh may hold at a time, with the latest first."""
-        earlier = (name for t, name in self.times.items() if time is not None and t <= time)
-        return ["constant", *earlier][::-1]
+    def has_time(self, time: float) -> bool:
+        """A running solver may have purged a time since it was listed."""
+        name = self.times.get(time)
+        return bool(name) and any((folder.path / str(name)).is_dir() for folder in self.folders)
+
+    def stamp(self, name: str) -> list[Any]:
+        """What tells a file's content from that of any other."""
+        found = ((stored(folder.path / name), folder.block) for folder in self.folders)
+        return [(stamp_of(path), block) for path, block in found if path]
+
+    @cached_property
+    def instances(self) -> list[str]:
+        """The folders that may have a mesh, with the earliest first."""
+        return ["constant", *self.times.values()]
+
+    def latest(self, region: str, name: str, time: float | None) -> int | None:
+        """The last of the `instances` up to a time that has this file of a region's mesh."""
+        count = self._list_meshes(time)
+        holders = self._holders.get((region, name), [])
+        return holders[at - 1] if (at := bisect.bisect_left(holders, count)) else None
+
+    def regions(self, time: float | None) -> list[str]:
+        """The folder of each region that has a mesh. That of the default region is `.`."""
+        count = self._list_meshes(time)
+        holders = self._holders.items()
+        return sorted({r for (r, name), at in holders if name in _OF_ANY_MESH and at[0] < count})
+
+    def _list_meshes(self, time: float | None) -> int:
+        """Count the instances up to a time, and look into each of them once."""
+        count = 1 if time is None else 1 + bisect.bisect_right(self._rising_times, time)
+        for number in range(self._listed, count):
+            instance = self.instances[number]
+            for region in (".", *self.subfolders(instance)):
+                for name in self.files(f"{instance}/{region}/polyMesh"):
+                    self._holders.setdefault((region, name), []).append(number)
+            self._listed = number + 1
+        return count
+
+    @cached_property
+    def _rising_times(self) -> list[float]:
+        return [*self.times]
 
     @contextmanager
     def open(self, name: str) -> Iterator[Parser]:

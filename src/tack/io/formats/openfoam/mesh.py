@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from tack.interop.host.memory import recall
 from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError
 from tack.io.finite_volume.mesh import FaceMesh
@@ -13,6 +15,7 @@ from tack.io.formats.openfoam.dictionaries import Dictionary
 from tack.io.formats.openfoam.folders import Piece
 
 _ZONES = {"cell": "cells", "face": "faces", "point": "points"}
+_FILES = "faces", "owner", "neighbour", "boundary", *(f"{kind}Zones" for kind in _ZONES)
 
 
 class MeshPatch(NamedTuple):
@@ -26,17 +29,26 @@ class MeshPatch(NamedTuple):
 
 def read_mesh(piece: Piece, region: str, time: float | None) -> tuple[FaceMesh, list[MeshPatch]]:
     """Each file is the latest one up to the time, since a mesh may move or change."""
-    folders = [f"{instance}/{region}/polyMesh" for instance in piece.instances(time)]
-    # What is older than the faces belongs to another mesh.
-    while len(folders) > 1 and any(piece.has(f"{each}/faces") for each in folders[:-1]):
-        folders.pop()
+    faces_at = piece.latest(region, "faces", time) or 0
 
     def latest(name: str) -> str:
-        names = [f"{folder}/{name}" for folder in folders]
-        return next(filter(piece.has, names), names[-1])
+        # What is older than the faces belongs to another mesh.
+        instance = max(piece.latest(region, name, time) or 0, faces_at)
+        return f"{piece.instances[instance]}/{region}/polyMesh/{name}"
 
-    with piece.open(latest("points")) as file:
-        points = file.tokens.numbers("vector")
+    def read_points() -> HostArray:
+        with piece.open(latest("points")) as file:
+            return file.tokens.numbers("vector")
+
+    points = recall("points", piece.stamp(latest("points")), read_points)
+    stamp = len(points), [piece.stamp(latest(name)) for name in _FILES]
+    mesh, patches = recall("polyMesh", stamp, lambda: _faces(piece, latest, points))
+    return mesh.bare(points), patches
+
+
+def _faces(
+    piece: Piece, latest: Callable[[str], str], points: HostArray
+) -> tuple[FaceMesh, list[MeshPatch]]:
     with piece.open(latest("faces")) as file:
         if file.header.word("class") == "faceCompactList":
             offsets, corners = file.tokens.numbers("label"), file.tokens.numbers("label")

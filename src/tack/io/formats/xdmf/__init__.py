@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from tack.interop.host.memory import recall
 from tack.io.formats.array_meshes import ArrayMesh
 from tack.io.formats.xdmf.attributes import add_contents
 from tack.io.formats.xdmf.blocks import blocks_of
-from tack.io.formats.xdmf.document import opened
-from tack.io.formats.xdmf.series import leaves_at, leaves_of, steps_of
+from tack.io.formats.xdmf.document import Document, opened
+from tack.io.formats.xdmf.series import Timeline, leaves_of
 from tack.io.loaders import Format, RawPiece, Request
 
 
 def load(path: Path, request: Request) -> list[RawPiece]:
     with opened(path) as document:
-        leaves = leaves_of(document)
-        steps = steps_of(leaves)
-        time = request.time_among([step.time for step in steps])
-        blocks = blocks_of(document, leaves_at(leaves, steps[request.step] if steps else None))
+        timeline = _timeline(document)
+        time = request.time_among(timeline.times)
+        blocks = blocks_of(document, timeline.leaves_at(request.step))
         pieces = []
         for block in request.share(blocks):
             mesh = ArrayMesh(block.mesh)
@@ -29,7 +29,11 @@ def load(path: Path, request: Request) -> list[RawPiece]:
 
 def times(path: Path) -> list[float]:
     with opened(path) as document:
-        return [step.time for step in steps_of(leaves_of(document))]
+        return _timeline(document).times
+
+
+def _timeline(document: Document) -> Timeline:
+    return recall("timeline", document, lambda: Timeline(leaves_of(document)))
 
 
 FORMAT = Format(load, times, has_other_files=True)

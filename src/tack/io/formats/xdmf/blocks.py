@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -91,7 +92,7 @@ def _child(document: Document, leaf: Leaf, tag: str) -> Element:
     """A grid's Topology or Geometry. A step that has none takes the first in the file."""
     found = document.children(leaf.grid, tag)
     if not found and leaf.series is not None:
-        found = document.root.findall(f".//{tag}")
+        found = [*itertools.islice(document.root.iter(tag), 1)]
     if not found:
         raise BadFileError(f"the Grid {leaf.name!r} has no {tag}")
     return found[0]

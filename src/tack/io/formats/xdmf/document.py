@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from tack.extras import require
+from tack.interop.host.memory import recall
 from tack.io.checks.containers import check_container
-from tack.io.content import without_preamble
+from tack.io.content import stamp_of, without_preamble
 from tack.io.errors import BadFileError, faults_in
+from tack.io.libraries import opened_hdf5
 
 _INCLUDE = re.compile(r"\{.*XInclude\}include")
 _NEW_NAMES = {"DataStructure": "DataItem", "DataTransform": "DataItem"}
 _STEP = re.compile(r"(//?)([\w*]+)((?:\[[^\]]*\])*)")
 _HAS_VALUE = re.compile(r"""\s*@(\w+)\s*=\s*["']?(.*?)["']?\s*""")
 _IS_ONE_OF = re.compile(r"\s*self::\w+(?:\s+or\s+self::\w+)*\s*")
+_MANY = 16
+"""A collection in time has a child for each step, and every step looks through its children."""
 
 
 def setting(element: Element, *keys: str, default: str = "") -> str:
@@ -37,8 +40,12 @@ def whole_numbers(text: str) -> list[int]:
 class Document:
     """The XML of a file and of those that it includes, and the HDF5 files that they name."""
 
-    def __init__(self, path: Path, stack: ExitStack) -> None:
-        self._stack, self._path = stack, path
+    def __init__(
+        self,
+        path: Path,
+    ) -> None:
+        self._stack, self._path = ExitStack(), path
+        self._children: dict[tuple[Element, str], list[Element]] = {}
         self._roots: dict[Path, Element] = {}
         self._files: dict[Element, Path] = {}
         self._selections: dict[tuple[Path, str], list[Element]] = {}
@@ -49,7 +56,9 @@ class Document:
 
     def children(self, parent: Element, tag: str) -> list[Element]:
         """The children with this tag, where each include and reference gives way to its target."""
-        found = []
+        if (parent, tag) in self._children:
+            return self._children[parent, tag]
+        found: list[Element] = []
         for child in parent:
             targets = self._included(child) if _INCLUDE.fullmatch(child.tag) else [child]
             found += [
@@ -57,11 +66,21 @@ class Document:
                 for each in targets
                 if _NEW_NAMES.get(each.tag, each.tag) == tag
             ]
+        if len(parent) > _MANY:
+            self._children[parent, tag] = found
         return found
+
+    def close(self) -> None:
+        """Close the HDF5 files. They are opened again when they are needed."""
+        self._hdf5.clear()
+        self._stack.close()
 
     def spelling(self, element: Element) -> Hashable:
         """Elements that are spelt alike in one file have the same values."""
-        words = ((*each.items(), (each.text or "").strip()) for each in element.iter())
+        words = (
+            (each.tag, len(each), *each.items(), (each.text or "").strip())
+            for each in element.iter()
+        )
         return self._files[element], *words
 
     def beside(self, element: Element, name: str) -> Path:
@@ -73,8 +92,7 @@ class Document:
         if path not in self._hdf5:
             if check_container(path) != "HDF5":
                 raise BadFileError("it is not an HDF5 file")
-            file = require("h5py", "vis").File(path, "r")
-            self._hdf5[path] = self._stack.enter_context(file)
+            self._hdf5[path] = self._stack.enter_context(opened_hdf5(path))
         return self._hdf5[path]
 
     def _parse(self, path: Path) -> Element:
@@ -114,13 +132,13 @@ class Document:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Document]:
-    with ExitStack() as stack:
-        try:
-            yield Document(path, stack)
-        except RecursionError:
-            raise BadFileError("its includes or references go round in a circle") from None
-        except (ValueError, IndexError, OverflowError) as error:
-            raise BadFileError(f"its arrays do not fit their description: {error}") from None
+    try:
+        with closing(recall("document", stamp_of(path), lambda: Document(path))) as document:
+            yield document
+    except RecursionError:
+        raise BadFileError("its includes or references go round in a circle") from None
+    except (ValueError, IndexError, OverflowError) as error:
+        raise BadFileError(f"its arrays do not fit their description: {error}") from None
 
 
 def _evaluate(root: Element, xpath: str) -> list[Element]:

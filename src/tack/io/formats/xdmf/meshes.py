@@ -12,6 +12,7 @@ import numpy as np
 from tack.dataset import Polyhedra, shapes
 from tack.dataset.topology.polyhedra import from_nested
 from tack.interop.host.cell_types import POLY_VERTEX, Cells
+from tack.interop.host.memory import recall
 from tack.interop.host.ragged import HostArray, offsets_of, runs
 from tack.io.errors import BadFileError
 from tack.io.formats.array_meshes import (
@@ -70,7 +71,8 @@ def read_mesh(document: Document, topology: Element, geometry: Element) -> Grid 
     points = _points(document, geometry)
     if kind in ("notopology", "polyvertex") and not document.children(topology, "DataItem"):
         return point_cloud(points)
-    return Unstructured(points, _cells(document, topology, kind))
+    stamp = document, document.spelling(topology)
+    return Unstructured(points, recall("topology", stamp, lambda: _cells(document, topology, kind)))
 
 
 def _layout(geometry: Element) -> str:
@@ -97,6 +99,11 @@ def _floats(values: HostArray) -> HostArray:
 
 
 def _points(document: Document, geometry: Element) -> HostArray:
+    stamp = document, document.spelling(geometry)
+    return recall("geometry", stamp, lambda: _read_points(document, geometry))
+
+
+def _read_points(document: Document, geometry: Element) -> HostArray:
     layout = _layout(geometry)
     if layout in ("xyz", "xy", "x"):
         values = array_in(document, geometry)

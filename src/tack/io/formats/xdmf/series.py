@@ -45,22 +45,24 @@ def leaves_of(document: Document) -> list[Leaf]:
     return leaves
 
 
-def steps_of(leaves: list[Leaf]) -> list[Step]:
+class Timeline:
     """The steps of all the series that have several. One series keeps the order of the file."""
-    series = [*_steps_by_series(leaves).values()]
-    series = [steps for steps in series if len(steps) > 1] or series
-    return [*series[0]] if len(series) == 1 else sorted({s for steps in series for s in steps})
 
+    def __init__(self, leaves: list[Leaf]) -> None:
+        by_series = _steps_by_series(leaves)
+        longer = [steps for steps in by_series.values() if len(steps) > 1]
+        series = longer or [*by_series.values()]
+        self._steps = [*series[0]] if len(series) == 1 else sorted({s for x in series for s in x})
+        self.times, self._leaves = [step.time for step in self._steps], leaves
+        self._places: dict[Step | None, list[int]] = {}
+        for place, leaf in enumerate(leaves):
+            # A series of one step belongs to all the steps of the longer ones.
+            is_always = longer and len(by_series[leaf.series]) == 1
+            self._places.setdefault(None if is_always else leaf.step, []).append(place)
 
-def leaves_at(leaves: list[Leaf], step: Step | None) -> list[Leaf]:
-    """A series of one step belongs to all the steps of the longer ones."""
-    series = _steps_by_series(leaves)
-    has_longer = any(len(steps) > 1 for steps in series.values())
-    return [
-        leaf
-        for leaf in leaves
-        if leaf.step in (None, step) or (has_longer and len(series[leaf.series]) == 1)
-    ]
+    def leaves_at(self, step: int) -> list[Leaf]:
+        own = self._places.get(self._steps[step], []) if self._steps else []
+        return [self._leaves[place] for place in sorted(own + self._places.get(None, []))]
 
 
 def _steps_by_series(leaves: list[Leaf]) -> dict[Element | None, dict[Step, None]]:

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from tack.io.checks.containers import check_container
 from tack.io.errors import BadFileError
+from tack.io.formats.hdf import steps
+from tack.io.libraries import unshared_library
 from tack.io.loaders import Format, RawPiece, Request
 from tack.io.vtk_log import silence_hdf5
+from tack.io.vtk_meshes import UnusualError
 from tack.io.vtk_readers import output_of, pieces_of, reader_of, select, times_of
 
 
 def load(path: Path, request: Request) -> Sequence[RawPiece]:
+    _check(path)
+    with suppress(UnusualError):
+        return steps.load(path, request)
     reader = _open(path)
     time = request.time_among(times_of(reader))
     select(request, reader)
@@ -23,14 +30,28 @@ def load(path: Path, request: Request) -> Sequence[RawPiece]:
 
 
 def times(path: Path) -> list[float]:
+    _check(path)
+    with suppress(UnusualError):
+        return steps.times(path)
     return times_of(_open(path))
 
 
-def _open(path: Path) -> Any:
+def finished_times(path: Path) -> list[float]:
+    _check(path)
+    with suppress(UnusualError):
+        return steps.finished_times(path)
+    return times(path)
+
+
+def _check(path: Path) -> None:
     if check_container(path) != "HDF5":
         raise BadFileError("it is not an HDF5 file, as a VTKHDF file is")
-    silence_hdf5()
+
+
+def _open(path: Path) -> Any:
+    with unshared_library():
+        silence_hdf5()
     return reader_of(path, "IOHDF.vtkHDFReader")
 
 
-FORMAT = Format(load, times, has_other_files=True)
+FORMAT = Format(load, times, has_other_files=True, finished_times=finished_times)

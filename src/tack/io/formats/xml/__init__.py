@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from tack.interop.host.memory import is_remembering
 from tack.io.checks.xml import check_mesh, check_names, kind_of
 from tack.io.content import mapped
 from tack.io.errors import BadFileError
 from tack.io.extents import Extent
+from tack.io.formats.xml.steps import decoded, own_times
 from tack.io.loaders import Format, RawPiece, Request
 from tack.io.vtk_log import raising_logged_errors
+from tack.io.vtk_meshes import UnusualError
 from tack.io.vtk_readers import reader_of, select, times_of
 
 _KINDS = ("ImageData", "RectilinearGrid", "StructuredGrid", "UnstructuredGrid", "PolyData")
@@ -20,6 +24,14 @@ def load(path: Path, request: Request) -> list[RawPiece]:
     if not request.share([path]):
         request.time_among(times(path))
         return []
+    if is_remembering():
+        with suppress(UnusualError):
+            mesh, time = decoded(path, request, lambda: _read(path, Request(fields=())).mesh)
+            return [RawPiece(mesh, time=time)]
+    return [_read(path, request)]
+
+
+def _read(path: Path, request: Request) -> RawPiece:
     reader, extent = _open(path)
     time = request.time_among(times_of(reader))
     select(request, reader)
@@ -31,11 +43,17 @@ def load(path: Path, request: Request) -> list[RawPiece]:
     mesh = reader.GetOutput()
     if not mesh.GetNumberOfCells():
         mesh.GetCellData().SetNumberOfTuples(0)  # The reader leaves -1.
-    return [RawPiece(mesh, time=time)]
+    return RawPiece(mesh, time=time)
 
 
 def times(path: Path) -> list[float]:
     return times_of(_open(path)[0])
+
+
+def finished_times(path: Path) -> list[float]:
+    with suppress(UnusualError):
+        return own_times(path)
+    return times(path)
 
 
 def _open(path: Path) -> tuple[Any, Extent | None]:
@@ -52,4 +70,4 @@ def _open(path: Path) -> tuple[Any, Extent | None]:
         return reader, check_mesh(mesh, content, parser.GetAppendedDataPosition())
 
 
-FORMAT = Format(load, times)
+FORMAT = Format(load, times, finished_times=finished_times)

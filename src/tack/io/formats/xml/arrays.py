@@ -1,0 +1,202 @@
+"""The tags of one of VTK's XML files, and the stored bytes and the values of each array."""
+
+from __future__ import annotations
+
+import binascii
+import lzma
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from tack.interop.host.ragged import HostArray
+from tack.interop.vtk.arrays import new_vtk, numbers_of, vtk_of
+from tack.io.checks.binary_values import Encoding, declared_size, header_words
+from tack.io.checks.xml import check_text
+from tack.io.errors import BadFileError
+from tack.io.text_rows import parse_numbers
+from tack.io.vtk_log import raising_logged_errors
+from tack.io.vtk_meshes import UnusualError, texts_of
+
+_TAG = re.compile(rb"""<([/?\w]+)(?:[^>"']++|"[^"]*+"|'[^']*+'|(?!))*+>\s*+""")
+_TYPE = re.compile(r"(U?Int|Float)(8|16|32|64)")
+
+
+@contextmanager
+def faults_as_unusual() -> Iterator[None]:
+    """Leave it to the full checks and to VTK's reader to name a fault."""
+    try:
+        yield
+    except (BadFileError, ElementTree.ParseError, zlib.error, lzma.LZMAError) as fault:
+        raise UnusualError from fault
+    except (LookupError, ValueError, OverflowError, MemoryError) as fault:
+        raise UnusualError from fault
+
+
+class Document:
+    """A file's tags, found with no look at the values between them."""
+
+    def __init__(self, content: Any) -> None:
+        self.content, self._appended, self._is_raw = content, 0, False
+        tags, names, at = [], [], 0
+        while (at := content.find(b"<", at)) >= 0:
+            if content[at : at + 4] == b"<!--" and (at := content.find(b"-->", at)) >= 0:
+                continue
+            if at < 0 or not (match := _TAG.match(content, at)):
+                raise UnusualError
+            name, tag, at = match[1], match[0].rstrip(), match.end()
+            if name == b"AppendedData":
+                if content[at : at + 1] == b"_":
+                    self._appended, self._is_raw = at + 1, b"raw" in tag
+                break
+            if name.startswith(b"/"):
+                names.pop()
+            elif not tag.endswith((b"/>", b"?>")):
+                names.append(name)
+                tag = b'%s _start="%d">' % (tag[:-1], at) if name.endswith(b"Array") else tag
+            tags.append(tag)
+        self.root = ElementTree.fromstring(b"".join(tags + [b"</%s>" % x for x in names[::-1]]))
+        self._compressor = self.root.get("compressor", "")
+        self._order = {"BigEndian": ">", "LittleEndian": "<"}[self.root.attrib["byte_order"]]
+        self._word = np.dtype(self._order + {"UInt64": "u8", "UInt32": "u4"}[self._header_type()])
+
+    def _header_type(self) -> str:
+        return self.root.get("header_type", "UInt32")
+
+    def stored(self, array: Element) -> tuple[Any, ...]:
+        """All that decides an array's values: how it is encoded, and its bytes."""
+        keys = "type", "format", "NumberOfComponents", "Name"
+        form = *map(array.get, keys), self._compressor, self._word.str, self._is_raw
+        if not (stored := self.content[slice(*self._span(array))]):
+            raise UnusualError
+        return form, stored
+
+    def values(self, array: Element, tuples: int | None) -> HostArray:
+        """An array of numbers, with a row for each tuple if it has several components."""
+        match = _TYPE.fullmatch(type := array.attrib["type"])
+        if not match or type in ("Float8", "Float16"):
+            raise UnusualError
+        dtype = np.dtype(f"{type[0].lower()}{int(match[2]) // 8}")
+        width = int(array.get("NumberOfComponents", 1))
+        count = None if tuples is None else tuples * width
+        if count == 0:
+            values = np.empty(0, dtype)
+        elif array.get("format") == "ascii":
+            values = self._parsed(array, count, dtype)
+        else:
+            stored = self._decoded(array, count and count * dtype.itemsize)
+            values = stored.view(dtype.newbyteorder(self._order)).astype(dtype, copy=False)
+        return values if width == 1 else values.reshape(-1, width)
+
+    def vtk_array(self, array: Element, tuples: int) -> Any:
+        name = array.attrib["Name"]
+        if not name or "TimeStep" in array.attrib or name == "vtkGhostLevels":
+            raise UnusualError
+        if array.get("type") == "String" and array.get("format") != "ascii":
+            *texts, rest = self._decoded(array, None).tobytes().split(b"\0")
+            if rest or len(texts) != tuples:
+                raise UnusualError
+            return texts_of(texts, name)
+        result = vtk_of(self.values(array, tuples), name)
+        for k in range(result.GetNumberOfComponents()):
+            if component := array.get(f"ComponentName{k}"):
+                result.SetComponentName(k, component)
+        return result
+
+    def field_data(self, section: Element | None) -> Any:
+        values = new_vtk("CommonDataModel.vtkFieldData")
+        for array in () if section is None else section:
+            values.AddArray(self.vtk_array(array, int(array.attrib["NumberOfTuples"])))
+        return values
+
+    def _encoding(self, array: Element) -> Encoding:
+        is_base64 = {"binary": True, "appended": not self._is_raw}[array.attrib["format"]]
+        return Encoding(self._word, is_base64, bool(self._compressor))
+
+    def _span(self, array: Element) -> tuple[int, int]:
+        if array.get("format") != "appended":
+            return (start := int(array.attrib["_start"])), self.content.find(b"<", start)
+        if not self._appended or (offset := int(array.attrib["offset"])) < 0:
+            raise UnusualError
+        start, encoding = self._appended + offset, self._encoding(array)
+        header, size = self._header(start, encoding)
+        head = len(header) * self._word.itemsize
+        runs = (head, size) if self._compressor else (head + size,)
+        return start, start + sum(map(_in_base64, runs) if encoding.is_base64 else runs)
+
+    def _header(self, start: int, encoding: Encoding) -> tuple[list[int], int]:
+        """The words before an array's data, and the size of the data as it is stored."""
+        header = header_words(self.content, start, 1, encoding)
+        if not self._compressor:
+            return header, header[0]
+        header = header_words(self.content, start, 3 + header[0], encoding)
+        return header, sum(header[3:])
+
+    def _decoded(self, array: Element, expected: int | None) -> HostArray:
+        (start, stop), encoding = self._span(array), self._encoding(array)
+        size = declared_size(self.content, start, encoding, "")
+        if expected not in (None, size):
+            raise UnusualError
+        header, stored_size = self._header(start, encoding)
+        head = len(header) * self._word.itemsize
+        if not encoding.is_base64:
+            stored = memoryview(self.content[start + head : stop])
+        elif self._compressor:
+            stored = memoryview(binascii.a2b_base64(self.content[start + _in_base64(head) : stop]))
+        else:
+            stored = memoryview(binascii.a2b_base64(self.content[start:stop]))[head:]
+        if len(stored) != stored_size:
+            raise UnusualError
+        if not self._compressor:
+            return np.frombuffer(stored, np.uint8).copy()
+        values, at = np.empty(size, np.uint8), 0
+        for block, length in enumerate(header[3:]):
+            out = values.data[block * header[1] : (block + 1) * header[1]]
+            self._decompress(stored[at : (at := at + length)], out)
+        return values
+
+    def _decompress(self, block: memoryview, out: memoryview) -> None:
+        """A block of another size than `out` is a `ValueError`."""
+        if self._compressor == "vtkZLibDataCompressor":
+            out[:] = zlib.decompress(block, bufsize=len(out))
+        elif self._compressor == "vtkLZMADataCompressor":
+            out[:] = lzma.decompress(block)
+        elif self._compressor == "vtkLZ4DataCompressor":
+            with raising_logged_errors():
+                decoder = new_vtk("IOCore.vtkLZ4DataCompressor")
+                values = decoder.Uncompress(block, len(block), len(out))
+            if values is None:
+                raise UnusualError
+            out[:] = numbers_of(values).data
+        else:
+            raise UnusualError
+
+    def _parsed(self, array: Element, count: int | None, dtype: np.dtype[Any]) -> HostArray:
+        start, stop = self._span(array)
+        check_text(self.content, start, count, array.attrib["type"], "")
+        given = parse_numbers(self.content[start:stop], float if dtype.kind == "f" else int, "")
+        with np.errstate(over="ignore"):
+            values = given.astype(dtype, copy=False)
+        # VTK has its own ways with numbers that do not fit their type, or that are not finite.
+        fits = np.isfinite(values) if dtype.kind == "f" else (values == given) & (given < 2**63 - 1)
+        if not fits.all() or count not in (None, len(values)):
+            raise UnusualError
+        return values
+
+
+def _in_base64(size: int) -> int:
+    return (size + 2) // 3 * 4
+
+
+def inline_field_data(root: Element, section: Element) -> Any:
+    """The values in the <FieldData> of a file that lists others."""
+    holder = Element("VTKFile", root.attrib)
+    holder.append(section)
+    with faults_as_unusual():
+        document = Document(ElementTree.tostring(holder))
+        return document.field_data(document.root[0])
