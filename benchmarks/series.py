@@ -2,6 +2,7 @@
 
 import base64
 import re
+import shutil
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,6 +17,8 @@ from benchmarks.meters import Trial
 from benchmarks.problems import Problem
 
 SIDE, STEPS, PROBES = 100, 100, 100
+PERIOD = 10
+"""The field repeats, so that most .vtu files can be copies: VTK takes seconds to write one."""
 
 FILES = {"vtkhdf": "a .vtkhdf with a static mesh", "pvd": "a .pvd of .vtu files"}
 FLOOR = "the fields alone"
@@ -63,6 +66,7 @@ def problem(path: str, side: int, steps: int) -> Problem:
 
 def _field(side: int, step: int) -> np.ndarray:
     """A travelling wave, with noise in its last digits as a solver's results have."""
+    step %= PERIOD
     phase = np.arange(side + 1, dtype=np.float32) / 9 + step / 7
     wave = 3 + np.sin(phase)[:, None, None] * np.cos(phase)[:, None] + np.sin(phase / 2)
     return wave.ravel() + np.random.default_rng(step).random(wave.size, np.float32) / 1000
@@ -91,7 +95,7 @@ def by_tack(path: Path, side: int, steps: int) -> Trial:
 
     def run() -> list[Any]:
         return [
-            (step.external_faces().fields["u"].numpy(), td.probe(step, probes).fields["u"].numpy())
+            (step.extract_surface().fields["u"].numpy(), td.probe(step, probes).fields["u"].numpy())
             for step in io.open(path)
         ]
 
@@ -201,6 +205,11 @@ def _write(path: Path, side: int, steps: int) -> None:
         writer.Write()
         return
     for step in range(steps):
+        if step >= PERIOD:
+            shutil.copy(
+                path.with_name(f"flow_{step % PERIOD}.vtu"), path.with_name(f"flow_{step}.vtu")
+            )
+            continue
         xml = vtkXMLUnstructuredGridWriter()
         xml.SetInputData(at(step, grid.NewInstance()))
         xml.SetFileName(str(path.with_name(f"flow_{step}.vtu")))

@@ -41,3 +41,10 @@ def assert_as_read(series, sources):
 
 def opened_as_read(path):
     return assert_as_read(io.open(path), [(path, k) for k in range(len(io.times(path)) or 1)])
+
+
+def listed(path, files):
+    """A `.pvd` file with a step for each of the files beside it."""
+    rows = "".join(f'<DataSet timestep="{k}" file="{x.name}"/>\n' for k, x in enumerate(files))
+    path.write_text(f'<VTKFile type="Collection"><Collection>\n{rows}</Collection></VTKFile>\n')
+    return path

@@ -24,6 +24,7 @@ _HARMLESS = (
     "Reading file version",
     "Error reading InformationKey",
     "An array named",  # Floats are marked as ids, and VTK reads them as an ordinary array.
+    "Only vtkDataObjectTree are supported",  # EnSight's reader has no mesh to keep yet.
     # On Windows, its first look at a legacy grid stops at binary metadata. Tack makes its own.
     "Not all meta data",
     "Could not read dimensions or extents",

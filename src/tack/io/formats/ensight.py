@@ -41,8 +41,9 @@ _COMPONENTS = {"scalar": 1, "vector": 3, "tensor symm": 6, "tensor asym": 9}
 
 def load(path: Path, request: Request) -> Sequence[RawPiece]:
     case = recall("case", stamp_of(path), lambda: _Case(path))
-    # The reader keeps a geometry that does not change.
-    reader, steps = recall("reader", case, lambda: (x := _open(path, case), times_of(x)))
+    # A reader keeps its geometry, also where the coordinates change. So only a fixed one is reused.
+    stamp = case, case.is_fixed or object()
+    reader, steps = recall("reader", stamp, lambda: (x := _open(path, case), times_of(x)))
     time = request.time_among(steps)
     recall("variables", (case, time), lambda: case.check_variables(time or 0))
     for on in ("Point", "Cell") if case.is_gold else ():
@@ -51,11 +52,41 @@ def load(path: Path, request: Request) -> Sequence[RawPiece]:
             selection.SetArraySetting(name, request.wants(text_of(name)))
     if not case.is_gold:
         return request.share(_pieces(reader, time))
+    if not _select_parts(reader, request):
+        return []
+    if not (pieces := _pieces(reader, time)):
+        raise BadFileError("VTK's reader finds none of its parts in this step")
+    if case.cells_step is not None and not any(x.mesh.GetNumberOfCells() for x in pieces):
+        stamp = case, request.rank, request.size
+        whole = recall("elements", stamp, lambda: _with_elements(path, case, request))
+        for piece, other in zip(pieces, whole, strict=False):
+            _take_cells(piece.mesh, other.mesh)
+    return pieces
+
+
+def _select_parts(reader: Any, request: Request) -> bool:
+    """Have the reader load this rank's parts, and say whether there are any."""
     parts = reader.GetPartSelection()
     own = request.share(range(parts.GetNumberOfArrays()))
     for index in range(parts.GetNumberOfArrays()):
         parts.SetArraySetting(parts.GetArrayName(index), index in own)
-    return _pieces(reader, time) if own else []
+    return bool(own)
+
+
+def _with_elements(path: Path, case: _Case, request: Request) -> list[RawPiece]:
+    """The parts in the one step that has their elements, where only the coordinates change."""
+    steps = times_of(reader := _open(path, case))
+    _select_parts(reader, request)
+    return _pieces(reader, Request(min(case.cells_step or 0, len(steps) - 1)).time_among(steps))
+
+
+def _take_cells(mesh: Any, other: Any) -> None:
+    if (
+        points := mesh.GetPoints()
+    ) is None or mesh.GetNumberOfPoints() != other.GetNumberOfPoints():
+        raise BadFileError("only its coordinates should change, but a part's number of them does")
+    mesh.CopyStructure(other)
+    mesh.SetPoints(points)
 
 
 def _pieces(reader: Any, time: float | None) -> list[RawPiece]:
@@ -81,14 +112,20 @@ def _open(path: Path, case: _Case) -> Any:
 
 
 class _Case:
-    """The text of a case: its time sets, and the files of its geometry and variables."""
+    """The text of a case: its time sets, and the files of its geometry and variables.
+
+    Attributes:
+        is_fixed: Whether all steps have one geometry.
+        cells_step: If only the coordinates change, the step whose geometry has the elements.
+    """
 
     def __init__(self, path: Path) -> None:
         self._folder = path.parent
         self._files: list[tuple[str, str, str]] = []
         self._geometries: dict[str, Geometry | None] = {}
         self._time_sets: dict[str, dict[str, list[str]]] = {}
-        self.is_gold, self._has_elements, time_set = False, True, dict[str, list[str]]()
+        self.cells_step: int | None = None
+        self.is_gold, self.is_fixed, time_set = False, True, dict[str, list[str]]()
         text = path.read_bytes().decode(errors="surrogateescape")
         if stray := _STRAY_LINE.search(text):  # VTK would read it for ever.
             raise BadFileError(f"it is cut short or damaged, at {stray[0].strip()[:40]!r}")
@@ -120,19 +157,23 @@ class _Case:
     def _add_file(self, keyword: str, words: list[str]) -> None:
         """The words are a time set and a file set, if any, a variable's name, and the file's."""
         if "change_coords_only" in words:
-            words = words[: words.index("change_coords_only")]
-            self._has_elements = False  # Later steps have none, and cannot be checked.
+            at = words.index("change_coords_only")
+            words, step = words[:at], "".join(words[at + 1 : at + 2])
+            self.cells_step = int(step) if step.isdecimal() else 0
         if len(words) < 1 + (keyword != "model"):
             raise BadFileError(f"it has no file's name after '{keyword}:'")
         has_time_set = words[0].isdecimal() and len(words) > 1 + (keyword != "model")
         self._files.append((keyword, words[0] if has_time_set else "", words[-1].strip('"')))
+        if keyword == "model":
+            self.is_fixed = len(words) == 1 and "*" not in words[0] and self.cells_step is None
 
     def geometry_at(self, time: float) -> Geometry | None:
         """Check the geometry at a time and give its sizes, or None if it cannot be checked."""
         time_set, pattern = next(file[1:] for file in self._files if file[0] == "model")
         if (name := self._name_at(pattern, time_set, time)) not in self._geometries:
             with faults_in(name), mapped(self._folder / name) as content:
-                is_known = self.is_gold and self._has_elements and can_check(content)
+                # Steps that have coordinates alone cannot be checked.
+                is_known = self.is_gold and self.cells_step is None and can_check(content)
                 self._geometries = {name: Geometry(content) if is_known else None}
         return self._geometries[name]
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -58,8 +59,9 @@ def _catalog_at(path: Path) -> _Catalog:
         return _Catalog.of(file)
 
 
-class _Catalog(NamedTuple):
-    """All that a file has, but for its long arrays.
+@dataclass(eq=False)
+class _Catalog:
+    """All that a file has, but for its long arrays. As a stamp, it equals only itself.
 
     Attributes:
         attributes: Those of each variable, and under None the file's.

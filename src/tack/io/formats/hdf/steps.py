@@ -202,7 +202,8 @@ class _Step:
                 self._add_array(getattr(mesh, f"Get{on}Data")(), on, name, part, count)
         for name in self._group.get("FieldData", ()):
             mesh.GetFieldData().AddArray(self._field_data(name))
-        mesh.GetFieldData().AddArray(vtk_of(np.array([time]), "Time"))
+        if not any(map(mesh.GetFieldData().HasArray, ("Time", "TimeValue"))):
+            mesh.GetFieldData().AddArray(vtk_of(np.array([time]), "Time"))  # As VTK's reader does
         return mesh
 
     def _offset(self, table: str, column: int = 0) -> int:
