@@ -1,0 +1,238 @@
+"""The meshes of one block of a VTKHDF file, in one step."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tack.interop.host.memory import recall
+from tack.interop.host.ragged import HostArray
+from tack.interop.vtk.arrays import new_vtk, text_of, vtk_of
+from tack.io.errors import BadFileError
+from tack.io.loaders import Request
+from tack.io.vtk_meshes import ROLES, UnusualError, cell_array, mark, points_at, texts_of
+from tack.io.vtk_readers import joined
+
+_LISTS = {"Vertices": "Verts", "Lines": "Lines", "Polygons": "Polys", "Strips": "Strips"}
+_GRIDS = "ImageData", "RectilinearGrid", "StructuredGrid"
+KINDS = "UnstructuredGrid", "PolyData", *_GRIDS
+
+
+def type_of(group: Any) -> str:
+    return text_of(np.ravel(group.attrs.get("Type", ""))[0]).rstrip("\0")
+
+
+class _Rows(NamedTuple):
+    """A run of an array's rows."""
+
+    start: int
+    size: int
+
+
+class _Part(NamedTuple):
+    """A partition: its place among all steps' and among its own step's, and its rows.
+
+    Attributes:
+        lists: For each list of cells, the rows of its cells and of their points' ids.
+        before: How many points and cells the step's earlier partitions have.
+    """
+
+    place: int
+    number: int
+    points: _Rows
+    lists: dict[str, tuple[_Rows, _Rows]]
+    before: tuple[int, int]
+
+    def rows(self, on: str) -> _Rows:
+        if on == "Point":
+            return _Rows(self.before[0], self.points.size)
+        return _Rows(self.before[1], sum(cells.size for cells, _ in self.lists.values()))
+
+
+class BlockStep:
+    """One step of a block."""
+
+    def __init__(self, stamp: Any, name: str, group: Any, step: int) -> None:
+        self.name, self._group, self._step, self._kind = name, group, step, type_of(group)
+        self._stamp, self._steps = (stamp, name), group["Steps"]
+
+    def parts(self) -> list[_Part]:
+        if self._kind in _GRIDS:
+            return [_Part(0, 0, _Rows(0, 1), {"": (_Rows(0, 1), _Rows(0, 0))}, (0, 0))]
+        own = _Rows(self._offset("PartOffsets"), self._offset("NumberOfParts"))
+
+        def runs(counts: str, offsets: str, column: int = 0) -> list[_Rows]:
+            sizes = self._read(counts, own).ravel().tolist()
+            starts = np.cumsum([self._offset(offsets, column), *sizes]).tolist()
+            return [*map(_Rows, starts, sizes)]
+
+        lists = {
+            name: [
+                *zip(
+                    runs(joined(name, "NumberOfCells"), "CellOffsets", k),
+                    runs(joined(name, "NumberOfConnectivityIds"), "ConnectivityIdOffsets", k),
+                    strict=True,
+                )
+            ]
+            for k, name in enumerate(_LISTS if self._kind == "PolyData" else [""])
+        }
+        parts, before = [], (0, 0)
+        for k, points in enumerate(runs("NumberOfPoints", "PointOffsets")):
+            parts.append(
+                _Part(own.start + k, k, points, {n: x[k] for n, x in lists.items()}, before)
+            )
+            before = sum(parts[-1].rows("Point")), sum(parts[-1].rows("Cell"))
+        return parts
+
+    def is_whole(self) -> bool:
+        """Whether the arrays reach as far as the step needs."""
+        try:
+            for part in self.parts()[-1:]:
+                needs = [
+                    (f"{on}Data/{name}", self._rows_of(on, name, part))
+                    for on in ("Point", "Cell")
+                    for name in self._group.get(f"{on}Data", ())
+                ]
+                if self._kind not in _GRIDS:
+                    needs.append(("Points", part.points))
+                    needs += [(joined(n, "Connectivity"), x[1]) for n, x in part.lists.items()]
+                return all(sum(rows) <= len(self._group[name]) for name, rows in needs)
+        except (BadFileError, IndexError):
+            return False
+        return True
+
+    def mesh(self, part: _Part, request: Request, time: float | None) -> Any:
+        mesh = new_vtk(f"CommonDataModel.vtk{self._kind}")
+        if self._kind in _GRIDS:
+            self._set_grid(mesh)
+        else:
+            stamp = self._stamp, part.lists, self._face_rows(part)
+            mesh.CopyStructure(recall("HDF cells", stamp, lambda: self._cells(part)))
+            mesh.SetPoints(
+                recall("HDF points", (self._stamp, part.points), lambda: self._points(part))
+            )
+        for on, count in (("Point", mesh.GetNumberOfPoints()), ("Cell", mesh.GetNumberOfCells())):
+            for name in filter(request.wants, self._group.get(f"{on}Data", ())):
+                self._add_array(getattr(mesh, f"Get{on}Data")(), on, name, part, count)
+        for name in self._group.get("FieldData", ()):
+            mesh.GetFieldData().AddArray(self._field_data(name))
+        if not any(map(mesh.GetFieldData().HasArray, ("Time", "TimeValue"))):
+            mesh.GetFieldData().AddArray(vtk_of(np.array([time]), "Time"))  # As VTK's reader does
+        return mesh
+
+    def _set_grid(self, mesh: Any) -> None:
+        attributes = self._group.attrs
+        if self._kind == "ImageData":
+            mesh.SetExtent(attributes["WholeExtent"].tolist())
+            for name in ("Origin", "Spacing", "Direction"):
+                setter = getattr(mesh, f"Set{name}{'Matrix' * (name == 'Direction')}")
+                setter(attributes[name].ravel().tolist())
+            return
+        mesh.SetDimensions(dims := attributes["Dimensions"].tolist())
+        if self._kind == "RectilinearGrid":
+            for axis, count in zip("XYZ", dims, strict=True):
+                rows = _Rows(self._offset(f"{axis}CoordinatesOffsets"), count)
+                values = self._read(f"{axis}Coordinates", rows)
+                getattr(mesh, f"Set{axis}Coordinates")(vtk_of(values))
+            return
+
+        def points() -> Any:
+            return points_at(self._group["Points"][start].reshape(math.prod(dims), 3))
+
+        start = self._offset("PointOffsets")
+        mesh.SetPoints(recall("HDF points", (self._stamp, start), points))
+
+    def _offset(self, table: str, column: int = 0) -> int:
+        return int(np.ravel(self._steps[table][self._step])[column])
+
+    def _read(self, name: str, rows: _Rows) -> HostArray:
+        array = self._group[name]
+        if min(rows) < 0 or sum(rows) > len(array):
+            raise BadFileError(
+                f"it is cut short: {array.name} has {len(array):,} rows, and needs {sum(rows):,}"
+            )
+        return array[rows.start : sum(rows)]  # type: ignore[no-any-return]
+
+    def _points(self, part: _Part) -> Any:
+        return points_at(self._read("Points", part.points))
+
+    def _cells(self, part: _Part) -> Any:
+        mesh = new_vtk(f"CommonDataModel.vtk{self._kind}")
+        for name, (cells, ids) in part.lists.items():
+            if not cells.size:
+                continue
+            lists = self._lists(
+                part, joined(name, "Offsets"), cells, joined(name, "Connectivity"), ids
+            )
+            if name:
+                getattr(mesh, f"Set{_LISTS[name]}")(lists)
+                continue
+            types = vtk_of(self._read("Types", cells).astype(np.uint8, copy=False))
+            if rows := self._face_rows(part):
+                faces = self._lists(part, "FaceOffsets", rows[0], "FaceConnectivity", rows[1])
+                of_cells = self._lists(
+                    part, "PolyhedronOffsets", cells, "PolyhedronToFaces", rows[2]
+                )
+                mesh.SetPolyhedralCells(types, lists, of_cells, faces)
+            else:
+                mesh.SetCells(types, lists)
+        return mesh
+
+    def _face_rows(self, part: _Part) -> list[_Rows]:
+        """The rows of the polyhedra's faces, of those's points, and of the cells' lists of them."""
+        if "NumberOfFaces" not in self._group:
+            return []
+        if self._offset("NumberOfParts") > 1:
+            raise UnusualError  # Writers differ on what these offsets count.
+        rows = [
+            _Rows(self._offset(offsets), int(self._group[f"NumberOf{counts}"][part.place]))
+            for offsets, counts in (
+                ("FaceOffsetsOffsets", "Faces"),
+                ("FaceConnectivityOffsets", "FaceConnectivityIds"),
+                ("PolyhedronToFaceIdOffsets", "PolyhedronToFaceIds"),
+            )
+        ]
+        return rows if rows[0].size else []
+
+    def _lists(self, part: _Part, offsets: str, lists: _Rows, ids: str, rows: _Rows) -> Any:
+        """Each stored partition has one offset more than it has lists.
+
+        Some writers count a step's partitions anew, though it has the first step's cells.
+        """
+        for shift in dict.fromkeys((part.place, part.number)):
+            found = self._group[offsets][lists.start + shift : sum(lists) + shift + 1]
+            if len(found) == lists.size + 1 and (found[0], found[-1]) == (0, rows.size):
+                return cell_array(found, self._read(ids, rows))
+        raise UnusualError
+
+    def _rows_of(self, on: str, name: str, part: _Part) -> _Rows:
+        rows, table = part.rows(on), f"{on}DataOffsets/{name}"
+        is_in_turn = self._kind in _GRIDS and table not in self._steps
+        return _Rows(rows.start + (self._step if is_in_turn else self._offset(table)), rows.size)
+
+    def _add_array(self, arrays: Any, on: str, name: str, part: _Part, count: int) -> None:
+        values = self._read(stored := f"{on}Data/{name}", self._rows_of(on, name, part))
+        if self._kind in _GRIDS:
+            if count not in (values.size, math.prod(values.shape[:-1])):
+                raise UnusualError
+            values = values.reshape(count, -1)
+        if values.ndim > 2:
+            raise UnusualError
+        arrays.AddArray(vtk_of(values, name))
+        role = text_of(self._group[stored].attrs.get("Attribute", "")).lower()
+        for each in ROLES:
+            if (
+                role == each.lower()
+                or text_of(self._group[f"{on}Data"].attrs.get(each, "")) == name
+            ):
+                mark(arrays, name, each)
+
+    def _field_data(self, name: str) -> Any:
+        start = self._offset(f"FieldDataOffsets/{name}")
+        width, count = self._steps[f"FieldDataSizes/{name}"][self._step].tolist()
+        values = self._read(f"FieldData/{name}", _Rows(start, count))
+        if values.dtype.kind in "OS":
+            return texts_of(values.ravel().tolist(), name)
+        return vtk_of(values.reshape(count, width), name)
