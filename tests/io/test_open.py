@@ -138,7 +138,7 @@ def test_a_series_file(tmp_path):
         assert words in cause(path)
 
 
-def test_fields_precision_and_isolation(tmp_path):
+def test_fields_and_precision(tmp_path):
     paths = [save(tmp_path / f"{k}.vti", k) for k in range(2)]
     assert [*io.open(paths).narrowed(["u", "nothing"])[1].fields] == ["u"]
     series = io.open(paths, fields=["u", "v"], dtype=tack.f32)
@@ -147,7 +147,14 @@ def test_fields_precision_and_isolation(tmp_path):
     assert [*series.narrowed(["v_y"])[0].fields] == ["v"]
     with pytest.raises(KeyError, match=r"'w'.*'u'"):
         io.open(paths, fields="w")[0]
-    assert values(io.open(paths[1], isolate=True)) == [1]
+
+
+@pytest.mark.slow
+def test_steps_are_read_in_isolation(tmp_path):
+    assert values(io.open([save(tmp_path / f"{k}.vti", k) for k in range(2)], isolate=True)) == [
+        0,
+        1,
+    ]
 
 
 def test_a_fault_belongs_to_its_step(tmp_path):

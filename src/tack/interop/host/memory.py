@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
@@ -86,15 +86,15 @@ def is_remembering() -> bool:
 
 
 def are_same(one: Any, other: Any) -> bool:
-    """Whether two stamps are equal. NumPy's arrays must be so bit for bit."""
+    """Whether two stamps are equal. Tuples are compared item by item, and arrays bit for bit."""
     if one is other:
         return True
     if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
         return type(one) is type(other) and _have_same_bits(one, other)
-    if isinstance(one, Mapping) and isinstance(other, Mapping):
-        return are_same([*one.items()], [*other.items()])
     if isinstance(one, tuple | list) and isinstance(other, tuple | list):
         return len(one) == len(other) and all(map(are_same, one, other))
+    if isinstance(one, dict) and isinstance(other, dict):
+        return are_same([*one.items()], [*other.items()])
     # Tack's arrays compare element by element, and are the same only if they are one object.
     return type(one) is type(other) and not isinstance(one, AnyArray) and bool(one == other)
 
@@ -102,7 +102,7 @@ def are_same(one: Any, other: Any) -> bool:
 def _have_same_bits(one: Any, other: Any) -> bool:
     if (one.dtype, one.shape) != (other.dtype, other.shape):
         return False
-    if (one.ctypes.data, one.strides) == (other.ctypes.data, other.strides):
+    if one.__array_interface__ == other.__array_interface__:  # They view the same memory.
         return True
     ours, theirs = (each.ravel().view(f"u{min(each.itemsize, 8)}") for each in (one, other))
     return all(

@@ -57,8 +57,7 @@ def load(path: Path, request: Request) -> Sequence[RawPiece]:
     if not (pieces := _pieces(reader, time)):
         raise BadFileError("VTK's reader finds none of its parts in this step")
     if case.cells_step is not None and not any(x.mesh.GetNumberOfCells() for x in pieces):
-        stamp = case, request.rank, request.size
-        whole = recall("elements", stamp, lambda: _with_elements(path, case, request))
+        whole = recall("elements", case, lambda: _with_elements(path, case, request))
         for piece, other in zip(pieces, whole, strict=False):
             _take_cells(piece.mesh, other.mesh)
     return pieces

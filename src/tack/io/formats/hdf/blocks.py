@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -9,19 +10,18 @@ import numpy as np
 
 from tack.interop.host.memory import recall
 from tack.interop.host.ragged import HostArray
-from tack.interop.vtk.arrays import new_vtk, text_of, vtk_of
+from tack.interop.vtk.arrays import new_vtk, vtk_of
 from tack.io.errors import BadFileError
+from tack.io.formats.hdf.index import GRIDS, LISTS, Block
 from tack.io.loaders import Request
-from tack.io.vtk_meshes import ROLES, UnusualError, cell_array, mark, points_at, texts_of
+from tack.io.vtk_meshes import UnusualError, cell_array, mark, points_at, texts_of
 from tack.io.vtk_readers import joined
 
-_LISTS = {"Vertices": "Verts", "Lines": "Lines", "Polygons": "Polys", "Strips": "Strips"}
-_GRIDS = "ImageData", "RectilinearGrid", "StructuredGrid"
-KINDS = "UnstructuredGrid", "PolyData", *_GRIDS
-
-
-def type_of(group: Any) -> str:
-    return text_of(np.ravel(group.attrs.get("Type", ""))[0]).rstrip("\0")
+_FACE_TABLES = {
+    "FaceOffsetsOffsets": "NumberOfFaces",
+    "FaceConnectivityOffsets": "NumberOfFaceConnectivityIds",
+    "PolyhedronToFaceIdOffsets": "NumberOfPolyhedronToFaceIds",
+}
 
 
 class _Rows(NamedTuple):
@@ -54,18 +54,19 @@ class _Part(NamedTuple):
 class BlockStep:
     """One step of a block."""
 
-    def __init__(self, stamp: Any, name: str, group: Any, step: int) -> None:
-        self.name, self._group, self._step, self._kind = name, group, step, type_of(group)
-        self._stamp, self._steps = (stamp, name), group["Steps"]
+    def __init__(self, file: Any, block: Block, step: int) -> None:
+        self.block, self._file, self._step, self._kind = block, file, step, block.kind
 
     def parts(self) -> list[_Part]:
-        if self._kind in _GRIDS:
+        if self._kind in GRIDS:
             return [_Part(0, 0, _Rows(0, 1), {"": (_Rows(0, 1), _Rows(0, 0))}, (0, 0))]
         own = _Rows(self._offset("PartOffsets"), self._offset("NumberOfParts"))
 
         def runs(counts: str, offsets: str, column: int = 0) -> list[_Rows]:
-            sizes = self._read(counts, own).ravel().tolist()
-            starts = np.cumsum([self._offset(offsets, column), *sizes]).tolist()
+            sizes = self.block.tables[counts][own.start : sum(own)].ravel().tolist()
+            if len(sizes) != own.size:
+                raise IndexError(counts)
+            starts = itertools.accumulate(sizes, initial=self._offset(offsets, column))
             return [*map(_Rows, starts, sizes)]
 
         lists = {
@@ -76,7 +77,7 @@ class BlockStep:
                     strict=True,
                 )
             ]
-            for k, name in enumerate(_LISTS if self._kind == "PolyData" else [""])
+            for k, name in enumerate(LISTS if self._kind == "PolyData" else [""])
         }
         parts, before = [], (0, 0)
         for k, points in enumerate(runs("NumberOfPoints", "PointOffsets")):
@@ -93,37 +94,37 @@ class BlockStep:
                 needs = [
                     (f"{on}Data/{name}", self._rows_of(on, name, part))
                     for on in ("Point", "Cell")
-                    for name in self._group.get(f"{on}Data", ())
+                    for name in self.block.arrays[on]
                 ]
-                if self._kind not in _GRIDS:
+                if self._kind not in GRIDS:
                     needs.append(("Points", part.points))
                     needs += [(joined(n, "Connectivity"), x[1]) for n, x in part.lists.items()]
-                return all(sum(rows) <= len(self._group[name]) for name, rows in needs)
+                return all(sum(rows) <= len(self._array(name)) for name, rows in needs)
         except (BadFileError, IndexError):
             return False
         return True
 
     def mesh(self, part: _Part, request: Request, time: float | None) -> Any:
         mesh = new_vtk(f"CommonDataModel.vtk{self._kind}")
-        if self._kind in _GRIDS:
+        if self._kind in GRIDS:
             self._set_grid(mesh)
         else:
-            stamp = self._stamp, part.lists, self._face_rows(part)
+            stamp = self.block, part.lists, self._face_rows(part)
             mesh.CopyStructure(recall("HDF cells", stamp, lambda: self._cells(part)))
             mesh.SetPoints(
-                recall("HDF points", (self._stamp, part.points), lambda: self._points(part))
+                recall("HDF points", (self.block, part.points), lambda: self._points(part))
             )
         for on, count in (("Point", mesh.GetNumberOfPoints()), ("Cell", mesh.GetNumberOfCells())):
-            for name in filter(request.wants, self._group.get(f"{on}Data", ())):
+            for name in filter(request.wants, self.block.arrays[on]):
                 self._add_array(getattr(mesh, f"Get{on}Data")(), on, name, part, count)
-        for name in self._group.get("FieldData", ()):
+        for name in self.block.arrays["Field"]:
             mesh.GetFieldData().AddArray(self._field_data(name))
         if not any(map(mesh.GetFieldData().HasArray, ("Time", "TimeValue"))):
             mesh.GetFieldData().AddArray(vtk_of(np.array([time]), "Time"))  # As VTK's reader does
         return mesh
 
     def _set_grid(self, mesh: Any) -> None:
-        attributes = self._group.attrs
+        attributes = self.block.attributes
         if self._kind == "ImageData":
             mesh.SetExtent(attributes["WholeExtent"].tolist())
             for name in ("Origin", "Spacing", "Direction"):
@@ -139,16 +140,19 @@ class BlockStep:
             return
 
         def points() -> Any:
-            return points_at(self._group["Points"][start].reshape(math.prod(dims), 3))
+            return points_at(self._array("Points")[start].reshape(math.prod(dims), 3))
 
         start = self._offset("PointOffsets")
-        mesh.SetPoints(recall("HDF points", (self._stamp, start), points))
+        mesh.SetPoints(recall("HDF points", (self.block, start), points))
 
     def _offset(self, table: str, column: int = 0) -> int:
-        return int(np.ravel(self._steps[table][self._step])[column])
+        return int(np.ravel(self.block.tables[f"Steps/{table}"][self._step])[column])
+
+    def _array(self, name: str) -> Any:
+        return self._file[f"{self.block.place}/{name}"]
 
     def _read(self, name: str, rows: _Rows) -> HostArray:
-        array = self._group[name]
+        array = self._array(name)
         if min(rows) < 0 or sum(rows) > len(array):
             raise BadFileError(
                 f"it is cut short: {array.name} has {len(array):,} rows, and needs {sum(rows):,}"
@@ -167,7 +171,7 @@ class BlockStep:
                 part, joined(name, "Offsets"), cells, joined(name, "Connectivity"), ids
             )
             if name:
-                getattr(mesh, f"Set{_LISTS[name]}")(lists)
+                getattr(mesh, f"Set{LISTS[name]}")(lists)
                 continue
             types = vtk_of(self._read("Types", cells).astype(np.uint8, copy=False))
             if rows := self._face_rows(part):
@@ -181,20 +185,17 @@ class BlockStep:
         return mesh
 
     def _face_rows(self, part: _Part) -> list[_Rows]:
-        """The rows of the polyhedra's faces, of those's points, and of the cells' lists of them."""
-        if "NumberOfFaces" not in self._group:
+        """The rows of the polyhedra's faces, of the faces' points, and of the cells' faces."""
+        if "NumberOfFaces" not in self.block.tables:
             return []
-        if self._offset("NumberOfParts") > 1:
-            raise UnusualError  # Writers differ on what these offsets count.
-        rows = [
-            _Rows(self._offset(offsets), int(self._group[f"NumberOf{counts}"][part.place]))
-            for offsets, counts in (
-                ("FaceOffsetsOffsets", "Faces"),
-                ("FaceConnectivityOffsets", "FaceConnectivityIds"),
-                ("PolyhedronToFaceIdOffsets", "PolyhedronToFaceIds"),
-            )
-        ]
-        return rows if rows[0].size else []
+        rows, tables = [], self.block.tables
+        for offsets, counts in _FACE_TABLES.items():
+            is_by_step = len(tables[f"Steps/{offsets}"]) == len(tables["Steps/NumberOfParts"])
+            if self._offset("NumberOfParts") > 1 and not is_by_step:
+                raise UnusualError  # VTK's writer has a row for each partition here.
+            sizes = tables[counts][part.place - part.number : part.place + 1].tolist()
+            rows.append(_Rows(self._offset(offsets) + sum(sizes[:-1]), sizes[part.number]))
+        return rows if rows[2].size else []
 
     def _lists(self, part: _Part, offsets: str, lists: _Rows, ids: str, rows: _Rows) -> Any:
         """Each stored partition has one offset more than it has lists.
@@ -202,36 +203,31 @@ class BlockStep:
         Some writers count a step's partitions anew, though it has the first step's cells.
         """
         for shift in dict.fromkeys((part.place, part.number)):
-            found = self._group[offsets][lists.start + shift : sum(lists) + shift + 1]
+            found = self._array(offsets)[lists.start + shift : sum(lists) + shift + 1]
             if len(found) == lists.size + 1 and (found[0], found[-1]) == (0, rows.size):
                 return cell_array(found, self._read(ids, rows))
         raise UnusualError
 
     def _rows_of(self, on: str, name: str, part: _Part) -> _Rows:
         rows, table = part.rows(on), f"{on}DataOffsets/{name}"
-        is_in_turn = self._kind in _GRIDS and table not in self._steps
+        is_in_turn = self._kind in GRIDS and f"Steps/{table}" not in self.block.tables
         return _Rows(rows.start + (self._step if is_in_turn else self._offset(table)), rows.size)
 
     def _add_array(self, arrays: Any, on: str, name: str, part: _Part, count: int) -> None:
-        values = self._read(stored := f"{on}Data/{name}", self._rows_of(on, name, part))
-        if self._kind in _GRIDS:
+        values = self._read(f"{on}Data/{name}", self._rows_of(on, name, part))
+        if self._kind in GRIDS:
             if count not in (values.size, math.prod(values.shape[:-1])):
                 raise UnusualError
             values = values.reshape(count, -1)
         if values.ndim > 2:
             raise UnusualError
         arrays.AddArray(vtk_of(values, name))
-        role = text_of(self._group[stored].attrs.get("Attribute", "")).lower()
-        for each in ROLES:
-            if (
-                role == each.lower()
-                or text_of(self._group[f"{on}Data"].attrs.get(each, "")) == name
-            ):
-                mark(arrays, name, each)
+        for role in self.block.arrays[on][name]:
+            mark(arrays, name, role)
 
     def _field_data(self, name: str) -> Any:
         start = self._offset(f"FieldDataOffsets/{name}")
-        width, count = self._steps[f"FieldDataSizes/{name}"][self._step].tolist()
+        width, count = self.block.tables[f"Steps/FieldDataSizes/{name}"][self._step].tolist()
         values = self._read(f"FieldData/{name}", _Rows(start, count))
         if values.dtype.kind in "OS":
             return texts_of(values.ravel().tolist(), name)

@@ -14,6 +14,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from tack.interop.host.memory import recall
 from tack.interop.host.ragged import HostArray
 from tack.interop.vtk.arrays import new_vtk, numbers_of, vtk_of
 from tack.io.checks.binary_values import Encoding, declared_size, header_words
@@ -43,7 +44,8 @@ class Document:
 
     def __init__(self, content: Any) -> None:
         self.content, self._appended, self._is_raw = content, 0, False
-        tags, names, at = [], [], 0
+        names: list[bytes] = []
+        tags, at = [], 0
         while (at := content.find(b"<", at)) >= 0:
             if content[at : at + 4] == b"<!--" and (at := content.find(b"-->", at)) >= 0:
                 continue
@@ -72,9 +74,15 @@ class Document:
         """All that decides an array's values: how it is encoded, and its bytes."""
         keys = "type", "format", "NumberOfComponents", "Name"
         form = *map(array.get, keys), self._compressor, self._word.str, self._is_raw
-        if not (stored := self.content[slice(*self._span(array))]):
+        start, stop = self._span(array)
+        if not start < stop <= len(self.content):
             raise UnusualError
-        return form, stored
+        # Bytes that the step before had too are compared where they are, and not copied.
+        kept = recall("XML bytes", None, lambda: [b""])
+        with memoryview(self.content) as whole, whole[start:stop] as stored:
+            if len(kept[0]) != len(stored) or not kept[0].startswith(stored):
+                kept[0] = bytes(stored)
+        return form, kept[0]
 
     def values(self, array: Element, tuples: int | None) -> HostArray:
         """An array of numbers, with a row for each tuple if it has several components."""
@@ -90,7 +98,7 @@ class Document:
             values = self._parsed(array, count, dtype)
         else:
             stored = self._decoded(array, count and count * dtype.itemsize)
-            values = stored.view(dtype.newbyteorder(self._order)).astype(dtype, copy=False)
+            values = stored.view(self._order + dtype.str[1:]).astype(dtype, copy=False)
         return values if width == 1 else values.reshape(-1, width)
 
     def vtk_array(self, array: Element, tuples: int) -> Any:
