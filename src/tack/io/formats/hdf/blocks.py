@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -117,8 +118,9 @@ class BlockStep:
         for on, count in (("Point", mesh.GetNumberOfPoints()), ("Cell", mesh.GetNumberOfCells())):
             for name in filter(request.wants, self.block.arrays[on]):
                 self._add_array(getattr(mesh, f"Get{on}Data")(), on, name, part, count)
-        for name in self.block.arrays["Field"]:
-            mesh.GetFieldData().AddArray(self._field_data(name))
+        for block in filter(None, (self.block.whole, self.block)):
+            for array in BlockStep(self._file, block, self._step).field_data():
+                mesh.GetFieldData().AddArray(array)
         if not any(map(mesh.GetFieldData().HasArray, ("Time", "TimeValue"))):
             mesh.GetFieldData().AddArray(vtk_of(np.array([time]), "Time"))  # As VTK's reader does
         return mesh
@@ -140,7 +142,11 @@ class BlockStep:
             return
 
         def points() -> Any:
-            return points_at(self._array("Points")[start].reshape(math.prod(dims), 3))
+            return points_at(
+                self._array("Points")[() if self._is_lone_grid else start].reshape(
+                    math.prod(dims), 3
+                )
+            )
 
         start = self._offset("PointOffsets")
         mesh.SetPoints(recall("HDF points", (self.block, start), points))
@@ -214,7 +220,8 @@ class BlockStep:
         return _Rows(rows.start + (self._step if is_in_turn else self._offset(table)), rows.size)
 
     def _add_array(self, arrays: Any, on: str, name: str, part: _Part, count: int) -> None:
-        values = self._read(f"{on}Data/{name}", self._rows_of(on, name, part))
+        stored, rows = f"{on}Data/{name}", self._rows_of(on, name, part)
+        values = self._array(stored)[()] if self._is_lone_grid else self._read(stored, rows)
         if self._kind in GRIDS:
             if count not in (values.size, math.prod(values.shape[:-1])):
                 raise UnusualError
@@ -225,10 +232,19 @@ class BlockStep:
         for role in self.block.arrays[on][name]:
             mark(arrays, name, role)
 
-    def _field_data(self, name: str) -> Any:
-        start = self._offset(f"FieldDataOffsets/{name}")
-        width, count = self.block.tables[f"Steps/FieldDataSizes/{name}"][self._step].tolist()
-        values = self._read(f"FieldData/{name}", _Rows(start, count))
-        if values.dtype.kind in "OS":
-            return texts_of(values.ravel().tolist(), name)
-        return vtk_of(values.reshape(count, width), name)
+    def field_data(self) -> Iterator[Any]:
+        for name in self.block.arrays["Field"]:
+            width, count = self.block.tables[f"Steps/FieldDataSizes/{name}"][self._step].tolist()
+            if not (width or count):  # This step lacks the array.
+                continue
+            rows = _Rows(self._offset(f"FieldDataOffsets/{name}"), count)
+            values = self._read(f"FieldData/{name}", rows)
+            if values.dtype.kind in "OS":
+                yield texts_of(values.ravel().tolist(), name)
+            else:
+                yield vtk_of(values.reshape(count, width), name)
+
+    @property
+    def _is_lone_grid(self) -> bool:
+        """VTK takes one step for no time, so its writers may leave out the axis of steps."""
+        return self._kind in GRIDS and len(self.block.times) == 1

@@ -9,13 +9,14 @@ import numpy as np
 
 from tack.interop.host.ragged import HostArray
 from tack.interop.vtk.arrays import text_of
-from tack.io.vtk_meshes import ROLES, UnusualError
+from tack.io.vtk_meshes import ROLES
 from tack.io.vtk_readers import joined
 
 LISTS = {"Vertices": "Verts", "Lines": "Lines", "Polygons": "Polys", "Strips": "Strips"}
 """The groups of a PolyData's cells, and VTK's names for them."""
 
 GRIDS = "ImageData", "RectilinearGrid", "StructuredGrid"
+KINDS = "UnstructuredGrid", "PolyData", *GRIDS
 
 
 def type_of(group: Any) -> str:
@@ -27,21 +28,20 @@ class Block:
 
     Attributes:
         place: The path of its group.
+        whole: The tree that the block is in, if that has steps and so may have field data.
         tables: By their paths in the group, the arrays with a row for each step or partition.
         arrays: Under "Point", "Cell" and "Field", the name of each array of data, with its roles.
     """
 
-    def __init__(self, name: str, group: Any) -> None:
-        self.name, self.place, self.kind = name, group.name, type_of(group)
-        if self.kind not in ("UnstructuredGrid", "PolyData", *GRIDS):
-            raise UnusualError
-        count = int(np.ravel(group["Steps"].attrs["NSteps"])[0])
+    def __init__(self, name: str, group: Any, whole: Block | None = None) -> None:
+        self.name, self.place, self.kind, self.whole = name, group.name, type_of(group), whole
         self.attributes = dict(group.attrs)
         self.tables = dict(_tables(group["Steps"], "Steps"))
         for holder in ("", *LISTS) if self.kind == "PolyData" else [""]:
             names = (joined(holder, x) for x in group[holder or "."] if x.startswith("NumberOf"))
             self.tables |= {name: group[name][()] for name in names}
-        self.times = [*map(float, self.tables["Steps/Values"][:count])]
+        count = int(np.ravel(group["Steps"].attrs.get("NSteps", 0))[0])
+        self.times = [*map(float, self.tables.get("Steps/Values", ())[:count])]
         self.arrays = {on: _roles(group.get(f"{on}Data", {})) for on in ("Point", "Cell", "Field")}
 
 

@@ -17,7 +17,7 @@ from tack.interop.vtk.blocks import distinct_names
 from tack.io.content import stamp_of
 from tack.io.errors import NoSuchStepError
 from tack.io.formats.hdf.blocks import BlockStep
-from tack.io.formats.hdf.index import Block, type_of
+from tack.io.formats.hdf.index import KINDS, Block, type_of
 from tack.io.formats.unfinished import up_to
 from tack.io.libraries import opened_hdf5
 from tack.io.loaders import RawPiece, Request
@@ -65,7 +65,11 @@ def _opened(path: Path) -> Iterator[Any]:
 
 def _index(file: Any) -> tuple[list[Block], list[float]]:
     """The blocks, and the times that all of them have."""
-    blocks = [Block(name, group) for name, group in _blocks(file["VTKHDF"])]
+    root = file["VTKHDF"]
+    whole = Block("", root) if "Steps" in root and type_of(root) not in KINDS else None
+    blocks = [Block(name, group, whole) for name, group in _blocks(root)]
+    if any(block.kind not in KINDS for block in blocks):
+        raise UnusualError
     times = min((block.times for block in blocks), key=len)
     if not times or any(block.times[: len(times)] != times for block in blocks):
         raise UnusualError
