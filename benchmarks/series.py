@@ -110,8 +110,10 @@ def by_pyvista(path: Path, side: int, steps: int) -> Trial:
 
     def run() -> list[Any]:
         reader, rows = pyvista.get_reader(path), []
-        for step in range(reader.number_time_points):
-            reader.set_active_time_point(step)
+        # PyVista's reader of VTKHDF knows nothing of time, so VTK's own is told the step.
+        choose = reader.reader.SetStep if path.suffix == ".vtkhdf" else reader.set_active_time_point
+        for step in range(steps):
+            choose(step)
             mesh = reader.read()
             mesh = mesh[0] if isinstance(mesh, pyvista.MultiBlock) else mesh
             rows.append((mesh.extract_surface(algorithm="geometry")["u"], probes.sample(mesh)["u"]))

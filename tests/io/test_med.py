@@ -6,6 +6,7 @@ import pytest
 import tack.dataset as td
 from tack import io
 from tests.io.files import cause
+from tests.io.steps import opened_as_read
 
 h5py = pytest.importorskip("h5py")
 POINTS = np.array([[0.0, 0, 0], [2, 0, 0], [0, 1, 0], [0, 0, 3], [0, 0, -1]])
@@ -77,6 +78,7 @@ def test_steps_of_fields_and_of_the_mesh(file):
         add_field(file, "u", "NOE", [step, 10 * step], step, profile="some")
     path = closed(file)
     assert io.times(path) == [0.25, 0.5]
+    opened_as_read(path)
     for step in 1, 2:
         data = io.read(path, step=step - 1)
         np.testing.assert_array_equal(

@@ -6,6 +6,7 @@ import pytest
 from tack import io
 from tack.dataset import shapes
 from tests.io.files import cause
+from tests.io.steps import opened_as_read
 from tests.io.zones import rows, volume, zone_in
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -74,6 +75,7 @@ def test_strands_are_time_steps(write):
     )
     path = write(HEADER + text)
     assert io.times(path) == [1, 2, 3]
+    opened_as_read(path)
     shown = [" ".join(piece.name for piece in io.read(path, step=step)) for step in range(3)]
     assert shown == ["still a", "still a c", "still b d"]
 

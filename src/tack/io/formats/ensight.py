@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from tack.interop.host.memory import recall
+from tack.interop.host.memory import is_remembering, recall
 from tack.interop.vtk.arrays import new_vtk, text_of
 from tack.io.checks.ensight import Geometry, can_check
 from tack.io.content import mapped, stamp_of
@@ -89,12 +89,15 @@ def _take_cells(mesh: Any, other: Any) -> None:
 
 
 def _pieces(reader: Any, time: float | None) -> list[RawPiece]:
-    """Meshes whose lists of arrays are their own, since the reader goes on using its."""
+    """Meshes whose arrays are their own, since the reader may give its again in the next step."""
     reader.Modified()  # Or it would give the same arrays again for the same time.
     pieces = list(pieces_of(output_of(reader, time), time))
     for piece in pieces:
         given, piece.mesh = piece.mesh, piece.mesh.NewInstance()
         piece.mesh.ShallowCopy(given)
+        if is_remembering():
+            piece.mesh.GetPointData().DeepCopy(given.GetPointData())
+            piece.mesh.GetCellData().DeepCopy(given.GetCellData())
     return pieces
 
 

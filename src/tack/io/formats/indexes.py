@@ -79,6 +79,8 @@ def times(path: Path) -> list[float]:
 
 def finished_times(path: Path) -> list[float]:
     index = _index_of(path, may_grow=True)
+    if index.is_open:
+        warn(f"{path} is not finished or is cut short: it has {len(index.times):,} whole steps")
     if not index.steps:
         return index.times
     return finished(path, index.times, lambda k: (x.path for x in index.entries(index.times[k])))
@@ -93,6 +95,7 @@ class _Index:
     """One file that lists others. `outer` are the lists that led to it.
 
     Attributes:
+        is_open: Whether the file lacks its end, as one may that is still being written.
         steps: For a series in time, the places of each time's files. None has those of all times.
     """
 
@@ -122,11 +125,11 @@ class _Index:
         self.times = sorted(time for time in self.steps if time is not None)
         if kind != "Collection" and (time := self._values.GetArray("TimeValue")) is not None:
             self.times = [time.GetTuple1(i) for i in range(time.GetNumberOfTuples())]
+        self.is_open = bool(closed)
         if closed:
             counts = [len(self.steps[time]) for time in self.times[-2:]]
             if counts and counts[-1] < counts[0]:  # The last time has only some of its parts.
                 self.times.pop()
-            warn(f"{path} is not finished or is cut short: it has {len(self.times):,} whole steps")
 
     def entries(self, time: float | None) -> Iterator[_Entry]:
         """The files of meshes, each of which exists."""

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tack.interop.host.memory import recall
 from tack.io.checks.containers import check_container
+from tack.io.content import stamp_of
 from tack.io.errors import BadFileError
 from tack.io.formats.med.fields import FieldSteps, add_field, fields_in
 from tack.io.formats.med.meshes import read_mesh, states_of
@@ -20,11 +22,12 @@ _UNREAD = {"JNT": "joints", "EQS": "equivalences", "NUM_DATA": "parameters"}
 
 
 def load(path: Path, request: Request) -> list[RawPiece]:
+    stamp = stamp_of(path)
     with _opened(path) as file:
-        meshes, fields = members(file, "ENS_MAA"), fields_in(file)
-        if not meshes:
+        if not (meshes := members(file, "ENS_MAA")):
             raise BadFileError("it has no mesh: its fields are on one that is in another file")
-        steps = _steps(meshes, fields)
+        fields = recall("fields", stamp, lambda: fields_in(file))
+        steps = recall("steps", stamp, lambda: _steps(meshes, fields))
         time = request.time_among([*steps.values()])
         step = [*steps][request.step] if steps else NO_STEP
         if elsewhere := [repr(field.name) for field in fields if field.mesh not in meshes]:
@@ -39,7 +42,7 @@ def load(path: Path, request: Request) -> list[RawPiece]:
             mesh, ranges = read_mesh(file, name, meshes[name], step)
             for field in fields:
                 if field.mesh == name and request.wants(field.name):
-                    add_field(mesh, ranges, field, step)
+                    add_field(file, mesh, ranges, field, step)
             pieces.append(mesh.as_piece(name if len(meshes) > 1 else "", time, is_outward=True))
         return pieces
 

@@ -32,8 +32,9 @@ class FieldSteps(NamedTuple):
     """A field on one mesh.
 
     Attributes:
-        holders: For each step, the groups that have its values, by where those are: `NOE` for
-            nodes, `MAI.TE4` for tetrahedra and `NOE.TE4` for the nodes of each.
+        group: The path of its group in the file.
+        holders: For each step, the paths of the groups that have its values, by where those are:
+            `NOE` for nodes, `MAI.TE4` for tetrahedra and `NOE.TE4` for the nodes of each.
     """
 
     name: str
@@ -47,9 +48,9 @@ def fields_in(file: Any) -> list[FieldSteps]:
     fields: dict[tuple[str, str], FieldSteps] = {}
     for name, group in members(file, "CHA").items():
         for mesh, at, holders in _stored_steps(group):
-            field = fields.setdefault((name, mesh), FieldSteps(name, mesh, group, {}, {}))
-            field.times[step_of(at)] = float(at.attrs["PDT"])
-            field.holders.setdefault(step_of(at), {}).update(holders)
+            field = fields.setdefault((name, mesh), FieldSteps(name, mesh, group.name, {}, {}))
+            field.times[step := step_of(at)] = float(at.attrs["PDT"])
+            field.holders.setdefault(step, {}).update({x: each.name for x, each in holders.items()})
     return [*fields.values()]
 
 
@@ -64,13 +65,16 @@ def _stored_steps(field: Any) -> Iterator[tuple[str, Any, Any]]:
             yield from ((mesh, step, {place: each}) for mesh, each in members(step).items())
 
 
-def add_field(mesh: ArrayMesh, ranges: dict[str, CellRange], field: FieldSteps, step: Step) -> None:
+def add_field(
+    file: Any, mesh: ArrayMesh, ranges: dict[str, CellRange], field: FieldSteps, step: Step
+) -> None:
     """Add a field's values at a step. A field of one step belongs to them all."""
     holders = (
         field.holders.get(step, {}) if len(field.times) > 1 else field.holders[min(field.times)]
     )
-    name, width = field.name, int(field.group.attrs["NCO"])
-    components = names_in(field.group.attrs.get("NOM", ""), 16, width)
+    holders, attributes = {x: file[each] for x, each in holders.items()}, file[field.group].attrs
+    name, width = field.name, int(attributes["NCO"])
+    components = names_in(attributes.get("NOM", ""), 16, width)
     on_nodes, on_cells, broken, averaged, lost = [], [], [], False, []
     for place, profile, stored in _profiles(holders):
         of_type = ranges.get(place.replace("NOE.", "MAI."))
