@@ -71,7 +71,7 @@ def huge_openfoam(folder):
 @pytest.mark.parametrize(
     ("make", "expected"),
     [
-        (huge_hdf, "Unable to allocate 3000000000 elements"),
+        (huge_hdf, "claims more than the 1.0 GiB"),
         (huge_xml_cell, "claims more than the 1.0 GiB that isolate=True allows"),
         (huge_openfoam, "a list has fewer than its 2,700,000,000 numbers"),
     ],
