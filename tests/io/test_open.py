@@ -222,3 +222,12 @@ def test_ranks_share_the_pieces_or_the_steps(tmp_path):
             io.open("none.pvd", comm=comm)
         """,
     )
+
+
+def test_steps_live_on_the_device_that_was_the_default_at_opening(tmp_path, gpu_backend):
+    series = io.open(solvers.vtkhdf(tmp_path / "a.vtkhdf"), dtype=tack.f32)
+    device = tack.get_default_device()
+    with tack.device("cpu"):
+        steps = list(series)
+    assert device.type != "cpu" and {step.device for step in steps} == {device}
+    assert steps[2].fields["load"].numpy().tolist() == [12, 22]

@@ -44,7 +44,8 @@ def opened_hdf5(path: Path) -> Iterator[Any]:
     # program's other threads are kept out of h5py.
     with postponing_forks(), _LOCK, h5py._objects.phil:
         try:
-            file = h5py.File(path, "r", locking=False)
+            # Each chunk is read once, so a cache of them would only add a copy.
+            file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
         except OSError as error:
             if "locking" not in str(error):
                 raise
