@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+_said: ContextVar[set[str] | None] = ContextVar("said", default=None)
 _collected: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 
@@ -26,10 +27,24 @@ def warn(message: str) -> None:
     if (messages := _collected.get()) is not None:
         messages.append(message)
         return
+    if (said := _said.get()) is not None:
+        if message in said:
+            return
+        said.add(message)
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith(("tack.", "contextlib")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
+
+
+@contextmanager
+def warning_once() -> Iterator[None]:
+    """Give each warning once in a block, such as a loop over time steps."""
+    token = _said.set(set())
+    try:
+        yield
+    finally:
+        _said.reset(token)
 
 
 def is_called_by_user() -> bool:

@@ -15,6 +15,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -31,12 +32,7 @@ def replacing(path: Path) -> Iterator[tuple[Path, ExitStack]]:
     and while the draft's folder still exists.
     """
     target = Path(os.path.realpath(path))
-    if target.is_dir():
-        raise IsADirectoryError(errno.EISDIR, "it is a folder")
-    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-        raise PermissionError(errno.EACCES, "it is not a file that you may write")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(errno.ENOENT, f"there is no folder {target.parent}")
+    check_replaceable(target)
     with scratch_beside(target) as scratch, ExitStack() as undo:
         (drafts := scratch / "new").mkdir()
         yield (draft := drafts / path.name), undo
@@ -46,14 +42,19 @@ def replacing(path: Path) -> Iterator[tuple[Path, ExitStack]]:
         undo.pop_all()
 
 
+def check_replaceable(target: Path) -> None:
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "it is a folder")
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        raise PermissionError(errno.EACCES, "it is not a file that you may write")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, f"there is no folder {target.parent}")
+
+
 @contextmanager
 def scratch_beside(target: Path) -> Iterator[Path]:
     """A temporary folder beside a file. The folders of killed writers are removed first."""
-    digest = hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
-
-    def folder(number: int) -> Path:
-        return target.with_name(f".{digest}-{number}.part")
-
+    folder = partial(_folder, target)
     for old in map(folder, range(_SEARCHED)):
         with suppress(OSError):
             if old.is_dir() and not old.is_symlink() and (lock := _claim(old, is_own=False)):
@@ -68,6 +69,22 @@ def scratch_beside(target: Path) -> Iterator[Path]:
         yield new
     finally:
         _remove(new, lock)
+
+
+def is_written_by_another(target: Path, own: Path) -> bool:
+    """Whether a living writer holds another of a file's folders."""
+    for folder in {_folder(target, number) for number in range(_SEARCHED)} - {own}:
+        with suppress(OSError), (folder / _LOCK).open("r+b") as lock:
+            try:
+                _lock(lock.fileno())
+            except (BlockingIOError, PermissionError):
+                return True
+    return False
+
+
+def _folder(target: Path, number: int) -> Path:
+    digest = hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
+    return target.with_name(f".{digest}-{number}.part")
 
 
 def _claim(folder: Path, *, is_own: bool) -> Any:

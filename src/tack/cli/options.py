@@ -44,9 +44,9 @@ def animation_path(text: str) -> Path:
 
 
 def dataset_path(text: str) -> Path:
-    from tack.io.writing import saver_of
+    from tack.io.writing.savers import check_suffix
 
-    saver_of(path := _output_path(text))
+    check_suffix(path := _output_path(text))
     return path
 
 

@@ -3,6 +3,6 @@
 from tack.io.errors import ReadError
 from tack.io.opening import open
 from tack.io.reading import read, times
-from tack.io.writing import write
+from tack.io.writing import append, write
 
-__all__ = ["ReadError", "open", "read", "times", "write"]
+__all__ = ["ReadError", "append", "open", "read", "times", "write"]

@@ -1,91 +1,124 @@
-"""`write`, and the table of formats that it chooses from."""
+"""`write` and `append`."""
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from tack.dataset import DataSet, PartitionedDataSet
-from tack.dataset.model.collective import collective
+from tack.dataset import DataSet, PartitionedDataSet, Series
+from tack.dataset.arguments.numbers import as_number
+from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import check_dataset
-from tack.dataset.ranks import allgather, exchange, rank_and_size, together
-from tack.io.errors import BadFileError
-from tack.io.writing import hdf, indexes, legacy, surfaces, table, xml
-from tack.io.writing.staging import staged
+from tack.dataset.pieces.ghosts import as_pieces
+from tack.dataset.ranks import rank_and_size, together
+from tack.dataset.series.series import check_series, check_step
+from tack.io.writing.appending import append_step
+from tack.io.writing.savers import LISTS_OF_STEPS, check_suffix, holds_steps, write_file
+from tack.io.writing.series import write_series
+from tack.io.writing.vtk_writers import at_time, time_of
 from tack.paths import user_path
-
-Saver = Callable[[Path, PartitionedDataSet], None]
-"""Writes this process's pieces at a path, and any further files in the path's `folder_of`."""
-
-_SAVERS: dict[str, Saver] = {
-    **dict.fromkeys(xml.KINDS, xml.save),
-    **{f".p{suffix[1:]}": indexes.save_pieces for suffix in xml.KINDS},
-    ".vtm": indexes.save_blocks,
-    ".vtkhdf": hdf.save,
-    ".hdf": hdf.save,
-    ".vtk": legacy.save,
-    ".stl": surfaces.save_stl,
-    ".ply": surfaces.save_ply,
-    ".csv": table.save,
-}
-_IN_PARALLEL = indexes.save_pieces, indexes.save_blocks
 
 
 @collective
-def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet) -> None:
-    """Write a dataset to a file, whole or not at all.
+def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet | Series) -> None:
+    """Write a dataset or a series to a file, whole or not at all.
 
     What the format cannot hold is named in a warning. Pieces are merged for a format of one mesh.
     With a communicator all ranks make this call: each writes its own pieces of a `.vtm` or a
-    `.pvtu` and the like, and rank 0 all of any other format.
+    `.pvtu` and the like, or its own pieces or steps of a `.pvd`, and rank 0 all of other formats.
 
     Args:
         path: The file. Its suffix gives the format: `.vtu` for any mesh and `.vtm` for any pieces,
             or `.vti`, `.vtr`, `.vts`, `.vtp`, their parallel forms such as `.pvtu`, `.vtkhdf`,
-            `.vtk`, `.stl` or `.ply`, or `.csv` for a table of the points or the cells.
-        data: A dataset or its pieces.
+            `.vtk`, `.stl` or `.ply`, or `.csv` for a table of the points or the cells. For a
+            series, `.vtkhdf` stores a fixed mesh once, and `.pvd` or such as `.vtu.series` lists a
+            file for each step.
+        data: A dataset, its pieces, or a series, whose steps are made one at a time.
 
     Raises:
-        ValueError: The suffix is unknown, or its format cannot hold this kind of mesh.
+        ValueError: The suffix is unknown, or its format cannot hold this kind of mesh or these
+            steps.
         OSError: The file could not be written. An old one is then still whole.
     """
-    if isinstance(path, DataSet | PartitionedDataSet):
-        raise TypeError("the path comes first: write(path, data)")
-    path = user_path(path)
-    save = saver_of(path)
+    path = _checked_path(path, "write")
+    if isinstance(data, Series):
+        check_series(data)
+        return write_series(path, data) if holds_steps(path) else _write_only_step(path, data)
+    _check_data(data)
+    if path.suffix.lower() in LISTS_OF_STEPS:
+        return write_series(path, Series([data], [time_of(data) or 0.0]))
+    write_file(path, as_pieces(data))
+
+
+@collective
+def append(
+    path: str | os.PathLike[str], data: DataSet | PartitionedDataSet, time: float | None = None
+) -> None:
+    """Add a step to the series in a file, which is made if there is none.
+
+    Nothing stays open, so a restarted program goes on in the same way. Whenever the process is
+    killed, all earlier steps stay readable, and other programs may read them at any time. With
+    pieces on several ranks, all make this call.
+
+    Args:
+        path: A `.vtkhdf`, which stores a mesh again only if it has changed, or a `.pvd` or such as
+            `.vtu.series`, which lists a file for each step.
+        data: A dataset or its pieces.
+        time: The step's time. By default, `data.metadata["time"]`.
+
+    Raises:
+        ValueError: The time is not after the file's last, or the step does not fit the format.
+        OSError: The step could not be written, or another process is writing the file. The file
+            is then as it was.
+
+    Examples:
+        >>> import tempfile
+        >>> import tack.dataset as td
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     for time in (0.0, 0.5):
+        ...         tack.io.append(f"{folder}/run.vtkhdf", td.wavelet(), time)
+        ...     tack.io.times(f"{folder}/run.vtkhdf")
+        [0.0, 0.5]
+    """
+    path = _checked_path(path, "append")
+    if not holds_steps(path):
+        raise ValueError(f"cannot append to {path}: the format holds one step, {_WAY_OUT}")
+    if isinstance(data, Series):
+        raise TypeError("append takes one step, not a series: call it for each step")
+    _check_data(data)
+    if time is None and (time := time_of(data)) is None:
+        raise ValueError(
+            'the step has no metadata["time"], so give its time: append(path, data, t)'
+        )
+    if not math.isfinite(time := float(as_number("time", time))):
+        raise ValueError(f"time must be finite, not {time}")
+    # Ranks that each add up their own time steps may differ by rounding.
+    append_step(path, at_time(data, as_pieces(data).allgather([time])[0]))
+
+
+_WAY_OUT = "so use .vtkhdf or .pvd"
+
+
+def _checked_path(path: Any, function: str) -> Path:
+    if isinstance(path, DataSet | PartitionedDataSet | Series):
+        raise TypeError(f"the path comes first: {function}(path, data)")
+    check_suffix(checked := user_path(path))
+    return checked
+
+
+def _check_data(data: AnyDataSet) -> None:
     if not isinstance(data, PartitionedDataSet):
         check_dataset(data)
-        data = PartitionedDataSet([data])
-    if save in _IN_PARALLEL or data.comm is None:
-        return _write(path, data, save)
-    sent = exchange(data.comm, {0: [piece.to_device("cpu") for piece in data]})
-    if sent:
-        whole = PartitionedDataSet(piece for pieces in sent.values() for piece in pieces)
-        whole.name, whole.metadata = data.name, data.metadata
-        _write(path, whole, save)
 
 
-def saver_of(path: Path) -> Saver:
-    if (save := _SAVERS.get(path.suffix.lower())) is None:
-        given = f"its suffix is {path.suffix}" if path.suffix else "it has no suffix"
-        if path.suffix.lower() in (".png", ".jpg", ".jpeg", ".gif", ".mp4"):
-            raise ValueError(f"cannot write {path}: for a picture of a dataset, render it")
-        raise ValueError(f"cannot write {path}: {given}, and Tack writes {' '.join(_SAVERS)}")
-    return save
-
-
-def _write(path: Path, data: PartitionedDataSet, save: Saver) -> None:
-    try:
-        # The first rank makes the scratch folder, and moves it into place once all have written.
-        staging: Any = nullcontext() if rank_and_size(comm := data.comm)[0] else staged(path)
-        with together(comm), staging as draft, together(comm):
-            save(allgather(comm, [draft])[0], data)
-    except ValueError as error:
-        raise ValueError(f"cannot write {path}: {error}") from None
-    except BadFileError as fault:
-        raise OSError(f"cannot write {path}: {fault}") from None
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
+def _write_only_step(path: Path, series: Series) -> None:
+    if len(series) > 1:
+        raise ValueError(
+            f"cannot write {path}: the format holds one step and the series has {len(series):,}, "
+            f"{_WAY_OUT}, or choose a step, as in series[-1]"
+        )
+    with together(series.comm):
+        if rank_and_size(series.comm)[0] == 0:
+            write(path, check_step(series[0]))

@@ -18,7 +18,7 @@ from tack.interop.vtk.roles import mark_roles
 from tack.notices import warn
 
 
-class _Column(NamedTuple):
+class Column(NamedTuple):
     """The type and width of one piece's array, and whether blanks can pad it, as they can a set."""
 
     type: Any
@@ -49,7 +49,7 @@ def _widen(owners: Sequence[Any], attribute: str, comm: Any) -> None:
 def _match_arrays(collections: Sequence[Any], counts: Sequence[int], comm: Any) -> None:
     held = [{name: numbers_of(array) for name, array in named_arrays(each)} for each in collections]
     own = [
-        (n > 0, {name: _column(name, x) for name, x in arrays.items()})
+        (n > 0, {name: column_of(name, x) for name, x in arrays.items()})
         for n, arrays in zip(counts, held, strict=True)
     ]
     every = allgather(comm, own)
@@ -59,24 +59,24 @@ def _match_arrays(collections: Sequence[Any], counts: Sequence[int], comm: Any) 
     for name in dict.fromkeys(name for _, columns in every for name in columns):
         if common := _common([columns.get(name) for _, columns in every]):
             for collection, arrays, count in zip(collections, held, counts, strict=True):
-                collection.AddArray(vtk_of(_filled(arrays.get(name), count, common), name))
+                collection.AddArray(vtk_of(filled(arrays.get(name), count, common), name))
         elif name not in GLOBAL_IDS.values():
             warn(f"{name!r} is not alike on all pieces, so it is left out: .vtm would keep it")
 
 
-def _column(name: str, values: HostArray) -> _Column:
+def column_of(name: str, values: HostArray) -> Column:
     can_pad = name == GHOSTS or name.startswith(PREFIX) or is_mask(name, values, "cells")
-    return _Column(values.dtype, math.prod(values.shape[1:]), can_pad)
+    return Column(values.dtype, math.prod(values.shape[1:]), can_pad)
 
 
-def _common(given: Sequence[_Column | None]) -> _Column | None:
+def _common(given: Sequence[Column | None]) -> Column | None:
     types, widths, can_pad = zip(*filter(None, given), strict=True)
-    common = _Column(np.result_type(*{*types}), max(widths), all(can_pad))
+    common = Column(np.result_type(*{*types}), max(widths), all(can_pad))
     is_lacking = None in given and common.type.kind != "f"
     return common if common.can_pad or not (len({*widths}) > 1 or is_lacking) else None
 
 
-def _filled(values: HostArray | None, count: int, common: _Column) -> HostArray:
+def filled(values: HostArray | None, count: int, common: Column) -> HostArray:
     """Where an array is missing, floats are NaN, and sets and ghost flags are empty."""
     blank = np.nan if common.type.kind == "f" else 0
     if values is None or not count:

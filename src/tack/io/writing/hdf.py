@@ -74,7 +74,7 @@ def _partitions(pieces: Sequence[DataSet], shared: set[str]) -> Any:
 
 def _blocks(pieces: Sequence[DataSet]) -> Any:
     _warn_of_metadata("blocks", {name for piece in pieces for name in piece.metadata})
-    names = distinct_names([_legal(piece.name) for piece in pieces])
+    names = distinct_names([legal(piece.name) for piece in pieces])
     if changed := {p.name for p, name in zip(pieces, names, strict=True) if p.name != name}:
         warn(f"each piece is written as a block, under another name for these: {quoted(changed)}")
     return tree_of([_renamed(exporting.dataset_to_vtk(piece)) for piece in pieces], names)
@@ -86,9 +86,9 @@ def _warn_of_metadata(owner: str, names: Any) -> None:
 
 
 def _renamed(mesh: Any) -> Any:
-    rename(mesh, _legal)
+    rename(mesh, legal)
     return mesh
 
 
-def _legal(name: str) -> str:
+def legal(name: str) -> str:
     return re.sub("[./]", "_", name)

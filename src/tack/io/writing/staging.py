@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tack.scratch import replacing
+from tack.scratch import check_replaceable, is_written_by_another, replacing, scratch_beside
 
 _PIECE = re.compile(r"piece_\d+\.vt[irsup]")
 _NOT_IN_A_LIST = re.compile(r"[\x00-\x1f\\\ud800-\udfff]")
@@ -32,6 +34,35 @@ def staged(path: Path) -> Iterator[Path]:
         yield draft
         if folder_of(draft).exists():
             _swap_pieces(folder_of(draft), folder_of(path), draft.parent, undo)
+
+
+class Draft(ExitStack):
+    """As `replacing`, for a file that one process writes at a time. Only `commit` replaces it.
+
+    Attributes:
+        path: Where to write the new file.
+        undo: What to do if the draft is not committed.
+    """
+
+    def __init__(self, target: Path) -> None:
+        super().__init__()
+        self._target = Path(os.path.realpath(target))
+        check_replaceable(self._target)
+        with ExitStack() as stack:
+            scratch = stack.enter_context(scratch_beside(self._target))
+            if is_written_by_another(self._target, scratch):
+                raise BlockingIOError(errno.EAGAIN, "another process is writing it")
+            (scratch / "new").mkdir()
+            self.path, self.undo = scratch / "new" / target.name, stack.enter_context(ExitStack())
+            self.push(stack.pop_all())
+
+    def commit(self) -> None:
+        if self._target.exists():
+            shutil.copymode(self._target, self.path)
+        # Ctrl-C may come right after the rename, and must not undo what the new file needs.
+        undo = self.undo.pop_all()
+        self.callback(lambda: undo.close() if self.path.exists() else None)
+        self.path.replace(self._target)
 
 
 def _swap_pieces(new: Path, folder: Path, aside: Path, undo: ExitStack) -> None:

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from tack.dataset import DataSet, PartitionedDataSet, merge_pieces
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.ranks import rank_and_size
 from tack.interop.vtk.arrays import named_arrays, vtk_module
 from tack.io.errors import BadFileError
@@ -59,6 +61,18 @@ def _with_metadata(piece: DataSet, whole: PartitionedDataSet) -> DataSet:
     if isinstance(time := piece.metadata.get("time"), numbers.Real):
         piece.metadata[TIME] = float(time)
     return piece
+
+
+def time_of(data: AnyDataSet) -> float | None:
+    """The time in a dataset's metadata, or else in its pieces'."""
+    given = [data.metadata.get("time"), *as_pieces(data).gather(lambda p: p.metadata.get("time"))]
+    return next((float(time) for time in given if isinstance(time, numbers.Real)), None)
+
+
+def at_time(data: AnyDataSet, time: float) -> AnyDataSet:
+    data = copy.copy(data) if isinstance(data, DataSet) else data.with_pieces(data)
+    data.metadata = data.metadata | {"time": time}
+    return data
 
 
 def collections_of(mesh: Any) -> Iterator[Any]:
