@@ -95,7 +95,11 @@ def test_each_command_takes_a_step(tack, series):
 def test_convert_drops_no_step_unless_asked_and_never_destroys_one(tack, series):
     Path("run.vtkhdf").write_bytes(before := waves_in_three_steps())
     files = listing()
-    for line in "run.pvd a.vtu", "run.vtkhdf run.vtkhdf", "run.vtkhdf ./run.vtkhdf --step 1":
+    for line in (
+        "run.pvd a.vtu",
+        "run.vtkhdf run.vtkhdf --time 1",
+        "run.vtkhdf ./run.vtkhdf --step 1",
+    ):
         result = tack(f"convert {line}")
         assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
         assert "3 time steps" in result.err and "--step" in result.err

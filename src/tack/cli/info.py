@@ -16,7 +16,7 @@ import numpy as np
 import tack
 from tack.cli import options
 from tack.cli.messages import Progress, one_of_several
-from tack.cli.series import read_step
+from tack.cli.series import between_steps, read_step, time_option, time_shown
 
 if TYPE_CHECKING:
     from tack.dataset import DataSet, PartitionedDataSet
@@ -29,30 +29,34 @@ _WIDEST_VALUE = 60
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @options.step_option
+@time_option
 @options.device_option
-def info(files: Sequence[str], step: int | None, device: tack.Device) -> None:
+def info(files: Sequence[str], step: int | None, time: float | None, device: tack.Device) -> None:
     """Describe the mesh in each FILE, with its fields' ranges, its sets and its time steps."""
     if len(files) == 1:
-        click.echo(_description(files[0], step, device))
+        click.echo(_description(files[0], step, time, device))
         return
     failed: list[str] = []
     for number, file in enumerate(files):
         with one_of_several(file, failed):
-            click.echo("\n" * (number > len(failed)) + _description(file, step, device))
+            click.echo("\n" * (number > len(failed)) + _description(file, step, time, device))
     if failed:
         click.get_current_context().exit(1)
 
 
-def _description(file: str, step: int | None, device: tack.Device) -> str:
+def _description(file: str, step: int | None, time: float | None, device: tack.Device) -> str:
     from tack.dataset import DataSet, PartitionedDataSet
 
     with tack.device(device), Progress(2) as progress:
         progress.step(f"Reading {Path(file).name}")
-        data, times = read_step(file, step)
+        data, times = read_step(file, step, time)
         whole = PartitionedDataSet([data]) if isinstance(data, DataSet) else data
         progress.step("Finding the ranges")
         sections: dict[str, list[tuple[str, ...]]] = {
-            click.format_filename(file): [*_mesh(whole), *_steps(times, step or 0)],
+            click.format_filename(file): [
+                *_mesh(whole),
+                *_steps(times, step or 0, time_shown(data, time)),
+            ],
             "Blocks": [*_blocks(whole)],
             "Fields": [*_fields(whole)],
             "Sets": [*_sets(whole)],
@@ -104,10 +108,14 @@ def _shapes(piece: DataSet) -> Counter[str]:
     return Counter({f"{prefix}{shape}": int(counts[shape.code]) for shape in piece.topology.shapes})
 
 
-def _steps(times: Sequence[float], step: int) -> Rows:
+def _steps(times: Sequence[float], step: int, time: float | None) -> Rows:
     if len(times) > 1:
         yield "Steps", f"{len(times):,}, at times {_range(times[0], times[-1])}"
-        yield "Shown", f"step {step % len(times)}, at time {_number(times[step])}"
+        if time is None or time in times:
+            step = step % len(times) if time is None else times.index(time)
+            yield "Shown", f"step {step}, at time {_number(times[step])}"
+        else:
+            yield "Shown", f"time {_number(time)}, between {between_steps(times, time)}"
 
 
 def _blocks(data: PartitionedDataSet) -> Rows:

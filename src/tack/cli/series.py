@@ -2,51 +2,114 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import bisect
+import glob
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from tack.cli.ranks import world
+from tack.cli import options
+from tack.cli.ranks import is_first, world
+from tack.paths import user_path
+
+time_option = click.option(
+    "--time",
+    type=options.number,
+    metavar="T",
+    help="A time at which to interpolate between the two steps around it.",
+)
 
 
-def read_step(file: str, step: int | None) -> tuple[Any, list[float]]:
-    """A step of a file, by default the first, and the times of all its steps."""
+def check_choice(step: int | None, time: float | None, all_steps: bool = False) -> None:
+    given = {"--step": step is not None, "--time": time is not None, "--all-steps": all_steps}
+    if len(names := [name for name in given if given[name]]) > 1:
+        raise click.UsageError(f"{names[0]} and {names[1]} exclude each other")
+
+
+def open_series(file: str, option: str = "") -> Any:
+    """The series of a file or a pattern. For an `option` that needs steps, it must have times."""
     from tack import io
 
+    series = io.open(file, comm=world())
+    if option and len(series) == 1 and not _is_pattern(file) and not io.times(file):
+        raise ValueError(f"{file} has no time steps: leave out {option}")
+    return series
+
+
+def read_step(file: str, step: int | None, time: float | None = None) -> tuple[Any, list[float]]:
+    """The data at a step or a time, by default the first step, and the times of all steps.
+
+    Under `mpiexec` it is in pieces on all ranks, as `tack.io.read` gives it.
+    """
+    from tack import io
+
+    check_choice(step, time)
+    if time is not None:
+        series = open_series(file, "--time")
+        time = series.within("--time", time)
+        return on_all_ranks(series, lambda: series.at(time)), series.times
+    if _is_pattern(file):
+        series = open_series(file)
+        if not -len(series) <= (step or 0) < len(series):
+            raise ValueError(f"there is no step {step}: the steps are 0 to {len(series) - 1}")
+        return on_all_ranks(series, lambda: series[step or 0]), series.times
     data = io.read(file, step=step or 0, comm=world())
     # Listing the times may read the file again.
     return data, io.times(file) if "time" in data.metadata else []
 
 
+def on_all_ranks(series: Any, load: Callable[[], Any]) -> Any:
+    """A step of a series as pieces of all ranks. If it is one mesh, the first rank loads it."""
+    from tack.dataset import PartitionedDataSet
+    from tack.dataset.pieces.ghosts import as_pieces
+
+    if series.comm is None:
+        return load()
+    own = [as_pieces(load())] if is_first() else []
+    whole = PartitionedDataSet([piece for each in own for piece in each], series.comm)
+    whole.name, whole.metadata = whole.allgather([(each.name, each.metadata) for each in own])[0]
+    return whole
+
+
 def chosen_times(file: str, step: int | None, all_steps: bool) -> list[float]:
     """The times that --all-steps goes through, which are none without it."""
-    from tack import io
+    check_choice(step, None, all_steps)
+    return open_series(file, "--all-steps").times if all_steps else []
 
-    if all_steps and step is not None:
-        raise click.UsageError("--step and --all-steps exclude each other")
-    times = io.times(file) if all_steps else []
-    if all_steps and not times:
-        raise ValueError(f"{file} has no time steps: leave out --all-steps")
-    return times
+
+def _is_pattern(file: str) -> bool:
+    return glob.has_magic(file) and not user_path(file).exists()
 
 
 @contextmanager
-def in_step(times: Sequence[float], step: int | None) -> Iterator[None]:
+def in_step(times: Sequence[float], step: int | None, time: float | None = None) -> Iterator[None]:
     """Say in which step a name is unknown, since steps need not all have the same fields."""
     try:
         yield
     except KeyError as error:
         cause, newline, excerpt = str(error.args[0]).partition("\n")
-        where = which_step(times, step).replace(", from", ", in")
+        where = which_step(times, step, time).replace(", from", ", in")
         where = f" ({where[2:]})" if where and cause.endswith("?") else where
         raise KeyError(f"{cause}{where}{newline}{excerpt}") from None
 
 
-def which_step(times: Sequence[float], step: int | None) -> str:
-    """What a report adds about a step, which is nothing if the file has no other."""
+def which_step(times: Sequence[float], step: int | None, time: float | None = None) -> str:
+    """What a report adds about a step or a time, which is nothing if the file has no other."""
     if (count := len(times)) < 2:
         return ""
-    number = (step or 0) % count
+    if time is not None and time not in times:
+        return f", from {between_steps(times, time)}, at time {time:g}"
+    number = (step or 0) % count if time is None else times.index(time)
     return f", from step {number} of {count} (0 to {count - 1}), at time {times[number]:g}"
+
+
+def between_steps(times: Sequence[float], time: float) -> str:
+    after = bisect.bisect(times, time)
+    return f"steps {after - 1} and {after}"
+
+
+def time_shown(data: Any, time: float | None) -> float | None:
+    """The time that --time gave, which is a step's own if it missed that only by rounding."""
+    return None if time is None else float(data.metadata["time"])

@@ -16,12 +16,22 @@ import tack
 from tack.cli import options
 from tack.cli.filters import Step, apply_in_order
 from tack.cli.messages import Progress
-from tack.cli.ranks import is_first, world
-from tack.cli.series import chosen_times, in_step, read_step, which_step
+from tack.cli.ranks import is_first
+from tack.cli.series import (
+    check_choice,
+    in_step,
+    open_series,
+    read_step,
+    time_option,
+    time_shown,
+    which_step,
+)
 from tack.notices import warn
 
 Row = dict[str, Any]
 """Text and numbers, by their columns' names."""
+
+RowsOf = Callable[[Any], Iterable[Row]]
 
 _OPTIONS = (
     click.option(
@@ -32,6 +42,7 @@ _OPTIONS = (
         help="The file to write. By default the table goes to standard output.",
     ),
     options.step_option,
+    time_option,
     click.option("--all-steps", is_flag=True, help="Give rows for every time step."),
     options.device_option,
 )
@@ -42,41 +53,59 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def tabulate(
-    rows_of: Callable[[Any], Iterable[Row]],
+    rows_of: RowsOf,
     *,
     file: str,
     steps: Sequence[Step],
     output: Path | None,
     step: int | None,
+    time: float | None,
     all_steps: bool,
     device: tack.Device,
 ) -> None:
     """Read and filter each chosen time step, and write the rows that `rows_of` gives for it."""
-    from tack.io import read
-
-    times = chosen_times(file, step, all_steps)
-    numbers, rows = range(len(times)) if all_steps else [step], list[Row]()
-    with tack.device(device), Progress(len(numbers) * (len(steps) + 2)) as progress:
-        for number in numbers:
-            progress.step(f"Reading {Path(file).name}")
-            if all_steps:
-                data = read(file, step=number or 0, comm=world())
-            else:
-                data, times = read_step(file, step)
-            with in_step(times, number):
-                data = apply_in_order(data, steps, progress)
-                progress.step("Measuring")
-                start = {"time": times[number or 0]} if all_steps else {}
-                rows += [joined(start, row) for row in rows_of(data)]
-    origin = f", from {len(times):,} steps" if all_steps else which_step(times, step)
+    check_choice(step, time, all_steps)
+    with tack.device(device):
+        if all_steps:
+            series = open_series(file, "--all-steps")
+            rows = _history(rows_of, series, steps, Path(file).name)
+            origin = f", from {len(series):,} steps"
+        else:
+            with Progress(len(steps) + 2) as progress:
+                progress.step(f"Reading {Path(file).name}")
+                data, times = read_step(file, step, time)
+                with in_step(times, step, time := time_shown(data, time)):
+                    rows = _measured(rows_of, data, steps, progress)
+            origin = which_step(times, step, time)
     if output is None:
         _write(sys.stdout, rows, escapes=True)
-        if origin and step is None and not all_steps:
-            warn(f"the table is{origin[1:]}: choose with --step or --all-steps")
+        if origin and step is None and time is None and not all_steps:
+            warn(f"the table is{origin[1:]}: choose with --step, --time or --all-steps")
     elif is_first():
         _save(output, rows)
         count = f"{len(rows):,} row{'s' * (len(rows) != 1)}"
         click.echo(f"Wrote {click.format_filename(output)}: {count}{origin}")
+
+
+def _history(rows_of: RowsOf, series: Any, steps: Sequence[Step], name: str) -> list[Row]:
+    """The rows of all time steps. Ranks share the time steps, unless those are in pieces."""
+    from tack.dataset.ranks import allgather
+
+    own, times, rows = series.own_steps, series.times, list[Row]()
+    numbers, datasets = {time: number for number, time in enumerate(times)}, iter(own)
+    with Progress(len(own) * (len(steps) + 2)) as progress:
+        for time in own.times:
+            progress.step(f"Reading {name} at time {time:g}")
+            with in_step(times, numbers[time]):
+                measured = _measured(rows_of, next(datasets), steps, progress)
+            rows += [joined({"time": time}, row) for row in measured]
+    return allgather(series.comm, rows)
+
+
+def _measured(rows_of: RowsOf, data: Any, steps: Sequence[Step], progress: Progress) -> list[Row]:
+    data = apply_in_order(data, steps, progress)
+    progress.step("Measuring")
+    return [*rows_of(data)]
 
 
 def joined(made_up: Row, row: Row) -> Row:
