@@ -142,6 +142,13 @@ def test_a_grid_that_changes_takes_the_narrowest_class(tmp_path, later, kind, fi
     assert steps_by_vtk(path)[0][1][0].GetClassName() == kind
 
 
+def test_a_lone_grid_s_vectors_are_not_taken_for_steps(tmp_path):
+    line = td.uniform_grid((3,))
+    line.fields["v"] = np.arange(9.0).reshape(3, 3)
+    td.Series([line], [2.5]).save(tmp_path / "a.vtkhdf")
+    same(io.open(tmp_path / "a.vtkhdf").at(2.5).fields["v"], line.fields["v"])
+
+
 def test_a_grid_too_large_for_a_chunk_is_cut_into_planes(tmp_path, monkeypatch):
     monkeypatch.setattr(arrays, "_LARGEST_CHUNK", 9000)
     (series := series_of(*[td.uniform_grid((9, 9, 21))] * 4)).save(tmp_path / "a.vtkhdf")

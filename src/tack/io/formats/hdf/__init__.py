@@ -9,7 +9,7 @@ from typing import Any
 
 from tack.io.checks.containers import check_container
 from tack.io.errors import BadFileError
-from tack.io.formats.hdf import steps
+from tack.io.formats.hdf import appended, steps
 from tack.io.libraries import unshared_library
 from tack.io.loaders import Format, RawPiece, Request
 from tack.io.vtk_log import silence_hdf5
@@ -21,19 +21,30 @@ def load(path: Path, request: Request) -> Sequence[RawPiece]:
     _check(path)
     with suppress(UnusualError):
         return steps.load(path, request)
+    with appended.held_open(path):
+        return _load_by_vtk(path, request)
+
+
+def _load_by_vtk(path: Path, request: Request) -> Sequence[RawPiece]:
     reader = _open(path)
-    time = request.time_among(times_of(reader))
+    time = request.time_among((known := times_of(reader)) or appended.lone_time(path))
     select(request, reader)
+    pieces: Sequence[RawPiece]
     if reader.GetOutputDataObject(0).IsA("vtkPartitionedDataSet"):
-        return list(pieces_of(output_of(reader, time, request.rank, request.size), time))
-    return request.share(list(pieces_of(output_of(reader, time), time)))
+        pieces = list(pieces_of(output_of(reader, time, request.rank, request.size), time))
+    else:
+        pieces = request.share(list(pieces_of(output_of(reader, time), time)))
+    for piece in pieces if known else ():
+        appended.drop_reader_s_time(piece.mesh)
+    return pieces
 
 
 def times(path: Path) -> list[float]:
     _check(path)
     with suppress(UnusualError):
         return steps.times(path)
-    return times_of(_open(path))
+    with appended.held_open(path):
+        return times_of(_open(path)) or appended.lone_time(path)
 
 
 def finished_times(path: Path) -> list[float]:
