@@ -12,25 +12,25 @@ from benchmarks.problems import Problem
 SEEDS, INTERVALS, INTERVAL = 20_000, 20, 0.01
 """At the flow's mean speed of 1, an interval crosses a hexahedron. VTK takes two steps in each."""
 
-MANY = 1_000_000
 _SIDES = {"hexahedra": 100, "tetrahedra": 55, "grid": 100}
 
 
 def speeds() -> dict[str, Case]:
-    def entry(framework: str, kind: str) -> Entry:
-        return Entry(framework, f"{__name__}:by_{framework}", problem, (kind, SEEDS), meters.once)
+    def entry(framework: str, function: str, kind: str) -> Entry:
+        return Entry(framework, f"{__name__}:{function}", problem, (kind,), meters.once)
 
     return {
-        f"pathlines_{kind}": Case(
-            f"20,000 pathlines over 21 steps, 1M cells ({kind}), against vtkParticlePathFilter",
-            {"Tack": entry("tack", kind), "peer": entry("vtk", kind)},
+        f"pathlines_{kind}{suffix}": Case(
+            f"20,000 pathlines over 21 steps, 1M cells ({kind}), vtkParticlePathFilter {words}",
+            {"Tack": entry("tack", "by_tack", kind), "peer": entry("vtk", f"by_vtk{suffix}", kind)},
             {"peer": 10},
         )
         for kind in _SIDES
+        for suffix, words in (("", "tuned"), ("_defaults", "as it comes"))
     }
 
 
-def problem(kind: str, count: int) -> Problem:
+def problem(kind: str, count: int = SEEDS) -> Problem:
     """A vortex that speeds up, and that lifts its particles."""
     mesh = meshes.mesh_of("hexahedra" if kind == "grid" else kind, _SIDES[kind])
     rng, duration = np.random.default_rng(0), INTERVALS * INTERVAL
@@ -40,7 +40,7 @@ def problem(kind: str, count: int) -> Problem:
         return np.c_[radii * np.cos(turned), radii * np.sin(turned), z]
 
     ends = at(angles + duration / radii, z + 0.2 * duration)
-    return Problem((kind, mesh, at(angles, z).astype(np.float32)), lambda: ends + 1, 0.002)
+    return Problem((kind, mesh, at(angles, z).astype(np.float32)), lambda: ends + 1, 0.006)
 
 
 def velocity(mesh: meshes.Mesh, step: int) -> np.ndarray:
@@ -72,8 +72,12 @@ def by_tack(kind: str, mesh: meshes.Mesh, seeds: np.ndarray) -> Trial:
     )
 
 
-def by_vtk(kind: str, mesh: meshes.Mesh, seeds: np.ndarray) -> Trial:
-    """With its threads on, told that the mesh is static, and with no vorticity."""
+def by_vtk_defaults(*inputs: Any) -> Trial:
+    return by_vtk(*inputs, is_tuned=False)
+
+
+def by_vtk(kind: str, mesh: meshes.Mesh, seeds: np.ndarray, *, is_tuned: bool = True) -> Trial:
+    """With its threads on. Tuned, it knows that the mesh is static, and finds no vorticity."""
     import vtk
     from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
     from vtk.util.vtkAlgorithm import VTKPythonAlgorithmBase
@@ -117,10 +121,11 @@ def by_vtk(kind: str, mesh: meshes.Mesh, seeds: np.ndarray) -> Trial:
         tracer.SetInputConnection(0, source.GetOutputPort())
         tracer.SetInputData(1, cloud)
         tracer.SetInputArrayToProcess(0, 0, 0, 0, "u")
-        tracer.SetMeshOverTimeToStatic()
-        tracer.SetCellLocatorToStaticCellLocator()
-        tracer.SetStaticSeeds(True)
-        tracer.SetComputeVorticity(False)
+        if is_tuned:
+            tracer.SetMeshOverTimeToStatic()
+            tracer.SetCellLocatorToStaticCellLocator()
+            tracer.SetStaticSeeds(True)
+            tracer.SetComputeVorticity(False)
         tracer.UpdateTimeStep(times[-1])
         return tracer.GetOutput()
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from tack import Array, arange, array, atomic_xor, empty, full, kernel, vec2, vec3, zeros
 from tack.algorithms import HashSet, compress
+from tack.algorithms.bulk import typical_size
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.arrays.computed import AnyArray
@@ -74,7 +75,7 @@ def enclosing(skin: DataSet) -> tuple[AnyArray, AnyArray]:
     triangles, open_edges = _without_repeats(skin)
     if len(open_edges):
         points = skin.mesh.points
-        margin = bulk_margin(finite_range(points), points.dtype.scalar, points)
+        margin = bulk_margin(finite_range(points), points.dtype.scalar, typical_size(points))
         skin = merge_points(skin, margin)
         triangles, open_edges = _without_repeats(skin)
     if len(open_edges):

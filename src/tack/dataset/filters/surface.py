@@ -13,7 +13,9 @@ from tack.dataset import toolkit as tk
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import NEIGHBOURS
+from tack.dataset.output.assemble import assembled_cells
 from tack.dataset.output.blanking import without_hidden
+from tack.dataset.output.origins import Origins
 from tack.dataset.output.take import take_cells, take_faces
 from tack.dataset.output.winding import cell_normals, inverted_among, wound_outward
 from tack.dataset.topology.base import Topology
@@ -56,11 +58,16 @@ def outer_surface(selection: tk.FieldSelection, *, solids_only: bool = False) ->
         return take_cells(
             selection, arange(data.num_cells, dtype=id_type(data.num_cells), device=data.device)
         )
+    topic = f"surface, solids only: {solids_only}, with parents: {selection.needs_parents}"
+    surface, origins, _ = data.mesh.kept(topic, lambda: _outer_cells(selection, solids_only))
+    return selection.map_onto(surface, origins)
+
+
+def _outer_cells(selection: tk.FieldSelection, solids_only: bool) -> tuple[Topology, Origins, Any]:
+    data, topology = selection.data, selection.data.topology
     sides = data.mesh.kept("outer faces", topology.outer_faces, with_nodes=False)
-    inverted = data.mesh.kept(
-        "inverted outer cells", lambda: inverted_among(data.mesh, sides.cells)
-    )
-    arrays = [wound_outward(tk.CellArray.of_dimension(2, sides, sides.cells), inverted)]
+    faces = tk.CellArray.of_dimension(2, sides, sides.cells)
+    arrays = [wound_outward(faces, inverted_among(data.mesh, sides.cells))]
     places = sides.places
     if not solids_only and any(shape.dimension < 3 for shape in topology.shapes):
         loose = _loose_cells(topology)
@@ -68,7 +75,7 @@ def outer_surface(selection: tk.FieldSelection, *, solids_only: bool = False) ->
         places = concat_shifted(
             [places, ConstantArray(len(loose), -1, i32, device=data.device)], i32
         )
-    return tk.assemble(selection, arrays, tk.Relation.REARRANGED, sides=places)
+    return assembled_cells(selection, arrays, Origins(None, None, tk.Relation.REARRANGED, places))
 
 
 def _loose_cells(topology: Topology) -> Array:

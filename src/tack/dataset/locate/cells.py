@@ -138,7 +138,8 @@ class CellSearch:
     def within(self, bounds: npt.NDArray[Any]) -> CellSearch:
         """A piece allows for as much rounding as its whole does."""
         self.whole_margin = rounding_margin(bounds, self.dtype.scalar)
-        self.margin = bulk_margin(bounds, self.dtype.scalar, self.source.nodes)
+        typical = self.source.data.mesh.kept("size", lambda: typical_size(self.source.nodes))
+        self.margin = bulk_margin(bounds, self.dtype.scalar, typical)
         return self
 
     def among_highest(self) -> CellSearch:
@@ -202,9 +203,9 @@ def rounding_margin(bounds: npt.NDArray[Any], scalar: ScalarType) -> float:
     return float(_ROUNDINGS * rounding_of(scalar) * np.nan_to_num(abs(bounds).max(), posinf=0))
 
 
-def bulk_margin(bounds: npt.NDArray[Any], scalar: ScalarType, positions: AnyArray) -> float:
-    """The `rounding_margin` of a box, unless that is far larger than most positions in it need."""
-    largest = np.minimum(abs(bounds).max(), _OUTLYING * typical_size(positions), dtype=float)
+def bulk_margin(bounds: npt.NDArray[Any], scalar: ScalarType, typical: float) -> float:
+    """The `rounding_margin` of a box, unless positions of the `typical_size` need far less."""
+    largest = np.minimum(abs(bounds).max(), _OUTLYING * typical, dtype=float)
     return rounding_margin(largest, scalar)
 
 

@@ -23,6 +23,8 @@ from tack.dataset.topology.averaging import float_type
 from tack.lang.types import ElementType, bool_, f32, i64
 from tack.notices import warn
 
+_WORTH_SORTING = 512
+
 
 class Samples(NamedTuple):
     """Fields' values at some positions, by name, and 1 for each position that has any."""
@@ -46,7 +48,6 @@ def locate_all(
     locator: CellSearch,
     positions: AnyArray,
     reach: float = 0.0,
-    hints: Array | None = None,
     *,
     tolerance: float = 0.0,
     has_distances: bool = False,
@@ -54,16 +55,16 @@ def locate_all(
     """The cell within `reach` of each position, and the place in it.
 
     `reach` allows for rounding. A position that is further out gets the nearest place within the
-    distance `tolerance`. `hints` has a cell to try first for each position. Without them, positions
-    are visited along the tree's curve, which spares the cache.
+    distance `tolerance`. Many positions are visited along the tree's curve, which spares the cache.
     """
     search, device = locator.candidates, positions.device
-    order = search.order_of(positions) if isinstance(search, TreeSearch) and hints is None else None
+    is_sorted = isinstance(search, TreeSearch) and len(positions) >= _WORTH_SORTING
+    order = search.order_of(positions) if is_sorted else None
     types = id_type(locator.source.data.num_cells), i64, locator.dtype
     cells, numbers, coordinates = (empty(len(positions), type, device=device) for type in types)
     distances = empty(len(positions), f32, device=device) if has_distances else None
     found = Located(order, cells, numbers, coordinates, distances)
-    _locate(locator, positions, reach, tolerance or None, hints, found)
+    _locate(locator, positions, reach, tolerance or None, found)
     return found
 
 
@@ -124,14 +125,11 @@ def _locate(
     positions: Array,
     reach: float,
     tolerance: float | None,
-    hints: Array | None,
     found: Located,
 ) -> None:
     for i in range(len(positions)):
         p = i if found.order is None else found.order[i]
-        found.cells[i], place, distance = locator.nearest(
-            positions[p], -1 if hints is None else hints[p], reach, False
-        )
+        found.cells[i], place, distance = locator.nearest(positions[p], -1, reach, False)
         if tolerance is not None and found.cells[i] < 0:
             found.cells[i], place, distance = nearest_cell(locator, positions[p], reach + tolerance)
         found.numbers[i], found.coordinates[i] = place

@@ -16,6 +16,7 @@ import numpy as np
 from tack import Array, empty, func, kernel, mat, vec3
 from tack.algorithms import BVH
 from tack.algorithms.box_tree import empty_box, in_box
+from tack.algorithms.bulk import typical_size
 from tack.algorithms.nearest_first import along_ray, nearest_first
 from tack.arrays.computed import AnyArray
 from tack.dataset.locate.cells import bulk_margin
@@ -43,7 +44,7 @@ class TriangleSearch(BVH):
     def __init__(self, points: AnyArray, triangles: AnyArray) -> None:
         scalar, device, count = points.dtype.scalar, points.device, len(triangles) // 3
         bounds = np.nan_to_num(finite_range(points))
-        self.margin = scalar(bulk_margin(bounds, scalar, points))
+        self.margin = scalar(bulk_margin(bounds, scalar, typical_size(points)))
         typical = float(self.margin) / rounding_of(scalar)
         self.scale = scalar(2.0 ** -math.frexp(typical)[1])
         self.middle = scalar(bounds[:, 2].mean() * float(self.scale))

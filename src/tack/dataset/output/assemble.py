@@ -90,15 +90,37 @@ def assemble(
         cells = _checked(selection, cells, relation, points, positions, point_values)
     if relation is Relation.SAMPLED and isinstance(points, PointAverage):
         origins["are_apart"] = True
-    data = selection.data
+    topology, made, used = assembled_cells(
+        selection,
+        cells,
+        Origins(points, None, relation, **origins),
+        id_dtype,
+        uses_all_points,
+        dimension,
+    )
+    if used is not None:
+        positions = None if positions is None else take(positions, used)
+        point_values = {name: take(values, used) for name, values in point_values.items()}
+    return selection.map_onto(topology, made, positions, point_values)
+
+
+def assembled_cells(
+    selection: FieldSelection,
+    cells: Sequence[CellArray],
+    origins: Origins,
+    id_dtype: DTypeLike | None = None,
+    uses_all_points: bool = False,
+    dimension: int = 0,
+) -> tuple[UnstructuredTopology, Origins, Array | None]:
+    """What `assemble` maps fields onto, and the points that are in use unless all are."""
+    data, points = selection.data, origins.points
     count = data.num_points if points is None else len(points)
     type = id_type(count, id_dtype or (i64 if data.topology.id_dtype is i64 else None))
     shape, rows, parents, _ = cells[0]
     is_final = len(cells) == 1 and isinstance(shape, Shape) and isinstance(rows, FixedRows)
     if uses_all_points and is_final and rows.dtype is type:
         topology = UnstructuredTopology.unchecked(shape, rows.packed(), count)
-        made = Origins(points, parents, relation, **origins)
-        return selection.map_onto(topology, made, positions, point_values)
+        return topology, origins._replace(cells=parents), None
 
     joining = _Joining(cells, count)
     numbers, used = joining.number_points(type)
@@ -114,12 +136,7 @@ def assemble(
     del joining, numbers
     points = PointPermutation(used) if points is None else PointSubset(points, used)
     parents = new_parents if with_parents else parents
-    return selection.map_onto(
-        topology,
-        Origins(points, parents, relation, **origins),
-        None if positions is None else take(positions, used),
-        {name: take(values, used) for name, values in point_values.items()},
-    )
+    return topology, origins._replace(points=points, cells=parents), used
 
 
 def _checked(

@@ -16,6 +16,7 @@ import numpy as np
 from tack import constant, device_class, func, identity
 from tack.dataset.arguments.fields import in_space
 from tack.dataset.fields.field import Field
+from tack.dataset.fields.spaces import H1
 from tack.dataset.locate.cells import CellSearch
 from tack.dataset.locate.parametric import relative_at
 from tack.dataset.shapes import HEXAHEDRON, QUAD, Shape
@@ -73,7 +74,7 @@ class CellLoader:
 
     def __init__(self, locator: CellSearch, velocities: Sequence[Field]) -> None:
         views, spaces = locator.views, [each.space for each in velocities]
-        is_linear = locator.source.data.mesh.order == 1 and {s.kind[1] for s in spaces} == {1}
+        is_linear = locator.source.data.mesh.order == 1 and {s.kind for s in spaces} == {(H1, 1)}
         shapes = [v.SHAPE for v in views if is_linear and v.is_fixed and v.dimension > 1]
         common = shapes[0] if len(shapes) == 1 else HEXAHEDRON if locator.dimension == 3 else QUAD
         basis = basis_of(common, 1)
@@ -81,7 +82,7 @@ class CellLoader:
         self.to_modes = tuple(
             _to_modes(v.SHAPE, common) if v.SHAPE in shapes else None for v in views
         )
-        self.velocities = tuple(tuple(u.view(cells) for u in velocities) for cells in views)
+        self.velocities = tuple(each.values for each in velocities)
         self.locator = locator
         self.kind: Any = _kind(
             len(basis.EXPONENTS) if shapes else 1,
@@ -110,27 +111,28 @@ class CellLoader:
     @func
     def load(self, c: int) -> HeldCell:
         held, locator = self.nothing(), self.locator
-        each = zip(locator.views, locator.later_views, self.to_modes, self.velocities, strict=True)
-        for cells, later, to_modes, velocities in each:
+        each = zip(locator.views, locator.later_views, self.to_modes, strict=True)
+        for cells, later, to_modes in each:
             if cells.dimension and locator.has_shape(c, cells):
                 steps = (cells,) if later is None else (cells, later)
                 held = held._replace(axes=_axes(cells, c))
                 if cells.dimension == 2:
                     held = held._replace(normals=_pair(tuple(step.normal(c) for step in steps)))
                 if to_modes is not None:
-                    held = self._with_modes(held, steps, to_modes, velocities, c)
+                    held = self._with_modes(held, steps, to_modes, c)
         return held._replace(cell=c)
 
     @func
-    def _with_modes(
-        self, held: HeldCell, steps: Any, to_modes: Any, velocities: Any, c: int
-    ) -> HeldCell:
+    def _with_modes(self, held: HeldCell, steps: Any, to_modes: Any, c: int) -> HeldCell:
         scalar, cells = self.locator.dtype.scalar, steps[0]
+        ids = cells.geometry.dofs.row(c, cells.CORNERS)
         geometry = tuple(self._geometry_of(step, to_modes, c) for step in steps)
         return held._replace(
             has_modes=i32(1),
             geometry=_pair(geometry),
-            velocity=_pair(tuple(scalar(_velocity_modes(u, to_modes, c)) for u in velocities)),
+            velocity=_pair(
+                tuple(scalar(_velocity_modes(u, to_modes, ids)) for u in self.velocities)
+            ),
             close=4 * rounding_of(scalar) * sum(abs(mode).sum() for mode in tuple(geometry[0])[2:]),
             # Well within the locator's margin, so that it too finds whatever is found here.
             slack=min(
@@ -217,9 +219,9 @@ def _to_modes(shape: Shape, common: Shape) -> type[Sparse]:
 
 
 @func
-def _velocity_modes(u: Any, to_modes: Any, c: int) -> Any:
+def _velocity_modes(velocities: Any, to_modes: Any, ids: Any) -> Any:
     """The first mode is the constant one."""
-    values = tuple(in_space(value) for value in u.node_values(c))
+    values = tuple(in_space(velocities[point]) for point in ids)
     modes = to_modes.times(tuple(value - values[0] for value in values))
     return [values[0] + modes[0], *modes[1:]]
 

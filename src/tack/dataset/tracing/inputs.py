@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from tack.algorithms.bulk import typical_size
 from tack.dataset.arguments.fields import check_vector, field_with_basis
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.field import Field
@@ -79,7 +80,7 @@ class Inputs:
         scalar = self.scalar
         if seeds.dtype.scalar.bits >= scalar.bits:
             return 0.0
-        return extra_margin(bulk_margin(data.bounds, scalar, seeds), scalar, seeds)
+        return extra_margin(bulk_margin(data.bounds, scalar, typical_size(seeds)), scalar, seeds)
 
 
 def checked_step_size(step_size: float | None, backward: str) -> float:
