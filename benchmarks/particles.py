@@ -31,7 +31,7 @@ def speeds() -> dict[str, Case]:
 
 
 def problem(kind: str, count: int = SEEDS) -> Problem:
-    """A vortex that speeds up, and that lifts its particles."""
+    """A vortex that speeds up, and that lifts its particles. VTK's ends are 0.005 off."""
     mesh = meshes.mesh_of("hexahedra" if kind == "grid" else kind, _SIDES[kind])
     rng, duration = np.random.default_rng(0), INTERVALS * INTERVAL
     radii, angles, z = rng.uniform([0.15, 0, -0.4], [0.45, 2 * np.pi, 0.4], (count, 3)).T
