@@ -5,6 +5,7 @@ import pytest
 
 import tack.dataset as td
 from tack.rendering import Camera, Scene, render
+from tack.rendering.scene import color_scales_of
 from tests.rendering.scenes import (
     OUTSIDE,
     RAMP,
@@ -111,7 +112,9 @@ def test_large_integers_keep_their_differences(dtype, first, clim):
         limits = clim and (start + clim[0], start + clim[1])
         scene = Scene().add(grid, color="t", clim=limits, opacity=0.3)
         images.append(scene.add_volume(grid, "t", clim=limits).render(size=SIZE))
-        assert (scene._scales[0].low, scene._scales[0].high) == (limits or (start, start + 4))
+        assert (color_scales_of(scene)[0].low, color_scales_of(scene)[0].high) == (
+            limits or (start, start + 4)
+        )
     assert np.ptp(images[1].numpy()) > 150
     assert difference(*images).max() <= 1
 
@@ -120,7 +123,9 @@ def test_a_symmetric_tensor_is_colored_by_the_magnitude_of_its_matrix():
     data = wall(0, (0, 0), SIZE)
     data.fields["s"] = np.float32([[0, 0, 0, 1, 0, 0], [1, 2, 3, 4, 5, 6]] * 2)
     (scene := Scene().add(data, color="s")).render(size=SIZE)
-    assert (scene._scales[0].low, scene._scales[0].high) == pytest.approx(np.sqrt([2, 168]))
+    assert (color_scales_of(scene)[0].low, color_scales_of(scene)[0].high) == pytest.approx(
+        np.sqrt([2, 168])
+    )
 
 
 def test_vectors_of_large_integers_keep_the_differences_of_their_magnitudes():

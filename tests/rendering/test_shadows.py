@@ -6,7 +6,7 @@ import pytest
 import tack
 import tack.dataset as td
 from tack.rendering import Scene, render
-from tack.rendering.raster.shadows import Occluders
+from tack.rendering.raster.occluders import Occluders
 from tack.rendering.view import View
 from tests.rendering.scenes import (
     OUTSIDE,
@@ -33,13 +33,14 @@ def test_the_hierarchy_agrees_with_trying_every_triangle(count):
     rng = np.random.default_rng(count)
     corners = rng.uniform(-1, 1, (count, 1, 3)) + rng.normal(size=(count, 3, 3)) / count**0.4
     scene = Scene().add(soup([*corners, np.full((3, 3), np.nan)]))
-    (shapes,) = scene._primitives[0][0].in_view(View(OUTSIDE, SIZE, scene._bounds()))
+    (triangles,) = scene.actors[0].primitives
+    (shapes,) = triangles.in_view(View(OUTSIDE, SIZE, scene._bounds()))
     a, b, c = np.moveaxis(shapes.eye_points.numpy()[:-3].reshape(-1, 3, 3).astype(float), 1, 0)
     starts, ends = a.mean(axis=0) + rng.normal(size=(2, 1500, 3)) / 12
     starts[:300, 0], starts[:100, 1] = ends[:300, 0], ends[:100, 1]
     blocked = tack.empty(len(starts), tack.u8)
     origins, directions = (tack.array(each, tack.vec3()) for each in (starts, (ends - starts) / 2))
-    _cast(Occluders(shapes), origins, directions, 2.0, blocked)
+    _cast(Occluders(shapes, triangles.simplices), origins, directions, 2.0, blocked)
 
     systems = np.stack(np.broadcast_arrays(b - a, c - a, (starts - ends)[:, None]), axis=-1)
     u, v, t = np.linalg.solve(systems, (starts[:, None] - a)[..., None])[..., 0].T

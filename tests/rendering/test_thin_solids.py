@@ -113,7 +113,7 @@ def test_a_channel_with_too_many_cells_to_draw_still_shows(monkeypatch):
     axes = TURNED * (1, 1, THIN)
     channel = placed(layered(16, lambda x, y, z: 1 - z * z), axes)
     scene = Scene().add_volume(channel, "u", resolution=24)
-    assert sum(len(faces.corners) for faces in scene._volumes[0][0].faces[1:]) <= 4 * 300
+    assert sum(len(faces.corners) for faces in scene.actors[0].volume.faces[1:]) <= 4 * 300
     image = drawn(channel, opacity=halving(1), thickness=THIN)
     expected = transmitted(axes, lambda x, y, z: (1 - z * z) / THIN)
     assert 0.75 < (255 - image).sum() / (255 - expected).sum() <= 1

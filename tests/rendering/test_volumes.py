@@ -189,7 +189,7 @@ def test_leaping_over_empty_space_misses_no_speck(backend, is_even):
         grid, "u", cmap=BLACK, opacity=[0, 0, 0.9, 1], thickness=0.5, color_bar=False
     )
     leaping = scene.render(size=(300, 300))
-    (gaps,) = scene._volumes[0][0].empty_space
+    (gaps,) = scene.actors[0].volume.empty_space
     assert (gaps.distances.numpy() > 1).mean() > 0.5
     gaps.distances.fill(0)
     assert (leaping.numpy()[..., 0] < 200).sum() > 100

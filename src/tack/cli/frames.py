@@ -76,15 +76,18 @@ class _Survey(Frameable):
 
     def __init__(self, scene_at: SceneAt, num_steps: int, size: tuple[int, int]) -> None:
         self.limits: Limits = {}
-        corners, margins = [np.full((1, 3), np.nan)], []
+        corners, margins, is_flat = [np.full((1, 3), np.nan)], [], np.full(3, True)
         for step in range(num_steps):
             scene = scene_at(step, {})
             bounds = bounds_to_frame(scene)
             corners += [] if bounds.is_empty else [corners_of(bounds.lower, bounds.upper)]
+            is_flat &= bounds.is_flat
             margins.append(margins_of(scene, size))
             for scale in color_scales_of(scene):
                 widen(self.limits, scale)
         self._box = Bounds([(point_cloud(np.vstack(corners), device="cpu").geometry.values, 0.0)])
+        # Glyphs leave flat data flat, but a plane that moves far does not stay so.
+        self._box.is_flat |= is_flat & (self._box.widths <= 0.4 * self._box.widths.max())
         self._room = Margins(*np.max(margins, axis=0).tolist())
 
     def _bounds(self) -> Bounds:

@@ -1,12 +1,15 @@
 """Pictures of datasets, drawn by kernels where the data is, with no display or OpenGL.
 
-`render` draws one dataset, and a `Scene` combines several. Colours and colour maps by name, text,
-JPEG and GIF need the `vis` extra, and MP4 needs the `video` extra.
+`render` draws one dataset, `plot` puts it in a Matplotlib figure, and a `Scene` combines several.
+Colours and colour maps by name, text, figures, JPEG and GIF need the `vis` extra, and MP4 needs
+the `video` extra.
 """
 
+from tack.rendering.actors.actor import Actor
 from tack.rendering.animation import save_animation
 from tack.rendering.camera import Camera
-from tack.rendering.image import Image
-from tack.rendering.scene import Scene, render
+from tack.rendering.image import Image, Pick
+from tack.rendering.scene import Scene
+from tack.rendering.shortcuts import plot, render
 
-__all__ = ["Camera", "Image", "Scene", "render", "save_animation"]
+__all__ = ["Actor", "Camera", "Image", "Pick", "Scene", "plot", "render", "save_animation"]

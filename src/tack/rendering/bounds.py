@@ -17,6 +17,9 @@ from tack.dataset.ranks import allgather
 from tack.math import isfinite
 from tack.rendering.types import Floats
 
+FLAT = 1e-3
+"""Data that is thinner than this along an axis, for its size, is seen along that axis."""
+
 _ZEROS = np.zeros(2)
 
 
@@ -28,22 +31,43 @@ class Bounds:
 
     Attributes:
         lower, upper, widths, centre: The box's corners, sides and centre.
-        spread: The sides that the box would have if the points had no radius.
+        core: The two corners that the box would have if the points had no radius.
+        is_flat: For x, y and z, whether the points are best seen along that axis.
         is_empty: Whether there is no point. The box is then at the origin.
         size: The box's diagonal, or some length that is not zero if there is at most one point.
     """
 
     def __init__(self, clouds: Sequence[tuple[AnyArray, float]], comm: Any = None) -> None:
-        self.clouds, self.comm = clouds, comm
         own = [(_finite_box(points), radius) for points, radius in clouds]
-        found = allgather(comm, own)
-        corners = _union([np.add(box, [[-radius], [radius]]) for box, radius in found])
+        self._enclose(clouds, comm, allgather(comm, own))
+
+    @classmethod
+    def union(cls, parts: Sequence[Bounds], comm: Any, is_flat: npt.NDArray[np.bool]) -> Bounds:
+        """The bounds of several bounds together."""
+        bounds, clouds = cls.__new__(cls), [cloud for part in parts for cloud in part.clouds]
+        bounds._enclose(clouds, comm, [box for part in parts for box in part._boxes])
+        bounds.is_flat = is_flat
+        return bounds
+
+    def _enclose(self, clouds: Sequence[tuple[AnyArray, float]], comm: Any, boxes: Any) -> None:
+        """`boxes` has the box and the radius of each cloud of all ranks."""
+        self.clouds, self.comm, self._boxes = clouds, comm, boxes
+        corners = _union([np.add(box, [[-radius], [radius]]) for box, radius in boxes])
         self.is_empty = not np.isfinite(corners).all()
         self.lower, self.upper = np.nan_to_num(corners, posinf=0, neginf=0)
         self.widths, self.centre = self.upper - self.lower, self.lower / 2 + self.upper / 2
-        lower, upper = np.nan_to_num(_union([box for box, _ in found]), posinf=0, neginf=0)
-        self.spread = upper - lower
+        self.core = np.nan_to_num(_union([box for box, _ in boxes]), posinf=0, neginf=0)
+        spread = self.core[1] - self.core[0]
+        self.is_flat = spread <= FLAT * spread.max()
         self.size = math.hypot(*self.widths) or math.hypot(*self.centre) or 1.0
+
+    def extents(self, axes: Floats) -> Floats:
+        """The least and the greatest coordinates of the points along three unit vectors."""
+        if np.isin(axes, (0, 1)).all() or not self.widths.any():
+            return np.array([axes @ self.lower, axes @ self.upper])
+        (_, *first), (_, *last) = self.reaches(axes), self.reaches(axes[::-1])
+        before, after = np.c_[first, np.array(last)[:, 0]]
+        return np.asarray(axes @ self.centre + np.array([-before, after]) * self.size)
 
     def reaches(
         self, axes: Floats, slopes: Floats = _ZEROS, skews: Floats = _ZEROS

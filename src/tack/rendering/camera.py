@@ -9,9 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from tack.dataset.filters.glyphs import are_glyphs
 from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.rendering.bounds import Bounds, bounds_of
 from tack.rendering.options import checked_size, finite
+from tack.rendering.planes import flat_for_glyphs
 from tack.rendering.types import Floats
 
 _FOV = 30.0
@@ -21,9 +24,6 @@ FILL = 0.9
 
 _ORBIT_DISTANCE = 1 / math.sin(math.atan(FILL * math.tan(math.radians(_FOV) / 2)))
 """From how many of its radii away a ball fills `FILL` of the height."""
-
-_FLAT = 1e-3
-"""Data that is thinner than this along an axis, for its size, is seen along that axis."""
 
 
 class Margins(NamedTuple):
@@ -143,8 +143,21 @@ class Camera:
         return camera
 
 
+def check_camera(camera: object) -> None:
+    if not isinstance(camera, Camera | None):
+        raise TypeError(
+            "camera must be a Camera, such as Camera.fit(data, azimuth=30, elevation=20), "
+            f"not {type(camera).__name__}"
+        )
+
+
 def bounds_to_frame(data: AnyDataSet | Frameable) -> Bounds:
-    return data._bounds() if isinstance(data, Frameable) else bounds_of(data)
+    if isinstance(data, Frameable):
+        return data._bounds()
+    bounds = bounds_of(data)
+    if all(map_all_pieces(lambda piece: not piece.num_cells or are_glyphs(piece), data)):
+        bounds.is_flat = bounds.is_flat | flat_for_glyphs(bounds.widths)
+    return bounds
 
 
 def margins_of(data: AnyDataSet | Frameable, size: tuple[int, int]) -> Margins:
@@ -192,7 +205,7 @@ def _unit(vector: Floats | tuple[float, ...]) -> Floats:
 
 def usual_angles(bounds: Bounds) -> tuple[float, float]:
     """The azimuth and the elevation of the default view."""
-    x, y, z = bounds.spread <= _FLAT * bounds.spread.max()
+    x, y, z = bounds.is_flat
     return (-90, 90) if z else (-90, 0) if y else (0, 0) if x else (-60, 25)
 
 

@@ -25,7 +25,7 @@ from tack.math import clamp, isfinite, isnan, sqrt
 from tack.notices import warn
 from tack.rendering.color_field import COLOR_FIELD, color_types, converted
 from tack.rendering.colors import NAN_GREY, Color, parse_color, parse_color_map
-from tack.rendering.options import as_numbers
+from tack.rendering.options import as_numbers, count, finite
 from tack.rendering.packing import pack
 from tack.runtime.devices import backend_of
 
@@ -36,6 +36,10 @@ _MAGNITUDE = tack.constant(-1)
 
 _BRIGHTEST = 16
 """Floats up to this are colours from 0 to 1, some too bright. Larger floats are bytes."""
+
+SCALE_OPTIONS = ("cmap", "clim", "log", "component", "nan_color", "bands", "center")
+
+_MAX_BANDS = 256
 
 
 class ColorScale:
@@ -51,8 +55,9 @@ class ColorScale:
         low, high: The limits. They are NaN if the field has no value to set them by, and
             integers if an integer field sets them.
         colors: A row of red, green and blue for each step.
-        name, title: The field's name, and what the colour bar says.
+        name, title: The field's name, and what its colour bar says by default.
         has_nan: Whether the field has a NaN.
+        bands: How many discrete colours there are, or 0 if the colours blend.
     """
 
     def __init__(
@@ -61,10 +66,12 @@ class ColorScale:
         name: str,
         *,
         cmap: Any,
-        clim: tuple[float, float] | None,
-        log: bool,
-        component: int | None,
+        clim: tuple[float, float] | None = None,
+        log: bool = False,
+        component: int | None = None,
         nan_color: Color | None = None,
+        bands: int | None = None,
+        center: float | None = None,
     ) -> None:
         self.colors, self.nan_color = parse_color_map(cmap)
         if nan_color is not None:
@@ -72,7 +79,7 @@ class ColorScale:
         self.is_log = bool(log)
         types = color_types(data)
         width = max((type.size for type in types), default=1)
-        self.component, suffix = _component(component, width)
+        self.component, suffix = component_named(component, width)
         self._has_integers = not all(type.scalar.is_float for type in types)
         self._is_exact = self._has_integers and (width == 1 or component is not None)
         self._takes_levels = False
@@ -87,13 +94,45 @@ class ColorScale:
             self.low = self.high = math.nan
             if self.is_log and data.num_cells:
                 warn(f"a log scale needs values above 0, and {name or 'the field'} has none")
+        self.bands = 0 if bands is None else count("bands", bands, 1, _MAX_BANDS)
+        ends = (0.0, 1.0) if center is None else self._center_on(center, is_fixed=clim is not None)
+        if self.bands or ends != (0, 1):
+            steps = self.bands or len(self.colors)
+            places = np.linspace(*ends, steps) if steps > 1 else np.array([0.5])
+            self.colors = self.colors[np.rint(places * (len(self.colors) - 1)).astype(int)]
 
-    def shares_bar_with(self, other: ColorScale) -> bool:
-        return self._legend() == other._legend()
+    def _center_on(self, center: float, is_fixed: bool) -> tuple[float, float]:
+        """Give a value the map's middle colour, and give the part of the map that is then used.
 
-    def _legend(self) -> tuple[str, bytes]:
-        numbers = self.low, self.high, self.is_log, self.has_nan, *self.nan_color
-        return self.title, np.r_[numbers, self.colors.ravel()].tobytes()
+        The limits move to be equally far from that value, unless they are fixed.
+        """
+        middle = float(finite("center", center))
+        if self.is_log and middle <= 0:
+            raise ValueError(f"a log scale needs a center that is above 0, not {center!r}")
+        warp, unwarp = (np.log, np.exp) if self.is_log else (np.asarray, np.asarray)
+        offsets = warp(np.array([self.low, self.high], float)) - warp(middle)
+        if not (reach := abs(offsets).max()) > 0:
+            return 0.0, 1.0
+        if is_fixed:
+            return 0.5 + offsets[0] / reach / 2, 0.5 + offsets[1] / reach / 2
+        self.low, self.high = unwarp(warp(middle) + np.array([-reach, reach])).tolist()
+        return 0.0, 1.0
+
+    def value_at(self, place: float) -> float:
+        """The value at a place on the scale, from 0 to 1."""
+        if self.octaves:
+            return float(self.low * 2 ** (self.octaves * place))
+        value = self.low * (1 - place) + self.high * place
+        return 0.0 if abs(value) < 1e-12 * (self.high / 2 - self.low / 2) else value
+
+    def level_of(self, value: float) -> float:
+        """A value's level, on a linear scale whose limits differ."""
+        return float((value / 2 - self.low / 2) / (self.high / 2 - self.low / 2))
+
+    def appearance(self) -> bytes:
+        """What two scales have in common if one colour bar shows both."""
+        numbers = self.low, self.high, self.is_log, self.has_nan, self.bands, *self.nan_color
+        return bytes(np.r_[numbers, self.colors.ravel()].tobytes())
 
     @property
     def octaves(self) -> float:
@@ -196,7 +235,7 @@ def scale_position(level: Any, octaves: float) -> Any:
     return level
 
 
-def _component(component: Any, width: int) -> tuple[int, str]:
+def component_named(component: Any, width: int) -> tuple[int, str]:
     """The index of the component that is shown, and what the colour bar calls it."""
     if component is None:
         return int(_MAGNITUDE), "magnitude" * (width > 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,15 @@ import tack
 from tack.arrays.array import Array
 from tack.dataset.ranks import allgather, rank_and_size, together
 from tack.lang.types import f32, u32
-from tack.rendering.primitives.cells import Primitives
+from tack.rendering.primitives import Primitives
+from tack.rendering.primitives.triangles import Triangles, TrianglesInView
 from tack.rendering.raster.fragments import FragmentLists, TooManyFragments, collect
 from tack.rendering.raster.framebuffer import Framebuffer
+from tack.rendering.raster.lic import with_streaks
+from tack.rendering.raster.occluders import Occluders
 from tack.rendering.raster.rasterizer import draw_opaque, translucent_passes
 from tack.rendering.raster.resolve import resolve
-from tack.rendering.raster.shadows import Occluders, trace_shadows
+from tack.rendering.raster.shadows import trace_shadows
 from tack.rendering.samples import SAMPLES, TILE_PIXELS, Band, bands
 from tack.rendering.types import Pixels
 from tack.rendering.view import View
@@ -26,31 +29,42 @@ from tack.rendering.volumes.volume import Volume
 from tack.runtime.devices import backend_of
 
 
+class ActorShare(NamedTuple):
+    """The primitives that this rank draws of an actor, and whether any rank's have a flow."""
+
+    primitives: Sequence[Primitives]
+    has_flow: bool = False
+
+
 class Drawing:
     """One picture on its way from a scene to pixels.
 
     Args:
-        primitives, volumes: What this rank draws.
+        actors, volumes: What this rank draws: each actor's primitives, and the volumes.
         shadow_scale: The scene's size if it is to have shadows, and else None.
     """
 
     def __init__(
         self,
         view: View,
-        primitives: Sequence[Primitives],
+        actors: Sequence[ActorShare],
         volumes: Sequence[Volume],
         shadow_scale: float | None,
         comm: Any,
     ) -> None:
         self.view, self.volumes, self.shadow_scale, self.comm = view, volumes, shadow_scale, comm
         with together(comm):
+            pairs = [pair for actor in actors for pair in self._in_view(actor)]
             # The framebuffer travels to each device once.
-            by_device = sorted(primitives, key=lambda each: str(each.positions.device))
-            seen = [shown for each in by_device for shown in each.in_view(view)]
+            pairs.sort(key=lambda pair: str(pair[0].eye_points.device))
+            seen = [each for each, _ in pairs]
             self.opaque = [each for each in seen if each.opacity == 1]
             self.translucent = [each for each in seen if 0 < each.opacity < 1]
-            casting = [each for each in self.opaque if each.casts_shadows and shadow_scale]
-            self.trees = list(map(Occluders, casting))
+            self.trees = [
+                Occluders(each, whole.simplices)
+                for each, whole in pairs
+                if shadow_scale and each.opacity == 1 and each.casts_shadows
+            ]
             self.faces = [FacesInView.all_of(volume.faces, view) for volume in volumes]
         arrays = [each.eye_points for each in seen]
         arrays += [brick.codes for volume in volumes for brick in volume.bricks]
@@ -80,6 +94,16 @@ class Drawing:
             ((pixels, distances),) = allgather(self.comm, first)
             depth = tack.array(distances, device=self.device)
         return pixels.view(np.uint8).reshape(*shape, 4), depth
+
+    def _in_view(self, actor: ActorShare) -> list[tuple[Any, Primitives]]:
+        """An actor's primitives in view, each beside those that it comes from."""
+        pairs = [(each, whole) for whole in actor.primitives for each in whole.in_view(self.view)]
+        if not actor.has_flow:
+            return pairs
+        surface = [each for each, _ in pairs if isinstance(each, TrianglesInView)]
+        device = surface[0].eye_points.device if surface else backend_of(None).device
+        streaked = iter(with_streaks(self.view, surface, device, self.comm))
+        return [(next(streaked) if isinstance(w, Triangles) else each, w) for each, w in pairs]
 
     def _opaque_surfaces(self, band: Band) -> Framebuffer:
         with together(self.comm):

@@ -10,6 +10,8 @@ from tack.paths import user_path
 from tack.scratch import replacing
 
 STILLS = (".png", ".jpg", ".jpeg")
+FIGURES = (".pdf", ".svg")
+MODELS = (".glb",)
 
 
 def suffix_of(path: str | os.PathLike[str], allowed: Collection[str] = STILLS) -> str:

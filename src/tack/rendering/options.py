@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import math
 import operator
+import reprlib
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -57,11 +58,31 @@ def finite(name: str, value: Any, shape: tuple[int, ...] = ()) -> Floats:
     return numbers
 
 
+def positions(name: str, value: Any) -> Floats:
+    """Points of three coordinates, or of two in the plane z = 0, with three."""
+    numbers = as_numbers(value)
+    if numbers.shape[-1:] not in ((2,), (3,)):
+        raise ValueError(f"{name} must have two or three coordinates, not {reprlib.repr(value)}")
+    return np.pad(numbers, [(0, 0)] * (numbers.ndim - 1) + [(0, 3 - numbers.shape[-1])])
+
+
 def within(name: str, value: Any, low: float, high: float) -> float:
     number = as_numbers(value)
     if number.shape or not low <= number <= high:
         raise ValueError(f"{name} must be a number from {low:,g} to {high:,g}, not {value!r}")
     return float(number)
+
+
+def count(name: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not low <= value <= high:
+        raise ValueError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}")
+    return operator.index(value)
+
+
+def text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be text, not {type(value).__name__}")
+    return value
 
 
 def positive(name: str, value: Any) -> float:

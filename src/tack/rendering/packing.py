@@ -17,6 +17,18 @@ def packed_colors(colors: npt.ArrayLike) -> npt.NDArray[np.int32]:
     return np.asarray(np.rint(np.multiply(colors, 1023)) @ [1, 1 << 10, 1 << 20], np.int32)
 
 
+def unpacked_colors(packed: npt.ArrayLike) -> npt.NDArray[np.float64]:
+    """`unpack`, on the host."""
+    return np.asarray((np.asarray(packed)[..., None] >> np.array([0, 10, 20]) & 1023) / 1023)
+
+
+def unpacked_normals(packed: npt.ArrayLike) -> npt.NDArray[np.float64]:
+    """Unit normals on the host. The z axis stands in for a triangle's that has no area."""
+    normals = np.rint(unpacked_colors(packed) * 1023) - 512
+    normals[~normals.any(axis=-1), 2] = 1
+    return np.asarray(normals / np.linalg.norm(normals, axis=-1, keepdims=True))
+
+
 @tack.func
 def pack(color: Any) -> Any:
     """Red, green and blue from 0 to 1, as one integer."""

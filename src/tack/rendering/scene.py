@@ -1,47 +1,47 @@
-"""`Scene`, which gathers what a picture shows, and `render`, its short form for one dataset."""
+"""`Scene`, which gathers what a picture shows."""
 
 from __future__ import annotations
 
-import inspect
-from typing import Any, Self
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import numpy.typing as npt
 
-from tack.dataset import DataSet, Field
+from tack.dataset import Field
 from tack.dataset.model.collective import AnyDataSet, collective
-from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
-from tack.dataset.ranks import rank_and_size
-from tack.dataset.subdivision.linearize import check_tolerance
-from tack.notices import warn
-from tack.rendering.annotations.layout import Annotations
-from tack.rendering.annotations.room import clear_of_bars, widened
-from tack.rendering.bounds import Bounds, bounds_of
-from tack.rendering.camera import Camera, Frameable, Margins
-from tack.rendering.color_field import plain_color, with_color_field
-from tack.rendering.color_scale import ColorScale, RgbScale
-from tack.rendering.colors import WHITE, Color, Rgb, ink_on, parse_color
-from tack.rendering.drawing import Drawing
-from tack.rendering.image import Image, rendered
-from tack.rendering.options import PIXEL_WIDTHS, check_option_names, checked_size, positive, within
-from tack.rendering.primitives.capsules import Capsules
-from tack.rendering.primitives.cells import Primitives, Style, outline_of, primitives_of
-from tack.rendering.primitives.paint import Coloring
-from tack.rendering.volumes.projections import Projection, check_mode
-from tack.rendering.volumes.resampling import MAX_POINTS
-from tack.rendering.volumes.volume import Volume, opacities_on
+from tack.dataset.pieces.wrapper import map_all_pieces
+from tack.dataset.ranks import rank_and_size, together
+from tack.rendering.actors.actor import Actor, OutlineActor
+from tack.rendering.actors.surface import SurfaceActor
+from tack.rendering.actors.volume import VolumeActor, check_volume_options
+from tack.rendering.annotations.axes_box import AxesBox
+from tack.rendering.annotations.entries import BAR_OPTIONS
+from tack.rendering.annotations.labels import Label
+from tack.rendering.bounds import Bounds
+from tack.rendering.camera import Camera, Frameable, Margins, check_camera, margins_of
+from tack.rendering.color_scale import SCALE_OPTIONS, ColorScale
+from tack.rendering.colors import WHITE, Color, ink_on, parse_color
+from tack.rendering.files import FIGURES, MODELS, STILLS, suffix_of, write_whole
+from tack.rendering.image import Image
+from tack.rendering.options import checked_size, finite, positions
+from tack.rendering.options import text as checked_text
+from tack.rendering.stage import Stage
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _DEFAULT_COLORS = ((0.42, 0.64, 0.88), (0.95, 0.64, 0.33), (0.47, 0.76, 0.5), (0.82, 0.52, 0.72))
 """Datasets with no colour of their own take these in turn."""
-
-_EDGE_COLOR = (0.1, 0.11, 0.14)
 
 
 class Scene(Frameable):
     """Several datasets in one picture.
 
-    Each dataset is copied when it is added: changing it later does not change the scene, and
-    further views are quick. With pieces on several ranks, all ranks make every call, and a plain
+    What is seen of a dataset is copied when it is added: changing it later does not change the
+    scene, and further views are quick. Each becomes one of the `actors`, whose options can change.
+    With pieces on several ranks, all ranks make every call, and a plain
     `DataSet` is taken to be the same on each.
 
     Args:
@@ -60,17 +60,15 @@ class Scene(Frameable):
     def __init__(
         self, *, background: Color | None = "white", title: str = "", axes: bool = False
     ) -> None:
-        if not isinstance(title, str):
-            raise TypeError(f"title must be text, not {type(title).__name__}")
         color = WHITE if background is None else parse_color("background", background, "None or ")
-        self._background = (*color, 0.0 if background is None else 1.0)
-        self._title, self._has_axes, self._num_default_colors = title, bool(axes), 0
-        # The flag says that all ranks hold a copy, which only the first rank then draws.
-        self._primitives: list[tuple[Primitives, bool]] = []
-        self._volumes: list[tuple[Volume, bool]] = []
-        self._scales: list[ColorScale] = []
-        self._comm: Any = None
-        self._known_bounds: Bounds | None = None
+        rgba = (*color, 0.0 if background is None else 1.0)
+        self._held = Stage(rgba, checked_text("title", title), bool(axes))
+        self._num_default_colors, self._numbers_cells = 0, True
+
+    @property
+    def actors(self) -> tuple[Actor, ...]:
+        """One for each dataset, volume and outline, in the order in which they were added."""
+        return self._held.actors
 
     @collective
     def add(
@@ -84,14 +82,24 @@ class Scene(Frameable):
         component: int | None = None,
         rgb: bool = False,
         nan_color: Color | None = None,
+        bands: int | None = None,
+        center: float | None = None,
         color_bar: bool | str = True,
+        bar_location: str = "right",
+        bar_format: str | None = None,
+        label: str | None = None,
         opacity: float = 1.0,
         edges: bool | Color = False,
+        contours: bool | int | Sequence[float] | None = None,
+        contour_field: str | Field | None = None,
+        contour_color: Color | None = None,
+        lic: str | Field | None = None,
         line_width: float | None = None,
         point_size: float | None = None,
         radius: float | None = None,
         feature_angle: float | None = None,
         tolerance: float | None = None,
+        hidden_blocks: str | Sequence[str] = (),
     ) -> Self:
         """Add a dataset: solids by their outside, polygons, round lines, and points as spheres.
 
@@ -109,11 +117,23 @@ class Scene(Frameable):
                 and for floats over 16, or to 65,535 for u16 over 255. A fourth component is
                 ignored.
             nan_color: The colour of NaN. By default, the map's colour for bad values, or grey.
+            bands: So many discrete colours, up to 256, in place of a blend.
+            center: The value that has the map's middle colour. The default limits are then equally
+                far from it. With a `clim`, only a part of the map is used.
             color_bar: Whether a field gets a colour bar, or a title other than the field's name.
+            bar_location: The bar's side: `"right"`, `"left"`, `"top"` or `"bottom"`.
+            bar_format: The format of its numbers, such as `".2f"`, `"%.1e"` or `"{:.0f} K"`.
+            label: For one colour, its name in a legend.
             opacity: From 0 to 1.
             edges: Whether to draw the cells' edges, or their colour.
-            line_width: The width of lines and edges, in pixels. By default it grows with the
-                picture.
+            contours: Contour lines over the surface: a list of values, a count of them that parts
+                the scale evenly, or True for round values or the borders of the `bands`.
+            contour_field: Their field, if it is not that of `color`.
+            contour_color: Their colour. By default, nearly black.
+            lic: A vector field or its name, whose direction along the surface shows as streaks,
+                by line integral convolution.
+            line_width: The width of lines, edges and contour lines, in pixels. By default it grows
+                with the picture.
             point_size: The width of points, in pixels. By default, more points are smaller.
             radius: The radius of lines and points in the data's units, instead of pixels.
             feature_angle: Shading is smooth across edges that bend by fewer degrees. By default, 25
@@ -121,6 +141,7 @@ class Scene(Frameable):
             tolerance: Quadratic cells are subdivided until the field and the geometry stray by at
                 most this fraction of their range. By default it is 0.01, or as near to that as a
                 million cells or one halving come.
+            hidden_blocks: The names of blocks to leave out. They still count for the colour scale.
 
         Returns:
             This scene, so that calls can be chained.
@@ -129,37 +150,9 @@ class Scene(Frameable):
             KeyError: `color` is neither a field's name nor a colour's.
             ValueError: An option is out of its range.
         """
-        check_tolerance(tolerance)
-        style = Style(
-            opacity=within("opacity", opacity, 0, 1),
-            edge_color=_edge_color(edges),
-            line_width=_pixels("line_width", line_width),
-            point_size=_pixels("point_size", point_size),
-            radius=None if radius is None else positive("radius", radius),
-            feature_angle=(
-                None if feature_angle is None else within("feature_angle", feature_angle, 0, 90)
-            ),
-            tolerance=tolerance,
-        )
+        options = _options_among(locals())
         default = _DEFAULT_COLORS[self._num_default_colors % len(_DEFAULT_COLORS)]
-        plain = default if color is None else plain_color(data, color)
-        shown, name = with_color_field(data, None if plain else color)
-        coloring: Coloring
-        if plain:
-            coloring = plain
-        elif rgb:
-            coloring = RgbScale(shown, clim=clim, nan_color=nan_color)
-        else:
-            coloring = ColorScale(
-                shown, name, cmap=cmap, clim=clim, log=log, component=component, nan_color=nan_color
-            )
-        has_other_map = not (isinstance(cmap, str) and cmap == "viridis")
-        has_scale = has_other_map or log or rgb or clim is not None or component is not None
-        if color is None and has_scale:
-            warn("cmap, clim, log, component and rgb need a field: pass its name as color=")
-        primitives = primitives_of(shown, coloring, style)
-        is_replicated = self._register(data, coloring, color_bar)
-        self._primitives += [(each, is_replicated) for each in primitives]
+        self._register(SurfaceActor(data, options, default, self._numbers_cells))
         self._num_default_colors += color is None
         return self
 
@@ -173,7 +166,11 @@ class Scene(Frameable):
         clim: tuple[float, float] | None = None,
         log: bool = False,
         component: int | None = None,
+        bands: int | None = None,
+        center: float | None = None,
         color_bar: bool | str = True,
+        bar_location: str = "right",
+        bar_format: str | None = None,
         opacity: npt.ArrayLike | None = None,
         thickness: float | None = None,
         resolution: int | None = None,
@@ -193,7 +190,11 @@ class Scene(Frameable):
             clim: As for `add`.
             log: As for `add`.
             component: As for `add`.
+            bands: As for `add`.
+            center: As for `add`.
             color_bar: As for `add`.
+            bar_location: As for `add`.
+            bar_format: As for `add`.
             opacity: One number, a list that is spread evenly over the colour scale, or
                 `(value, opacity)` pairs. By default it rises from 0 along the scale.
             thickness: The thickness of a layer that has such an opacity, so that a length `d` lets
@@ -220,25 +221,12 @@ class Scene(Frameable):
             >>> scene.render(size=(320, 240))
             <Image of 320 × 240 pixels>
         """
-        if field is None:
-            raise TypeError("field must be a name or a Field, not None")
-        check_mode(mode, shade, thickness)
-        if thickness is not None:
-            thickness = positive("thickness", thickness)
-        if resolution is not None:
-            resolution = int(within("resolution", resolution, 2, MAX_POINTS))
-        scale_options: Any = {"cmap": cmap, "clim": clim, "log": log, "component": component}
-        shown, name = with_color_field(data, field)
-        scale = ColorScale(shown, name, **scale_options)
-        opacities = opacities_on(scale, opacity)
-        if 3 not in map_all_pieces(lambda piece: piece.topology.dimension, data):
-            return self.add(data, color=field, color_bar=color_bar, **scale_options)
-        if mode == "composite":
-            volume = Volume(shown, scale, opacities, thickness, resolution, shade=shade)
-        else:
-            volume = Projection(shown, scale, mode, clim, opacity, resolution)
-        self._volumes.append((volume, self._register(data, volume.scale, color_bar)))
-        return self
+        options = _options_among(locals())
+        check_volume_options(options)
+        if 3 not in map_all_pieces(lambda p: p.topology.dimension, data):
+            shared = options.keys() & {*SCALE_OPTIONS, *BAR_OPTIONS}
+            return self.add(data, color=field, **{name: options[name] for name in shared})
+        return self._register(VolumeActor(data, options))
 
     @collective
     def add_outline(self, data: AnyDataSet, *, color: Color | None = None) -> Self:
@@ -251,12 +239,60 @@ class Scene(Frameable):
         Returns:
             This scene, so that calls can be chained.
         """
-        ink = ink_on(self._background) if color is None else parse_color("color", color)
-        bounds = bounds_of(data)
-        positions = map_own_pieces(lambda piece: piece.geometry.values, data)
-        is_replicated = self._register(data, ink, color_bar=False)
-        if positions and not bounds.is_empty:
-            self._primitives.append((outline_of(bounds, positions[0], ink), is_replicated))
+        ink = ink_on(self._held.background) if color is None else color
+        return self._register(OutlineActor(data, {"color": ink}))
+
+    def add_axes(self, titles: Sequence[str] = ("x", "y", "z"), *, grid: bool = True) -> Self:
+        """Add a box around all that is visible, with round ticks and a title along each axis.
+
+        Only its far walls are drawn, so it never hides the data. Flat data gets a frame.
+
+        Args:
+            titles: The titles of x, y and z.
+            grid: Whether the walls have lines at the ticks.
+
+        Returns:
+            This scene, so that calls can be chained.
+
+        Raises:
+            ValueError: There are not three titles.
+        """
+        if isinstance(titles, str) or not isinstance(titles, Sequence) or len(titles) != 3:
+            raise ValueError(f"titles must be three pieces of text, for x, y and z, not {titles!r}")
+        box = AxesBox(tuple(checked_text("each title", title) for title in titles), bool(grid))
+        self._held = replace(self._held, box=box)
+        return self
+
+    def add_label(self, position: npt.ArrayLike, text: str) -> Self:
+        """Add a dot at a place, with text beside it. Nothing hides a label.
+
+        Args:
+            position: Three coordinates, or two for z = 0.
+            text: One line.
+
+        Returns:
+            This scene, so that calls can be chained.
+
+        Raises:
+            ValueError: The position is not two or three finite numbers.
+        """
+        place = finite("position", positions("position", position).tolist(), (3,))
+        label = Label(place, checked_text("text", text))
+        self._held = replace(self._held, labels=(*self._held.labels, label))
+        return self
+
+    def remove(self, actor: Actor) -> Self:
+        """Take an actor out of the scene.
+
+        Returns:
+            This scene, so that calls can be chained.
+
+        Raises:
+            ValueError: It is not one of the scene's `actors`.
+        """
+        if actor not in self.actors:
+            raise ValueError(f"{actor!r} is not one of this scene's actors")
+        self._held = replace(self._held, actors=tuple(a for a in self.actors if a is not actor))
         return self
 
     def render(
@@ -265,6 +301,7 @@ class Scene(Frameable):
         camera: Camera | None = None,
         size: tuple[int, int] = (1024, 768),
         shadows: bool = False,
+        ids: bool = False,
     ) -> Image:
         """Draw all that was added, on the devices that hold it.
 
@@ -275,6 +312,7 @@ class Scene(Frameable):
             size: The width and height in pixels, each from 1 to 16,384. Under 160 wide or 120
                 high, a picture has no colour bar, title or axes.
             shadows: Whether opaque surfaces cast shadows, and dim the light in their hollows.
+            ids: Whether the picture also has each pixel's actor, piece and cell, for `Image.pick`.
 
         Returns:
             The picture, which is the same on every rank.
@@ -282,138 +320,114 @@ class Scene(Frameable):
         Raises:
             ValueError: The size is out of its range.
         """
-        size, bounds = checked_size(size), self._bounds()
-        if not isinstance(camera, Camera | None):
-            raise TypeError(
-                "camera must be a Camera, such as Camera.fit(data, azimuth=30, elevation=20), "
-                f"not {type(camera).__name__}"
+        size, stage = checked_size(size), stage_of(self)
+        check_camera(camera)
+        return stage.picture(camera or Camera.fit(stage, size=size), size, shadows, ids)
+
+    def plot(
+        self, ax: Axes | None = None, *, camera: Camera | None = None, shadows: bool = False
+    ) -> Axes:
+        """Draw the scene as it is now into Matplotlib's axes, whose text and lines stay vectors.
+
+        Flat data lies in data coordinates. The pixels are drawn whenever the figure is, at its
+        resolution. Under MPI they are drawn at once, at 300 dpi, so one rank can save the figure.
+
+        Args:
+            ax: By default, pyplot's current axes.
+            camera: As for `render`. With one, flat data too is a picture with no coordinates.
+            shadows: As for `render`.
+
+        Returns:
+            The axes.
+
+        Examples:
+            >>> import tack.dataset as td
+            >>> from matplotlib.figure import Figure
+            >>> scene = tack.rendering.Scene().add(td.uniform_grid((5, 3)), color="x * y")
+            >>> np.array(scene.plot(Figure().subplots()).get_xlim()).tolist()
+            [0.0, 4.0]
+        """
+        from tack.rendering.figures.scenes import plot_stage
+
+        check_camera(camera)
+        return plot_stage(self._held.snapshot(), ax, camera, shadows)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        camera: Camera | None = None,
+        size: tuple[int, int] = (1024, 768),
+        shadows: bool = False,
+    ) -> None:
+        """Write the scene as a model, a figure or a picture. Under MPI, the first rank writes.
+
+        Args:
+            path: With `.glb`, the surfaces, lines and points with their colours, as glTF. With
+                `.pdf` or `.svg`, what `plot` draws. With `.png`, `.jpg` or `.jpeg`, a picture.
+            camera: As for `render`.
+            size: As for `render`. A figure has 160 of these pixels to an inch, and is drawn with
+                twice as many each way.
+            shadows: As for `render`.
+
+        Raises:
+            ValueError: The suffix is none of these.
+            OSError: The file could not be written. An old file is then still whole.
+        """
+        from tack.rendering.figures.files import encode_figure
+        from tack.rendering.gltf import encode_glb
+
+        stage, size = stage_of(self), checked_size(size)
+        with together(stage.comm):
+            suffix = suffix_of(path, MODELS + FIGURES + STILLS)
+            if suffix in STILLS:
+                image = self.render(camera=camera, size=size, shadows=shadows)
+                if rank_and_size(stage.comm)[0] == 0:
+                    image.save(path)
+                return
+            check_camera(camera)
+            is_model = suffix in MODELS
+            content = (
+                encode_glb(stage)
+                if is_model
+                else encode_figure(stage, suffix, camera, size, shadows)
             )
-        annotations, (primitives, volumes) = self._annotations(size), self._own_share()
-        camera, bars = camera or Camera.fit(self, size=size), annotations.margins.right
-        widths = [each.half_width(size) for each in primitives if isinstance(each, Capsules)]
-        view = clear_of_bars(camera, size, bars, bounds, max(widths, default=0.0))
-        drawing = Drawing(view, primitives, volumes, bounds.size if shadows else None, self._comm)
-        pixels, depth = drawing.finish(self._background)
-        pixels = widened(pixels, size[0], self._background)
-        annotations.draw(pixels, view.axes, ink_on(self._background))
-        return rendered(pixels, depth, view.reach)
+            if content is not None:
+                write_whole(path, content)
 
     def _repr_png_(self) -> bytes:
         return self.render(size=(768, 576))._repr_png_()
 
-    def _register(self, data: AnyDataSet, coloring: Coloring, color_bar: bool | str) -> bool:
-        """Note a new dataset's communicator and colour bar. Gives whether it is replicated."""
-        comm = None if isinstance(data, DataSet) else data.comm
-        if comm is not None:
-            if self._comm is not None and comm != self._comm:
-                raise ValueError("the datasets of a scene must have the same communicator")
-            self._comm = comm
-        self._known_bounds = None
-        if isinstance(coloring, ColorScale) and (color_bar or color_bar == ""):
-            if isinstance(color_bar, str):
-                coloring.title = color_bar
-            if not any(map(coloring.shares_bar_with, self._scales)):
-                self._scales.append(coloring)
-        return comm is None
-
-    def _own_share(self) -> tuple[list[Primitives], list[Volume]]:
-        """The primitives and volumes that this rank draws."""
-        is_first = rank_and_size(self._comm)[0] == 0
-        primitives = [each for each, replicated in self._primitives if is_first or not replicated]
-        volumes = [
-            volume if is_first or not replicated else volume.without_bricks()
-            for volume, replicated in self._volumes
-        ]
-        return primitives, volumes
+    def _register(self, actor: Actor) -> Self:
+        comm = self._held.comm if actor.comm is None else actor.comm
+        if self._held.comm is not None and comm != self._held.comm:
+            raise ValueError("the datasets of a scene must have the same communicator")
+        self._held = replace(self._held, actors=(*self.actors, actor), comm=comm)
+        return self
 
     def _bounds(self) -> Bounds:
-        if self._known_bounds is None:
-            clouds = [(each.positions, each.radius) for each, _ in self._primitives]
-            clouds += [cloud for volume, _ in self._volumes for cloud in volume.clouds()]
-            self._known_bounds = Bounds(clouds, self._comm)
-        return self._known_bounds
-
-    def _annotations(self, size: tuple[int, int]) -> Annotations:
-        return Annotations(size, self._title, self._scales, self._has_axes)
+        return stage_of(self).bounds
 
     def _margins(self, size: tuple[int, int]) -> Margins:
-        return self._annotations(size).margins
+        return margins_of(stage_of(self), size)
+
+
+def scene_to_draw_once(**options: Any) -> Scene:
+    """A scene whose actors are not expected to change, and so do not number their cells."""
+    scene = Scene(**options)
+    scene._numbers_cells = False
+    return scene
+
+
+def stage_of(scene: Scene) -> Stage:
+    """A new stage, since one keeps its bounds, which a change to an actor would outdate."""
+    return replace(scene._held)
 
 
 def color_scales_of(scene: Scene) -> list[ColorScale]:
     """The scales that have a colour bar in a scene."""
-    return scene._scales
+    return [bar.scale for bar in scene._held.bars]
 
 
-@collective
-def render(
-    data: AnyDataSet,
-    *,
-    color: str | Field | Color | None = None,
-    cmap: Any = "viridis",
-    clim: tuple[float, float] | None = None,
-    size: tuple[int, int] = (1024, 768),
-    camera: Camera | None = None,
-    shadows: bool = False,
-    background: Color | None = "white",
-    title: str = "",
-    axes: bool = False,
-    outline: bool = False,
-    **options: Any,
-) -> Image:
-    """Draw one dataset: framed, lit and anti-aliased, with a colour bar if a field colours it.
-
-    It is short for `Scene(...).add(data, ...).render(...)`. For several datasets, or for a volume,
-    use a `Scene`.
-
-    Args:
-        data: A dataset or its pieces. With a communicator, all ranks make this call.
-        color: A field or its name, or one colour such as `"orange"`.
-        cmap: A matplotlib colour map, its name, or a list of colours to blend between.
-        clim: The values at the colour map's ends. By default, the field's range.
-        size: The width and height in pixels, each from 1 to 16,384.
-        camera: By default, the data fills the picture.
-        shadows: Whether to trace shadows and ambient occlusion.
-        background: A colour, or None for a transparent one.
-        title: Plain text for the top of the picture.
-        axes: Whether to mark the directions of x, y and z in a corner.
-        outline: Whether to draw the box around the data.
-        **options: Any other option of `Scene.add`, such as `opacity`, `edges` or `log`.
-
-    Returns:
-        The picture, which is the same on every rank.
-
-    Raises:
-        KeyError: `color` is neither a field's name nor a colour's.
-        ValueError: An option is out of its range.
-
-    Examples:
-        >>> import tack.dataset as td
-        >>> surface = td.contour(td.tangle(24), "tangle", 0)
-        >>> tack.rendering.render(surface, color="orange", size=(320, 240))
-        <Image of 320 × 240 pixels>
-    """
-    check_option_names("render", options, _RENDER_OPTIONS)
-    size, scene = checked_size(size), Scene(background=background, title=title, axes=axes)
-    scene.add(data, color=color, cmap=cmap, clim=clim, **options)
-    if outline:
-        scene.add_outline(data)
-    return scene.render(camera=camera, size=size, shadows=shadows)
-
-
-_RENDER_OPTIONS = {
-    name
-    for function in (render, Scene.add)
-    for name, parameter in inspect.signature(function).parameters.items()
-    if parameter.kind is parameter.KEYWORD_ONLY
-}
-
-
-def _edge_color(edges: Any) -> Rgb | None:
-    if edges is None or isinstance(edges, int | np.bool):
-        return _EDGE_COLOR if edges else None
-    return parse_color("edges", edges, "True or ")
-
-
-def _pixels(option: str, width: float | None) -> float | None:
-    return None if width is None else within(option, width, *PIXEL_WIDTHS)
+def _options_among(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in ("self", "data")}

@@ -112,6 +112,17 @@ def glyphs(
     return _glyphs(data, field, shape, scale, chosen, fields=fields)
 
 
+def are_glyphs(data: DataSet) -> bool:
+    """Whether a dataset has the cells that `glyphs` makes, so that it stands for their places."""
+    if data.topology.shape is not TRIANGLE:
+        return False
+    for corners, triangles in map(_model, _PROFILES):
+        if data.num_cells * len(corners) == data.num_points * len(triangles):
+            first = np.asarray(data.topology.connectivity[: triangles.size])
+            return bool(np.array_equal(first, triangles.ravel()))
+    return False
+
+
 def _spread_sites(data: AnyDataSet, field: str | Field, count: int) -> Any:
     """The ids of the sites that are drawn. Each is as likely as the cells there are large."""
     pieces: Any = generate_global_ids(data)

@@ -26,6 +26,7 @@ class Methods:
 
     # Filters are built on datasets, so `add_methods` sets them later. Editors read them here.
     if TYPE_CHECKING:
+        plot = rendering.plot
         render = rendering.render
         advect = td.advect
         as_polyhedra = td.as_polyhedra
@@ -98,6 +99,11 @@ class Methods:
         voxel_downsample = td.voxel_downsample
         warp = td.warp
     else:
+
+        @property
+        def plot(self) -> Any:
+            """Draw the dataset into Matplotlib's axes, as `tack.rendering.plot` does."""
+            return MethodType(tack.rendering.plot, self)
 
         @property
         def render(self) -> Any:

@@ -1,1 +1,1 @@
-"""What is written onto a finished picture: colour bars, a title and an axes marker."""
+"""What is written onto a finished picture: colour bars, a legend, labels, a title and axes."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from decimal import Context, Decimal
 
@@ -18,10 +19,11 @@ def ticks_with_ends(
     if not low < high:
         return ticks(low, high, most)
     found = _round_values(low, high, most, is_log)
-    # A limit that is a round value is written as the others are.
+    # A limit is written as the others are.
     labels = {value: label for _, value, label in found}
-    limits = (_rounded(limit, Decimal(high) - Decimal(low)) for limit in (low, high))
-    first, last = (labels.get(value, _label(value)) for value in limits)
+    limits = [_rounded(limit, Decimal(high) - Decimal(low)) for limit in (low, high)]
+    has_powers = any(_has_power(label) for label in labels.values())
+    first, last = (labels.get(v) or (_scientific(v) if has_powers else _plain(v)) for v in limits)
     inner = [(place, label) for place, _, label in found if gap <= place <= 1 - gap]
     return [(0.0, first), *inner, (1.0, last)]
 
@@ -31,6 +33,15 @@ def ticks(low: float, high: float, most: int, *, is_log: bool = False) -> list[t
     if not low < high:
         return [(0.5, _label(_rounded(low, abs(Decimal(low)) / 10**4)))] if low == high else []
     return [(place, label) for place, _, label in _round_values(low, high, most, is_log)]
+
+
+def labels_of(values: list[float]) -> list[str]:
+    """Labels for rising values, in one notation, with the digits that tell each from the next."""
+    gaps = [Decimal(b) - Decimal(a) for a, b in itertools.pairwise(values)]
+    rounded = [_rounded(v, gap) for v, gap in zip(values, [*gaps, gaps[-1]], strict=True)]
+    if any(_has_power(_label(value)) for value in rounded):
+        return [*map(_scientific, rounded)]
+    return [*map(_plain, rounded)]
 
 
 def _round_values(
@@ -91,6 +102,15 @@ def _label(value: Decimal) -> str:
     """A value in plain digits, unless those would be mostly zeros."""
     plain, scientific = _minus(f"{value:f}") if value else "0", _scientific(value)
     return plain if value.adjusted() > -5 and len(plain) <= len(scientific) + 2 else scientific
+
+
+def _plain(value: Decimal) -> str:
+    """A value in plain digits, unless it is a mere trace."""
+    return _label(value) if value.adjusted() < 0 else _minus(f"{value:f}")
+
+
+def _has_power(label: str) -> bool:
+    return not label.replace("−", "").isascii()
 
 
 def _scientific(value: Decimal) -> str:

@@ -8,6 +8,11 @@
 | `span(outline, row, left, right)` | The columns in a row of tiles that it may touch |
 | `sample(i, corner, in_tile)` | Which of a pixel's samples it covers, and their nearness |
 | `surface(i, position)` | Its packed colour and its normal at a position in the picture |
-| `box(i)` | For shadows, the box around it in eye coordinates |
+| `whole(i)` | The simplex that it is, or that it was clipped from |
 | `is_hit(i, origin, direction, limit)` | For shadows, whether a ray meets it |
 """
+
+from tack.rendering.primitives.capsules import Capsules
+from tack.rendering.primitives.triangles import Triangles
+
+Primitives = Triangles | Capsules

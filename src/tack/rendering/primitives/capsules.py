@@ -9,59 +9,72 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import numpy.typing as npt
+
 import tack
-from tack.arrays.array import Array
+from tack.arrays.computed import AnyArray
+from tack.dataset.shapes import LINE
 from tack.lang.types import f32, i32
 from tack.math import clamp, floor, isfinite, mix, sqrt
+from tack.rendering.colors import Rgb
 from tack.rendering.packing import unit
-from tack.rendering.primitives.paint import Paint
+from tack.rendering.primitives.paint import Paint, plain_paint
+from tack.rendering.primitives.simplices import Simplices
 from tack.rendering.samples import SAMPLES, TILE, sample_position
 from tack.rendering.view import NEAR, View
-
-_USUAL_SIDE = 768
-"""Default widths are those of a picture whose shorter side has this many pixels."""
 
 _OFF_SCREEN = tack.constant(1e6)
 
 
 @dataclass
 class Capsules:
-    """Capsules, each of which runs between the first two of its three `corners`.
+    """Lines or vertices as they are to be drawn.
 
     Attributes:
         width: The diameter in pixels.
         width_scales: Whether the width follows the picture's size.
         radius: The radius in the data's units, or 0 to use the width.
+        is_data: False for lines that only mark something, as edges do. They cast no shadow.
     """
 
-    positions: Array
-    corners: Array
+    simplices: Simplices
     paint: Paint
     width: float
     width_scales: bool = True
     radius: float = 0.0
     opacity: float = 1.0
-    casts_shadows: bool = True
+    is_data: bool = True
 
-    def half_width(self, size: tuple[int, int]) -> float:
-        """Half the width in pixels of a picture of this size, or 0 if there is a `radius`."""
-        scaled = max(self.width * min(size) / _USUAL_SIDE, 1.0)
-        return 0.0 if self.radius else (scaled if self.width_scales else self.width) / 2
+    def half_width(self, view: View) -> float:
+        """Half the width in a view's pixels, or 0 if there is a `radius`."""
+        scaled = max(self.width * view.line_scale, 1.0)
+        width = scaled if self.width_scales else self.width * view.pixel_scale
+        return 0.0 if self.radius else width / 2
 
     def in_view(self, view: View) -> list[CapsulesInView]:
         return [CapsulesInView(self, view)]
 
 
+def lines_between(ends: npt.ArrayLike, like: AnyArray, color: Rgb, width: float) -> Capsules:
+    """Lines between pairs of positions, with the precision and device of the positions `like`."""
+    positions = tack.array(np.reshape(ends, (-1, 3)), like.dtype, device=like.device)
+    ids = np.arange(0, len(positions), 2)[:, None] + [0, 1, 1]
+    lines = Simplices(LINE, positions, tack.array(ids, tack.vec3(i32), device=like.device))
+    return Capsules(lines, plain_paint(color, like.device), width, is_data=False)
+
+
 @tack.device_class
 class CapsulesInView:
-    """Capsules in eye coordinates."""
+    """Capsules in eye coordinates. `thickness` is the greatest radius that one has there."""
 
     def __init__(self, capsules: Capsules, view: View) -> None:
-        self.view, self.eye_points = view, view.eye_points(capsules.positions)
-        self.corners, self.count = capsules.corners, len(capsules.corners)
+        positions, self.corners = capsules.simplices.mesh
+        self.view, self.eye_points, self.count = view, view.eye_points(positions), len(self.corners)
         self.paint, self.opacity = capsules.paint, capsules.opacity
-        self.radius, self.casts_shadows = capsules.radius / view.reach, capsules.casts_shadows
-        self.half_width = capsules.half_width((view.width, view.height))
+        self.radius, self.casts_shadows = capsules.radius / view.reach, capsules.is_data
+        self.half_width = capsules.half_width(view)
+        self.thickness = self.radius + self.half_width * (view.base + view.slope)
         # A line that lies in a surface shows its whole width if it is lifted by a pixel.
         self.lift = 0.0 if capsules.radius else 1.0
 
@@ -99,10 +112,8 @@ class CapsulesInView:
         return self.paint.at(i, tack.vec3(1.0 - along, along, 0.0)), unit(outward)
 
     @tack.func
-    def box(self, i: int) -> tuple[Any, Any]:
-        a, b = self._ends(i)
-        radius = self._radius(max(a.z, b.z))
-        return min(a, b) - radius, max(a, b) + radius
+    def whole(self, i: int) -> Any:
+        return i
 
     @tack.func
     def is_hit(self, i: int, origin: Any, direction: Any, limit: float) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,9 +10,7 @@ import numpy.typing as npt
 
 import tack
 from tack.arrays.array import Array
-from tack.arrays.computed import AnyArray
-from tack.dataset import Field
-from tack.lang.types import f32, i32
+from tack.lang.types import f32
 from tack.math import clamp, isnan
 from tack.rendering.color_scale import ColorScale, RgbScale, scale_position
 from tack.rendering.colors import Rgb
@@ -66,18 +65,9 @@ def plain_paint(color: Rgb, device: tack.Device) -> Paint:
     return TablePaint(tack.empty(0, tack.vec3(), device=device), [color])
 
 
-def field_paint(field: Field, dofs: Array, scale: ColorScale | RgbScale) -> Paint:
-    """A field's paint. `dofs` are the indices of its values at each primitive's three corners."""
+def field_paint(at_corners: Callable[[Any], Array], scale: ColorScale | RgbScale) -> Paint:
+    """A field's paint. `at_corners` applies a function to its values at the corners."""
     if isinstance(scale, RgbScale):
-        colors = tack.empty_like(dofs, tack.vec3(i32))
-        _take_at_corners(scale.packed(field.values), dofs, colors)
-        return CornerPaint(colors)
-    levels = tack.empty_like(dofs, tack.vec3())
-    _take_at_corners(scale.levels(field.values), dofs, levels)
-    return TablePaint(levels, np.vstack([scale.colors, scale.nan_color]), scale.octaves)
-
-
-@tack.kernel(lanes=1)
-def _take_at_corners(values: AnyArray, dofs: Array, out: Array) -> None:
-    for i in range(len(out)):
-        out[i] = [values[dof] for dof in dofs[i]]
+        return CornerPaint(at_corners(scale.packed))
+    colors = np.vstack([scale.colors, scale.nan_color])
+    return TablePaint(at_corners(scale.levels), colors, scale.octaves)

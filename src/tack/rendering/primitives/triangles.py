@@ -16,6 +16,7 @@ from tack.math import clamp, copysign
 from tack.rendering.packing import unit, unpack_normal
 from tack.rendering.primitives.paint import Paint
 from tack.rendering.primitives.projection import SUBPIXELS, ScreenTriangles, to_screen
+from tack.rendering.primitives.simplices import Simplices
 from tack.rendering.samples import SAMPLE_GRID, SAMPLE_X, SAMPLE_Y, TILE
 from tack.rendering.view import View
 
@@ -33,20 +34,24 @@ _FAR = tack.constant(1 << 30)
 
 @dataclass
 class Triangles:
-    """A piece's triangles, each with three `corners` and three packed `normals`."""
+    """A piece's triangles as they are to be drawn.
 
-    positions: Array
-    corners: Array
-    normals: Array
+    Attributes:
+        flow: For line integral convolution, a vector's x, y and z at the corners.
+    """
+
+    simplices: Simplices
     paint: Paint
     opacity: float
+    flow: tuple[Array, ...] = ()
     radius: float = 0.0
+    is_data: bool = True
 
     def in_view(self, view: View) -> list[TrianglesInView]:
-        eye_points = view.eye_points(self.positions)
+        eye_points = view.eye_points(self.simplices.positions)
         return [
             TrianglesInView(self, view, eye_points, screen)
-            for screen in to_screen(view, eye_points, self.corners)
+            for screen in to_screen(view, eye_points, self.simplices.corners)
         ]
 
 
@@ -136,10 +141,13 @@ class ProjectedTriangles:
         return 1 if (b - a).cross(c - a) < 0 else -1
 
     @tack.func
+    def whole(self, t: int) -> Any:
+        return self.screen.sources[t] if len(self.screen.sources) else t
+
+    @tack.func
     def intersect(self, t: int, position: Any) -> tuple[Any, Any, Any]:
         """The whole triangle that `t` comes from, and its weights and normal at a position."""
-        if len(self.screen.sources):
-            t = self.screen.sources[t]
+        t = self.whole(t)
         weights, face = _intersect(*self.view.ray(position), *self.in_space(t))
         return t, weights, face
 
@@ -164,9 +172,10 @@ class TrianglesInView(ProjectedTriangles):
     def __init__(
         self, whole: Triangles, view: View, eye_points: Array, screen: ScreenTriangles
     ) -> None:
-        super().__init__(whole.corners, view, eye_points, screen)
-        self.normals, self.paint, self.opacity = whole.normals, whole.paint, whole.opacity
-        self.casts_shadows = screen.corners is whole.corners
+        super().__init__(whole.simplices.corners, view, eye_points, screen)
+        self.normals: Any = whole.simplices.normals
+        self.paint, self.opacity, self.flow = whole.paint, whole.opacity, whole.flow
+        self.casts_shadows, self.thickness = screen.corners is self.corners, 0.0
 
     @tack.func
     def surface(self, t: int, position: Any) -> tuple[Any, Any]:
@@ -175,12 +184,11 @@ class TrianglesInView(ProjectedTriangles):
         smooth = self.view.rotated(a * weights[0] + b * weights[1] + c * weights[2])
         # Either side is lit, and the face's own normal stands in where the corners' cancel.
         normal = unit((smooth if smooth.dot(face) >= 0 else -smooth) + face * 1e-3)
-        return self.paint.at(t, weights), normal
+        return self.color(t, weights, position), normal
 
     @tack.func
-    def box(self, t: int) -> tuple[Any, Any]:
-        a, b, c = self.in_space(t)
-        return min(a, b, c), max(a, b, c)
+    def color(self, t: int, weights: Any, position: Any) -> Any:
+        return self.paint.at(t, weights)
 
     @tack.func
     def is_hit(self, t: int, origin: Any, direction: Any, limit: float) -> Any:

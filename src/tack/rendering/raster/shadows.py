@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 
 import tack
-from tack.algorithms import BVH
 from tack.dataset.ranks import allgather, together
 from tack.lang.types import f32, i32, u8
 from tack.math import copysign, cos, sin, sqrt
 from tack.rendering.packing import unpack_normal
 from tack.rendering.raster.framebuffer import Framebuffer
 from tack.rendering.raster.lighting import KEY
+from tack.rendering.raster.occluders import Occluders
 from tack.rendering.samples import SAMPLES, TILE, TILE_PIXELS, Band, sample_position
 from tack.rendering.view import View
 
@@ -56,31 +56,6 @@ def trace_shadows(
     light = tack.empty_like(frame.nearness, tack.vec2())
     _average(band, view, frame, surface, blocked.to_device(home), light)
     return light
-
-
-@tack.device_class
-class Occluders:
-    """Primitives that cast shadows, under a bounding volume hierarchy."""
-
-    def __init__(self, primitives: Any) -> None:
-        boxes = tack.empty(primitives.count, tack.mat(2, 3), device=primitives.eye_points.device)
-        _find_boxes(primitives, boxes)
-        self.primitives, self.bvh = primitives, BVH(boxes)
-
-    @tack.func
-    def is_occluded(self, origin: Any, direction: Any, limit: float) -> bool:
-        """Whether a primitive lies between `origin` and `origin + limit * direction`."""
-        cursor = self.bvh.start()
-        while True:
-            i, cursor = self.bvh.next_hit(cursor, origin, direction, limit)
-            if i < 0 or self.primitives.is_hit(i, origin, direction, limit):
-                return bool(i >= 0)
-
-
-@tack.kernel(lanes=1)
-def _find_boxes(primitives: Any, boxes: tack.Array) -> None:
-    for i in range(len(boxes)):
-        boxes[i] = [*primitives.box(i)]
 
 
 @tack.device_class

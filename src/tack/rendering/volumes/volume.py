@@ -75,6 +75,19 @@ class Volume:
         shade: bool = False,
     ) -> None:
         self._build(data, scale, Encoding(scale.octaves), resolution, shade=shade)
+        self._set_transfer_function(scale, opacities, thickness)
+
+    def with_transfer_function(
+        self, scale: ColorScale, opacities: Floats, thickness: float | None
+    ) -> Volume:
+        """The same bricks in other colours and opacities, on a scale with the same limits."""
+        volume = copy.copy(self)
+        volume._set_transfer_function(scale, opacities, thickness)
+        return volume
+
+    def _set_transfer_function(
+        self, scale: ColorScale, opacities: Floats, thickness: float | None
+    ) -> None:
         self.scale, self.colors = scale, colors_on(scale)
         thickness = thickness or min(self.diagonal / _LAYERS, self.bulk)
         self.densities = -np.log2(1 - opacities.clip(0, _ALMOST_OPAQUE)) / thickness

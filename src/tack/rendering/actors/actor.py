@@ -1,0 +1,132 @@
+"""`Actor`: one dataset in a scene, with the options that say how it looks."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Self
+
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.pieces.wrapper import map_own_pieces
+from tack.dataset.ranks import together
+from tack.rendering.annotations.entries import Bar, LegendEntry
+from tack.rendering.bounds import Bounds, bounds_of, corners_of
+from tack.rendering.color_scale import ColorScale
+from tack.rendering.colors import parse_color
+from tack.rendering.options import check_option_names
+from tack.rendering.primitives import Primitives
+from tack.rendering.primitives.capsules import lines_between
+from tack.rendering.volumes.volume import Volume
+
+_OUTLINE_WIDTH = 1.5
+
+
+class _Option:
+    """An option as an attribute. Assigning to it updates the actor."""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, actor: Actor | None, _: type) -> Any:
+        return self if actor is None else actor.options.get(self._name)
+
+    def __set__(self, actor: Actor, value: Any) -> None:
+        actor.update(**{self._name: value})
+
+
+class Actor:
+    """One dataset in a scene, as `Scene.actors` lists it.
+
+    Its options are those with which it was added, and `visible`. Changing its field, colour scale,
+    opacity or visibility reuses its triangles, their normals and their tree for shadows.
+
+    Attributes:
+        data: The dataset that was added.
+        visible: Whether it is drawn. Assigning to it is short for `update`, and so is assigning to
+            `color`, `cmap`, `clim` or `opacity`.
+
+    Examples:
+        >>> import tack.dataset as td
+        >>> (actor,) = tack.rendering.Scene().add(td.wavelet()).actors
+        >>> actor.update(color="z", cmap="plasma").limits
+        (-10.0, 10.0)
+        >>> actor.visible = False
+    """
+
+    visible, color, cmap, clim, opacity = (_Option() for _ in range(5))
+
+    # An update replaces these and never changes them, so a shallow copy is a snapshot.
+    primitives: Sequence[Primitives] = ()
+    volume: Volume | None = None
+    scale: ColorScale | None = None
+    bar: Bar | None = None
+    legend_entry: LegendEntry | None = None
+    cell_starts: Sequence[int] = (0,)
+    is_overlay = is_glyphs = False
+    """Whether it has only glyphs, lines or points, and whether only glyphs."""
+    bounds: Bounds
+
+    def __init__(self, data: AnyDataSet, options: Mapping[str, Any]) -> None:
+        self.data, self.comm = data, getattr(data, "comm", None)
+        self._options = {**options, "visible": True}
+        self._apply(set(options))
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """All the options as they were last given. They are read-only."""
+        return MappingProxyType(self._options)
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        """The values at the colour map's ends, or None if there is no colour map."""
+        return None if self.scale is None else (self.scale.low, self.scale.high)
+
+    def update(self, **options: Any) -> Self:
+        """Change some options, and keep the others. After an error, nothing has changed.
+
+        A new field or colour scale reads the dataset's values as they are now. With pieces on
+        several ranks, all ranks make this call.
+
+        Args:
+            **options: `visible`, or any option of the method that added the actor.
+
+        Returns:
+            This actor.
+
+        Raises:
+            TypeError: There is no such option.
+            ValueError: An option is out of its range.
+        """
+        draft = copy.copy(self)
+        with together(self.comm):
+            check_option_names("this actor", options, self._options)
+            draft._options = self._options | options
+            if changed := set(options) - {"visible"}:
+                draft._apply(changed)
+        vars(self).update(vars(draft))
+        return self
+
+    def number_cells(self) -> None:
+        """See that the primitives know the dataset's cells that they come from."""
+
+    def _apply(self, changed: set[str]) -> None:
+        """Bring what is drawn up to date with these options."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<Actor of {self.data.num_cells:,} cells{'' if self.visible else ', hidden'}>"
+
+
+class OutlineActor(Actor):
+    """The edges of the box around a dataset."""
+
+    is_overlay = True
+
+    def _apply(self, changed: set[str]) -> None:
+        color, box = parse_color("color", self.color), bounds_of(self.data)
+        corners = corners_of(box.lower, box.upper)
+        ends = [corners[[k, k | bit]] for k in range(8) for bit in (1, 2, 4) if not k & bit]
+        own = [] if box.is_empty else map_own_pieces(lambda p: p.geometry.values, self.data)[:1]
+        self.primitives = [lines_between(ends, like, color, _OUTLINE_WIDTH) for like in own]
+        self.bounds = Bounds([(p.simplices.positions, 0.0) for p in self.primitives], self.comm)

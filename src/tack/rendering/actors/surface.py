@@ -1,0 +1,160 @@
+"""The actor of `Scene.add`: simplices that are made once, and painted as often as need be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tack.dataset.filters.glyphs import are_glyphs
+from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.pieces.ghosts import as_pieces
+from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
+from tack.dataset.ranks import allgather
+from tack.dataset.shapes import LINE, TRIANGLE, VERTEX
+from tack.dataset.subdivision.linearize import is_quadratic
+from tack.rendering.actors.actor import Actor
+from tack.rendering.actors.painter import PAINT_OPTIONS, Painter
+from tack.rendering.actors.sources import Sources, with_cell_numbers
+from tack.rendering.actors.style import Style
+from tack.rendering.annotations.entries import Bar, LegendEntry
+from tack.rendering.bounds import Bounds
+from tack.rendering.color_scale import ColorScale
+from tack.rendering.colors import Rgb
+from tack.rendering.primitives import Primitives
+from tack.rendering.primitives.capsules import Capsules
+from tack.rendering.primitives.cells import Detail, simplices_of
+from tack.rendering.primitives.paint import plain_paint
+from tack.rendering.primitives.simplices import Simplices
+from tack.rendering.primitives.triangles import Triangles
+
+_SHAPE_OPTIONS = {"feature_angle", "tolerance", "hidden_blocks"}
+"""A change to one of these options makes the simplices anew."""
+
+_LINE_WIDTH, _EDGE_WIDTH, _CONTOUR_WIDTH = 2.0, 1.0, 1.5
+"""Default widths, in pixels of a picture of the default size."""
+
+
+class SurfaceActor(Actor):
+    """Solids by their outside, polygons, lines and points.
+
+    Args:
+        default_color: The colour while the option `color` is None.
+        is_numbered: Whether the simplices know their cells from the start. Without that, the first
+            change of field makes them anew.
+    """
+
+    def __init__(
+        self, data: AnyDataSet, options: Mapping[str, Any], default_color: Rgb, is_numbered: bool
+    ) -> None:
+        self._default_color, self._is_numbered = default_color, is_numbered
+        self._edges: list[Simplices] | None = None
+        self._sources: list[Sources] | None = None
+        super().__init__(data, options)
+
+    def number_cells(self) -> None:
+        if not self._is_numbered:
+            self._is_numbered = True
+            self._apply(_SHAPE_OPTIONS)
+
+    def _apply(self, changed: set[str]) -> None:
+        options, style = self._options, Style.of(self._options)
+        is_new = bool(changed & _SHAPE_OPTIONS or (style.edge_color and self._edges is None))
+        if is_new or changed & PAINT_OPTIONS:
+            painter = Painter(self.data, options, self._default_color)
+            if is_new or not self._repaint(painter):
+                self._build(painter, style)
+                changed = changed | {"radius"}
+            self._coloring = painter.coloring
+        self.scale = self._coloring if isinstance(self._coloring, ColorScale) else None
+        self.bar = Bar.of(self.scale, options)
+        self.legend_entry = LegendEntry.of(options["label"], self._coloring, self._dimension)
+        self.primitives = [*self._primitives(style)]
+        if "radius" in changed:
+            clouds = [(p.simplices.positions, p.radius) for p in self.primitives if p.is_data]
+            self.bounds = Bounds(clouds, self.comm)
+
+    def _build(self, painter: Painter, style: Style) -> None:
+        """Make the simplices, with the painter's fields carried onto them."""
+        data = painter.data
+        if self._is_numbered:
+            data, self.cell_starts = with_cell_numbers(data)
+        data = _without_blocks(data, self._options["hidden_blocks"])
+        detail = Detail(style.feature_angle, style.tolerance, has_edges=bool(style.edge_color))
+        self._painted, edges = simplices_of(data, detail, painter, painter.names)
+        self._edges, self._sources = edges if style.edge_color else None, None
+        facts = [(0, 0, False, True), *map_all_pieces(_facts_of, data)]
+        dimensions, sources, curved, glyphs = zip(*facts, strict=True)
+        self._dimension, self._is_curved = max(dimensions), any(curved)
+        self.is_glyphs = all(glyphs)
+        self.is_overlay = self._dimension < 2 or self.is_glyphs
+        own = [
+            len(each.simplices.corners) for each in self._painted if each.simplices.kind is VERTEX
+        ]
+        # The more points, the smaller, so that a cloud keeps its gaps.
+        count = max(sum(allgather(self.comm, own)), 1)
+        self._point_size = float(np.clip(100 / count ** (1 / 3), 2, 14))
+        if self._dimension > 0 and max(sources) > self._dimension:
+            self._point_size = _LINE_WIDTH  # A cut through blocks of lines, beside its larger part.
+
+    def _repaint(self, painter: Painter) -> bool:
+        """Paint the simplices that there are, and give whether that could be done.
+
+        Quadratic cells are subdivided to suit their fields, so their simplices do not last.
+        """
+        is_curved = self._is_curved or any(map_all_pieces(is_quadratic, painter.data))
+        counts = map_all_pieces(lambda piece: piece.num_cells, painter.data)
+        if is_curved or counts != np.diff(self.cell_starts).tolist():
+            return False
+        # Naming the fields gives them as NaN to the blocks that lack them.
+        pieces = map_own_pieces(lambda piece, *_: piece, painter.data, *painter.names)
+        if self._sources is None:
+            numbers = as_pieces(painter.data).piece_numbers
+            starts = self.cell_starts[numbers.start : numbers.stop + 1]
+            self._sources = [Sources(each.simplices, pieces, starts) for each in self._painted]
+        if not all(allgather(self.comm, [each.is_complete for each in self._sources])):
+            return False
+        self._painted = [
+            painter(each.simplices, partial(sources.at_corners, pieces))
+            for each, sources in zip(self._painted, self._sources, strict=True)
+        ]
+        return True
+
+    def _primitives(self, style: Style) -> Iterator[Primitives]:
+        """At equal depths the first is seen, so their order must not depend on the blocks."""
+        for kind in TRIANGLE, VERTEX, LINE:
+            for simplices, paint, flow, _ in (p for p in self._painted if p.simplices.kind is kind):
+                if kind is TRIANGLE:
+                    yield Triangles(simplices, paint, style.opacity, flow)
+                    continue
+                asked = style.point_size if kind is VERTEX else style.line_width
+                width = asked or (self._point_size if kind is VERTEX else _LINE_WIDTH)
+                radius = style.radius or 0.0
+                yield Capsules(simplices, paint, width, not asked, radius, style.opacity)
+        for each in self._painted:
+            if each.contours:
+                yield _decoration(each.contours, style.contour_color, _CONTOUR_WIDTH, style)
+        if style.edge_color:
+            for edges in self._edges or ():
+                yield _decoration(edges, style.edge_color, _EDGE_WIDTH, style)
+
+
+def _decoration(lines: Simplices, color: Rgb, usual_width: float, style: Style) -> Capsules:
+    paint, asked = plain_paint(color, lines.corners.device), style.line_width
+    return Capsules(lines, paint, asked or usual_width, not asked, is_data=False)
+
+
+def _facts_of(piece: Any) -> tuple[int, int, bool, bool]:
+    is_glyphs = not piece.num_cells or are_glyphs(piece)
+    return piece.topology.dimension, piece.source_dimension, is_quadratic(piece), is_glyphs
+
+
+def _without_blocks(data: AnyDataSet, names: Any) -> AnyDataSet:
+    if not (names := [names] if isinstance(names, str) else list(names)):
+        return data
+    whole = as_pieces(data)
+    blocks = whole.blocks
+    hidden = {id(piece) for name in names for piece in blocks[name]}
+    return whole.with_pieces(piece for piece in whole if id(piece) not in hidden)

@@ -1,0 +1,109 @@
+"""An image in Matplotlib's axes whose pixels Tack draws whenever the figure is drawn."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
+from matplotlib.transforms import Bbox
+
+from tack.dataset.ranks import allgather
+from tack.rendering.options import LARGEST_SIDE
+from tack.rendering.stage import Stage
+from tack.rendering.types import Pixels
+from tack.rendering.view import View
+
+Extent: TypeAlias = tuple[float, float, float, float]
+"""Left, right, bottom and top, in the axes' data coordinates."""
+
+ViewOf: TypeAlias = Callable[[Extent, tuple[int, int]], tuple[View, Extent]]
+"""Takes what is to be shown, and its size in pixels. Gives a view, and what that view shows."""
+
+_RANKS_DPI = 300
+
+_LINE_DPI, _PIXEL_DPI = 180, 100
+"""The resolutions at which default widths, and those that users give, are so many pixels."""
+
+_OVERHANG = 0.1
+"""How many inches lines and points may reach beyond the data."""
+
+
+class SceneImage(AxesImage):
+    """A stage, drawn anew for the part of it that the axes show, at the figure's resolution."""
+
+    def __init__(
+        self, ax: Axes, stage: Stage, view_of: ViewOf, extent: Extent, shadows: bool
+    ) -> None:
+        super().__init__(ax, interpolation="nearest", origin="upper")
+        self.stage, self._view_of, self._shadows = stage, view_of, shadows
+        self._drawn: tuple[Any, Pixels, Extent] | None = None
+        self._is_final = False
+        self.set_data(np.zeros((1, 1, 4), np.uint8))
+        ax.add_image(self)
+        self.set_extent(extent)
+        self.set_clip_path(ax.patch)
+
+    def outdate(self) -> None:
+        """Note that an actor has changed."""
+        self._drawn, self.stale = None, True
+
+    def draw_for_good(self) -> None:
+        """Draw now and never again, since all ranks must draw together."""
+        scale = _RANKS_DPI / self.figure.dpi
+        wanted = allgather(
+            self.stage.comm, [self._wanted(scale, Bbox([[-np.inf] * 2, [np.inf] * 2]))]
+        )[0]
+        if wanted is not None:
+            self._draw(*wanted)
+        self._is_final = True
+
+    def make_image(self, renderer: Any, magnification: float = 1.0, unsampled: bool = False) -> Any:
+        if not self._is_final:
+            window = self.axes.bbox
+            if (wanted := self._wanted(magnification, window)) is None:
+                return None, 0, 0, None
+            if self._drawn is None or self._drawn[0] != wanted:
+                self._draw(*wanted)
+        if self._drawn is None:
+            return None, 0, 0, None
+        _, pixels, extent = self._drawn
+        # A plain image sees to reversed and logarithmic axes, and to this one's alpha.
+        plain = AxesImage(self.axes, interpolation="nearest", origin="upper")
+        plain.update_from(self)
+        plain.get_extent = lambda: extent  # type: ignore[method-assign]
+        plain.set_interpolation("antialiased" if self._is_final else "nearest")
+        plain.set_data(pixels)
+        return plain.make_image(renderer, magnification, unsampled)
+
+    def get_cursor_data(self, event: Any) -> None:
+        """The toolbar has no value to show."""
+
+    def _wanted(self, scale: float, window: Bbox) -> tuple[Extent, tuple[int, int], float] | None:
+        """The part in a window, out to whole pixels of the output; its size; and the resolution."""
+        dpi, to_display = self.figure.dpi, self.get_transform()
+        corners = to_display.transform(np.reshape(self.get_extent(), (2, 2)).T)
+        whole = Bbox([corners.min(axis=0), corners.max(axis=0)]).padded(_OVERHANG * dpi)
+        if (shown := Bbox.intersection(whole, window)) is None:
+            return None
+        lower, upper = (
+            np.floor(shown.get_points()[0] * scale),
+            np.ceil(shown.get_points()[1] * scale),
+        )
+        if not (upper > lower).all():
+            return None
+        xs, ys = np.sort(
+            to_display.inverted().transform(np.array([lower, upper]) / scale).T
+        ).tolist()
+        shrunk = max((upper - lower).max() / LARGEST_SIDE, 1.0)
+        width, height = (math.ceil(each / shrunk - 1e-6) for each in upper - lower)
+        return (*xs, *ys), (width, height), dpi * scale / shrunk
+
+    def _draw(self, extent: Extent, size: tuple[int, int], dpi: float) -> None:
+        view, shown = self._view_of(extent, size)
+        view.line_scale, view.pixel_scale = dpi / _LINE_DPI, dpi / _PIXEL_DPI
+        pixels, _ = self.stage.draw(view, self._shadows, (*self.stage.background[:3], 0.0))
+        self._drawn = (extent, size, dpi), pixels, shown

@@ -1,0 +1,52 @@
+"""The properties that Matplotlib needs to show Tack's text, and finding the axes to draw into."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import matplotlib
+from matplotlib import cbook, font_manager, mathtext
+from matplotlib.axes import Axes
+
+from tack.rendering.annotations.fonts import runs
+from tack.rendering.annotations.pen import printable
+
+
+def axes_or_current(ax: Any) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        return pyplot.gca()
+    if not isinstance(ax, Axes) or ax.name != "rectilinear":
+        raise TypeError(
+            f"ax must be plain Matplotlib Axes, not {type(ax).__name__}: a field goes in color="
+        )
+    return ax
+
+
+def properties_of(text: str, *, is_typed: bool = True) -> dict[str, Any]:
+    """A text's properties, with other fonts for the letters that the usual one lacks.
+
+    Only what the user typed may be math text, and only if it is sound. A field's name is plain.
+    """
+    properties: dict[str, Any] = {}
+    if paths := dict.fromkeys(path for _, path in runs(printable(text)) if path):
+        properties["fontfamily"] = [*matplotlib.rcParams["font.family"], *map(_family_of, paths)]
+    if not is_typed:
+        return properties | {"parse_math": False, "usetex": False}
+    return properties if _is_sound(text) else properties | {"parse_math": False}
+
+
+def _family_of(path: str) -> str:
+    if all(known.fname != path for known in font_manager.fontManager.ttflist):
+        font_manager.fontManager.addfont(path)
+    return str(font_manager.FontProperties(fname=path).get_name())
+
+
+def _is_sound(text: str) -> bool:
+    try:
+        for line in filter(cbook.is_math_text, text.split("\n")):
+            mathtext.MathTextParser("path").parse(line)
+    except ValueError:
+        return False
+    return True
