@@ -42,12 +42,12 @@ class View:
     def __init__(
         self, camera: Camera, size: tuple[int, int], bounds: Bounds, zoom: float = 1.0
     ) -> None:
-        (self.width, self.height), self.zoom = size, zoom
+        (self.width, self.height), self.zoom = size, float(zoom)
         self.position: Any = camera.position
         self.is_parallel = camera.parallel
         self.axes = tuple(map(tuple, axes_of(camera).tolist()))
         self.reach = math.dist(bounds.centre, camera.position) + bounds.size
-        angle = 2 * math.tan(math.radians(camera.fov) / 2) / (self.height * zoom)
+        angle = 2 * math.tan(math.radians(camera.fov) / 2) / (self.height * self.zoom)
         distance = math.dist(camera.look_at, camera.position) / self.reach
         self.base, self.slope = (angle * distance, 0.0) if camera.parallel else (0.0, angle)
         self.corner, self.line_scale, self.pixel_scale = (0, 0), min(size) / _USUAL_SIDE, 1.0
@@ -55,7 +55,7 @@ class View:
     def stretched(self, factor: float) -> View:
         """A copy of the view, in which everything is so many times as wide."""
         view = copy.copy(self)
-        view.axes = tuple(factor * each for each in self.axes[0]), *self.axes[1:]
+        view.axes = tuple(float(factor) * each for each in self.axes[0]), *self.axes[1:]
         return view
 
     def to_pixels(self, points: npt.ArrayLike) -> Floats:

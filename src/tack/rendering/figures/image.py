@@ -42,7 +42,7 @@ class SceneImage(AxesImage):
         self.stage, self._view_of, self._shadows = stage, view_of, shadows
         self._drawn: tuple[Any, Pixels, Extent] | None = None
         self._is_final = False
-        self.set_data(np.zeros((1, 1, 4), np.uint8))
+        self.set_data(np.ones((1, 1)))  # Matplotlib skips an image with no data.
         ax.add_image(self)
         self.set_extent(extent)
         self.set_clip_path(ax.patch)
@@ -100,7 +100,7 @@ class SceneImage(AxesImage):
         ).tolist()
         shrunk = max((upper - lower).max() / LARGEST_SIDE, 1.0)
         width, height = (math.ceil(each / shrunk - 1e-6) for each in upper - lower)
-        return (*xs, *ys), (width, height), dpi * scale / shrunk
+        return (*xs, *ys), (width, height), float(dpi * scale / shrunk)
 
     def _draw(self, extent: Extent, size: tuple[int, int], dpi: float) -> None:
         view, shown = self._view_of(extent, size)

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from tack.dataset.ranks import allgather
+from tack.rendering.annotations.fonts import width_of
 from tack.rendering.annotations.labels import Text, placed_labels
 from tack.rendering.annotations.marker import arrows
 from tack.rendering.annotations.room import reach_from_centre, whole_view
@@ -130,12 +131,14 @@ class _Picture(Frameable):
         corners = [middle - reach[:2], middle + reach[2:]]
         corners += [each.centre + side * each.half_size for each in texts for side in (-1, 1)]
         lower, upper = np.min(corners, axis=0) - self.em / 2, np.max(corners, axis=0) + self.em / 2
-        lower[0] -= 4 * self.em * self.stage.has_marker
-        if (
-            (lower > -self.em).all() and (upper < np.add(self.size, self.em)).all()
-        ) or self.is_fitted:
-            (left, top), (right, bottom) = self._place(np.array([lower, upper]))
-            self.ax.set(xlim=(left, right), ylim=(bottom, top))
+        if not self.is_fitted:
+            lower, upper = np.maximum(lower, 0), np.minimum(upper, self.size)
+        # The marker and the legend stand beside the data.
+        widths = [width_of(each.label, self.em) + 5 * self.em for each in self.stage.legend]
+        lower[0] -= 6 * self.em * self.stage.has_marker
+        upper[0] += max(widths, default=0)
+        (left, top), (right, bottom) = self._place(np.array([lower, upper]))
+        self.ax.set(xlim=(left, right), ylim=(bottom, top))
 
     def _place(self, pixels: Floats) -> Floats:
         return np.asarray(pixels * (1, -1) + (0, self.size[1]))
@@ -157,7 +160,7 @@ def _name_of(direction: Floats, titles: Sequence[str]) -> str:
     text = " ".join(
         f"{'−' if share < 0 else '+'} {abs(share):.3g} {title}" for share, title in terms
     )
-    return text.removeprefix("+ ")
+    return text[0].strip("+") + text[2:]
 
 
 def _size_in_points(ax: Axes) -> tuple[int, int]:
