@@ -30,6 +30,31 @@ def test_options_mean_what_they_do_in_python(tack):
     assert_shows("a.png", render(io.read("ball.vti"), size=SIZE, **scale, **rest))
 
 
+def test_the_options_of_figures_mean_what_they_do_in_python(tack):
+    data = io.read("ball.vti")
+    data.fields["v"] = data.positions()
+    io.write("ball.vti", data)
+    line = "--slice z=5 --color distance --bands 4 --center 3 --lic v --contour-lines 2,4"
+    line += " --contour-field x --contour-color red --bar-location bottom --bar-format .1f"
+    line += " --bar-title r --layer --slice z=5 --clip x --legend half --box a,b,c --label 2,2,5=P"
+    result = tack(f"render ball.vti -o a.png --size 320x300 {line}")
+    assert (result.status, result.err) == (0, "")
+    cut, bar = td.slice_plane(data, (0, 0, 5), "z"), {"bar_location": "bottom", "bar_format": ".1f"}
+    lines = {"contours": [2, 4], "contour_field": "x", "contour_color": "red", "lic": "v"}
+    scene = Scene().add(cut, color="distance", bands=4, center=3, color_bar="r", **bar, **lines)
+    scene.add(td.clip(cut, td.Plane(data.bounds.mean(axis=0), (1, 0, 0))), label="half")
+    scene.add_label((2, 2, 5), "P").add_axes(("a", "b", "c"))
+    assert_shows("a.png", scene.render(size=(320, 300)))
+
+
+def test_a_figure_or_a_model_is_written_by_its_suffix(tack):
+    line = "render ball.vti --slice y --color distance --size 320x240 -o"
+    assert [tack(line, name).status for name in ("a.svg", "a.pdf", "a.glb")] == [0, 0, 0]
+    assert all(f">{text}</text>" in Path("a.svg").read_text("utf-8") for text in ("z", "distance"))
+    assert [Path(name).read_bytes()[:4] for name in ("a.pdf", "a.glb")] == [b"%PDF", b"glTF"]
+    assert "is no animation" in tack(line, "b.pdf", "--orbit", "3").err
+
+
 def test_a_volume_holds_what_the_filters_leave(tack):
     data, line = io.read("ball.vti"), "render ball.vti -o a.png --size 200x150 --opacity 0,0.5"
     scene = Scene().add_volume(data, "x", opacity=[0, 0.5])

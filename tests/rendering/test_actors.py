@@ -1,4 +1,4 @@
-"""Changing an actor gives the picture of a new scene, without the work, and pixels know their cells."""
+"""Changing an actor gives a new scene's picture without the work, and pixels know their cells."""
 
 import numpy as np
 import pytest
@@ -116,6 +116,20 @@ def test_only_a_new_field_reads_the_dataset_again():
     data.geometry = data.positions() * (1, 2, 1)
     scene.actors[0].color = "u"
     assert_same(scene.render(size=SIZE), render(data, color="u", opacity=0.5, size=SIZE))
+
+
+def test_a_volume_takes_other_colours_without_new_bricks():
+    scene, change = Scene().add_volume(block(), "u"), {"cmap": "gray", "opacity": [0.5, 0]}
+    with tack.profile() as profile:
+        scene.actors[0].update(**change)
+    assert "volumes.bricks" not in repr(profile)
+    assert_same(
+        scene.render(size=SIZE), Scene().add_volume(block(), "u", **change).render(size=SIZE)
+    )
+    scene.actors[0].update(field="c")
+    assert_same(
+        scene.render(size=SIZE), Scene().add_volume(block(), "c", **change).render(size=SIZE)
+    )
 
 
 def test_edges_come_and_go():

@@ -17,7 +17,11 @@ from tests.rendering.scenes import mesh, sphere, wall
 
 
 def parts_of(scene, folder):
-    scene.save(path := folder / "model.glb")
+    scene.save(folder / "model.glb")
+    return parts_in(folder / "model.glb")
+
+
+def parts_in(path):
     reader = vtkGLTFReader()
     reader.SetFileName(str(path))
     reader.Update()

@@ -9,6 +9,7 @@ from tack.rendering import Scene, render
 from tests.pieces.blocks import bracket, channel
 from tests.ranks import run_on_ranks
 from tests.rendering.scenes import OUTSIDE, SIZE, difference, mesh, pixel_camera, sphere, wall
+from tests.rendering.test_gltf import parts_in
 from tests.rendering.test_thin_solids import THIN, layered, placed
 from tests.rendering.test_volumes import BLACK, TURNED, cube, filled, tetrahedra
 
@@ -140,6 +141,37 @@ def test_a_block_that_lacks_the_field_has_the_colour_of_nan():
     pixels = render(td.PartitionedDataSet([left, right]), **options).numpy()
     assert pixels[9, 40].tolist() == [255, 0, 0, 255]
     assert [pixels[2, 15, :3].tolist(), pixels[15, 2, :3].tolist()] == [[68, 1, 84], [253, 231, 37]]
+
+
+@pytest.mark.slow
+def test_ranks_change_actors_and_make_figures_and_models_together(tmp_path):
+    source = """
+        from matplotlib.figure import Figure
+        from tack.rendering import Scene
+        from tests.rendering.scenes import difference
+        from tests.rendering.test_actors import assert_cells_are_the_pieces_own, block
+        from tests.rendering.test_figures import LEVELS, PLACES, grey_at, sheet
+
+        data, size = td.split(block(), 2, comm=comm), (200, 150)
+        look = {"color": "c", "contour_field": "u", "lic": "v", "bar_location": "top"}
+        scene, whole = Scene().add(data, color="u"), Scene().add(block(), **look)
+        scene.actors[0].update(**look)
+        image, expected = (s.add_axes().render(size=size, ids=True) for s in (scene, whole))
+        assert (difference(image, expected) > 2).mean() < 0.01
+        cells = data.gather(lambda piece: piece.fields["c"].numpy())
+        assert_cells_are_the_pieces_own(Scene().add(data).render(size=size, ids=True), cells)
+        for name in "a.glb", "a.pdf":
+            scene.save(name)
+        left, right = Figure((8, 3), dpi=80).subplots(1, 2)
+        td.split(sheet(), 2, comm=comm).plot(left, color="u", cmap="gray")
+        td.split(td.uniform_grid((5,)), 2, comm=comm).plot(right, y="2 * x")
+        assert right.lines[0].get_ydata().tolist() == [0, 2, 4, 6, 8]
+        if comm.rank == 2:
+            np.testing.assert_allclose(grey_at(left, PLACES), LEVELS, atol=0.02)
+    """
+    run_on_ranks(tmp_path, 3, source)
+    assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+    assert sum(part.GetNumberOfPolys() for part in parts_in(tmp_path / "a.glb")) == 64
 
 
 @pytest.mark.slow

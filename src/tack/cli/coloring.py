@@ -59,7 +59,7 @@ def scale_options(parts: Sequence[Part], over_time: Limits) -> list[dict[str, An
     # The bar goes to a part that has NaN, if any has, since it then shows NaN's colour.
     for scale, each in sorted(scales, key=lambda pair: not pair[0].has_nan):
         each["clim"] = each["clim"] or limits.get((scale.title, scale.is_log))
-        bar = scale.title, each["cmap"], each["clim"], each["log"]
+        bar = scale.title, each["cmap"], each["clim"], each["log"], each["bands"], each["center"]
         each["color_bar"] = bar not in bars or not each["clim"]
         bars.append(bar)
     return options
@@ -81,9 +81,26 @@ def _inherited(parts: Sequence[Part]) -> list[dict[str, Any]]:
                 "clim": next((each.clim for each in sources if each.clim), None),
                 "log": any(each.log for each in sources),
                 "component": layer.component,
+                **{name: _first_given(sources, name) for name in ("bands", "center")},
             }
         )
     return options
+
+
+def bar_options(part: Part, parts: Sequence[Part], has_bar: bool) -> dict[str, Any]:
+    """A part's options for its colour bar, which it too may take from others of its field."""
+    sources = [part.layer, *(each.layer for each in parts if each.quantity == part.quantity)]
+    title, location = _first_given(sources, "bar_title"), _first_given(sources, "bar_location")
+    is_shown = has_bar and location != "none"
+    return {
+        "color_bar": is_shown and (True if title is None else title),
+        "bar_location": location if is_shown and location else "right",
+        "bar_format": _first_given(sources, "bar_format"),
+    }
+
+
+def _first_given(layers: Sequence[Layer], option: str) -> Any:
+    return next((value for each in layers if (value := getattr(each, option)) is not None), None)
 
 
 def _scale_of(part: Part, options: dict[str, Any]) -> ColorScale:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,15 @@ class Frames:
             progress.step(f"Drawing frame {frame + 1}" if self.num_frames > 1 else "Drawing")
             camera = self._camera(survey or scene, frame)
             yield scene.render(camera=camera, size=self.size, shadows=self.shadows)
+
+    def save(self, scene: Scene, path: Path, progress: Progress) -> None:
+        """Write a figure or a model. Flat data that is seen face on keeps its coordinates."""
+        progress.step("Drawing")
+        bounds = bounds_to_frame(scene)
+        is_face_on = bounds.is_flat.any() and self.view in (None, usual_angles(bounds))
+        is_usual = is_face_on or not (self.view or self.parallel)
+        camera = None if is_usual else self._camera(scene, 0)
+        scene.save(path, camera=camera, size=self.size, shadows=self.shadows)
 
     def _camera(self, subject: Frameable, frame: int) -> Camera:
         azimuth, elevation = self.view or usual_angles(bounds_to_frame(subject))

@@ -35,11 +35,11 @@ def picture_path(text: str) -> Path:
     return path
 
 
-def animation_path(text: str) -> Path:
+def drawing_path(text: str) -> Path:
     from tack.rendering.animation import SUFFIXES
-    from tack.rendering.files import suffix_of
+    from tack.rendering.files import FIGURES, MODELS, suffix_of
 
-    suffix_of(path := _output_path(text), SUFFIXES)
+    suffix_of(path := _output_path(text), (*SUFFIXES, *FIGURES, *MODELS))
     return path
 
 

@@ -12,10 +12,11 @@ import click
 
 import tack
 from tack.cli import options
-from tack.cli.appearance import Appearance, Layer, appearance_options
+from tack.cli.appearance import Appearance, Layer
 from tack.cli.coloring import Limits, Part
 from tack.cli.fields import names_in
 from tack.cli.filters import Calc, Step, apply_in_order
+from tack.cli.looks import appearance_options
 from tack.cli.messages import Progress, report_written
 from tack.cli.ordered import LayeredCommand
 from tack.cli.ranks import is_first, world
@@ -27,10 +28,10 @@ from tack.cli.series import chosen_times, in_step, read_step, which_step
 @click.option(
     "-o",
     "--output",
-    type=options.animation_path,
+    type=options.drawing_path,
     required=True,
     metavar="OUT",
-    help="The picture to write: .png or .jpg, or .gif or .mp4 for an animation.",
+    help="What to write: .png or .jpg, a figure as .pdf or .svg, a model as .glb, or .gif or .mp4.",
 )
 @appearance_options
 @options.size_option
@@ -83,11 +84,13 @@ def render(
       tack render head.vti --contour density=500 --shadows -o skin.png
       tack render head.vti --volume density --orbit 60 -o head.gif
       tack render flow.vtu --slice z --color p --layer --streamlines U --color U -o flow.png
+      tack render flow.vtu --slice z --color p --lic U -o figure.pdf
     """
     from tack import io
     from tack.cli.frames import Frames
     from tack.rendering import save_animation
     from tack.rendering.animation import MAX_GIF_FPS
+    from tack.rendering.files import FIGURES, MODELS
 
     is_animated = bool(orbit or all_steps)
     film = {".gif": "a GIF", ".mp4": "an MP4"}.get(output.suffix.lower())
@@ -95,6 +98,9 @@ def render(
         raise click.UsageError(f"{film} is an animation: add --orbit FRAMES or --all-steps")
     if output.suffix.lower() == ".gif" and fps > MAX_GIF_FPS:
         raise click.UsageError(f"a GIF's --fps is at most {MAX_GIF_FPS}: for more, write an .mp4")
+    is_scene = output.suffix.lower() in FIGURES + MODELS
+    if is_scene and is_animated:
+        raise click.UsageError(f"a {output.suffix} file is no animation: write .gif, .mp4 or .png")
     appearance, stack = Appearance(**appearance_values), _layers(layers)
     times = chosen_times(file, step, all_steps)
     frames = Frames(size, view, parallel, shadows, orbit, len(times))
@@ -113,14 +119,16 @@ def render(
 
     work = frames.num_scenes * (sum(len(layer.steps) for layer in stack) + 1) + frames.num_frames
     with tack.device(device), Progress(work) as progress:
-        images = frames.images(scene_at, progress)
+        if is_scene:
+            frames.save(scene_at(None, {}), output, progress)
+        images = iter(()) if is_scene else frames.images(scene_at, progress)
         if not is_first():
             # It takes part in drawing each frame, and the first rank alone saves and reports.
             deque(images, maxlen=0)
             return
         if is_animated:
             first, *_ = written = save_animation(output, images, fps=fps)
-        else:
+        elif not is_scene:
             next(images).save(output)
     origin = which_step(times, step)
     if all_steps:
@@ -166,6 +174,7 @@ def _only_needed(data: Any, steps: Sequence[Step], layer: Layer) -> Any:
     schema, color = as_pieces(data).schema(), layer.color
     texts = {text for step in steps if (text := step.field_among(schema))}
     texts |= {color} if color and not plain_color(data, color) else set()
+    texts |= set(filter(None, (layer.lic, layer.contour_field)))
     texts |= set() if layer.volume is None else {layer.volume or color or ""}
     made = [step.new_name for step in steps if isinstance(step, Calc)]
     names = {name for text in texts for name in names_in(text, [*schema.fields, *made])}
