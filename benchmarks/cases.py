@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from benchmarks import (
     algorithms,
     expressions,
+    figures,
     first_pictures,
     large_cells,
     meshes,
@@ -133,6 +134,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("cold", "A first picture, with an empty cache", first_pictures.cases(None), False, 1),
         Group("warm", "The same with a warm cache", first_pictures.cases(cached), False, 0.4),
         Group("pictures", "Pictures", rendering.cases(cached), True),
+        Group("figures", "Figures", figures.cases(), True),
     ]
 
 

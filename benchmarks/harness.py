@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks import meters
 from benchmarks.problems import Problem
 
-PEERS = ("numpy", "numba", "quadrants", "vtk", "pyvista", "scipy", "meshio")
+PEERS = ("numpy", "numba", "quadrants", "vtk", "pyvista", "scipy", "meshio", "matplotlib")
 
 Environment = tuple[tuple[str, str], ...]
 

@@ -163,12 +163,19 @@ def polyline():
     return td.DataSet(cells, points, {"c": np.float32(turns)})
 
 
+def disagreeing_at_seams():
+    halves = td.split(block(), 2)
+    halves.fields["c"] = [np.full(piece.num_points, k, "f4") for k, piece in enumerate(halves)]
+    return halves
+
+
 def small_pieces():
     return td.split(block(), 12)
 
 
 @pytest.mark.parametrize(
-    "make", [with_boundary_values, discontinuous, polyline, small_pieces, channel]
+    "make",
+    [with_boundary_values, discontinuous, polyline, small_pieces, disagreeing_at_seams, channel],
 )
 def test_any_field_is_found_again_on_any_data(make):
     scene = Scene().add(data := make())
@@ -185,6 +192,12 @@ def test_a_quadratic_field_is_subdivided_for():
     scene = Scene().add(data)
     scene.actors[0].color = "u"
     assert_same(scene.render(size=SIZE), render(data, color="u", size=SIZE))
+    with tack.profile() as profile:
+        scene.actors[0].update(clim=(0, 0.5), cmap="gray")
+    assert not costly_work(profile)
+    assert_same(
+        scene.render(size=SIZE), render(data, color="u", clim=(0, 0.5), cmap="gray", size=SIZE)
+    )
 
 
 def test_a_hidden_block_is_gone_and_keeps_its_share_of_the_scale():

@@ -119,6 +119,19 @@ def test_a_scene_in_space_is_round_with_its_labels_on_it(ax):
     assert (pixels != pixels_of(ax)).any()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("layout", ["tight", "constrained"])
+def test_a_box_is_laid_out_for_the_size_that_its_panel_ends_with(layout):
+    left, _ = Figure((12, 6), dpi=80, layout=layout).subplots(1, 2)
+    td.uniform_grid((2, 2, 2), spacing=7).plot(left, color="x", box=True)
+    left.figure.set_size_inches(6, 2.5)
+    pixels_of(left)
+    boxes = [text.get_window_extent() for text in left.texts]
+    assert {"x", "y", "z", "0"} <= {text.get_text() for text in left.texts}
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert all(left.bbox.padded(3).count_contains(box.corners()) == 4 for box in boxes)
+
+
 def test_text_stays_text_in_an_svg_file_and_a_fields_name_is_no_math(tmp_path):
     data = td.uniform_grid((2, 2, 2))
     data.fields["$a$ <b>"] = data.positions()[:, 0]

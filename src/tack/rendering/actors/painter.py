@@ -33,7 +33,8 @@ from tack.rendering.primitives.paint import Coloring, Paint, field_paint, plain_
 from tack.rendering.primitives.simplices import Simplices
 from tack.rendering.raster.lic import component_of
 
-PAINT_OPTIONS = {"color", "rgb", "contours", "contour_field", "lic", *SCALE_OPTIONS}
+FIELD_OPTIONS = {"color", "contour_field", "lic"}
+PAINT_OPTIONS = {"rgb", "contours", *FIELD_OPTIONS, *SCALE_OPTIONS}
 
 _CONTOUR_FIELD, _FLOW_FIELD = "contour", "flow"
 
@@ -61,6 +62,7 @@ class Painter:
         coloring: One colour, or the scale of a field.
         data: The dataset with only the fields that painting needs.
         names: The names that those fields have there.
+        has_raw_fields: Whether they keep their own values. Integers become levels on a scale.
     """
 
     def __init__(self, data: AnyDataSet, options: Mapping[str, Any], default: Rgb) -> None:
@@ -69,6 +71,7 @@ class Painter:
         self.data, name = with_color_field(data, None if plain else color)
         self.coloring: Coloring = plain or _scale_of(self.data, name, options)
         self._filtered, self.names = self.coloring, [COLOR_FIELD]
+        self.has_raw_fields = all(type.scalar.is_float for type in color_types(self.data))
         if not isinstance(self.coloring, tuple):
             self.data, self._filtered = self.coloring.for_filters(self.data)
         if color is None and _has_scale(options):
@@ -105,6 +108,7 @@ class Painter:
         values = _contour_values(options["contours"], bar or scale)
         if scale.low < scale.high:
             self._levels = sorted({scale.level_of(value) for value in values})
+        self.has_raw_fields &= all(type.scalar.is_float for type in color_types(shown))
         shown, self._contour_scale = scale.for_filters(shown)
         self._carry(_CONTOUR_FIELD, shown)
 

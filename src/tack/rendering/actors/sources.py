@@ -21,9 +21,12 @@ from tack.algorithms.selection import take
 from tack.arrays import CountingArray
 from tack.arrays.array import Array
 from tack.arrays.computed import AnyArray
-from tack.dataset import DataSet
+from tack.dataset import DataSet, PartitionedDataSet
 from tack.dataset.model.collective import AnyDataSet
+from tack.dataset.model.schema import Schema
 from tack.dataset.pieces.ghosts import as_pieces
+from tack.dataset.pieces.layout import layout_of
+from tack.dataset.pieces.transfer import ON, Payload
 from tack.dataset.shapes import TRIANGLE
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.ragged import PermutedRows, RaggedArray
@@ -46,6 +49,23 @@ def with_cell_numbers(data: AnyDataSet) -> tuple[AnyDataSet, list[int]]:
         )
         piece.fields[CELL_FIELD] = td.Field(td.Constant(piece), numbers)
     return with_pieces(data, pieces), starts
+
+
+def with_owners_values(
+    data: PartitionedDataSet, schema: Schema, pieces: Sequence[DataSet]
+) -> list[DataSet]:
+    """Copies of the data's pieces, in which a point on a seam has its owner's values.
+
+    Making a surface's simplices does the same, which shows if the pieces disagree there.
+    """
+    pieces = [piece.with_members(piece.fields) for piece in pieces]
+    for name in schema.fields:
+        if schema.form(name).kind == ON["points"]:
+            values = [piece.fields[name].values.copy() for piece in pieces]
+            layout_of(data).adjacency.refresh.move([Payload(ON["points"], values, values)])
+            for piece, own in zip(pieces, values, strict=True):
+                piece.fields[name] = td.Field(td.H1(piece), own)
+    return pieces
 
 
 class _Run(NamedTuple):

@@ -16,8 +16,8 @@ from tack.dataset.ranks import allgather
 from tack.dataset.shapes import LINE, TRIANGLE, VERTEX
 from tack.dataset.subdivision.linearize import is_quadratic
 from tack.rendering.actors.actor import Actor
-from tack.rendering.actors.painter import PAINT_OPTIONS, Painter
-from tack.rendering.actors.sources import Sources, with_cell_numbers
+from tack.rendering.actors.painter import FIELD_OPTIONS, PAINT_OPTIONS, Painted, Painter
+from tack.rendering.actors.sources import Sources, with_cell_numbers, with_owners_values
 from tack.rendering.actors.style import Style
 from tack.rendering.annotations.entries import Bar, LegendEntry
 from tack.rendering.bounds import Bounds
@@ -25,7 +25,7 @@ from tack.rendering.color_scale import ColorScale
 from tack.rendering.colors import Rgb
 from tack.rendering.primitives import Primitives
 from tack.rendering.primitives.capsules import Capsules
-from tack.rendering.primitives.cells import Detail, simplices_of
+from tack.rendering.primitives.cells import AtCorners, Detail, simplices_of
 from tack.rendering.primitives.paint import plain_paint
 from tack.rendering.primitives.simplices import Simplices
 from tack.rendering.primitives.triangles import Triangles
@@ -33,7 +33,7 @@ from tack.rendering.primitives.triangles import Triangles
 _SHAPE_OPTIONS = {"feature_angle", "tolerance", "hidden_blocks"}
 """A change to one of these options makes the simplices anew."""
 
-_LINE_WIDTH, _EDGE_WIDTH, _CONTOUR_WIDTH = 2.0, 1.0, 1.5
+_LINE_WIDTH, _EDGE_WIDTH, _CONTOUR_WIDTH = 2.0, 1.0, 1.25
 """Default widths, in pixels of a picture of the default size."""
 
 
@@ -64,7 +64,7 @@ class SurfaceActor(Actor):
         is_new = bool(changed & _SHAPE_OPTIONS or (style.edge_color and self._edges is None))
         if is_new or changed & PAINT_OPTIONS:
             painter = Painter(self.data, options, self._default_color)
-            if is_new or not self._repaint(painter):
+            if is_new or not self._repaint(painter, not changed & FIELD_OPTIONS):
                 self._build(painter, style)
                 changed = changed | {"radius"}
             self._coloring = painter.coloring
@@ -82,32 +82,50 @@ class SurfaceActor(Actor):
         if self._is_numbered:
             data, self.cell_starts = with_cell_numbers(data)
         data = _without_blocks(data, self._options["hidden_blocks"])
-        detail = Detail(style.feature_angle, style.tolerance, has_edges=bool(style.edge_color))
-        self._painted, edges = simplices_of(data, detail, painter, painter.names)
-        self._edges, self._sources = edges if style.edge_color else None, None
         facts = [(0, 0, False, True), *map_all_pieces(_facts_of, data)]
         dimensions, sources, curved, glyphs = zip(*facts, strict=True)
-        self._dimension, self._is_curved = max(dimensions), any(curved)
-        self.is_glyphs = all(glyphs)
+        self._dimension, self._is_curved, self.is_glyphs = max(dimensions), any(curved), all(glyphs)
         self.is_overlay = self._dimension < 2 or self.is_glyphs
-        own = [
-            len(each.simplices.corners) for each in self._painted if each.simplices.kind is VERTEX
-        ]
-        # The more points, the smaller, so that a cloud keeps its gaps.
-        count = max(sum(allgather(self.comm, own)), 1)
-        self._point_size = float(np.clip(100 / count ** (1 / 3), 2, 14))
-        if self._dimension > 0 and max(sources) > self._dimension:
-            self._point_size = _LINE_WIDTH  # A cut through blocks of lines, beside its larger part.
+        self._carried: list[AtCorners] = []
+        self._carried_names = painter.names if self._is_curved and painter.has_raw_fields else None
 
-    def _repaint(self, painter: Painter) -> bool:
+        def paint(simplices: Simplices, at_corners: AtCorners) -> Painted:
+            self._carried += [at_corners] if self._carried_names else []
+            return painter(simplices, at_corners)
+
+        detail = Detail(style.feature_angle, style.tolerance, has_edges=bool(style.edge_color))
+        self._painted, edges = simplices_of(data, detail, paint, painter.names)
+        self._edges, self._sources = edges if style.edge_color else None, None
+        self._point_size = self._usual_point_size(is_cut=0 < self._dimension < max(sources))
+
+    def _usual_point_size(self, is_cut: bool) -> float:
+        """The more points, the smaller, so that a cloud keeps its gaps.
+
+        Beside the lines or faces of a cut, points are only where it crosses blocks of lines.
+        """
+        own = [len(p.simplices.corners) for p in self._painted if p.simplices.kind is VERTEX]
+        count = max(sum(allgather(self.comm, own)), 1)
+        return _LINE_WIDTH if is_cut else float(np.clip(100 / count ** (1 / 3), 2, 14))
+
+    def _repaint(self, painter: Painter, has_same_fields: bool) -> bool:
         """Paint the simplices that there are, and give whether that could be done.
 
-        Quadratic cells are subdivided to suit their fields, so their simplices do not last.
+        Quadratic cells are subdivided to suit their fields, so their simplices serve only those.
         """
-        is_curved = self._is_curved or any(map_all_pieces(is_quadratic, painter.data))
+        if self._is_curved or any(map_all_pieces(is_quadratic, painter.data)):
+            is_carried = has_same_fields and painter.names == self._carried_names
+            found = self._carried if is_carried and painter.has_raw_fields else None
+        else:
+            found = self._from_sources(painter)
+        if found is not None:
+            self._painted = [*map(painter, (each.simplices for each in self._painted), found)]
+        return found is not None
+
+    def _from_sources(self, painter: Painter) -> list[AtCorners] | None:
+        """How each set of simplices reads the dataset's fields, unless its mesh has changed."""
         counts = map_all_pieces(lambda piece: piece.num_cells, painter.data)
-        if is_curved or counts != np.diff(self.cell_starts).tolist():
-            return False
+        if counts != np.diff(self.cell_starts).tolist():
+            return None
         # Naming the fields gives them as NaN to the blocks that lack them.
         pieces = map_own_pieces(lambda piece, *_: piece, painter.data, *painter.names)
         if self._sources is None:
@@ -115,12 +133,12 @@ class SurfaceActor(Actor):
             starts = self.cell_starts[numbers.start : numbers.stop + 1]
             self._sources = [Sources(each.simplices, pieces, starts) for each in self._painted]
         if not all(allgather(self.comm, [each.is_complete for each in self._sources])):
-            return False
-        self._painted = [
-            painter(each.simplices, partial(sources.at_corners, pieces))
-            for each, sources in zip(self._painted, self._sources, strict=True)
-        ]
-        return True
+            return None
+        if len(counts) > 1 and self._dimension > 1:
+            pieces = with_owners_values(
+                as_pieces(self.data), as_pieces(painter.data).schema(), pieces
+            )
+        return [partial(each.at_corners, pieces) for each in self._sources]
 
     def _primitives(self, style: Style) -> Iterator[Primitives]:
         """At equal depths the first is seen, so their order must not depend on the blocks."""

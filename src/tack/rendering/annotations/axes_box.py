@@ -101,8 +101,10 @@ class BoxLayout:
         view, em, outward = self._view, self._em, self._outward(edge)
         assert outward is not None
         low, high = edge[:, np.argmax(edge[1] - edge[0])].tolist()
-        for most in range(_MOST_TICKS, 0, -1):
-            found = ticks(low, high, most)
+        choices = [ticks(low, high, most) for most in range(_MOST_TICKS, 0, -1)]
+        # One number gives no scale, so the outermost two of a finer choice go before that.
+        several = [each for each in choices if len(each) > 1]
+        for found in *several, *([each[0], each[-1]] for each in several), choices[0][:1]:
             points = np.reshape([edge[0] + (edge[1] - edge[0]) * p for p, _ in found], (-1, 3))
             anchors = view.to_pixels(points)
             numbers = [

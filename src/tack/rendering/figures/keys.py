@@ -40,7 +40,7 @@ def add_legend(ax: Axes, entries: list[LegendEntry]) -> None:
         else:
             ax.plot([], [], "-" if dimension else "o", color=color, label=label)
     if entries:
-        for text in ax.legend(loc="upper right").get_texts():
+        for text in ax.legend(loc="upper right", handlelength=1.25, borderaxespad=0.25).get_texts():
             text.update(properties_of(text.get_text()))
 
 
@@ -55,23 +55,27 @@ def _add_bar(ax: Axes, bar: Bar, mappable: ScalarMappable) -> None:
         made.minorticks_off()
     title = printable(bar.title) if bar.is_named else bar.title
     made.set_label(title, **properties_of(title, is_typed=not bar.is_named))
-    _keep_as_long_as(ax, made.ax, is_upright=bar.location in ("left", "right"))
+    made.ax.set_axes_locator(_AsLongAs(ax, made.ax, int(bar.location in ("left", "right"))))
 
 
-def _keep_as_long_as(ax: Axes, bar: Axes, is_upright: bool) -> None:
-    """Axes of equal aspect shrink within their place, and their colour bar then does too."""
-    inner = bar.get_axes_locator()
+class _AsLongAs:
+    """A colour bar's locator, which shortens it when axes of equal aspect shrink in their place."""
 
-    def locate(_: Any, renderer: Any) -> Any:
-        place, data = inner(bar, renderer).frozen(), ax.get_position()
-        ends, own = place.get_points(), int(is_upright)
-        low, high = data.get_points()[:, own]
-        middle, length = (low + high) / 2, np.ptp(ends[:, own])
+    def __init__(self, ax: Axes, bar: Axes, axis: int) -> None:
+        self.ax, self.axis = ax, axis
+        self.inner: Any = bar.get_axes_locator()
+
+    def __call__(self, bar: Any, renderer: Any) -> Any:
+        place = self.inner(bar, renderer).frozen()
+        ends, (low, high) = place.get_points(), self.ax.get_position().get_points()[:, self.axis]
+        middle, length = (low + high) / 2, np.ptp(ends[:, self.axis])
         kept = np.clip(high - low, 0.5 * length, length)
-        ends[:, own] = middle - kept / 2, middle + kept / 2
+        ends[:, self.axis] = middle - kept / 2, middle + kept / 2
         return place
 
-    bar.set_axes_locator(locate)
+    def get_subplotspec(self) -> Any:
+        """`tight_layout` asks a locator for this."""
+        return self.inner.get_subplotspec()
 
 
 def _follow(mappable: ScalarMappable, scale: ColorScale, image: SceneImage) -> ScalarMappable:
