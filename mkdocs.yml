@@ -82,6 +82,8 @@ nav:
       - visualization/writing.md
       - visualization/interop.md
       - visualization/rendering.md
+      - visualization/figures.md
+      - visualization/gallery.md
       - visualization/command-line.md
   - File formats:
       - formats/vtk.md

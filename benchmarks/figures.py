@@ -1,6 +1,6 @@
 """A slice of a million triangles in a Matplotlib figure, against Matplotlib's own `tripcolor`.
 
-Both sides start from the mesh, and end with a file of the default size at 300 dpi, with a colour bar.
+Both sides start from the mesh, and end with a file of the default size that has a colour bar.
 """
 
 import io
@@ -13,25 +13,26 @@ from benchmarks.harness import Case, Entry
 from benchmarks.meters import Trial
 from benchmarks.problems import Problem
 
-POINTS, DPI = 709, 300
+POINTS = 709
 
 PLACES = np.random.default_rng(0).uniform(0.05, 0.95, (200, 2))
 """Where the figure's colours are checked."""
 
 
 def cases() -> dict[str, Case]:
-    def entry(framework: str, format: str, shading: str, meter: Any = meters.once) -> Entry:
-        return Entry(framework, f"{__name__}:by_{framework}", problem, (format, shading), meter)
+    def pair(title: str, size: Any, target: float | None, meter: Any = meters.once) -> Case:
+        entries = {
+            label: Entry(framework, f"{__name__}:by_{framework}", problem, size, meter)
+            for label, framework in (("Tack", "tack"), ("tripcolor", "matplotlib"))
+        }
+        return Case(title, entries, {"tripcolor": target}, "B" if meter is file_size else "s")
 
-    def pair(title: str, *size: Any, target: float | None = 10, unit: str = "s") -> Case:
-        entries = {"Tack": entry("tack", *size), "tripcolor": entry("matplotlib", *size)}
-        return Case(title, entries, {"tripcolor": target}, unit)
-
+    smooth = "a field on points, against Gouraud shading"
     return {
-        "figure_png": pair("a field on cells, to PNG", "png", "flat"),
-        "figure_smooth": pair("a field on points, to PNG", "png", "gouraud"),
-        "figure_pdf": pair("a field on points, to PDF", "pdf", "gouraud"),
-        "figure_bytes": pair("that PDF's size", "pdf", "gouraud", file_size, target=None, unit="B"),
+        "figure_png": pair("a field on cells, to PNG at 100 dpi", ("png", 100, "flat"), 10),
+        "figure_print": pair("the same at 300 dpi", ("png", 300, "flat"), 10),
+        "figure_smooth": pair(f"{smooth}, to PDF at 300 dpi", ("pdf", 300, "gouraud"), None),
+        "figure_bytes": pair("that PDF's size", ("pdf", 300, "gouraud"), None, file_size),
     }
 
 
@@ -40,7 +41,7 @@ def file_size(solution: meters.Solution) -> tuple[float, Any]:
     return len(content), solution.warm_trial.result(made)
 
 
-def problem(format: str, shading: str) -> Problem:
+def problem(format: str, dpi: int, shading: str) -> Problem:
     """A grid of jittered points, with each square in two triangles."""
     rng, steps = np.random.default_rng(1), np.linspace(0, 1, POINTS)
     points = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
@@ -54,19 +55,21 @@ def problem(format: str, shading: str) -> Problem:
 
         return 1 + colormaps["viridis"](_waves(PLACES) / 2 + 0.5)[:, :3]
 
-    return Problem((points, triangles, values, format, shading), answer, tolerance=0.02)
+    return Problem((points, triangles, values, format, dpi, shading), answer, tolerance=0.02)
 
 
-def by_tack(points: Any, triangles: Any, values: Any, format: str, _: str) -> Trial:
+def by_tack(points: Any, triangles: Any, values: Any, format: str, dpi: int, _: str) -> Trial:
     import tack.dataset as td
 
     count = len(triangles)
     cells = td.UnstructuredTopology(np.full(count, 5), 3 * np.arange(count + 1), triangles.ravel())
     data = td.DataSet(cells, points, {"u": values})
-    return _trial(lambda ax: data.plot(ax, color="u"), format)
+    return _trial(lambda ax: data.plot(ax, color="u"), format, dpi)
 
 
-def by_matplotlib(points: Any, triangles: Any, values: Any, format: str, shading: str) -> Trial:
+def by_matplotlib(
+    points: Any, triangles: Any, values: Any, format: str, dpi: int, shading: str
+) -> Trial:
     from matplotlib.tri import Triangulation
 
     mesh = Triangulation(*points.T, triangles)
@@ -75,19 +78,19 @@ def by_matplotlib(points: Any, triangles: Any, values: Any, format: str, shading
         ax.figure.colorbar(ax.tripcolor(mesh, values, shading=shading), label="u")
         ax.set(aspect="equal", xlim=(0, 1), ylim=(0, 1))
 
-    return _trial(draw, format)
+    return _trial(draw, format, dpi)
 
 
 def _waves(points: np.ndarray) -> np.ndarray:
     return np.sin(14 * points[:, 0]) * np.cos(9 * points[:, 1])
 
 
-def _trial(draw: Any, format: str) -> Trial:
+def _trial(draw: Any, format: str, dpi: int) -> Trial:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     def run() -> tuple[Any, bytes]:
-        draw(ax := Figure(dpi=DPI).subplots())
+        draw(ax := Figure(dpi=dpi).subplots())
         ax.figure.savefig(file := io.BytesIO(), format=format)
         return ax, file.getvalue()
 

@@ -16,13 +16,17 @@ WIDTH, MAX_BYTES = 640, 150_000
 def redraw(name):
     path = ROOT / "docs" / "images" / f"{name}.png"
     subprocess.run([sys.executable, ROOT / "examples" / f"{name}.py", "-o", path], check=True)
-    picture = Image.open(path).convert("RGB")
-    picture.thumbnail((WIDTH, WIDTH), Image.Resampling.LANCZOS)
+    save_small(path, path, WIDTH, MAX_BYTES)
+
+
+def save_small(source, path, width, max_bytes):
+    picture = Image.open(source).convert("RGB")
+    picture.thumbnail((width, width), Image.Resampling.LANCZOS)
     indexed = picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=8)
     # The best that fits: all its colours, a palette with dithering, or one without.
     for version in (picture, picture.quantize(palette=indexed), indexed):
         version.save(path, optimize=True)
-        if path.stat().st_size < MAX_BYTES:
+        if path.stat().st_size < max_bytes:
             break
 
 

@@ -69,6 +69,15 @@ def test_the_data_follows_the_axes(ax, settings):
     np.testing.assert_allclose(grey_at(ax, PLACES), LEVELS, atol=0.025)
 
 
+def test_a_second_dataset_joins_the_first_in_its_plane(ax):
+    rod = td.uniform_grid((2,), (2, 1, 2), 1)
+    rod.fields["u"] = [0.0, 0.0]
+    sheet((5, 1, 3)).plot(ax, color="white")
+    rod.plot(ax, color="black", line_width=6)
+    assert (ax.get_xlim(), ax.get_ylim(), ax.get_ylabel()) == ((1, 5), (1, 3), "z")
+    assert grey_at(ax, [[2.5, 2], [2.5, 1.5]]) == pytest.approx([0, 1], abs=0.2)
+
+
 def test_zooming_draws_new_pixels(ax):
     data = sheet()
     data.fields["c"] = np.float32(np.arange(8) % 2)

@@ -15,6 +15,7 @@ from tack.dataset import point_cloud
 from tack.rendering import Camera, Image, Scene
 from tack.rendering.bounds import Bounds, corners_of
 from tack.rendering.camera import Frameable, Margins, bounds_to_frame, margins_of, usual_angles
+from tack.rendering.planes import ON_A_SHEET
 from tack.rendering.scene import color_scales_of
 
 SceneAt = Callable[[int | None, Limits], Scene]
@@ -97,7 +98,7 @@ class _Survey(Frameable):
                 widen(self.limits, scale)
         self._box = Bounds([(point_cloud(np.vstack(corners), device="cpu").geometry.values, 0.0)])
         # Glyphs leave flat data flat, but a plane that moves far does not stay so.
-        self._box.is_flat |= is_flat & (self._box.widths <= 0.4 * self._box.widths.max())
+        self._box.is_flat |= is_flat & (self._box.widths <= ON_A_SHEET * self._box.widths.max())
         self._room = Margins(*np.max(margins, axis=0).tolist())
 
     def _bounds(self) -> Bounds:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _AXES = np.array([np.eye(3)[[0, 1, 2]], np.eye(3)[[0, 2, 1]], np.eye(3)[[1, 2, 0]]])
 """Right, up and the normal for the planes of z, y and x, as the default camera sees them."""
 
-_GLYPHS, _ON_A_SHEET, _TUBES = 0.1, 0.4, 0.05
+_GLYPHS, ON_A_SHEET, _TUBES = 0.1, 0.4, 0.05
 """How thick, for the scene's size, some things may be and leave it flat: glyphs alone, glyphs and
 lines on flat data, and anything else that flat data passes through."""
 
@@ -71,7 +71,7 @@ def _is_flat(actors: Sequence[Actor], boxes: Floats, axis: int) -> bool:
     levels = boxes[is_sheet, 0, axis]
     crosses = (boxes[:, 0, axis] < levels[0]) & (levels[0] < boxes[:, 1, axis])
     is_added = [each.is_overlay for each in actors] | crosses & (widths[:, axis] <= _TUBES * size)
-    is_near = np.ptp(levels) <= FLAT * size and spread[axis] <= _ON_A_SHEET * size
+    is_near = np.ptp(levels) <= FLAT * size and spread[axis] <= ON_A_SHEET * size
     return bool(is_near and (is_sheet | is_added).all())
 
 

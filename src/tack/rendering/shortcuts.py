@@ -131,7 +131,7 @@ def plot(
     """
     from tack.rendering.figures.lines import line_of, plot_line
 
-    if camera is None and (line := line_of(data, is_asked=bool({"x", "y"} & options.keys()))):
+    if camera is None and (line := line_of(data, ax, is_asked=bool({"x", "y"} & options.keys()))):
         return plot_line(line, ax, color=color, title=title, **options)
     check_option_names("plot", options, _option_names(plot))
     scene = scene_to_draw_once(background=background, title=title, axes=axes)

@@ -116,7 +116,7 @@ class BoxLayout:
         tips = view.from_pixels(anchors + outward * _TICK * em, view.depths(points))
         self.frame += [edge, *np.stack([points, tips], axis=1)]
         for number in numbers:
-            if not any(number.overlaps(other, em / 3) for other in self.texts):
+            if not any(number.overlaps(other, (em / 2, em / 5)) for other in self.texts):
                 self.texts.append(number)
         reach = max((n.offset @ outward + n.half_size @ abs(outward) for n in numbers), default=em)
         is_upward = abs(outward[0]) > 0.9 and len(title) > 2

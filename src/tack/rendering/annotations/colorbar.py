@@ -52,7 +52,7 @@ class UprightBar:
     """
 
     def __init__(self, bar: Bar, em: int, length: int, room: int) -> None:
-        self.bar, self.name, self.em, self.length = bar, bar.title, em, length
+        self.bar, self.em, self.length = bar, em, length
         self.ticks = ticks_of(bar, max(min(length // (3 * em) + 1, 7), 3), 1.25 * em / length)
         labels = ["NaN", *(label for _, label in self.ticks)]
         self.body = 2 * em + max(width_of(label, em) for label in labels)
@@ -95,7 +95,7 @@ class LevelBar:
     """A bar under its title, with ticks below it, in the middle of `room` pixels."""
 
     def __init__(self, bar: Bar, em: int, room: int) -> None:
-        self.bar, self.name, self.em = bar, bar.title, em
+        self.bar, self.em = bar, em
         self.title = wrapped(bar.title, em, room - 2 * em, 1)
         self.height = round(em * (3.75 + 1.5 * len(self.title)))
         ends = max((width_of(label, em) for _, label in ticks_of(bar, 3, 1.0)), default=0)

@@ -57,7 +57,7 @@ class Text(NamedTuple):
         way = np.clip(0, self.offset - self.half_size, self.offset + self.half_size)
         return np.asarray(way * (np.hypot(*way) > em))
 
-    def overlaps(self, other: Text, gap: float) -> bool:
+    def overlaps(self, other: Text, gap: float | tuple[float, float]) -> bool:
         return bool(
             (abs(self.centre - other.centre) < self.half_size + other.half_size + gap).all()
         )

@@ -70,8 +70,11 @@ class Annotations:
         """Draw onto a finished picture. `axes` are the camera's."""
         (height, width, _), top, bottom = pixels.shape, self.margins.top, self.margins.bottom
         sides = self.left, self.top, self.right, self.bottom
-        if left_out := [name for side in sides for name in side.left_out]:
-            warn(f"there is no room for the colour bars of {', '.join(map(repr, left_out))}")
+        left_out = [panel for side in sides for panel in side.left_out]
+        if titles := [repr(each.bar.title) for each in left_out if not isinstance(each, Legend)]:
+            warn(f"there is no room for the colour bars of {', '.join(titles)}")
+        if len(titles) < len(left_out):
+            warn("there is no room for the legend")
         for columns, x in (self.left, 0), (self.right, width - self.right.width):
             if columns.width:
                 with pen_on(pixels[:, x : x + columns.width], ink) as pen:
@@ -143,7 +146,7 @@ class _Columns:
         whole = [each for each in panels if each.width - 3 * em // 2 <= room]
         self.column = max((min(each.width, room) for each in whole), default=1)
         self.panels = whole[: room // self.column * self.rows]
-        self.left_out = [each.name for each in panels if each not in self.panels]
+        self.left_out = [each for each in panels if each not in self.panels]
         self.width = math.ceil(len(self.panels) / self.rows) * self.column
 
     def draw(self, pen: Pen, top: int, bottom: int) -> None:
@@ -161,7 +164,7 @@ class _Rows:
         made = [LevelBar(bar, em, width // self.columns) for bar in bars]
         self.row = max((bar.height for bar in made), default=1)
         self.bars = [bar for bar in made if bar.is_whole][: room // self.row * self.columns]
-        self.left_out = [bar.name for bar in made if bar not in self.bars]
+        self.left_out = [bar for bar in made if bar not in self.bars]
         self.height = math.ceil(len(self.bars) / self.columns) * self.row
 
     def draw(self, pen: Pen, width: int) -> None:

@@ -13,8 +13,6 @@ from tack.rendering.annotations.pen import Pen, as_bytes, wrapped
 class Legend:
     """A swatch and a label for each entry, within `height` and `room` pixels for a label."""
 
-    name = "the legend"
-
     def __init__(self, entries: Sequence[LegendEntry], em: int, height: int, room: int) -> None:
         self.em, self.step = em, round(1.5 * em)
         self.rows: list[tuple[LegendEntry | None, str]] = [

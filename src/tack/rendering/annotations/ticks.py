@@ -39,9 +39,9 @@ def labels_of(values: list[float]) -> list[str]:
     """Labels for rising values, in one notation, with the digits that tell each from the next."""
     gaps = [Decimal(b) - Decimal(a) for a, b in itertools.pairwise(values)]
     rounded = [_rounded(v, gap) for v, gap in zip(values, [*gaps, gaps[-1]], strict=True)]
-    if any(_has_power(_label(value)) for value in rounded):
-        return [*map(_scientific, rounded)]
-    return [*map(_plain, rounded)]
+    plain, scientific = [*map(_plain, rounded)], [*map(_scientific, rounded)]
+    is_long = max(map(len, plain)) > max(map(len, scientific)) + 2
+    return scientific if is_long or any(map(_has_power, plain)) else plain
 
 
 def _round_values(

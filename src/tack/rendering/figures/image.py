@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, IdentityTransform
 
 from tack.dataset.ranks import allgather
 from tack.rendering.options import LARGEST_SIDE
 from tack.rendering.stage import Stage
-from tack.rendering.types import Pixels
+from tack.rendering.types import Floats, Pixels
 from tack.rendering.view import View
 
 Extent: TypeAlias = tuple[float, float, float, float]
@@ -34,6 +34,9 @@ _OVERHANG = 0.1
 
 class SceneImage(AxesImage):
     """A stage, drawn anew for the part of it that the axes show, at the figure's resolution."""
+
+    plane: Floats | None = None
+    """For flat data, the unit vectors along the axes' x and y, and the normal."""
 
     def __init__(
         self, ax: Axes, stage: Stage, view_of: ViewOf, extent: Extent, shadows: bool
@@ -71,6 +74,11 @@ class SceneImage(AxesImage):
         if self._drawn is None:
             return None, 0, 0, None
         _, pixels, extent = self._drawn
+        start, end = self.get_transform().transform(np.reshape(extent, (2, 2)).T)
+        is_exact = np.allclose((end - start) * magnification, pixels.shape[1::-1], 0, 0.01)
+        if is_exact and self.get_transform().is_affine and self.get_alpha() is None:
+            # Matplotlib has the bottom row first, and rounds a corner down.
+            return pixels[::-1].copy(), *(start + 1e-4), IdentityTransform()
         # A plain image sees to reversed and logarithmic axes, and to this one's alpha.
         plain = AxesImage(self.axes, interpolation="nearest", origin="upper")
         plain.update_from(self)
@@ -107,3 +115,8 @@ class SceneImage(AxesImage):
         view.line_scale, view.pixel_scale = dpi / _LINE_DPI, dpi / _PIXEL_DPI
         pixels, _ = self.stage.draw(view, self._shadows, (*self.stage.background[:3], 0.0))
         self._drawn = (extent, size, dpi), pixels, shown
+
+
+def plane_shown_in(ax: Axes) -> Floats | None:
+    """The plane of the flat data that was last drawn into some axes, if any was."""
+    return next((each.plane for each in ax.images[::-1] if isinstance(each, SceneImage)), None)

@@ -15,7 +15,7 @@ from tack.rendering.annotations.entries import Bar, LegendEntry
 from tack.rendering.annotations.pen import printable
 from tack.rendering.color_scale import ColorScale
 from tack.rendering.figures.image import SceneImage
-from tack.rendering.figures.text import properties_of
+from tack.rendering.figures.text import listed, properties_of, show_legend
 
 _SLENDER = 20
 """A colour bar's length over its breadth."""
@@ -36,12 +36,11 @@ def add_legend(ax: Axes, entries: list[LegendEntry]) -> None:
     """Add empty artists that have the labels, so that the user's own `legend` lists them too."""
     for label, color, dimension in entries:
         if dimension > 1:
-            ax.fill([], [], facecolor=color, edgecolor="0.5", linewidth=0.5, label=label)
+            ax.fill([], [], facecolor=color, edgecolor="0.5", linewidth=0.5, label=listed(label))
         else:
-            ax.plot([], [], "-" if dimension else "o", color=color, label=label)
+            ax.plot([], [], "-" if dimension else "o", color=color, label=listed(label))
     if entries:
-        for text in ax.legend(loc="upper right", handlelength=1.25, borderaxespad=0.25).get_texts():
-            text.update(properties_of(text.get_text()))
+        show_legend(ax, loc="upper right", handlelength=1.25, borderaxespad=0.25)
 
 
 def _add_bar(ax: Axes, bar: Bar, mappable: ScalarMappable) -> None:

@@ -15,7 +15,8 @@ from tack.rendering.annotations.pen import printable
 from tack.rendering.bounds import FLAT, bounds_of
 from tack.rendering.color_field import plain_color, with_color_field
 from tack.rendering.color_scale import component_named
-from tack.rendering.figures.text import axes_or_current, properties_of
+from tack.rendering.figures.image import plane_shown_in
+from tack.rendering.figures.text import axes_or_current, listed, properties_of, show_legend
 from tack.rendering.planes import direction_of
 from tack.rendering.types import Floats
 
@@ -37,15 +38,19 @@ class _Series(NamedTuple):
     is_on_cells: bool
 
 
-def line_of(data: AnyDataSet, is_asked: bool) -> Line | None:
-    """The data as a line, if it is a straight one with fields or if a line plot `is_asked` for."""
+def line_of(data: AnyDataSet, ax: Any, is_asked: bool) -> Line | None:
+    """The data as a line, if a line plot `is_asked` for or if it is a straight one with fields.
+
+    Over flat data, a line that is no probe's is taken to be a part of that picture.
+    """
     if max(map_all_pieces(lambda piece: piece.topology.dimension, data), default=0) != 1:
         if is_asked:
             raise ValueError("x= and y= are for a line plot, and this data is not a line")
         return None
-    direction = direction_of(bounds_of(data))
-    has_fields = any(map_all_pieces(lambda piece: bool(piece.fields), data))
-    return Line(data, direction) if is_asked or (direction is not None and has_fields) else None
+    direction, names = direction_of(bounds_of(data)), _field_names(data)
+    is_overlay = _DISTANCE not in names and plane_shown_in(axes_or_current(ax)) is not None
+    is_usual = direction is not None and bool(names) and not is_overlay
+    return Line(data, direction) if is_asked or is_usual else None
 
 
 def plot_line(
@@ -89,8 +94,7 @@ def plot_line(
     if len(series) == 1:
         axes.set_ylabel(series[0].name, **properties_of(series[0].name, is_typed=False))
     if len(series) > 1 or "label" in style:
-        for text in axes.legend().get_texts():
-            text.update(properties_of(text.get_text()))
+        show_legend(axes)
     if title:
         axes.set_title(title, **properties_of(title))
     axes.set(**({"yscale": "log"} if log else {}), **({} if clim is None else {"ylim": clim}))
@@ -98,7 +102,7 @@ def plot_line(
 
 
 def _as_plain(name: str) -> str:
-    return name.replace("$", r"\$")
+    return listed(name.replace("$", r"\$"))
 
 
 def _field_names(data: AnyDataSet) -> list[str]:

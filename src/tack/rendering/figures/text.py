@@ -37,6 +37,16 @@ def properties_of(text: str, *, is_typed: bool = True) -> dict[str, Any]:
     return properties if _is_sound(text) else properties | {"parse_math": False}
 
 
+def listed(label: str) -> str:
+    """A label that a legend will list. It leaves out those that start with an underscore."""
+    return "\N{ZERO WIDTH SPACE}" * label.startswith("_") + label
+
+
+def show_legend(ax: Axes, **options: Any) -> None:
+    for text in ax.legend(**options).get_texts():
+        text.update(properties_of(text.get_text()))
+
+
 def _family_of(path: str) -> str:
     if all(known.fname != path for known in font_manager.fontManager.ttflist):
         font_manager.fontManager.addfont(path)
