@@ -64,6 +64,7 @@ class Scene(Frameable):
         rgba = (*color, 0.0 if background is None else 1.0)
         self._held = Stage(rgba, checked_text("title", title), bool(axes))
         self._num_default_colors, self._numbers_cells = 0, True
+        self._framed: list[Bounds] = []
 
     @property
     def actors(self) -> tuple[Actor, ...]:
@@ -420,8 +421,11 @@ def scene_to_draw_once(**options: Any) -> Scene:
 
 
 def stage_of(scene: Scene) -> Stage:
-    """A new stage, since one keeps its bounds, which a change to an actor would outdate."""
-    return replace(scene._held)
+    """The scene's stage. One keeps its bounds, so it is replaced once an actor's have changed."""
+    framed = [actor.bounds for actor in scene._held.visible]
+    if framed != scene._framed:
+        scene._held, scene._framed = replace(scene._held), framed
+    return scene._held
 
 
 def color_scales_of(scene: Scene) -> list[ColorScale]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from tack.rendering.annotations.axes_box import AxesBox, BoxLayout
 from tack.rendering.annotations.entries import Bar, LegendEntry
 from tack.rendering.annotations.labels import Label, placed_labels
 from tack.rendering.annotations.layout import Annotations, draw_texts
-from tack.rendering.annotations.room import clear_of_bars, in_picture, whole_view
+from tack.rendering.annotations.room import clear_of_bars, in_picture
 from tack.rendering.bounds import Bounds, corners_of
 from tack.rendering.camera import Camera, Frameable, Margins
 from tack.rendering.colors import Rgb, ink_on
@@ -82,7 +82,7 @@ class Stage(Frameable):
 
     def picture(self, camera: Camera, size: tuple[int, int], shadows: bool, ids: bool) -> Image:
         annotations, bounds = self._annotations(size), self.bounds
-        overhangs = self._overhangs(whole_view(camera, size, bounds), annotations.em)
+        overhangs = partial(self._overhangs, em=annotations.em)
         view = clear_of_bars(camera, size, annotations.reserved, bounds, overhangs)
         em, ink = annotations.em, ink_on(self.background)
         box = self.box_in(view, em or 9)

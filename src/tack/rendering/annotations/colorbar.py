@@ -5,10 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 
+import numpy as np
+
 from tack.rendering.annotations.entries import Bar
 from tack.rendering.annotations.fonts import width_of
 from tack.rendering.annotations.pen import Pen, as_bytes, words_of, wrapped
 from tack.rendering.annotations.ticks import labels_of, ticks_with_ends
+from tack.rendering.types import Floats
 
 _BREADTH = 1.25
 """That of a bar, in units of the text's size."""
@@ -32,11 +35,11 @@ def ticks_of(bar: Bar, most: int, gap: float) -> list[tuple[float, str]]:
     return [(place, bar.format(scale.value_at(place))) for place, _ in found]
 
 
-def _color_at(bar: Bar, place: float) -> tuple[int, ...]:
+def _colors_along(bar: Bar, length: int) -> Floats:
+    """The colour of each of a bar's pixels, from its low end."""
     scale = bar.scale
-    return as_bytes(
-        scale.colors[int((place if scale.low < scale.high else 0.5) * len(scale.colors))]
-    )
+    places = (np.arange(length) + 0.5) / length if scale.low < scale.high else np.full(length, 0.5)
+    return np.take(scale.colors, (places * len(scale.colors)).astype(int), axis=0)
 
 
 class UprightBar:
@@ -78,9 +81,11 @@ class UprightBar:
                 pen.write_upward(across, top + self.length / 2, line, em)
             else:
                 pen.write(left, top - em * (1.5 + _LINE * (len(self.title) - 1 - number)), line, em)
-        for row in range(self.length if self.ticks else 0):
-            color = _color_at(self.bar, 1 - (row + 0.5) / self.length)
-            pen.shapes.line((left, top + row, right, top + row), color)
+        if self.ticks:
+            pen.fill(
+                (left, top, right, top + self.length - 1),
+                _colors_along(self.bar, self.length)[::-1, None],
+            )
         for place, label in self.ticks:
             y = top + round((1 - place) * (self.length - 1))
             pen.shapes.line((right + 1, y, right + em // 4, y), pen.ink, max(em // 16, 1))
@@ -120,9 +125,11 @@ class LevelBar:
         bottom = top + round(_BREADTH * em)
         for line in self.title:
             pen.write(middle, y + em, line, em, 0.5)
-        for column in range(self.length if self.ticks else 0):
-            color = _color_at(self.bar, (column + 0.5) / self.length)
-            pen.shapes.line((left + column, top, left + column, bottom), color)
+        if self.ticks:
+            pen.fill(
+                (left, top, left + self.length - 1, bottom),
+                _colors_along(self.bar, self.length)[None],
+            )
         for place, label in self.ticks:
             x = left + round(place * (self.length - 1))
             pen.shapes.line((x, bottom + 1, x, bottom + em // 4), pen.ink, max(em // 16, 1))

@@ -68,6 +68,7 @@ def _system_paths() -> list[str]:
     return sorted(paths, key=lambda p: (sum(each in Path(p).stem.lower() for each in _STYLES), p))
 
 
+@functools.lru_cache(maxsize=4096)
 def _has(path: str, letter: str) -> bool:
     """A font that cannot be read or scaled, as one of coloured pictures, has no letter."""
     with contextlib.suppress(OSError, RuntimeError):

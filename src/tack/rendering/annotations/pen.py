@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from tack.extras import require
 from tack.rendering.annotations.fonts import font, runs, warn_of_missing, width_of
-from tack.rendering.types import Pixels
+from tack.rendering.types import Floats, Pixels
 
 _WORD = re.compile(r"[^ _/,]+[ _/,]*|[ _/,]+")
 
@@ -61,6 +63,13 @@ class Pen:
         for part, path in runs(text):
             self.shapes.text((x, baseline), part, self.ink, font(em, path), anchor="ls", **outline)
             x += font(em, path).getlength(part)
+
+    def fill(self, box: tuple[int, int, int, int], colors: Floats) -> None:
+        """Stretch a row or a column of colours over a box, which includes its last pixels."""
+        image, (left, top, right, bottom) = require("PIL.Image", "vis"), box
+        strip = image.fromarray(np.rint(255 * colors).astype(np.uint8))
+        size = right + 1 - left, bottom + 1 - top
+        self.sheet.paste(strip.resize(size, image.Resampling.NEAREST), (left, top))
 
     def write_upward(self, x: float, y: float, text: str, em: int) -> None:
         """Write a line that is read from below, with its centre at x and y."""

@@ -6,7 +6,7 @@ The camera's picture shrinks away from the bars, by as little as will do.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,15 @@ def whole_view(camera: Camera, size: tuple[int, int], bounds: Bounds) -> View:
 
 
 def clear_of_bars(
-    camera: Camera, size: tuple[int, int], bars: Margins, bounds: Bounds, overhangs: Floats
+    camera: Camera,
+    size: tuple[int, int],
+    bars: Margins,
+    bounds: Bounds,
+    overhangs: Callable[[View], Floats],
 ) -> View:
     """The view of a picture that shows no data in the `bars`. It may be only a part of the picture.
 
-    This rank's lines, points and text reach `overhangs` pixels beyond their positions.
+    `overhangs` says how many pixels this rank's lines and text reach beyond their positions.
     """
     view, zoom = whole_view(camera, size, bounds), _zoom(camera, size)
     if not any(bars):
@@ -44,7 +48,7 @@ def clear_of_bars(
     least = FILL * size[1] * zoom / 2 if is_orbiting(camera) else 0.0
     lengths, sides = np.tile(size, 2), np.array(bars)
     reach = lengths / 2 + np.maximum(reach_from_centre(view, bounds), least)
-    room = _CLEAR * (lengths - sides) - np.max(allgather(bounds.comm, [overhangs]), axis=0)
+    room = _CLEAR * (lengths - sides) - np.max(allgather(bounds.comm, [overhangs(view)]), axis=0)
     cuts = lengths - np.clip(room / reach * lengths, lengths - sides, lengths).astype(int)
     # Shrinking away from one bar would move the data under a bar that is opposite.
     cuts = np.where(np.roll(cuts, 2) > 0, sides, cuts)
