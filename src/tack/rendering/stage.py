@@ -178,11 +178,12 @@ class Stage(Frameable):
         return tack.array(points, tack.vec3(widest_float(backend_of(None).device)))
 
     def _ids(self, view: View) -> Ids:
-        shown = []
-        for number, actor in enumerate(self.actors):
-            if actor.visible and actor.opacity != 0:
-                actor.number_cells()
-                shown += [(number, each) for each in self.own_primitives(actor) if each.is_data]
+        shown = [
+            (number, each)
+            for number, actor in enumerate(self.actors)
+            for each in self.own_primitives(actor)
+            if actor.visible and each.is_data and each.opacity > 0
+        ]
         device = self._on_device(np.zeros((1, 3))).device
         return Ids(
             ids_in(view, shown, device, self.comm), [(a, a.cell_starts) for a in self.actors]

@@ -107,9 +107,6 @@ class Actor:
         vars(self).update(vars(draft))
         return self
 
-    def number_cells(self) -> None:
-        """See that the primitives know the dataset's cells that they come from."""
-
     def _apply(self, changed: set[str]) -> None:
         """Bring what is drawn up to date with these options."""
         raise NotImplementedError

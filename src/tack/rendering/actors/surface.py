@@ -42,8 +42,8 @@ class SurfaceActor(Actor):
 
     Args:
         default_color: The colour while the option `color` is None.
-        is_numbered: Whether the simplices know their cells from the start. Without that, the first
-            change of field makes them anew.
+        is_numbered: Whether the simplices know their cells. Without that, pixels have
+            no ids, and a change of field makes the simplices anew.
     """
 
     def __init__(
@@ -53,11 +53,6 @@ class SurfaceActor(Actor):
         self._edges: list[Simplices] | None = None
         self._sources: list[Sources] | None = None
         super().__init__(data, options)
-
-    def number_cells(self) -> None:
-        if not self._is_numbered:
-            self._is_numbered = True
-            self._apply(_SHAPE_OPTIONS)
 
     def _apply(self, changed: set[str]) -> None:
         options, style = self._options, Style.of(self._options)
@@ -170,7 +165,7 @@ def _facts_of(piece: Any) -> tuple[int, int, bool, bool]:
 
 
 def _without_blocks(data: AnyDataSet, names: Any) -> AnyDataSet:
-    if not (names := [names] if isinstance(names, str) else list(names)):
+    if not (names := [names] if isinstance(names, str) else list(names or ())):
         return data
     whole = as_pieces(data)
     blocks = whole.blocks
