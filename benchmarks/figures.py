@@ -31,6 +31,7 @@ def cases() -> dict[str, Case]:
     return {
         "figure_png": pair("a field on cells, to PNG at 100 dpi", ("png", 100, "flat"), 10),
         "figure_print": pair("the same at 300 dpi", ("png", 300, "flat"), 10),
+        "figure_pdf": pair("the same to PDF", ("pdf", 300, "flat"), 10),
         "figure_smooth": pair(f"{smooth}, to PDF at 300 dpi", ("pdf", 300, "gouraud"), None),
         "figure_bytes": pair("that PDF's size", ("pdf", 300, "gouraud"), None, file_size),
     }
