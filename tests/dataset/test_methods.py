@@ -25,6 +25,7 @@ def test_each_filter_is_a_method_with_the_one_implementation():
         for name in filters():
             assert getattr(data, name).__func__ is getattr(td, name)
         assert data.render.__func__ is tack.rendering.render
+        assert data.plot.__func__ is tack.rendering.plot
     for name in SERIES_FUNCTIONS:
         assert getattr(td.Series([data]), name).__func__ is getattr(td, name)
 
@@ -34,6 +35,7 @@ def test_editors_are_told_of_every_method():
         node for node in ast.walk(ast.parse(inspect.getsource(methods))) if type(node) is ast.Assign
     )
     expected = [
+        "plot = rendering.plot",
         "render = rendering.render",
         *(f"{name} = td.{name}" for name in filters() + SERIES_FUNCTIONS),
     ]
