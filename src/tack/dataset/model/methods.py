@@ -133,6 +133,8 @@ class SeriesMethods:
 def add_methods(exported: Iterable[Any]) -> None:
     """Make a method of each function that takes a dataset or a series first."""
     for function in filter(inspect.isfunction, exported):
-        first = inspect.unwrap(function).__code__.co_varnames[0]
-        if first in ("data", "surface", "pieces", "series"):
-            setattr(SeriesMethods if first == "series" else Methods, function.__name__, function)
+        match inspect.unwrap(function).__code__.co_varnames[0]:
+            case "data" | "surface" | "pieces":
+                setattr(Methods, function.__name__, function)
+            case "series":
+                setattr(SeriesMethods, function.__name__, function)
