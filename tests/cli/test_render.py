@@ -8,6 +8,7 @@ import pytest
 
 import tack.dataset as td
 from tack import io
+from tack.io.series.steps import Files
 from tack.rendering import Camera, Scene, render
 from tests.cli.test_commands import drawn, pixels, tack  # noqa: F401 (a fixture)
 from tests.ranks import mpiexec
@@ -147,7 +148,8 @@ def test_an_orbit_goes_once_around(tack):
         assert (gif.n_frames, gif.info["duration"]) == (4, 250)
 
 
-def test_time_steps_share_one_camera_and_one_colour_scale(tack):
+@pytest.mark.parametrize("scale", ["", "--clim 0,2 --view z"], ids=["found", "given"])
+def test_time_steps_share_one_camera_and_one_colour_scale(tack, scale):
     entries = ""
     for step in range(3):
         data = td.triangulate(td.uniform_grid((2, 2), origin=(step, 0)))
@@ -158,12 +160,31 @@ def test_time_steps_share_one_camera_and_one_colour_scale(tack):
         f'<VTKFile type="Collection"><Collection>{entries}</Collection></VTKFile>'
     )
     result = tack(
-        "render a.pvd --all-steps --color u --cmap gray --background red -o a.png --size 100x40"
+        "render a.pvd --all-steps --color u --cmap gray --background red -o a.png --size 100x40 "
+        + scale
     )
     assert (result.status, result.err) == (0, "")
     rows = np.array([pixels(f"a-000{step}.png")[20, [20, 50, 80], :2] for step in range(3)])
     assert (rows[~np.eye(3, dtype=bool)] == (255, 0)).all()
     np.testing.assert_allclose(rows[..., 1].diagonal(), [0, 128, 255], atol=1)
+
+
+def test_time_steps_are_read_once_if_the_scale_and_the_camera_are_given(tack, monkeypatch):
+    def step(k):
+        data = td.uniform_grid((5, 5))
+        data.fields["u"] = (k + 1 - data.positions()[:, 0]).astype(np.float32)
+        return data
+
+    td.Series(step, range(4)).save("a.pvd")
+    read, load = [], Files.convert
+    monkeypatch.setattr(Files, "convert", lambda s, k, *a: read.append(k) or load(s, k, *a))
+    line = "render a.pvd --clip u=0 --color u --background red --size 90x90"
+    assert tack(line, "--all-steps", "-o", "twice.png", "--clim", "0,4").err == ""
+    assert tack(line, "--all-steps", "-o", "once.png", "--clim", "0,4", "--view", "z").err == ""
+    assert read == [0, 1, 2, 3] * 3
+    for k in range(4):
+        np.testing.assert_array_equal(pixels(f"once-000{k}.png"), pixels(f"twice-000{k}.png"))
+    assert "steps 1 and 2, at time 1.5" in tack(line, "--time", "1.5", "-o", "between.png").out
 
 
 @pytest.mark.parametrize(

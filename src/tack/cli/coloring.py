@@ -110,3 +110,10 @@ def _scale_of(part: Part, options: dict[str, Any]) -> ColorScale:
 
     scale = ColorScale(*with_color_field(part.data, part.field), **options)
     return integral_scale(scale) if part.is_integral else scale
+
+
+def are_scales_given(parts: Sequence[Part]) -> bool:
+    """Whether no colour scale depends on the data's range."""
+    return all(
+        each["clim"] for part, each in zip(parts, _inherited(parts), strict=True) if part.field
+    )

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,28 @@ from tack.rendering.bounds import Bounds, corners_of
 from tack.rendering.camera import Frameable, Margins, bounds_to_frame, margins_of, usual_angles
 from tack.rendering.planes import ON_A_SHEET
 from tack.rendering.scene import color_scales_of
+from tack.rendering.types import Floats
 
-SceneAt = Callable[[int | None, Limits], Scene]
+
+class Shot(NamedTuple):
+    """One time step's scene, and what it tells of the other steps.
+
+    Attributes:
+        has_fixed_scales: Whether every colour scale is given.
+        room: If filters choose by a field what is drawn, the box of the data that they choose from.
+    """
+
+    scene: Scene
+    has_fixed_scales: bool
+    room: Floats | None
+
+
+ShotAt = Callable[[int | None, Limits], Shot]
 """Takes a time step or None, and the colour limits of all time steps."""
+
+
+class OutgrownError(Exception):
+    """A step does not fit the camera that the first one gave, so the frames must be drawn again."""
 
 
 @dataclass
@@ -45,17 +65,27 @@ class Frames:
 
     @property
     def num_scenes(self) -> int:
-        """How often the file is read: for time steps, once to survey and again to draw."""
+        """How often the file is read at most: for time steps, once to survey and again to draw."""
         return self.num_steps + min(self.num_steps, self.num_frames) or 1
 
-    def images(self, scene_at: SceneAt, progress: Progress) -> Iterator[Image]:
-        survey = _Survey(scene_at, self.num_steps, self.size) if self.num_steps else None
-        shown, scene = -1, None if survey else scene_at(None, {})
+    def images(self, shot_at: ShotAt, progress: Progress, *, may_guess: bool) -> Iterator[Image]:
+        """The frames. If it `may_guess`, the first step may stand for all in the survey."""
+        first = shot_at(0 if self.num_steps else None, {})
+        is_known = first.has_fixed_scales and (self.view is not None or first.room is None)
+        is_guess, survey = may_guess and is_known, None
+        if self.num_steps:
+            others = (shot_at(k, {}).scene for k in range(1, 1 if is_guess else self.num_steps))
+            survey = _Survey(
+                chain([first.scene], others), self.size, first.room if is_guess else None
+            )
+        shown, scene = 0 if is_guess or not survey else -1, first.scene
+        del first
         for frame in range(self.num_frames):
             step = frame * self.num_steps // self.num_frames
             if survey and step != shown:
-                shown, scene = step, scene_at(step, survey.limits)
-            assert scene
+                shown, scene = step, shot_at(step, {} if is_guess else survey.limits).scene
+                if is_guess and not survey.holds(scene):
+                    raise OutgrownError
             progress.step(f"Drawing frame {frame + 1}" if self.num_frames > 1 else "Drawing")
             camera = self._camera(survey or scene, frame)
             yield scene.render(camera=camera, size=self.size, shadows=self.shadows)
@@ -85,11 +115,11 @@ class Frames:
 class _Survey(Frameable):
     """The bounds, margins and colour limits of all time steps, so that none of them drifts."""
 
-    def __init__(self, scene_at: SceneAt, num_steps: int, size: tuple[int, int]) -> None:
+    def __init__(self, scenes: Iterable[Scene], size: tuple[int, int], room: Floats | None) -> None:
         self.limits: Limits = {}
         corners, margins, is_flat = [np.full((1, 3), np.nan)], [], np.full(3, True)
-        for step in range(num_steps):
-            scene = scene_at(step, {})
+        corners += [] if room is None else [corners_of(*room)]
+        for scene in scenes:
             bounds = bounds_to_frame(scene)
             corners += [] if bounds.is_empty else [corners_of(bounds.lower, bounds.upper)]
             is_flat &= bounds.is_flat
@@ -100,6 +130,12 @@ class _Survey(Frameable):
         # Glyphs leave flat data flat, but a plane that moves far does not stay so.
         self._box.is_flat |= is_flat & (self._box.widths <= ON_A_SHEET * self._box.widths.max())
         self._room = Margins(*np.max(margins, axis=0).tolist())
+
+    def holds(self, scene: Scene) -> bool:
+        """Whether a scene is within the bounds, but for what the picture's border has room for."""
+        bounds, box = bounds_to_frame(scene), self._box
+        beyond = np.maximum(box.lower - bounds.lower, bounds.upper - box.upper).max()
+        return bounds.is_empty or (not box.is_empty and bool(beyond <= box.size / 100))
 
     def _bounds(self) -> Bounds:
         return self._box

@@ -140,6 +140,9 @@ class Progress:
         if self._thread.is_alive():
             self._thread.join()
 
+    def restart(self) -> None:
+        self._started = 0
+
     def step(self, doing: str) -> None:
         self._started, self._doing = self._started + 1, doing
 

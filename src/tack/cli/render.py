@@ -13,14 +13,23 @@ import click
 import tack
 from tack.cli import options
 from tack.cli.appearance import Appearance, Layer
-from tack.cli.coloring import Limits, Part
-from tack.cli.fields import names_in
+from tack.cli.coloring import Limits, Part, are_scales_given
+from tack.cli.fields import names_in, names_of
 from tack.cli.filters import Calc, Step, apply_in_order
 from tack.cli.looks import appearance_options
 from tack.cli.messages import Progress, report_written
 from tack.cli.ordered import LayeredCommand
-from tack.cli.ranks import is_first, world
-from tack.cli.series import chosen_times, in_step, read_step, which_step
+from tack.cli.ranks import is_first
+from tack.cli.series import (
+    check_choice,
+    in_step,
+    on_all_ranks,
+    open_series,
+    read_step,
+    time_option,
+    time_shown,
+    which_step,
+)
 
 
 @click.command(cls=LayeredCommand, options_metavar="-o OUT [OPTIONS]")
@@ -59,6 +68,7 @@ from tack.cli.series import chosen_times, in_step, read_step, which_step
     help="The frames in a second. A GIF has at most 50.",
 )
 @options.step_option
+@time_option
 @options.device_option
 def render(
     file: str,
@@ -72,6 +82,7 @@ def render(
     all_steps: bool,
     fps: float,
     step: int | None,
+    time: float | None,
     device: tack.Device,
     **appearance_values: Any,
 ) -> None:
@@ -86,8 +97,7 @@ def render(
       tack render flow.vtu --slice z --color p --layer --streamlines U --color U -o flow.png
       tack render flow.vtu --slice z --color p --lic U -o figure.pdf
     """
-    from tack import io
-    from tack.cli.frames import Frames
+    from tack.cli.frames import Frames, OutgrownError, Shot
     from tack.rendering import save_animation
     from tack.rendering.animation import MAX_GIF_FPS
     from tack.rendering.files import FIGURES, MODELS
@@ -102,39 +112,58 @@ def render(
     if is_scene and is_animated:
         raise click.UsageError(f"a {output.suffix} file is no animation: write .gif, .mp4 or .png")
     appearance, stack = Appearance(**appearance_values), _layers(layers)
-    times = chosen_times(file, step, all_steps)
+    check_choice(step, time, all_steps)
+    with tack.device(device):
+        series = open_series(file, "--all-steps") if all_steps else None
+    times = series.times if series else []
     frames = Frames(size, view, parallel, shadows, orbit, len(times))
     results: list[Any] = []
 
-    def scene_at(number: int | None, limits: Limits) -> Any:
-        nonlocal results, times
+    def shot_at(number: int | None, limits: Limits) -> Shot:
+        nonlocal results, times, time
         progress.step(f"Reading {Path(file).name}")
-        if number is None:
-            whole, times = read_step(file, step)
+        if series is None or number is None:
+            whole, times = read_step(file, step, time)
+            time = time_shown(whole, time)
         else:
-            whole = io.read(file, step=number, comm=world())
-        with in_step(times, step if number is None else number):
+            whole = on_all_ranks(series, lambda: series.reading_on(number, 1))
+        with in_step(times, step if number is None else number, time):
             results, parts = _filtered(whole, stack, progress)
-            return appearance.scene(whole, parts, None if number is None else times[number], limits)
+            scene = appearance.scene(
+                whole, parts, None if number is None else times[number], limits
+            )
+        names = names_of(whole) if number == 0 else []
+        follows_field = number == 0 and any(s.field_among(names) for x in stack for s in x.steps)
+        return Shot(scene, are_scales_given(parts), whole.bounds if follows_field else None)
+
+    def draw(*, may_guess: bool) -> list[Path]:
+        images = frames.images(shot_at, progress, may_guess=may_guess)
+        if not is_first():
+            # It takes part in drawing each frame, and the first rank alone saves and reports.
+            deque(images, maxlen=0)
+        elif is_animated:
+            return save_animation(output, images, fps=fps)
+        else:
+            next(images).save(output)
+        return [output]
 
     work = frames.num_scenes * (sum(len(layer.steps) for layer in stack) + 1) + frames.num_frames
     with tack.device(device), Progress(work) as progress:
         if is_scene:
-            frames.save(scene_at(None, {}), output, progress)
-        images = iter(()) if is_scene else frames.images(scene_at, progress)
-        if not is_first():
-            # It takes part in drawing each frame, and the first rank alone saves and reports.
-            deque(images, maxlen=0)
-            return
-        if is_animated:
-            first, *_ = written = save_animation(output, images, fps=fps)
-        elif not is_scene:
-            next(images).save(output)
-    origin = which_step(times, step)
+            frames.save(shot_at(None, {}).scene, output, progress)
+        else:
+            try:
+                written = draw(may_guess=True)
+            except OutgrownError:
+                progress.restart()
+                written = draw(may_guess=False)
+    if not is_first():
+        return
+    origin = which_step(times, step, time)
     if all_steps:
         origin = f", from {min(frames.num_frames, len(times)):,} of {len(times):,} steps"
     if is_animated:
-        names = f"{first} to {written[-1].name}" if len(written) > 1 else first
+        names = f"{written[0]} to {written[-1].name}" if len(written) > 1 else written[0]
         click.echo(f"Wrote {click.format_filename(names)}: {frames.num_frames:,} frames{origin}")
     else:
         report_written(output, *results, origin=origin)

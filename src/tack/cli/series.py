@@ -73,12 +73,6 @@ def on_all_ranks(series: Any, load: Callable[[], Any]) -> Any:
     return whole
 
 
-def chosen_times(file: str, step: int | None, all_steps: bool) -> list[float]:
-    """The times that --all-steps goes through, which are none without it."""
-    check_choice(step, None, all_steps)
-    return open_series(file, "--all-steps").times if all_steps else []
-
-
 def _is_pattern(file: str) -> bool:
     return glob.has_magic(file) and not user_path(file).exists()
 
