@@ -215,6 +215,8 @@ def test_an_animation_is_a_gif_or_numbered_frames(triangle, tmp_path):
             np.testing.assert_allclose(
                 np.asarray(gif.convert("RGBA")), image.numpy().astype(int), atol=12
             )
+            is_white = (image.numpy() == 255).all(axis=2)
+            assert is_white[0, 0] and (np.asarray(gif.convert("RGB"))[is_white] == 255).all()
             np.testing.assert_array_equal(decoded(files[number]), image.numpy())
 
 

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tack.extras import require
 from tack.rendering.files import STILLS, suffix_of, write_whole
 from tack.rendering.image import Image, on_white
@@ -83,4 +85,10 @@ def _gif(images: Iterator[Image], delay: float) -> bytes:
 def _with_palette(image: Image) -> Any:
     """A frame in its best 256 colours, dithered so that gradients show no bands."""
     picture, methods = on_white(image.numpy()), require("PIL.Image", "vis").Quantize
-    return picture.quantize(palette=picture.quantize(method=methods.MAXCOVERAGE))
+    frame = picture.quantize(palette=picture.quantize(255, methods.MAXCOVERAGE))
+    # Pillow rounds colours to six bits, so the background would flicker without its own entry.
+    pixels, palette = np.asarray(picture), frame.getpalette()[: 3 * 255]
+    frame.putpalette([*palette, *pixels[0, 0].tolist()])
+    is_background = (pixels == pixels[0, 0]).all(axis=2)
+    frame.frombytes(np.where(is_background, len(palette) // 3, frame).astype(np.uint8).tobytes())
+    return frame
