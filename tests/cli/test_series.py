@@ -84,3 +84,12 @@ def test_ranks_share_the_steps(tack, run):
     assert values_by_vtk(Path("a.pvd"), "v") == values_by_vtk(Path("a.vtkhdf"), "v") == DOUBLED
     assert values_by_vtk(Path("b.pvd")) == {1.25: [6] * 4}
     assert_has(Path("a.csv").read_text(), {"time": [0, 0.5, 2], "u": [1, 3, 9]})
+
+
+def test_a_range_chooses_among_the_steps(tack, run):
+    assert "2 steps, from time 0.5 to 2" in tack("convert run.vtu.series a.pvd --steps 1:").out
+    assert io.times("a.pvd") == [0.5, 2]
+    table = tack("probe run.vtu.series --point 0.1,0.1,0 --steps ::2").out
+    assert [row.split(",")[0] for row in table.split()] == ["time", "0.0", "2.0"]
+    assert "none of the steps" in tack("convert run.vtu.series b.pvd --steps 5:").err
+    assert "no range" in tack("convert run.vtu.series b.pvd --steps 5").err

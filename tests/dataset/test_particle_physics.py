@@ -62,3 +62,25 @@ def test_a_wall_absorbs_its_share_of_diffusing_particles():
     ends = td.flow_map(still, "U", [[0.06, 0.5, 0.5]] * 4000, physics=diffusing, step_size=5e-4)
     share = (ends.fields["status"].numpy() == Status.LEFT_MESH).mean()
     assert share == pytest.approx(special.erfc(0.06 / np.sqrt(4 * 0.002)), abs=0.025)
+
+
+def test_noise_in_the_state_gives_the_variance_of_langevin_s_equation():
+    def jostled(p, v, tau=0.05):
+        return v, (sqrt(2e-5) * p.noise - v) / tau
+
+    still = series_of(box(), [0.0, 0.5], U=lambda p, t: 0 * p)
+    ends = td.flow_map(
+        still, "U", np.full((250, 3), 0.5), physics=tack.func(jostled), state={"v": (0, 0, 0)}
+    )
+    assert ends.fields["v"].numpy().var() == pytest.approx(1e-5 / 0.05, rel=0.15)
+
+
+def test_a_plate_that_is_thinner_than_a_step_catches_every_droplet():
+    channel = td.rectilinear_grid(np.r_[0:6, 5.02 + np.arange(6)], [0.0, 1], [0.0, 1])
+    channel = channel.extract_cells(np.arange(11) != 5)
+    coasting = lambda p: tack.vec3(1, 0, 0)  # noqa: E731
+    seeds = np.c_[np.linspace(1, 2, 50), np.full((50, 2), 0.5)]
+    for step_size in None, 2:
+        still = series_of(channel, [0.0, 7.0], U=lambda p, t: 0 * p)
+        ends = td.flow_map(still, "U", seeds, physics=coasting, step_size=step_size)
+        np.testing.assert_allclose(ends.positions()[:, 0], 5)

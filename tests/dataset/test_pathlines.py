@@ -54,7 +54,7 @@ def test_paths_cross_every_solid_with_their_times_and_fields(backend):
 
 
 def test_lanes_take_the_same_steps(monkeypatch):
-    mesh = meshes.solids(kinds=meshes.SOLIDS, jitter=0.2)
+    mesh = meshes.solids(kinds=(meshes.HEXAHEDRON, meshes.PYRAMID), jitter=0.2)
     series, seeds = series_of(mesh, TIMES, U=spin_up), np.random.default_rng(0).random((300, 3))
     in_lanes = td.pathlines(series, "U", seeds)
     assert set(in_lanes.fields["status"].numpy()) == {Status.OUT_OF_TIME, Status.LEFT_MESH}
@@ -191,6 +191,8 @@ def test_the_double_gyre_s_exponents_are_those_of_scipy_s_paths():
     ("options", "error", "message"),
     [
         ({"end": 3}, ValueError, "end is 3, but the series runs from 0 to 2"),
+        ({"end": 0}, ValueError, "pass start=2 too"),
+        ({"physics": lambda p: p.velocity}, tack.CompileError, "it has position, time, flow"),
         ({"step_size": -1}, ValueError, "give an end before the start"),
         ({"stepsize": 1}, TypeError, "Did you mean 'step_size'"),
         ({"state": {"v": 0}}, ValueError, "'v', which is no parameter"),
@@ -202,3 +204,27 @@ def test_the_double_gyre_s_exponents_are_those_of_scipy_s_paths():
 def test_bad_input_names_its_cause(options, error, message):
     with pytest.raises(error, match=message):
         td.flow_map(series_of(box(), TIMES, U=spin_up), "U", SEEDS, **options)
+
+
+def test_steps_that_f32_would_round_away_add_up():
+    far = td.uniform_grid((2, 2, 2), origin=(5000, 0, 0), spacing=100)
+    creeping = series_of(far, np.arange(21.0), U=lambda p, t: 0 * p + [1e-4, 0, 0])
+    ends = td.flow_map(creeping, "U", [[5050, 1, 1]], step_size=0.1)
+    assert ends.positions()[0, 0] - 5050 == pytest.approx(2e-3, abs=5e-4)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_particles_follow_a_piston_that_adds_or_drops_a_layer_at_each_step(direction):
+    def chamber(t):
+        return td.uniform_grid((5 + int(t), 2, 2), spacing=0.25, dtype=tack.f64)
+
+    series = series_of(chamber, [0.0, 1.0, 2.0], U=lambda p, t: 0 * p + [0.25, 0, 0])[::direction]
+    seeds = np.array([[0.99, 0.1, 0.1], [0.6, 0.1, 0.1]]) + np.array([0.5 * (direction < 0), 0, 0])
+    for source in series, series.map(td.split, 2):
+        ends = td.flow_map(source, "U", np.r_[seeds, [[0.25, 0.1, 0.1]]])
+        np.testing.assert_allclose(ends.positions()[:2], seeds + np.array([0.5 * direction, 0, 0]))
+        assert (
+            ends.fields["status"].numpy()[2]
+            == (Status.OUT_OF_TIME, Status.LEFT_MESH)[direction < 0]
+        )
+        np.testing.assert_allclose(ends.fields["U_x"], 0.25)

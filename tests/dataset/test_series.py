@@ -147,3 +147,25 @@ def test_a_time_that_f32_has_rounded_is_found():
 def test_bad_input_names_its_cause(call, error, message):
     with pytest.raises(error, match=message):
         call(series_of(box(), TIMES, T=warmth))
+
+
+def test_other_cells_that_are_joined_alike_are_no_mesh_that_has_moved():
+    bar = series_of(td.uniform_grid((9, 2)), [0.0, 1.0], T=lambda p, t: p[:, 0] ** 2)
+
+    def window(step):
+        return step.threshold(f"x - {step.metadata['time']}", 2, 5)
+
+    assert (
+        bar.map(window).at(0.4).fields["T"].numpy().max()
+        == window(bar[0]).fields["T"].numpy().max()
+    )
+    bent = bar.map(lambda step: step.warp(f"[0, {step.metadata['time']}, 0]").extract_surface())
+    assert bent.at(0.25).bounds[:, 1].tolist() == [0.25, 1.25]
+
+    def block(name):
+        data = td.uniform_grid((2, 2), origin=(5 * "ab".index(name), 0))
+        data.name, data.fields["T"] = name, np.full(4, 100.0 * (1 + "ab".index(name)))
+        return data
+
+    swapped = td.Series([td.PartitionedDataSet(map(block, names)) for names in ("ab", "ba")])
+    assert swapped.time_statistics("T").fields["mean"].numpy().tolist() == [100] * 4 + [200] * 4

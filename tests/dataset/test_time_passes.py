@@ -109,6 +109,10 @@ def test_histories_have_a_column_for_each_number():
     np.testing.assert_allclose(probes["U_z"][0], [swell(where, t)[0, 2] for t in TIMES])
     assert probes["U_z"][1].isna().all()
     assert series.probe_history(where[0]).columns.tolist() == ["U_x", "U_y", "U_z"]
+    np.testing.assert_allclose(
+        series.probe_history(where[0], fields="2 * U_z")["2 * U_z"], 2 * probes["U_z"][0]
+    )
+    assert series[::-1].time_derivative("U").times == TIMES[::-1].tolist()
 
 
 def test_a_long_pass_shows_progress_only_on_a_terminal(monkeypatch):
@@ -142,6 +146,9 @@ def test_ranks_share_the_steps_the_seeds_or_the_pieces(tmp_path):
             for trace in td.pathlines, td.streaklines:
                 found, expected = (trace(s, "U", seeds, step_size=0.1) for s in (series, alone))
                 np.testing.assert_allclose(found.positions(), expected.positions(), atol=1e-9)
+            td.particles(series, "U", seeds).save("film.pvd")
+            last = td.particles(alone, "U", seeds)[-1]
+            assert tack.io.open("film.pvd")[-1].num_points == last.num_points
             with pytest.raises(KeyError, match="no field 'U'"):
                 td.time_statistics(series.map(losing), "U")
     """

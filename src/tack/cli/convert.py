@@ -13,7 +13,7 @@ from tack.cli import options
 from tack.cli.filters import Step, apply_in_order
 from tack.cli.messages import Progress, report_written
 from tack.cli.ordered import FilteringCommand
-from tack.cli.series import in_step, open_series, read_step, time_option
+from tack.cli.series import check_choice, in_step, open_series, read_step, span_option, time_option
 from tack.paths import user_path
 
 
@@ -25,6 +25,7 @@ from tack.paths import user_path
 )
 @options.step_option
 @time_option
+@span_option
 @options.device_option
 def convert(
     file: str,
@@ -33,6 +34,7 @@ def convert(
     steps: Sequence[Step],
     step: int | None,
     time: float | None,
+    span: slice | None,
     device: tack.Device,
 ) -> None:
     """Write the data in FILE to OUT, in the format that its suffix names.
@@ -55,7 +57,10 @@ def convert(
     if (out := out or output) is None:
         raise click.UsageError("Missing argument 'OUT'.")
     is_chosen = step is not None or time is not None
+    check_choice(step, time, span=span)
     with tack.device(device):
+        if span:
+            return _convert_series(open_series(file, span=span), Path(file).name, out, steps)
         if not is_chosen and holds_steps(out) and len(series := open_series(file)) > 1:
             return _convert_series(series, Path(file).name, out, steps)
         with Progress(len(steps) + 2) as progress:

@@ -26,6 +26,7 @@ from tack.cli.series import (
     on_all_ranks,
     open_series,
     read_step,
+    span_option,
     time_option,
     time_shown,
     which_step,
@@ -69,6 +70,7 @@ from tack.cli.series import (
 )
 @options.step_option
 @time_option
+@span_option
 @options.device_option
 def render(
     file: str,
@@ -83,6 +85,7 @@ def render(
     fps: float,
     step: int | None,
     time: float | None,
+    span: slice | None,
     device: tack.Device,
     **appearance_values: Any,
 ) -> None:
@@ -102,6 +105,8 @@ def render(
     from tack.rendering.animation import MAX_GIF_FPS
     from tack.rendering.files import FIGURES, MODELS
 
+    check_choice(step, time, all_steps, span)
+    all_steps = all_steps or span is not None
     is_animated = bool(orbit or all_steps)
     film = {".gif": "a GIF", ".mp4": "an MP4"}.get(output.suffix.lower())
     if film and not is_animated:
@@ -112,9 +117,8 @@ def render(
     if is_scene and is_animated:
         raise click.UsageError(f"a {output.suffix} file is no animation: write .gif, .mp4 or .png")
     appearance, stack = Appearance(**appearance_values), _layers(layers)
-    check_choice(step, time, all_steps)
     with tack.device(device):
-        series = open_series(file, "--all-steps") if all_steps else None
+        series = open_series(file, "--all-steps", span) if all_steps else None
     times = series.times if series else []
     frames = Frames(size, view, parallel, shadows, orbit, len(times))
     results: list[Any] = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import glob
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -22,20 +23,41 @@ time_option = click.option(
 )
 
 
-def check_choice(step: int | None, time: float | None, all_steps: bool = False) -> None:
-    given = {"--step": step is not None, "--time": time is not None, "--all-steps": all_steps}
-    if len(names := [name for name in given if given[name]]) > 1:
+def _as_slice(context: click.Context, parameter: click.Parameter, text: str | None) -> slice | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(-?\d+)?:(-?\d+)?(?::([1-9]\d*))?", text)):
+        raise click.BadParameter(f"{text!r} is no range such as 1: or 10:50:2")
+    return slice(*(None if number is None else int(number) for number in match.groups()))
+
+
+span_option = click.option(
+    "--steps",
+    "span",
+    callback=_as_slice,
+    metavar="START:STOP[:STRIDE]",
+    help="Go through these time steps, as a slice in Python does. 1: leaves out the first.",
+)
+
+
+def check_choice(
+    step: int | None, time: float | None, all_steps: bool = False, span: slice | None = None
+) -> None:
+    given = {"--step": step, "--time": time, "--all-steps": all_steps or None, "--steps": span}
+    if len(names := [name for name in given if given[name] is not None]) > 1:
         raise click.UsageError(f"{names[0]} and {names[1]} exclude each other")
 
 
-def open_series(file: str, option: str = "") -> Any:
+def open_series(file: str, option: str = "", span: slice | None = None) -> Any:
     """The series of a file or a pattern. For an `option` that needs steps, it must have times."""
     from tack import io
 
-    series = io.open(file, comm=world())
+    series, option = io.open(file, comm=world()), "--steps" if span else option
     if option and len(series) == 1 and not _is_pattern(file) and not io.times(file):
         raise ValueError(f"{file} has no time steps: leave out {option}")
-    return series
+    if span and not len(series[span]):
+        raise ValueError(f"--steps chooses none of the steps, which are 0 to {len(series) - 1}")
+    return series[span] if span else series
 
 
 def read_step(file: str, step: int | None, time: float | None = None) -> tuple[Any, list[float]]:

@@ -22,6 +22,7 @@ from tack.cli.series import (
     in_step,
     open_series,
     read_step,
+    span_option,
     time_option,
     time_shown,
     which_step,
@@ -44,6 +45,7 @@ _OPTIONS = (
     options.step_option,
     time_option,
     click.option("--all-steps", is_flag=True, help="Give rows for every time step."),
+    span_option,
     options.device_option,
 )
 
@@ -61,13 +63,15 @@ def tabulate(
     step: int | None,
     time: float | None,
     all_steps: bool,
+    span: slice | None,
     device: tack.Device,
 ) -> None:
     """Read and filter each chosen time step, and write the rows that `rows_of` gives for it."""
-    check_choice(step, time, all_steps)
+    check_choice(step, time, all_steps, span)
+    all_steps = all_steps or span is not None
     with tack.device(device):
         if all_steps:
-            series = open_series(file, "--all-steps")
+            series = open_series(file, "--all-steps", span)
             rows = _history(rows_of, series, steps, Path(file).name)
             origin = f", from {len(series):,} steps"
         else:

@@ -150,6 +150,8 @@ def attribute(cx: Context, owner: Any, name: str) -> Any:
             found = _static_attribute(cx, owner, name)
     if found is MISSING:
         advice = _tack_s_spelling(name) if describe(owner).startswith("the module tack") else ""
+        if isinstance(owner, tuple) and (fields := getattr(owner, "_fields", ())):
+            advice = f": it has {', '.join(fields)}"
         raise Refusal(f"{describe(owner)} has no attribute `{name}` that a kernel can use{advice}")
     return found
 

@@ -20,6 +20,7 @@ from tack.dataset.fields.field import Field, as_elements, html_table, moved, wid
 from tack.dataset.fields.spaces import H1
 from tack.dataset.model.ghosts import Ghosts
 from tack.dataset.model.global_ids import GlobalIds
+from tack.dataset.model.lineage import Lineage
 from tack.dataset.model.members import Fields, Sets
 from tack.dataset.model.methods import Methods
 from tack.dataset.shapes import TRIANGLE
@@ -77,6 +78,7 @@ class DataSet(Methods):
         self.motions: tuple[Any, ...] = ()
         # The highest dimension among the meshes that filters made this one from.
         self.source_dimension = 0
+        self.lineage: Lineage | None = None
 
     @property
     def topology(self) -> Topology:
@@ -191,6 +193,7 @@ class DataSet(Methods):
         """The same mesh, ghosts and ids, with these members alone."""
         copy = DataSet.__new__(DataSet)
         copy._hold(Mesh(**vars(self.mesh)), fields, sets)
+        copy.lineage = self.lineage
         copy.ghosts.share(self.ghosts)
         for on in ("points", "cells"):
             copy.global_ids.share(self.global_ids, on)

@@ -111,6 +111,9 @@ class FieldSelection:
         if data.ghosts.cells is not None and mapper.has_parents:
             output.ghosts.cells = mapper.on_cells(data.ghosts.cells)
         self._identify(output, origins)
+        output.lineage = data.lineage
+        if data.lineage and origins.points is not None:
+            output.lineage = data.lineage.mapped(functools.partial(global_ids_of, origins.points))
         if lost := [name for name, new in (*fields.items(), *sets.items()) if new is None]:
             warn(f"left out, since the output has no place for them: {', '.join(map(repr, lost))}")
         return output.named_as(data)

@@ -41,12 +41,14 @@ def time_derivative(series: Series, field: str, *, name: str | None = None) -> S
         [1.0, 2.0]
     """
     check_series(series)
-    series, text = series.rising(), check_text(field)
+    text = check_text(field)
     if len(series) < 2:
         raise ValueError("a time derivative needs at least two steps, and the series has one")
     if name is None:
         name = f"d{text}_dt" if text.isidentifier() else "derivative"
-    return Series.of_steps(_Derivatives(series, text, name), series.times, series.comm)
+    rising = series.rising()
+    rates = Series.of_steps(_Derivatives(rising, text, name), rising.times, series.comm)
+    return rates if rising is series else rates[::-1]
 
 
 class _Derivatives(Steps):

@@ -10,11 +10,13 @@ import numpy as np
 from tack.dataset.fields.components import component_names
 from tack.dataset.fields.field import Field
 from tack.dataset.filters.probe import probe
+from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.ranks import allgather, together
-from tack.dataset.series.passes import at_step, visit
+from tack.dataset.series.passes import at_step, fields_in, visit
 from tack.dataset.series.series import Series, check_series
+from tack.dataset.series.sharing import pieces_of, with_pieces
 from tack.extras import require
 from tack.notices import warn
 
@@ -49,9 +51,12 @@ def history(series: Series, function: Callable[..., Any], /, *args: Any, **optio
     pandas = require("pandas", "pandas")
     if not callable(function):
         raise TypeError(f"history takes a function of a step, not {type(function).__name__}")
+    rows = []
     with together(series.comm):
-        results = series.own_steps.map(function, *args, **options)
-        rows = allgather(series.comm, [dict(_numbers_in("", result)) for result in results])
+        for step in series.own_steps:
+            with at_step(step):
+                rows.append(dict(_numbers_in("", function(step, *args, **options))))
+        rows = allgather(series.comm, rows)
     return pandas.DataFrame(rows, index=pandas.Index(series.times, name="time"))
 
 
@@ -63,7 +68,7 @@ def probe_history(
     Args:
         series: The steps.
         where: One position, several of the shape `(n, 3)` or `(n, 2)`, or a dataset's points.
-        fields: The names of the fields to sample. By default, all.
+        fields: The names or expressions to sample. By default, all.
         tolerance: A distance, as in `probe`.
 
     Returns:
@@ -87,7 +92,8 @@ def probe_history(
     with together(series.comm):
         for step in visit(own, range(len(own)), names):
             with at_step(step):
-                probes.append(_on_host(probe(step, where, fields=names, tolerance=tolerance)))
+                step = step if names is None else _with_only(step, names)
+                probes.append(_on_host(probe(step, where, tolerance=tolerance)))
         found, rows = zip(*allgather(series.comm, probes), strict=True)
     if len(outside := np.flatnonzero(~np.any(found, axis=0))):
         listed = ", ".join(map(str, outside[:10])) + ", ..." * (len(outside) > 10)
@@ -102,6 +108,14 @@ def probe_history(
     table = pandas.concat(columns, axis=1, names=["field", "position"])
     is_bare = not isinstance(where, DataSet) and np.ndim(where) == 1 and len(nothing) == 1
     return table.droplevel("position", axis=1) if is_bare else table
+
+
+def _with_only(step: AnyDataSet, texts: Sequence[str]) -> Any:
+    """The step with the fields of these names or expressions alone."""
+    rows = zip(pieces_of(step), *(fields_in(step, text) for text in texts), strict=True)
+    return with_pieces(
+        step, [p.with_members(dict(zip(texts, fields, strict=True))) for p, *fields in rows]
+    )
 
 
 def _on_host(samples: DataSet) -> tuple[Any, dict[str, Any]]:

@@ -15,11 +15,13 @@ class Interval(NamedTuple):
     """A span of time, forward or backward, between two datasets with the same cells.
 
     Attributes:
+        others: If the cells change, the same two on the farther step's mesh.
         weights: How far the `times` are from the first of the `steps` to the second.
         has_new_cells: Whether the interval before it had other cells.
     """
 
     steps: Sequence[AnyDataSet]
+    others: Sequence[AnyDataSet]
     times: tuple[float, float]
     weights: tuple[float, float]
     has_new_cells: bool
@@ -39,39 +41,48 @@ def intervals(steps: Iterator[AnyDataSet], stops: Sequence[float]) -> Iterator[I
     """
     sign = 1 if stops[0] <= stops[-1] else -1
     signed, now, has_new_cells = [sign * stop for stop in stops], None, False
-    for pair, (first, second), is_other_mesh in _pairs(steps):
-        has_new_cells |= is_other_mesh
-        low, high = max(sign * first, signed[0]), min(sign * second, signed[-1])
+    for pair in _pairs(steps):
+        has_new_cells, (first, second) = has_new_cells or pair.has_new_cells, pair.times
+        low, high = max(sign * pair.span[0], signed[0]), min(sign * pair.span[1], signed[-1])
         if low > high:
             continue
         inner = signed[bisect.bisect_right(signed, low) : bisect.bisect_left(signed, high)]
         for end in dict.fromkeys([low] * (now is None) + inner + [high] * (high > low)):
             times = sign * (low if now is None else now), sign * end
             start_weight, end_weight = ((t - first) / (second - first or 1) for t in times)
-            yield Interval(pair, times, (start_weight, end_weight), has_new_cells)
+            yield Interval(
+                pair.steps, pair.others, times, (start_weight, end_weight), has_new_cells
+            )
             now, has_new_cells = end, False
         del pair
 
 
-def _pairs(
-    steps: Iterator[AnyDataSet],
-) -> Iterator[tuple[Sequence[AnyDataSet], Sequence[float], bool]]:
-    """Pairs of datasets, their times, and whether the cells change before them.
+class _Pair(NamedTuple):
+    """Two datasets with the same cells, their times, and the part of that time which they serve."""
 
-    Steps with different cells meet halfway, each on its own mesh, as `Series.at` has them.
-    """
+    steps: Sequence[AnyDataSet]
+    times: Sequence[float]
+    span: Sequence[float]
+    others: Sequence[AnyDataSet] = ()
+    has_new_cells: bool = False
+
+
+def _pairs(steps: Iterator[AnyDataSet]) -> Iterator[_Pair]:
+    """Steps with different cells meet halfway, each on its own mesh, as `Series.at` has them."""
     later, is_alone = next(steps), True
     while True:
         earlier = later
         if (following := next(steps, None)) is None:
             break
         later, is_alone = following, False
-        first, second = earlier.metadata["time"], later.metadata["time"]
+        times = earlier.metadata["time"], later.metadata["time"]
         if have_same_cells(earlier, later):
-            yield (earlier, later), (first, second), False
-        else:
-            middle = (first + second) / 2
-            yield (earlier, between(earlier, later, 0.5)), (first, middle), False
-            yield (between(later, earlier, 0.5), later), (middle, second), True
+            yield _Pair((earlier, later), times, times)
+            continue
+        old, new = (earlier, between(earlier, later, 1)), (between(later, earlier, 1), later)
+        yield _Pair(old, times, (times[0], sum(times) / 2), new)
+        yield _Pair(new, times, (sum(times) / 2, times[1]), old, has_new_cells=True)
+        del old, new
     if is_alone:
-        yield (later, later), [later.metadata["time"]] * 2, False
+        times = (later.metadata["time"],) * 2
+        yield _Pair((later, later), times, times)

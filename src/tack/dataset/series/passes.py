@@ -14,6 +14,8 @@ from tack.dataset.pieces.lacking import completed
 from tack.dataset.series.progress import with_progress
 from tack.dataset.series.series import Series, check_step
 
+_NOTED = "This is the step at time"
+
 
 def visit(series: Series, order: range, texts: Sequence[str] | None) -> Iterator[AnyDataSet]:
     """Some steps in turn. After the first, only the fields that the texts may name are read.
@@ -57,5 +59,7 @@ def at_step(step: AnyDataSet) -> Iterator[None]:
     try:
         yield
     except KeyError as error:
-        error.add_note(f"This is the step at time {step.metadata['time']:g}.")
+        if not hasattr(step, "metadata") or _NOTED in str(getattr(error, "__notes__", "")):
+            raise
+        error.add_note(f"{_NOTED} {step.metadata['time']:g}, which a slice can leave out.")
         raise

@@ -152,7 +152,10 @@ class Series(SeriesMethods):
             return _at_time(_copy_of(held[after]), time)
         weight = (time - times[after - 1]) / (times[after] - times[after - 1])
         near, far = wanted if weight <= 0.5 else wanted[::-1]
-        return _at_time(between(held[near], held[far], min(weight, 1 - weight)), time)
+        blended = between(held[near], held[far], min(weight, 1 - weight))
+        for each in (blended, *pieces_of(blended)):
+            each.metadata.pop("TimeValue", None)
+        return _at_time(blended, time)
 
     def map(self, function: Callable[..., Any], /, *args: Any, **options: Any) -> Series:
         """A series of `function(step, *args, **options)`, which is called when a step is asked for.

@@ -6,21 +6,24 @@ once. Steps are compared by value, so this holds for any file and for any functi
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
 from tack import kernel
-from tack.arrays import CartesianProduct, UniformCoordinates
+from tack.arrays import CartesianProduct, CountingArray, UniformCoordinates
 from tack.arrays.computed import AnyArray
 from tack.arrays.frozen import snapshot
 from tack.arrays.reductions import numbers_in
 from tack.dataset.fields.field import Field
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.lineage import Lineage
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.ranks import all_reduce_max
 from tack.dataset.topology.base import Topology
 from tack.dataset.views.mesh import Mesh
+from tack.lang.types import i64
 
 
 class SharedMesh:
@@ -33,8 +36,13 @@ class SharedMesh:
     def adopt(self, step: AnyDataSet) -> AnyDataSet:
         """A copy of a step that shares what it can with the latest one, and is now the latest."""
         given, known = pieces_of(step), self._pieces
+        # A file of one block is named after itself, so its name may change with each step.
+        has_blocks = (
+            len(step.schema().blocks) > 1 if isinstance(step, PartitionedDataSet) else False
+        )
         pieces = [
-            _sharing(piece, known[k] if k < len(known) else None) for k, piece in enumerate(given)
+            _sharing(piece, known[k] if k < len(known) else None, has_blocks)
+            for k, piece in enumerate(given)
         ]
         self._pieces = [piece.with_members({}) for piece in pieces]
         if isinstance(step, DataSet):
@@ -61,13 +69,17 @@ def have_same_cells(one: AnyDataSet, other: AnyDataSet) -> bool:
     return not all_reduce_max(getattr(one, "comm", None), not are_alike)
 
 
-def _sharing(piece: DataSet, known: DataSet | None) -> DataSet:
+def _sharing(piece: DataSet, known: DataSet | None, has_blocks: bool) -> DataSet:
     mesh = piece.mesh
     if known is None or not _are_equal_topologies(piece.topology, known.topology):
-        return _on_mesh(piece, Mesh(mesh.topology, _fixed(mesh.nodes), mesh.num_points, mesh.order))
+        return _apart(piece, mesh.topology)
     stands_still = _are_equal_nodes(mesh.nodes, known.mesh.nodes)
+    is_other_block = has_blocks and piece.name != known.name
+    if is_other_block or not (stands_still or _may_have_moved(known, piece)):
+        return _apart(piece, copy.copy(mesh.topology))
     nodes = known.mesh.nodes if stands_still else _fixed(mesh.nodes)
     shared = _on_mesh(piece, Mesh(known.topology, nodes, mesh.num_points, mesh.order))
+    shared.lineage = piece.lineage or known.lineage
     if all(are_equal(getattr(piece.ghosts, on), getattr(known.ghosts, on)) for on in _MARKED):
         shared.ghosts.share(known.ghosts)
     for on in _MARKED:
@@ -77,6 +89,23 @@ def _sharing(piece: DataSet, known: DataSet | None) -> DataSet:
 
 
 _MARKED = "points", "cells"
+
+
+def _apart(piece: DataSet, topology: Topology) -> DataSet:
+    """The piece on a mesh of its own. Unless it was made of another step, its lineage starts."""
+    mesh = piece.mesh
+    apart = _on_mesh(piece, Mesh(topology, _fixed(mesh.nodes), mesh.num_points, mesh.order))
+    numbers = CountingArray(mesh.num_points, dtype=i64, device=piece.device)
+    apart.lineage = piece.lineage or Lineage(lambda: numbers)
+    return apart
+
+
+def _may_have_moved(known: DataSet, piece: DataSet) -> bool:
+    """Whether nothing says that the points in other places are other points."""
+    if known.lineage and piece.lineage:
+        return are_equal(known.lineage.numbers(), piece.lineage.numbers())
+    have_ids = known.global_ids.has("points") and piece.global_ids.has("points")
+    return not have_ids or are_equal(known.global_ids.points, piece.global_ids.points)
 
 
 def _on_mesh(piece: DataSet, mesh: Mesh) -> DataSet:

@@ -32,7 +32,7 @@ class State:
                 f"their first values, not {type(given).__name__}"
             )
         self._function, self._given = function, dict(given or {})
-        self._names = [] if function is None else _parameters_of(function)
+        self._names = [] if function is None else _parameters_of(function, self._given)
         for name in self._given.keys() - self._names:
             raise ValueError(f"state has {name!r}, which is no parameter of a physics function")
         sources = {name: self._given.get(name, name) for name in self._names}
@@ -84,12 +84,17 @@ class State:
         return values.view(vec(3 + total, scalar)), physics, sizes
 
 
-def _parameters_of(function: Any) -> list[str]:
+def _parameters_of(function: Any, state: Container[str]) -> list[str]:
+    """Those after the particle, but for the last ones if they keep their defaults."""
     if not callable(function):
         raise TypeError(f"physics must be a @tack.func, not {type(function).__name__}")
     parameters = [*inspect.signature(function).parameters.values()]
     if not parameters or any(each.kind is not each.POSITIONAL_OR_KEYWORD for each in parameters):
         raise TypeError("physics must take the particle, and then its state and fields by name")
+    while parameters[-1].default is not inspect.Parameter.empty and parameters[1:]:
+        if parameters[-1].name in state:
+            break
+        parameters.pop()
     return [each.name for each in parameters[1:]]
 
 

@@ -13,6 +13,7 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Constant
 from tack.dataset.locate.sampling import add_result
 from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.ranks import together
 from tack.dataset.series.series import Series
 from tack.dataset.series.steps import Steps
@@ -77,7 +78,7 @@ def particles(
     """Follow particles as a series of point clouds, such as for a film.
 
     The series is lazy. Going through it in order is one pass, and going back starts anew. With
-    several ranks, all must ask for the same steps.
+    several ranks, each cloud is in pieces, one on each rank.
 
     Args:
         series: The flow's steps.
@@ -113,23 +114,23 @@ class _Clouds(Steps):
         self._run: Iterator[Swarm] | None = None
         self._passed = 0
 
-    def load(self, step: int, then: int | None = None) -> DataSet:
+    def load(self, step: int, then: int | None = None) -> Any:
         transport, stops = self._transport, self._stops
         wanted = step if transport.start <= transport.end else len(stops) - 1 - step
         # A run that fails is over, so it is kept only once it has come to the step.
         run, self._run = self._run, None
-        if run is None or wanted < self._passed - 1:
+        is_new = run is None or wanted < self._passed - 1
+        if run is None or is_new:
             run, self._passed = transport.run(stops, self._releases), 0
         with together(transport.series.comm):
             while self._passed <= wanted:
                 self._swarm, self._passed = next(run), self._passed + 1
-            if wanted == len(stops) - 1:
+            if is_new or wanted == len(stops) - 1:
                 reported(self._swarm.ends())
-            present = _aged(
-                self._swarm.ends(only_present=True), transport.num_seeds, self._releases
-            )
-        self._run = run
-        return named(present.add_to(point_cloud(present.positions)), self._swarm)
+            present = _aged(self._swarm.own_present(), transport.num_seeds, self._releases)
+        self._run, cloud = run, named(present.add_to(point_cloud(present.positions)), self._swarm)
+        cloud.global_ids.points = cloud.global_ids.cells = present.numbers
+        return cloud if self._swarm.comm is None else PartitionedDataSet([cloud], self._swarm.comm)
 
 
 def _aged(present: Observations, num_seeds: int, releases: Sequence[float]) -> Observations:

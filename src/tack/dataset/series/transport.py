@@ -66,12 +66,15 @@ class Transport:
     def __init__(self, user: str, series: Series, field: str, seeds: Any, options: Any) -> None:
         check_series(series)
         for name in options.keys() - OPTIONS:
-            raise TypeError(f"{user} has no option {name!r}{nearest(name, OPTIONS)}")
+            advice = ": to go back in time, give an end before the start" * (name == "direction")
+            raise TypeError(f"{user} has no option {name!r}{advice or nearest(name, OPTIONS)}")
         self._user, self._seeds, self.series = user, seeds, series.rising()
         self._options = given = Options(**options)
-        first, last = self.series.times[0], self.series.times[-1]
+        first, last = series.times[0], series.times[-1]
         self.start = first if given.start is None else series.within("start", given.start)
         self.end = last if given.end is None else series.within("end", given.end)
+        if given.start is None and self.end == first != last:
+            raise ValueError(f"end is the first time: to go back to it, pass start={last:g} too")
         self._step_size = checked_step_size(given.step_size, "give an end before the start")
         self._steps, self._method = (
             count_in("steps", given.steps, 1),
@@ -130,7 +133,7 @@ class Transport:
                 turn, time = waiting.pop()
                 swarm.release(values, turn * self.num_seeds, abs(time - begin))
             control = Unsteady(flow.times, flow.weights, *self._limits(inputs))
-            swarm.run(flow.steps, control, reports=end in wanted)
+            swarm.run(flow.steps, control, others=flow.others, reports=end in wanted)
             del flow
             if end in wanted:
                 yield swarm

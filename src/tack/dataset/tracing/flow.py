@@ -11,6 +11,7 @@ import numpy.typing as npt
 from tack import constant, device_class, func, kernel
 from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.fields import in_space
+from tack.dataset.locate.candidates import TreeSearch
 from tack.dataset.locate.cells import CellSearch
 from tack.dataset.locate.moving import blend, geometry_at
 from tack.dataset.locate.parametric import value_at
@@ -37,6 +38,7 @@ class Flow:
 
     Attributes:
         travel: The furthest that a node moves between the steps.
+        tree: The search for cells, unless the mesh is a plain grid, which has no walls within it.
     """
 
     IS_PIECE: ClassVar[bool] = False
@@ -54,7 +56,8 @@ class Flow:
         self.samplers = tuple(
             tuple(locator.sampler(step.fields[name]) for step in steps) for name in names
         )
-        self._velocity = names[0]
+        self._velocity, self.cell_points = names[0], earlier.topology.cell_points
+        self.tree = locator.candidates if isinstance(locator.candidates, TreeSearch) else None
         self.loader = CellLoader(locator, [step.fields[names[0]] for step in steps])
 
     def is_velocity(self, name: str) -> bool:
@@ -80,6 +83,11 @@ class Flow:
             if is_lifted and cell >= 0 and locator.has_shape(cell, cells):
                 position = value_at(cells, geometry_at(cells, later, weight), cell, place)
         return cell, place, position, distance
+
+    @func
+    def may_be_elsewhere(self, position: Any, reach: Any) -> bool:
+        """Whether another piece may hold a position."""
+        return False
 
     @func
     def velocity(self, held: HeldCell, place: Any, weight: Any) -> Any:

@@ -80,10 +80,14 @@ class PieceFlow(Flow):
             near = self.boundary.next(self.boundary.start(), there, _FOLD * distance + self.travel)
             is_sure = cell >= 0 and (distance <= self.locator.margin or near[0] < 0)
             reach = moved + distance
-        for b in range(0 if is_sure else len(self.others)):
-            if holds((self.others[b][0] - reach, self.others[b][1] + reach), there):
-                return UNKNOWN
-        return cell
+        return cell if is_sure or not self.may_be_elsewhere(there, reach) else UNKNOWN
+
+    @func
+    def may_be_elsewhere(self, position: Any, reach: Any) -> bool:
+        for b in range(len(self.others)):
+            if holds((self.others[b][0] - reach, self.others[b][1] + reach), position):
+                return True
+        return False
 
 
 class PieceRun:

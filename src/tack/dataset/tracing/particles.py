@@ -18,6 +18,7 @@ class Particle(NamedTuple):
     Attributes:
         number: What tells it from all others.
         values: What is integrated: the position, and then the state of the user's physics.
+        residual: What rounding has taken off those, which the next step adds (Kahan, 1965).
         elapsed: The time since it started, or in an unsteady flow since the interval did.
         steps: How many steps it has taken, or -1 before the flow at its seed is known.
         length: The distance that it has come.
@@ -28,6 +29,7 @@ class Particle(NamedTuple):
 
     number: Any
     values: Any
+    residual: Any
     elapsed: Any
     steps: Any
     length: Any
@@ -85,6 +87,7 @@ class Particles(NamedTuple):
     """
 
     sites: Sites
+    residuals: Array
     progress: Array
     status: Array
     pauses: Any = None
@@ -100,7 +103,7 @@ class Particles(NamedTuple):
         vectors = [column(0, vec(3, scalar)) for _ in range(3)]
         unknown = column(-1, i64), column(-1, i64), column(0, i64)
         sites = Sites(numbers, values, column(elapsed, scalar), *unknown, vectors[0], vectors[1])
-        return Particles(sites, vectors[2], column(0, u8))
+        return Particles(sites, column(0, values.dtype), vectors[2], column(0, u8))
 
     @staticmethod
     def none(like: DataSet, num_values: int) -> Particles:
@@ -121,13 +124,19 @@ class Particles(NamedTuple):
     def get(self, n: int) -> Particle:
         sites = self.sites
         length, planned, fastest = self.progress[n]
-        own = sites.numbers[n], sites.values[n], sites.elapsed[n], sites.steps[n]
+        own = sites.numbers[n], sites.values[n], self.residuals[n], sites.elapsed[n], sites.steps[n]
         return Particle(*own, length, planned, fastest, i32(0))
 
     @func
     def put(self, n: int, p: Particle, site: Site) -> None:
         self.sites.put(n, p, site)
+        self.residuals[n] = p.residual
         self.progress[n], self.status[n] = [p.length, p.planned, p.fastest], p.status
+
+
+@func
+def is_known(number: int) -> bool:
+    return number >= 0
 
 
 @func

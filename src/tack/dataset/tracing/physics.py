@@ -9,13 +9,16 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from tack import device_class, func, random
+from tack import constant, device_class, func, random, select
 from tack.arrays.reductions import numbers_in
 from tack.dataset.arguments.fields import in_space
 from tack.dataset.shapes.tables import with_tables
 from tack.lang.intrinsics import require, shape_of, type_of
 from tack.lang.types import u64
 from tack.math import sqrt
+
+_MEMORY = constant(1 / 16)
+"""This much of a relaxation time makes a variance 3% too small."""
 
 
 class Particle(NamedTuple):
@@ -102,7 +105,8 @@ class _UsersPhysics(Physics):
         for (start, stop), rate in zip(((0, 3), *state), rates, strict=True):
             require(
                 shape_of(rate) == () or shape_of(rate) == (stop - start,),
-                "physics must return rates that have the components of their state",
+                "physics must return rates that have the components of their state. A vector "
+                "starts from a tuple, such as (0, 0, 0)",
             )
             out[start:stop] += rate
         return type_of(values).scalar(out)
@@ -114,6 +118,20 @@ class _UsersPhysics(Physics):
             if stop > start:
                 greatest = max(greatest, abs(error[start:stop]).max() / size[start:stop].max())
         return greatest
+
+    @func
+    def longest_noise(self, rates: Any, values: Any, time: Any) -> Any:
+        """How long noise may stay constant: far less than the state takes to forget a kick."""
+        if len(values) == 3:
+            return time
+        quiet = rates(values, 0 * values[:3])
+        kick = time * (rates(values, 0 * values[:3] + 1 / sqrt(time)) - quiet)
+        kick[:3] = 0 * kick[:3]
+        if not abs(kick).max() > 0:
+            return time
+        response = rates(values + kick, 0 * values[:3]) - quiet
+        shares = select(kick == 0, 0, abs(response / kick))
+        return min(time, _MEMORY / shares.max())
 
     @func
     def noise(self, number: int, steps: int, time: Any) -> Any:

@@ -21,9 +21,10 @@ from tack.dataset.tracing.controls import Control, Outcome
 from tack.dataset.tracing.flow import UNKNOWN, Flow
 from tack.dataset.tracing.held_cell import HeldCell
 from tack.dataset.tracing.methods import Method
-from tack.dataset.tracing.particles import Particle, Particles, Site, Sites, chosen
+from tack.dataset.tracing.particles import Particle, Particles, Site, Sites, chosen, is_known
 from tack.dataset.tracing.physics import Physics
 from tack.dataset.tracing.status import FOUND, NOT_FOUND, WAITING, StreamStatus
+from tack.dataset.tracing.walls import locate_along
 from tack.dataset.views.vectors import length
 from tack.lang.intrinsics import type_of
 from tack.lang.types import i32, i64
@@ -69,9 +70,10 @@ _STEP_WIDTH = constant(10)
 
 
 class Sample(NamedTuple):
-    """Where and when a step needs the flow."""
+    """Where and when a step needs the flow. `residual` is what rounding took off the `values`."""
 
     values: Any
+    residual: Any
     elapsed: Any
     weight: Any
 
@@ -107,7 +109,7 @@ class Stepper:
             room = min(max(_BUFFER // len(running), 4), self.control.steps + 1)
             made = particles.sites.blank(len(running) * room)
             self._launch(particles, running, made, room)
-            yield chosen(made, flagged(Transform(made.numbers, _is_filled)))
+            yield chosen(made, flagged(Transform(made.numbers, is_known)))
 
     def _launch(self, particles: Particles, running: Array, made: Sites | None, room: int) -> None:
         in_lanes = len(running) >= _MANY and self.flow.loader.kind.ALL_HAVE_MODES
@@ -124,7 +126,7 @@ class Stepper:
         is_located = site.cell < 0 or answer != 0
         while p.status == 0 and count < room:
             if is_located:
-                site = self._located(p, step, sample, held, site, answer)
+                site = self._located(p, step, slopes, sample, held, site, answer)
                 if flow.IS_PIECE and site.cell == UNKNOWN:
                     p = self._paused(particles, n, p, step, slopes, sample)
                     break
@@ -149,8 +151,9 @@ class Stepper:
     @func
     def _sample(self, p: Particle, step: Step, slopes: Any) -> Sample:
         slope, fraction = self.method.toward(step.stage, slopes)
-        shift, elapsed = step.dt * slope, p.elapsed + step.dt * fraction
-        return Sample(p.values + shift, elapsed, self.control.weight(elapsed))
+        shift, elapsed = step.dt * slope + p.residual, p.elapsed + step.dt * fraction
+        values = p.values + shift if step.stage else p.values
+        return Sample(values, shift - (values - p.values), elapsed, self.control.weight(elapsed))
 
     @func
     def _moved(self, p: Particle, step: Step, sample: Sample) -> Any:
@@ -163,15 +166,31 @@ class Stepper:
 
     @func
     def _located(
-        self, p: Particle, step: Step, sample: Sample, held: HeldCell, site: Site, answer: int
+        self,
+        p: Particle,
+        step: Step,
+        slopes: Any,
+        sample: Sample,
+        held: HeldCell,
+        site: Site,
+        answer: int,
     ) -> Site:
         flow, position, moved = self.flow, sample.values[:3], self._moved(p, step, sample)
         hint = -1 if held.has_modes else max(site.cell, held.cell)
-        cell, place, there, distance = flow.locate(position, sample.weight, hint, moved)
+        if self.physics.LAYOUT is None or flow.tree is None:
+            cell, place, there, distance = flow.locate(position, sample.weight, hint, moved)
+            is_blocked = False
+        else:
+            own, carried = slopes[0][:3], self.control.sign(p.number) * site.velocity
+            strays = step.stage > 0 and carried.dot(own) < own.dot(own) / 2
+            cell, place, there, distance, is_blocked = locate_along(
+                flow, held, site.position, position, sample.weight, hint, moved, strays
+            )
         if flow.IS_PIECE:
             is_hairline = step.faults and held.crossings(position - p.values[:3]) < 2**-10
             cell = flow.verdict(cell, there, distance, moved, answer, is_hairline)
-        return Site(cell, place, there, site.velocity)
+        cell = -1 if is_blocked else cell
+        return Site(cell, place, there if cell >= 0 else site.position, site.velocity)
 
     @func
     def _after(
@@ -195,6 +214,7 @@ class Stepper:
             step, stage = self._halved(step, self._moved(p, step, sample), fault), i32(-1)
         if stage == self.method.STAGES:
             p, step, counts = self._judged(p, step, values, slopes, slope, held)
+            p = p._replace(residual=sample.residual if counts else p.residual)
             stage, is_over = i32(0 if counts else -1), not step.left > 0
             is_stuck = is_over and not step.has_moved
         step = step._replace(stage=step.stage + (stage > 0))
@@ -238,17 +258,18 @@ class Stepper:
         if self.physics.LAYOUT is None:
             dt = control.plan(p, 1 / held.crossings(slope), 4 * margin / speed)
         else:
+            rates: Any = lambda values, noise: self._slope(  # noqa: E731
+                p.number, values, sample, held, velocity, inputs, noise
+            )
             dt = control.plan(p, 1 / held.crossings(velocity), 4 * margin / length(velocity))
-            for turn in range(4):
-                noise = (
-                    0 * noise + 1 / sqrt(3 * dt)
-                    if turn < 3
-                    else self.physics.noise(p.number, p.steps, dt)
-                )
-                slope = self._slope(p.number, p.values, sample, held, velocity, inputs, noise)
-                if turn < 3:
-                    least = 4 * margin / length(slope[:3])
-                    dt = min(dt, control.plan(p, 1 / held.crossings(slope[:3]), least))
+            # Noise is the weaker, the longer the step is.
+            for _ in range(3):
+                typical = rates(p.values, 0 * noise + 1 / sqrt(3 * dt))[:3]
+                longest = control.plan(p, 1 / held.crossings(typical), 4 * margin / length(typical))
+                dt = min(dt, longest)
+            dt = min(dt, self.physics.longest_noise(rates, p.values, dt))
+            noise = self.physics.noise(p.number, p.steps, dt)
+            slope = rates(p.values, noise)
         zero, first = i32(0), dt
         if self.flow.loader.kind.DIMENSION == 2 and self.flow.is_curved and p.steps == 0:
             # A seed on a fold has a slope in each cell. A nudge finds the cell that it enters.
@@ -336,11 +357,6 @@ def _running(particles: Particles) -> Array:
 @func
 def _is_running(status: int) -> bool:
     return status in (0, FOUND, NOT_FOUND)
-
-
-@func
-def _is_filled(number: int) -> bool:
-    return number >= 0
 
 
 @kernel(lanes=1)

@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element
 from tack.interop.host.memory import recall
 from tack.io.checks.containers import check_container
 from tack.io.content import stamp_of, without_preamble
-from tack.io.errors import BadFileError, faults_in
+from tack.io.errors import BadFileError, NoSuchStepError, faults_in
 from tack.io.libraries import opened_hdf5
 
 _INCLUDE = re.compile(r"\{.*XInclude\}include")
@@ -137,6 +137,8 @@ def opened(path: Path) -> Iterator[Document]:
             yield document
     except RecursionError:
         raise BadFileError("its includes or references go round in a circle") from None
+    except NoSuchStepError:
+        raise
     except (ValueError, IndexError, OverflowError) as error:
         raise BadFileError(f"its arrays do not fit their description: {error}") from None
 
