@@ -159,6 +159,10 @@ def test_other_cells_that_are_joined_alike_are_no_mesh_that_has_moved():
         bar.map(window).at(0.4).fields["T"].numpy().max()
         == window(bar[0]).fields["T"].numpy().max()
     )
+    still = td.uniform_grid((9, 2))
+    still.fields["T"] = still.compute("x^2")
+    sliding = td.Series(lambda k: still.threshold(f"x - {k}", 2, 5), [0, 1])
+    assert sliding.at(0.4).bounds.tolist() == sliding[0].bounds.tolist()
     bent = bar.map(lambda step: step.warp(f"[0, {step.metadata['time']}, 0]").extract_surface())
     assert bent.at(0.25).bounds[:, 1].tolist() == [0.25, 1.25]
 

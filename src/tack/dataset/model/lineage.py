@@ -8,9 +8,16 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
+from tack import Device
+from tack.arrays import CountingArray
 from tack.arrays.computed import AnyArray
+from tack.lang.types import i64
+
+is_making_a_step = ContextVar("is_making_a_step", default=False)
+"""While it is set, filters start a lineage for a dataset that has none."""
 
 
 class Lineage:
@@ -21,6 +28,10 @@ class Lineage:
 
     def __init__(self, make: Callable[[], AnyArray]) -> None:
         self.numbers = functools.cache(make)
+
+    @staticmethod
+    def starting(count: int, device: Device) -> Lineage:
+        return Lineage(lambda: CountingArray(count, dtype=i64, device=device))
 
     def mapped(self, function: Callable[[AnyArray], AnyArray]) -> Lineage:
         return Lineage(lambda: function(self.numbers()))

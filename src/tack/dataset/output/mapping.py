@@ -17,6 +17,7 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
 from tack.dataset.model.dataset import DataSet, check_dataset
+from tack.dataset.model.lineage import Lineage, is_making_a_step
 from tack.dataset.model.members import chosen_among
 from tack.dataset.model.needs import unshared_ids
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -112,8 +113,10 @@ class FieldSelection:
             output.ghosts.cells = mapper.on_cells(data.ghosts.cells)
         self._identify(output, origins)
         output.lineage = data.lineage
-        if data.lineage and origins.points is not None:
-            output.lineage = data.lineage.mapped(functools.partial(global_ids_of, origins.points))
+        if data.lineage is None and is_making_a_step.get():
+            output.lineage = Lineage.starting(data.num_points, data.device)
+        if output.lineage and origins.points is not None:
+            output.lineage = output.lineage.mapped(functools.partial(global_ids_of, origins.points))
         if lost := [name for name, new in (*fields.items(), *sets.items()) if new is None]:
             warn(f"left out, since the output has no place for them: {', '.join(map(repr, lost))}")
         return output.named_as(data)

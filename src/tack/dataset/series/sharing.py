@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tack import kernel
-from tack.arrays import CartesianProduct, CountingArray, UniformCoordinates
+from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.arrays.computed import AnyArray
 from tack.arrays.frozen import snapshot
 from tack.arrays.reductions import numbers_in
@@ -23,7 +23,6 @@ from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.ranks import all_reduce_max
 from tack.dataset.topology.base import Topology
 from tack.dataset.views.mesh import Mesh
-from tack.lang.types import i64
 
 
 class SharedMesh:
@@ -95,8 +94,7 @@ def _apart(piece: DataSet, topology: Topology) -> DataSet:
     """The piece on a mesh of its own. Unless it was made of another step, its lineage starts."""
     mesh = piece.mesh
     apart = _on_mesh(piece, Mesh(topology, _fixed(mesh.nodes), mesh.num_points, mesh.order))
-    numbers = CountingArray(mesh.num_points, dtype=i64, device=piece.device)
-    apart.lineage = piece.lineage or Lineage(lambda: numbers)
+    apart.lineage = piece.lineage or Lineage.starting(mesh.num_points, piece.device)
     return apart
 
 

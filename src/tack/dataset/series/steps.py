@@ -8,6 +8,7 @@ from typing import Any
 
 from tack.dataset.fields.field import Field
 from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.lineage import is_making_a_step
 from tack.dataset.model.partitioned import PartitionedDataSet
 
 
@@ -42,7 +43,11 @@ class Computed(Steps):
         self._function = function
 
     def load(self, step: int, then: int | None = None) -> Any:
-        data = self._function(step)
+        token = is_making_a_step.set(True)
+        try:
+            data = self._function(step)
+        finally:
+            is_making_a_step.reset(token)
         if isinstance(data, PartitionedDataSet):
             return data.with_pieces(map(_with_own_fields, data))
         if not isinstance(data, DataSet):

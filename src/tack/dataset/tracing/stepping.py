@@ -270,6 +270,8 @@ class Stepper:
             dt = min(dt, self.physics.longest_noise(rates, p.values, dt))
             noise = self.physics.noise(p.number, p.steps, dt)
             slope = rates(p.values, noise)
+        if not control.IS_STEADY and p.elapsed + dt > p.elapsed:
+            dt = p.elapsed + dt - p.elapsed  # The clock can show this time exactly.
         zero, first = i32(0), dt
         if self.flow.loader.kind.DIMENSION == 2 and self.flow.is_curved and p.steps == 0:
             # A seed on a fold has a slope in each cell. A nudge finds the cell that it enters.
