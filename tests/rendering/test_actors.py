@@ -98,8 +98,8 @@ def test_a_hidden_or_removed_actor_leaves_the_picture_its_frame_and_its_bars():
 def test_a_refused_change_changes_nothing():
     scene = Scene().add(block(), color="u")
     before, (actor,) = scene.render(size=SIZE), scene.actors
-    with pytest.raises(KeyError, match="no field 'w'"):
-        actor.update(opacity=0.2, color="w")
+    with pytest.raises(KeyError, match="no field 'q'"):
+        actor.update(opacity=0.2, color="q")
     with pytest.raises(TypeError, match="did you mean 'color'"):
         actor.update(colour="c")
     assert (actor.color, actor.opacity, actor.limits) == ("u", 1, (0, 13))

@@ -176,7 +176,106 @@ def test_a_line_plot_takes_expressions_and_shows_cells_as_steps(ax):
     assert ax.lines[1].get_xydata().tolist() == [[3, 0], [3, 4], [6, 4], [6, 8]]
 
 
+def test_a_probe_has_gaps_in_integers_and_keeps_the_users_label(ax):
+    data = sheet()
+    data.fields["n"] = np.full(8, 3, np.int32)
+    ax.set_xlabel("mine")
+    td.probe_line(data, (1, 1, 1), (7, 1, 1), 13).plot(ax, y=["n", "u"])
+    np.testing.assert_array_equal(ax.lines[0].get_ydata(), [3] * 9 + [np.nan] * 4)
+    assert (len(ax.lines), ax.get_xlabel()) == (2, "mine")
+
+
+def test_a_probe_over_flat_data_marks_its_line(ax):
+    ax.set_xlabel("mine")
+    sheet().plot(ax, color="black")
+    td.probe_line(sheet(), (2, 2, 1), (4, 2, 1), 13).plot(ax, color="white", line_width=6)
+    assert (ax.get_xlim(), ax.get_xlabel(), len(ax.lines)) == ((1, 5), "mine", 0)
+    assert grey_at(ax, [[3, 2], [3, 1.5]]) == pytest.approx([1, 0], abs=0.2)
+
+
+def test_data_in_another_view_is_refused(ax):
+    ball = mesh(*sphere(8))
+    for first, second in (sheet(), sheet((5, 1, 3))), (ball, ball), (ball, sheet()):
+        ax.clear()
+        first.plot(ax)
+        with pytest.raises(ValueError, match="add both to one Scene"):
+            second.plot(ax)
+        assert len(ax.images) == 1
+
+
+@pytest.mark.parametrize("dims", [(5, 3, 1), (5, 1, 3)])
+def test_a_thin_domain_has_its_own_limits(ax, dims):
+    data = sheet(dims)
+    data.geometry = np.float32(data.positions() * (1, 1e-5, 1e-5))
+    data.plot(ax, color="u", cmap="gray").set(aspect="auto")
+    assert ax.get_ylim() == pytest.approx((1e-5, 3e-5))
+    np.testing.assert_allclose(grey_at(ax, PLACES * (1, 1e-5)), LEVELS, atol=0.015)
+
+
+def test_a_far_oblique_plane_is_measured_from_a_round_origin(ax):
+    data, right = sheet(), np.array([2, -1, 0]) / 5**0.5
+    corner, basis = np.array([51230, 56120, 0]), np.array([right, (0, 0, 1)])
+    data.geometry = np.float32(data.positions()[:, :2] @ basis + corner + (0, 5, 0))
+    data.plot(ax, color="u", cmap="gray")
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("0.894 (x − 51230)\n− 0.447 (y − 56120)", "z")
+    found = ax.images[-1].to_data(PLACES @ basis + corner + (0, 5, 0))
+    np.testing.assert_allclose(found, PLACES - (5**0.5, 0), atol=0.01)
+    np.testing.assert_allclose(grey_at(ax, found), LEVELS, atol=0.015)
+
+
+def test_a_point_in_space_has_a_place_in_a_picture(ax):
+    scene, (points, triangles) = Scene().add(mesh(*sphere(8)), opacity=0), sphere(8)
+    scene.add(mesh(0.1 * points + (0.5, 0.3, 0.6), triangles), color="red").plot(ax)
+    y, x = np.argwhere(pixels_of(ax) @ (1, -1, 0) > 60).mean(axis=0) + 0.5
+    found = ax.transData.transform(ax.images[-1].to_data((0.5, 0.3, 0.6)))
+    np.testing.assert_allclose(found, (x, y), atol=1.5)
+
+
+def test_a_small_box_far_from_zero_names_every_axis():
+    data = td.uniform_grid((2, 2, 2))
+    data.geometry = np.float32(data.positions() * (10, 10, 0.25) + (512340, 612340, 0))
+    pixels_of(ax := data.plot(Figure((3, 2.5), dpi=80).subplots(), box=True))
+    texts = [text.get_text() for text in ax.texts]
+    assert {"x − 512340", "y − 612340", "z", "0", "10"} <= {*texts}
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_wide_numbers_keep_apart(ax):
+    data = sheet()
+    data.geometry = np.float32(data.positions() * 1e-4 - 6e-4)
+    pixels_of(data.plot(ax))
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert len(boxes) > 2 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_letters_of_another_font_stand_beside_math(ax, caplog):
+    pixels_of(sheet().plot(ax, title="\N{SCRIPT SMALL G} $T_s$"))
+    assert not caplog.records
+
+
+def test_slivers_leave_a_plane_evenly_lit(ax):
+    points = [(0, 0, 0), (4, 0, 0), (2, 0, 3), (2, 0, -3), (2, 0, 0)]
+    for height in np.geomspace(2e-23, 1e-21, 8):
+        points[4] = 2, height, 0
+        ax.clear()
+        mesh(np.array(points), [(0, 4, 2), (4, 1, 2), (0, 1, 4), (0, 3, 1)]).plot(ax, color="0.5")
+        assert grey_at(ax, [[2, 0.3], [1, 0.2], [2, -0.3]]) == pytest.approx(0.5, abs=0.005)
+
+
+def test_a_plot_that_lacks_what_was_asked_for_warns(ax):
+    with pytest.warns(UserWarning, match="u runs from 3 to 11, and every level is outside"):
+        sheet().plot(ax, color="u", contours=[20])
+    with pytest.warns(UserWarning, match="the data is empty"):
+        Scene().plot(ax)
+
+
 def test_bad_calls_are_named(ax):
+    for name, own in ("vmin", "clim"), ("levels", "contours"), ("alpha", "opacity"):
+        with pytest.raises(TypeError, match=f"did you mean '{own}'"):
+            sheet().plot(ax, **{name: 1})
+    with pytest.raises(TypeError, match="pass one of them"):
+        sheet().plot(Figure().subplots(2))
     with pytest.raises(TypeError, match="a field goes in color="):
         sheet().plot("u")
     with pytest.raises(TypeError, match="plot has no option 'size'"):

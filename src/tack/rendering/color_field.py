@@ -26,6 +26,8 @@ def plain_color(data: AnyDataSet, color: Any) -> Rgb | None:
     schema = as_pieces(data).schema()
     if isinstance(color, Field | PerPiece) or (isinstance(color, str) and color in schema):
         return None
+    if isinstance(color, str) and color == "y":  # The coordinate, and not Matplotlib's yellow.
+        return None
     try:
         return parse_color("color", color, "a field, a field's name, or ")
     except ValueError:

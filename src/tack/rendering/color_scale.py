@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import operator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from tack.rendering.color_field import COLOR_FIELD, color_types, converted
 from tack.rendering.colors import NAN_GREY, Color, parse_color, parse_color_map
 from tack.rendering.options import as_numbers, count, finite
 from tack.rendering.packing import pack
+from tack.rendering.types import Floats
 from tack.runtime.devices import backend_of
 
 _OFF_SCALE = tack.constant(1e37)
@@ -36,6 +37,9 @@ _MAGNITUDE = tack.constant(-1)
 
 _BRIGHTEST = 16
 """Floats up to this are colours from 0 to 1, some too bright. Larger floats are bytes."""
+
+Limits: TypeAlias = tuple[float | None, float | None]
+"""The values at a colour map's ends. None stands for the default."""
 
 SCALE_OPTIONS = ("cmap", "clim", "log", "component", "nan_color", "bands", "center")
 
@@ -55,6 +59,7 @@ class ColorScale:
         low, high: The limits. They are NaN if the field has no value to set them by, and
             integers if an integer field sets them.
         colors: A row of red, green and blue for each step.
+        under, over, borders: As in a `ColorMap`.
         name, title: The field's name, and what its colour bar says by default.
         has_nan: Whether the field has a NaN.
         bands: How many discrete colours there are, or 0 if the colours blend.
@@ -66,14 +71,14 @@ class ColorScale:
         name: str,
         *,
         cmap: Any,
-        clim: tuple[float, float] | None = None,
+        clim: Limits | None = None,
         log: bool = False,
-        component: int | None = None,
+        component: int | str | None = None,
         nan_color: Color | None = None,
         bands: int | None = None,
         center: float | None = None,
     ) -> None:
-        self.colors, self.nan_color = parse_color_map(cmap)
+        self.colors, self.nan_color, self.under, self.over, self.borders = parse_color_map(cmap)
         if nan_color is not None:
             self.nan_color = parse_color("nan_color", nan_color)
         self.is_log = bool(log)
@@ -88,8 +93,10 @@ class ColorScale:
             (math.inf, -math.inf, 0), *as_pieces(data).gather(self._range), strict=True
         )
         self.low, self.high, self.has_nan = min(lows), max(highs), any(nans)
+        if isinstance(clim, tuple | list) and [end is None for end in clim] == [True, True]:
+            clim = None
         if clim is not None:
-            self.low, self.high = _limits(clim, self.is_log)
+            self.low, self.high = _limits(with_ends(clim, self.low, self.high), self.is_log)
         elif self.low > self.high:
             self.low = self.high = math.nan
             if self.is_log and data.num_cells:
@@ -129,10 +136,26 @@ class ColorScale:
         """A value's level, on a linear scale whose limits differ."""
         return float((value / 2 - self.low / 2) / (self.high / 2 - self.low / 2))
 
+    def place_of(self, values: Any) -> Floats:
+        """The places of values on a scale whose limits differ."""
+        if self.octaves:
+            return np.asarray((np.log2(values) - math.log2(self.low)) / self.octaves)
+        return np.asarray((np.divide(values, 2) - self.low / 2) / (self.high / 2 - self.low / 2))
+
+    def colors_at(self, places: Floats) -> Floats:
+        """The colours at places on the scale, from 0 to just under 1."""
+        if self.borders is None:
+            return np.take(self.colors, (places * len(self.colors)).astype(int), axis=0)
+        return np.take(self.colors, self.place_of(self.borders).searchsorted(places), axis=0)
+
+    def palette(self) -> bytes:
+        """What two scales have in common if they differ at most in their limits."""
+        extremes = *self.nan_color, *(self.under or [-1]), *(self.over or [-1])
+        return bytes(np.r_[self.is_log, self.bands, extremes, self.colors.ravel()].tobytes())
+
     def appearance(self) -> bytes:
         """What two scales have in common if one colour bar shows both."""
-        numbers = self.low, self.high, self.is_log, self.has_nan, self.bands, *self.nan_color
-        return bytes(np.r_[numbers, self.colors.ravel()].tobytes())
+        return np.array([self.low, self.high, self.has_nan], float).tobytes() + self.palette()
 
     @property
     def octaves(self) -> float:
@@ -191,16 +214,15 @@ class ColorScale:
 class RgbScale:
     """Takes a field's components as red, green and blue. All ranks make a scale together."""
 
-    def __init__(
-        self, data: AnyDataSet, *, clim: tuple[float, float] | None, nan_color: Color | None
-    ) -> None:
+    def __init__(self, data: AnyDataSet, *, clim: Limits | None, nan_color: Color | None) -> None:
         types = color_types(data)
         for type in types:
             if type.shape not in ((3,), (4,)):
                 raise ValueError(f"rgb needs a field of red, green and blue, and this holds {type}")
         self._has_integers = not all(type.scalar.is_float for type in types)
-        if clim is None:
-            clim = 0.0, max(as_pieces(data).gather(_full_brightness), default=1.0)
+        if is_open(clim):
+            full = max(as_pieces(data).gather(_full_brightness), default=1.0)
+            clim = with_ends(clim or (None, None), 0.0, full)
         self.low, self.high = _limits(clim, False)
         self.nan_color = NAN_GREY if nan_color is None else parse_color("nan_color", nan_color)
 
@@ -239,16 +261,40 @@ def component_named(component: Any, width: int) -> tuple[int, str]:
     """The index of the component that is shown, and what the colour bar calls it."""
     if component is None:
         return int(_MAGNITUDE), "magnitude" * (width > 1)
-    if not hasattr(component, "__index__") or not 0 <= component < width:
+    if (index := component_index(component, width)) is None:
+        letters = f", or one of {', '.join('xyz'[:width])}" * (1 < width <= 3)
         raise ValueError(
-            f"component must be a whole number from 0 to {width - 1} for this field, "
+            f"component must be a whole number from 0 to {width - 1} for this field{letters}, "
             f"not {component!r}"
         )
-    index = operator.index(component)
     return index, "" if width == 1 else "xyz"[index] if width <= 3 else f"[{index}]"
 
 
-def _limits(clim: tuple[float, float] | None, is_log: bool) -> tuple[float, float]:
+def component_index(component: Any, width: int) -> int | None:
+    """The index that a number or a letter stands for, if a field of this width has it."""
+    if isinstance(component, str):
+        return "xyz".index(component) if width <= 3 and component in [*"xyz"[:width]] else None
+    is_known = hasattr(component, "__index__") and 0 <= component < width
+    return operator.index(component) if is_known else None
+
+
+def is_open(clim: Any) -> bool:
+    """Whether a limit is left to its default."""
+    return clim is None or (isinstance(clim, tuple | list) and any(end is None for end in clim))
+
+
+def with_ends(clim: Any, low: float, high: float) -> Any:
+    """The limits with a default in place of each None. A default never passes the other limit."""
+    if not is_open(clim) or len(clim) != 2:
+        return clim
+    given = [float(finite("each end of clim", end)) for end in clim if end is not None]
+    defaults = min([low, *given]), max([high, *given])
+    return tuple(
+        default if end is None else end for end, default in zip(clim, defaults, strict=True)
+    )
+
+
+def _limits(clim: Limits | None, is_log: bool) -> tuple[float, float]:
     limits = as_numbers(clim)
     if limits.shape != (2,) or not -math.inf < limits[0] <= limits[1] < math.inf:
         raise ValueError(f"clim must be two finite numbers, the lower first, not {clim!r}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import reprlib
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from tack.rendering.options import as_numbers
 from tack.rendering.types import Floats
 
 Color: TypeAlias = str | Sequence[float]
-"""A CSS colour such as "orange" or "#ffa500", or red, green and blue from 0 to 1."""
+"""A colour of CSS or Matplotlib, such as "orange", "#ffa500" or "C0", or three numbers to 1."""
 
 Rgb: TypeAlias = tuple[float, ...]
 """A colour that has been parsed: red, green and blue from 0 to 1."""
@@ -26,10 +27,18 @@ _GRADIENT_STEPS = 256
 
 
 class ColorMap(NamedTuple):
-    """A row of red, green and blue for each step, and the colour of NaN."""
+    """A row of red, green and blue for each step, and the colour of NaN.
+
+    Attributes:
+        under, over: The colours beyond the limits, if they are not those of the ends.
+        borders: The values between the steps, if those are not even.
+    """
 
     colors: Floats
     nan_color: Rgb = NAN_GREY
+    under: Rgb | None = None
+    over: Rgb | None = None
+    borders: Floats | None = None
 
 
 def parse_color(option: str, color: Any, alternatives: str = "") -> Rgb:
@@ -44,17 +53,21 @@ def parse_color(option: str, color: Any, alternatives: str = "") -> Rgb:
 
 
 def _named_color(name: str) -> Floats:
-    """A CSS colour's channels, or an empty array if there is no such colour."""
+    """A named colour's channels, or an empty array if there is no such colour."""
     if name == "white":  # The default background needs no extra.
         return np.array(WHITE)
-    try:
+    with contextlib.suppress(ValueError):
         return as_numbers(require("PIL.ImageColor", "vis").getrgb(name)) / 255
-    except ValueError:
-        return np.empty(0)
+    with contextlib.suppress(ValueError):
+        *channels, alpha = require("matplotlib.colors", "vis").to_rgba(name)
+        return as_numbers(channels if alpha == 1 else [])
+    return np.empty(0)
 
 
 def parse_color_map(cmap: Any) -> ColorMap:
     """The colours of a matplotlib colour map, its name, or a list of colours to spread evenly."""
+    if isinstance(cmap, ColorMap):
+        return cmap
     if isinstance(cmap, list | tuple | np.ndarray):
         return _gradient([parse_color("each item of cmap", color) for color in cmap])
     matplotlib = require("matplotlib", "vis")
@@ -69,7 +82,12 @@ def parse_color_map(cmap: Any) -> ColorMap:
             f"cmap must be a matplotlib colour map, its name or a list of colours, not {cmap!r}"
         )
     *bad, alpha = cmap(np.nan)
-    return ColorMap(cmap(np.arange(cmap.N))[:, :3], tuple(bad) if alpha else NAN_GREY)
+    colors, beyond = cmap(np.arange(cmap.N))[:, :3], cmap(np.array([-1, cmap.N]))[:, :3]
+    under, over = (
+        None if (own == end).all() else tuple(own.tolist())
+        for own, end in zip(beyond, colors[[0, -1]], strict=True)
+    )
+    return ColorMap(colors, tuple(bad) if alpha else NAN_GREY, under, over)
 
 
 def _gradient(stops: list[Rgb]) -> ColorMap:

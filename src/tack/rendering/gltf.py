@@ -17,7 +17,6 @@ from tack.dataset.shapes import LINE, TRIANGLE, VERTEX
 from tack.lang.types import i32
 from tack.math import clamp, isnan
 from tack.notices import warn
-from tack.rendering.color_scale import scale_position
 from tack.rendering.packing import unpacked_colors, unpacked_normals
 from tack.rendering.png import encode_png
 from tack.rendering.primitives import Primitives
@@ -217,5 +216,5 @@ def _place_corners(paint: TablePaint, places: Array) -> None:
     """Where the corners lie on the scale. If one has NaN, all have, as in a picture."""
     for i in range(len(places)):
         levels = paint.levels[i]
-        found = [clamp(scale_position(level, paint.octaves), -1e3, 1e3) for level in levels]
+        found = [clamp(paint.place(level), -1e3, 1e3) for level in levels]
         places[i] = tack.vec3(levels.sum()) if any(isnan(levels)) else found

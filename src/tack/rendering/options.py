@@ -19,11 +19,14 @@ LARGEST_SIDE = 16384
 PIXEL_WIDTHS = (0.1, 1000)
 """The fewest and the most pixels across a line or a point."""
 
+_OWN_NAMES = {"vmin": "clim", "vmax": "clim", "levels": "contours", "alpha": "opacity"}
+"""The options that stand for Matplotlib's."""
+
 
 def check_option_names(function: str, given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            close = difflib.get_close_matches(name, known, 1, 0.75)
+            close = difflib.get_close_matches(_OWN_NAMES.get(name, name), known, 1, 0.75)
             advice = (
                 f"did you mean {close[0]!r}?" if close else f"it has {', '.join(sorted(known))}"
             )

@@ -44,7 +44,10 @@ def plane_of(actors: Sequence[Actor], bounds: Bounds) -> Floats | None:
     In an oblique plane, the first is level and the second points up the slope.
     """
     if bounds.is_flat.any():
-        return np.asarray(_AXES[np.argmax(bounds.is_flat[::-1])])
+        # A thin strip is flat along two axes, and lies across the thinner. A line has no such side.
+        has_area = not all(actor.is_overlay for actor in actors)
+        widths = np.where(bounds.is_flat, (bounds.core[1] - bounds.core[0]) * has_area, np.inf)
+        return np.asarray(_AXES[np.argmin(widths[::-1])])
     shown = [actor for actor in actors if not actor.bounds.is_empty]
     sheet = min(shown, key=lambda actor: actor.is_overlay)
     if sheet.volume is not None or not (normal := _triangle_in(sheet.bounds)[1]).any():

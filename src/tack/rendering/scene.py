@@ -14,6 +14,7 @@ from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.ranks import rank_and_size, together
 from tack.rendering.actors.actor import Actor, OutlineActor
+from tack.rendering.actors.sharing import share_scales
 from tack.rendering.actors.surface import SurfaceActor
 from tack.rendering.actors.volume import VolumeActor, check_volume_options
 from tack.rendering.annotations.axes_box import AxesBox
@@ -21,7 +22,7 @@ from tack.rendering.annotations.entries import BAR_OPTIONS
 from tack.rendering.annotations.labels import Label
 from tack.rendering.bounds import Bounds
 from tack.rendering.camera import Camera, Frameable, Margins, check_camera, margins_of
-from tack.rendering.color_scale import SCALE_OPTIONS, ColorScale
+from tack.rendering.color_scale import SCALE_OPTIONS, ColorScale, Limits
 from tack.rendering.colors import WHITE, Color, ink_on, parse_color
 from tack.rendering.files import FIGURES, MODELS, STILLS, suffix_of, write_whole
 from tack.rendering.image import Image
@@ -78,9 +79,9 @@ class Scene(Frameable):
         *,
         color: str | Field | Color | None = None,
         cmap: Any = "viridis",
-        clim: tuple[float, float] | None = None,
+        clim: Limits | None = None,
         log: bool = False,
-        component: int | None = None,
+        component: int | str | None = None,
         rgb: bool = False,
         nan_color: Color | None = None,
         bands: int | None = None,
@@ -109,10 +110,12 @@ class Scene(Frameable):
             color: A field on points or cells, or its name. Or one colour, such as `"orange"`,
                 `"#ffa500"` or `(1.0, 0.65, 0.0)`. A field's name goes before a colour's.
             cmap: A matplotlib colour map, its name, or a list of colours to blend between.
-            clim: The values at the colour map's ends. By default, the range of the field's finite
-                values. Values beyond take the nearer end's colour.
+            clim: The values at the colour map's ends. By default, or for an end that is None, the
+                range of the field's finite values. Values beyond take the map's colours for under
+                and over. Surfaces that show one field alike share their default limits.
             log: Whether the scale is logarithmic. Values up to 0 then take the lowest colour.
-            component: The index of a vector's or matrix's component. By default, the magnitude.
+            component: The index of a vector's or matrix's component, or `"x"`, `"y"` or `"z"`. By
+                default, the magnitude.
             rgb: Whether the field's components are red, green and blue themselves, with no colour
                 map or bar. They run over `clim`: by default from 0 to 1, or to 255 for integers
                 and for floats over 16, or to 65,535 for u16 over 255. A fourth component is
@@ -164,9 +167,9 @@ class Scene(Frameable):
         field: str | Field,
         *,
         cmap: Any = "viridis",
-        clim: tuple[float, float] | None = None,
+        clim: Limits | None = None,
         log: bool = False,
-        component: int | None = None,
+        component: int | str | None = None,
         bands: int | None = None,
         center: float | None = None,
         color_bar: bool | str = True,
@@ -240,8 +243,7 @@ class Scene(Frameable):
         Returns:
             This scene, so that calls can be chained.
         """
-        ink = ink_on(self._held.background) if color is None else color
-        return self._register(OutlineActor(data, {"color": ink}))
+        return self._register(OutlineActor(data, color, ink_on(self._held.background)))
 
     def add_axes(self, titles: Sequence[str] = ("x", "y", "z"), *, grid: bool = True) -> Self:
         """Add a box around all that is visible, with round ticks and a title along each axis.
@@ -294,6 +296,7 @@ class Scene(Frameable):
         if actor not in self.actors:
             raise ValueError(f"{actor!r} is not one of this scene's actors")
         self._held = replace(self._held, actors=tuple(a for a in self.actors if a is not actor))
+        share_scales(self.actors)
         return self
 
     def render(
@@ -351,7 +354,7 @@ class Scene(Frameable):
         from tack.rendering.figures.scenes import plot_stage
 
         check_camera(camera)
-        return plot_stage(self._held.snapshot(), ax, camera, shadows)
+        return plot_stage(stage_of(self).snapshot(), ax, camera, shadows)
 
     def save(
         self,
@@ -404,6 +407,7 @@ class Scene(Frameable):
         if self._held.comm is not None and comm != self._held.comm:
             raise ValueError("the datasets of a scene must have the same communicator")
         self._held = replace(self._held, actors=(*self.actors, actor), comm=comm)
+        share_scales(self.actors)
         return self
 
     def _bounds(self) -> Bounds:
@@ -422,6 +426,7 @@ def scene_to_draw_once(**options: Any) -> Scene:
 
 def stage_of(scene: Scene) -> Stage:
     """The scene's stage. One keeps its bounds, so it is replaced once an actor's have changed."""
+    share_scales(scene.actors)
     framed = [actor.bounds for actor in scene._held.visible]
     if framed != scene._framed:
         scene._held, scene._framed = replace(scene._held), framed
@@ -430,7 +435,7 @@ def stage_of(scene: Scene) -> Stage:
 
 def color_scales_of(scene: Scene) -> list[ColorScale]:
     """The scales that have a colour bar in a scene."""
-    return [bar.scale for bar in scene._held.bars]
+    return [bar.scale for bar in stage_of(scene).bars]
 
 
 def _options_among(arguments: dict[str, Any]) -> dict[str, Any]:

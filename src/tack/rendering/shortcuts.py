@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from tack.dataset import Field
 from tack.dataset.model.collective import AnyDataSet, collective
-from tack.rendering.camera import Camera
+from tack.rendering.camera import Camera, check_camera
+from tack.rendering.color_scale import Limits
 from tack.rendering.colors import Color
 from tack.rendering.image import Image
 from tack.rendering.options import check_option_names, checked_size
-from tack.rendering.scene import Scene, scene_to_draw_once
+from tack.rendering.scene import Scene, scene_to_draw_once, stage_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Normalize
 
 
 @collective
@@ -24,7 +26,7 @@ def render(
     *,
     color: str | Field | Color | None = None,
     cmap: Any = "viridis",
-    clim: tuple[float, float] | None = None,
+    clim: Limits | None = None,
     size: tuple[int, int] = (1024, 768),
     camera: Camera | None = None,
     shadows: bool = False,
@@ -84,6 +86,7 @@ def plot(
     ax: Axes | None = None,
     *,
     color: str | Field | Color | None = None,
+    norm: Normalize | None = None,
     camera: Camera | None = None,
     shadows: bool = False,
     background: Color | None = "white",
@@ -96,12 +99,14 @@ def plot(
     """Draw one dataset into Matplotlib's axes: in data coordinates if it is flat.
 
     It is short for `Scene(...).add(data, ...).plot(ax)`, except that a probed line, or any other
-    straight one, becomes a line plot of a field against the distance along it.
+    straight one, becomes a line plot of a field against the distance along it. The default colour
+    map is Matplotlib's `image.cmap`.
 
     Args:
         data: A dataset or its pieces. With a communicator, all ranks make this call.
         ax: By default, pyplot's current axes.
         color: A field or its name, or one colour such as `"orange"`.
+        norm: Any of Matplotlib's norms, in place of `clim` and `log`.
         camera: By default, flat data is seen face on, and other data from a corner.
         shadows: Whether to trace shadows and ambient occlusion.
         background: A colour. White and None leave that of the axes.
@@ -118,7 +123,7 @@ def plot(
 
     Raises:
         KeyError: `color` is neither a field's name nor a colour's.
-        ValueError: An option is out of its range.
+        ValueError: An option is out of its range, or the axes already show data in another view.
 
     Examples:
         >>> import tack.dataset as td
@@ -130,13 +135,21 @@ def plot(
         'RTData'
     """
     from tack.rendering.figures.lines import line_of, plot_line
+    from tack.rendering.figures.scales import check_norm, usual_cmap
+    from tack.rendering.figures.scenes import plot_stage
 
-    if camera is None and (line := line_of(data, ax, is_asked=bool({"x", "y"} & options.keys()))):
+    check_camera(camera)
+    check_norm(norm, options)
+    if (
+        camera is None
+        and norm is None
+        and (line := line_of(data, ax, is_asked=bool({"x", "y"} & options.keys())))
+    ):
         return plot_line(line, ax, color=color, title=title, **options)
     check_option_names("plot", options, _option_names(plot))
     scene = scene_to_draw_once(background=background, title=title, axes=axes)
-    scene.add(data, color=color, **options)
-    return _framed(scene, data, outline, box).plot(ax, camera=camera, shadows=shadows)
+    scene.add(data, color=color, **({} if color is None else {"cmap": usual_cmap()}) | options)
+    return plot_stage(stage_of(_framed(scene, data, outline, box)), ax, camera, shadows, norm)
 
 
 def _framed(scene: Scene, data: AnyDataSet, outline: bool, box: bool) -> Scene:

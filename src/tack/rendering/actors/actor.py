@@ -12,8 +12,9 @@ from tack.dataset.pieces.wrapper import map_own_pieces
 from tack.dataset.ranks import together
 from tack.rendering.annotations.entries import Bar, LegendEntry
 from tack.rendering.bounds import Bounds, bounds_of, corners_of
-from tack.rendering.color_scale import ColorScale
-from tack.rendering.colors import parse_color
+from tack.rendering.color_field import color_types, plain_color, with_color_field
+from tack.rendering.color_scale import ColorScale, component_index
+from tack.rendering.colors import Color, Rgb, parse_color
 from tack.rendering.options import check_option_names
 from tack.rendering.primitives import Primitives
 from tack.rendering.primitives.capsules import lines_between
@@ -85,8 +86,8 @@ class Actor:
     def update(self, **options: Any) -> Self:
         """Change some options, and keep the others. After an error, nothing has changed.
 
-        A new field or colour scale reads the dataset's values as they are now. With pieces on
-        several ranks, all ranks make this call.
+        A new field or colour scale reads the dataset's values as they are now. A `component` that
+        a new field lacks is dropped. With pieces on several ranks, all ranks make this call.
 
         Args:
             **options: `visible`, or any option of the method that added the actor.
@@ -101,11 +102,22 @@ class Actor:
         draft = copy.copy(self)
         with together(self.comm):
             check_option_names("this actor", options, self._options)
-            draft._options = self._options | options
+            draft._options = self._options | self._outdated_by(options) | options
             if changed := set(options) - {"visible"}:
                 draft._apply(changed)
         vars(self).update(vars(draft))
         return self
+
+    def _outdated_by(self, options: Mapping[str, Any]) -> dict[str, None]:
+        field, component = (
+            options.get("color", options.get("field")),
+            self._options.get("component"),
+        )
+        if field is None or component is None or plain_color(self.data, field):
+            return {}
+        types = color_types(with_color_field(self.data, field)[0])
+        is_kept = component_index(component, max((t.size for t in types), default=1)) is not None
+        return {} if is_kept else {"component": None}
 
     def _apply(self, changed: set[str]) -> None:
         """Bring what is drawn up to date with these options."""
@@ -116,12 +128,16 @@ class Actor:
 
 
 class OutlineActor(Actor):
-    """The edges of the box around a dataset."""
+    """The edges of the box around a dataset. They have the colour `ink` while `color` is None."""
 
     is_overlay = True
 
+    def __init__(self, data: AnyDataSet, color: Color | None, ink: Rgb) -> None:
+        self.ink, self._box = ink, bounds_of(data)
+        super().__init__(data, {"color": color})
+
     def _apply(self, changed: set[str]) -> None:
-        color, box = parse_color("color", self.color), bounds_of(self.data)
+        color, box = self.ink if self.color is None else parse_color("color", self.color), self._box
         corners = corners_of(box.lower, box.upper)
         ends = [corners[[k, k | bit]] for k in range(8) for bit in (1, 2, 4) if not k & bit]
         own = [] if box.is_empty else map_own_pieces(lambda p: p.geometry.values, self.data)[:1]

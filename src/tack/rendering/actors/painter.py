@@ -106,6 +106,15 @@ class Painter:
         shown = _on_points(shown)
         scale = ColorScale(shown, name, cmap=[WHITE], component=component)
         values = _contour_values(options["contours"], bar or scale)
+        if (
+            values
+            and scale.low <= scale.high
+            and not any(scale.low <= v <= scale.high for v in values)
+        ):
+            warn(
+                f"there are no contour lines: {scale.title or 'the field'} runs from "
+                f"{scale.low:.6g} to {scale.high:.6g}, and every level is outside that"
+            )
         if scale.low < scale.high:
             self._levels = sorted({scale.level_of(value) for value in values})
         self.has_raw_fields &= all(type.scalar.is_float for type in color_types(shown))

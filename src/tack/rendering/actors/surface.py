@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from tack.rendering.colors import Rgb
 from tack.rendering.primitives import Primitives
 from tack.rendering.primitives.capsules import Capsules
 from tack.rendering.primitives.cells import AtCorners, Detail, simplices_of
-from tack.rendering.primitives.paint import plain_paint
+from tack.rendering.primitives.paint import TablePaint, plain_paint
 from tack.rendering.primitives.simplices import Simplices
 from tack.rendering.primitives.triangles import Triangles
 
@@ -63,13 +63,32 @@ class SurfaceActor(Actor):
                 self._build(painter, style)
                 changed = changed | {"radius"}
             self._coloring = painter.coloring
-        self.scale = self._coloring if isinstance(self._coloring, ColorScale) else None
-        self.bar = Bar.of(self.scale, options)
-        self.legend_entry = LegendEntry.of(options["label"], self._coloring, self._dimension)
-        self.primitives = [*self._primitives(style)]
+        self.legend_entry = LegendEntry.of(
+            options["label"], self._coloring, self._dimension, style.opacity
+        )
+        self._style = style
+        self.show_on(self._coloring if isinstance(self._coloring, ColorScale) else None)
         if "radius" in changed:
             clouds = [(p.simplices.positions, p.radius) for p in self.primitives if p.is_data]
             self.bounds = Bounds(clouds, self.comm)
+
+    @property
+    def default_scale(self) -> ColorScale | None:
+        """The scale of its own values, if it may be widened to take in another actor's."""
+        scale, options = self._coloring, self._options
+        if not isinstance(scale, ColorScale) or options["clim"] is not None:
+            return None
+        has_lines_on_bands = scale.bands and any(each.contours for each in self._painted)
+        return scale if scale.name and scale.low <= scale.high and not has_lines_on_bands else None
+
+    def show_on(self, scale: ColorScale | None) -> None:
+        """Show the levels that there are on their own scale or a wider one. No data is read."""
+        painted, own = self._painted, self._coloring
+        if scale and isinstance(own, ColorScale) and (scale is not own and scale.low < scale.high):
+            ends = scale.place_of([float(own.low), float(own.high)]).tolist()
+            painted = [p._replace(paint=cast(TablePaint, p.paint).within(*ends)) for p in painted]
+        self.scale, self.bar = scale, Bar.of(scale, self._options)
+        self.primitives = [*self._primitives(painted, self._style)]
 
     def _build(self, painter: Painter, style: Style) -> None:
         """Make the simplices, with the painter's fields carried onto them."""
@@ -135,10 +154,10 @@ class SurfaceActor(Actor):
             )
         return [partial(each.at_corners, pieces) for each in self._sources]
 
-    def _primitives(self, style: Style) -> Iterator[Primitives]:
+    def _primitives(self, painted: list[Painted], style: Style) -> Iterator[Primitives]:
         """At equal depths the first is seen, so their order must not depend on the blocks."""
         for kind in TRIANGLE, VERTEX, LINE:
-            for simplices, paint, flow, _ in (p for p in self._painted if p.simplices.kind is kind):
+            for simplices, paint, flow, _ in (p for p in painted if p.simplices.kind is kind):
                 if kind is TRIANGLE:
                     yield Triangles(simplices, paint, style.opacity, flow)
                     continue
@@ -146,7 +165,7 @@ class SurfaceActor(Actor):
                 width = asked or (self._point_size if kind is VERTEX else _LINE_WIDTH)
                 radius = style.radius or 0.0
                 yield Capsules(simplices, paint, width, not asked, radius, style.opacity)
-        for each in self._painted:
+        for each in painted:
             if each.contours:
                 yield _decoration(each.contours, style.contour_color, _CONTOUR_WIDTH, style)
         if style.edge_color:

@@ -9,7 +9,7 @@ from tack.rendering.actors.actor import Actor
 from tack.rendering.annotations.entries import BAR_OPTIONS, Bar
 from tack.rendering.bounds import Bounds
 from tack.rendering.color_field import with_color_field
-from tack.rendering.color_scale import SCALE_OPTIONS, ColorScale
+from tack.rendering.color_scale import SCALE_OPTIONS, ColorScale, is_open, with_ends
 from tack.rendering.options import finite, positive, within
 from tack.rendering.volumes.projections import Projection, check_mode
 from tack.rendering.volumes.resampling import MAX_POINTS
@@ -33,6 +33,11 @@ class VolumeActor(Actor):
         mode, clim, opacity, center = (options[k] for k in ("mode", "clim", "opacity", "center"))
         thickness, resolution = options["thickness"], options["resolution"]
         thickness, resolution = thickness and float(thickness), resolution and int(resolution)
+        if mode == "integral" and clim is not None and is_open(clim):
+            plain = self._volume(changed, {**options, "clim": None, "center": None}).scale
+            return self._volume(
+                changed, {**options, "clim": with_ends(clim, plain.low, plain.high)}
+            )
         if mode == "integral" and center is not None and clim is None:
             # An integral's limits are known only once it has been made.
             plain = self._volume(changed, {**options, "center": None}).scale
@@ -40,6 +45,7 @@ class VolumeActor(Actor):
             return self._volume(changed, {**options, "clim": (center - reach, center + reach)})
         shown, name = with_color_field(self.data, options["field"])
         scale = ColorScale(shown, name, **{k: options[k] for k in SCALE_OPTIONS if k in options})
+        scale.under = scale.over = None  # Bricks tell no value beyond a limit from the limit.
         if mode != "composite":
             return Projection(shown, scale, mode, clim, opacity, resolution)
         opacities = opacities_on(scale, opacity)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from tack.rendering.annotations.fonts import width_of
 from tack.rendering.annotations.labels import Text
 from tack.rendering.annotations.pen import printable
-from tack.rendering.annotations.ticks import ticks
+from tack.rendering.annotations.ticks import measured_from, round_origin, ticks
 from tack.rendering.bounds import Bounds, corners_of
 from tack.rendering.camera import Margins
 from tack.rendering.types import Floats
@@ -23,6 +24,12 @@ _TICK, _GAP = 0.35, 0.7
 
 _MOST_TICKS = 6
 
+_END_ON = 0.3
+"""An edge is seen end on if it shows less than this share of its length."""
+
+_FAR = 100
+"""An axis that is so many of its lengths from zero is numbered from an origin in its title."""
+
 
 class AxesBox(NamedTuple):
     """What `Scene.add_axes` was given."""
@@ -32,7 +39,8 @@ class AxesBox(NamedTuple):
 
     def margins(self, bounds: Bounds, em: int) -> Margins:
         """The pixels that numbers and titles may take around the box."""
-        found = (ticks(*ends, _MOST_TICKS) for ends in zip(bounds.lower, bounds.upper, strict=True))
+        ends = zip(bounds.lower.tolist(), bounds.upper.tolist(), strict=True)
+        found = (ticks(*_numbered(*each)[1:], _MOST_TICKS) for each in ends)
         number = max(width_of(label, em) for each in found for _, label in each)
         return Margins(round(number + 2 * em), em // 2, round(number), round(2.75 * em))
 
@@ -66,7 +74,16 @@ class BoxLayout:
             titles.append(title)
             if box.has_grid and len(self._axes) == 3:
                 self.grid += self._grid_lines(axis, places)
-        self.texts = [each for each in self.texts + titles if each.text and each.is_within(view)]
+        for title in titles:
+            self.texts.append(self._moved_clear(title))
+        self.texts = [each for each in self.texts if each.text and each.is_within(view)]
+
+    def _moved_clear(self, title: Text) -> Text:
+        """A title, as much farther from its edge as keeps it off the other text."""
+        step = title.offset / np.hypot(*title.offset) * self._em / 4
+        while any(title.overlaps(other, self._em / 5) for other in self.texts):
+            title = title._replace(offset=title.offset + step)
+        return title
 
     def _edges_along(self, axis: int) -> Iterator[Floats]:
         choices = [self._ends[: 1 + (k != axis and k in self._axes), k] for k in range(3)]
@@ -81,7 +98,10 @@ class BoxLayout:
     def _outward(self, edge: Floats) -> Floats | None:
         """The direction away from the box in the picture, if an edge is on its silhouette."""
         start, end = self._view.to_pixels(edge)
-        if not (length := math.dist(start, end)) >= 3 * self._em:
+        # A short edge is left out only if it is seen end on.
+        across = self._view.to_pixels(edge[0] + np.multiply(self._view.axes[0], math.dist(*edge)))
+        least = min(3 * self._em, _END_ON * math.dist(start, across))
+        if not (length := math.dist(start, end)) > least:
             return None
         normal = np.array([end[1] - start[1], start[0] - end[0]]) / length
         beyond = (self._corners - start) @ normal
@@ -100,28 +120,35 @@ class BoxLayout:
         """Add an edge with as many round ticks as have room. Give their places, and the title."""
         view, em, outward = self._view, self._em, self._outward(edge)
         assert outward is not None
-        low, high = edge[:, np.argmax(edge[1] - edge[0])].tolist()
+        origin, low, high = _numbered(*edge[:, np.argmax(edge[1] - edge[0])].tolist())
+        title = measured_from(title, origin).strip()
         choices = [ticks(low, high, most) for most in range(_MOST_TICKS, 0, -1)]
         # One number gives no scale, so the outermost two of a finer choice go before that.
         several = [each for each in choices if len(each) > 1]
-        for found in *several, *([each[0], each[-1]] for each in several), choices[0][:1]:
+        for found in *several, *([each[0], each[-1]] for each in several), choices[0][-1:]:
             points = np.reshape([edge[0] + (edge[1] - edge[0]) * p for p, _ in found], (-1, 3))
             anchors = view.to_pixels(points)
             numbers = [
                 Text.beside(label, anchor, outward, _GAP * em, em)
                 for (_, label), anchor in zip(found, anchors, strict=True)
             ]
-            if not any(a.overlaps(b, em / 2) for a, b in itertools.pairwise(numbers)):
+            clear = [
+                number
+                for number in numbers
+                if not any(number.overlaps(other, (em / 2, em / 5)) for other in self.texts)
+            ]
+            is_apart = not any(a.overlaps(b, em / 2) for a, b in itertools.pairwise(clear))
+            if is_apart and len(clear) > 1:
                 break
         tips = view.from_pixels(anchors + outward * _TICK * em, view.depths(points))
         self.frame += [edge, *np.stack([points, tips], axis=1)]
-        for number in numbers:
-            if not any(number.overlaps(other, (em / 2, em / 5)) for other in self.texts):
-                self.texts.append(number)
+        self.texts += clear
         reach = max((n.offset @ outward + n.half_size @ abs(outward) for n in numbers), default=em)
-        is_upward = abs(outward[0]) > 0.9 and len(title) > 2
+        is_upward = abs(outward[0]) > (0.6 if origin else 0.9) and len(title) > 2
         middle = view.to_pixels(edge).mean(axis=0)
         text = Text.beside(title, middle, outward, float(reach) + em / 2, em, is_upward)
+        if origin:  # A long title stays by the middle of its edge.
+            text = text._replace(offset=text.offset * (is_upward, not is_upward))
         return [place for place, _ in found], text
 
     def _grid_lines(self, axis: int, places: list[float]) -> Iterator[Floats]:
@@ -132,6 +159,12 @@ class BoxLayout:
                 line[:, across] = self._ends[:, across]
                 line[:, axis] = self._ends[:, axis] @ (1 - place, place)
                 yield line
+
+
+def _numbered(low: float, high: float) -> tuple[Decimal, float, float]:
+    """The origin of an axis's numbers, and its ends as measured from there."""
+    origin = round_origin(low, high) if 0 < _FAR * (high - low) < abs(low) else Decimal(0)
+    return origin, low - float(origin), high - float(origin)
 
 
 def _preference(outward: Floats) -> float:

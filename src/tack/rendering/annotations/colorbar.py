@@ -39,7 +39,7 @@ def _colors_along(bar: Bar, length: int) -> Floats:
     """The colour of each of a bar's pixels, from its low end."""
     scale = bar.scale
     places = (np.arange(length) + 0.5) / length if scale.low < scale.high else np.full(length, 0.5)
-    return np.take(scale.colors, (places * len(scale.colors)).astype(int), axis=0)
+    return scale.colors_at(places)
 
 
 class UprightBar:
@@ -89,11 +89,11 @@ class UprightBar:
         for place, label in self.ticks:
             y = top + round((1 - place) * (self.length - 1))
             pen.shapes.line((right + 1, y, right + em // 4, y), pen.ink, max(em // 16, 1))
-            pen.write(right + em // 2, y, label, em)
+            pen.write(left + 2 * em, y, label, em)
         if scale.has_nan:
             y = top + self.length + em if self.ticks else top
             pen.shapes.rectangle((left, y, right, y + em), as_bytes(scale.nan_color))
-            pen.write(right + em // 2, y + em / 2, "NaN", em)
+            pen.write(left + 2 * em, y + em / 2, "NaN", em)
 
 
 class LevelBar:

@@ -79,15 +79,16 @@ class Bar(NamedTuple):
 
 
 class LegendEntry(NamedTuple):
-    """A plain colour's name, and the dimension of the cells that have it."""
+    """A plain colour's name, and the dimension and opacity of the cells that have it."""
 
     label: str
     color: Rgb
     dimension: int
+    opacity: float
 
     @classmethod
-    def of(cls, label: Any, coloring: Any, dimension: int) -> LegendEntry | None:
+    def of(cls, label: Any, coloring: Any, dimension: int, opacity: float) -> LegendEntry | None:
         """None unless there is a label for one colour. A field has its colour bar instead."""
         if label is None or not text("label", label) or not isinstance(coloring, tuple):
             return None
-        return cls(label, coloring, dimension)
+        return cls(label, coloring, dimension, opacity)

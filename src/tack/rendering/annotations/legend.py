@@ -32,7 +32,8 @@ class Legend:
             pen.write(left + round(1.75 * em), y, line, em)
             if entry is None:
                 continue
-            color, right, half = as_bytes(entry.color), left + round(1.25 * em), round(0.4 * em)
+            color = as_bytes((*entry.color, entry.opacity))
+            right, half = left + round(1.25 * em), round(0.4 * em)
             if entry.dimension == 0:
                 pen.shapes.ellipse(
                     (left + half // 2, y - half, left + 5 * half // 2, y + half), color

@@ -35,6 +35,17 @@ def ticks(low: float, high: float, most: int, *, is_log: bool = False) -> list[t
     return [(place, label) for place, _, label in _round_values(low, high, most, is_log)]
 
 
+def round_origin(low: float, high: float) -> Decimal:
+    """A round value at or under `low`, from which the values up to `high` have few digits."""
+    step = Decimal(1).scaleb(math.ceil(math.log10(high - low) - _SLACK))
+    return math.floor(Decimal(low) / step + Decimal(_SLACK)) * step
+
+
+def measured_from(title: str, origin: Decimal) -> str:
+    """What to call a coordinate that is measured from an origin, as in x − 512340."""
+    return f"{title} {'+' if origin < 0 else '−'} {_plain(abs(origin))}" if origin else title
+
+
 def labels_of(values: list[float]) -> list[str]:
     """Labels for rising values, in one notation, with the digits that tell each from the next."""
     gaps = [Decimal(b) - Decimal(a) for a, b in itertools.pairwise(values)]

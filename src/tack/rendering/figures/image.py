@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
+from matplotlib.artist import allow_rasterization
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 from matplotlib.transforms import Bbox, IdentityTransform
 
 from tack.dataset.ranks import allgather
-from tack.rendering.options import LARGEST_SIDE
+from tack.rendering.figures.scales import LinkedScale
+from tack.rendering.figures.ticks import tick_bars
+from tack.rendering.options import LARGEST_SIDE, positions
 from tack.rendering.stage import Stage
 from tack.rendering.types import Floats, Pixels
 from tack.rendering.view import View
@@ -20,8 +23,18 @@ from tack.rendering.view import View
 Extent: TypeAlias = tuple[float, float, float, float]
 """Left, right, bottom and top, in the axes' data coordinates."""
 
-ViewOf: TypeAlias = Callable[[Extent, tuple[int, int]], tuple[View, Extent]]
-"""Takes what is to be shown, and its size in pixels. Gives a view, and what that view shows."""
+
+class Panel(Protocol):
+    """How a stage lies in some axes."""
+
+    extent: Extent
+
+    def view_of(self, extent: Extent, size: tuple[int, int]) -> tuple[View, Extent]:
+        """Take what is to be shown, and its size in pixels. Give a view, and what that shows."""
+
+    def to_data(self, points: Floats) -> Floats:
+        """The axes' x and y of points in space."""
+
 
 _RANKS_DPI = 300
 
@@ -35,20 +48,27 @@ _OVERHANG = 0.1
 class SceneImage(AxesImage):
     """A stage, drawn anew for the part of it that the axes show, at the figure's resolution."""
 
-    plane: Floats | None = None
-    """For flat data, the unit vectors along the axes' x and y, and the normal."""
-
-    def __init__(
-        self, ax: Axes, stage: Stage, view_of: ViewOf, extent: Extent, shadows: bool
-    ) -> None:
+    def __init__(self, ax: Axes, stage: Stage, panel: Panel, shadows: bool) -> None:
         super().__init__(ax, interpolation="nearest", origin="upper")
-        self.stage, self._view_of, self._shadows = stage, view_of, shadows
+        self.stage, self.panel, self._shadows = stage, panel, shadows
+        self.scales: list[LinkedScale] = []
         self._drawn: tuple[Any, Pixels, Extent] | None = None
         self._is_final = False
         self.set_data(np.ones((1, 1)))  # Matplotlib skips an image with no data.
         ax.add_image(self)
-        self.set_extent(extent)
+        self.set_extent(panel.extent)
         self.set_clip_path(ax.patch)
+
+    def to_data(self, points: npt.ArrayLike) -> Floats:
+        """The axes' data coordinates, x and y, at which points in space are seen."""
+        return self.panel.to_data(positions("points", points))
+
+    @allow_rasterization  # type: ignore[untyped-decorator]
+    def draw(self, renderer: Any) -> None:
+        # Matplotlib does not say when the user makes a bar of an image.
+        for linked in self.scales:
+            tick_bars(linked)
+        super().draw(renderer)
 
     def outdate(self) -> None:
         """Note that an actor has changed."""
@@ -111,12 +131,13 @@ class SceneImage(AxesImage):
         return (*xs, *ys), (width, height), float(dpi * scale / shrunk)
 
     def _draw(self, extent: Extent, size: tuple[int, int], dpi: float) -> None:
-        view, shown = self._view_of(extent, size)
+        view, shown = self.panel.view_of(extent, size)
         view.line_scale, view.pixel_scale = dpi / _LINE_DPI, dpi / _PIXEL_DPI
         pixels, _ = self.stage.draw(view, self._shadows, (*self.stage.background[:3], 0.0))
         self._drawn = (extent, size, dpi), pixels, shown
 
 
-def plane_shown_in(ax: Axes) -> Floats | None:
-    """The plane of the flat data that was last drawn into some axes, if any was."""
-    return next((each.plane for each in ax.images[::-1] if isinstance(each, SceneImage)), None)
+def images_in(ax: Axes) -> list[SceneImage]:
+    """Those of Tack's images in some axes that show anything."""
+    own = (each for each in ax.images if isinstance(each, SceneImage))
+    return [each for each in own if not each.stage.data_bounds.is_empty]

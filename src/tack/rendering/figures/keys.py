@@ -5,36 +5,52 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from matplotlib import colors
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.ticker import FuncFormatter
 
-from tack.rendering.annotations.colorbar import ticks_of
+from tack.notices import warn
+from tack.rendering.actors.actor import Actor
 from tack.rendering.annotations.entries import Bar, LegendEntry
 from tack.rendering.annotations.pen import printable
-from tack.rendering.color_scale import ColorScale
-from tack.rendering.figures.image import SceneImage
+from tack.rendering.figures.image import SceneImage, images_in
+from tack.rendering.figures.scales import LinkedScale
 from tack.rendering.figures.text import listed, properties_of, show_legend
+from tack.rendering.figures.ticks import tick_bars
 
 _SLENDER = 20
 """A colour bar's length over its breadth."""
 
 
-def add_color_bars(ax: Axes, image: SceneImage) -> None:
-    """Add each bar. The image has the first scale, so it can also have a bar of the user's."""
-    scales = [a.scale for a in image.stage.visible if a.scale and a.scale.low <= a.scale.high]
-    if scales:
-        _follow(image, scales[0], image)
-    for bar in image.stage.bars:
-        if bar.scale.low <= bar.scale.high:
-            is_first = bar.scale.appearance() == scales[0].appearance() and not image.colorbar
-            _add_bar(ax, bar, image if is_first else _follow(ScalarMappable(), bar.scale, image))
+def add_color_bars(ax: Axes, image: SceneImage, norm: Any) -> None:
+    """Add each bar. The image has the first scale, or with none of its own, that of the axes."""
+    groups: dict[bytes, list[Actor]] = {}
+    for actor in image.stage.visible:
+        if actor.scale and actor.scale.low <= actor.scale.high:
+            groups.setdefault(actor.scale.appearance(), []).append(actor)
+    scales = {key: LinkedScale(actors, image.outdate) for key, actors in groups.items()}
+    bars, is_live = image.stage.bars, image.stage.comm is None
+    if norm is not None and not scales and not image.stage.data_bounds.is_empty:
+        warn("norm needs a field with values: pass its name as color=")
+    for linked in scales.values() if norm is not None else ():
+        linked.set_norm(norm)
+    image.scales = [*scales.values()]
+    if image.scales:
+        image.scales[0].attach(image, is_live=is_live)
+    elif earlier := [each for each in images_in(ax) if each.scales]:
+        image.scales, image.colorbar = earlier[-1].scales[:1], earlier[-1].colorbar
+        image.scales[0].attach(image, is_live=earlier[-1].stage.comm is None)
+    for bar in bars:
+        if own := scales.get(bar.scale.appearance()):
+            is_first = own is image.scales[0] and not image.colorbar
+            _add_bar(ax, bar, image if is_first else own.attach(ScalarMappable(), is_live=is_live))
+            tick_bars(own)
 
 
 def add_legend(ax: Axes, entries: list[LegendEntry]) -> None:
     """Add empty artists that have the labels, so that the user's own `legend` lists them too."""
-    for label, color, dimension in entries:
+    for label, rgb, dimension, opacity in entries:
+        color: Any = (*rgb, opacity)
         if dimension > 1:
             ax.fill([], [], facecolor=color, edgecolor="0.5", linewidth=0.5, label=listed(label))
         else:
@@ -47,11 +63,7 @@ def _add_bar(ax: Axes, bar: Bar, mappable: ScalarMappable) -> None:
     options: dict[str, Any] = {"location": bar.location, "aspect": _SLENDER}
     if bar.format:
         options["format"] = FuncFormatter(bar.format.__call__)
-    if bar.scale.bands and bar.scale.low < bar.scale.high:
-        options["ticks"] = [bar.scale.value_at(place) for place, _ in ticks_of(bar, 7, 0.09)]
     made = ax.figure.colorbar(mappable, ax=ax, **options)
-    if bar.scale.bands:
-        made.minorticks_off()
     title = printable(bar.title) if bar.is_named else bar.title
     made.set_label(title, **properties_of(title, is_typed=not bar.is_named))
     made.ax.set_axes_locator(_AsLongAs(ax, made.ax, int(bar.location in ("left", "right"))))
@@ -75,29 +87,3 @@ class _AsLongAs:
     def get_subplotspec(self) -> Any:
         """`tight_layout` asks a locator for this."""
         return self.inner.get_subplotspec()
-
-
-def _follow(mappable: ScalarMappable, scale: ColorScale, image: SceneImage) -> ScalarMappable:
-    """Give a mappable a scale, and have its `set_clim` and `set_cmap` reach the actors."""
-    bad: Any = scale.nan_color
-    mappable.set_cmap(colors.ListedColormap(scale.colors).with_extremes(bad=bad))
-    mappable.set_norm((colors.LogNorm if scale.is_log else colors.Normalize)(scale.low, scale.high))
-    actors = [
-        a for a in image.stage.visible if a.scale and a.scale.appearance() == scale.appearance()
-    ]
-    known = {"cmap": mappable.cmap, "clim": mappable.get_clim(), "log": scale.is_log}
-
-    def update(_: ScalarMappable) -> None:
-        is_log = isinstance(mappable.norm, colors.LogNorm)
-        now = {"cmap": mappable.cmap, "clim": mappable.get_clim(), "log": is_log}
-        low, high = mappable.get_clim()
-        # Setting both limits passes through states in which they make no sense.
-        if now != known and low is not None and high is not None and low < high:
-            known.update(now)
-            for actor in actors:
-                actor.update(**now, center=None)
-            image.outdate()
-
-    if image.stage.comm is None and scale.low < scale.high:
-        mappable.callbacks.connect("changed", update)
-    return mappable

@@ -14,13 +14,19 @@ from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.rendering.annotations.pen import printable
 from tack.rendering.bounds import FLAT, bounds_of
 from tack.rendering.color_field import plain_color, with_color_field
-from tack.rendering.color_scale import component_named
-from tack.rendering.figures.image import plane_shown_in
-from tack.rendering.figures.text import axes_or_current, listed, properties_of, show_legend
+from tack.rendering.color_scale import Limits, component_named
+from tack.rendering.figures.image import images_in
+from tack.rendering.figures.text import (
+    axes_or_current,
+    listed,
+    name_axis,
+    properties_of,
+    show_legend,
+)
 from tack.rendering.planes import direction_of
 from tack.rendering.types import Floats
 
-_DISTANCE, _PROBES_OWN = "distance", ("distance", "valid")
+_PROBES_OWN = _DISTANCE, _VALID = "distance", "valid"
 
 
 class Line(NamedTuple):
@@ -41,15 +47,14 @@ class _Series(NamedTuple):
 def line_of(data: AnyDataSet, ax: Any, is_asked: bool) -> Line | None:
     """The data as a line, if a line plot `is_asked` for or if it is a straight one with fields.
 
-    Over flat data, a line that is no probe's is taken to be a part of that picture.
+    Over other data, a line is taken to be a part of that picture.
     """
     if max(map_all_pieces(lambda piece: piece.topology.dimension, data), default=0) != 1:
         if is_asked:
             raise ValueError("x= and y= are for a line plot, and this data is not a line")
         return None
     direction, names = direction_of(bounds_of(data)), _field_names(data)
-    is_overlay = _DISTANCE not in names and plane_shown_in(axes_or_current(ax)) is not None
-    is_usual = direction is not None and bool(names) and not is_overlay
+    is_usual = direction is not None and bool(names) and not images_in(axes_or_current(ax))
     return Line(data, direction) if is_asked or is_usual else None
 
 
@@ -61,9 +66,9 @@ def plot_line(
     title: str,
     x: Any = None,
     y: Any = None,
-    component: int | None = None,
+    component: int | str | None = None,
     log: bool = False,
-    clim: tuple[float, float] | None = None,
+    clim: Limits | None = None,
     line_width: float | None = None,
     **style: Any,
 ) -> Axes:
@@ -71,10 +76,15 @@ def plot_line(
     data, names = line.data, _field_names(line.data)
     if y is None and color is not None and not plain_color(data, color):
         y, color = color, None
-    fields = [y] if y is not None else [name for name in names if name not in _PROBES_OWN]
+    if y is None:
+        y = [name for name in names if name not in _PROBES_OWN]
+    fields = y if isinstance(y, list | tuple) else [y]
     if x is None and _DISTANCE in names:
         x = _DISTANCE
     series = [_series_of(data, each, component) for each in fields]
+    if _VALID in names:
+        valid = _series_of(data, _VALID, None)
+        series = [_with_gaps(each, valid) for each in series]
     across = None if x is None else _series_of(data, x, None)
     mesh, axes = _on_every_rank(with_color_field(data, None)[0]), axes_or_current(ax)
     along = _abscissa(mesh, line.direction)
@@ -90,15 +100,22 @@ def plot_line(
             xs, ys = xs[is_new], ys[is_new]
         own: dict[str, Any] = {"label": _as_plain(each.name)} | style
         axes.plot(xs, ys, **own)
-    axes.set_xlabel(across.name, **properties_of(across.name, is_typed=False))
+    name_axis(axes.xaxis, across.name)
     if len(series) == 1:
-        axes.set_ylabel(series[0].name, **properties_of(series[0].name, is_typed=False))
+        name_axis(axes.yaxis, series[0].name)
     if len(series) > 1 or "label" in style:
         show_legend(axes)
     if title:
         axes.set_title(title, **properties_of(title))
     axes.set(**({"yscale": "log"} if log else {}), **({} if clim is None else {"ylim": clim}))
     return axes
+
+
+def _with_gaps(series: _Series, valid: _Series) -> _Series:
+    """Where a probe missed the mesh, integers are 0, since they have no NaN."""
+    if series.name in _PROBES_OWN or series.is_on_cells or valid.is_on_cells:
+        return series
+    return series._replace(values=np.where(valid.values == 0, np.nan, series.values))
 
 
 def _as_plain(name: str) -> str:
@@ -114,7 +131,7 @@ def _field_names(data: AnyDataSet) -> list[str]:
     return [*dict.fromkeys(name for found in map_all_pieces(names, data) for name in found)]
 
 
-def _series_of(data: AnyDataSet, field: Any, component: int | None) -> _Series:
+def _series_of(data: AnyDataSet, field: Any, component: int | str | None) -> _Series:
     shown, name = with_color_field(data, field)
     whole = _on_every_rank(shown)
     (found,) = whole.fields.values()

@@ -72,6 +72,10 @@ class PicturePanel(Frameable):
         across, up = view.width / 2 / scale, view.height / 2 / scale
         return view, (-across, across, -up, up)
 
+    def to_data(self, points: Floats) -> Floats:
+        view = self._view_at(1, 0)
+        return _Layout(view, 1, None, [], []).place(view.to_pixels(points))
+
     def annotate(self, ink: Any) -> None:
         ax, self._ink = self.ax, ink
         ax.set(xticks=[], yticks=[])

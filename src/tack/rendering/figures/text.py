@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import cbook, font_manager, mathtext
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 
+from tack.dataset import Field
 from tack.rendering.annotations.fonts import runs
 from tack.rendering.annotations.pen import printable
+
+_DEFAULT_LABELS: weakref.WeakKeyDictionary[Axis, str] = weakref.WeakKeyDictionary()
 
 
 def axes_or_current(ax: Any) -> Axes:
@@ -18,9 +24,9 @@ def axes_or_current(ax: Any) -> Axes:
 
         return pyplot.gca()
     if not isinstance(ax, Axes) or ax.name != "rectilinear":
-        raise TypeError(
-            f"ax must be plain Matplotlib Axes, not {type(ax).__name__}: a field goes in color="
-        )
+        hint = ": a field goes in color=" * isinstance(ax, str | Field)
+        hint += ": pass one of them, such as axes[0]" * isinstance(ax, np.ndarray | list | tuple)
+        raise TypeError(f"ax must be plain Matplotlib Axes, not {type(ax).__name__}{hint}")
     return ax
 
 
@@ -31,10 +37,24 @@ def properties_of(text: str, *, is_typed: bool = True) -> dict[str, Any]:
     """
     properties: dict[str, Any] = {}
     if paths := dict.fromkeys(path for _, path in runs(printable(text)) if path):
-        properties["fontfamily"] = [*matplotlib.rcParams["font.family"], *map(_family_of, paths)]
+        usual, others = matplotlib.rcParams["font.family"], [*map(_family_of, paths)]
+        # Around math, Matplotlib takes all letters from the first font.
+        has_math = is_typed and cbook.is_math_text(text)
+        properties["fontfamily"] = [*others, *usual] if has_math else [*usual, *others]
     if not is_typed:
         return properties | {"parse_math": False, "usetex": False}
-    return properties if _is_sound(text) else properties | {"parse_math": False}
+    return (
+        properties
+        if _is_sound(text, properties.get("fontfamily"))
+        else properties | {"parse_math": False}
+    )
+
+
+def name_axis(axis: Axis, name: str) -> None:
+    """Label an axis with a field's name, unless the user has labelled it."""
+    if axis.get_label_text() in ("", _DEFAULT_LABELS.get(axis)):
+        axis.set_label_text(name, **properties_of(name, is_typed=False))
+        _DEFAULT_LABELS[axis] = name
 
 
 def listed(label: str) -> str:
@@ -53,10 +73,10 @@ def _family_of(path: str) -> str:
     return str(font_manager.FontProperties(fname=path).get_name())
 
 
-def _is_sound(text: str) -> bool:
+def _is_sound(text: str, family: list[str] | None) -> bool:
     try:
         for line in filter(cbook.is_math_text, text.split("\n")):
-            mathtext.MathTextParser("path").parse(line)
+            mathtext.MathTextParser("path").parse(line, prop=font_manager.FontProperties(family=family))
     except ValueError:
         return False
     return True

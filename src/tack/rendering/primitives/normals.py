@@ -11,9 +11,10 @@ from typing import Any
 
 import tack
 from tack.arrays.array import Array
-from tack.lang.intrinsics import Storage
+from tack.dataset.views.vectors import rounding_of
+from tack.lang.intrinsics import Storage, type_of
 from tack.lang.types import f32, i32, u64
-from tack.math import atan2
+from tack.math import atan2, clamp
 from tack.rendering.packing import pack_normal, unit, unpack_normal
 
 _MAX_FACES = tack.constant(64)
@@ -21,6 +22,10 @@ _MAX_FACES = tack.constant(64)
 
 _RADIAN = tack.constant(65536.0)
 """Normals are summed as integers, whose order does not matter. This is one radian's weight."""
+
+_SLIVER, _SLENDER, _ROUNDINGS = tack.constant(1e-4), tack.constant(1e-2), tack.constant(256)
+"""A triangle is a sliver if its height is under the first share of its length, or under both the
+second and so many roundings of its position. Its normal is then noise, and joins no patch."""
 
 
 def corner_normals(positions: Array, corners: Array, feature_angle: float) -> Array:
@@ -48,9 +53,10 @@ def _measure(
         sides = f32((b - a) * scale), f32((c - b) * scale), f32((a - c) * scale)
         normal = sides[0].cross(sides[1])
         length = normal.norm()
-        normals[t] = tack.vec3(pack_normal(normal / length if length > 0 else tack.vec3(0.0)))
+        normals[t] = tack.vec3(pack_normal(unit(normal) if length > 0 else tack.vec3(0.0)))
         angles[t] = [atan2(length, -sides[k].dot(sides[k - 1])) for k in range(3)]
-        if length > 0:
+        noise = _ROUNDINGS * rounding_of(type_of(a)) * abs(a).max() * scale
+        if length > clamp(noise, _SLIVER, _SLENDER):
             before[t] = [
                 tack.atomic_exchange(last, point, i32(3 * t + k))
                 for k, point in enumerate(corners[t])

@@ -148,7 +148,7 @@ class Volume:
 def colors_on(scale: ColorScale) -> Floats:
     """The colour of each step of a transfer function."""
     places = (np.arange(TABLE_STEPS) + 0.5) / TABLE_STEPS
-    return np.take(scale.colors, (places * len(scale.colors)).astype(int), axis=0)
+    return scale.colors_at(places)
 
 
 def opacities_on(scale: ColorScale, opacity: npt.ArrayLike | None) -> Floats:
