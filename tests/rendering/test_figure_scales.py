@@ -115,3 +115,10 @@ def test_matplotlibs_colours_are_known_and_a_swatch_has_the_opacity(ax, name):
     sheet().plot(ax, color=name, label="a", opacity=0.5)
     assert ax.patches[0].get_facecolor() == pytest.approx(colors.to_rgba(name, 0.5))
     assert Scene().add(sheet(), color="y").actors[0].limits == (1, 3)
+
+
+def test_a_small_bars_ticks_keep_clear_of_its_numbers():
+    pixels = sheet().render(color="u", size=(400, 300)).numpy()[90:, :, :3].astype(int)
+    right = np.flatnonzero((np.ptp(pixels, axis=2) > 30).any(axis=0))[-1]
+    inked = np.flatnonzero((pixels[:, right + 1 :] < 200).any(axis=(0, 2)))
+    assert inked[:2].tolist() == [0, 1] and inked[2] - inked[1] > 4

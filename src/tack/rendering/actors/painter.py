@@ -77,7 +77,7 @@ class Painter:
         if color is None and _has_scale(options):
             warn("cmap, clim, log, component and rgb need a field: pass its name as color=")
         self._levels: list[float] = []
-        if options["contour_field"] is not None or not _is_off(options["contours"]):
+        if has_contours(options):
             self._add_contours(data, options)
         if options["lic"] is not None:
             self._add_flow(data, options["lic"])
@@ -148,6 +148,10 @@ def _has_scale(options: Mapping[str, Any]) -> bool:
     has_other_map = not (isinstance(options["cmap"], str) and options["cmap"] == "viridis")
     is_given = any(options[name] is not None for name in ("clim", "component", "bands", "center"))
     return bool(has_other_map or is_given or options["log"] or options["rgb"])
+
+
+def has_contours(options: Mapping[str, Any]) -> bool:
+    return options["contour_field"] is not None or not _is_off(options["contours"])
 
 
 def _is_off(contours: Any) -> bool:

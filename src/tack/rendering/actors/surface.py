@@ -16,7 +16,13 @@ from tack.dataset.ranks import allgather
 from tack.dataset.shapes import LINE, TRIANGLE, VERTEX
 from tack.dataset.subdivision.linearize import is_quadratic
 from tack.rendering.actors.actor import Actor
-from tack.rendering.actors.painter import FIELD_OPTIONS, PAINT_OPTIONS, Painted, Painter
+from tack.rendering.actors.painter import (
+    FIELD_OPTIONS,
+    PAINT_OPTIONS,
+    Painted,
+    Painter,
+    has_contours,
+)
 from tack.rendering.actors.sources import Sources, with_cell_numbers, with_owners_values
 from tack.rendering.actors.style import Style
 from tack.rendering.annotations.entries import Bar, LegendEntry
@@ -78,7 +84,7 @@ class SurfaceActor(Actor):
         scale, options = self._coloring, self._options
         if not isinstance(scale, ColorScale) or options["clim"] is not None:
             return None
-        has_lines_on_bands = scale.bands and any(each.contours for each in self._painted)
+        has_lines_on_bands = scale.bands and has_contours(options)
         return scale if scale.name and scale.low <= scale.high and not has_lines_on_bands else None
 
     def show_on(self, scale: ColorScale | None) -> None:

@@ -39,6 +39,7 @@ class LinkedScale:
     def attach(self, mappable: ScalarMappable, *, is_live: bool) -> ScalarMappable:
         """Give a mappable the scale. If it is live, its later changes reach the actors."""
         self.mappables.append(mappable)
+        mappable.set_array([[float(self.scale.low), float(self.scale.high)]])  # For `autoscale`.
         self._show()
         if is_live:
             # Matplotlib holds a method only weakly.
@@ -69,9 +70,11 @@ class LinkedScale:
         is_log = isinstance(norm, colors.LogNorm)
         if not norm.scaled():
             # A log scale's default limits are those of the values above 0.
-            own = {"log": True, "clim": None, "center": None} if is_log else None
-            ends = self.actors[0].update(**own).limits if own else self.actors[0].limits
-            norm.autoscale_None(np.array(ends, float))
+            for actor in self.actors if is_log else ():
+                actor.update(log=True, clim=None, center=None)
+            ends = [actor.limits for actor in self.actors]
+            with norm.callbacks.blocked():  # A bar would fill in the second limit first.
+                norm.autoscale_None(np.ma.masked_invalid(np.array(ends, float)))
         options = {name: self._options[name] for name in ("cmap", "center", "bands")}
         if is_log and options["center"] is not None and options["center"] <= 0:
             options["center"] = None

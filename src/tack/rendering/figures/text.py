@@ -76,7 +76,9 @@ def _family_of(path: str) -> str:
 def _is_sound(text: str, family: list[str] | None) -> bool:
     try:
         for line in filter(cbook.is_math_text, text.split("\n")):
-            mathtext.MathTextParser("path").parse(line, prop=font_manager.FontProperties(family=family))
+            mathtext.MathTextParser("path").parse(
+                line, prop=font_manager.FontProperties(family=family)
+            )
     except ValueError:
         return False
     return True
