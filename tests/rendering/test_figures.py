@@ -242,9 +242,8 @@ def test_a_small_box_far_from_zero_names_every_axis():
 
 
 def test_wide_numbers_keep_apart(ax):
-    data = sheet()
-    data.geometry = np.float32(data.positions() * 1e-4 - 6e-4)
-    pixels_of(data.plot(ax))
+    sheet().plot(ax).set(xlim=(-0.0045, -0.0011), aspect="auto")
+    pixels_of(ax)
     boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
     assert len(boxes) > 2 and all(box.count_overlaps(boxes) == 1 for box in boxes)
 
