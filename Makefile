@@ -54,7 +54,7 @@ bench: $(VENV)/.peers
 $(VENV)/.tack: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) --upgrade pip
-	$(INSTALL) --editable ".[vis]"
+	$(INSTALL) --editable ".[vis,view]"
 	touch $@
 
 $(VENV)/.gpu: $(VENV)/.tack

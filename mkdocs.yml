@@ -82,6 +82,7 @@ nav:
       - visualization/writing.md
       - visualization/interop.md
       - visualization/rendering.md
+      - visualization/live.md
       - visualization/figures.md
       - visualization/gallery.md
       - visualization/command-line.md
@@ -118,6 +119,7 @@ nav:
       - api/filters.md
       - api/toolkit.md
       - tack.rendering: api/rendering.md
+      - tack.live: api/live.md
       - tack.io: api/io.md
       - api/interop.md
   - performance.md

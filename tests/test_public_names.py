@@ -30,6 +30,7 @@ MODULES = [
     *(f"tack.{name}" for name in ("math", "random", "arrays", "algorithms", "dataset")),
     "tack.dataset.toolkit",
     "tack.rendering",
+    "tack.live",
     "tack.io",
     *(module.name for module in pkgutil.iter_modules(tack.interop.__path__, "tack.interop.")),
     "tack.runtime.dispatch",

@@ -77,6 +77,7 @@ if TYPE_CHECKING:
     from tack import dataset as dataset
     from tack import interop as interop
     from tack import io as io
+    from tack import live as live
     from tack import random as random
     from tack import rendering as rendering
 
@@ -97,7 +98,7 @@ if TYPE_CHECKING:
 else:
     from tack.lang.types import bool_, c64, c128, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
 
-    _HIGHER_LAYERS = ("algorithms", "dataset", "interop", "io", "random", "rendering")
+    _HIGHER_LAYERS = ("algorithms", "dataset", "interop", "io", "live", "random", "rendering")
 
     def __getattr__(name: str) -> object:
         """The higher layers are imported when they are first used."""

@@ -37,7 +37,10 @@ def test_editors_are_told_of_every_method():
     expected = [
         "plot = rendering.plot",
         "render = rendering.render",
-        *(f"{name} = td.{name}" for name in filters() + SERIES_FUNCTIONS),
+        "show = rendering.show",
+        *(f"{name} = td.{name}" for name in filters()),
+        "show = rendering.show",
+        *(f"{name} = td.{name}" for name in SERIES_FUNCTIONS),
     ]
     assert [*map(ast.unparse, assignments)] == expected
 

@@ -10,7 +10,7 @@ from tests.packaging.project import PYTHONS, pins
 def newest(folder, archives):
     environment = Environment(folder, PYTHONS[-1])
     tools = ["mpmath", "pytest", "pytest-xdist", "scipy"]
-    environment.install(f"{archives.sdist}[vis,video]", *tools, versions=pins())
+    environment.install(f"{archives.sdist}[vis,video,view]", *tools, versions=pins())
     return environment
 
 

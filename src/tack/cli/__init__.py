@@ -16,10 +16,11 @@ from tack.cli.probe import probe
 from tack.cli.ranks import is_first
 from tack.cli.render import render
 from tack.cli.system import cache, devices
+from tack.cli.view import view
 
 
 @click.group(
-    commands=[cache, convert, demo, devices, force, info, integrate, probe, render],
+    commands=[cache, convert, demo, devices, force, info, integrate, probe, render, view],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="tack-compute")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +44,7 @@ class Layer:
     lic: str | None = None
     opacity: tuple[float, ...] | None = None
     edges: bool = False
+    hidden_blocks: Sequence[str] = ()
     line_width: float | None = None
     point_size: float | None = None
 
@@ -51,6 +52,8 @@ class Layer:
         if self.volume is not None:
             if self.rgb:
                 raise click.UsageError("--rgb is for surfaces, and not for a --volume")
+            if self.hidden_blocks:
+                raise click.UsageError("--hide is for surfaces, and not for a --volume")
             if self.shade and self.mode != "composite":
                 raise click.UsageError(f"--shade does not go with --mode {self.mode}")
             return
@@ -86,7 +89,7 @@ class Layer:
         if self.volume is not None:
             is_solid = 3 in map_all_pieces(lambda piece: piece.topology.dimension, filtered)
             is_alone = is_solid or filtered is whole
-            field = self.volume or _usual_field(whole, self.color)
+            field = self.volume or usual_field(whole, self.color)
             yield Part(self, filtered if is_alone else whole, field, is_volume=True)
             if is_alone:
                 if self.edges or self.color not in (None, field):
@@ -111,19 +114,29 @@ class Appearance:
     title: str
     background: str | None
 
-    def scene(self, whole: Any, parts: Sequence[Part], time: float | None, limits: Limits) -> Scene:
+    def scene(
+        self,
+        whole: Any,
+        parts: Sequence[Part],
+        time: float | None,
+        limits: Limits,
+        new_scene: Callable[..., Any] | None = None,
+    ) -> Scene:
         """The scene of the layers' parts.
 
         Args:
             whole: The file's data.
             time: What to add to the title, if anything.
             limits: The colour limits of all time steps, for when the options give none.
+            new_scene: What takes the place of `Scene`.
         """
         from tack.rendering.scene import scene_to_draw_once
 
         stamp = "" if time is None else f"t = {time:.6g}"
         title = ", ".join(filter(None, (self.title, stamp)))
-        scene = scene_to_draw_once(background=self.background, title=title, axes=self.axes)
+        scene: Scene = (new_scene or scene_to_draw_once)(
+            background=self.background, title=title, axes=self.axes
+        )
         for part, scale in zip(parts, scale_options(parts, limits), strict=True):
             layer = part.layer
             scale |= bar_options(part, parts, scale.get("color_bar", True))
@@ -138,6 +151,7 @@ class Appearance:
                 opacity=layer.opacity[0] if layer.opacity and layer.volume is None else 1.0,
                 label=layer.legend,
                 edges=layer.edges,
+                hidden_blocks=layer.hidden_blocks,
                 contours=layer.contour_lines,
                 contour_field=layer.contour_field,
                 contour_color=layer.contour_color,
@@ -153,7 +167,7 @@ class Appearance:
         return scene.add_outline(whole) if self.outline else scene
 
 
-def _usual_field(data: Any, color: str | None) -> str:
+def usual_field(data: Any, color: str | None) -> str:
     names = names_of(data)
     if color and color in names:
         return color

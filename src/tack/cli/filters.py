@@ -202,7 +202,7 @@ class Streamlines(Step):
 
         is_point = len(self.numbers) == 3
         seeds = [self.numbers] if is_point else td.seeds_in_flow(data, self.name, *self.numbers)
-        reach = 5 * float(np.nan_to_num(np.linalg.norm(np.ptp(data.bounds, axis=0)))) or None
+        reach = streamline_reach(data)
         lines = td.streamlines(data, self.name, seeds, direction="both", max_length=reach)
         # A seed that did not move gives a line of no length.
         return td.threshold(lines, td.cell_geometry(lines).measure, float(np.finfo("f4").tiny))
@@ -269,6 +269,10 @@ def apply_in_order(data: AnyDataSet, steps: Sequence[Step], progress: Progress) 
             warnings.warn(reason, stacklevel=1)
         data, previous = result, f" to the result of {step}"
     return data
+
+
+def streamline_reach(data: AnyDataSet) -> float | None:
+    return 5 * float(np.nan_to_num(np.linalg.norm(np.ptp(data.bounds, axis=0)))) or None
 
 
 def _count(text: str, most: int) -> int:

@@ -49,6 +49,7 @@ class Frames:
     Attributes:
         view: The azimuth and elevation, or None for the default.
         orbit: The number of frames in a turn, if there is one.
+        placed: The camera, if it is given exactly.
         num_steps: The number of time steps to go through, or 0 if only one is drawn.
     """
 
@@ -58,6 +59,7 @@ class Frames:
     shadows: bool
     orbit: int | None
     num_steps: int
+    placed: Camera | None = None
 
     @property
     def num_frames(self) -> int:
@@ -96,10 +98,12 @@ class Frames:
         bounds = bounds_to_frame(scene)
         is_face_on = bounds.is_flat.any() and self.view in (None, usual_angles(bounds))
         is_usual = is_face_on or not (self.view or self.parallel)
-        camera = None if is_usual else self._camera(scene, 0)
+        camera = self.placed if is_usual else self._camera(scene, 0)
         scene.save(path, camera=camera, size=self.size, shadows=self.shadows)
 
     def _camera(self, subject: Frameable, frame: int) -> Camera:
+        if self.placed:
+            return self.placed
         azimuth, elevation = self.view or usual_angles(bounds_to_frame(subject))
         options: Any = {"elevation": elevation, "parallel": self.parallel}
         if not self.orbit:

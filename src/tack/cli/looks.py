@@ -158,6 +158,9 @@ _OPTIONS = (
         metavar="A[,B...]",
         help="From 0 to 1. A volume takes several, which are spread over its colour map.",
     ),
+    _layer_option(
+        "--hide", "hidden_blocks", metavar="BLOCK", help="Leave a block out. May be repeated."
+    ),
     _layer_option("--edges", is_switch=True, help="Draw the cells' edges."),
     _layer_option(
         "--line-width", type=_pixels, metavar="PIXELS", help="The width of lines and edges."

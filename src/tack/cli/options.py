@@ -9,6 +9,7 @@ import math
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -115,6 +116,18 @@ def view(text: str) -> tuple[float, float]:
         )
     azimuth, elevation = map(number, text.split(","))
     return azimuth, elevation
+
+
+def camera(text: str) -> tuple[Any, ...]:
+    """The arguments of a `Camera`."""
+    from tack.rendering import Camera
+
+    parts = text.split(":")
+    if len(parts) not in (3, 4):
+        raise ValueError(f"{text!r} is not POSITION:LOOK_AT:UP, such as 5,0,2:0,0,0:0,0,1")
+    arguments: tuple[Any, ...] = (*map(point, parts[:3]), *map(number, parts[3:]))
+    Camera(*arguments)
+    return arguments
 
 
 size_option = click.option(

@@ -61,6 +61,8 @@ class LayeredCommand(FilteringCommand):
                 layers.append({"steps": []})
             elif isinstance(value, Step):
                 layers[-1]["steps"].append(value)
+            elif name == "hidden_blocks":
+                layers[-1][name] = (*layers[-1].get(name, ()), value)
             else:
                 layers[-1][name] = value
         return {"layers": layers}

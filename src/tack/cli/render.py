@@ -51,6 +51,12 @@ from tack.cli.series import (
     metavar="AXIS|AZIMUTH,ELEVATION",
     help="Where the camera is: on x, y, z, -x, -y or -z, or at two angles in degrees.",
 )
+@click.option(
+    "--camera",
+    type=options.camera,
+    metavar="POSITION:LOOK_AT:UP[:FOV]",
+    help="Place the camera exactly, as in 5,0,2:0,0,0:0,0,1.",
+)
 @click.option("--parallel", is_flag=True, help="Draw with no perspective.")
 @click.option("--shadows", is_flag=True, help="Trace shadows and ambient occlusion.")
 @click.option(
@@ -78,6 +84,7 @@ def render(
     layers: Sequence[dict[str, Any]],
     size: tuple[int, int],
     view: tuple[float, float] | None,
+    camera: tuple[Any, ...] | None,
     parallel: bool,
     shadows: bool,
     orbit: int | None,
@@ -101,7 +108,7 @@ def render(
       tack render flow.vtu --slice z --color p --lic U -o figure.pdf
     """
     from tack.cli.frames import Frames, OutgrownError, Shot
-    from tack.rendering import save_animation
+    from tack.rendering import Camera, save_animation
     from tack.rendering.animation import MAX_GIF_FPS
     from tack.rendering.files import FIGURES, MODELS
 
@@ -116,11 +123,13 @@ def render(
     is_scene = output.suffix.lower() in FIGURES + MODELS
     if is_scene and is_animated:
         raise click.UsageError(f"a {output.suffix} file is no animation: write .gif, .mp4 or .png")
-    appearance, stack = Appearance(**appearance_values), _layers(layers)
+    appearance, stack = Appearance(**appearance_values), layers_of(layers)
+    check_one_camera(camera, view, orbit)
     with tack.device(device):
         series = open_series(file, "--all-steps", span) if all_steps else None
     times = series.times if series else []
-    frames = Frames(size, view, parallel, shadows, orbit, len(times))
+    placed = Camera(*camera, parallel=parallel) if camera else None
+    frames = Frames(size, view, parallel, shadows, orbit, len(times), placed)
     results: list[Any] = []
 
     def shot_at(number: int | None, limits: Limits) -> Shot:
@@ -173,7 +182,12 @@ def render(
         report_written(output, *results, origin=origin)
 
 
-def _layers(given: Sequence[dict[str, Any]]) -> list[Layer]:
+def check_one_camera(camera: object, view: object, orbit: object) -> None:
+    if camera and (view or orbit):
+        raise click.UsageError(f"--camera and {'--view' if view else '--orbit'} exclude each other")
+
+
+def layers_of(given: Sequence[dict[str, Any]]) -> list[Layer]:
     """A --layer that comes first, or after nothing but --calc, starts the first that is drawn."""
     first, *others = given
     if others and [*first] == ["steps"] and _leading_calcs(first["steps"]) == first["steps"]:
@@ -191,12 +205,12 @@ def _filtered(whole: Any, layers: list[Layer], progress: Progress) -> tuple[list
     for layer in layers:
         calcs = _leading_calcs(layer.steps)
         whole, steps = apply_in_order(whole, calcs, progress), layer.steps[len(calcs) :]
-        results.append(apply_in_order(_only_needed(whole, steps, layer), steps, progress))
+        results.append(apply_in_order(only_needed(whole, steps, layer), steps, progress))
         parts += layer.parts(whole if steps else results[-1], results[-1])
     return results, parts
 
 
-def _only_needed(data: Any, steps: Sequence[Step], layer: Layer) -> Any:
+def only_needed(data: Any, steps: Sequence[Step], layer: Layer) -> Any:
     """The data without the fields and sets that no option names, which filters would carry.
 
     If a name is not a field's, all are kept, for the error to list.

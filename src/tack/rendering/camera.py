@@ -143,6 +143,15 @@ class Camera:
         return camera
 
 
+def refitted(camera: Camera, data: Frameable, size: tuple[int, int]) -> Camera:
+    """The camera that `Camera.fit` gives for a size, but with the axes of this one."""
+    bounds, axes = bounds_to_frame(data), axes_of(camera)
+    aside, distance = _close_fit(bounds, axes, size, margins_of(data, size), camera.parallel)
+    look_at = bounds.centre + aside @ axes[:2] * bounds.size
+    position = look_at - axes[2] * (distance * bounds.size)
+    return Camera(position, look_at, -axes[1], parallel=camera.parallel)
+
+
 def check_camera(camera: object) -> None:
     if not isinstance(camera, Camera | None):
         raise TypeError(

@@ -28,10 +28,13 @@ from tack.rendering.files import FIGURES, MODELS, STILLS, suffix_of, write_whole
 from tack.rendering.image import Image
 from tack.rendering.options import checked_size, finite, positions
 from tack.rendering.options import text as checked_text
+from tack.rendering.showing import show
 from tack.rendering.stage import Stage
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from tack.live import LiveView
 
 _DEFAULT_COLORS = ((0.42, 0.64, 0.88), (0.95, 0.64, 0.33), (0.47, 0.76, 0.5), (0.82, 0.52, 0.72))
 """Datasets with no colour of their own take these in turn."""
@@ -399,6 +402,17 @@ class Scene(Frameable):
             if content is not None:
                 write_whole(path, content)
 
+    def show(self, **options: Any) -> LiveView:
+        """Open a live view of the scene as it is now.
+
+        Args:
+            **options: `size`, `camera`, `shadows`, `block`, `browser` and `port`, as for `show`.
+
+        Returns:
+            The view, whose `update` shows the scene anew.
+        """
+        return show(self, **options)
+
     def _repr_png_(self) -> bytes:
         return self.render(size=(768, 576))._repr_png_()
 
@@ -422,6 +436,12 @@ def scene_to_draw_once(**options: Any) -> Scene:
     scene = Scene(**options)
     scene._numbers_cells = False
     return scene
+
+
+def add_actor(scene: Scene, actor: Actor) -> None:
+    """Put in an actor that another scene has made."""
+    scene._register(actor)
+    scene._num_default_colors += actor.options.get("color", "") is None
 
 
 def stage_of(scene: Scene) -> Stage:

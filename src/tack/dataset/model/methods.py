@@ -28,6 +28,7 @@ class Methods:
     if TYPE_CHECKING:
         plot = rendering.plot
         render = rendering.render
+        show = rendering.show
         advect = td.advect
         as_polyhedra = td.as_polyhedra
         as_tensor = td.as_tensor
@@ -110,6 +111,11 @@ class Methods:
             """Draw the dataset, as `tack.rendering.render` does."""
             return MethodType(tack.rendering.render, self)
 
+        @property
+        def show(self) -> Any:
+            """Open a live view, as `tack.rendering.show` does."""
+            return MethodType(tack.rendering.show, self)
+
 
 class SeriesMethods:
     """The verbs of a series."""
@@ -119,6 +125,7 @@ class SeriesMethods:
         tack.io.write(path, self)
 
     if TYPE_CHECKING:
+        show = rendering.show
         flow_map = td.flow_map
         ftle = td.ftle
         history = td.history
@@ -128,6 +135,12 @@ class SeriesMethods:
         streaklines = td.streaklines
         time_derivative = td.time_derivative
         time_statistics = td.time_statistics
+    else:
+
+        @property
+        def show(self) -> Any:
+            """Open a live view, as `tack.rendering.show` does."""
+            return MethodType(tack.rendering.show, self)
 
 
 def add_methods(exported: Iterable[Any]) -> None:

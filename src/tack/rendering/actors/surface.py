@@ -55,7 +55,7 @@ class SurfaceActor(Actor):
     def __init__(
         self, data: AnyDataSet, options: Mapping[str, Any], default_color: Rgb, is_numbered: bool
     ) -> None:
-        self._default_color, self._is_numbered = default_color, is_numbered
+        self.default_color, self._is_numbered = default_color, is_numbered
         self._edges: list[Simplices] | None = None
         self._sources: list[Sources] | None = None
         super().__init__(data, options)
@@ -64,7 +64,7 @@ class SurfaceActor(Actor):
         options, style = self._options, Style.of(self._options)
         is_new = bool(changed & _SHAPE_OPTIONS or (style.edge_color and self._edges is None))
         if is_new or changed & PAINT_OPTIONS:
-            painter = Painter(self.data, options, self._default_color)
+            painter = Painter(self.data, options, self.default_color)
             if is_new or not self._repaint(painter, not changed & FIELD_OPTIONS):
                 self._build(painter, style)
                 changed = changed | {"radius"}
