@@ -11,6 +11,7 @@ from benchmarks import (
     figures,
     first_pictures,
     large_cells,
+    live,
     meshes,
     meters,
     particles,
@@ -135,6 +136,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("warm", "The same with a warm cache", first_pictures.cases(cached), False, 0.4),
         Group("pictures", "Pictures", rendering.cases(cached), True),
         Group("figures", "Figures", figures.cases(), True),
+        Group("live", "A live view", live.cases(), True),
     ]
 
 

@@ -17,7 +17,7 @@ BACKENDS = ("cpu", "opencl", "cuda", "hip", "level_zero", "metal")
 
 _LIBRARIES = ("algorithms", "arrays", "dataset", "io", "pieces", "rendering")
 _ON_MESHES = {"dataset", "pieces", "interop", "io", "cli"}
-_SHARING = {*_ON_MESHES, "algorithms", "examples", "rendering", "test_docs.py"}
+_SHARING = {*_ON_MESHES, "algorithms", "examples", "live", "rendering", "test_docs.py"}
 _FIXTURES = ("backend", "cpu_backend", "gpu_backend")
 
 _HAS_OWN_CACHE = "TACK_CACHE" in os.environ

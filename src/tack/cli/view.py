@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -101,6 +102,8 @@ def view(
             if server:
                 server.close()
             raise
+        if server and sys.stderr.isatty():
+            click.echo("Press Ctrl-C to end the view.", err=True)
         if server and not no_browser:
             server.open_browser()
         LiveView(session, inbox, server, {}).wait()

@@ -198,8 +198,10 @@ class LiveView:
 
     def _patience(self) -> float | None:
         """The seconds until something is due, or None if only a message can bring work."""
-        due = [self._rest_at] * self._session.is_rough + [self._next_update] * self._has_update()
-        return max(min(due) - time.monotonic(), 0) if due else None
+        if not (self._session.is_rough or self._has_update()):
+            return None
+        due = self._rest_at if self._session.is_rough else self._next_update
+        return max(due - time.monotonic(), 0)
 
     def _has_update(self) -> bool:
         return self._content is not None and self._outlet is not None and self._outlet.is_watched

@@ -171,12 +171,14 @@ function mount(parent, transmit, { isInNotebook = false, onTitle = () => {} } = 
 
   async function draw(blob) {
     const number = ++frames;
+    root.dataset.decoding = "";
     const bitmap = await createImageBitmap(blob, { colorSpaceConversion: "none" });
     if (number > Number(root.dataset.frame ?? 0)) {
       [canvas.width, canvas.height] = [bitmap.width, bitmap.height];
       canvas.getContext("2d").drawImage(bitmap, 0, 0);
       Object.assign(root.dataset, { frame: number, format: blob.type.slice(6) });
     }
+    if (number === frames) delete root.dataset.decoding;
     bitmap.close();
   }
 
