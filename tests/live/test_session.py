@@ -100,6 +100,13 @@ def test_the_controls_are_the_options_and_the_filters(tmp_path):
     assert np.array_equal(by_shell(session, tmp_path), expected)
 
 
+def test_a_contour_starts_in_the_middle_of_what_colours_the_data():
+    session = session_of(grid(), color="2 * T")
+    told(session, setting("0/add", 2))
+    level = controls(session)["0/step/0/value"]
+    assert (level["min"], level["value"], level["max"]) == (0, 24, 48)
+
+
 def test_the_code_of_a_file_draws_its_picture_whatever_its_names(viewing, tmp_path):
     data = grid()
     data.fields[HOSTILE] = data.fields["T"]

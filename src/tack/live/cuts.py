@@ -111,7 +111,8 @@ class LevelCut:
         return f"--{self.noun}={'-' * self.is_flipped}{self.field}={self.value!r}"
 
     def _scalar(self, data: Any) -> Any:
-        return td.magnitude(data, self.field) if has_components(data, self.field) else self.field
+        field = name_or_field(data, self.field)
+        return td.magnitude(data, field) if _has_components(data, field) else field
 
 
 def box_of(source: Source) -> Any:
@@ -120,14 +121,15 @@ def box_of(source: Source) -> Any:
     return source.facts["box"]
 
 
-def has_components(data: Any, text: str) -> bool:
+def _has_components(data: Any, field: Any) -> bool:
     def check(piece: Any, field: Any) -> bool:
         found = piece.fields.get(field) if isinstance(field, str) else field
         return found is not None and bool(found.values.dtype.shape)
 
-    return any(map_all_pieces(check, data, name_or_field(data, text)))
+    return any(map_all_pieces(check, data, field))
 
 
 def scalar_code(data: Any, variable: str, text: str) -> str:
     """Python for a field or an expression, or for its magnitude if it has components."""
-    return f"td.magnitude({variable}, {text!r})" if has_components(data, text) else repr(text)
+    is_vector = _has_components(data, name_or_field(data, text))
+    return f"td.magnitude({variable}, {text!r})" if is_vector else repr(text)

@@ -57,7 +57,7 @@ class Inbox:
             while not self._bell.empty():
                 self._bell.get()
             messages, self._messages = self._messages, []
-            return messages, self._numbers
+            return messages, dict(self._numbers)
 
 
 def _replaces(new: dict[str, Any], old: dict[str, Any]) -> bool:

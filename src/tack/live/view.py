@@ -54,6 +54,7 @@ class LiveView:
         self._comm = session.comm if rank_and_size(session.comm)[1] > 1 else None
         self._drawing, self._handing = threading.RLock(), threading.Lock()
         self._content: Content | None = None
+        self._answered: dict[str, int] = {}
         self._next_update = self._rest_at = 0.0
         self._is_ending = self._is_waited_for = False
         self._closed = threading.Event()
@@ -89,7 +90,7 @@ class LiveView:
         """Draw any update that waits, and refine a draft."""
         with self._drawing, tack.device(self._device):
             if (content := self._take_content()) is not None or self._session.is_rough:
-                self._answer([], content, {})
+                self._answer([], content)
 
     def update(self, shown: tack.dataset.DataSet | tack.dataset.PartitionedDataSet | Scene) -> None:
         """Show other data, with the camera, the filters and the looks that the view has now.
@@ -209,7 +210,7 @@ class LiveView:
     def _turn(self) -> None:
         """Answer all that has come, with one frame at most. The first rank decides for all."""
         with self._drawing:
-            (messages, numbers), now = self._inbox.take(), time.monotonic()
+            (messages, self._answered), now = self._inbox.take(), time.monotonic()
             if not messages and self._session.is_rough and now >= self._rest_at:
                 messages = [{"type": "rest"}]
             # While the picture is dragged, only the page's messages bring frames.
@@ -218,7 +219,7 @@ class LiveView:
             orders = [(messages, is_due or is_last, self._is_ending)] if self._outlet else []
             ((messages, is_due, is_ending),) = allgather(self._comm, orders)
             if messages or is_due:
-                self._answer(messages, self._take_content(), numbers)
+                self._answer(messages, self._take_content())
             if is_ending:
                 self._finish()
 
@@ -227,14 +228,12 @@ class LiveView:
             content, self._content = self._content, None
         return content
 
-    def _answer(
-        self, messages: list[Any], content: Content | None, numbers: Mapping[str, int]
-    ) -> None:
+    def _answer(self, messages: list[Any], content: Content | None) -> None:
         start = time.monotonic()
         with together(self._comm):
             reply = self._session.answer(messages, content)
             if self._outlet and not self.closed:
-                self._outlet.send(Reply(reply.state | {"answered": numbers}, reply.frame))
+                self._outlet.send(Reply(reply.state | {"answered": self._answered}, reply.frame))
         now = time.monotonic()
         self._rest_at = now + _REST
         if content is not None:
