@@ -22,6 +22,7 @@ _IN_A_VIEW = {
     "size": "The picture's size in pixels. By default it fills the window.",
     "orbit": "Turn the camera until it is touched, once in so many frames.",
     "all_steps": "Start by playing the file's time steps.",
+    "span": "Play only these time steps, as a slice in Python does.",
     "fps": "The most frames in a second while playing or turning.",
 }
 """The help of `tack render`'s options that mean something else here."""
@@ -62,6 +63,7 @@ def view(
     fps: float,
     step: int | None,
     time: float | None,
+    span: slice | None,
     device: tack.Device,
     no_browser: bool,
     port: int,
@@ -84,11 +86,11 @@ def view(
     from tack.live.session import Session, Setup
     from tack.rendering import Camera
 
-    check_choice(step, time, all_steps)
+    check_choice(step, time, all_steps, span)
     check_one_camera(camera, view, None)
     appearance, stack = Appearance(**appearance_values), layers_of(layers)
     name = (output or Path(Path(file).name or "view")).with_suffix(".png").name
-    page = {"play": all_steps, "fps": fps, "orbit": orbit, "filename": name}
+    page = {"play": all_steps or bool(span), "fps": fps, "orbit": orbit, "filename": name}
     placed = Camera(*camera, parallel=parallel) if camera else None
     setup, inbox = Setup(size, placed, shadows, view, parallel, page), Inbox()
     with together(world()):
@@ -97,7 +99,7 @@ def view(
         try:
             if server:
                 click.echo(server.url)
-            session = Session(ViewedFile(file, stack, appearance, step, time, device), setup)
+            session = Session(ViewedFile(file, stack, appearance, step, time, span, device), setup)
         except BaseException:
             if server:
                 server.close()

@@ -37,25 +37,30 @@ class ViewedFile(Subject):
         looks: appearance.Appearance,
         step: int | None,
         time: float | None,
+        span: slice | None,
         device: tack.Device,
     ) -> None:
         self._path, self._looks, self._device = str(user_path(file).absolute()), looks, device
         self.name, self._series, self._time = Path(self._path).name, None, time
-        whole, self.times = read_step(file, step, time)
-        number = (step or 0) % max(len(self.times), 1)
+        if span:
+            open_series(file, span=span)  # It refuses a span that has no steps.
+            step = range(len(open_series(file)))[span][0]
+        whole, times = read_step(file, step, time)
+        self.times, self._steps = times[span or slice(None)], range(len(times))[span or slice(None)]
+        number = (step or 0) % max(len(times), 1)
         if time is not None:
             number = max(bisect.bisect(self.times, time) - 1, 0)
         source = self._source(whole, f"[{number}]" if time is None else f".at({time!r})")
         self._layers = [*_for_view(layers, source)]
-        self._first = Settings(Content((*self._layers,)), number)
+        self._first = Settings(Content((*self._layers,)), 0 if span else number)
 
     def first(self) -> Settings:
         return self._first
 
     def load(self, step: int, values: Mapping[str, Any]) -> Content:
         series = self._series = self._series or open_series(self._path)
-        whole = on_all_ranks(series, lambda: series[step])
-        source = self._source(whole, f"[{step}]")
+        whole = on_all_ranks(series, lambda: series[self._steps[step]])
+        source = self._source(whole, f"[{self._steps[step]}]")
         return Content(tuple(replace(layer, source=source) for layer in self._layers))
 
     def compose(self, content: Content, plan: Plan) -> None:
@@ -87,7 +92,7 @@ class ViewedFile(Subject):
         looks = self._looks
         is_first_load = settings.content.layers[0].source is self._layers[0].source
         time = self._time if is_first_load else None
-        step = settings.step if len(self.times) > 1 and time is None else None
+        step = self._steps[settings.step] if self._steps and time is None else None
         words += flags({"outline": looks.outline, "axes": looks.axes, "box": looks.box})
         words += [f"--label={','.join(map(repr, place))}={text}" for place, text in looks.labels]
         background = None if looks.background == "white" else looks.background or "none"
