@@ -142,3 +142,4 @@ nav:
       - design/pieces.md
       - design/time.md
       - design/renderer.md
+      - design/live.md

@@ -61,6 +61,11 @@ def test_a_command_names_a_missing_extra_in_one_line(bare, line, extra):
     assert f"`{extra}` extra" in message
 
 
+def test_a_view_names_its_extra(bare):
+    script = "import tack; tack.dataset.wavelet(1).show()"
+    assert "`view` extra" in bare.run("python", "-c", script, status=1).stderr.splitlines()[-1]
+
+
 def test_a_video_names_its_extra(bare):
     script = "import tack.rendering; tack.rendering.save_animation('a.mp4', [])"
     assert "`video` extra" in bare.run("python", "-c", script, status=1).stderr.splitlines()[-1]

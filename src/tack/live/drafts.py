@@ -25,11 +25,8 @@ from tack.rendering.stage import Stage
 from tack.rendering.types import Pixels
 from tack.rendering.view import View
 
-_SURFACE_TIME, _VOLUME_TIME = 0.022, 0.06
-"""The seconds that a draft aims to take."""
-
-_COARSEST = 4.0
-"""The most pixels of a draft along the side of one that is drawn."""
+_FOR_SURFACES, _FOR_VOLUMES = (0.022, 3.0), (0.06, 4.0)
+"""The seconds that a draft aims to take, and the most that its pixels are enlarged."""
 
 _MOST_PIXELS = 700_000
 
@@ -52,10 +49,11 @@ class Drafter:
         pixels = self._stage.picture(camera, (width, height), False, False).numpy()
         _as_image(pixels).save(file := io.BytesIO(), "JPEG", quality=85)
         seconds = all_reduce_max(stage.comm, int(1e6 * (time.perf_counter() - start))) / 1e6
-        aim = _VOLUME_TIME if any(actor.volume for actor in stage.visible) else _SURFACE_TIME
+        has_volume = any(actor.volume for actor in stage.visible)
+        aim, coarsest = _FOR_VOLUMES if has_volume else _FOR_SURFACES
         # The change is damped and limited, since one frame may have waited for the compiler.
         change = float(np.clip((seconds / aim) ** 0.35, 0.9, 1.3))
-        self._coarseness = float(np.clip(self._coarseness * change, 1.0, _COARSEST))
+        self._coarseness = float(np.clip(self._coarseness * change, 1.0, coarsest))
         return file.getvalue()
 
     def _draft_of(self, stage: Stage) -> _DraftStage:

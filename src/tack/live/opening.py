@@ -8,6 +8,7 @@ from typing import Any
 
 import tack.dataset as td
 from tack.dataset.ranks import rank_and_size, together
+from tack.extras import require
 from tack.live.functions import Function
 from tack.live.inbox import Inbox
 from tack.live.server import Server
@@ -44,6 +45,7 @@ def _open(
     port: int = 0,
     **looks: Any,
 ) -> LiveView:
+    require("aiohttp", "view")
     check_camera(camera)
     port = count("port", port, 0, 65535)
     session, inbox = Session(subject(looks), Setup(size, camera, shadows)), Inbox()

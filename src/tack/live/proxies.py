@@ -24,8 +24,8 @@ from tack.rendering.primitives.paint import TablePaint
 from tack.rendering.primitives.simplices import Simplices
 from tack.rendering.primitives.triangles import Triangles
 
-BUDGET = 50_000
-"""About how many simplices a proxy has. An actor with under twice as many stands for itself."""
+BUDGET = 30_000
+"""About how many simplices a proxy has. An actor with under 3 times as many stands for itself."""
 
 _MOST_CELLS = 1 << 21
 _NO_POINT = 2**31 - 1
@@ -43,7 +43,7 @@ class Proxies:
 
     def _of_actor(self, actor: Actor, earlier: dict[Simplices, tuple[Simplices, Array]]) -> Actor:
         total = sum(len(each.simplices.corners) for each in actor.primitives)
-        if total < 2 * BUDGET:
+        if total < 3 * BUDGET:
             return actor
         proxy, reduced = copy.copy(actor), []
         for each in actor.primitives:
