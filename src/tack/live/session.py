@@ -148,8 +148,12 @@ class Session:
             stage = stage_of(scene)
             is_empty = stage.data_bounds.is_empty
         self._settings, self._plan, self._held, self._stage = settings, plan, held, stage
-        notes = [*(note for source in plan.sources for note in source.notes), *notes]
-        emptied = [s for s in plan.results.values() if s.step and not s.data.num_points]
+        # A filter's warnings explain an empty result, unless they are about fields.
+        emptied = [each for each in plan.sources if each.step and not each.data.num_points]
+        notes = [
+            *(note for each in emptied for note in each.notes if "left out" not in note),
+            *notes,
+        ]
         if not notes and (emptied or is_empty):
             notes = [f"The {emptied[0].name} is empty." if emptied else "There is nothing to show."]
         self._controls, self._notes, self._is_stale = controls, [*dict.fromkeys(notes)], True
