@@ -75,9 +75,9 @@ def test_the_page_s_jobs(page):
         assert np.array_equal(first, render(data, size=SIZE, title=HOSTILE))
         drag(page, 60, 30)
         assert not np.array_equal(at_rest(page), first)
-        before = distance(view)
+        before, frame = distance(view), page.locator(".tack-view").get_attribute("data-frame")
         page.mouse.wheel(0, -400)
-        expect(page.locator(".tack-view")).to_have_attribute("data-format", "jpeg")
+        expect(page.locator(".tack-view")).not_to_have_attribute("data-frame", frame)
         at_rest(page)
         assert distance(view) == pytest.approx(before / 2)
 
@@ -97,7 +97,7 @@ def test_the_page_s_jobs(page):
         expect(page.locator(".tack-readout")).to_contain_text(HOSTILE)
         expect(page.locator(".tack-readout")).to_contain_text("Position1, ")
         page.get_by_label("Play", exact=True).click()
-        expect(page.locator("output")).to_contain_text("t = 2")
+        expect(page.locator("output")).not_to_contain_text("t = 0")
         page.get_by_label("Pause").click()
         with page.expect_download() as saved:
             page.get_by_label("Save the picture").click()

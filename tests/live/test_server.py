@@ -121,10 +121,10 @@ def test_only_the_latest_input_is_drawn():
 
 
 def test_an_idle_view_never_wakes(view, monkeypatch):
+    waits = queue.SimpleQueue()
     with Socket(view.url) as page:
         page.ask(HELLO)
         monkeypatch.setattr(view._inbox, "wait", lambda s, f=view._inbox.wait: (waits.put(s), f(s)))
-        waits = queue.SimpleQueue()
         page.ask({"type": "orbit", "x": 0.1, "y": 0})
         assert waits.get(timeout=60) is None
 

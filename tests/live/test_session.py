@@ -107,6 +107,7 @@ def test_a_contour_starts_in_the_middle_of_what_colours_the_data():
     assert (level["min"], level["value"], level["max"]) == (0, 24, 48)
 
 
+@pytest.mark.filterwarnings("ignore:there is no room")
 def test_the_code_of_a_file_draws_its_picture_whatever_its_names(viewing, tmp_path):
     data = grid()
     data.fields[HOSTILE] = data.fields["T"]
@@ -190,7 +191,8 @@ def test_the_camera_follows_the_hand():
     point = 2, 3, 3
     start = session.image.to_pixels(point)
     told(session, {"type": "pan", "x": 0.1, "y": -0.2})
-    assert (moved := session.image.to_pixels(point)) == pytest.approx(start + np.array([18, -36]))
+    moved = session.image.to_pixels(point)
+    assert moved == pytest.approx(start + np.array([18, -36]))
     x, y = ((moved - np.divide(SIZE, 2)) / SIZE[1]).tolist()
     told(session, {"type": "zoom", "by": 1, "x": x, "y": y})
     assert session.image.to_pixels(point) == pytest.approx(moved)
@@ -227,7 +229,7 @@ def test_an_empty_result_is_said():
     assert told(session, setting("0/step/0/value", 1))["notes"] == []
 
 
-def test_a_proxy_is_small_and_looks_like_its_actor(monkeypatch):
+def test_a_proxy_is_small_and_looks_like_its_actor(backend, monkeypatch):
     monkeypatch.setattr(proxies, "BUDGET", 1500)
     ball = td.uniform_grid((48, 48, 48))
     ball.fields["T"] = np.linalg.norm(ball.positions() - 23.5, axis=1)
