@@ -15,8 +15,8 @@ _WIDTH = 88
 def python_code(plan: Plan, camera: Camera, size: tuple[int, int], shadows: bool) -> str:
     """A program that draws the plan into view.png."""
     program = _Program()
-    for source in filter(None, (call.source for call in plan.calls)):
-        program.variable(source)
+    for each in filter(None, (call.source for call in plan.calls)):
+        program.variable(each)
     program.call("picture = Scene", [], plan.options)
     for method, source, options in plan.calls:
         program.call(f"picture.{method}", [program.variable(source)] if source else [], options)
