@@ -25,7 +25,7 @@ function mount(parent, transmit, { isInNotebook = false, onTitle = () => {} } = 
 
   const link = makeLink(transmit, (isBusy) => root.setAttribute("aria-busy", isBusy));
   const send = (message) => {
-    spin = false;
+    spin &&= message.id === "time";
     if (message.type !== "rest") pin.hidden = true;
     link.send(message);
   };
