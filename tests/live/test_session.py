@@ -167,6 +167,7 @@ def test_a_function_gets_its_controls(tmp_path):
     assert calls[0] == (30.0, "a", 3, False) and calls[-1] == (25.5, "b", 3, False)
     assert "ZeroDivisionError" in session.answer([setting("argument/count", 0)]).state["error"]
     assert shows(session, by_python(session, tmp_path, surface=surface))
+    assert "ranges from 0" in told(session, setting("argument/count", 1))["notes"][0]
     with pytest.raises(TypeError, match="'shift'"):
         Function(surface, {}, {"level": (0, 1), "kind": "a"})
     with pytest.raises(ValueError, match="level must be"):
@@ -229,6 +230,7 @@ def test_an_empty_result_is_said():
     assert told(session, setting("0/step/0/value", 1))["notes"] == []
 
 
+@pytest.mark.backends("cpu", "metal")
 def test_a_proxy_is_small_and_looks_like_its_actor(backend, monkeypatch):
     monkeypatch.setattr(proxies, "BUDGET", 1500)
     ball = td.uniform_grid((48, 48, 48))

@@ -138,8 +138,12 @@ class Session:
             self._state["error"] = (text if is_told else f"{type(error).__name__}: {text}")[:2000]
             self._describe()
 
-    def _adopt(self, settings: Settings) -> None:
-        """Make the scene of some settings. After an error, nothing has changed."""
+    def _adopt(self, settings: Settings, warnings: Sequence[str] = ()) -> None:
+        """Make the scene of some settings. After an error, nothing has changed.
+
+        Args:
+            warnings: Those that came of loading the content, as from a user's function.
+        """
         plan = Plan(self._plan)
         with collected_warnings() as notes:
             self._subject.compose(settings.content, plan)
@@ -154,6 +158,7 @@ class Session:
             *(note for each in emptied for note in each.notes if "left out" not in note),
             *notes,
         ]
+        notes += [note for note in warnings if "left out" not in note]
         if not notes and (emptied or is_empty):
             notes = [f"The {emptied[0].name} is empty." if emptied else "There is nothing to show."]
         self._controls, self._notes, self._is_stale = controls, [*dict.fromkeys(notes)], True
@@ -230,7 +235,9 @@ class Session:
     def _on_set(self, message: Message) -> None:
         # A control may have gone while its message was on the way.
         if control := self._controls.get(str(message.get("id"))):
-            self._adopt(control.set(message.get("value")))
+            with collected_warnings() as notes:
+                settings = control.set(message.get("value"))
+            self._adopt(settings, notes)
             self._state["error"] = ""
 
     def _on_pick(self, message: Message) -> None:
