@@ -119,6 +119,14 @@ def test_a_file_for_each_step(tmp_path, suffix):
     assert [x.topology is steps[0].topology for x in steps] == [True, True, True, False]
 
 
+def test_a_large_array_is_decompressed_by_several_threads(tmp_path):
+    data, values = td.uniform_grid((70, 70, 70)), np.random.default_rng(0).random((2, 70**3))
+    data = td.DataSet(td.StructuredTopology((70, 70, 70)), data.positions())
+    for k in range(2):
+        io.write(tmp_path / f"{k}.vts", data.with_members({"u": values[k]}))
+    np.testing.assert_array_equal([s.fields["u"] for s in io.open(tmp_path / "*.vts")], values)
+
+
 def test_cells_that_turn_inside_out_and_back(tmp_path):
     paths = [tmp_path / f"{k}.vtu" for k in range(4)]
     for k, sign in enumerate([1, -1, -1, 1]):

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import binascii
+import itertools
 import lzma
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 from xml.etree import ElementTree
@@ -23,7 +25,9 @@ from tack.io.errors import BadFileError
 from tack.io.text_rows import parse_numbers
 from tack.io.vtk_log import raising_logged_errors
 from tack.io.vtk_meshes import UnusualError, texts_of
+from tack.runtime.backends.cpu.native import thread_limit
 
+_WORTH_A_THREAD = 1 << 19
 _TAG = re.compile(rb"""<([/?\w]+)(?:[^>"']++|"[^"]*+"|'[^']*+'|(?!))*+>\s*+""")
 _TYPE = re.compile(r"(U?Int|Float)(8|16|32|64)")
 
@@ -162,10 +166,20 @@ class Document:
             raise UnusualError
         if not self._compressor:
             return np.frombuffer(stored, np.uint8).copy()
-        values, at = np.empty(size, np.uint8), 0
-        for block, length in enumerate(header[3:]):
-            out = values.data[block * header[1] : (block + 1) * header[1]]
-            self._decompress(stored[at : (at := at + length)], out)
+        values, starts = np.empty(size, np.uint8), [0, *itertools.accumulate(header[3:])]
+
+        def fill(blocks: Iterable[int]) -> None:
+            for k in blocks:
+                out = values.data[k * header[1] : (k + 1) * header[1]]
+                self._decompress(stored[starts[k] : starts[k + 1]], out)
+
+        # zlib and lzma let go of the interpreter's lock, and VTK's LZ4 is for one thread.
+        blocks, count = range(header[0]), min(thread_limit(), size // _WORTH_A_THREAD)
+        if count < 2 or "LZ4" in self._compressor:
+            fill(blocks)
+        else:
+            with ThreadPoolExecutor(count) as pool:
+                [*pool.map(fill, (blocks[k::count] for k in range(count)))]
         return values
 
     def _decompress(self, block: memoryview, out: memoryview) -> None:

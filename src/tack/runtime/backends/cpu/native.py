@@ -48,6 +48,10 @@ _new_builtin = ctypes.PYFUNCTYPE(
 )(("PyCFunction_NewEx", ctypes.pythonapi))
 
 
+def thread_limit() -> int:
+    return settings.count("TACK_CPU_THREADS", MAX_THREADS) or usable_cores()
+
+
 def usable_cores() -> int:
     """The ranks that `mpiexec` starts on one machine share its cores."""
     affinity, cores = getattr(os, "sched_getaffinity", None), os.cpu_count() or 1
@@ -57,7 +61,7 @@ def usable_cores() -> int:
 
 class NativeRuntime:
     def __init__(self) -> None:
-        threads = settings.count("TACK_CPU_THREADS", MAX_THREADS) or usable_cores()
+        threads = thread_limit()
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         self._jit = llvm.create_lljit_compiler(use_jit_link=sys.platform != "win32")
