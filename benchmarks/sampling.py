@@ -26,7 +26,7 @@ _SPACINGS = {
 def speeds() -> dict[str, Case]:
     jobs = [
         ("probe", "500,000 probes in 1.3M tetrahedra, against vtkProbeFilter", "vtk", 4),
-        ("streamlines", "2,000 × 200 RK4 steps in 1M hexahedra, against vtkStreamTracer", "vtk", 4),
+        ("streamlines", "2,000 × 200 RK4 steps in 1M hexahedra, against vtkStreamTracer", "vtk", 6),
         ("neighbors", "the points within a radius of each of 1M, against cKDTree", "scipy", 2),
         ("nearest", "the 8 nearest to each of 1M, against cKDTree", "scipy", 2),
     ]
