@@ -75,6 +75,10 @@ class PieceFlow(Flow):
         if answer:
             return cell if answer == FOUND else -1
         is_sure, reach = cell >= 0 or is_hairline, 0 * moved
+        for cells in self.locator.views:
+            # A polyhedron also holds the gap beyond a warped face, unless a neighbour does.
+            if cells.dimension == 3 and not cells.is_fixed and cell >= 0 and distance > 0:
+                is_sure = is_sure and not self.locator.has_shape(cell, cells)
         if self.boundary is not None:
             # Off a curved surface, a cell beyond this piece's boundary may be nearer.
             near = self.boundary.next(self.boundary.start(), there, _FOLD * distance + self.travel)

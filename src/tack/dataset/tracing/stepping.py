@@ -187,7 +187,7 @@ class Stepper:
                 flow, held, site.position, position, sample.weight, hint, moved, strays
             )
         if flow.IS_PIECE:
-            is_hairline = step.faults and held.crossings(position - p.values[:3]) < 2**-10
+            is_hairline = step.faults and 0 < held.crossings(position - p.values[:3]) < 2**-10
             cell = flow.verdict(cell, there, distance, moved, answer, is_hairline)
         cell = -1 if is_blocked else cell
         return Site(cell, place, there if cell >= 0 else site.position, site.velocity)
