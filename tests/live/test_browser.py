@@ -111,11 +111,62 @@ def test_the_page_s_jobs(page):
     assert all(url.startswith((view.url, "blob:")) for url in requests)
 
 
+def test_numbers_values_and_the_panel_by_keys(page):
+    def with_p(low, width):
+        data = grid()
+        data.fields["P"] = low + data.positions()[:, 0].astype(float) / 4 * width
+        return data
+
+    def enter(box, text):
+        box.fill(text)
+        box.press("Enter")
+
+    low, high = page.get_by_label("Lowest"), page.get_by_label("Highest")
+    with with_p(-1.3857e-11, 1e-12).show(color="P", size=SIZE, **QUIET) as view:
+        page.goto(view.url)
+        expect(low).to_have_value("-1.3857e-11")
+        assert low.evaluate("box => box.scrollWidth <= box.clientWidth")
+        page.keyboard.press("x")
+        page.keyboard.press("Enter")
+        expect(page.locator(".tack-readout")).to_contain_text("P-1.2857e-11")
+        view.update(with_p(101325, 0.0512345))
+        expect(page.locator(".tack-readout")).to_contain_text("P101325.0512")
+        expect(high).to_have_value("101325.0512")
+        enter(low, "101326")
+        expect(page.get_by_role("alert")).to_contain_text("Range cannot")
+        expect(low).to_have_value("101325")
+        enter(low, "101325.01")
+        expect(page.get_by_label("Auto range")).not_to_be_checked()
+
+        page.locator("canvas").focus()
+        inputs = page.locator(".tack-panel :is(input, select, button)")
+        inputs.evaluate_all("all => all.forEach(e => e.onfocus = () => e.dataset.reached = '')")
+        for _ in range(inputs.count() + 3):
+            page.keyboard.press("Tab")
+        assert page.locator("[data-reached]").count() == inputs.count() > 10
+
+        page.get_by_label("Copy as code").click()
+        for name in "shell command", "Python":
+            page.get_by_label(f"Copy the {name}").click()
+            expect(page.get_by_label(f"Copy the {name}")).to_have_text("Copied")
+            copied = page.evaluate("navigator.clipboard.readText()")
+            assert copied == page.get_by_label(name, exact=True).text_content()
+            assert "101325.01" in copied and "101325.0512345" in copied
+
+
 def test_keys_fingers_a_narrow_screen_and_a_lost_connection(page):
     page.set_viewport_size({"width": 360, "height": 640})
     with grid().show(**QUIET) as view:
         page.goto(view.url)
         assert at_rest(page).shape[1] == 360 == page.evaluate("document.body.scrollWidth")
+        expect(page.locator(".tack-panel")).to_be_hidden()
+        with page.context.new_page() as other:
+            other.set_viewport_size({"width": 300, "height": 400})
+            other.goto(view.url)
+            assert at_rest(other).shape[1] == 360
+            other.set_viewport_size({"width": 500, "height": 640})
+            expect(page.locator("canvas")).to_have_attribute("width", "500")
+        expect(page.locator("canvas")).to_have_attribute("width", "360")
         page.keyboard.press("x")
         at_rest(page)
         assert view.camera.position[1:] == pytest.approx((2, 2))
@@ -131,8 +182,13 @@ def test_keys_fingers_a_narrow_screen_and_a_lost_connection(page):
         assert distance(view) == pytest.approx(before / 3)
 
         (own,) = view._outlet._pages
+        # The alert lasts only a second, which a busy machine could miss.
+        page.locator(".tack-connection").evaluate(
+            "e => new MutationObserver(() => (window.said ||= e.textContent))"
+            ".observe(e, { childList: true })"
+        )
         view._outlet._loop.call_soon_threadsafe(own._link._req.transport.abort)
-        expect(page.get_by_role("alert")).to_contain_text("The connection is lost")
+        assert "The connection is lost" in page.wait_for_function("() => window.said").json_value()
         expect(page.get_by_role("alert")).to_be_hidden()
         page.keyboard.press("r")
         assert not np.array_equal(at_rest(page), picture)
@@ -200,6 +256,9 @@ def test_the_widget_in_jupyterlab(lab, page, tmp_path):
     page.get_by_label("Map").select_option("plasma")
     page.locator(".tack-view canvas").click()
     expect(page.locator(".tack-readout")).to_contain_text("Cell")
+    label = page.locator(".tack-readout dt").first
+    assert label.evaluate("e => e.offsetHeight < 24 && e.scrollWidth <= e.clientWidth")
+    assert label.evaluate("e => getComputedStyle(e).float") == "none"
 
     run(1)
     data = grid()

@@ -165,7 +165,9 @@ def test_a_function_gets_its_controls(tmp_path):
     session = Session(Function(surface, {"color": "z"}, given), Setup(SIZE))
     told(session, setting("argument/kind", 1), setting("argument/level", 25.5))
     assert calls[0] == (30.0, "a", 3, False) and calls[-1] == (25.5, "b", 3, False)
-    assert "ZeroDivisionError" in session.answer([setting("argument/count", 0)]).state["error"]
+    error = session.answer([setting("argument/count", 0)]).state["error"]
+    assert "ZeroDivisionError" in error
+    assert f"line {surface.__code__.co_firstlineno + 2} of {__file__}" in error
     assert shows(session, by_python(session, tmp_path, surface=surface))
     assert "ranges from 0" in told(session, setting("argument/count", 1))["notes"][0]
     with pytest.raises(TypeError, match="'shift'"):
@@ -184,6 +186,39 @@ def test_a_click_reads_the_position_the_cell_and_its_values():
     assert int(said["Cell"]) == int(x) + 4 * int(y) + 16 * 3
     assert float(said["T"]) == pytest.approx(x + 2 * y + 12, abs=1e-2)
     assert told(session, {"type": "pick", "x": 0, "y": 0})["pick"]["found"] is None
+
+
+def test_a_click_s_values_follow_what_is_shown():
+    def piece(bottom, step):
+        data = td.uniform_grid((5, 5, 5), origin=(0, 0, bottom))
+        z = data.positions()[:, 2].astype(float)
+        data.fields.update(gap=z * np.nan, T=z, P=101325 + (z + step) / 100)
+        return data
+
+    def read(*messages):
+        found = told(session, *messages)["pick"]["found"]
+        return dict(found["place"] + found["values"])
+
+    series = td.Series(lambda k: td.PartitionedDataSet([piece(0, k), piece(-5, k)]), [0, 1])
+    session = Session(OverTime(series, {"color": "P"}), Setup(SIZE))
+    said = read({"type": "look", "side": "+z"}, {"type": "pick", "x": 0.3, "y": 0.5})
+    assert [*said] == ["Position", "Cell", "Piece", "P", "T", "gap"]
+    assert said["P"] == "101325.04" and said["Position"].endswith(", 4")
+    assert read(setting("time", 1))["P"] == "101325.05"
+    across = setting("0/add", 0), setting("0/step/0/by", 2), setting("0/step/0/value", 2)
+    assert read(*across)["P"] == "101325.03"
+    assert told(session, setting("0/step/0/value", 1.5) | {"moving": True})["pick"] is None
+    assert read({"type": "rest"})["Position"].endswith(", 1.5")
+    assert told(session, DRAG)["pick"] is None
+
+
+def test_parallel_changes_only_the_projection():
+    session = session_of(grid(), color="T")
+    before = session.camera
+    told(session, setting("0/add", 0), {"type": "parallel", "value": True})
+    assert session.camera == Camera(before.position, before.look_at, before.up, parallel=True)
+    told(session, {"type": "parallel", "value": False})
+    assert session.camera == before
 
 
 def test_the_camera_follows_the_hand():
@@ -211,6 +246,7 @@ def test_the_camera_follows_the_hand():
         (setting("0/opacity", 2), "from 0 to 1"),
         (setting("0/field", -1), "Field cannot"),
         (setting("0/clim", [None, 1]), "Range cannot"),
+        (setting("0/clim", [2, 1 / 3]), "Range cannot go from 2 down to 0.333333:"),
         ({"type": "size", "width": 4097, "height": 10}, "at most 4,096"),
         ({"type": "orbit", "x": float("nan"), "y": 0}, "x must be"),
         ({"type": "adopt"}, "does not know"),

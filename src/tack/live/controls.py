@@ -12,7 +12,8 @@ import numpy as np
 
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.live.content import Layer
-from tack.live.cuts import AXES, LevelCut, PlaneCut, box_of
+from tack.live.cuts import AXES, LevelCut, PlaneCut, box_of, width_of
+from tack.live.digits import number_text
 from tack.live.plan import Plan, Source, Step
 from tack.live.subjects import Settings, Subject
 from tack.rendering import Actor
@@ -57,9 +58,18 @@ class Control:
         else:
             is_sound = isinstance(value, bool)
         if not is_sound:
-            span = f": it is from {looks['min']:g} to {looks['max']:g}" if "min" in looks else ""
-            raise ValueError(f"{looks['label']} cannot have that value{span}")
+            raise ValueError(f"{looks['label']} cannot have that value{self._allowed()}")
         return self.change(value)
+
+    def _allowed(self) -> str:
+        looks = self.looks
+        if looks["kind"] not in ("slider", "range"):
+            return ""
+        text = ": type a whole number" if looks.get("whole") else ": type a number"
+        if looks.get("bounded"):
+            ends = (number_text(looks[end], looks["max"] - looks["min"]) for end in ("min", "max"))
+            text += " from " + " to ".join(ends)
+        return text
 
 
 def is_number(value: Any) -> bool:
@@ -98,8 +108,9 @@ def _of_subject(subject: Subject, settings: Settings) -> Iterator[Control]:
         time = layers[0].source.data.metadata.get("time", subject.times[settings.step])
         steps = {"min": 0, "max": len(subject.times) - 1, "whole": True, "bounded": True}
         change = partial(loaded, values=settings.values)
+        text = number_text(time, float(np.ptp(subject.times)) / len(subject.times))
         yield _control(
-            "", "time", "slider", "Time", change, value=settings.step, **steps, time=f"{time:.6g}"
+            "", "time", "slider", "Time", change, value=settings.step, **steps, time=text
         )
     for name, looks in subject.parameters.items():
         own = {"id": f"argument/{name}", "group": subject.name, "label": name}
@@ -170,6 +181,23 @@ class _LayerControls:
             raise ValueError("a volume needs a field")
         return self._layer.edited(color=color, **_NEW_SCALE, **({} if color else _NEED_A_FIELD))
 
+    def _ranged(self, limits: list[float] | None) -> Layer:
+        if limits and limits[0] > limits[1]:
+            low, high = (number_text(x, limits[0] - limits[1]) for x in limits)
+            raise ValueError(
+                f"Range cannot go from {low} down to {high}: change the other end first"
+            )
+        if limits and limits[0] <= 0 and self._actor.options["log"]:
+            raise ValueError("Range must be above 0 while Logarithmic is on")
+        return self._layer.edited(clim=limits)
+
+    def _logarithmic(self, is_log: bool) -> Layer:
+        if is_log and self._options.get("clim") is not None:
+            assert self._actor.limits
+            if self._actor.limits[0] <= 0:
+                raise ValueError("Logarithmic needs a Range that is above 0, or Auto range")
+        return self._layer.edited(log=is_log)
+
     def _colors(self) -> Iterator[Control]:
         group, color, fields = "Colour", self._options["color"], self._schema.fields
         text = color if isinstance(color, str) else ""
@@ -179,6 +207,7 @@ class _LayerControls:
         yield self._new(
             *(group, "field", "choice", "Field", lambda k: self._colored(values[k])),
             value=values.index(color) if is_listed else -1,
+            hint="The expression" if text else "As given",
             choices=names,
         )
         yield self._new(
@@ -217,9 +246,12 @@ class _LayerControls:
         yield self._option(group, "cmap", "choice", "Map", value=chosen, choices=maps, values=maps)
         limits = [float(x) if math.isfinite(x) else None for x in self._actor.limits]
         is_fixed = self._options.get("clim") is not None
-        yield self._option(group, "clim", "range", "Range", value=limits, fixed=is_fixed)
+        looks: dict[str, Any] = {"value": limits, "fixed": is_fixed}
+        if limits[0] is not None and limits[0] == limits[1] and text in fields:
+            looks["width"] = width_of(self._result, text)
+        yield self._new(group, "clim", "range", "Range", self._ranged, **looks)
         is_log = bool(self._actor.options["log"])
-        yield self._option(group, "log", "switch", "Logarithmic", value=is_log)
+        yield self._new(group, "log", "switch", "Logarithmic", self._logarithmic, value=is_log)
 
     def _looks(self) -> Iterator[Control]:
         group, options = "Looks", self._options
@@ -330,10 +362,11 @@ class _LayerControls:
             if step.is_clip:
                 yield new(
                     "flip",
-                    "switch",
-                    "Other side",
-                    lambda v: replace(step, is_flipped=v),
-                    value=step.is_flipped,
+                    "choice",
+                    "Keep",
+                    lambda k: replace(step, is_flipped=bool(k)),
+                    value=int(step.is_flipped),
+                    choices=["What is above", "What is below"],
                 )
         else:
             yield new("text", "note", step.flag().partition("=")[2], lambda _: step)
@@ -352,5 +385,5 @@ class _LayerControls:
 
         value = [k for k in range(len(names)) if not is_hidden[k]]
         return self._new(
-            "Blocks", "blocks", "checks", "Blocks", showing, value=value, choices=names
+            "Blocks", "blocks", "checks", "Blocks", showing, value=value, choices=names, nested=True
         )

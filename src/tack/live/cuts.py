@@ -11,6 +11,7 @@ import numpy as np
 import tack.dataset as td
 from tack.dataset.filters.ranges import value_range
 from tack.dataset.pieces.formulas import name_or_field
+from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.live.plan import Source, literal
 from tack.rendering.bounds import corners_of
@@ -119,6 +120,14 @@ def box_of(source: Source) -> Any:
     if "box" not in source.facts:
         source.facts["box"] = np.nan_to_num(source.data.bounds)
     return source.facts["box"]
+
+
+def width_of(source: Source, field: str) -> float:
+    """The width of a field's range before the filters, which may leave it a single value."""
+    while source.step and source.parent and field in as_pieces(source.parent.data).schema().fields:
+        source = source.parent
+    low, high = LevelCut(False, field, 0).range_in(source)
+    return high - low
 
 
 def _has_components(data: Any, field: Any) -> bool:

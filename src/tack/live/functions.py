@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
+import traceback
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -46,7 +47,14 @@ class Function(Subject):
     def load(self, step: int, values: Mapping[str, Any]) -> Content:
         arguments = {k: self._choices[k][v] if k in self._choices else v for k, v in values.items()}
         listed = ", ".join(f"{k}={literal(value) or k}" for k, value in arguments.items())
-        return content_of(self._function(**arguments), self._options, f"{self.name}({listed})")
+        try:
+            shown = self._function(**arguments)
+        except Exception as error:
+            if frames := traceback.extract_tb(error.__traceback__)[1:]:
+                *_, own = (each for each in frames if each.filename == frames[0].filename)
+                error.add_note(f"In {own.name}, at line {own.lineno} of {own.filename}")
+            raise
+        return content_of(shown, self._options, f"{self.name}({listed})")
 
     def _control(self, name: str, given: Any, default: Any) -> dict[str, Any]:
         if choices := self._choices.get(name):

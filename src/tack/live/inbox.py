@@ -11,7 +11,10 @@ from typing import Any
 LARGEST_MESSAGE = 1 << 16
 """The most bytes in a message from a page."""
 
-_MOST_WAITING, _MOST_PAGES = 256, 32
+MOST_CLIENTS = 32
+"""So many pages are remembered, since a notebook's may go without a word."""
+
+_MOST_WAITING = 256
 
 
 class Inbox:
@@ -25,8 +28,8 @@ class Inbox:
         self._messages: list[dict[str, Any]] = []
         self._numbers: dict[str, int] = {}
 
-    def put_packet(self, text: Any) -> None:
-        """Take a packet as JSON. One that is too large or malformed becomes an unknown message."""
+    def put_packet(self, text: Any) -> str:
+        """Take a packet as JSON, and give its client. A bad one becomes an unknown message."""
         try:
             packet = json.loads(text if len(text) <= LARGEST_MESSAGE else "")
             client, number = str(packet["client"])[:32], int(packet["number"])
@@ -40,7 +43,14 @@ class Inbox:
                 self._messages.append(message)
             del self._messages[:-_MOST_WAITING]
             self._numbers.pop(client, None)
-            self._numbers = dict([*self._numbers.items(), (client, number)][-_MOST_PAGES:])
+            self._numbers = dict([*self._numbers.items(), (client, number)][-MOST_CLIENTS:])
+        self.ring()
+        return client
+
+    def put_leave(self, client: str) -> None:
+        """Say that a page has gone."""
+        with self._lock:
+            self._messages.append({"type": "leave", "client": client})
         self.ring()
 
     def ring(self) -> None:
@@ -62,7 +72,7 @@ class Inbox:
 
 def _replaces(new: dict[str, Any], old: dict[str, Any]) -> bool:
     """Whether a message makes the one before it needless, as a slider's next value does."""
-    is_alike = (new.get("type"), new.get("id")) == (old.get("type"), old.get("id"))
+    is_alike = all(new.get(key) == old.get(key) for key in ("client", "type", "id"))
     return is_alike and (
         new.get("type") in ("size", "pick")
         or (new.get("type") == "set" and bool(old.get("moving")))

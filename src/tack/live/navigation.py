@@ -62,8 +62,7 @@ class Navigator:
 
     def set_parallel(self, is_parallel: bool) -> None:
         now, self.is_parallel = self._now, is_parallel
-        moved = Camera(now.position, now.look_at, now.up, now.fov, parallel=is_parallel)
-        self._camera = moved if self._is_placed else None
+        self._camera = Camera(now.position, now.look_at, now.up, now.fov, parallel=is_parallel)
 
     def orbit(self, x: float, y: float) -> None:
         """A drag by the picture's height is half a turn."""

@@ -139,7 +139,7 @@ class Server:
         link = self._web.WebSocketResponse(max_msg_size=LARGEST_MESSAGE, compress=False, timeout=1)
         await link.prepare(request)
         self._pages.add(page := _Page(link))
-        writer = asyncio.create_task(page.write())
+        writer, client = asyncio.create_task(page.write()), ""
         try:
             async for message in link:
                 if message.type is not self._aiohttp.WSMsgType.TEXT:
@@ -147,10 +147,11 @@ class Server:
                 if message.data == "seen":
                     page.has_seen()
                 else:
-                    self._inbox.put_packet(message.data)
+                    client = self._inbox.put_packet(message.data) or client
         finally:
             writer.cancel()
             self._pages.remove(page)
+            self._inbox.put_leave(client)
         if link.close_code == self._aiohttp.WSCloseCode.GOING_AWAY:
             self._loop.call_later(_RELOAD, lambda: self._pages or self.on_deserted())
         return link

@@ -7,6 +7,7 @@ what has changed, and perhaps a frame.
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from tack.dataset.ranks import rank_and_size, together
 from tack.live.content import Content
 from tack.live.controls import controls_of, is_number
 from tack.live.drafts import Drafter
+from tack.live.inbox import MOST_CLIENTS
 from tack.live.navigation import Navigator
 from tack.live.picking import readout
 from tack.live.plan import Plan
@@ -56,7 +58,7 @@ class Setup:
     """How a view starts.
 
     Attributes:
-        size: The picture's size, or None to follow the page's.
+        size: The picture's size, or None to follow the largest page that is on show.
         angles: The azimuth and elevation from which to frame the data, if there is no `camera`.
         page: Options for the page: `play`, `fps`, `orbit` and `filename`.
     """
@@ -88,6 +90,8 @@ class Session:
         self._shadows, self._state = bool(setup.shadows), dict[str, Any]()
         self._plan, self._held = Plan(), list[Held]()
         self._is_stale, self.is_rough = True, False
+        self._page_sizes: dict[str, tuple[int, int]] = {}
+        self._clicked: list[float] | None = None
         settings = subject.first()
         self.comm = settings.content.comm
         self._adopt(settings)
@@ -120,10 +124,11 @@ class Session:
             if is_moving and self._is_stale:
                 self.is_rough = True
                 frame = self._drafter.draw(self._stage, self.camera, self._size)
-                reply = Reply({"format": "jpeg", "size": self._size}, frame)
+                reply = Reply({"format": "jpeg", "size": self._size, "pick": None}, frame)
             elif self._is_stale or self._owes_still:
                 self.is_rough = False
                 reply = self.still()
+                self._read_values()
         return Reply(self._state | reply.state, reply.frame)
 
     @contextlib.contextmanager
@@ -135,7 +140,8 @@ class Session:
         except Exception as error:
             text = str(error.args[0] if isinstance(error, KeyError) and error.args else error)
             is_told = isinstance(error, ValueError | KeyError | OSError) and text
-            self._state["error"] = (text if is_told else f"{type(error).__name__}: {text}")[:2000]
+            text = text if is_told else f"{type(error).__name__}: {text}"
+            self._state["error"] = "\n".join([text[:2000], *getattr(error, "__notes__", ())])
             self._describe()
 
     def _adopt(self, settings: Settings, warnings: Sequence[str] = ()) -> None:
@@ -184,10 +190,26 @@ class Session:
         self._state["notes"] = [*dict.fromkeys([*self._notes, *notes])]
         return image
 
+    def _read_values(self) -> None:
+        """Say what the clicked pixel shows now. Every frame at rest comes with this."""
+        self._state["pick"] = found = None
+        if self._clicked:
+            (x, y), (width, height) = self._clicked, self._size
+            if pick := self._picture(ids=True).pick(int(x * width), int(y * height)):
+                source = next(each.call.source for each in self._held if each.actor is pick.actor)
+                assert source
+                found = readout(pick, source, self.camera, height)
+            self._state["pick"] = {"x": x, "y": y, "found": found}
+
+    def _follow_pages(self) -> None:
+        size = max(self._page_sizes.values(), key=math.prod, default=self._size)
+        if self._setup.size is None and size != self._size:
+            self._size, self._is_stale, self._clicked = size, True, None
+
     def _moved(self) -> Navigator:
         """The navigator, with its camera in place, for a change that needs a new frame."""
         self._navigator.camera(self._stage, self._size)
-        self._is_stale = True
+        self._is_stale, self._clicked = True, None
         return self._navigator
 
     def _on_hello(self, _: Message) -> None:
@@ -201,9 +223,14 @@ class Session:
 
     def _on_size(self, message: Message) -> None:
         width, height = _numbers(message, "width", "height", limit=LARGEST_SIDE)
-        size = checked_size((int(width), int(height)))
-        if self._setup.size is None and size != self._size:
-            self._size, self._is_stale = size, True
+        own = {str(message.get("client")): checked_size((int(width), int(height)))}
+        self._page_sizes = dict([*(self._page_sizes | own).items()][-MOST_CLIENTS:])
+        self._follow_pages()
+
+    def _on_leave(self, message: Message) -> None:
+        """A page is closed or hidden."""
+        self._page_sizes.pop(str(message.get("client")), None)
+        self._follow_pages()
 
     def _on_orbit(self, message: Message) -> None:
         self._moved().orbit(*_numbers(message, "x", "y"))
@@ -242,13 +269,13 @@ class Session:
 
     def _on_pick(self, message: Message) -> None:
         """`x` and `y` are fractions of the picture's width and height."""
-        (x, y), (width, height) = _numbers(message, "x", "y"), self._size
-        found = None
-        if pick := self._picture(ids=True).pick(int(x * width), int(y * height)):
-            source = next(each.call.source for each in self._held if each.actor is pick.actor)
-            is_cut = source and source.step and source.name != "calc"
-            found = readout(pick, source.name if source and is_cut else None)
-        self._state["pick"] = {"for": message.get("client"), "x": x, "y": y, "found": found}
+        self._clicked = _numbers(message, "x", "y")
+        self._read_values()
+        if not self._state["pick"]["found"]:
+            self._clicked = None
+
+    def _on_unpick(self, _: Message) -> None:
+        self._clicked = self._state["pick"] = None
 
     def _on_save(self, message: Message) -> None:
         self._state["save"], self._owes_still = {"for": message.get("client")}, True

@@ -5,9 +5,14 @@
 const KINDS = {
   choice(control, set) {
     const options = control.choices.map((name) => element("option", {}, name));
+    const other = element("option", { hidden: true, disabled: true });
     const onchange = () => set(menu.selectedIndex);
-    const menu = element("select", { "aria-label": control.label, onchange }, ...options);
-    return [labelled(control, menu), (now) => (menu.selectedIndex = now.value)];
+    const menu = element("select", { "aria-label": control.label, onchange }, ...options, other);
+    const show = (now) => {
+      other.textContent = now.value < 0 ? (now.hint ?? "As given") : "";
+      (options[now.value] ?? other).selected = true;
+    };
+    return [labelled(control, menu), show];
   },
 
   switch(control, set) {
@@ -22,22 +27,28 @@ const KINDS = {
   },
 
   slider(control, set) {
-    const box = typedBox(`${control.label} as a number`, () => set(numberIn(box)));
+    const box = numberBox(`${control.label} as a number`, set);
+    const width = () => (control.whole ? 1 : control.max - control.min);
     const track = slider(control.label, (value, isMoving) => {
-      box.value = control.whole ? value : shortNumber(value);
+      box.show(value, width());
       set(value, isMoving);
     });
     const show = (now) => {
-      track.show(now);
-      if (!track.isHeld) box.offer(now.whole ? String(now.value) : shortNumber(now.value));
+      track.show((control = now));
+      if (track.isHeld) return;
+      box.show(now.value, width());
+      // The box has room for all the slider's values, so that nothing shifts during a drag.
+      box.makeRoom(track.values().map((value) => shortNumber(value, width())));
     };
     return [row(control, element("span", { class: "tack-pair tack-slider" }, track, box)), show];
   },
 
+  // The end that was not typed goes back as it came, and not as it is shown.
   range(control, set) {
     let limits;
-    const typed = (box, k) => (box.value === shortNumber(limits[k]) ? limits[k] : numberIn(box));
-    const boxes = ["Lowest", "Highest"].map((name) => typedBox(name, () => set(boxes.map(typed))));
+    const boxes = ["Lowest", "Highest"].map((name, k) =>
+      numberBox(name, (value) => set((limits = limits.with(k, value)))),
+    );
     const onchange = () => set(follows.checked ? null : limits);
     const follows = element("input", { type: "checkbox", onchange });
     const node = element(
@@ -48,33 +59,50 @@ const KINDS = {
     );
     const show = (now) => {
       limits = now.value;
-      boxes.forEach((box, k) => box.offer(shortNumber(limits[k])));
+      const width = now.width ?? limits[1] - limits[0];
+      boxes.forEach((box, k) => (box.show(limits[k], width), box.makeRoom()));
       follows.checked = !now.fixed;
     };
     return [node, show];
   },
 
+  // With `nested`, the names are paths, and each group has a box for all that is in it.
   checks(control, set) {
-    const onchange = () => set(boxes.flatMap((box, k) => (box.checked ? [k] : [])));
-    const boxes = control.choices.map(() => element("input", { type: "checkbox", onchange }));
-    const items = control.choices.map((name, k) =>
-      element("label", { title: name }, boxes[k], element("span", {}, name)),
-    );
-    const all = [
-      button("All", () => set([...boxes.keys()])),
-      button("None", () => set([])),
-    ];
+    const paths = control.choices.map((name) => (control.nested ? name.split("/") : [name]));
+    const [all, boxes] = [[...paths.keys()], new Map()];
+    let shown;
+    const mark = () => {
+      for (const [box, members] of boxes) {
+        box.checked = members.every((k) => shown.has(k));
+        box.indeterminate = !box.checked && members.some((k) => shown.has(k));
+      }
+    };
+    const turn = (members, isOn) => {
+      for (const k of members) isOn ? shown.add(k) : shown.delete(k);
+      mark();
+      set([...shown]);
+    };
+    const item = (members, path) => {
+      const [title, onchange] = [path.join("/"), () => turn(members, box.checked)];
+      const box = element("input", { type: "checkbox", "aria-label": title, onchange });
+      boxes.set(box, members);
+      return element("label", { title }, box, element("span", {}, path.at(-1)));
+    };
+    const tree = (members, depth) =>
+      [...Map.groupBy(members, (k) => paths[k][depth]).values()].flatMap((own) => {
+        const inner = own.filter((k) => paths[k].length > depth + 1);
+        const label = item(own, paths[own[0]].slice(0, depth + 1));
+        return inner.length ? [label, element("div", {}, ...tree(inner, depth + 1))] : [label];
+      });
+    const buttons = [button("All", () => turn(all, true)), button("None", () => turn(all, false))];
+    const list = { class: "tack-checks", role: "group", "aria-label": control.label };
     const node = element(
       "div",
       {},
-      element("div", { class: "tack-checks", role: "group", "aria-label": control.label }, ...items),
-      element("div", { class: "tack-buttons", hidden: boxes.length < 5 }, ...all),
+      element("div", { class: "tack-buttons", hidden: all.length < 5 }, ...buttons),
+      element("div", list, ...tree(all, 0)),
     );
-    const show = (now) => {
-      const shown = new Set(now.value);
-      boxes.forEach((box, k) => (box.checked = shown.has(k)));
-    };
-    return [node, show];
+    return [node, (now) => ((shown = new Set(now.value)), mark())];
   },
 
   buttons(control, set) {
@@ -100,20 +128,31 @@ function labelled(control, input) {
   return row(control, input, "label");
 }
 
-function numberIn(box) {
-  return box.value.trim() ? Number(box.value) : NaN;
-}
-
 // A box whose text is not replaced while it is typed in, nor when only a mistake was made in it.
 function typedBox(label, onchange) {
   const box = element("input", { type: "text", "aria-label": label, spellcheck: "false" });
-  let [offered, isTyping] = [null, false];
+  let offered = null;
   box.maxLength = 2000;
-  box.addEventListener("input", () => (isTyping = true));
-  box.addEventListener("change", () => ((isTyping = false), onchange()));
+  box.addEventListener("input", () => (box.isTyping = true));
+  box.addEventListener("blur", () => (box.isTyping = false));
+  box.addEventListener("change", () => ((box.isTyping = false), onchange()));
   box.offer = (text) => {
-    if (!isTyping && (text !== offered || !box.matches(":focus"))) box.value = text;
+    if (!box.isTyping && (text !== offered || !box.matches(":focus"))) box.value = text;
     offered = text;
+  };
+  return box;
+}
+
+// A box that goes back to the number in force after a mistake, and keeps all digits that are typed.
+function numberBox(label, onvalue) {
+  const number = () => (box.value.trim() ? Number(box.value) : NaN);
+  const box = typedBox(label, () => onvalue(number()));
+  box.show = (value, width) => {
+    if (!box.isTyping && number() !== value) box.value = shortNumber(value, width);
+  };
+  box.makeRoom = (texts = []) => {
+    const length = Math.max(...[box.value, ...texts].map((text) => text.length));
+    box.style.minWidth = `min(${length}ch + 12px, 100%)`;
   };
   return box;
 }
@@ -122,12 +161,13 @@ function typedBox(label, onchange) {
 function slider(label, onvalue) {
   const track = element("input", { type: "range", "aria-label": label });
   let [low, step, high] = [0, 1, 1];
-  const value = () => {
+  const value = (place) => {
     const digits = Math.min(Math.max(2 - Math.floor(Math.log10(step)), 0), 100);
-    const exact = low + step * track.valueAsNumber;
+    const exact = low + step * place;
     return Math.min(Math.max(step ? Number(exact.toFixed(digits)) : low, low), high);
   };
-  track.addEventListener("input", () => onvalue(value(), true));
+  track.addEventListener("input", () => onvalue(value(track.valueAsNumber), true));
+  track.values = () => Array.from({ length: 21 }, (_, k) => value(Math.round((k * track.max) / 20)));
   track.addEventListener("pointerdown", () => (track.isHeld = true));
   for (const name of ["pointerup", "pointercancel", "blur"]) {
     track.addEventListener(name, () => (track.isHeld = false));
@@ -138,7 +178,7 @@ function slider(label, onvalue) {
     step = control.step || (control.whole ? 1 : (high - low) / 200);
     track.max = step ? Math.floor((high - low) / step + 1e-9) : 0;
     track.value = step ? (control.value - low) / step : 0;
-    track.setAttribute("aria-valuetext", shortNumber(control.value));
+    track.setAttribute("aria-valuetext", shortNumber(control.value, step));
   };
   return track;
 }
@@ -221,7 +261,7 @@ function makeTimeBar(send, whenIdle) {
       node.hidden = !(control = now);
       if (!now) return;
       track.show(now);
-      text.textContent = `t = ${now.time} · step ${now.value} of 0–${now.max}`;
+      text.textContent = `Step ${now.value} · t = ${now.time}`;
     },
   };
 }

@@ -37,9 +37,12 @@ function button(label, onclick, ...children) {
   return element("button", attributes, ...(children.length ? children : [label]));
 }
 
-function shortNumber(value) {
+// At least six digits, and enough for a hundredth of the `width` of the value's range.
+function shortNumber(value, width = 0) {
   if (value === null) return "";
-  const rounded = Number(value.toPrecision(5));
-  const isPlain = !rounded || (Math.abs(rounded) >= 1e-3 && Math.abs(rounded) < 1e6);
+  const decade = (x) => Math.floor(Math.log10(Math.abs(x)));
+  const digits = value && width ? decade(value) - decade(width) + 3 : 0;
+  const rounded = Number(value.toPrecision(Math.min(Math.max(digits, 6), 17)));
+  const isPlain = !rounded || (decade(rounded) >= -3 && decade(rounded) < Math.max(digits, 6));
   return isPlain ? String(rounded) : rounded.toExponential();
 }

@@ -30,9 +30,9 @@ function render({ model, el }) {
   model.on("msg:custom", receive);
   view.connect();
   return () => {
+    view.remove();
     clearTimeout(timer);
     model.off("msg:custom", receive);
-    view.remove();
     hiding.remove();
   };
 }

@@ -2,6 +2,10 @@
 
 const LARGEST_SIDE = 4096;
 const MOST_PIXELS = 4e6;
+const NARROW = 600;
+
+// A picture's text grows with its shorter side. Under this side, dense pixels make it too small.
+const LEAST_DENSE_SIDE = 500;
 
 const HELP = [
   ["Orbit", "Drag, one finger, or the arrow keys"],
@@ -15,18 +19,18 @@ const HELP = [
 ];
 
 function table(rows) {
-  const cells = rows.flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]);
+  const cells = rows.flatMap(([name, text]) => [element("dt", { title: name }, name), element("dd", {}, text)]);
   return element("dl", {}, ...cells);
 }
 
 // `transmit` sends a packet's text. The caller reports replies and the state of the connection.
 function mount(parent, transmit, { isInNotebook = false, onTitle = () => {} } = {}) {
   let [size, page, controls, asked, frames, spin] = [null, null, null, "", 0, false];
+  let pick = null;
 
   const link = makeLink(transmit, (isBusy) => root.setAttribute("aria-busy", isBusy));
   const send = (message) => {
     spin &&= message.id === "time";
-    if (message.type !== "rest") pin.hidden = true;
     link.send(message);
   };
   const look = (side) => () => send({ type: "look", side });
@@ -67,6 +71,8 @@ function mount(parent, transmit, { isInNotebook = false, onTitle = () => {} } = 
   });
   const pin = element("div", { class: "tack-pin", hidden: true });
   const readout = element("div", { class: "tack-card tack-readout", role: "status", hidden: true });
+  const values = element("div", { tabindex: 0 });
+  readout.append(values, closer("Close the values", closePick));
   const said = Object.fromEntries(
     ["connection", "error", "notes"].map((kind) => {
       const role = kind === "notes" ? "status" : "alert";
@@ -83,7 +89,7 @@ function mount(parent, transmit, { isInNotebook = false, onTitle = () => {} } = 
   const attributes = { class: "tack-view", "data-lm-suppress-shortcuts": "true" };
   const root = element("div", attributes, toolbar, body, dialog);
   parent.append(root);
-  showPanel(true);
+  showPanel((root.clientWidth || innerWidth) >= NARROW);
 
   function showPanel(isShown) {
     panel.node.hidden = !isShown;
@@ -135,18 +141,31 @@ function mount(parent, transmit, { isInNotebook = false, onTitle = () => {} } = 
     }
   }
 
-  function hidePick() {
-    readout.hidden = pin.hidden = true;
+  function closePick() {
+    showPick(null);
+    link.send({ type: "unpick" });
   }
 
-  function showPick({ x, y, found }) {
-    const [picture, around] = [frame(), stage.getBoundingClientRect()];
-    pin.style.left = `${picture.left - around.left + x * picture.width}px`;
-    pin.style.top = `${picture.top - around.top + y * picture.height}px`;
+  // The values change in place, so that the box keeps its scrolling and its button.
+  function showPick(now) {
+    pick = now;
+    [readout.hidden, pin.hidden] = [!pick, !pick?.found];
+    if (!pick) return;
+    const { found } = pick;
     const nothing = [element("p", {}, "No surface, line or point is there.")];
     const parts = found ? [found.place, found.values].filter((r) => r.length).map(table) : nothing;
-    readout.replaceChildren(...parts, closer("Close the values", hidePick));
-    [readout.hidden, pin.hidden] = [false, !found];
+    values.replaceChildren(...parts);
+    placePick();
+  }
+
+  function placePick() {
+    if (!pick) return;
+    const [picture, around] = [frame(), stage.getBoundingClientRect()];
+    const left = picture.left - around.left + pick.x * picture.width;
+    const top = picture.top - around.top + pick.y * picture.height;
+    Object.assign(pin.style, { left: `${left}px`, top: `${top}px` });
+    const isInTheWay = left < readout.offsetWidth + 40 && top > around.height / 2;
+    readout.classList.toggle("tack-above", isInTheWay);
   }
 
   // The picture's rectangle on the screen. One of a fixed size is centred, and may be scaled.
@@ -161,9 +180,10 @@ function mount(parent, transmit, { isInNotebook = false, onTitle = () => {} } = 
 
   function sizeMessages(moving) {
     const sides = [stage.clientWidth, stage.clientHeight];
-    if (!(sides[0] && sides[1])) return [];
+    const isHidden = document.hidden || !(sides[0] && sides[1]);
+    if (isHidden) return asked === (asked = "") ? [] : [{ type: "leave" }];
     const limits = [Math.sqrt(MOST_PIXELS / sides[0] / sides[1]), LARGEST_SIDE / Math.max(...sides)];
-    const density = Math.min(devicePixelRatio, 2, ...limits);
+    const density = Math.min(devicePixelRatio, Math.min(...sides) < LEAST_DENSE_SIDE ? 1 : 2, ...limits);
     const [width, height] = sides.map((side) => Math.max(Math.floor(side * density), 1));
     if (asked === (asked = `${width} ${height}`)) return [];
     return [{ type: "size", width, height, moving }];
@@ -222,7 +242,7 @@ function mount(parent, transmit, { isInNotebook = false, onTitle = () => {} } = 
     if (state.notes) say("notes", state.notes.map(capitalized).join("\n"));
     if ("error" in state) say("error", capitalized(state.error));
     if (state.error) time.play(false);
-    if (isMine(state.pick)) showPick(state.pick);
+    if ("pick" in state) showPick(state.pick);
     if (isMine(state.code)) showCode(state.code);
     if (isMine(state.save) && state.format === "png") download(blob);
     if (state.page && !page) start(state.page);
@@ -258,14 +278,23 @@ function mount(parent, transmit, { isInNotebook = false, onTitle = () => {} } = 
     s: save,
     c: code,
     "?": help,
-    Escape: () => (hidePick(), say("error", ""), isInNotebook && canvas.blur()),
+    Escape: () => (closePick(), say("error", ""), isInNotebook && canvas.blur()),
   };
   listenForGestures(canvas, { send, frame, keys, isShy: isInNotebook });
-  const observer = new ResizeObserver(() => {
-    pin.hidden = true;
+  function resize() {
+    placePick();
     sizeMessages(true).forEach(link.send);
-  });
+  }
+  const observer = new ResizeObserver(resize);
   observer.observe(stage);
+  document.addEventListener("visibilitychange", resize);
 
-  return { root, receive, connect, disconnect, say, remove: () => (observer.disconnect(), link.setOpen(false)) };
+  function remove() {
+    observer.disconnect();
+    document.removeEventListener("visibilitychange", resize);
+    link.send({ type: "leave" });
+    link.setOpen(false);
+  }
+
+  return { root, receive, connect, disconnect, say, remove };
 }
