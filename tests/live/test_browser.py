@@ -181,13 +181,13 @@ def test_keys_fingers_a_narrow_screen_and_a_lost_connection(page):
         picture = at_rest(page)
         assert distance(view) == pytest.approx(before / 3)
 
-        (own,) = view._outlet._pages
         # The alert lasts only a second, which a busy machine could miss.
         page.locator(".tack-connection").evaluate(
             "e => new MutationObserver(() => (window.said ||= e.textContent))"
             ".observe(e, { childList: true })"
         )
-        view._outlet._loop.call_soon_threadsafe(own._link._req.transport.abort)
+        for own in [*view._outlet._pages]:
+            view._outlet._loop.call_soon_threadsafe(own._link._req.transport.abort)
         assert "The connection is lost" in page.wait_for_function("() => window.said").json_value()
         expect(page.get_by_role("alert")).to_be_hidden()
         page.keyboard.press("r")
