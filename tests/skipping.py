@@ -12,7 +12,7 @@ import pytest
 OPTIONAL_MODULES = (
     *("PIL", "matplotlib", "meshio", "mfem", "vtk", "vtkmodules"),
     *("cuda", "pyopencl", "rocm"),
-    *("aiohttp", "anywidget", "jupyterlab", "playwright"),
+    *("aiohttp", "anywidget", "av", "jupyterlab", "playwright"),
     *(
         "gmsh",
         "h5py",
