@@ -190,7 +190,7 @@ def test_faces_are_derived_only_for_a_kernel_that_uses_them():
     [
         (lambda d: td.Field(td.H1(d), np.zeros(5)), ValueError, "on 9 points .* shape .5,"),
         (lambda d: td.Field(td.L2(d), np.zeros(9)), ValueError, "on 16 cells' own corners"),
-        (lambda d: td.H1(d, 3), ValueError, "order must be 1 or 2"),
+        (lambda d: td.H1(d, 17), ValueError, "order must be an integer from 1 to 16"),
         (lambda d: td.L2(meshes.sheet(), 2), ValueError, "has a polygon"),
         (lambda d: td.Values(d, "cells"), ValueError, "'faces' or 'edges'"),
         (lambda d: td.H1(d.topology), TypeError, "takes a DataSet"),

@@ -44,7 +44,7 @@ def error_of(output, exact, name="u"):
 
 
 def with_stated_error(call, *args):
-    with pytest.warns(UserWarning, match="quadratic cells are subdivided") as caught:
+    with pytest.warns(UserWarning, match="higher order are subdivided") as caught:
         output = call(*args)
     (message,) = {str(each.message) for each in caught}
     return output, float(re.search(r"within ([\d.]+)%", message)[1]) / 100
@@ -102,7 +102,7 @@ def test_the_diagonal_in_a_halved_tetrahedron_meets_the_tolerance():
 
 def test_refusals_come_first_and_name_the_remedies(monkeypatch):
     data, remedies = cube(2), "subdivision.* tolerance.* fields="
-    monkeypatch.setattr(linearize, "refine_once", lambda *_: pytest.fail("work was begun"))
+    monkeypatch.setattr(linearize, "Splitting", lambda *_: pytest.fail("work was begun"))
     with pytest.raises(ValueError, match=remedies):
         td.clip(data, "x", 0.3, tolerance=1e-6)
     monkeypatch.setattr(linearize, "_BYTES_PER_CELL", 2**36)

@@ -106,14 +106,11 @@ def test_two_nodes_on_one_edge_are_named():
 @pytest.mark.parametrize(
     ("cells", "types", "message"),
     [
-        ([(34, range(7))], [5], "no quadratic form: 1 × triangle of 7 nodes"),
-        ([(35, [0, 1, 3, 4]), (68, [0, 2, 5, 6])], [3, 3], "cubic line, 1 × Lagrange line"),
-        ([(76, range(6))], [5], "Bézier triangle"),
         ([(36, range(6))], [7], "quadratic polygon"),
         ([(22, range(6)), (7, [0, 1, 2])], [5, 7], "a mesh with a polygon is linear"),
     ],
 )
-def test_kinds_with_no_quadratic_form_keep_their_corners(cells, types, message):
+def test_a_mesh_with_polygons_keeps_its_corners(cells, types, message):
     points = np.float32(PAIR[: 1 + max(max(ids) for _, ids in cells)])
     with pytest.warns(UserWarning, match=message):
         data = vtk_to_dataset(unstructured(points, cells, {"x": points[:, 0]}))

@@ -4,7 +4,6 @@ import meshio
 import numpy as np
 import pytest
 
-import tack
 import tack.dataset as td
 from tack.interop.meshio import dataset_to_meshio, meshio_to_dataset
 
@@ -79,11 +78,17 @@ def test_a_quadratic_field_on_a_grid_gives_cells_that_vtk_knows():
     assert td.integrate(meshio_to_dataset(mesh), "xx") == pytest.approx(1 / 3)
 
 
-def test_cubic_cells_keep_their_corners():
-    points = [(0, 0), (3, 0), (0, 3), (1, 0), (2, 0), (2, 1), (1, 2), (0, 2), (0, 1), (1, 1)]
-    with pytest.warns(UserWarning, match="keep only their corners"):
-        data = meshio_to_dataset(meshio.Mesh(points, [("triangle10", [range(10)])]), dtype=tack.f32)
-    assert data.positions().tolist() == [[0, 0, 0], [3, 0, 0], [0, 3, 0]]
+def test_higher_orders_come_in_gmsh_s_order_and_go_in_vtk_s():
+    inner = [(1, 0), (2, 0), (3, 1), (3, 2), (2, 3), (1, 3), (0, 2), (0, 1)]
+    points = np.array(
+        [(0, 0), (3, 0), (3, 3), (0, 3), *inner, (1, 1), (2, 1), (2, 2), (1, 2)], "f4"
+    )
+    given = meshio.Mesh(points, [("quad16", [range(16)])], {"u": points[:, 0] ** 3})
+    mesh = dataset_to_meshio(data := meshio_to_dataset(given))
+    assert mesh.cells[0].type == "VTK_LAGRANGE_QUADRILATERAL"
+    assert mesh.points[mesh.cells[0].data[0, 8:10], :2].tolist() == [[1, 3], [2, 3]]
+    for each in (data, meshio_to_dataset(mesh)):
+        assert td.integrate(each, "u") == pytest.approx(3**5 / 4)
 
 
 def test_what_meshio_cannot_hold_is_named():

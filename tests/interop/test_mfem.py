@@ -117,13 +117,34 @@ def test_a_periodic_mesh_is_opened_up():
     assert data.positions()[bottom, 1].tolist() == [[0, 0]] * 3
 
 
-def test_higher_orders_are_interpolated_with_a_warning():
-    mesh = mfem.Mesh(2, 2, "QUADRILATERAL")
-    mesh.SetCurvature(3)
-    with pytest.warns(UserWarning, match="has order 3, and is interpolated") as caught:
-        data = mfem_to_dataset(mesh, {"x": mesh.GetNodes()})
-    assert len(caught) == 2
-    np.testing.assert_allclose(by_tack(data, "x"), by_mfem(mesh, mesh.GetNodes()), atol=1e-10)
+@pytest.mark.backends("cpu")
+@pytest.mark.parametrize(
+    ("kind", "order"), [("TETRAHEDRON", 3), ("TETRAHEDRON", 10), ("HEXAHEDRON", 6)]
+)
+def test_higher_orders_are_whole(kind, order):
+    mesh = mfem.Mesh(2, 1, 1, kind)
+    mesh.SetCurvature(order)
+    nodes = mesh.GetNodes().GetDataArray()
+    nodes += np.random.default_rng(0).uniform(-0.02, 0.02, len(nodes)) / order**2
+    spaces = {"u": mfem.H1_FECollection(order, 3), "v": mfem.L2_FECollection(order + 1, 3)}
+    functions = {name: random_function(mesh, each) for name, each in spaces.items()}
+    data = mfem_to_dataset(mesh, functions)
+    assert data.fields["u"].space.size == functions["u"].Size()
+    for name, function in functions.items():
+        np.testing.assert_allclose(by_tack(data, name), by_mfem(mesh, function), atol=1e-9)
+
+
+@pytest.mark.backends("cpu")
+def test_the_cubic_sample_has_mfem_s_volume(sample):
+    data, mesh = tack.io.read(path := sample("escher-p3.mesh")), mfem.Mesh(str(path))
+    rule, volume = mfem.IntRules.Get(mfem.Geometry.TETRAHEDRON, 6), 0
+    for element in range(mesh.GetNE()):
+        transformation = mesh.GetElementTransformation(element)
+        for point in map(rule.IntPoint, range(rule.GetNPoints())):
+            transformation.SetIntPoint(point)
+            volume += point.weight * transformation.Weight()
+    assert data.geometry.space.order == 3
+    assert td.integrate(data) == pytest.approx(volume, 1e-12)
 
 
 def test_functions_that_do_not_belong():

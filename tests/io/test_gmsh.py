@@ -5,6 +5,7 @@ import signal
 import numpy as np
 import pytest
 
+import tack
 import tack.dataset as td
 from tack import io
 from tack.io import formats
@@ -154,10 +155,48 @@ def test_the_nodes_of_quadratic_solids(tmp_path, model, type, shape, suffix):
     assert np.linalg.det(edges) > 0
 
 
-def test_higher_orders_keep_their_corners(tmp_path, plate):
-    plate.mesh.setOrder(4)
-    with pytest.warns(UserWarning, match="keep only their corners"):
-        assert area(triangles(io.read(saved(tmp_path / "a.msh")))) == pytest.approx(2)
+@pytest.mark.backends("cpu")
+@pytest.mark.parametrize(("order", "is_incomplete"), [(3, 0), (5, 0), (4, 1)])
+def test_higher_orders_have_gmsh_s_maps(tmp_path, model, order, is_incomplete):
+    """Hexahedra and wedges in a cylinder, and tetrahedra and pyramids in another on top."""
+    disk = model.occ.addDisk(0, 0, 0, 1, 1)
+    top = model.occ.extrude([(2, disk)], 0, 0, 1, [1], recombine=True)[0]
+    if not is_incomplete:
+        model.occ.extrude([top], 0, 0, 1)
+    model.occ.synchronize()
+    model.mesh.setRecombine(2, disk)
+    model.mesh.setSize(model.getEntities(0), 0.75)
+    options = {"RecombinationAlgorithm": 0, "SecondOrderIncomplete": is_incomplete}
+    for name, value in options.items():
+        gmsh.option.setNumber(f"Mesh.{name}", value)
+    model.mesh.generate(3)
+    model.mesh.setOrder(order)
+    data, types = io.read(saved(tmp_path / "a.msh")), model.mesh.getElementTypes(3)
+    assert (data.geometry.space.order, len(types)) == (order, 2 if is_incomplete else 4)
+    assert td.integrate(data) == pytest.approx((2 - is_incomplete) * np.pi, 2e-4)
+    codes = data.topology.types.numpy()
+
+    def at(code, pc):
+        out = tack.zeros(data.num_cells, tack.vec3(tack.f64))
+        td.for_each(positions_at, data, "cells", pc, out, dimension=3)
+        return out.numpy()[codes == code]
+
+    # Gmsh evaluates no wedge above order 2, but these are extruded, so their sides are vertical.
+    np.testing.assert_allclose(
+        at(13, (0.2, 0.3, 0.1)), at(13, (0.2, 0.3, 0.6)) - (0, 0, 0.5), 0, 1e-9
+    )
+    theirs = {"Tetrahedron": (10, [0.2, 0.3, 0.1]), "Hexahedron": (12, [-0.6, -0.4, -0.8])}
+    theirs["Pyramid"] = 14, [-0.54, -0.36, 0.1]
+    for name, (code, place) in theirs.items():
+        if (type := model.mesh.getElementType(name, order, is_incomplete)) in types:
+            expected = model.mesh.getJacobians(type, place)[2].reshape(-1, 3)
+            np.testing.assert_allclose(at(code, (0.2, 0.3, 0.1)), expected, atol=1e-9)
+
+
+@tack.kernel(lanes=1)
+def positions_at(cells, pc, out):
+    for c in cells:
+        out[c] = cells.position(c, pc)
 
 
 def test_med_groups(tmp_path, plate):

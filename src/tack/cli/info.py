@@ -99,7 +99,9 @@ def _besides(ghosts: int) -> str:
 
 def _shapes(piece: DataSet) -> Counter[str]:
     """How many of the cells that it owns have each shape."""
-    prefix = "quadratic " if piece.mesh.order == 2 else ""
+    from tack.dataset.shapes.elements import order_name
+
+    prefix = f"{order_name(piece.mesh.order)} " if piece.mesh.order > 1 else ""
     if piece.topology.shape:
         return Counter({f"{prefix}{piece.topology.shape}": piece.ghosts.num_owned("cells")})
     types, is_owned = piece.topology.types, piece.ghosts.is_owned("cells")

@@ -18,7 +18,7 @@ from tack.cli.render import only_needed
 from tack.cli.series import on_all_ranks, open_series, read_step
 from tack.cli.viewed_steps import OnlyFields, as_typed, for_view, is_calc
 from tack.dataset.pieces.wrapper import map_all_pieces
-from tack.dataset.subdivision.linearize import is_quadratic
+from tack.dataset.subdivision.linearize import has_higher_order
 from tack.live.content import Content, Layer
 from tack.live.plan import Plan, Source, Step
 from tack.live.shell_code import flags
@@ -112,10 +112,10 @@ class ViewedFile(Subject):
 def _needed(whole: Source, steps: Sequence[Step], looks: appearance.Layer, plan: Plan) -> Source:
     """What the filters start from. A click shows all fields, so they are kept where they can be.
 
-    Quadratic cells are subdivided to suit the fields that they carry, and there `tack render`
+    Curved cells are subdivided to suit the fields that they carry, and there `tack render`
     carries only those that it needs.
     """
-    if not steps or not any(map_all_pieces(is_quadratic, whole.data)):
+    if not steps or not any(map_all_pieces(has_higher_order, whole.data)):
         return whole
     kept = names_of(only_needed(whole.data, [*map(as_typed, steps)], looks))
     return plan.filtered(whole, [OnlyFields((*kept,))])

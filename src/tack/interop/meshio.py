@@ -9,14 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack import Device
-from tack.dataset import H1, Constant, DataSet, Polyhedra, project, shapes
+from tack.dataset import H1, Constant, DataSet, Polyhedra, shapes
 from tack.dataset.model.dataset import check_dataset
+from tack.dataset.shapes.elements import MAX_ORDER, element
 from tack.dataset.topology.polyhedra import from_nested
 from tack.extras import require
 from tack.interop.host import boundary_arrays, truth_arrays
 from tack.interop.host.attributes import GHOSTS
-from tack.interop.host.exporting import UNALIGNED, node_order
+from tack.interop.host.cell_types import LAGRANGE, OF_ANY_ORDER
+from tack.interop.host.exporting import UNALIGNED, NodeValues, node_order
 from tack.interop.host.importing import HostMesh, to_dataset
+from tack.interop.host.node_orders import from_gmsh
+from tack.interop.host.other_nodes import adds_nothing_off_edges
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray, offsets_of, runs, table_of
 from tack.interop.host.reserved_names import unreserved
@@ -38,7 +42,6 @@ _NAMES = {
 }
 """A cell with further nodes has their number after its name."""
 
-_FIRST_LAGRANGE_CODE = 68
 _NOT_A_SET = "gmsh:bounding_entities"
 
 
@@ -73,7 +76,7 @@ def meshio_to_dataset(
 def dataset_to_meshio(data: DataSet) -> Any:
     """Copy a dataset into a `meshio.Mesh`, which meshio can write in any of its formats.
 
-    If anything continuous is quadratic, all cells are. Polylines become lines. Fields that are not
+    Cells get the highest continuous field's order. Polylines become lines. Fields that are not
     on points or cells, boundary values and sets of faces are left out with a warning.
 
     Args:
@@ -95,16 +98,22 @@ def dataset_to_meshio(data: DataSet) -> Any:
 
     nodal = [data.geometry, *on_points.values()]
     space = H1(data, order=max(f.space.order for f in nodal if isinstance(f.space, H1)))
-    points, *values = ((f if f.space == space else project(data, f, space)).numpy() for f in nodal)
+    points, *values = map(np.array, map(NodeValues(space), nodal))
+    is_short = data.is_serendipity and space.order == 2
+    if is_short := is_short and adds_nothing_off_edges(space, [points, *values]):
+        # The nodes of the points and the edges come first.
+        points, *values = (
+            v[: data.num_points + data.topology.num_edges] for v in (points, *values)
+        )
     point_data = unreserved(dict(zip(on_points, values, strict=True)), "points", ())
     on_cells = unreserved(on_cells, "cells", ())
     if data.ghosts.points is not None:
-        point_data[GHOSTS] = np.pad(data.ghosts.points, (0, space.size - data.num_points))
+        point_data[GHOSTS] = np.pad(data.ghosts.points, (0, len(points) - data.num_points))
     if data.ghosts.cells is not None:
         on_cells[GHOSTS] = np.asarray(data.ghosts.cells)
 
     on_cells = truth_arrays.as_bytes(on_cells)
-    blocks = sorted(_blocks(space), key=lambda block: block.cells[0])
+    blocks = sorted(_blocks(space, is_short), key=lambda block: block.cells[0])
     return meshio_module().Mesh(
         points,
         [(block.type, block.nodes) for block in blocks],
@@ -171,8 +180,7 @@ def _code(type: str) -> int:
         return codes["pyramid13"]
     if type in codes:
         return codes[type]
-    of_any_order = [name for shape, name in _NAMES.items() if shape.is_fixed and shape.dimension]
-    return _FIRST_LAGRANGE_CODE + of_any_order.index(type.rstrip("0123456789"))
+    return LAGRANGE + [_NAMES[shape] for shape in OF_ANY_ORDER].index(type.rstrip("0123456789"))
 
 
 def _rows(block: Any) -> tuple[HostArray, HostArray]:
@@ -184,7 +192,14 @@ def _rows(block: Any) -> tuple[HostArray, HostArray]:
         return np.empty(0, int), np.empty(0, int)
     if block.data.ndim != 2 or block.data.dtype.kind not in "iu":
         raise ValueError(f"its {block.type} cells are not rows of whole numbers")
-    return np.full(len(block), block.data.shape[1]), block.data.ravel()
+    nodes, code = block.data, _code(block.type)
+    if code >= LAGRANGE and block.type[-1].isdigit():
+        # meshio leaves the higher elements that it reads from Gmsh's files in Gmsh's order.
+        shape = OF_ANY_ORDER[code - LAGRANGE]
+        sizes = [len(element(shape, order).rows) for order in range(1, MAX_ORDER + 1)]
+        if nodes.shape[1] in sizes[2:]:
+            nodes = nodes[:, from_gmsh(shape, sizes.index(nodes.shape[1]) + 1)]
+    return np.full(len(block), nodes.shape[1]), nodes.ravel()
 
 
 def _members(in_blocks: list[Any], counts: list[int]) -> HostArray:
@@ -202,7 +217,7 @@ class _CellBlock(NamedTuple):
     nodes: Any
 
 
-def _blocks(space: H1) -> Iterator[_CellBlock]:
+def _blocks(space: H1, is_serendipity: bool) -> Iterator[_CellBlock]:
     dofs = space.cell_dofs()
     offsets, ids = np.asarray(dofs.offsets), np.asarray(dofs.values)
     types, sizes = np.asarray(space.topology.types), np.diff(offsets)
@@ -220,10 +235,17 @@ def _blocks(space: H1) -> Iterator[_CellBlock]:
                 yield _CellBlock(f"polyhedron{size}", cells, [nested[cell] for cell in cells])
                 continue
             kind, nodes = UNALIGNED.get(shape, shape), table_of(offsets, ids, cells, size)
-            if kind is not shape:
-                nodes = nodes[:, node_order(shape, space.order)]
-            suffix = str(size) if 0 < len(kind.corners) < size else ""
-            yield _CellBlock(_NAMES[kind] + suffix, cells, nodes)
+            if shape.is_fixed and shape.dimension:
+                count = len(kind.corners + kind.edges) if is_serendipity else size
+                nodes = nodes[:, node_order(shape, space.order)[:count]]
+            yield _CellBlock(_name(kind, space.order, nodes.shape[1]), cells, nodes)
+
+
+def _name(shape: shapes.Shape, order: int, size: int) -> str:
+    if order > 2 and shape.dimension:
+        codes = meshio_module()._vtk_common.vtk_to_meshio_type
+        return str(codes[LAGRANGE + OF_ANY_ORDER.index(shape)])
+    return _NAMES[shape] + (str(size) if 0 < len(shape.corners) < size else "")
 
 
 def _nested_faces(topology: Any) -> list[list[HostArray]]:

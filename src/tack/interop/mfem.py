@@ -13,7 +13,9 @@ import numpy as np
 
 from tack import Device
 from tack.dataset import H1, L2, Constant, DataSet, Field, UnstructuredTopology, shapes
+from tack.dataset.shapes.elements import MAX_ORDER, element
 from tack.extras import require
+from tack.interop.host.curved import RATIONAL_ORDERS
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
 from tack.interop.host.side_sets import Sides, set_of_sides
@@ -40,7 +42,7 @@ def mfem_to_dataset(
     """Copy a PyMFEM mesh, and grid functions on it, into a dataset.
 
     Continuous functions become `H1` fields, and all others `L2` or `Constant` ones. Functions and
-    curved geometry of an order over 2 are interpolated at order 2, with a warning.
+    curved geometry keep their order. Splines are interpolated, with a warning.
 
     Args:
         mesh: An `mfem.ser.Mesh`.
@@ -79,9 +81,9 @@ def convert_mfem(
     codes = np.array([shape.code for shape in _SHAPES], np.uint8)[elements.kinds]
     topology = UnstructuredTopology(codes, cells.offsets, cells.nodes, device=placement.device)
     data = DataSet(topology, placement.adopt("the geometry", positions))
-    if nodes is not None and _order(nodes, "the geometry") == 2:
-        values = _in_space(elements.values(nodes, 2))
-        data = DataSet(topology, _field(H1(data, order=2), "the geometry", values, placement))
+    if nodes is not None and (order := _order(nodes, "the geometry")) > 1:
+        values = _in_space(elements.values(nodes, order))
+        data = DataSet(topology, _field(H1(data, order), "the geometry", values, placement))
 
     attributes = np.array(mesh.GetAttributeArray(), np.int32)
     data.fields["attribute"] = Field(Constant(data), placement.adopt("attribute", attributes))
@@ -109,17 +111,18 @@ class _Elements:
         """A row for each node of each element in turn."""
         rules = {kind: self._nodes(_SHAPES[kind], order) for kind in set(self.kinds)}
         matrix, rows = self._mfem.DenseMatrix(), [np.empty((0, function.VectorDim()))]
-        for element, kind in enumerate(self.kinds):
-            transformation = self._mesh.GetElementTransformation(element)
+        for number, kind in enumerate(self.kinds):
+            transformation = self._mesh.GetElementTransformation(number)
             function.GetVectorValues(transformation, rules[kind], matrix)
             rows.append(matrix.GetDataArray().T.copy())
         return np.concatenate(rows)
 
     def _nodes(self, shape: shapes.Shape, order: int) -> Any:
-        entities = [[shape.whole], shape.vertices, shape.nodes][order]
-        places = _in_space(
-            np.array([np.mean([shape.corners[c] for c in p], axis=0) for p in entities])
-        )
+        places = np.array(element(shape, order or 1).coordinates)
+        if shape.apex is not None:
+            # MFEM's pyramid is the reference cell itself, and not a cube that collapses.
+            places[:, :2] *= 1 - places[:, 2:]
+        places = places if order else places.mean(axis=0, keepdims=True)
         rule = self._mfem.IntegrationRule(len(places))
         for index, place in enumerate(places.tolist()):
             rule.IntPoint(index).Set3(*place)
@@ -145,11 +148,11 @@ def _is_continuous(function: Any) -> bool:
 def _order(function: Any, owner: str) -> int:
     order: int = function.FESpace().GetMaxElementOrder()
     if function.FESpace().GetNURBSext() is not None:
-        warn(f"{owner} is a spline, and is interpolated at order 2")
-        return 2
-    if order > 2:
-        warn(f"{owner} has order {order}, and is interpolated at order 2")
-    return min(order, 2)
+        order = min(order + RATIONAL_ORDERS, MAX_ORDER)
+        warn(f"{owner} is a spline, and is interpolated at order {order}")
+    elif order > MAX_ORDER:
+        warn(f"{owner} has order {order}, and is interpolated at order {MAX_ORDER}")
+    return min(order, MAX_ORDER)
 
 
 def _field(space: Any, name: str, of_cells: HostArray, placement: Placement) -> Field:
@@ -164,9 +167,9 @@ def _boundary(mesh: Any, torn: Sides | None) -> dict[int, Sides]:
     for side in range(mesh.GetNBE()):
         corners = mesh.GetBdrElementVertices(side)
         if torn:
-            element = mesh.GetBdrElementAdjacentElement(side)[0]
-            own = mesh.GetElementVertices(element)
-            corners = [torn.offsets[element] + own.index(corner) for corner in corners]
+            cell = mesh.GetBdrElementAdjacentElement(side)[0]
+            own = mesh.GetElementVertices(cell)
+            corners = [torn.offsets[cell] + own.index(corner) for corner in corners]
         found.setdefault(mesh.GetBdrAttribute(side), []).append(corners)
     return {attribute: _lists(found[attribute]) for attribute in sorted(found)}
 

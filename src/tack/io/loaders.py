@@ -12,7 +12,7 @@ import numpy as np
 
 from tack.dataset import DataSet, ranks
 from tack.interop.host import boundary_arrays, set_arrays, truth_arrays
-from tack.interop.host.attributes import EXODUS_IDS, GHOSTS, GLOBAL_IDS, IS_MIRRORED
+from tack.interop.host.attributes import EXODUS_IDS, GHOSTS, GLOBAL_IDS, SHAPING
 from tack.interop.host.placement import Placement
 from tack.interop.vtk.importing import convert_vtk
 from tack.io.errors import NoSuchStepError
@@ -46,7 +46,7 @@ class Request(NamedTuple):
         """Whether to load an array: it belongs to a wanted field, or perhaps to no field."""
         if (
             self.fields is None
-            or array in (GHOSTS, IS_MIRRORED, *GLOBAL_IDS.values(), *EXODUS_IDS.values())
+            or array in (GHOSTS, *SHAPING, *GLOBAL_IDS.values(), *EXODUS_IDS.values())
             or set_arrays.is_mask(array, np.empty(0, "u1"), "cells")
         ):
             return True

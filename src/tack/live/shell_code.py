@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import tack.dataset as td
-from tack.dataset.subdivision.linearize import is_quadratic
+from tack.dataset.subdivision.linearize import has_higher_order
 from tack.live.content import Content
 from tack.live.plan import Plan, literal
 from tack.rendering import Camera
@@ -71,7 +71,7 @@ def arguments_for_saved_data(content: Content, plan: Plan) -> tuple[list[str], s
         return none
     (layer,), (call, *marks) = content.layers, plan.calls
     data, options = layer.source.data, {**call.options, **plan.options}
-    if layer.actor or not isinstance(data, td.DataSet) or is_quadratic(data):
+    if layer.actor or not isinstance(data, td.DataSet) or has_higher_order(data):
         return none
     if options.get("background", "") is None:
         options["background"] = "none"

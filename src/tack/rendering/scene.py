@@ -145,7 +145,7 @@ class Scene(Frameable):
             radius: The radius of lines and points in the data's units, instead of pixels.
             feature_angle: Shading is smooth across edges that bend by fewer degrees. By default, 25
                 for solids and 40 for surfaces. With 0, every facet shows.
-            tolerance: Quadratic cells are subdivided until the field and the geometry stray by at
+            tolerance: Curved cells are subdivided until the field and the geometry stray by at
                 most this fraction of their range. By default it is 0.01, or as near to that as a
                 million cells or one halving come.
             hidden_blocks: The names of blocks to leave out. They still count for the colour scale.

@@ -17,7 +17,7 @@ from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.take import unshared
 from tack.dataset.subdivision.linearize import (
     check_tolerance,
-    is_quadratic,
+    has_higher_order,
     linearized,
     needs_for_linearizing,
 )
@@ -51,7 +51,7 @@ def prepare(
     *,
     keeps_cells: bool,
 ) -> Prepared:
-    """Average a cell field, part the cells of a discontinuous one, and subdivide quadratic ones.
+    """Average a cell field, part the cells of a discontinuous one, and subdivide curved ones.
 
     Args:
         user: The filter's name, for errors.
@@ -59,7 +59,7 @@ def prepare(
         keeps_cells: Whether cells that no level crosses are wanted.
     """
     data, names, is_wide = _with_cut_field(user, selection, by, tolerance)
-    if is_quadratic(data):
+    if has_higher_order(data):
         data = linearized(data, tolerance, None if keeps_cells else (_CUT, levels))
         if is_implicit(by):
             data.fields[_CUT] = evaluate_function(by, H1(data))
@@ -81,7 +81,7 @@ def needs_for_preparing(
     source = None if is_implicit(by) else scalar_field(user, selection.data, by)
     needs = Needs(source is not None and isinstance(source.space, Constant))
     order = 1 if source is None else getattr(source.space, "order", 1)
-    if not (is_quadratic(selection.as_dataset()) or order > 1):
+    if not (has_higher_order(selection.as_dataset()) or order > 1):
         return needs
     data = _with_cut_field(user, selection, by, tolerance)[0]
     return needs | needs_for_linearizing(data, tolerance, None if keeps_cells else (_CUT, levels))
@@ -94,7 +94,8 @@ def _with_cut_field(
     check_tolerance(tolerance)
     data, names, is_wide = selection.as_dataset(), [], False
     if is_implicit(by):
-        data.fields[_CUT] = evaluate_function(by, H1(data, 2 if is_quadratic(data) else 1))
+        order = max(data.mesh.order, 2) if has_higher_order(data) else 1
+        data.fields[_CUT] = evaluate_function(by, H1(data, order))
     else:
         source = scalar_field(user, selection.data, by)
         names = [name for name, field in selection.fields.items() if field.values is source.values]
@@ -102,7 +103,7 @@ def _with_cut_field(
         if not isinstance(source.space, H1 | L2):
             source = projected_from_visible(selection.data, for_means(source), H1(selection.data))
         data.fields[_CUT] = source
-    if is_quadratic(data):
+    if has_higher_order(data):
         # Hidden values must not widen the ranges that the tolerance is a fraction of.
         data = without_hidden(FieldSelection(data)).data
     if isinstance(data.fields[_CUT].space, L2):

@@ -90,15 +90,25 @@ def _gradient_from_slopes(tangents: Any, slopes: Any) -> tuple[Any, Any]:
 @func
 def _at_corner(cells: CellView, u: Any, corners: type[_Corners], c: int, p: int) -> tuple[Any, Any]:
     j = cells.points.find(c, p)
-    if u.basis.ORDER == cells.geometry.basis.ORDER == 1:
+    if u.basis.IS_LINEAR and cells.geometry.basis.IS_LINEAR:
         others = tuple(corners.NEIGHBOURS[j][axis] for axis in range(cells.dimension))
         tangents = tuple(cells.corner_position(c, k) - cells.nodes[p] for k in others)
         return _gradient_from_slopes(
             tangents,
             tuple(difference(u.corner_value(c, k), u.corner_value(c, j)) for k in others),
         )
-    tangents = cells.geometry.basis.derivatives(cells.geometry.relatives(c), corners.PLACES[j])
-    return _gradient_from_slopes(tangents, u.basis.derivatives(u.relatives(c), corners.PLACES[j]))
+    tangents, slopes = (_slopes_at(cells, each, corners, c, j) for each in (cells.geometry, u))
+    return _gradient_from_slopes(tangents, slopes)
+
+
+@func
+def _slopes_at(cells: Any, u: Any, corners: type[_Corners], c: int, j: int) -> Any:
+    """Parametric derivatives. At an apex two of them vanish, so three edges' serve instead."""
+    relatives = u.relatives(c)
+    if cells.HAS_APEX and j == cells.CORNERS - 1:
+        ends = (0.0, 0.0, 1.0), (1.0, 0.0, 1.0), (0.0, 1.0, 1.0)
+        return tuple(u.basis.derivatives(relatives, end)[2] for end in ends)
+    return u.basis.derivatives(relatives, corners.PLACES[j])
 
 
 @kernel(lanes=1)
@@ -116,7 +126,7 @@ def _add_corners(
     has_one_gradient = corners.HAS_ONE_GRADIENT and (
         not cells.is_fixed
         or not cells.dimension
-        or u.basis.ORDER == cells.geometry.basis.ORDER == 1
+        or (u.basis.IS_LINEAR and cells.geometry.basis.IS_LINEAR)
     )
     for p in range(len(out)):
         total, (count, dimension) = out[p], tallies[p]

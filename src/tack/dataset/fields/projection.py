@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from tack import array
+from tack.algorithms.selection import take
+from tack.dataset.fields import sampling
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
 from tack.dataset.fields.traces import SideTraces
@@ -48,8 +50,13 @@ def _values_in(target: Space, field: Field) -> Any:
         return mesh.topology.mean_at_points(values)
     if isinstance(source, H1) and target == points:
         return array(values[: points.size], type)
+    if {source.kind[0], target.kind[0]} == {H1, L2} and source.kind[1] == target.kind[1] > 2:
+        # The nodes are the same, so evaluating at them would only round their values.
+        if isinstance(source, H1):
+            return array(take(values, source.cell_dofs().values), type)
+        return sampling.shared(array(values, type), target.cell_dofs(), target.size)
     out = target.sample(field, type)
     if isinstance(source, H1) and isinstance(target, H1):
         # A point that no cell uses has a value too.
-        out[: points.size] = values
+        out[: points.size] = values[: points.size]
     return out

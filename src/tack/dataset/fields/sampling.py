@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tack import Array, empty, kernel
+from tack import Array, array, empty, kernel, vec3
 from tack.arrays.computed import AnyArray
+from tack.dataset.shapes import Shape
+from tack.dataset.shapes.elements import element
 from tack.dataset.topology.averaging import mean_over
 from tack.dataset.topology.links import transposed
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows
@@ -44,6 +46,19 @@ def in_cells(
     return out
 
 
+def at_nodes(
+    mesh: Mesh, source: Viewed, dtype: ElementType, order: int, offsets: AnyArray
+) -> Array:
+    """What each cell sees at its nodes of some order, from its place in `offsets` on."""
+    out = empty(offsets[-1], dtype, device=mesh.topology.device)
+
+    def places(shape: Shape) -> Array:
+        return array(element(shape, order).coordinates, vec3(dtype.scalar), device=out.device)
+
+    launch(_at_places, mesh, "cells", source, PerShape(places), offsets, out)
+    return out
+
+
 def shared(seen: Array, dofs: RaggedArray, size: int) -> Array:
     """For each value that cells share, the mean of what they see there."""
     return mean_over(transposed(fixed_rows(dofs.values, 1), size), seen)
@@ -67,3 +82,12 @@ def _middles(cells: CellView, u: Any, entities: SubEntities, offsets: Array, out
     for c in cells:
         for k in range(entities.count(c)):
             out[offsets[c] + k] = u.entity_value(c, entities, k)
+
+
+@kernel(lanes=1)
+def _at_places(cells: Any, u: Any, places: Array, offsets: Array, out: Array) -> None:
+    for c in cells:
+        for j in range(cells.CORNERS):
+            out[offsets[c] + j] = u.corner_value(c, j)
+        for n in range(cells.CORNERS, len(places)):
+            out[offsets[c] + n] = u.value(c, places[n])

@@ -28,7 +28,7 @@ class Set(WriteOnce):
         on: "points", "cells" or "faces".
         ids: Their ids, in any order, or a mask with a truth value for each of the mesh's: an array
             or a field. A Tack array of `u8` is a mask too, and so is a 0 or a 1 for each of more
-            than two. A mask of points may have a value for each quadratic node.
+            than two. A mask of points may have a value for each node.
         sides: For a set of faces that faces one way, as a solver's side set does, the side of each
             id that its normal leaves: 0 or 1. A face that is given twice takes the lower side.
 
@@ -140,12 +140,12 @@ def _values_of(given: Any) -> Any:
 
 
 def _is_on_nodes(values: Any, mesh: Mesh) -> bool:
-    """Whether there is a value for each quadratic node. The points are the first of those."""
+    """Whether there is a value for each node of a higher order, of which the points come first."""
     return (
         len(values.shape) == 1
         and len(values) > mesh.num_points
         and all(shape.is_fixed for shape in mesh.topology.shapes)
-        and len(values) == H1(mesh, 2).size
+        and len(values) == H1(mesh, max(mesh.order, 2)).size
     )
 
 

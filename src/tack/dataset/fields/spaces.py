@@ -13,12 +13,11 @@ from tack.arrays import CountingArray
 from tack.arrays.computed import AnyArray
 from tack.arrays.frozen import WriteOnce, frozen
 from tack.dataset.fields import sampling
-from tack.dataset.shapes.elements import ORDERS
+from tack.dataset.shapes.elements import checked_order, order_name
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.faces import Edges, Faces
-from tack.dataset.topology.nodes import check_fixed
+from tack.dataset.topology.nodes import check_fixed, node_offsets
 from tack.dataset.topology.ragged import RaggedArray, fixed_rows, ranges
-from tack.dataset.topology.sub_entities import sub_entities
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.entities import Cornered, Entities, FaceView
 from tack.dataset.views.fields import CellsOnFaces, ConstantOnCells, NodalOnCells, PointsOnEntities
@@ -70,7 +69,7 @@ class Space(WriteOnce):
         return np.asarray(self.device_positions())
 
     def cell_dofs(self) -> RaggedArray:
-        """The indices of each cell's values among a field's, in VTK's node order."""
+        """The indices of each cell's values among a field's. Up to order 2, that is VTK's order."""
         raise NotImplementedError
 
     def __eq__(self, other: object) -> bool:
@@ -109,13 +108,13 @@ class Space(WriteOnce):
 class _Lagrange(Space):
     def __init__(self, data: HasMesh | Mesh, order: int = 1) -> None:
         super().__init__(data)
-        if order not in ORDERS:
-            raise ValueError(f"order must be 1 or 2, not {order!r}")
+        (self.order,) = self._options = (checked_order(order),)
         if order > 1:
-            check_fixed(self.topology)
-        self.order, self._options = int(order), (int(order),)
+            check_fixed(self.topology, self.order)
 
     def _sample_in_cells(self, source: Viewed, dtype: ElementType) -> Array:
+        if self.order > 2:
+            return sampling.at_nodes(self.mesh, source, dtype, self.order, self.cell_dofs().offsets)
         sites = "nodes" if self.order > 1 else "corners"
         return sampling.in_cells(self.mesh, source, dtype, sites, self.cell_dofs().offsets)
 
@@ -128,8 +127,8 @@ class _Lagrange(Space):
 class H1(_Lagrange):
     """Continuous fields: one value for each point.
 
-    With `order=2` they are quadratic. The points' values come first, then one for each edge, for
-    each four-sided face or flat cell, and for each hexahedron's interior.
+    With an `order` from 2 to 16 they are polynomials of that order in each cell. The points' values
+    come first, then those within edges, triangles, quads and solids. `positions` says where.
 
     >>> import tack.dataset as td
     >>> td.H1(td.uniform_grid((2, 2)), order=2)
@@ -139,14 +138,14 @@ class H1(_Lagrange):
     def __init__(self, data: HasMesh | Mesh, order: int = 1) -> None:
         super().__init__(data, order)
         self.size = self.mesh.num_points if order == 1 else self.topology.nodes(self.order).size
-        self.entities = "points" if order == 1 else "quadratic nodes"
+        self.entities = "points" if order == 1 else f"{order_name(self.order)} nodes"
 
     def cell_dofs(self) -> RaggedArray:
         return self.mesh.cell_nodes(self.order)
 
     def device_positions(self) -> Any:
         mesh = self.mesh
-        if self.order <= mesh.order:
+        if self.order in (1, mesh.order):
             return mesh.points if self.order == 1 else mesh.nodes
         positions = super().device_positions()
         positions[: mesh.num_points] = mesh.points
@@ -164,7 +163,7 @@ class H1(_Lagrange):
 class L2(_Lagrange):
     """Discontinuous fields: cell `c` has the values from `offsets[c]` up to `offsets[c + 1]`.
 
-    They sit at its corners, or with `order=2` at its quadratic nodes.
+    They sit at its corners, or with a higher `order` at the nodes that `H1` has in it.
 
     >>> import tack.dataset as td
     >>> td.L2(td.uniform_grid((3, 2))).offsets.numpy().tolist()
@@ -177,8 +176,9 @@ class L2(_Lagrange):
         if order == 1:
             self.offsets, self.size = topology.offsets, len(topology.connectivity)
         else:
-            self.offsets, self.size = frozen(sub_entities(topology, "nodes").offsets())
-        self.entities = "cells' own corners" if order == 1 else "cells' own quadratic nodes"
+            self.offsets, self.size = frozen(node_offsets(topology, self.order))
+        nodes = "corners" if order == 1 else f"{order_name(self.order)} nodes"
+        self.entities = f"cells' own {nodes}"
 
     def cell_dofs(self) -> RaggedArray:
         return ranges(self.offsets, self.size)

@@ -62,7 +62,7 @@ def contour(
         count: In place of `values`, so many levels, which part the field's range into equal steps.
             The ends of the range get none.
         fields: The names of the fields and sets to carry to the output. By default, all.
-        tolerance: Quadratic cells are halved until linear ones stray from them by at most this
+        tolerance: Curved cells are subdivided until linear ones stray from them by at most this
             fraction of the range of the geometry and of each carried field. By default it is 0.01,
             or as near to that as a million cells or one halving come.
         id_dtype: The type of the output's point ids. By default i32, unless there are too many or

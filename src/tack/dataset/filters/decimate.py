@@ -32,8 +32,8 @@ from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Relation
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import TRIANGLE
-from tack.dataset.subdivision.linearize import is_quadratic
-from tack.dataset.subdivision.refinement import refine_once
+from tack.dataset.subdivision.leaves import nodes_as_points
+from tack.dataset.subdivision.linearize import has_higher_order
 from tack.dataset.topology.ragged import CSR, RaggedArray
 from tack.lang.types import i64, u8
 
@@ -78,7 +78,7 @@ def decimate(data: D, keep: float = 0.1, *, fields: Iterable[str] | None = None)
 
 @on_pieces(DataSet, needs=NEIGHBOURS)
 def _decimate_piece(data: DataSet, keep: float, locks_boundary: bool) -> DataSet:
-    data = refine_once(FieldSelection(data), 1) if is_quadratic(data) else data
+    data = nodes_as_points(FieldSelection(data)) if has_higher_order(data) else data
     selection = FieldSelection(data)
     if not data.num_cells:
         return selection.as_dataset()

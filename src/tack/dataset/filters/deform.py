@@ -54,7 +54,7 @@ def warp(
 ) -> DataSet:
     """Move each point by a multiple of a field.
 
-    A quadratic field curves the cells, a discontinuous one separates them, and one on cells is
+    A higher order curves the cells, a discontinuous one separates them, and one on cells is
     first averaged to the points.
 
     Args:

@@ -21,7 +21,7 @@ from tack.dataset.locate.triangles import TriangleSearch
 from tack.dataset.model.collective import collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
-from tack.dataset.subdivision.linearize import is_quadratic
+from tack.dataset.subdivision.linearize import has_higher_order
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.vectors import length
 from tack.lang.types import i64
@@ -46,7 +46,7 @@ def signed_distance(
         surface: Flat cells, solids, whose outside is taken, or a `SurfaceLocator`.
         where: A dataset to measure at its points, or positions of the shape `(n, 3)`.
         signed: If False, no distance is negative, and the surface may be open.
-        tolerance: How closely triangles follow quadratic cells, as in `clip`.
+        tolerance: How closely triangles follow curved cells, as in `clip`.
 
     Returns:
         A field on the points of `where`, in the surface's precision. It is NaN at a position that
@@ -120,7 +120,7 @@ class _Enclosure:
     def suited_to(self, data: DataSet) -> _Enclosure:
         suited = _Enclosure(self.skin, self.level)
         suited.search = self.skin.closed_search(data.device)
-        if self.level is not None and not is_quadratic(data):
+        if self.level is not None and not has_higher_order(data):
             widest = _largest_diameter(data.topology.cell_points, data.mesh.points)
             suited.reach = 1.01 * (abs(self.level) + float(widest))
         return suited

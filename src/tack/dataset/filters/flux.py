@@ -25,7 +25,7 @@ from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.reductions.degenerate import past_degenerate_cells
 from tack.dataset.reductions.ownership import counted_ids
 from tack.dataset.reductions.totals import sum_highest_dimension
-from tack.dataset.shapes.quadrature import Rule, rule_for
+from tack.dataset.shapes.quadrature import Rule
 from tack.dataset.topology.faces import Faces
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import PerShape, launch
@@ -116,7 +116,7 @@ def _signed_sum(data: DataSet, u: Field, chosen: Set | None, skip_nan: bool) -> 
 
 def _through_patch(patch: Patch, dimension: int) -> list[float]:
     mesh, order = patch.data.mesh, getattr(patch.u.space, "order", 1)
-    rule = PerShape(lambda shape: rule_for(shape, mesh.order, order) if shape.is_fixed else None)
+    rule = PerShape(lambda shape: mesh.rule(shape, order, patch.u.values.dtype.scalar))
 
     def through(mesh: Mesh) -> list[float]:
         given = patch.u, patch.ups, rule
@@ -142,7 +142,7 @@ def _through_fan(cells: CellView, u: Any, c: int, up: Any) -> Any:
 
 
 @kernel(lanes=1)
-def _flux(cells: CellView, u: Any, ups: Any, rule: type[Rule]) -> float:
+def _flux(cells: CellView, u: Any, ups: Any, rule: Rule) -> float:
     total = 0.0
     for c in cells:
         up = vec3(0.0, 0.0, 1.0) if ups is None else ups.at(c)

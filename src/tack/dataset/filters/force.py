@@ -37,7 +37,7 @@ from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.reductions.degenerate import past_degenerate_cells
 from tack.dataset.reductions.display import as_html, as_text
 from tack.dataset.reductions.totals import sum_highest_dimension
-from tack.dataset.shapes.quadrature import Rule, rule_for
+from tack.dataset.shapes.quadrature import Rule
 from tack.dataset.sources.implicit import as_point
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import PerShape, launch
@@ -164,7 +164,7 @@ def _on_patch(about: tuple[float, ...], patch: Patch, dimension: int) -> list[An
     mesh, box = patch.data.mesh, np.nan_to_num(finite_box(patch.data))
     scalar, order = mesh.nodes.dtype.scalar, getattr(patch.u.space, "order", 1) + mesh.order
     pivot, scale = box.mean(axis=0).astype(scalar.dtype), scale_for(np.ptp(box, 0).max(), scalar)
-    rule = PerShape(lambda shape: rule_for(shape, mesh.order, order) if shape.is_fixed else None)
+    rule = PerShape(lambda shape: mesh.rule(shape, order, patch.u.values.dtype.scalar))
     given = patch.u, patch.ups, rule, tuple(pivot.tolist()), float(scale)
     terms = []
     for found in launch(_load, mesh, "cells", *given, ids=patch.ids, dimension=dimension):
@@ -212,7 +212,7 @@ def _on_fan(cells: CellView, u: Any, c: int, up: Any, origin: Any, scale: Any) -
 
 @kernel(lanes=1)
 def _load(
-    cells: CellView, u: Any, ups: Any, rule: type[Rule], pivot: Any, scale: float
+    cells: CellView, u: Any, ups: Any, rule: Rule, pivot: Any, scale: float
 ) -> tuple[Any, Any]:
     total = moment = vec3(0.0)
     for c in cells:
@@ -220,7 +220,7 @@ def _load(
         origin = scale * (cells.geometry.first(c) - pivot)
         if cells.is_fixed:
             basis = cells.geometry.basis
-            relatives = tuple(scale * each for each in cells.geometry.relatives(c))
+            relatives = basis.scaled(cells.geometry.relatives(c), scale)
             for q in range(len(rule.WEIGHTS)):
                 pc = rule.POINTS[q]
                 area = rule.WEIGHTS[q] * area_vector(basis.derivatives(relatives, pc), up)

@@ -31,8 +31,8 @@ def warn_of_empty_levels(
     """Name the levels outside the field's range, or all of them if the whole result `is_empty`."""
     ends = value_range(data, field)
     if ends and not is_empty:
-        if any(map_all_pieces(_is_quadratic, data, field)):
-            return  # Between its nodes, a quadratic field may pass the range of its values.
+        if any(map_all_pieces(_is_higher, data, field)):
+            return  # Between its nodes, a polynomial may pass the range of its values.
         with np.errstate(over="ignore"):
             levels = [level for level in levels if not ends[0] <= level <= ends[1]]
     if levels:
@@ -41,7 +41,7 @@ def warn_of_empty_levels(
         warn(f"the {what} empty: {range_text(subject, ends)}")
 
 
-def _is_quadratic(data: Any, field: str | Field) -> bool:
+def _is_higher(data: Any, field: str | Field) -> bool:
     return getattr(data.fields.resolve(field).space, "order", 1) > 1
 
 

@@ -53,7 +53,7 @@ def cast_rays(
         min_distance: Nearer hits are passed over. Rays that start on the surface need some.
         max_distance: Further hits are passed over.
         fields: The names of the surface's fields to sample at the hits. By default, all.
-        tolerance: How closely triangles follow quadratic cells and fields, as in `clip`.
+        tolerance: How closely triangles follow curved cells and fields, as in `clip`.
 
     Returns:
         A point cloud of the origins, or the mesh of `origins`. Its point fields are each hit's

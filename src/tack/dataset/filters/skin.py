@@ -34,7 +34,7 @@ from tack.dataset.pieces.merge import merge_pieces
 from tack.dataset.pieces.messages import gather_from_ranks
 from tack.dataset.pieces.numbering import generate_global_ids
 from tack.dataset.shapes import TRIANGLE
-from tack.dataset.subdivision.linearize import check_tolerance, is_quadratic, linearized
+from tack.dataset.subdivision.linearize import check_tolerance, has_higher_order, linearized
 from tack.dataset.topology.groups import cell_dimensions
 from tack.dataset.topology.masks import Equals, flagged
 from tack.dataset.topology.ragged import CSR
@@ -119,7 +119,7 @@ def _as_triangles(surface: DataSet, tolerance: float | None) -> DataSet:
     )
     if (dimensions := cell_dimensions(surface.topology)) is not None:
         surface = take_cells(FieldSelection(surface), flagged(Equals(dimensions, 2)))
-    if is_quadratic(surface):
+    if has_higher_order(surface):
         surface = linearized(surface, tolerance)
     return surface if surface.topology.shape is TRIANGLE else triangulate(surface)
 

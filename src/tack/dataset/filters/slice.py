@@ -52,7 +52,7 @@ def slice(
         function: A `Plane`, `Sphere`, `Box` or `Cylinder`, a closed surface, or any device class
             with a `value(p)`.
         fields: The names of the fields and sets to carry to the output. By default, all.
-        tolerance: Quadratic cells are halved until linear ones stray from them by at most this
+        tolerance: Curved cells are subdivided until linear ones stray from them by at most this
             fraction of the range of the geometry and of each carried field. By default it is 0.01,
             or as near to that as a million cells or one halving come.
         id_dtype: The type of the output's point ids. By default i32, unless there are too many or
@@ -95,7 +95,7 @@ def slice_plane(
         origin: A point on the plane.
         normal: The direction that the cross-section faces, of any length, or an axis such as "x".
         fields: The names of the fields and sets to carry to the output. By default, all.
-        tolerance: Quadratic cells are halved until linear ones stray from them by at most this
+        tolerance: Curved cells are subdivided until linear ones stray from them by at most this
             fraction of the range of the geometry and of each carried field. By default it is 0.01,
             or as near to that as a million cells or one halving come.
         id_dtype: The type of the output's point ids. By default i32, unless there are too many or

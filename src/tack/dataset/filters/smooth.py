@@ -25,7 +25,7 @@ from tack.dataset.pieces.layout import layout_of
 from tack.dataset.pieces.transfer import ON, Payload
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.ranks import all_reduce_max
-from tack.dataset.subdivision.refinement import refine_once
+from tack.dataset.subdivision.leaves import nodes_as_points
 from tack.dataset.topology.rings import Rings
 from tack.dataset.views.vectors import near_unit
 from tack.lang.types import i64, u8
@@ -68,7 +68,7 @@ def smooth(
         fields: The names of the fields and sets to carry to the output. By default, all.
 
     Returns:
-        The same cells with the same values, unless they are quadratic, which are first halved.
+        The same cells with the same values, but curved cells are first halved.
 
     Raises:
         ValueError: A number is out of range, or the dataset has solids or no flat cell.
@@ -106,7 +106,7 @@ def smooth(
 @on_visible_cells
 def _linear(data: DataSet, *, fields: Iterable[str] | None) -> DataSet:
     selection = FieldSelection(data, fields)
-    return refine_once(selection, 1) if data.mesh.order > 1 else selection.as_dataset()
+    return nodes_as_points(selection) if data.mesh.order > 1 else selection.as_dataset()
 
 
 def _series(degree: int, pass_band: float) -> list[float]:

@@ -17,7 +17,8 @@ from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import POLYHEDRON
 from tack.dataset.subdivision.decomposition.cones import needs_for_star_shapes, star_shaped
-from tack.dataset.subdivision.linearize import is_quadratic
+from tack.dataset.subdivision.leaves import nodes_as_points
+from tack.dataset.subdivision.linearize import has_higher_order
 from tack.dataset.subdivision.refinement import check_growth, refine_once
 from tack.dataset.subdivision.simplices import simplices, without_concave_quads
 from tack.dataset.topology.groups import DIMENSIONS
@@ -41,7 +42,7 @@ def _refinement_needs(data: DataSet, levels: int, fields: Iterable[str] | None) 
     data, needs = without_hidden(FieldSelection(data, fields)).as_dataset(), Needs()
     levels = count_in("levels", levels, 0)
     check_growth(data, levels, "ask for fewer levels")
-    for level in range(0 if is_quadratic(data) or not data.topology.dimension else levels):
+    for level in range(0 if has_higher_order(data) or not data.topology.dimension else levels):
         data = _halved(data.with_members({})) if level else data
         needs |= needs_for_star_shapes(data, is_halved=True)
     return needs
@@ -55,7 +56,7 @@ def tetrahedralize(data: DataSet, *, fields: Iterable[str] | None = None) -> Dat
     Neighbours split their shared faces alike. A solid with flat faces needs no new point. A
     polyhedron, or a solid with a warped face, gains points in its middle and in such faces', so
     that every cell keeps its volume. A solid that hides a face from that middle is first cut by
-    planes. Quadratic cells are first halved, so that their nodes become points.
+    planes. Cells of higher order are first halved, until they have as many points as nodes.
 
     Args:
         fields: The names of the fields and sets to carry to the output. By default, all.
@@ -100,7 +101,7 @@ def as_polyhedra(data: DataSet, *, fields: Iterable[str] | None = None) -> DataS
         fields: The names of the fields and sets to carry to the output. By default, all.
 
     Returns:
-        The same cells in the same order, unless they are quadratic, which are first halved.
+        The same cells in the same order, but those of higher order are first halved.
 
     Examples:
         >>> import tack.dataset as td
@@ -136,7 +137,7 @@ def refine(data: DataSet, levels: int = 1, *, fields: Iterable[str] | None = Non
         fields: The names of the fields and sets to carry to the output. By default, all.
 
     Returns:
-        The finer mesh. Quadratic fields and geometry stay quadratic.
+        The finer mesh. Fields and geometry keep their order.
 
     Raises:
         ValueError: `levels` is negative, or would make over 500 million cells.
@@ -155,9 +156,9 @@ def refine(data: DataSet, levels: int = 1, *, fields: Iterable[str] | None = Non
 
 
 def _halved(data: DataSet) -> DataSet:
-    """Quadratic cells are halved in their own coordinates, so that their fields are kept."""
+    """Cells of higher order are halved in their own coordinates, so that their fields are kept."""
     selection = FieldSelection(data)
-    if not is_quadratic(data):
+    if not has_higher_order(data):
         selection = without_concave_quads(star_shaped(selection, is_halved=True))
     return refine_once(selection)
 
@@ -175,9 +176,9 @@ def _has_others(data: DataSet, highest: int) -> bool:
 
 
 def _linear(selection: FieldSelection) -> FieldSelection:
-    """The mesh with quadratic cells halved once, into linear ones."""
-    is_linear = not is_quadratic(selection.as_dataset())
-    return selection if is_linear else FieldSelection(refine_once(selection, 1))
+    """The mesh with its cells of higher order halved into linear ones."""
+    is_linear = not has_higher_order(selection.as_dataset())
+    return selection if is_linear else FieldSelection(nodes_as_points(selection))
 
 
 @func

@@ -31,7 +31,7 @@ class SurfaceLocator:
         surface: Flat cells, or solids, whose outside is taken. If it is in pieces, all ranks make
             the locator together, and each gets the whole surface.
         fields: The names of the fields that samplers may read. By default, all.
-        tolerance: How closely triangles follow quadratic cells and fields, as in `clip`.
+        tolerance: How closely triangles follow curved cells and fields, as in `clip`.
 
     Raises:
         ValueError: The surface has only lines or points, or a kernel asks for the inside of one

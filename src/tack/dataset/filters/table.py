@@ -134,6 +134,6 @@ def _listed_fields(
 
 def _on_rows(data: DataSet, field: Field, space: Space) -> Any:
     if isinstance(field.space, type(space)):
-        # The points come first among a quadratic field's nodes.
+        # The points come first among a field's nodes.
         return field.values if field.space == space else field.values[: space.size]
     return projected_from_visible(data, for_means(field), space).values

@@ -22,7 +22,7 @@ from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.origins import Origins, PointPermutation, Relation
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.shapes import TRIANGLE
-from tack.dataset.subdivision.linearize import is_quadratic, linearized, needs_for_linearizing
+from tack.dataset.subdivision.linearize import has_higher_order, linearized, needs_for_linearizing
 from tack.dataset.topology.ids import to_offsets
 from tack.dataset.topology.unstructured import UnstructuredTopology
 from tack.dataset.views.cells import CellView
@@ -66,7 +66,7 @@ def tubes(
     radius, sides = positive("radius", radius), count_in("sides", sides, 3, MAX_SIDES)
     data, device = FieldSelection(data, fields).as_dataset(), data.device
     vector = position_type(data, whole_box(finite_box(data)), detail=radius)
-    data = linearized(data, None) if is_quadratic(data) else data
+    data = linearized(data, None) if has_higher_order(data) else data
     counts = tuple(
         zeros(data.num_cells + 1, id_type(data.num_cells), device=device) for _ in range(2)
     )

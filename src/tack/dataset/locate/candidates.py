@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from tack import Array, device_class, empty, func, kernel, mat, vec
+from tack import Array, array, device_class, empty, func, kernel, mat, vec
 from tack.algorithms import BVH
 from tack.algorithms.box_tree import empty_box
 from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.arrays.computed import AnyArray
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.ghosts import INVISIBLE
+from tack.dataset.shapes import SHAPES
+from tack.dataset.shapes.elements import element
 from tack.dataset.topology.structured import StructuredTopology
-from tack.dataset.topology.sub_entities import sub_entities
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import i64
 from tack.math import floor, isfinite
@@ -58,7 +59,9 @@ class _CellBoxes:
     def __init__(self, mesh: Mesh) -> None:
         self.corners, self.nodes = mesh.topology.cell_points, mesh.nodes
         self.dofs = mesh.cell_nodes(mesh.order) if mesh.order > 1 else None
-        self.entities: Any = sub_entities(mesh.topology, "nodes") if mesh.order > 1 else None
+        if mesh.order > 1:
+            self.types = mesh.topology.types
+            self.weights, self.growths = _bulge_tables(mesh)
 
     @func
     def box(self, c: int) -> tuple[Any, Any]:
@@ -66,17 +69,35 @@ class _CellBoxes:
         for j in range(self.corners.count(c)):
             corner = self.nodes[self.corners.item(c, j)]
             lower, upper, total = min(lower, corner), max(upper, corner), total + 0 * corner
-        bulge = self.nodes.dtype(0)
         if self.dofs is not None:
-            # A curved cell strays from its straight one by under twice what its nodes do.
-            for n in range(self.corners.count(c), self.dofs.count(c)):
-                node, stray = self.nodes[self.dofs.item(c, n)], self.nodes.dtype(0)
-                for j in range(self.entities.size(c, n)):
-                    stray += node - self.nodes[self.entities.point(c, n, j)]
-                bulge = max(bulge, 2 * abs(stray) / self.entities.size(c, n))
-        return (
-            (lower - bulge, upper + bulge) if all(isfinite(total)) else empty_box(self.nodes.dtype)
-        )
+            low, high = self._bulge(c)
+            lower, upper = lower + low, upper + high
+        return (lower, upper) if all(isfinite(total)) else empty_box(self.nodes.dtype)
+
+    @func
+    def _bulge(self, c: int) -> tuple[Any, Any]:
+        """A box around how far a curved cell strays from its straight one."""
+        dofs: Any = self.dofs
+        low = high = self.nodes.dtype(0)
+        for n in range(self.corners.count(c), dofs.count(c)):
+            node, stray = self.nodes[dofs.item(c, n)], self.nodes.dtype(0)
+            for j in range(self.corners.count(c)):
+                stray += self.weights[self.types[c], n, j] * (node - self.nodes[dofs.item(c, j)])
+            low, high = min(low, stray), max(high, stray)
+        more = self.growths[self.types[c]] * (high - low)
+        return low - more, high + more
+
+
+def _bulge_tables(mesh: Mesh) -> tuple[Array, Array]:
+    """By type code: the corners' weights at each node, and how far a field may leave its range."""
+    elements = [element(shape, mesh.order) for shape in mesh.topology.shapes]
+    weights = np.zeros((max(SHAPES) + 1, max(map(len, elements), default=0), 8))
+    growths = np.zeros(len(weights))
+    for each in elements:
+        weights[each.shape.code, : len(each), : len(each.shape.corners)] = each.corner_weights
+        growths[each.shape.code] = (each.lebesgue_constant - 1) / 2
+    scalar, device = mesh.nodes.dtype.scalar, mesh.topology.device
+    return array(weights, scalar, device=device), array(growths, scalar, device=device)
 
 
 @device_class

@@ -93,7 +93,7 @@ class CellLocator:
         Raises:
             ValueError: The field is on faces or edges.
         """
-        return self._search.sampler(field)
+        return self._search.sampler(field).following_changes()
 
     @func
     def locate(self, position: Any, hint: int = -1) -> tuple[Any, Any]:
@@ -240,6 +240,13 @@ class Sampler:
         self._values, self._types = field.values, locator.types
         self._dtype = field.values.dtype if is_constant else float_type(field.values.dtype)
         self._views = None if is_constant else tuple(field.view(cells) for cells in locator.views)
+
+    def following_changes(self) -> Sampler:
+        """This sampler, which now keeps nothing that a change of the values in place outdates."""
+        for view in self._views or ():
+            if view.modes:
+                view.modes.stored = None
+        return self
 
     @func
     def value(self, cell: int, place: Any) -> Any:

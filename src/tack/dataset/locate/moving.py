@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from tack import func
+from tack.dataset.shapes.tabulated import Polynomial
 
 
 class MovingGeometry(NamedTuple):
@@ -21,12 +22,25 @@ class MovingGeometry(NamedTuple):
 
     @func
     def relatives(self, c: int) -> Any:
+        if self.basis.IS_TABULATED:
+            return Polynomial(self, c, self.zero(), 1.0)
         pairs = zip(self.earlier.relatives(c), self.later.relatives(c), strict=True)
         return tuple(blend(a, b, self.weight) for a, b in pairs)
 
     @func
     def node_values(self, c: int) -> Any:
+        if self.basis.IS_TABULATED:
+            return Polynomial(self, c, self.first(c), 1.0)
         return tuple(self.first(c) + relative for relative in self.relatives(c))
+
+    @func
+    def zero(self) -> Any:
+        return self.earlier.modes.zero()
+
+    @func
+    def coefficient(self, c: int, m: int) -> Any:
+        a, b = (each.modes.coefficient(c, m) for each in (self.earlier, self.later))
+        return blend(a, b, self.weight)
 
     @func
     def relative(self, c: int, j: int) -> Any:

@@ -44,7 +44,7 @@ def nearest_cell(locator: CellSearch, position: Any, reach: float) -> tuple[Any,
 def _nearest_place(cells: Any, c: int, position: Any, reach: Any) -> Any:
     """Any place in the cell will do if none is within `reach`."""
     beyond, off, place = fit(cells, cells.geometry, c, position)
-    is_simplex = cells.is_fixed and cells.dimension + 1 == cells.geometry.basis.COUNT
+    is_simplex = cells.is_fixed and cells.geometry.basis.IS_AFFINE
     if cells.dimension > 0 and not (beyond <= 0 or (is_simplex and max(beyond, off) > reach)):
         target = position - cells.geometry.first(c)
         if cells.is_fixed:
@@ -58,7 +58,7 @@ def _nearest_place(cells: Any, c: int, position: Any, reach: Any) -> Any:
 def _on_fixed_cell(cells: Any, c: int, target: Any, pc: Any) -> Any:
     """Gauss–Newton steps, each to the nearest place in the cell as linearized about the last."""
     basis, relatives = cells.geometry.basis, cells.geometry.relatives(c)
-    for _ in range(1 if cells.dimension + 1 == basis.COUNT else _STEPS):
+    for _ in range(1 if basis.IS_AFFINE else _STEPS):
         start, miss = pc, basis.value(relatives, pc) - target
         pc = _on_linear_cell(cells, start, miss, basis.derivatives(relatives, start))
         if abs(pc - start).sum() < 1e-6:

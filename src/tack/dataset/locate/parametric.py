@@ -58,7 +58,9 @@ def num_simplices(cells: Any, c: int, k: int) -> Any:
 def _fit_fixed(cells: Any, geometry: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
     """Simplices are solved directly, and other fixed shapes by Newton's method."""
     basis, relatives = geometry.basis, geometry.relatives(c)
-    if cells.dimension + 1 == basis.COUNT:
+    if basis.IS_TABULATED:
+        return _fit_tabulated(cells, geometry, c, target)
+    if basis.IS_AFFINE:
         tangents = tuple(relatives[k] for k in range(1, len(relatives)))
         beyond, off, pc, _ = _fit_simplex(tangents, target)
         return beyond, off, (i64(0), pc)
@@ -82,6 +84,41 @@ def _fit_fixed(cells: Any, geometry: Any, c: int, target: Any) -> tuple[Any, Any
             break
     beyond, pc = _into_cell(pc, axes, cells.dimension, cells.SIMPLEX_AXES)
     return beyond, abs(miss).sum() if cells.dimension == 3 else length(miss), (i64(0), pc)
+
+
+@func
+def _fit_tabulated(cells: Any, geometry: Any, c: int, target: Any) -> tuple[Any, Any, Any]:
+    """Newton's method from the nearest node. It stays by the cell, where the polynomial is tame."""
+    basis, relatives, scalar = geometry.basis, geometry.relatives(c), cells.nodes.dtype.scalar
+    middle, small = scalar(cells.MIDDLE), sqrt(rounding_of(scalar))
+    pc, least = middle, scalar(math.inf)
+    for n in range(len(basis.places)):
+        distance = scalar(abs(geometry.relative(c, n) - target).sum())
+        if distance < least:
+            pc, least = basis.places[n], distance
+    pc += (middle - pc) / (4 * basis.order)
+    iteration, reach = i32(0), scalar(0.5) / (basis.order * basis.order)
+    while True:
+        axes = duals(frame(basis.derivatives(relatives, pc + small * (middle - pc))))
+        miss, start = target - basis.value(relatives, pc), pc
+        wanted: Any = [pc[k] + axes[k].dot(miss) if k < cells.dimension else 0.0 for k in range(3)]
+        pc, iteration = _clamped(wanted, cells.SIMPLEX_AXES, reach), iteration + 1
+        if not abs(pc - start).sum() > small / 8 or iteration == _MAX_ITERATIONS:
+            break
+    miss = target - basis.value(relatives, pc)
+    beyond, inside = _into_cell(wanted, axes, cells.dimension, cells.SIMPLEX_AXES)
+    # A sum of many modes rounds by more than the locator's margin.
+    size = sum(abs(geometry.relative(c, j)).sum() for j in range(1, cells.CORNERS))
+    off = length(miss) - basis.order * basis.order * rounding_of(scalar) * size
+    return beyond, 0 * off if off < 0 else off, (i64(0), inside)
+
+
+@func
+def _clamped(pc: Any, simplex_axes: int, reach: Any) -> Any:
+    """A place that is at most `reach` outside the reference cell."""
+    pc = min(max(pc, 0.0 - reach), 1 + reach)
+    total = max(sum(pc[k] for k in range(simplex_axes)) / (1 + reach), 1.0)
+    return [pc[k] / total if k < simplex_axes else pc[k] for k in range(3)]
 
 
 @func
@@ -112,9 +149,7 @@ def _into_cell(pc: Any, axes: Any, dimension: int, simplex_axes: int) -> tuple[A
     beyond = (total - 1) / abs(slant).sum()
     for k in tuple(axis for axis in range(dimension)):
         beyond = max(beyond, max(-pc[k], pc[k] - 1) / abs(axes[k]).sum())
-    pc = min(max(pc, 0.0), 1.0)
-    total = max(sum(pc[k] for k in range(simplex_axes)), 1.0)
-    return beyond, [pc[k] / total if k < simplex_axes else pc[k] for k in range(3)]
+    return beyond, _clamped(pc, simplex_axes, 0.0)
 
 
 @func

@@ -24,6 +24,7 @@ from tack.dataset.model.lineage import Lineage
 from tack.dataset.model.members import Fields, Sets
 from tack.dataset.model.methods import Methods
 from tack.dataset.shapes import TRIANGLE
+from tack.dataset.shapes.elements import order_name
 from tack.dataset.topology.base import Topology
 from tack.dataset.views.mesh import Mesh
 from tack.lang.types import f32
@@ -37,7 +38,7 @@ class DataSet(Methods):
 
     Args:
         topology: The cells: a `StructuredTopology` or an `UnstructuredTopology`.
-        geometry: The points' positions, or a vector field in `H1`, which may be quadratic. Missing
+        geometry: The points' positions, or a vector field in `H1` of any order. Missing
             y and z are zero. A Tack array of three components is shared. Lists give f64.
         fields: By name: a `Field`, or bare values for each point or for each cell.
         sets: By name: a `Set`, or its `on` and `ids` as a pair.
@@ -79,6 +80,8 @@ class DataSet(Methods):
         # The highest dimension among the meshes that filters made this one from.
         self.source_dimension = 0
         self.lineage: Lineage | None = None
+        # Whether a file had quadratic cells with nodes on their edges alone, as they are written.
+        self.is_serendipity = False
 
     @property
     def topology(self) -> Topology:
@@ -119,7 +122,7 @@ class DataSet(Methods):
 
     @property
     def num_points(self) -> int:
-        """How many points there are. The other nodes of quadratic cells are not among them."""
+        """How many points there are. The other nodes of curved cells are not among them."""
         return self.mesh.num_points
 
     @property
@@ -202,6 +205,7 @@ class DataSet(Methods):
     def named_as(self, other: DataSet) -> DataSet:
         """This dataset, after taking another's name, metadata and motions."""
         self.name, self.metadata, self.motions = other.name, dict(other.metadata), other.motions
+        self.is_serendipity = other.is_serendipity
         made_from = 0 if other.topology is self.topology else other.topology.dimension
         self.source_dimension = max(other.source_dimension, made_from)
         return self
@@ -227,7 +231,7 @@ class DataSet(Methods):
 
     def _cells(self) -> str:
         shape = self.topology.shape or "mixed"
-        return f"quadratic {shape}" if self.mesh.order > 1 else str(shape)
+        return f"{order_name(self.mesh.order)} {shape}" if self.mesh.order > 1 else str(shape)
 
 
 def check_dataset(data: object) -> None:
@@ -257,7 +261,7 @@ def _placed(topology: Topology, geometry: Any, num_points: int | None = None) ->
         raise ValueError(f"geometry has {count:,} points, and the mesh {num_points:,}")
     topology = topology.for_points(count)
     if space and order > 1 and space.topology is not topology:
-        raise ValueError("the quadratic geometry belongs to another mesh")
+        raise ValueError(f"the {order_name(order)} geometry belongs to another mesh")
     return Mesh(topology, nodes, count, order)
 
 

@@ -240,7 +240,7 @@ class Schema:
 
 
 def _agree(one: Form, holder: _Holder, other: Form, other_holder: _Holder) -> bool:
-    """Whether two forms fit one field. A linear field can be raised to a quadratic one."""
+    """Whether two forms fit one field. A field can be raised to a higher order."""
     is_narrowed = {one.dtype.scalar, other.dtype.scalar} == {f32, f64} and (
         (holder if one.dtype.scalar is f32 else other_holder).lacks_f64
     )

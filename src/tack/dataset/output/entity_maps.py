@@ -8,7 +8,8 @@ from typing import Any
 from tack import Array, atomic_max, device_class, empty, full, func, kernel, zeros
 from tack.algorithms.ids import id_type
 from tack.arrays.computed import AnyArray
-from tack.dataset.fields.spaces import Constant, Space, Values
+from tack.dataset.fields.spaces import H1, L2, Constant, Space, Values
+from tack.dataset.output.node_maps import find_nodes
 from tack.dataset.output.origins import Origins, PointOrigins, Relation
 from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.ragged import CSR, PermutedRows, RaggedArray
@@ -21,6 +22,8 @@ def sources(old: Space, new: Space, origins: Origins) -> Array:
     out = full(new.size, -1, id_type(2 * old.size), device=new.topology.device)
     if isinstance(new, Constant):
         _of_sides(old.topology.faces, origins.cells, origins.sides, out)
+    elif isinstance(old, H1 | L2) and isinstance(new, H1 | L2) and old.order > 2:
+        find_nodes(old, new, origins, out)
     else:
         renamed = getattr(origins.points, "ids", None)
         _of_entities(_Dofs(old), _Dofs(new), origins.cells, renamed, origins.relation, out)

@@ -209,7 +209,7 @@ class Origins(NamedTuple):
         points: Where the new points come from, or None if they are the input's own.
         cells: Each new cell's parent, or None if that is the cell of the same number.
         sides: If the new cells are faces, which of its parent's each one is, or -1 for none.
-        resample: Gives a quadratic field on the new mesh, if its corners' values would not do.
+        resample: Gives a field of higher order on the new mesh, if its corners would not do.
         are_apart: Whether each new point is a point of its own, even where others have its origin.
     """
 

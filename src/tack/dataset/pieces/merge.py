@@ -51,6 +51,7 @@ def merge_pieces(pieces: AnyDataSet) -> DataSet:
     merged = held[0] if held else point_cloud(np.empty((0, 3), "f4"), device=home_device(pieces))
     _warn_of_lost_sides(pieces, held)
     merged.name = pieces.name
+    merged.is_serendipity = any(pieces.gather(lambda piece: piece.is_serendipity))
     merged.metadata = (pieces[0].metadata if len(pieces) else {}) | pieces.metadata
     return merged
 

@@ -102,7 +102,7 @@ def with_values_of(transfer: Transfer, data: PartitionedDataSet) -> list[DataSet
     schema, outputs = data.schema(), data.completed_pieces()
 
     def replaced(fields: Sequence[Field], form: Form) -> Iterator[tuple[DataSet, Field]]:
-        """A quadratic field keeps its other nodes' values."""
+        """A field of higher order keeps its other nodes' values."""
         values = transfer.moved("points", [field.values for field in fields], form.dtype)
         for piece, field, at_points in zip(outputs, fields, values, strict=True):
             rest = field.values[len(at_points) :].astype(at_points.dtype)

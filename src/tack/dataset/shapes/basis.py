@@ -1,4 +1,4 @@
-"""Lagrange bases of orders 1 and 2, derived from a shape's corners.
+"""Lagrange bases of orders 1 and 2, which kernels unroll. Higher ones are `tabulated`.
 
 The linear basis spans the monomials whose exponents are the corners' coordinates, and the quadratic
 one spans their products in pairs. A pyramid's are measured from its apex, which gives the space of
@@ -15,7 +15,7 @@ import numpy as np
 import numpy.typing as npt
 
 from tack import device_class, func
-from tack.dataset.shapes.elements import Element
+from tack.dataset.shapes.elements import element
 from tack.dataset.shapes.reference import Shape
 from tack.dataset.shapes.tables import with_tables
 
@@ -48,6 +48,7 @@ class Basis:
     """A shape's basis, for kernels. `values` has a number, vector or matrix for each node.
 
     Attributes:
+        IS_AFFINE: Whether the basis is a linear simplex's, whose derivatives are constant.
         EXPONENTS: The exponents of the monomials in `pc - ORIGIN` that span the basis.
         WEIGHTS: The matrix from the monomials' values to the nodes' weights.
         MODES: The matrix from the values relative to the first corner to monomial coefficients.
@@ -55,7 +56,9 @@ class Basis:
             that are left.
     """
 
-    ORDER: ClassVar[int]
+    IS_TABULATED = False
+    IS_LINEAR: ClassVar[bool]
+    IS_AFFINE: ClassVar[bool]
     COUNT: ClassVar[int]
     ORIGIN: ClassVar[Any]
     EXPONENTS: ClassVar[Any]
@@ -78,6 +81,11 @@ class Basis:
     def derivatives(cls, relatives: Any, pc: Any) -> Any:
         """The parametric derivatives, from the values relative to the first corner."""
         return cls.slopes(cls.MODES.times(relatives), cls.powers(pc))
+
+    @classmethod
+    @func
+    def scaled(cls, values: Any, scale: Any) -> Any:
+        return tuple(scale * value for value in values)
 
     @classmethod
     @func
@@ -122,7 +130,7 @@ def slopes_in_middle(shape: Shape) -> npt.NDArray[np.float64]:
 
 @functools.cache
 def basis_of(shape: Shape, order: int) -> type[Basis]:
-    corners, nodes = Element(shape, 1).coordinates, Element(shape, order).coordinates
+    corners, nodes = element(shape, 1).coordinates, element(shape, order).coordinates
     origin = corners[shape.apex or 0].copy()
     linear = np.abs(corners - origin).astype(int)
     exponents = np.unique([sum(each) for each in itertools.product(linear, repeat=order)], axis=0)
@@ -144,7 +152,8 @@ def basis_of(shape: Shape, order: int) -> type[Basis]:
     return with_tables(
         Basis,
         f"{shape} {order}",
-        ORDER=order,
+        IS_LINEAR=order == 1,
+        IS_AFFINE=len(nodes) == shape.dimension + 1,
         COUNT=len(nodes),
         ORIGIN=origin[: shape.dimension],
         EXPONENTS=exponents,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from tack.dataset.shapes.elements import corners_of, element
 from tack.dataset.shapes.reference import PYRAMID, TETRAHEDRON, TRIANGLE, WEDGE, Shape, sides_of
 
 TETRAHEDRON_DIAGONAL = (0, 2), (1, 3)
@@ -24,7 +25,7 @@ class Child(NamedTuple):
 @functools.cache
 def children(shape: Shape) -> tuple[Child, ...]:
     """A half-size copy at each corner, and then what fills the space between those."""
-    corners, places = range(len(shape.corners)), _places(shape)
+    corners, places = range(len(shape.corners)), corners_of(shape)
     node_places = [places[list(node)].mean(axis=0).tolist() for node in shape.nodes]
 
     def child(kind: Shape, pairs: Any) -> Child:
@@ -50,16 +51,12 @@ def children(shape: Shape) -> tuple[Child, ...]:
     return tuple(_upright(each, np.array(node_places)) for each in found)
 
 
-def child_node_coordinates(shape: Shape, order: int) -> npt.NDArray[np.float64]:
-    """The parent's parametric coordinates of its children's nodes, one child after another."""
-    places = _places(shape)
+def child_node_coordinates(shape: Shape, kind: Shape, order: int) -> npt.NDArray[np.float64]:
+    """The parent's parametric coordinates of the nodes of its children of one kind, in turn."""
+    places, weights = corners_of(shape), element(kind, order).corner_weights
     nodes = np.array([places[list(node)].mean(axis=0) for node in shape.nodes])
-    found = np.array(
-        [
-            nodes[[corners[j] for j in node]].mean(axis=0)
-            for kind, corners in children(shape)
-            for node in (kind.vertices, kind.nodes)[order - 1]
-        ]
+    found = np.concatenate(
+        [weights @ nodes[list(child.nodes)] for child in children(shape) if child.shape is kind]
     )
     if shape.apex is not None:
         is_below = found[:, 2] < 1
@@ -67,14 +64,10 @@ def child_node_coordinates(shape: Shape, order: int) -> npt.NDArray[np.float64]:
     return found
 
 
-def _places(shape: Shape) -> npt.NDArray[np.float64]:
-    return np.pad(np.array(shape.corners, float), ((0, 0), (0, 3 - shape.dimension)))
-
-
 def _upright(child: Child, places: npt.NDArray[np.float64]) -> Child:
     shape, nodes = child
     if shape.dimension < 3:
         return child
-    ends = [nodes[shape.corners.index(tuple(axis))] for axis in np.eye(3)]
+    ends = [nodes[j] for j in shape.axis_ends]
     axes = places[ends] - places[nodes[0]]
     return child if np.linalg.det(axes) > 0 else Child(shape, tuple(nodes[j] for j in shape.mirror))

@@ -46,6 +46,12 @@ class Shape:
         return sum(max(each) <= 1 for each in sums)
 
     @property
+    def axis_ends(self) -> SubEntity:
+        """The corner that each parametric axis leads to from corner 0."""
+        axes = range(self.dimension)
+        return tuple(self.corners.index(tuple(int(a == b) for b in axes)) for a in axes)
+
+    @property
     def whole(self) -> SubEntity:
         """All the corners. A flat shape's come in turn around it."""
         if self.dimension == 2:
@@ -71,6 +77,11 @@ class Shape:
     def polygons(self) -> tuple[SubEntity, ...]:
         """The faces of a solid, or a flat shape itself."""
         return self.faces if self.dimension == 3 else (self.whole,) * (self.dimension == 2)
+
+    @cached_property
+    def triangles(self) -> tuple[SubEntity, ...]:
+        """The `polygons` that have three corners."""
+        return tuple(polygon for polygon in self.polygons if len(polygon) == 3)
 
     @cached_property
     def quads(self) -> tuple[SubEntity, ...]:

@@ -1,56 +1,53 @@
-"""Halving quadratic cells until linear ones can stand for them."""
+"""Subdividing cells of higher order until linear ones can stand for them, and only where they must.
+
+Each round measures the new leaves, halves those that stray too far, and splits their neighbours to
+match. Whether a leaf is halved depends on its own root alone, so pieces need one layer of ghosts.
+"""
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tack import Array, constant, device_class, empty, func, kernel, zeros
-from tack.algorithms import count_nonzero
+from tack import Array, array, empty, full, kernel, vec2
 from tack.algorithms.selection import take
-from tack.arrays.reductions import numbers_in
+from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.field import Field
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import Needs, Total, is_known, known_max
 from tack.dataset.numerics.ranges import finite_range
-from tack.dataset.output.mapping import FieldSelection
-from tack.dataset.output.origins import Origins, Relation
-from tack.dataset.output.take import take_cells
-from tack.dataset.shapes import TETRAHEDRON, Shape
-from tack.dataset.shapes.halving import TETRAHEDRON_DIAGONAL, children
-from tack.dataset.shapes.tables import with_tables
-from tack.dataset.subdivision.refinement import check_growth, refine_once
-from tack.dataset.topology.groups import ids_by_shape
-from tack.dataset.topology.masks import flagged
-from tack.dataset.views.cells import CellView
-from tack.dataset.views.launch import PerShape, launch
-from tack.lang.types import u8
-from tack.math import isfinite
+from tack.dataset.subdivision.errors import OUT_OF_REACH, measure
+from tack.dataset.subdivision.leaves import DROP, HALVE, KEEP, Leaves, Splitting, highest_order
+from tack.dataset.subdivision.refinement import check_count
+from tack.dataset.topology.averaging import float_type
+from tack.dataset.topology.groups import DIMENSIONS
+from tack.dataset.topology.masks import Equals, flagged
+from tack.lang.types import f32, u8
+from tack.math import ceil, exp2, log2
 from tack.notices import warn
 
 TOLERANCE = 0.01
 """What `tolerance=None` aims at."""
 
-CELL_BUDGET = 1_000_000
-"""With `tolerance=None`, no halving but the first makes more cells than this."""
+_DRAWN_TOLERANCE = 0.002
+"""The same for geometry that `is_drawn`, which then strays by a pixel or so."""
 
-_MARGIN = constant(2)
-"""How much more a quadratic can stray from a linear cell than it does at its nodes."""
+CELL_BUDGET = 1_000_000
+"""With `tolerance=None`, no round but the first makes more cells than this."""
 
 _BYTES_PER_CELL = 128
-"""Less than halving takes at its peak for each new flat or solid cell, even with no fields."""
+"""Less than a round takes at its peak for each new flat or solid cell, even with no fields."""
 
 _ADVICE = (
-    "for a coarser subdivision of the quadratic cells, raise the tolerance, "
-    "or carry fewer quadratic fields with fields="
+    "for a coarser subdivision of the cells of higher order, raise the tolerance, "
+    "or carry fewer such fields with fields="
 )
 
 _Near: TypeAlias = tuple[str, Sequence[float]] | None
@@ -63,88 +60,141 @@ def check_tolerance(tolerance: float | None) -> None:
         )
 
 
-def is_quadratic(data: DataSet) -> bool:
-    return bool(_quadratic_fields(data))
+def has_higher_order(data: DataSet) -> bool:
+    """Whether the geometry or any field is above order 1."""
+    return highest_order(data) > 1
 
 
-def linearized(data: DataSet, tolerance: float | None, near: _Near = None) -> DataSet:
+def linearized(
+    data: DataSet, tolerance: float | None, near: _Near = None, *, is_drawn: bool = False
+) -> DataSet:
     """Linear cells on which each field and the geometry stray by at most that share of its range.
 
-    All cells are halved alike, so they conform. `near` is a field and some levels: cells that
-    cannot reach a level are dropped on the way. With no tolerance, the halving also stops at
-    `CELL_BUDGET`, and a warning gives the error that is left.
+    `near` is a field and some levels: cells that cannot reach a level are dropped on the way. With
+    no tolerance, the subdivision also stops at `CELL_BUDGET`, and a warning gives the error left.
     """
     with _naming_subdivision():
-        (stage,) = deque(_stages(data, tolerance, near), maxlen=1)
-        if tolerance is None and stage.error > TOLERANCE:
+        (last,) = deque(_rounds(data, tolerance, near, is_drawn), maxlen=1)
+        if tolerance is None and last.error > TOLERANCE:
             warn(
-                f"quadratic cells are subdivided to within {stage.error:.1%} of the fields' "
+                f"cells of higher order are subdivided to within {last.error:.1%} of the fields' "
                 f"ranges, since {TOLERANCE:.0%} would take over {CELL_BUDGET:,} cells: "
                 "in Python, pass tolerance= to go further"
             )
-        selection = FieldSelection(stage.data)
-        if stage.is_halved:
-            return refine_once(selection, 1)
-        return selection.map_onto(stage.data.topology, Origins(None, None, Relation.CUT))
+        return last.leaves.finished()
 
 
-def needs_for_linearizing(data: DataSet, tolerance: float | None, near: _Near = None) -> Needs:
-    """What `linearized` needs: the fields' ranges, and then one stage's measures at a time."""
+def needs_for_linearizing(
+    data: DataSet, tolerance: float | None, near: _Near = None, *, is_drawn: bool = False
+) -> Needs:
+    """What `linearized` needs: the fields' ranges, and then one round's measures at a time."""
     maxima: dict[Any, Any] = {
-        ("range", name): _extremes(field) for name, field in _quadratic_fields(data).items()
+        ("range", name): _extremes(field) for name, field in _higher_fields(data).items()
     }
-    if maxima and all(map(is_known, maxima)):
+    if not maxima:
+        return Needs()
+    if all(map(is_known, maxima)):
         with _naming_subdivision():
-            for stage in _stages(data, tolerance, near):
-                maxima |= stage.measures
-                if not all(map(is_known, stage.measures)):
+            for each in _rounds(data, tolerance, near, is_drawn):
+                maxima |= each.measures
+                if not all(map(is_known, each.measures)):
                     break
-    return Needs(maxima=maxima, is_provisional=bool(maxima))
+    return Needs(ghost_layers=1, maxima=maxima, is_provisional=True)
 
 
-class _Stage(NamedTuple):
-    """Quadratic cells on the way to linear ones.
+class _Round(NamedTuple):
+    """Leaves that have been measured.
 
     Attributes:
         measures: By topic, this piece's numbers on which all pieces must agree to go on alike.
-        is_halved: Whether the cells are to be halved again.
-        error: The most that linear cells then stray, as a share of a range.
+        error: The most that any piece's leaves stray, as a share of a range.
     """
 
-    data: DataSet
+    leaves: Leaves
     measures: dict[Any, Any]
-    is_halved: bool
     error: float
 
 
-def _stages(data: DataSet, tolerance: float | None, near: _Near) -> Iterator[_Stage]:
-    """The cells before each halving. The last stage has one halving left, or none."""
-    ranges = [*map(_range, *zip(*_quadratic_fields(data).items(), strict=True))]
-    aim = tolerance or TOLERANCE
+class _Survey(NamedTuple):
+    """What a piece's errors say of its next splittings.
+
+    Attributes:
+        worst, next_worst: The worst errors that will not do, or 0: now, and at most after halving.
+        least, next_least: How many leaves halving makes, and halving twice, with no neighbours.
+        expected: How many leaves it will take to meet the aim.
+    """
+
+    worst: float
+    next_worst: float
+    least: int
+    next_least: int
+    expected: float
+    dropped: int
+
+
+def _rounds(
+    data: DataSet, tolerance: float | None, near: _Near, is_drawn: bool
+) -> Iterator[_Round]:
+    """The leaves before each splitting, and after the last."""
+    aim, budget = tolerance or TOLERANCE, CELL_BUDGET if tolerance is None else math.inf
+    leaves, errors = Leaves.of(data), full(data.num_cells, math.inf, vec2(f32), device=data.device)
+    fields = {name: (field, _range(name, field)) for name, field in _higher_fields(data).items()}
+    if is_drawn and tolerance is None and None in fields:
+        fields[None] = data.geometry, fields[None][1] * _DRAWN_TOLERANCE / TOLERANCE
     for depth in itertools.count():
-        if near:
-            data = take_cells(FieldSelection(data), _reaching(data, *near))
-        measures = {
-            ("deviations", depth): _deviations(data, ranges),
-            Total(f"children at depth {depth}"): _count_children(data),
-        }
-        deviations, counts = map(known_max, measures, measures.values())
-        (error, next_error), (cells, next_cells) = _MARGIN * deviations, counts
-        budget = CELL_BUDGET if tolerance is None else math.inf
-        if error <= aim or (depth and cells > budget):
-            yield _Stage(data, measures, False, error)
-            return
-        # Each later halving leaves a quarter of the error.
-        levels = 1 + math.ceil(math.log(max(1.0, next_error / aim), 4))
+        _measure_new_leaves(leaves, depth, fields, near, aim, errors)
+        wishes, survey = _surveyed(leaves, errors, aim, bool(near))
         if tolerance is not None:
-            check_growth(data, levels - levels // 3 if near else levels, _ADVICE)
-            if not near:
-                _check_room(data, levels)
-        yield _Stage(data, measures, True, next_error)
-        # Near a level, many children are dropped before they are halved in their turn.
-        if levels == 1 or (cells if near else next_cells) > budget:
+            _check_room(survey.expected, data)
+        if survey.dropped:
+            leaves, parents = Splitting(leaves, wishes, halves=False).done()
+            errors, wishes = take(errors, parents), take(wishes, parents)
+        is_planned = survey.worst and not (depth and survey.least > budget)
+        splitting = Splitting(leaves, wishes) if is_planned else None
+        counts = splitting.num_owned if splitting else survey.least, survey.next_least
+        measures = {("errors", depth): survey[:2], Total(f"leaves {depth}"): np.array(counts)}
+        (error, next_error), (count, next_count) = map(known_max, measures, measures.values())
+        yield _Round(leaves, measures, error)
+        if not error or (depth and count > budget):
             return
-        data = refine_once(FieldSelection(data), 2)
+        if splitting:
+            leaves, parents = splitting.done()
+        if not next_error or (next_error < math.inf and next_count > budget and not near):
+            yield _Round(leaves, {}, next_error)
+            return
+        if splitting:
+            errors = take(errors, parents)
+
+
+def _measure_new_leaves(
+    leaves: Leaves,
+    depth: int,
+    fields: dict[str | None, tuple[Field, float]],
+    near: _Near,
+    aim: float,
+    errors: Array,
+) -> None:
+    """The leaves whose parents strayed too far get errors of their own."""
+    is_new = empty(len(errors), u8, device=errors.device)
+    _reset_errors(errors, aim, is_new)
+    if not len(ids := flagged(Equals(is_new, 1))):
+        return
+    if near:
+        field = leaves.source.fields[near[0]]
+        with np.errstate(over="ignore"):
+            levels = np.array(near[1], float_type(field.values.dtype).scalar.dtype)
+        size = fields[near[0]][1] if near[0] in fields else 0.0
+        measure(leaves, ids, depth, field, size, array(levels, device=errors.device), errors)
+    for name, (field, size) in fields.items():
+        if size and not (near and name == near[0]):
+            measure(leaves, ids, depth, field, size, None, errors)
+
+
+def _surveyed(leaves: Leaves, errors: Array, aim: float, is_near: bool) -> tuple[Array, _Survey]:
+    """What is wanted of each leaf, and in all."""
+    topology, is_owned = leaves.data.topology, leaves.data.ghosts.is_owned("cells")
+    wishes = empty(len(errors), u8, device=errors.device)
+    return wishes, _Survey(*_survey(errors, topology.types, is_owned, aim, int(is_near), wishes))
 
 
 @contextmanager
@@ -155,25 +205,14 @@ def _naming_subdivision() -> Iterator[None]:
         raise MemoryError(f"{error}: {_ADVICE}") from None
 
 
-def _check_room(data: DataSet, levels: int) -> None:
-    """Ask now for the least memory that the last halving takes, so as to fail before the work."""
-    cells, next_cells = _count_children(data).tolist()
-    count = int(cells * (next_cells / max(cells, 1)) ** (levels - 1))
+def _check_room(count: float, data: DataSet) -> None:
+    """Ask now for the least memory that the last round takes, so as to fail before the work."""
+    check_count(count, _ADVICE)
     if count > CELL_BUDGET:
-        empty((count, _BYTES_PER_CELL), u8, device=data.device)
+        empty((int(count), _BYTES_PER_CELL), u8, device=data.device)
 
 
-def _count_children(data: DataSet) -> Any:
-    """How many cells one halving makes, and two. Ghost cells count in the piece that owns them."""
-    is_owned, counts = data.ghosts.is_owned("cells"), np.zeros(2, np.int64)
-    for shape, ids in ids_by_shape(data.topology):
-        count = len(ids) if is_owned is None else count_nonzero(take(is_owned, ids))
-        family = [child.shape for child in children(shape)]
-        counts += count * np.array([len(family), sum(len(children(each)) for each in family)])
-    return counts
-
-
-def _quadratic_fields(data: DataSet) -> dict[str | None, Field]:
+def _higher_fields(data: DataSet) -> dict[str | None, Field]:
     named = ((None, data.geometry), *data.fields.items())
     return {name: field for name, field in named if getattr(field.space, "order", 1) > 1}
 
@@ -192,90 +231,30 @@ def _range(name: str | None, field: Field) -> float:
     return size if size > 1e3 * noise else 0.0
 
 
-def _deviations(data: DataSet, ranges: Sequence[float]) -> Any:
-    """The largest deviation as a share of its field's range: now, and after one halving."""
-    shares = [
-        np.divide(pair, size)
-        for field, size in zip(_quadratic_fields(data).values(), ranges, strict=True)
-        if size
-        for pair in launch(_largest_deviations, field.space.mesh, "cells", field, _TABLES)
-    ]
-    return np.max([(0.0, 0.0), *shares], axis=0)
-
-
-def _reaching(data: DataSet, name: str, levels: Sequence[float]) -> Array:
-    """The cells in which a quadratic field may reach one of the levels."""
-    marks = zeros(data.num_cells, u8, device=data.device)
-    for level in levels:
-        launch(_mark_reaching, data.mesh, "cells", data.fields[name], _TABLES, level, marks)
-    return flagged(marks)
-
-
-@device_class
-class _NodeTables:
-    """What `_deviation_in` needs to know of a shape.
-
-    Attributes:
-        MEANS: For each node, the weights of the corners in a linear field's value there.
-        QUADS: The corners of each four-sided face, or of the flat cell itself.
-        DIAGONALS: For the edge that halving adds inside a tetrahedron, the weights of the nodes in
-            its deviation. It is parallel to no other edge, so it may stray more than they did.
-    """
-
-    MEANS: ClassVar[Any]
-    QUADS: ClassVar[Any]
-    DIAGONALS: ClassVar[Any]
-
-
-@functools.cache
-def _tables_of(shape: Shape) -> type[_NodeTables]:
-    means = [[(j in node) / len(node) for j in range(len(shape.corners))] for node in shape.nodes]
-    diagonals = []
-    if shape is TETRAHEDRON:
-        # The value in the cell's middle, less the mean of the diagonal's ends.
-        middle = [1 / 4 if len(node) == 2 else -1 / 8 for node in shape.nodes]
-        ends = [node in TETRAHEDRON_DIAGONAL for node in shape.nodes]
-        diagonals = [[weight - is_end / 2 for weight, is_end in zip(middle, ends, strict=True)]]
-    return with_tables(_NodeTables, shape.name, MEANS=means, QUADS=shape.quads, DIAGONALS=diagonals)
-
-
-_TABLES = PerShape(_tables_of)
-
-
-@func
-def _deviation_in(u: Any, c: int, tables: type[_NodeTables]) -> float:
-    """How far a field in a cell is from a linear one, at most.
-
-    A node is held against the mean of its corners, and a quad against its pairs of triangles.
-    """
-    values, most = u.relatives(c), 0.0
-    if u.basis.ORDER > 1:
-        for n, weights in enumerate(tables.MEANS):
-            mean = sum(weights[j] * values[j] for j in range(len(weights)) if weights[j])
-            for number in numbers_in(values[n] - mean):
-                most = max(most, abs(number))
-    for a, b, d, e in tables.QUADS:
-        for number in numbers_in(values[a] - values[b] + values[d] - values[e]):
-            most = max(most, abs(number) / 4)
-    return most
+@kernel
+def _reset_errors(errors: Array, aim: float, is_new: Array) -> None:
+    """A leaf comes with its parent's errors. One that is known to do counts as exact."""
+    for c in range(len(errors)):
+        own, bound = errors[c]
+        is_new[c] = own > aim and bound > aim
+        errors[c] = 0.0
 
 
 @kernel(lanes=1)
-def _largest_deviations(cells: CellView, u: Any, tables: type[_NodeTables]) -> tuple[float, float]:
-    most, on_diagonals = 0.0, 0.0
-    for c in cells:
-        deviation, values = _deviation_in(u, c, tables), u.relatives(c)
-        most = max(most, deviation if isfinite(deviation) else 0.0)
-        for weights in tables.DIAGONALS:
-            for number in numbers_in(sum(weights[n] * values[n] for n in range(len(weights)))):
-                on_diagonals = max(on_diagonals, abs(number) if isfinite(number) else 0.0)
-    return most, max(most / 4, on_diagonals)
-
-
-@kernel(lanes=1)
-def _mark_reaching(
-    cells: CellView, u: Any, tables: type[_NodeTables], level: float, marks: Array
-) -> None:
-    for c in cells:
-        values, slack = u.node_values(c), _MARGIN * _deviation_in(u, c, tables)
-        marks[c] |= min(*values, values[0]) - slack <= level <= max(*values, values[0]) + slack
+def _survey(
+    errors: Array, types: AnyArray, is_owned: AnyArray | None, aim: float, lost: int, wishes: Array
+) -> Any:
+    """Each halving leaves about a quarter of the error. Near a level, a dimension is `lost`."""
+    worst, next_worst, least, next_least, expected, dropped = 0.0, 0.0, 0, 0, 0.0, 0
+    for c in range(len(errors)):
+        (error, bound), dimension = errors[c], DIMENSIONS[types[c]]
+        wishes[c] = DROP if error == OUT_OF_REACH else HALVE if error > aim else KEEP
+        is_halved, is_halved_twice = error > aim, error > aim and bound > aim
+        worst = max(worst, error if is_halved else 0.0)
+        next_worst = max(next_worst, bound if is_halved_twice else 0.0)
+        if error != OUT_OF_REACH and (is_owned is None or is_owned[c]):
+            least += 1 << dimension * is_halved
+            next_least += 1 << dimension * (int(is_halved) + is_halved_twice)
+        expected += exp2((dimension - lost) * ceil(log2(error / aim) / 2)) if is_halved else 0.0
+        dropped += error == OUT_OF_REACH
+    return worst, next_worst, least, next_least, expected, dropped

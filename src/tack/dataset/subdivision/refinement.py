@@ -6,7 +6,6 @@ fixed shapes are, a larger one into quads about its mean. Each is joined to the 
 
 from __future__ import annotations
 
-import functools
 import itertools
 from typing import Any
 
@@ -46,13 +45,16 @@ _TETRAHEDRON, _PYRAMID = constant(TETRAHEDRON.code), constant(PYRAMID.code)
 
 def check_growth(data: DataSet, levels: int, advice: str) -> None:
     """Refuse, before any work, to halve a mesh so often that it would be too large."""
-    count = data.num_cells * 2 ** min(data.topology.dimension * levels, 64)
+    check_count(data.num_cells * 2 ** min(data.topology.dimension * levels, 64), advice)
+
+
+def check_count(count: float, advice: str) -> None:
     if count > MAX_CELLS:
         raise ValueError(f"that would make over {MAX_CELLS:,} cells, which is the limit: {advice}")
 
 
-def refine_once(selection: FieldSelection, order: int = 2) -> DataSet:
-    """Halve every edge. Quadratic fields and geometry get this `order` in the children."""
+def refine_once(selection: FieldSelection) -> DataSet:
+    """Halve every edge. Fields and geometry keep their order."""
     topology = selection.data.topology
     if POLYGON in topology.shapes:
         polygons = dict(ids_by_shape(topology))[POLYGON]
@@ -63,8 +65,7 @@ def refine_once(selection: FieldSelection, order: int = 2) -> DataSet:
     cells = [*itertools.chain(*groups)] or [CellArray.of(topology)]
     means = PointAverage(midpoints.edges, midpoints.polygons, topology.cell_points)
     points = AppendedPoints(mesh.num_points, means)
-    resample = functools.partial(_resampled, order)
-    return assemble(selection, cells, Relation.CUT, points, resample=resample)
+    return assemble(selection, cells, Relation.CUT, points, resample=_resampled)
 
 
 @device_class
@@ -149,15 +150,14 @@ def _kinds_of_children(shape: Shape) -> list[Shape]:
     return list(dict.fromkeys(child.shape for child in children(shape)))
 
 
-def _resampled(order: int, field: Field, new: Mesh) -> Field:
-    """A quadratic field at the children's nodes, in the order of `refine_once`'s cells."""
+def _resampled(field: Field, new: Mesh) -> Field:
+    """A field of higher order at the children's nodes, in the order of `refine_once`'s cells."""
+    order = field.space.kind[1]
     own, old, first = L2(new, order), field.space.mesh, 0
     values = empty(own.size, float_type(field.values.dtype), device=old.topology.device)
     for shape, ids in ids_by_shape(old.topology):
-        coordinates = child_node_coordinates(shape, order)
         for kind in _kinds_of_children(shape):
-            counts = [len((c.shape.vertices, c.shape.nodes)[order - 1]) for c in children(shape)]
-            chosen = coordinates[np.repeat([c.shape is kind for c in children(shape)], counts)]
+            chosen = child_node_coordinates(shape, kind, order)
             places = array(chosen, vec3(values.dtype.scalar), device=ids.device)
             # A warped pyramid's children are straight, where its own coordinates are not.
             is_bent = shape is PYRAMID and order > old.order

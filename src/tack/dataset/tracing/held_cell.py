@@ -21,7 +21,7 @@ from tack.dataset.locate.cells import CellSearch
 from tack.dataset.locate.parametric import relative_at
 from tack.dataset.shapes import HEXAHEDRON, QUAD, Shape
 from tack.dataset.shapes.basis import Sparse, basis_of
-from tack.dataset.shapes.elements import Element
+from tack.dataset.shapes.elements import element
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.views.vectors import duals, frame, rounding_of
 from tack.lang.types import i32, i64
@@ -213,7 +213,7 @@ def _kind(*counts: int) -> type[_Kind]:
 
 @functools.cache
 def _to_modes(shape: Shape, common: Shape) -> type[Sparse]:
-    corners = [basis_of(shape, 1).weights(corner) for corner in Element(common, 1).coordinates]
+    corners = [basis_of(shape, 1).weights(corner) for corner in element(common, 1).coordinates]
     matrix = np.array(basis_of(common, 1).MODES.times(np.array(corners)))
     return Sparse.of(f"{shape} as {common}", matrix * (np.arange(matrix.shape[1]) > 0))
 

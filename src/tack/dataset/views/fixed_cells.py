@@ -6,9 +6,8 @@ import functools
 from typing import Any, ClassVar
 
 from tack import Array, func
-from tack.dataset.shapes import Shape
+from tack.dataset.shapes import LINE, Shape
 from tack.dataset.shapes.basis import weighted_sum
-from tack.dataset.shapes.quadrature import rule_for
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.mesh import Mesh
@@ -34,7 +33,8 @@ class FixedCells(CellView):
 
     def __init__(self, mesh: Mesh, ids: Array | None) -> None:
         super().__init__(mesh, ids)
-        self.rule = rule_for(self.SHAPE, mesh.order, 0)
+        self.rule = mesh.rule(self.SHAPE, 0)
+        self.edge_rule: Any = mesh.rule(LINE, mesh.order) if mesh.order > 2 else None
 
     @func
     def num_points(self, entity: int) -> int:
@@ -89,32 +89,55 @@ class FixedCells(CellView):
     @func
     def face_vector(self, c: int, k: int) -> Any:
         geometry = self.geometry
-        if geometry.basis.ORDER > 1 and self.dimension == 1:
+        if not geometry.basis.IS_LINEAR and self.dimension == 1:
             return unit(self._tangents(c, (float(k),))[0]) * (2 * k - 1)
         total = super().face_vector(c, k)
-        if geometry.basis.ORDER > 1 and self.dimension == 3:
-            # Only its boundary decides a face's vector. A parabola bounds 4/3 of its triangle.
+        if not geometry.basis.IS_LINEAR and self.dimension == 3:
+            # Only its boundary decides a face's vector.
             relatives, a = geometry.relatives(c), self.face_corner(c, k, self.face_size(c, k) - 1)
             for j in range(self.face_size(c, k)):
                 b = self.face_corner(c, k, j)
-                middle = geometry.basis.value(relatives, self.BETWEEN[a * self.CORNERS + b])
-                to_a, to_b = geometry.relative(c, a) - middle, geometry.relative(c, b) - middle
-                total += to_b.cross(to_a) * 2 / 3
+                total += self._beside_chord(c, relatives, a, b)
                 a = b
+        return total
+
+    @func
+    def _beside_chord(self, c: int, relatives: Any, a: int, b: int) -> Any:
+        """The area vector between a curved edge and the straight line from corner `a` to `b`."""
+        basis, middle = self.geometry.basis, self.BETWEEN[a * self.CORNERS + b]
+        start, end = self.geometry.relative(c, a), self.geometry.relative(c, b)
+        if not basis.IS_TABULATED:
+            # A parabola bounds 4/3 of its triangle.
+            top = basis.value(relatives, middle)
+            return (end - top).cross(start - top) * 2 / 3
+        # An apex is the last corner, and has no one place.
+        half = (middle - self.BETWEEN[min(a, b) * (self.CORNERS + 1)]) * (1 if a < b else -1)
+        total, rule = start * 0, self.edge_rule
+        for q in range(len(rule.WEIGHTS)):
+            pc = middle + (2 * rule.POINTS[q].x - 1) * half
+            slopes = basis.derivatives(relatives, pc)
+            tangent = sum(half[axis] * slope for axis, slope in enumerate(slopes))
+            total += rule.WEIGHTS[q] * (basis.value(relatives, pc) - start).cross(tangent)
         return total
 
     @func
     def scaled_moments(self, c: int, u: Nodal) -> tuple[Any, Any, Any]:
         (relatives, side), rule = self._scaled_relatives(c), u.rule
-        weights: Any = [0.0 for _ in range(u.basis.COUNT)]
+        # An unrolled basis sums each node's weight, which costs less than summing vectors.
+        sums: Any = u.modes.zero() if u.basis.IS_TABULATED else [0.0 for _ in range(u.basis.COUNT)]
         measure = 0.0
         for q in range(len(rule.WEIGHTS)):
             share = rule.WEIGHTS[q] * self._jacobian_determinant(relatives, rule.POINTS[q])
-            weights += share * [weight for weight in u.basis.weights(rule.POINTS[q])]  # noqa: C416
+            if u.basis.IS_TABULATED:
+                sums += share * u.basis.value(u.relatives(c), rule.POINTS[q])
+            else:
+                sums += share * [*u.basis.weights(rule.POINTS[q])]
             measure += share
         if measure == 0:
             return measure, side, self.interpolate(c, u, None)
-        mean_relative = weighted_sum(zip(weights / measure, u.relatives(c), strict=True))
+        if u.basis.IS_TABULATED:
+            return measure, side, u.first(c) + sums / measure
+        mean_relative = weighted_sum(zip(sums / measure, u.relatives(c), strict=True))
         return measure, side, u.first(c) + mean_relative
 
     @func
@@ -139,7 +162,7 @@ class FixedCells(CellView):
 
     @func
     def entity_value(self, c: int, u: Nodal, entities: Any, k: int) -> Any:
-        if u.basis.ORDER == 1:
+        if u.basis.IS_LINEAR:
             return super().entity_value(c, u, entities, k)
         return self.interpolate(c, u, entities.MIDDLES[k])
 
@@ -151,12 +174,16 @@ class FixedCells(CellView):
     @func
     def _scaled_relatives(self, c: int) -> tuple[Any, Any]:
         """The relative positions in units of a power of two near their size, and that unit."""
-        relatives = self.geometry.relatives(c)
+        geometry = self.geometry
+        relatives = geometry.relatives(c)
         if self.dimension < 2:
             return relatives, 1.0
-        size: Any = sum(abs(relatives[j]) for j in range(1, self.CORNERS))
+        size: Any = sum(
+            abs(geometry.relative(c, j) if geometry.basis.IS_TABULATED else relatives[j])
+            for j in range(1, self.CORNERS)
+        )
         shrink = inverse_power(size.sum())
-        return tuple(relative * shrink for relative in relatives), inverse_power(shrink)
+        return geometry.basis.scaled(relatives, shrink), inverse_power(shrink)
 
     @func
     def _jacobian_determinant(self, relatives: Any, pc: Any) -> Any:
@@ -168,7 +195,7 @@ class FixedCells(CellView):
             a, b = self.geometry.basis.derivatives(relatives, self.MIDDLE)
             normal = tangents[0].cross(tangents[1])
             return -length(normal) if normal.dot(a.cross(b)) < 0 else length(normal)
-        return length(tangents[0]) if self.dimension == 1 else relatives[0].x
+        return length(tangents[0]) if self.dimension == 1 else self.nodes.dtype.scalar(0)
 
 
 @functools.cache

@@ -8,8 +8,11 @@ from typing import Any, TypeVar
 
 from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.arrays.frozen import is_frozen
+from tack.dataset.shapes import Shape
+from tack.dataset.shapes.quadrature import rule_for
 from tack.dataset.topology.base import Topology
 from tack.dataset.topology.ragged import CSR
+from tack.lang.types import ScalarType, f64
 
 T = TypeVar("T")
 
@@ -19,7 +22,7 @@ class Mesh:
     """What a dataset shares with its spaces, so that they follow when its geometry is replaced.
 
     Attributes:
-        nodes: The positions of the points, and for `order` 2 then those of the other nodes.
+        nodes: The positions of the points, and for a higher `order` then those of the other nodes.
     """
 
     topology: Topology
@@ -45,6 +48,12 @@ class Mesh:
 
     def cell_nodes(self, order: int) -> CSR:
         return self.topology.nodes(order).of_cells
+
+    def rule(self, shape: Shape, order: int, scalar: ScalarType | None = None) -> Any:
+        """A quadrature rule for a field of some order and float type, if the shape is fixed."""
+        scalar = f64 if scalar is f64 else self.nodes.dtype.scalar
+        device = self.topology.device
+        return rule_for(shape, self.order, order, scalar, device) if shape.is_fixed else None
 
     def count(self, entities: str) -> int:
         """How many "points", "cells", "faces" or "edges" there are."""

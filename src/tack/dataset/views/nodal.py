@@ -10,11 +10,12 @@ from tack import device_class, func
 from tack.arrays.computed import AnyArray
 from tack.dataset.shapes import Shape
 from tack.dataset.shapes.basis import basis_of
-from tack.dataset.shapes.quadrature import rule_for
+from tack.dataset.shapes.tabulated import Polynomial
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.topology.structured import StructuredTopology
 from tack.dataset.topology.sub_entities import SubEntities
 from tack.dataset.views.mesh import Mesh
+from tack.dataset.views.modes import Modes
 from tack.dataset.views.vectors import difference
 
 
@@ -53,9 +54,14 @@ class Nodal(FieldView):
         self, values: AnyArray, dofs: RaggedArray, order: int, shape: Shape, mesh: Mesh
     ) -> None:
         super().__init__(values)
-        self.dofs = dofs
-        self.basis: Any = basis_of(shape, order) if shape.is_fixed else None
-        self.rule: Any = rule_for(shape, mesh.order, order) if shape.is_fixed else None
+        self.dofs, self.rule = dofs, mesh.rule(shape, order, values.dtype.scalar)
+        self.modes: Any = None
+        self.basis: Any = None
+        if order > 2:
+            self.modes = Modes(values, dofs, order, shape, mesh.topology)
+            self.basis = self.modes.basis
+        elif shape.is_fixed:
+            self.basis = basis_of(shape, order)
 
     @func
     def corner_value(self, c: int, j: int) -> Any:
@@ -64,11 +70,16 @@ class Nodal(FieldView):
 
     @func
     def node_values(self, c: int) -> Any:
-        """A fixed shape's node values, as a tuple of floats."""
+        """The field in a cell of a fixed shape, as its basis takes it."""
+        if self.basis.IS_TABULATED:
+            return Polynomial(self.modes, c, self.first(c), 1.0)
         return tuple(float(self.values[dof]) for dof in self.dofs.row(c, self.basis.COUNT))
 
     @func
     def relatives(self, c: int) -> Any:
+        """The same, less the value at the first corner."""
+        if self.basis.IS_TABULATED:
+            return Polynomial(self.modes, c, self.modes.zero(), 1.0)
         values = tuple(self.values[dof] for dof in self.dofs.row(c, self.basis.COUNT))
         return tuple(difference(value, values[0]) for value in values)
 

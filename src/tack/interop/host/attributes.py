@@ -19,6 +19,15 @@ from tack.notices import warn
 IS_MIRRORED = "tack:is_mirrored"
 """An array on the cells of a flat grid that faces the other way than its axes say."""
 
+DEGREES, RATIONAL_WEIGHTS = "HigherOrderDegrees", "RationalWeights"
+"""VTK's names for the roles of the arrays with cells' degrees, and with control points' weights."""
+
+IS_PYRAMID = "tack:is_pyramid"
+"""An array on cells that marks the Lagrange hexahedra that stand for pyramids."""
+
+SHAPING = IS_MIRRORED, IS_PYRAMID, DEGREES, RATIONAL_WEIGHTS
+"""The arrays that are part of the mesh, and no fields."""
+
 GHOSTS = "vtkGhostType"
 GLOBAL_IDS = {"points": "GlobalPointIds", "cells": "GlobalCellIds"}
 """What VTK calls the global ids that it generates. Such an array is no field."""
@@ -113,7 +122,7 @@ def attach(
     if GHOSTS in points.by_name.keys() - on_points and points.space.size > data.num_points:
         # Only corners keep their flags, but any hidden node hides its cells.
         nodes = placement.adopt(GHOSTS, points.values(GHOSTS).astype(np.uint8))
-        data.ghosts.cells = blanked(data.ghosts.cells, nodes, data.mesh, order=2)
+        data.ghosts.cells = blanked(data.ghosts.cells, nodes, data.mesh, data.mesh.order)
 
 
 def adopt_ids(data: DataSet, on: str, marked: str | None) -> None:

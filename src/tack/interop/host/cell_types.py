@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,33 @@ import numpy as np
 from tack import from_dlpack
 from tack.dataset import Polyhedra, shapes
 from tack.dataset.shapes import SHAPES, Shape
+from tack.dataset.shapes.elements import MAX_ORDER, element
 from tack.dataset.topology import checks
 from tack.dataset.topology.ragged import CSR
+from tack.interop.host.file_elements import (
+    WITH_BUBBLES,
+    FileElement,
+    Incomplete,
+    Lagrange,
+    WithBubbles,
+    as_hexahedron,
+)
+from tack.interop.host.interpolation import CellGroup
 from tack.interop.host.ragged import HostArray, offsets_of, runs, table_of, take_rows
 from tack.notices import warn
 
 EMPTY, POLY_VERTEX, STRIP, QUADRATIC_POLYGON = 0, 2, 6, 36
 _MANY = 2**62
+
+OF_ANY_ORDER = (
+    *(shapes.LINE, shapes.TRIANGLE, shapes.QUAD, shapes.TETRAHEDRON),
+    *(shapes.HEXAHEDRON, shapes.WEDGE, shapes.PYRAMID),
+)
+LAGRANGE, BEZIER, ON_EDGES = 68, 75, 200
+"""The first codes for `OF_ANY_ORDER`. `ON_EDGES` is Tack's own, for Gmsh's incomplete cells."""
+
+PYRAMID_AS_HEXAHEDRON = 207
+"""Tack's own code for a Lagrange hexahedron that stands for a pyramid."""
 
 
 class Cells(NamedTuple):
@@ -50,10 +71,6 @@ def _quadratic(shape: Shape, *sizes: int) -> _Kind:
     return _Kind(f"quadratic {shape}", shape, range(sizes[0], sizes[-1] + 1), sizes)
 
 
-_OF_ANY_ORDER = (
-    *(shapes.LINE, shapes.TRIANGLE, shapes.QUAD, shapes.TETRAHEDRON),
-    *(shapes.HEXAHEDRON, shapes.WEDGE, shapes.PYRAMID),
-)
 _PRISMS = {15: 5, 16: 6}
 _KINDS = {
     EMPTY: _Kind("empty cell", shapes.VERTEX, range(_MANY)),
@@ -80,28 +97,17 @@ _KINDS = {
     QUADRATIC_POLYGON: _Kind("quadratic polygon", shapes.POLYGON, range(6, _MANY, 2)),
     37: _sized("pyramid of 19 nodes", shapes.PYRAMID, 19),
     **{
-        code: _Kind(f"Lagrange {shape}", shape, range(len(shape.corners), _MANY), (size,))
-        for code, shape in enumerate(_OF_ANY_ORDER, 68)
-        for size in [len(shape.nodes)]
+        code: _Kind(f"{name} {shape}", shape, range(len(shape.corners), _MANY))
+        for name, first in (("Lagrange", LAGRANGE), ("Bézier", BEZIER), ("serendipity", ON_EDGES))
+        for code, shape in enumerate(OF_ANY_ORDER, first)
     },
-    **{
-        code: _Kind(f"Bézier {shape}", shape, range(len(shape.corners), _MANY))
-        for code, shape in enumerate(_OF_ANY_ORDER, 75)
-    },
+    PYRAMID_AS_HEXAHEDRON: _Kind("Lagrange pyramid", shapes.PYRAMID, range(8, _MANY)),
 }
 _QUADRATIC_SIZES = {
     shape: [size for kind in _KINDS.values() if kind.shape is shape for size in kind.quadratic]
-    for shape in _OF_ANY_ORDER
+    for shape in OF_ANY_ORDER
     if shape.dimension == 3
 }
-
-
-class QuadraticCells(NamedTuple):
-    """Quadratic cells of one shape and size: their new numbers, and a row of nodes for each."""
-
-    shape: Shape
-    cells: HostArray
-    nodes: HostArray
 
 
 class CornerCells(NamedTuple):
@@ -110,18 +116,23 @@ class CornerCells(NamedTuple):
     Attributes:
         cells: With their corners alone, in the given numbering of the nodes.
         parents: The given cell that each comes from, or None if that has the same number.
-        curved: Those that are to be quadratic.
+        curved: Those that have further nodes.
         points: The nodes that are to be points, or None if that is all of them.
     """
 
     cells: Cells
     parents: HostArray | None = None
-    curved: tuple[QuadraticCells, ...] = ()
+    curved: tuple[CellGroup, ...] = ()
     points: HostArray | None = None
 
 
-def reduce_to_corners(given: Cells, num_nodes: int) -> CornerCells:
-    """Turn any of VTK's cells into Tack's. If all are such already, nothing is refused."""
+def reduce_to_corners(
+    given: Cells, num_nodes: int, degrees: HostArray | None = None
+) -> CornerCells:
+    """Turn any of VTK's cells into Tack's. If all are such already, nothing is refused.
+
+    `degrees` has each Lagrange or Bézier cell's along its axes, which otherwise are all the same.
+    """
     codes = codes_in(given.types)
     kinds = {code: _KINDS[code] for code in codes if code in _KINDS}
     relabelled = _relabelled(given, codes)
@@ -144,7 +155,7 @@ def reduce_to_corners(given: Cells, num_nodes: int) -> CornerCells:
     # A strip's nodes are all corners, and an empty cell's stay as unused points.
     has_more = (np.diff(given.offsets) > sizes) & (counts == 1)
     has_more &= ~np.isin(given.types, (STRIP, POLY_VERTEX))
-    curved, points = _curved(given, kinds, has_more, cells.types, offsets_of(counts)), None
+    curved, points = _curved(given, degrees, has_more, cells.types, offsets_of(counts)), None
     if has_more.any():
         is_point = np.ones(num_nodes, bool)
         is_point[given.connectivity] = False
@@ -257,21 +268,73 @@ def _faces(given: Cells, parents: HostArray) -> Polyhedra:
 
 
 def _curved(
-    given: Cells, kinds: dict[int, _Kind], has_more: HostArray, types: HostArray, firsts: HostArray
-) -> tuple[QuadraticCells, ...]:
+    given: Cells,
+    degrees: HostArray | None,
+    has_more: HostArray,
+    types: HostArray,
+    firsts: HostArray,
+) -> tuple[CellGroup, ...]:
     """The cells that keep their further nodes. A warning names those that lose them."""
     loose = [SHAPES[code] for code in codes_in(types) if not SHAPES[code].is_fixed]
-    sizes, curved, lost = np.diff(given.offsets), [], []
-    for code, kind in kinds.items():
-        is_left = has_more & (given.types == code)
-        for size in () if loose else kind.quadratic:
-            if len(cells := np.flatnonzero(is_left & (sizes == size))):
-                nodes = table_of(given.offsets, given.connectivity, cells, size)
-                curved.append(QuadraticCells(kind.shape, firsts[cells], nodes))
-                is_left[cells] = False
-        if count := np.count_nonzero(is_left):
-            lost.append(f"{count:,} × {kind.name}")
+    curved, lost = [], []
+    for code in (code for code in codes_in(given.types[has_more]) if code in _KINDS):
+        kind, of_kind = _KINDS[code], np.flatnonzero(has_more & (given.types == code))
+        if loose:
+            lost.append(f"{len(of_kind):,} × {kind.name}")
+            continue
+        for size, own, cells in _alike(
+            given, degrees if LAGRANGE <= code < ON_EDGES else None, of_kind
+        ):
+            if (found := _element(code, size, own)) is None:
+                stated = f" for the degrees {own}" if own else ""
+                raise ValueError(
+                    f"cell {cells[0]} is a {kind.name} with {size:,} nodes, which is no "
+                    f"element{stated} up to the order {MAX_ORDER}"
+                )
+            nodes = table_of(given.offsets, given.connectivity, cells, size)
+            curved.append(CellGroup(kind.shape, firsts[cells], nodes, found))
     if lost:
-        reason = f"a mesh with a {loose[0]} is linear" if loose else "they have no quadratic form"
-        warn(f"some cells keep only their corners, since {reason}: {', '.join(lost)}")
+        warn(
+            f"some cells keep only their corners, since a mesh with a {loose[0]} is linear: "
+            + ", ".join(lost)
+        )
     return tuple(curved)
+
+
+def _alike(
+    given: Cells, degrees: HostArray | None, cells: HostArray
+) -> Iterator[tuple[int, tuple[int, ...], HostArray]]:
+    """Some cells, grouped by their number of nodes and their degrees."""
+    sizes = given.offsets[cells + 1] - given.offsets[cells]
+    for size in codes_in(sizes):
+        chosen = cells[sizes == size]
+        if degrees is None:
+            yield size, (), chosen
+            continue
+        rows, groups = np.unique(degrees[chosen].astype(int), axis=0, return_inverse=True)
+        for group, row in enumerate(rows.tolist()):
+            yield size, tuple(row), chosen[groups.ravel() == group]
+
+
+def _element(code: int, size: int, degrees: tuple[int, ...]) -> FileElement | None:
+    shape, orders = _KINDS[code].shape, range(2, MAX_ORDER + 1)
+    if _KINDS[code].quadratic:
+        return Incomplete.quadratic(shape, size)
+    if code == PYRAMID_AS_HEXAHEDRON:
+        return next((as_hexahedron(order) for order in orders if (order + 1) ** 3 == size), None)
+    if code >= ON_EDGES:
+        order, rest = divmod(size - len(shape.corners), len(shape.edges))
+        return Incomplete.on_edges(shape, order + 1) if order + 1 in orders and not rest else None
+    if (shape, size) in WITH_BUBBLES and code < BEZIER:
+        return WithBubbles.of(shape)
+    is_bezier, degrees = code >= BEZIER, degrees[: shape.dimension]
+    if is_bezier and shape is shapes.PYRAMID:
+        return None
+    if shape in (shapes.QUAD, shapes.HEXAHEDRON, shapes.WEDGE) and len(set(degrees)) > 1:
+        is_sound = min(degrees) > 0 and max(degrees) in orders
+        found = Lagrange(shape, max(degrees), degrees, is_bezier) if is_sound else None
+        return found if found and len(found.lattice) == size else None
+    order = next((order for order in orders if len(element(shape, order).rows) == size), 0)
+    if order == 2 and not is_bezier and shape is not shapes.PYRAMID:
+        return Incomplete.quadratic(shape, size)
+    return Lagrange(shape, order, (order,) * shape.dimension, is_bezier) if order else None

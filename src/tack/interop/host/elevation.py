@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tack.dataset import H1, L2
-from tack.dataset.shapes import QUAD, Shape
+from tack.dataset.shapes import Shape
 from tack.dataset.shapes.reference import SubEntity
-from tack.interop.host.cell_types import QuadraticCells
+from tack.interop.host.interpolation import CellGroup
 from tack.interop.host.ragged import HostArray, table_of
 from tack.notices import warn
 
@@ -36,7 +36,7 @@ class Elevation:
         curved: The cells that have further nodes.
     """
 
-    def __init__(self, space: H1 | L2, points: HostArray, curved: Iterable[QuadraticCells]) -> None:
+    def __init__(self, space: H1 | L2, points: HostArray, curved: Iterable[CellGroup]) -> None:
         dofs = space.cell_dofs()
         self._offsets, self._dofs = np.asarray(dofs.offsets), np.asarray(dofs.values)
         self._sources = np.full(space.size, -1)
@@ -56,13 +56,10 @@ class Elevation:
             values[targets] = total
         return values
 
-    def _take_nodes(self, curved: list[QuadraticCells]) -> None:
+    def _take_nodes(self, curved: list[CellGroup]) -> None:
         taken, lost = [], [np.empty(0, int)]
-        for shape, cells, nodes in curved:
-            # The quad of six nodes has them on two opposite sides.
-            is_sparse = shape is QUAD and nodes.shape[1] == 6
-            columns = [0, 1, 2, 3, 4, 6] if is_sparse else slice(nodes.shape[1])
-            dofs = self._dofs_of(shape, cells)[:, columns]
+        for shape, cells, nodes, given in curved:
+            dofs = self._dofs_of(shape, cells)[:, getattr(given, "nodes", range(nodes.shape[1]))]
             self._sources[dofs] = nodes
             taken.append((dofs, nodes))
         lost += [nodes[self._sources[dofs] != nodes] for dofs, nodes in taken]

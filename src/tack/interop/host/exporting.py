@@ -8,28 +8,25 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import H1, L2, Constant, DataSet, Field, Polyhedra, shapes
-from tack.dataset.shapes.elements import Element
+from tack.dataset.shapes.elements import MAX_EVEN_ORDER, element, order_name
 from tack.dataset.topology.extents import ExtentIds
 from tack.interop.host import boundary_arrays, set_arrays, truth_arrays
 from tack.interop.host.attributes import GHOSTS, GLOBAL_IDS, cell_array_names
-from tack.interop.host.cell_types import Cells, QuadraticCells
-from tack.interop.host.elevation import Elevation, blending_weights
+from tack.interop.host.cell_types import BEZIER, LAGRANGE, OF_ANY_ORDER, Cells
+from tack.interop.host.curved import groups_in
+from tack.interop.host.elevation import Elevation
+from tack.interop.host.file_elements import Lagrange
 from tack.interop.host.importing import HostMesh
+from tack.interop.host.interpolation import Interpolation
+from tack.interop.host.other_nodes import drop_blended_nodes, pyramids_as_hexahedra
 from tack.interop.host.placement import on_host
-from tack.interop.host.ragged import HostArray, offsets_of, runs, table_of
+from tack.interop.host.ragged import HostArray, runs, table_of
 from tack.interop.host.reserved_names import unreserved
 from tack.notices import warn
 
-_QUADRATIC_CODES = {
-    shapes.VERTEX: shapes.VERTEX.code,
-    shapes.LINE: 21,
-    shapes.TRIANGLE: 22,
-    shapes.QUAD: 28,
-    shapes.TETRAHEDRON: 24,
-    shapes.HEXAHEDRON: 29,
-    shapes.WEDGE: 32,
-    shapes.PYRAMID: 27,
-}
+_QUADRATIC_CODES = 21, 22, 28, 24, 29, 32, 27
+"""Those of the complete cells, for `OF_ANY_ORDER`."""
+
 UNALIGNED = {shapes.PIXEL: shapes.QUAD, shapes.VOXEL: shapes.HEXAHEDRON}
 """What pixels and voxels become where they cannot stay such."""
 
@@ -45,20 +42,22 @@ def node_space(data: DataSet) -> H1 | L2:
 
 def to_host_mesh(data: DataSet, space: H1 | L2) -> HostMesh:
     """The mesh with a node for each value of `space`. What needs no change is shared on the CPU."""
-    at_nodes = _NodeValues(space)
+    at_nodes = NodeValues(space)
     points = at_nodes(data.geometry)
     mesh = HostMesh(points, *_cells(data, space, points), *_arrays(data, at_nodes, is_grid=False))
-    if space.order == 2 and shapes.PYRAMID in data.topology.shapes:
-        _drop_pyramid_base_nodes(mesh)
+    if space.order == 2:
+        drop_blended_nodes(mesh, space, data.is_serendipity)
+    elif space.order > 2 and shapes.PYRAMID in data.topology.shapes:
+        pyramids_as_hexahedra(mesh, space.order)
     return mesh
 
 
 def grid_arrays(data: DataSet) -> tuple[dict[str, HostArray], dict[str, HostArray]]:
     """The arrays on the points and on the cells, for a format that stores a grid as such."""
-    return _arrays(data, _NodeValues(H1(data)), is_grid=True)
+    return _arrays(data, NodeValues(H1(data)), is_grid=True)
 
 
-class _NodeValues:
+class NodeValues:
     """Call it with a field for the field's values at the nodes of `space`."""
 
     def __init__(self, space: H1 | L2) -> None:
@@ -76,25 +75,24 @@ class _NodeValues:
 
     def _arrangement_from(self, source: H1 | L2) -> Callable[[HostArray], HostArray]:
         target = self.space
-        if source == target or (isinstance(target, H1) and source.order > target.order):
+        if source.order < target.order == 2:
+            return Elevation(target, self._points(source), groups_in(source))
+        if source.order < target.order or target.order > MAX_EVEN_ORDER:
+            return Interpolation(target, self._points(source), groups_in(source), is_even=True)
+        if isinstance(target, H1) or source == target:
             return lambda values: values[: target.size]
+        # Each cell has the target's nodes first.
         dofs = source.cell_dofs()
         offsets, ids = on_host(dofs.offsets), on_host(dofs.values)
-        if source.order >= target.order:
-            # Each cell has the target's nodes first.
-            ids = ids[runs(offsets[:-1], np.diff(on_host(target.cell_dofs().offsets)))]
-            return lambda values: values[ids]
-        types, corners = on_host(source.topology.types), []
-        for shape in source.topology.shapes:
-            cells = np.flatnonzero(types == shape.code)
-            corners.append(
-                QuadraticCells(shape, cells, table_of(offsets, ids, cells, len(shape.corners)))
-            )
-        return Elevation(target, np.arange(source.size if isinstance(target, H1) else 0), corners)
+        ids = ids[runs(offsets[:-1], np.diff(on_host(target.cell_dofs().offsets)))]
+        return lambda values: values[ids]
+
+    def _points(self, source: H1 | L2) -> HostArray:
+        return np.arange(source.mesh.num_points if isinstance(self.space, H1) else 0)
 
 
 def _arrays(
-    data: DataSet, at_nodes: _NodeValues, *, is_grid: bool
+    data: DataSet, at_nodes: NodeValues, *, is_grid: bool
 ) -> tuple[dict[str, HostArray], dict[str, HostArray]]:
     """The arrays on the nodes and on the cells: fields, sets, ghost flags and global ids."""
     on_nodes = {name: at_nodes(f) for name, f in data.fields.items() if at_nodes.holds(f)}
@@ -110,9 +108,14 @@ def _arrays(
         if name not in on_nodes and name not in of_cells:
             warn(f"the format has no values on {field.space.entities}, so {name!r} is left out")
         elif isinstance(field.space, H1 | L2) and field.space.order > at_nodes.space.order:
-            warn(f"the format has no quadratic cells, so {name!r} keeps only its corners' values")
+            warn(
+                f"the format has no {order_name(field.space.order)} cells, "
+                f"so {name!r} keeps only its corners' values"
+            )
     if data.mesh.order > at_nodes.space.order:
-        warn("the format has no quadratic cells, so the cells are straightened")
+        warn(
+            f"the format has no {order_name(data.mesh.order)} cells, so the cells are straightened"
+        )
 
     on_nodes = unreserved(on_nodes, "points", data.sets)
     for name, chosen in data.sets.items():
@@ -139,7 +142,9 @@ def _arrays(
 def _cells(data: DataSet, space: H1 | L2, points: HostArray) -> Cells:
     topology, dofs = data.topology, space.cell_dofs()
     types, offsets, nodes = map(on_host, (topology.types, dofs.offsets, dofs.values))
-    for shape in UNALIGNED.keys() & topology.shapes:
+    for shape in topology.shapes:
+        if shape not in UNALIGNED and (space.order < 3 or not shape.dimension):
+            continue
         cells = np.flatnonzero(types == shape.code)
         if space.order == 1:
             corners = table_of(offsets, nodes, cells, len(shape.corners))
@@ -147,11 +152,12 @@ def _cells(data: DataSet, space: H1 | L2, points: HostArray) -> Cells:
         if len(cells):
             order = node_order(shape, space.order)
             types, nodes, starts = types.copy(), nodes.copy(), offsets[cells, None]
-            types[cells] = UNALIGNED[shape].code
+            types[cells] = UNALIGNED.get(shape, shape).code
             nodes[starts + np.arange(len(order))] = nodes[starts + order]
-    if space.order == 2:
-        codes = np.zeros(256, np.uint8)
-        codes[[shape.code for shape in _QUADRATIC_CODES]] = [*_QUADRATIC_CODES.values()]
+    if space.order > 1:
+        codes = np.full(256, shapes.VERTEX.code, np.uint8)
+        higher = _QUADRATIC_CODES if space.order == 2 else range(LAGRANGE, BEZIER)
+        codes[[shape.code for shape in OF_ANY_ORDER]] = higher
         types = codes[types]
     if (shells := topology.polyhedron_faces) is None:
         return Cells(types, offsets, nodes)
@@ -173,33 +179,8 @@ def _is_aligned(points: HostArray, corners: HostArray) -> HostArray:
     return is_aligned
 
 
-def node_order(shape: shapes.Shape, order: int) -> list[int]:
-    """Where a pixel or a voxel has each node of a quad or a hexahedron."""
-    own = Element(shape, order).coordinates.tolist()
-    return [own.index(node) for node in Element(UNALIGNED[shape], order).coordinates.tolist()]
-
-
-def _drop_pyramid_base_nodes(mesh: HostMesh) -> None:
-    """VTK's quadratic pyramid has no node in its base. A warning says where that matters."""
-    pyramid = shapes.PYRAMID
-    is_pyramid = mesh.types == _QUADRATIC_CODES[pyramid]
-    nodes = table_of(
-        mesh.offsets, mesh.connectivity, np.flatnonzero(is_pyramid), len(pyramid.nodes)
-    )
-    mesh.connectivity = np.delete(mesh.connectivity, mesh.offsets[1:][is_pyramid] - 1)
-    mesh.offsets = offsets_of(np.diff(mesh.offsets) - is_pyramid)
-    is_kept = np.ones(len(mesh.points), bool)
-    is_kept[nodes[:, -1]] = False
-    is_kept[mesh.connectivity] = True
-
-    nodes, weights = nodes[~is_kept[nodes[:, -1]]], blending_weights(pyramid, pyramid.nodes[-1])
-    named = {repr(name): values for name, values in mesh.point_arrays.items()}
-    for name, values in {"the geometry": mesh.points, **named}.items():
-        if values.dtype.kind == "f":
-            blend = sum(weight * values[nodes[:, n]].astype(float) for n, weight in weights.items())
-            rounding = 16 * np.finfo(values.dtype).eps * abs(values[nodes]).max(axis=1)
-            if (abs(blend - values[nodes[:, -1]]) > rounding).any():
-                warn(f"VTK's pyramids have no node in their base, so {name} loses its values there")
-    mesh.connectivity = (is_kept.cumsum() - 1)[mesh.connectivity]
-    mesh.points = mesh.points[is_kept]
-    mesh.point_arrays = {name: values[is_kept] for name, values in mesh.point_arrays.items()}
+def node_order(shape: shapes.Shape, order: int) -> HostArray:
+    """Where a cell has each node of the one that VTK's files have for it."""
+    kind = UNALIGNED.get(shape, shape)
+    lattice = element(kind, order).lattice if order < 3 else Lagrange.of(kind, order).lattice
+    return element(shape, order).nodes_at(lattice)

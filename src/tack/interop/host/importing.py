@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,9 +21,9 @@ from tack.dataset import (
     UnstructuredTopology,
 )
 from tack.dataset.topology.base import Topology
-from tack.interop.host.attributes import Arrays, attach
-from tack.interop.host.cell_types import Cells, reduce_to_corners
-from tack.interop.host.elevation import Elevation
+from tack.interop.host.attributes import DEGREES, IS_PYRAMID, RATIONAL_WEIGHTS, Arrays, attach
+from tack.interop.host.cell_types import LAGRANGE, PYRAMID_AS_HEXAHEDRON, Cells, reduce_to_corners
+from tack.interop.host.curved import CurvedCells
 from tack.interop.host.memory import is_remembering, recall
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
@@ -59,9 +59,10 @@ def to_dataset(
 ) -> DataSet:
     """The mesh with all its fields or those named. What needs no change is shared on the CPU."""
     given = Cells(mesh.types, mesh.offsets, mesh.connectivity, mesh.polyhedra)
+    mesh, shaping = _without_shaping(mesh)
     sets = mesh.node_sets, mesh.cell_sets, mesh.side_sets
-    stamp = given, sets, len(mesh.points), placement
-    layout = recall("cells", stamp, lambda: _Layout(given, len(mesh.points), placement))
+    stamp = given, sets, shaping, len(mesh.points), placement
+    layout = recall("cells", stamp, lambda: _Layout(given, shaping, len(mesh.points), placement))
     bare = recall("nodes", (layout, mesh.points), lambda: layout.placed(mesh.points, placement))
     data = bare.with_members({})
     space = H1(data, order=data.mesh.order)
@@ -74,6 +75,21 @@ def to_dataset(
             name += f"_{chosen.on}"
         data.sets[name] = chosen.on_mesh(data.mesh)
     return with_cells_oriented(data)
+
+
+def _without_shaping(mesh: HostMesh) -> tuple[HostMesh, dict[str, HostArray]]:
+    """The mesh less the arrays that say what its cells of higher order are, and those arrays."""
+    on_points, on_cells = dict(mesh.point_arrays), dict(mesh.cell_arrays)
+    wanted = [
+        (on_points, RATIONAL_WEIGHTS, (len(mesh.points),)),
+        (on_cells, DEGREES, (len(mesh.types), 3)),
+        (on_cells, IS_PYRAMID, (len(mesh.types),)),
+    ]
+    found = [(held, name) for held, name, shape in wanted if np.shape(held.get(name, ())) == shape]
+    if not found or not np.any(np.asarray(mesh.types) >= LAGRANGE):
+        return mesh, {}
+    shaping = {name: held.pop(name) for held, name in found}
+    return replace(mesh, point_arrays=on_points, cell_arrays=on_cells), shaping
 
 
 def structured_grid(dims: Sequence[int], points: HostArray, placement: Placement) -> DataSet:
@@ -95,9 +111,17 @@ class _Layout:
         point_ids: For each given node its point, or -1 if it is no corner. Or None.
     """
 
-    def __init__(self, given: Cells, count: int, placement: Placement) -> None:
-        linear = reduce_to_corners(given, count)
-        self.points, self.parents, self._curved = linear.points, linear.parents, linear.curved
+    def __init__(
+        self, given: Cells, shaping: dict[str, HostArray], count: int, placement: Placement
+    ) -> None:
+        if IS_PYRAMID in shaping:
+            given = given._replace(
+                types=np.where(shaping[IS_PYRAMID], PYRAMID_AS_HEXAHEDRON, given.types)
+            )
+        linear = reduce_to_corners(given, count, shaping.get(DEGREES))
+        self.points, self.parents = linear.points, linear.parents
+        self._curved = CurvedCells(linear.curved, shaping.get(RATIONAL_WEIGHTS))
+        self._is_arranged = False
         self.point_ids = _point_ids(linear.points, count)
         self._topology: Topology = _topology(linear.cells, self.point_ids, count, placement)
         self.arrange: Any = _taking(linear.points)
@@ -106,11 +130,11 @@ class _Layout:
         """A dataset with these positions of the given nodes, and no members."""
         data = DataSet(self._topology, placement.adopt("the geometry", _taking(self.points)(nodes)))
         self._topology = data.topology
-        if self._curved:
-            space = H1(data, order=2)
-            if not isinstance(self.arrange, Elevation):
+        if self._curved.order > 1:
+            space, data.is_serendipity = H1(data, self._curved.order), self._curved.is_serendipity
+            if not self._is_arranged:
                 points = np.arange(len(nodes)) if self.points is None else self.points
-                self.arrange = Elevation(space, points, self._curved)
+                self.arrange, self._is_arranged = self._curved.arrangement(space, points), True
             nodes = nodes if nodes.dtype.kind == "f" else nodes.astype(float)
             data.geometry = Field(space, placement.adopt("the geometry", self.arrange(nodes)))
         return _kept(data)

@@ -39,7 +39,7 @@ def dataset_to_vtk(data: DataSet | PartitionedDataSet) -> Any:
         data: A dataset or its pieces.
 
     Returns:
-        For a grid, one of VTK's three, unless something on it is quadratic or discontinuous. For
+        For a grid, one of VTK's three, unless anything is of higher order or discontinuous. For
             other cells a `vtkPolyData` if that keeps their types and order, and else a
             `vtkUnstructuredGrid`. For pieces, a `vtkMultiBlockDataSet` of this process's.
 
@@ -64,7 +64,7 @@ def dataset_to_vtk(data: DataSet | PartitionedDataSet) -> Any:
 
 
 def is_plain_grid(data: DataSet) -> bool:
-    """Whether it is a grid with nothing quadratic or discontinuous, as VTK's grids are."""
+    """Whether it is a grid with nothing of higher order or discontinuous, as VTK's grids are."""
     return data.topology.grid is not None and node_space(data) == H1(data)
 
 

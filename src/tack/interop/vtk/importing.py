@@ -21,7 +21,15 @@ from tack.dataset import (
 from tack.dataset.filters.orient import mirrored
 from tack.dataset.model.members import unknown
 from tack.dataset.output.mapping import FieldSelection
-from tack.interop.host.attributes import IS_MIRRORED, Arrays, adopt_ids, attach, field_list
+from tack.interop.host.attributes import (
+    DEGREES,
+    IS_MIRRORED,
+    RATIONAL_WEIGHTS,
+    Arrays,
+    adopt_ids,
+    attach,
+    field_list,
+)
 from tack.interop.host.cell_types import Cells
 from tack.interop.host.importing import HostMesh, structured_grid, to_dataset
 from tack.interop.host.memory import recall
@@ -117,8 +125,11 @@ def adopt_ids_of(source: Any, piece: DataSet) -> None:
 
 def _arrays(collection: Any) -> dict[str, HostArray]:
     text = np.empty(0, str)
+    # The arrays that shape cells of higher order go by the names of their roles.
+    marked = {role: getattr(collection, f"Get{role}")() for role in (DEGREES, RATIONAL_WEIGHTS)}
+    roles = {id(array): role for role, array in marked.items()}
     return {
-        n: in_tensor_order(each) if each.IsNumeric() else text
+        roles.get(id(each), n): in_tensor_order(each) if each.IsNumeric() else text
         for n, each in named_arrays(collection)
     }
 

@@ -14,7 +14,7 @@ from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
 from tack.dataset.ranks import allgather
 from tack.dataset.shapes import LINE, TRIANGLE, VERTEX
-from tack.dataset.subdivision.linearize import is_quadratic
+from tack.dataset.subdivision.linearize import has_higher_order
 from tack.rendering.actors.actor import Actor
 from tack.rendering.actors.painter import (
     FIELD_OPTIONS,
@@ -130,9 +130,9 @@ class SurfaceActor(Actor):
     def _repaint(self, painter: Painter, has_same_fields: bool) -> bool:
         """Paint the simplices that there are, and give whether that could be done.
 
-        Quadratic cells are subdivided to suit their fields, so their simplices serve only those.
+        Curved cells are subdivided to suit their fields, so their simplices serve only those.
         """
-        if self._is_curved or any(map_all_pieces(is_quadratic, painter.data)):
+        if self._is_curved or any(map_all_pieces(has_higher_order, painter.data)):
             is_carried = has_same_fields and painter.names == self._carried_names
             found = self._carried if is_carried and painter.has_raw_fields else None
         else:
@@ -186,7 +186,7 @@ def _decoration(lines: Simplices, color: Rgb, usual_width: float, style: Style) 
 
 def _facts_of(piece: Any) -> tuple[int, int, bool, bool]:
     is_glyphs = not piece.num_cells or are_glyphs(piece)
-    return piece.topology.dimension, piece.source_dimension, is_quadratic(piece), is_glyphs
+    return piece.topology.dimension, piece.source_dimension, has_higher_order(piece), is_glyphs
 
 
 def _without_blocks(data: AnyDataSet, names: Any) -> AnyDataSet:

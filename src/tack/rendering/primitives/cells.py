@@ -17,18 +17,20 @@ from tack.arrays.computed import AnyArray
 from tack.dataset import DataSet
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.ghosts import HIDDEN_CELL, REFINED_CELL
+from tack.dataset.model.members import Temporary
 from tack.dataset.model.needs import Needs
 from tack.dataset.output.duplicates import without_duplicates
 from tack.dataset.output.mapping import FieldSelection
-from tack.dataset.output.take import take_cells
+from tack.dataset.output.take import take_cells, take_faces
 from tack.dataset.pieces.batches import welded_batches
 from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces, on_pieces
 from tack.dataset.shapes import TRIANGLE
-from tack.dataset.subdivision.linearize import is_quadratic, linearized, needs_for_linearizing
+from tack.dataset.subdivision.linearize import has_higher_order, linearized, needs_for_linearizing
+from tack.dataset.topology.faces import Faces
 from tack.dataset.topology.groups import cell_dimensions, ids_by_shape
 from tack.dataset.topology.masks import Equals, flagged
 from tack.dataset.topology.ragged import RaggedArray
-from tack.lang.types import i32
+from tack.lang.types import i32, u8
 from tack.rendering.primitives.normals import corner_normals
 from tack.rendering.primitives.simplices import Simplices
 
@@ -39,6 +41,8 @@ AtCorners: TypeAlias = Callable[[str, Callable[[AnyArray], AnyArray]], Array]
 
 CELL_FIELD = "cell"
 """The name of the field, if there is one, that becomes `Simplices.cells`."""
+
+_CURVED_CELL = Temporary("the curved cell")
 
 _SOLID_ANGLE, _SURFACE_ANGLE = 25.0, 40.0
 """Default feature angles. Solids more often have real corners than contours and scans do."""
@@ -99,14 +103,22 @@ def _is_visible(flags: int) -> Any:
 def _needs(piece: DataSet, detail: Detail) -> Needs:
     """Smooth shading and edges look across a surface's seams."""
     looks_across = piece.topology.dimension == 2 and bool(detail.feature_angle or detail.has_edges)
-    return Needs(looks_across) | needs_for_linearizing(piece, detail.tolerance)
+    return Needs(looks_across) | needs_for_linearizing(piece, detail.tolerance, is_drawn=True)
 
 
 def _of_piece(
     piece: DataSet, detail: Detail, paint: Callable[[Simplices, AtCorners], T], *_carried: str
 ) -> tuple[list[T], list[Simplices]]:
     """Ghost cells smooth the normals along a seam, and are not drawn."""
-    split, painted = _as_simplices(piece, detail.tolerance), []
+    has_edges = detail.has_edges and piece.topology.dimension == 2
+    linear, is_curved = piece, piece.num_cells and has_higher_order(piece)
+    if is_curved:
+        ids = tack.arange(piece.num_cells, dtype=i32, device=piece.device)
+        numbered = {_CURVED_CELL: td.Field(td.Constant(piece), ids)} if has_edges else {}
+        linear = linearized(
+            piece.with_members({**piece.fields, **numbered}), detail.tolerance, is_drawn=True
+        )
+    split, painted = td.triangulate(linear), []
     is_owned, numbers = split.ghosts.is_owned("cells"), split.fields.get(CELL_FIELD)
     for shape, cells in ids_by_shape(split.topology):
         positions, corners = _copy_of(split, cells)
@@ -120,23 +132,38 @@ def _of_piece(
             sources = None if numbers is None else take(numbers.values, cells)
             simplices = Simplices(shape, positions, corners, normals, sources)
             painted.append(paint(simplices, partial(_at_corners, split, cells)))
-    has_edges = detail.has_edges and piece.topology.dimension == 2
-    return painted, _edges_of(piece, detail.tolerance) if has_edges else []
+    if not has_edges:
+        return painted, []
+    edges = _between_cells(linear) if is_curved else _edges_of(piece)
+    return painted, [Simplices(s, *_copy_of(edges, ids)) for s, ids in ids_by_shape(edges.topology)]
 
 
-def _edges_of(piece: DataSet, tolerance: float | None) -> list[Simplices]:
+def _edges_of(piece: DataSet) -> DataSet:
     """The edges of a piece's flat cells."""
     flat = without_duplicates(piece)
     if (dimensions := cell_dimensions(flat.topology)) is not None:
         flat = take_cells(FieldSelection(flat), flagged(Equals(dimensions, 2)))
-    edges = _as_simplices(td.extract_edges(flat), tolerance)
-    return [Simplices(shape, *_copy_of(edges, ids)) for shape, ids in ids_by_shape(edges.topology)]
+    edges: DataSet = td.extract_edges(flat, fields=())
+    return edges
 
 
-def _as_simplices(data: DataSet, tolerance: float | None) -> DataSet:
-    is_curved = data.num_cells and is_quadratic(data)
-    result: DataSet = td.triangulate(linearized(data, tolerance) if is_curved else data)
-    return result
+def _between_cells(linear: DataSet) -> DataSet:
+    """The curved cells' edges, as those of their parts, so that the surface hides none of them."""
+    faces, is_owned = linear.topology.faces, linear.ghosts.is_owned("cells")
+    is_drawn = tack.empty(len(faces), u8, device=linear.device)
+    _find_outlines(faces, linear.fields[_CURVED_CELL].values, is_owned, is_drawn)
+    return take_faces(FieldSelection(linear, ()), flagged(is_drawn))
+
+
+@tack.kernel(lanes=1)
+def _find_outlines(faces: Faces, cells: Array, is_owned: AnyArray | None, is_drawn: Array) -> None:
+    for f in range(len(faces)):
+        first, is_own, is_between = faces.side(f, 0)[0], False, faces.sides.count(f) == 1
+        for s in range(faces.sides.count(f)):
+            part = faces.side(f, s)[0]
+            is_own |= is_owned is None or is_owned[part] != 0
+            is_between |= cells[part] != cells[first]
+        is_drawn[f] = is_own and is_between
 
 
 def _copy_of(data: DataSet, cells: Array) -> tuple[Array, Array]:

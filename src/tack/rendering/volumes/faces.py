@@ -13,7 +13,7 @@ from tack.arrays.computed import AnyArray
 from tack.dataset import DataSet
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.take import take_faces
-from tack.dataset.subdivision.refinement import refine_once
+from tack.dataset.subdivision.leaves import nodes_as_points
 from tack.dataset.topology.ragged import RaggedArray
 from tack.lang.types import f32, i32
 from tack.math import isfinite
@@ -68,7 +68,7 @@ class FaceMaker:
         return self._fanned(take_faces(FieldSelection(solids), ids), is_outside=False)
 
     def _linear(self, data: DataSet) -> DataSet:
-        return refine_once(FieldSelection(data), 1) if self.is_curved else data
+        return nodes_as_points(FieldSelection(data)) if self.is_curved else data
 
     def _fanned(self, surface: DataSet, *, is_outside: bool) -> FaceTriangles:
         """Polygons as fans about their centres.

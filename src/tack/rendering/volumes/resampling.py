@@ -18,9 +18,10 @@ import tack.dataset as td
 from tack.arrays.array import Array
 from tack.dataset import DataSet
 from tack.dataset.model.collective import AnyDataSet
-from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces
+from tack.dataset.pieces.wrapper import map_all_pieces, map_own_pieces, on_pieces
 from tack.dataset.ranks import allgather, exchange, rank_and_size, share, together
-from tack.dataset.subdivision.linearize import is_quadratic
+from tack.dataset.subdivision.leaves import highest_order
+from tack.dataset.subdivision.linearize import has_higher_order, linearized, needs_for_linearizing
 from tack.lang.types import f32
 from tack.rendering.bounds import Bounds, bounds_of
 from tack.rendering.color_field import COLOR_FIELD
@@ -62,7 +63,9 @@ def resampled(
         return [], [], math.inf
     # In a box of the size 1, no filter is troubled by the mesh's scale or position.
     data = averaged(measured_from(data, bounds.lower, bounds.size))
-    is_curved = any(map_all_pieces(is_quadratic, data))
+    if max(map_all_pieces(highest_order, data), default=1) > 2:
+        data = _linearized(data)
+    is_curved = any(map_all_pieces(has_higher_order, data))
     while is_curved and data.num_cells < _FEW_CELLS:
         data = td.refine(data)
     pieces, cells = _with_cells(data), _cells_across(bounds, data.num_cells, resolution)
@@ -79,6 +82,12 @@ def resampled(
         inner = [maker.inner(piece) for piece in unresolved if piece.num_cells]
     volume, area = np.sum([(0, 0), *allgather(comm, [each.measures() for each in outer])], axis=0)
     return bricks, outer + inner, float(volume / area * bounds.size) if volume > 0 else math.inf
+
+
+@on_pieces(DataSet, needs=lambda data: needs_for_linearizing(data, None))
+def _linearized(data: DataSet) -> DataSet:
+    """Above order 2, refining would multiply the nodes of cells that have many already."""
+    return linearized(data, None)
 
 
 def _slab(

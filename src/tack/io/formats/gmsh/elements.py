@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,10 +19,11 @@ from tack.dataset.shapes import (
     WEDGE,
     Shape,
 )
-from tack.interop.host.cell_types import codes_in
+from tack.dataset.shapes.elements import element
+from tack.interop.host.cell_types import LAGRANGE, OF_ANY_ORDER, ON_EDGES, codes_in
+from tack.interop.host.node_orders import from_gmsh
 from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError
-from tack.io.formats.array_meshes import node_order
 
 
 class Nodes(NamedTuple):
@@ -52,40 +53,30 @@ class Elements(NamedTuple):
 
 
 class ElementType(NamedTuple):
-    """`code` is VTK's, and `order` says where Gmsh has VTK's nodes, if they are elsewhere."""
+    """`code` is VTK's."""
 
     shape: Shape
     size: int
     code: int
-    order: list[int] | None = None
 
 
+@functools.cache
 def element_type(number: int) -> ElementType:
     if number not in _TYPES:
         raise BadFileError(f"it has elements of Gmsh's type {number}, which Tack does not read")
-    return _TYPES[number]
+    shape, order, size, code = _TYPES[number]
+    return ElementType(shape, size or len(element(shape, order).rows), code)
 
 
 def put_in_vtk_order(values: HostArray, codes: HostArray, offsets: HostArray) -> None:
     """Reorder, in place, an array with a row for each node of each cell."""
-    present = codes_in(codes)
-    for _, size, code, order in _TYPES.values():
-        if order and code in present:
-            starts = offsets[:-1][(codes == code) & (np.diff(offsets) == size), None]
-            values[starts + np.arange(size)] = values[starts + np.array(order)]
+    present, sizes = codes_in(codes), np.diff(offsets)
+    for number, (shape, order, _, code) in _TYPES.items():
+        if order > 1 and code in present and code < ON_EDGES:
+            size = element_type(number).size
+            if len(starts := offsets[:-1][(codes == code) & (sizes == size), None]):
+                values[starts + np.arange(size)] = values[starts + from_gmsh(shape, order)[:size]]
 
-
-_SHAPES = LINE, TRIANGLE, QUAD, TETRAHEDRON, HEXAHEDRON, WEDGE, PYRAMID
-"""In the order of Gmsh's types from 1, and of VTK's Lagrange cells."""
-
-_FIRST_LAGRANGE_CODE = 68
-
-_MIDDLES = {
-    TETRAHEDRON: "01 12 02 03 23 13",
-    HEXAHEDRON: "01 03 04 12 15 23 26 37 45 47 56 67 0123 0145 0347 1256 2367 4567 01234567",
-    WEDGE: "01 02 03 12 14 25 34 35 45 0134 0235 1245",
-    PYRAMID: "01 03 04 12 14 23 24 34 0123",
-}
 
 _QUADRATIC = {
     LINE: [(8, 3, 21)],
@@ -110,29 +101,19 @@ _HIGHER = {
 """The types from order 3 upwards: the complete ones, and those with nodes only on their edges."""
 
 
-def _complete_size(shape: Shape, order: int) -> int:
-    if shape is PYRAMID:
-        return sum(side**2 for side in range(order + 2))
-    if shape is WEDGE:
-        return (order + 1) * _complete_size(TRIANGLE, order)
-    if shape in (TRIANGLE, TETRAHEDRON):
-        return math.comb(order + shape.dimension, order)
-    return math.prod([order + 1] * shape.dimension)
-
-
-def _types() -> Iterator[tuple[int, ElementType]]:
-    yield 15, ElementType(VERTEX, 1, VERTEX.code)
-    for index, shape in enumerate(_SHAPES):
-        corners, lagrange = len(shape.corners), _FIRST_LAGRANGE_CODE + index
-        yield index + 1, ElementType(shape, corners, shape.code)
+def _numbers() -> Iterator[tuple[int, tuple[Shape, int, int | None, int]]]:
+    """Each of Gmsh's types with its shape, its order, its size unless complete, and its code."""
+    yield 15, (VERTEX, 1, None, VERTEX.code)
+    for index, shape in enumerate(OF_ANY_ORDER):
+        yield index + 1, (shape, 1, None, shape.code)
         for number, size, code in _QUADRATIC[shape]:
-            places = node_order(shape, _MIDDLES[shape])[:size] if shape in _MIDDLES else None
-            yield number, ElementType(shape, size, code, places)
+            yield number, (shape, 2, size, code)
         complete, incomplete = _HIGHER[shape]
         for order, number in enumerate(complete, 3):
-            yield number, ElementType(shape, _complete_size(shape, order), lagrange)
+            yield number, (shape, order, None, LAGRANGE + index)
         for order, number in enumerate(incomplete, 3):
-            yield number, ElementType(shape, corners + len(shape.edges) * (order - 1), lagrange)
+            size = len(shape.corners) + len(shape.edges) * (order - 1)
+            yield number, (shape, order, size, ON_EDGES + index)
 
 
-_TYPES = dict(_types())
+_TYPES = dict(_numbers())
