@@ -11,6 +11,7 @@ import pytest
 
 OPTIONAL_MODULES = (
     *("PIL", "matplotlib", "meshio", "mfem", "vtk", "vtkmodules"),
+    *("imagecodecs", "nibabel", "nrrd", "pydicom", "tifffile"),
     *("cuda", "pyopencl", "rocm"),
     *("aiohttp", "anywidget", "av", "jupyterlab", "playwright"),
     *(

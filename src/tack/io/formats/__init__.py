@@ -9,6 +9,7 @@ from typing import Any
 
 from tack.io.checks.disguises import GZIPPED
 from tack.io.errors import BadFileError
+from tack.io.formats.scans.recognition import is_dicom, scan_suffix
 from tack.io.formats.shared_suffixes import usual_suffix
 from tack.io.loaders import Format
 
@@ -42,6 +43,11 @@ _FORMATS = {
         ".stl": "surfaces:STL",
         ".ply": "surfaces:PLY",
         ".obj": "surfaces:OBJ",
+        ".nii .nii.gz .hdr .hdr.gz .img .img.gz": "scans.nifti:FORMAT",
+        ".nrrd .nrrd.gz .nhdr": "scans.nrrd:FORMAT",
+        ".mha .mha.gz .mhd": "scans.metaimage:FORMAT",
+        ".dcm .dcm.gz .dicom .ima": "scans.dicom:FORMAT",
+        ".tif .tif.gz .tiff .tiff.gz": "scans.tiff:FORMAT",
     }.items()
     for suffix in suffixes.split()
 }
@@ -56,11 +62,15 @@ def of(path: Path) -> Format:
     path.stat()
     if path.is_dir() and _imported("openfoam:is_case")(path):
         return _format_for(".foam")
+    if path.is_dir() and (suffix := scan_suffix(path)):
+        return _format_for(suffix)
     if not path.is_file():
         raise BadFileError("it is a folder" if path.is_dir() else "it is not a regular file")
     name = _NUMBERED.sub(r"\1", path.name.lower())
     # The longest suffix counts. OpenFOAM's file is often called just ".foam".
     if not (suffix := max(filter(name.endswith, _FORMATS), key=len, default="")):
+        if is_dicom(path):
+            return _format_for(".dcm")
         if name.endswith(".gz"):
             raise BadFileError(GZIPPED)
         given = f"its suffix is {path.suffix}" if path.suffix else "it has no suffix"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tack.io.content import mapped
 from tack.io.errors import BadFileError
+from tack.io.formats.scans.recognition import is_dicom
 
 _HEAD = 1 << 16
 
@@ -36,6 +37,8 @@ def usual_suffix(path: Path, suffix: str) -> str:
     """The suffix under which Tack lists this file's format, given the one that its name has."""
     if suffix in (".msh", ".msh.gz", ".dat") and _FLUENT.match(_head_of(path)):
         return ".cas"
+    if suffix in (".img", ".img.gz") and is_dicom(path):
+        return ".dcm"
     if suffix == ".inp":
         if _AVS.match(head := _head_of(path)):
             return ".avs"
