@@ -38,6 +38,7 @@ from tack.dataset.filters.glyphs import glyphs
 from tack.dataset.filters.gradients import flow_quantities, gradients
 from tack.dataset.filters.histogram import histogram
 from tack.dataset.filters.integrate import integrate
+from tack.dataset.filters.label_surfaces import label_surfaces
 from tack.dataset.filters.merge_points import merge_points
 from tack.dataset.filters.normals import surface_normals
 from tack.dataset.filters.orient import orient
@@ -155,6 +156,7 @@ __all__ = [
     "integrate",
     "interpolate",
     "jump",
+    "label_surfaces",
     "magnitude",
     "merge_pieces",
     "merge_points",

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import itertools
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
-
-import numpy as np
-from numpy.polynomial import chebyshev
 
 from tack import Array, constant, full, func, kernel, zeros
 from tack.dataset.arguments.numbers import as_number, count_in
@@ -16,6 +12,7 @@ from tack.dataset.arguments.surfaces import check_surface
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.filters.deform import warp
+from tack.dataset.filters.low_pass import Refresh, low_pass_moves, low_pass_series
 from tack.dataset.model.collective import D, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
@@ -29,21 +26,14 @@ from tack.dataset.subdivision.refinement import refine_once
 from tack.dataset.topology.rings import Rings
 from tack.dataset.views.vectors import near_unit
 from tack.lang.types import i64, u8
-from tack.math import isfinite
 
 MAX_ITERATIONS = 10_000
-
-_BETA = 8.0
-"""The shape of Kaiser's window, whose ripple is then about 1e-4."""
 
 _HALVINGS = 3
 """How often the moves that turn a cell over are halved, before they are given up."""
 
 _MAX_LOOKS = constant(32)
 """How many of the cells at a point say which way the surface faces there."""
-
-Refresh = Callable[[Sequence[Array]], None]
-"""Overwrites the values on each piece's ghost points with their owners'."""
 
 
 @collective
@@ -84,7 +74,7 @@ def smooth(
     if not 0 < (pass_band := as_number("pass_band", pass_band)) < 2:
         raise ValueError(f"pass_band must be between 0 and 2, but is {pass_band!r}")
     check_surface("smooth", data)
-    data, series = _linear(data, fields=fields), _series(iterations, pass_band)
+    data, series = _linear(data, fields=fields), low_pass_series(iterations, pass_band)
     if not isinstance(data, PartitionedDataSet):
         alone = DataSet.of_mesh(data.mesh)
         (moves,) = _moves([alone], series, lambda _: None, None)
@@ -109,39 +99,13 @@ def _linear(data: DataSet, *, fields: Iterable[str] | None) -> DataSet:
     return refine_once(selection, 1) if data.mesh.order > 1 else selection.as_dataset()
 
 
-def _series(degree: int, pass_band: float) -> list[float]:
-    """The Chebyshev series of g, where the filter is x + g(W)(Wx - x) and W averages neighbours.
-
-    In that form only differences of positions are filtered, so a distant origin costs no digits.
-    """
-    if not degree:
-        return [0.0]
-    n = np.arange(degree + 1)
-    window = np.kaiser(2 * degree + 1, _BETA)[degree:]
-    # The window blurs the cutoff by half its main lobe, which must not reach the pass band.
-    cutoff = min(math.acos(1 - pass_band) + math.hypot(_BETA, math.pi) / degree, math.pi)
-    response = window * np.sinc(n * cutoff / math.pi) * np.where(n, 2, 1)
-    response /= response.sum()
-    response[0] -= 1
-    return [float(each) for each in chebyshev.chebdiv(response, [-1, 1])[0]]
-
-
 def _moves(
     pieces: Sequence[DataSet], series: list[float], refresh: Refresh, comm: Any
 ) -> list[Array]:
-    """Each point's displacement, by Clenshaw's recurrence."""
     rings = [Rings(piece.topology) for piece in pieces]
-    pulls, last, older = ([_zeros_on(piece) for piece in pieces] for _ in range(3))
-    for piece, ring, pull, first in zip(pieces, rings, pulls, last, strict=True):
-        _find_pulls(ring, piece.mesh.points, pull, series[-1], first)
-    refresh(last)
-    for k in reversed(range(len(series) - 1)):
-        for operands in zip(rings, pulls, last, older, strict=True):
-            _recur(*operands, series[k], 2.0 if k else 1.0)
-        refresh(older)
-        last, older = older, last
-    _keep_upright(pieces, rings, last, refresh, comm)
-    return last
+    moves = low_pass_moves(rings, [piece.mesh.points for piece in pieces], series, refresh)
+    _keep_upright(pieces, rings, moves, refresh, comm)
+    return moves
 
 
 def _keep_upright(
@@ -164,31 +128,6 @@ def _keep_upright(
             return
         refresh(moves)
         refresh(changed)
-
-
-def _zeros_on(piece: DataSet) -> Array:
-    return zeros(piece.num_points, piece.mesh.nodes.dtype, device=piece.device)
-
-
-@kernel(lanes=1)
-def _find_pulls(rings: Rings, positions: Array, pulls: Array, term: float, first: Array) -> None:
-    """From each point to the mean of its neighbours. A missing position pulls no other."""
-    for p in range(len(pulls)):
-        total = pulls.dtype(0)
-        for k in rings.places(p):
-            total += positions[rings.neighbours[k]] - positions[p]
-        if all(isfinite(total)):
-            total /= max(rings.links.count(p), 1)
-            pulls[p], first[p] = total, term * total
-
-
-@kernel(lanes=1)
-def _recur(rings: Rings, pulls: Array, last: Array, older: Array, term: float, gain: float) -> None:
-    for p in range(len(pulls)):
-        total = pulls.dtype(0)
-        for k in rings.places(p):
-            total += last[rings.neighbours[k]]
-        older[p] = term * pulls[p] + total * (gain / max(rings.links.count(p), 1)) - older[p]
 
 
 @func

@@ -65,6 +65,7 @@ class Methods:
         integrate = td.integrate
         interpolate = td.interpolate
         jump = td.jump
+        label_surfaces = td.label_surfaces
         magnitude = td.magnitude
         merge_pieces = td.merge_pieces
         merge_points = td.merge_points
