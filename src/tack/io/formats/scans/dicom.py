@@ -14,7 +14,7 @@ from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError, faults_in
 from tack.io.formats.scans.dicom_frames import Frame, frames_of
 from tack.io.formats.scans.dicom_pixels import pixels_of
-from tack.io.formats.scans.faults import library_faults
+from tack.io.formats.scans.faults import library_faults, some_of
 from tack.io.formats.scans.recognition import DICOM_SUFFIXES, files_in, is_dicom
 from tack.io.formats.scans.volumes import (
     VALUES,
@@ -58,8 +58,7 @@ def _frames_in(files: list[Path], is_folder: bool) -> list[Frame]:
     if not frames:
         raise BadFileError("it holds DICOM objects, but no image")
     if others:
-        more = f" and {len(others) - 3:,} more" if len(others) > 3 else ""
-        warn(f"left out, since they are no DICOM images: {', '.join(others[:3])}{more}")
+        warn(f"left out, since they are no DICOM images: {some_of(others)}")
     # A second copy of a file is no second time step.
     copies = {(f.instance or f.file, f.number, f.tile, f.order, f.position): f for f in frames}
     return [*copies.values()]

@@ -40,3 +40,8 @@ def logged_by(logger: str) -> Iterator[list[logging.LogRecord]]:
         yield records
     finally:
         logging.getLogger(logger).removeFilter(divert)
+
+
+def some_of(names: list[str]) -> str:
+    """The first few of many files, for a message."""
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

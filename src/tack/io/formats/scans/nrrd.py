@@ -82,6 +82,8 @@ def _header(path: Path) -> tuple[Header, int, list[str]]:
         end = stream.tell()
     text = [line.decode("utf-8", "surrogateescape") for line in (magic, *lines)]
     header: Header = require("nrrd", "vis").read_header(text)
+    if not any(x is not None and np.isfinite(x).any() for x in header.get("space directions", ())):
+        header.pop("space directions", None)  # Some writers give every axis the direction `none`.
     for name in ("data file", "byte skip", "line skip", "axis mins", "axis maxs"):
         if name.replace(" ", "") in header:
             header[name] = header.pop(name.replace(" ", ""))

@@ -17,7 +17,7 @@ from tack.extras import require
 from tack.interop.host.ragged import HostArray
 from tack.io.content import unpacked
 from tack.io.errors import BadFileError, faults_in
-from tack.io.formats.scans.faults import library_faults, logged_by
+from tack.io.formats.scans.faults import library_faults, logged_by, some_of
 from tack.io.formats.scans.recognition import TIFF_SUFFIXES, files_in
 from tack.io.formats.scans.tiff_calibration import calibration_of
 from tack.io.formats.scans.volumes import (
@@ -58,9 +58,17 @@ def describe(path: Path) -> list[Volume]:
     names = [file.name for file in files_in(path) if file.name.lower().endswith(TIFF_SUFFIXES)]
     files = [path / name for name in in_natural_order(names)]
     with faults_in(files[0].name), _opened(files[0]) as tiff:
-        if tiff.series[0].is_multifile:
+        if tiff.series[0].is_multifile or len(files) == 1:
+            used = {page.parent.filename for series in tiff.series for page in series if page}
+            if others := [file.name for file in files if file.name not in used]:
+                warn(f"left out, since {files[0].name} does not list them: {some_of(others)}")
             return _volumes_in(files[0])
         first = _image_of(files[0], 0, tiff.series[0])
+        if first.shape[2] > 1 or len(tiff.series) > 1:
+            raise BadFileError(
+                "it is a stack, and a folder's files should be slices: read one, or open a "
+                "pattern such as *.tif as a series"
+            )
         # The other files are checked as they are loaded.
         return [_volume(tiff, [first._replace(file=file) for file in files])]
 
@@ -117,16 +125,16 @@ def _stacked(images: list[_Image]) -> HostArray:
         with _opened(first.file) as tiff:
             layers = [_voxels(tiff, image) for image in images]
         return np.concatenate(layers, axis=2) if others else layers[0]
-    depth, out = first.shape[2], None
+    out = None
     for k, image in enumerate(images):
         with faults_in(image.file.name), library_faults(), _opened(image.file) as tiff:
             own = _image_of(image.file, 0, tiff.series[0])
             if out is None:
-                shape = *first.shape[:2], depth * len(images), *first.shape[3:]
+                shape = *first.shape[:2], len(images), *first.shape[3:]
                 out = np.empty(shape, tiff.series[0].dtype)
             if (own.shape, tiff.series[0].dtype) != (first.shape, out.dtype):
                 raise BadFileError(f"its size or its type is not that of {first.file.name}")
-            out[:, :, k * depth : (k + 1) * depth] = _voxels(tiff, own)
+            out[:, :, k : k + 1] = _voxels(tiff, own)
     assert out is not None
     return out
 
