@@ -79,6 +79,7 @@ nav:
       - visualization/own-filters.md
       - visualization/pieces.md
       - visualization/reading.md
+      - visualization/scans.md
       - visualization/writing.md
       - visualization/interop.md
       - visualization/rendering.md
@@ -99,6 +100,7 @@ nav:
       - formats/abaqus.md
       - formats/nastran.md
       - formats/surfaces.md
+      - formats/scans.md
       - formats/others.md
   - Tutorials:
       - tutorials/kernels.md

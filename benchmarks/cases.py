@@ -10,6 +10,7 @@ from benchmarks import (
     expressions,
     figures,
     first_pictures,
+    labels,
     large_cells,
     live,
     meshes,
@@ -118,6 +119,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("series", "Steps of a million cells", series.cases()),
         Group("filters", "Filters", _filters(), True, 5),
         Group("more_filters", "Other filters and measures", _more_filters(), True),
+        Group("labels", "Surfaces around labels", _label_surfaces(), True),
         Group("surface_filters", "Smoothing and decimating", _surface_filters(), True),
         Group("filter_memory", "Filters' peak memory", _filter_memory()),
         Group("mesh_growth", "What meshes cost", _mesh_growth()),
@@ -377,6 +379,14 @@ def _filters() -> dict[str, Case]:
         "contour": Case("contour, wavelet(128)", contours, {FASTER: 3}),
         **{f"{name}_{kind}": _beside_vtk(name, kind, {FASTER: 3}) for name, kind in MAIN_JOBS},
     }
+
+
+def _label_surfaces() -> dict[str, Case]:
+    entries = {
+        label: Entry(name, f"benchmarks.labels:by_{name}", labels.problem, (256,), meters.once)
+        for label, name in (("Tack", "tack"), ("VTK", "vtk"))
+    }
+    return {"label_surfaces": Case("100 labels in 256³ voxels", entries, {"VTK": None})}
 
 
 def _surface_filters() -> dict[str, Case]:

@@ -41,6 +41,7 @@ def test_what_calls_the_libraries(lowest, clone):
         "tests/cli/test_commands.py",
         "tests/interop",
         *("tests/io/test_read.py", "tests/io/test_write.py"),
+        "tests/io/test_scans.py",
         "tests/live/test_server.py::test_bad_and_large_messages_do_no_harm",
         "tests/pieces/test_ranks.py::test_an_error_on_one_rank_is_raised_on_all",
         *("tests/rendering/test_annotations.py", "tests/rendering/test_colors.py"),

@@ -50,6 +50,7 @@ def read(
     Args:
         path: The file, or an OpenFOAM case's folder. Its suffix gives the format: VTK's, Exodus,
             CGNS, EnSight, Fluent, Tecplot, XDMF, MED, Gmsh, Abaqus, Nastran, STL and more.
+            A scan is a NIfTI, NRRD, MetaImage, DICOM or TIFF file, or a folder of slices.
         step: An index into `times(path)`, so -1 is the last. That time becomes `metadata["time"]`.
         fields: The names of the fields to keep. By default, all.
         dtype: `tack.f32` or `tack.f64`, for the geometry and every float field. By default each

@@ -64,6 +64,8 @@ def scan_format(describe: Callable[[Path], list[Volume]]) -> Format:
     """The format whose files, or folders, `describe` reads the headers of."""
 
     def volumes_in(path: Path) -> list[Volume]:
+        if path.is_file() and not path.stat().st_size:
+            raise BadFileError("it is empty")
         stamp = [*map(stamp_of, files_in(path))]
         with library_faults():
             return recall("scan", stamp, lambda: describe(path))
