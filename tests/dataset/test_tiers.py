@@ -66,6 +66,7 @@ FILTERS = {
     "integrate": lambda d: td.integrate(d, "u"),
     "interpolate": lambda d: td.interpolate(d, wave, td.H1(d)),
     "jump": lambda d: td.jump(d, "c"),
+    "label_surfaces": lambda d: td.label_surfaces(d, "floor(3 * c)", fields=["u"]),
     "magnitude": lambda d: td.magnitude(d, "v"),
     "merge_pieces": lambda d: td.merge_pieces(td.split(d, 2)),
     "merge_points": lambda d: td.merge_points(d, 0.3),

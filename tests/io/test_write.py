@@ -324,7 +324,7 @@ def test_a_list_that_cannot_be_replaced_keeps_its_old_pieces(tmp_path, monkeypat
 def test_every_sample_comes_back_equal(sample, tmp_path):
     folder = sample("SOURCES.md").parent
     files = [*folder.glob("*.*"), *folder.glob("*/*.pvtu"), *folder.glob("*/*.vtm")]
-    # The others are scans and climate grids, in formats that Tack does not read.
+    # The others are scans and climate grids, whose formats have tests of their own.
     files = [file for file in files if file.suffix not in (".md", ".mhd", ".raw", ".gz", ".nc")]
     assert len(files) >= 29
     for file in files:

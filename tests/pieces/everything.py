@@ -112,9 +112,7 @@ CALLS = {
     "integrate": lambda d: [td.integrate(d, "u", where=at) for at in (None, "left", "low")],
     "interpolate": lambda d: td.interpolate(d, BALL, td.H1(d)),
     "jump": lambda d: td.jump(d, "c"),
-    "label_surfaces": lambda d: [
-        td.label_surfaces(d, text, iterations=2, **KEPT) for text in ("floor(2 * u)", "c < 0.41")
-    ],
+    "label_surfaces": lambda d: td.label_surfaces(d, "floor(4 * c)", iterations=2, **KEPT),
     "merge_points": lambda d: td.merge_points(td.shrink(d, 0.99, fields=["c"]), 0.01),
     "net_flux": lambda d: td.net_flux(d, "through"),
     "orient": lambda d: td.orient(d, **KEPT),
