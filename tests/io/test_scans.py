@@ -162,6 +162,12 @@ def test_nrrd_turns_tensors_out_of_their_measurement_frame(tmp_path):
     assert io.read(path).fields["values"].numpy().tolist() == [[33, 11, 22, 13, 12, 23]]
 
 
+def test_nrrd_ignores_what_follows_its_voxels(tmp_path):
+    lines = "type: uchar", "dimension: 1", "sizes: 2", "encoding: raw"
+    path = nrrd(tmp_path / "a.nrrd", *lines, data=b"\1\2\n")
+    check(io.read(path), [[0, 0, 0], [1, 0, 0]], [1, 2])
+
+
 def test_detached_headers_name_many_files(tmp_path):
     for k, layer in enumerate(VOXELS):
         (tmp_path / f"z{k + 1:02}").write_bytes(b"head" + layer.astype(">i2").tobytes())

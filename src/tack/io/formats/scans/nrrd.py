@@ -182,7 +182,8 @@ def _part(header: Header, file: Path, start: int, sizes: list[int]) -> HostArray
         # The skip counts decompressed bytes, and pynrrd would also skip compressed ones.
         content, own["encoding"] = gzip.decompress(file.read_bytes()), "raw"
     else:
-        content = unpacked(file) if is_wrapped else b""
+        # Only from memory does pynrrd ignore what follows raw data, as the format asks.
+        content = unpacked(file) if is_wrapped or own["encoding"] == "raw" else b""
     with io.BytesIO(content) if content else file.open("rb") as stream:
         stream.seek(start)
         try:

@@ -21,6 +21,7 @@ from tack.io.formats.scans.faults import library_faults
 from tack.io.formats.scans.recognition import files_in
 from tack.io.loaders import Format, RawPiece, Request
 from tack.io.precision import narrowed
+from tack.notices import collected_warnings
 
 VALUES = "values"
 """The name of a scan's field, since no format gives it one."""
@@ -83,7 +84,11 @@ def scan_format(describe: Callable[[Path], list[Volume]]) -> Format:
             pieces.append(RawPiece((volume, fields), name, time, convert=_dataset))
         return pieces
 
-    return Format(load, lambda path: _times_of(volumes_in(path)), has_other_files=True)
+    def list_times(path: Path) -> list[float]:
+        with collected_warnings():  # Reading a step gives them.
+            return _times_of(volumes_in(path))
+
+    return Format(load, list_times, has_other_files=True)
 
 
 def even_times(count: int, interval: float = 1.0, start: float = 0.0) -> list[float]:
