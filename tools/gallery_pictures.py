@@ -16,5 +16,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         run_page((ROOT / "docs/visualization/gallery.md").read_text("utf-8"))
         run_page((ROOT / "docs/visualization/scans.md").read_text("utf-8"))
+        run_page((ROOT / "docs/visualization/datasets.md").read_text("utf-8"))
         for path in Path().glob("*.png"):
             save_small(path, ROOT / "docs/images/gallery" / path.name, WIDTH, MAX_BYTES)

@@ -114,7 +114,7 @@ def _of_piece(
     linear, is_curved = piece, piece.num_cells and has_higher_order(piece)
     if is_curved:
         ids = tack.arange(piece.num_cells, dtype=i32, device=piece.device)
-        numbered = {_CURVED_CELL: td.Field(td.Constant(piece), ids)} if has_edges else {}
+        numbered: Any = {_CURVED_CELL: td.Field(td.Constant(piece), ids)} if has_edges else {}
         linear = linearized(
             piece.with_members({**piece.fields, **numbered}), detail.tolerance, is_drawn=True
         )
