@@ -177,7 +177,9 @@ def stored(field: Field) -> Field:
     """The field with its values in memory, if it is lazy."""
     if not isinstance(field.values, Expression):
         return field
-    return Field(field.space, field.values.copy(), boundary=field.sparse_boundary)
+    return Field(
+        field.space, field.values.copy(), boundary=field.sparse_boundary, units=field.units
+    )
 
 
 # Spaces.

@@ -37,6 +37,8 @@ class Field(Viewed, Operators):
         boundary: For a field on cells, its values on boundary faces. It is a dictionary
             from sets of faces to one value, or to one for each member in rising order. Or it is a
             field on the faces, in which NaN stands for no value.
+        units: Text such as "K" or "m s-1", for colour bars and tables. Filters that carry the field
+            keep it. What is computed from a field has none, and nothing is ever converted.
 
     >>> import tack.dataset as td
     >>> space = td.H1(td.uniform_grid((3, 2)))
@@ -44,13 +46,17 @@ class Field(Viewed, Operators):
     Field(vec2(f32) on H1(6 points))
     """
 
-    def __init__(self, space: Space, values: Any, *, boundary: Any = None) -> None:
+    _units = ""
+
+    def __init__(self, space: Space, values: Any, *, boundary: Any = None, units: str = "") -> None:
+        if not isinstance(units, str):
+            raise TypeError(f'units are text, such as "m s-1", not {units!r}')
         if not isinstance(space, Space):
             advice = ": make a Field for each piece, in a list" if isinstance(space, tuple) else ""
             raise TypeError(
                 f"space must be a space such as H1(data), not {type(space).__name__}{advice}"
             )
-        self._space = space
+        self._space, self._units = space, units
         self._values = as_elements(values, space.size, _grid_shape(space), space.topology.device)
         if self._values is None:
             raise ValueError(
@@ -70,11 +76,20 @@ class Field(Viewed, Operators):
         return self._values
 
     @property
+    def units(self) -> str:
+        """The units of the values, or "" if they are not known."""
+        return self._units
+
+    def with_units(self, units: str) -> Field:
+        """The same values, said to be in these units."""
+        return Field(self._space, self._values, boundary=self.sparse_boundary, units=units)
+
+    @property
     def boundary(self) -> Field | None:
         """The boundary values, if it has any, as floats on the faces that are NaN elsewhere."""
         if self.sparse_boundary is None:
             return None
-        return Field(Values(self._space.mesh, "faces"), self.sparse_boundary)
+        return Field(Values(self._space.mesh, "faces"), self.sparse_boundary, units=self.units)
 
     def numpy(self) -> npt.NDArray[Any]:
         """A copy of the values on the host."""
@@ -98,9 +113,11 @@ class Field(Viewed, Operators):
         return apply(name, *operands)
 
     def boundary_text(self) -> str:
-        """The words that a description adds for boundary values, if there are any."""
+        """The words that a description adds for boundary values and units, if there are any."""
         count = 0 if self.sparse_boundary is None else len(self.sparse_boundary.faces)
-        return f" and {count:,} boundary faces" * bool(count)
+        return f" and {count:,} boundary faces" * bool(count) + f", in {self.units}" * bool(
+            self.units
+        )
 
     def transformed(self, function: Callable[[Any], Any], space: Space | None = None) -> Field:
         """A function of an array, applied to the values and to the boundary values.
@@ -112,11 +129,12 @@ class Field(Viewed, Operators):
         if boundary is not None:
             faces = boundary.faces.to_device(space.topology.device)
             boundary = BoundaryValues(faces, function(self.stored_boundary_values()), len(boundary))
-        return Field(space, function(self._values), boundary=boundary)
+        return Field(space, function(self._values), boundary=boundary, units=self.units)
 
     def astype(self, dtype: ElementType) -> Field:
         """The field with its values in another type."""
-        return Field(self._space, self._values.astype(dtype), boundary=self.sparse_boundary)
+        values = self._values.astype(dtype)
+        return Field(self._space, values, boundary=self.sparse_boundary, units=self.units)
 
     def stored_boundary_values(self) -> Array:
         """The boundary values that there are, in the field's own type."""
@@ -150,6 +168,11 @@ class Field(Viewed, Operators):
     def view(self, entities: Any) -> Any:
         """The field as a kernel that visits these entities gets it."""
         return self._space.view(self._values, entities)
+
+
+def with_units_shown(name: str, units: str) -> str:
+    """What a colour bar, an axis or a column is called. The units "1" are a pure number's."""
+    return name if units in ("", "1") else f"{name} [{units}]".lstrip()
 
 
 def html_table(caption: str, rows: list[tuple[str, str]]) -> str:

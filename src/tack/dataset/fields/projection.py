@@ -23,7 +23,7 @@ def projected(field: Field, target: Space) -> Field:
         )
     boundary, points = field.sparse_boundary, H1(target.mesh)
     if boundary is None or isinstance(target, L2 | SideTraces):
-        return Field(target, _values_in(target, field))
+        return Field(target, _values_in(target, field), units=field.units)
     if target != points and target.entities != "faces":
         return projected(projected(field, points), target)
     out = _values_in(target, field)
@@ -31,7 +31,7 @@ def projected(field: Field, target: Space) -> Field:
         boundary.overwrite_points(target.topology, out)
     else:
         boundary.overwrite(out)
-    return Field(target, out)
+    return Field(target, out, units=field.units)
 
 
 def _values_in(target: Space, field: Field) -> Any:

@@ -121,6 +121,10 @@ class Fields(_Members[Field]):
         found = None if name in self._by_name else self._component(name)
         return found[0] if found else name
 
+    def units_of(self, name: str) -> str:
+        """A field's units, or a component's."""
+        return self[self.owner_of(name)].units
+
     def selected(self, names: Collection[str]) -> dict[str, Field]:
         """The named fields that exist. A component is not copied if its field is named too."""
         owners = {name: self.owner_of(name) for name in names if name in self}
@@ -136,7 +140,8 @@ class Fields(_Members[Field]):
             return field
         if not field.space.mesh.is_like(self.mesh):
             raise ValueError("the field belongs to another mesh: use Field(space, field.values)")
-        return Field(field.space.on_mesh(self.mesh), field.values, boundary=field.sparse_boundary)
+        space = field.space.on_mesh(self.mesh)
+        return Field(space, field.values, boundary=field.sparse_boundary, units=field.units)
 
     def adopted(self, name: str, member: Any) -> Field:
         if isinstance(member, Field):

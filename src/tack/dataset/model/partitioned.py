@@ -204,6 +204,7 @@ def _form_of(piece: DataSet) -> Iterator[Any]:
     yield from map(piece.global_ids.has, ("points", "cells"))
     for name, field in piece.fields.items():
         yield from (name, field.values.dtype, field.sparse_boundary is None, *field.space.kind)
+        yield field.units
     for name, chosen in piece.sets.items():
         yield from (name, chosen.on, chosen.sides is None)
 

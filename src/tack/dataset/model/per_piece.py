@@ -62,6 +62,10 @@ class FieldPerPiece(Operators, PerPiece):
             return np.empty((0, *dtype.shape), dtype.scalar.dtype)
         return np.asarray(merged.fields[""])
 
+    def with_units(self, units: str) -> Self:
+        """The same values, said to be in these units."""
+        return type(self)((None if f is None else f.with_units(units) for f in self), self.dataset)
+
     def __bool__(self) -> bool:
         return any(map(bool, self))
 

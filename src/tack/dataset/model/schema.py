@@ -90,6 +90,7 @@ class Schema:
         self._of_empty: dict[str, Form] = {}
         self._common: set[str] | None = None
         self._geometry: set[Form] = set()
+        self._units: dict[str, set[str]] = {}
         self.sets: dict[str, str] = {}
         self.with_boundary: set[str] = set()
         self.with_sides: set[str] = set()
@@ -112,6 +113,8 @@ class Schema:
             whole._of_empty = other._of_empty | whole._of_empty
             whole.sets = whole.sets | other.sets | whole.sets
             whole._geometry |= other._geometry
+            for name, units in other._units.items():
+                whole._units.setdefault(name, set()).update(units)
             whole.with_boundary |= other.with_boundary
             whole.with_sides |= other.with_sides
             whole.kinds_of_sets |= other.kinds_of_sets
@@ -166,6 +169,11 @@ class Schema:
                 )
         return self._widest(self._fields[name])
 
+    def units(self, name: str) -> str:
+        """A field's units, or a component's. There are none unless the pieces agree on them."""
+        found = self._units.get(name) or self._units.get(self.owner(name), set())
+        return next(iter(found)) if len(found) == 1 else ""
+
     def chosen(self, names: str | Iterable[str] | None) -> list[str]:
         """What a filter's `fields=` stands for. The pieces must agree on each."""
         chosen = chosen_among(names, [*self.fields, *self.sets], self)
@@ -200,7 +208,7 @@ class Schema:
             form = self._first_form(name)
             form = form._replace(dtype=_with_nan(form.dtype)) if name in floats else form
             if not piece.num_points or (name not in piece.fields and form.dtype.scalar.is_float):
-                piece.fields[name] = _missing_field(form, piece)
+                piece.fields[name] = _missing_field(form, piece).with_units(self.units(name))
         for name in self.sets.keys() - piece.sets:
             piece.sets[name] = Set(piece, self.sets[name], [])
         return piece
@@ -210,6 +218,9 @@ class Schema:
 
     def _add(self, number: int, piece: DataSet) -> None:
         self.sets = self.sets | {name: each.on for name, each in piece.sets.items()} | self.sets
+        for name, field in piece.fields.items():
+            if field.units or piece.num_points:
+                self._units.setdefault(name, set()).add(field.units)
         if not piece.num_points:
             self._of_empty = {n: Form.of(f) for n, f in piece.fields.items()} | self._of_empty
             return
