@@ -128,6 +128,7 @@ def _blocks(data: PartitionedDataSet) -> Rows:
 def _fields(data: PartitionedDataSet) -> Rows:
     """A field has a row for each type and place that it has among the pieces."""
     from tack.dataset import PartitionedDataSet, magnitude, statistics
+    from tack.dataset.fields.field import with_units_shown
 
     def forms(piece: DataSet) -> list[tuple[str, str, str]]:
         return [(name, str(f.values.dtype), f.space.entities) for name, f in piece.fields.items()]
@@ -150,7 +151,12 @@ def _fields(data: PartitionedDataSet) -> Rows:
             notes.append(f"and on boundary faces {_range(min(ends), max(ends))}")
         if not is_in_all:
             notes.append(f"in {count:,} of the pieces")
-        yield name, type, f"on {place}", ", ".join(notes)
+        yield (
+            with_units_shown(name, having.schema().units(name)),
+            type,
+            f"on {place}",
+            ", ".join(notes),
+        )
 
 
 def _boundary_ends(name: str, piece: DataSet) -> list[float]:

@@ -84,10 +84,11 @@ def probe(
             samples = td.probe_line(data, *line, count or 100, **chosen)
         else:
             samples = td.probe(data, point, **chosen)
-        columns = table_columns(samples, "points")
+        columns = (table := table_columns(samples, "points")).columns
         if outside := int((columns["valid"] == 0).sum()):
             total = samples.num_points
             warn(f"the mesh does not hold {outside:,} of {total:,} points, where `valid` is 0")
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        rows = zip(*columns.values(), strict=True)
+        return [dict(zip(table.headings, row, strict=True)) for row in rows]
 
     tabulate(rows_of, **common)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import tack.dataset as td
+from tack.dataset.fields.field import with_units_shown
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.live.cuts import width_of
 from tack.live.digits import decade, number_text
@@ -37,7 +38,9 @@ def readout(pick: Pick, source: Source, camera: Camera, height: int) -> dict[str
         place += [("Block", block)]
     if len(blocks) > 1 and (not block or blocks.count(block) > 1):
         place += [("Piece", str(pick.piece))]
-    return {"place": place, "values": [(name, _text(source, name, x)) for name, x in values]}
+    units = whole.schema().units
+    rows = [(with_units_shown(name, units(name)), _text(source, name, x)) for name, x in values]
+    return {"place": place, "values": rows}
 
 
 def _position_text(position: tuple[float, ...], camera: Camera, height: int) -> str:

@@ -70,6 +70,11 @@ def color_types(data: AnyDataSet) -> list[Any]:
     return [type for types in found for type in types]
 
 
+def color_units(data: AnyDataSet) -> str:
+    """The colour field's units, if all ranks' pieces agree on them."""
+    return as_pieces(data).schema().units(COLOR_FIELD)
+
+
 def field_names(data: AnyDataSet) -> list[str]:
     """The names of the fields on all ranks' pieces."""
     return as_pieces(data).schema().fields
@@ -87,4 +92,7 @@ def _with_only(piece: DataSet, field: Any, has_cells: bool) -> DataSet:
         bare.fields[COLOR_FIELD] = field_with_basis("render", piece, field)
     if has_cells or not piece.num_points:
         return bare
-    return td.point_cloud(bare.geometry, {name: f.values for name, f in bare.fields.items()})
+    cloud = td.point_cloud(bare.geometry)
+    for name, each in bare.fields.items():
+        cloud.fields[name] = Field(td.H1(cloud), each.values, units=each.units)
+    return cloud

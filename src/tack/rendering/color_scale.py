@@ -15,6 +15,7 @@ from tack.arrays.array import Array
 from tack.arrays.computed import AnyArray
 from tack.arrays.reductions import numbers_in
 from tack.dataset import DataSet
+from tack.dataset.fields.field import with_units_shown
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.pieces.ghosts import as_pieces
@@ -23,7 +24,7 @@ from tack.lang.intrinsics import shape_of
 from tack.lang.types import f32, f64, i32, u16, u64
 from tack.math import clamp, isfinite, isnan, sqrt
 from tack.notices import warn
-from tack.rendering.color_field import COLOR_FIELD, color_types, converted
+from tack.rendering.color_field import COLOR_FIELD, color_types, color_units, converted
 from tack.rendering.colors import NAN_GREY, Color, parse_color, parse_color_map
 from tack.rendering.options import as_numbers, count, finite
 from tack.rendering.packing import pack
@@ -61,6 +62,7 @@ class ColorScale:
         colors: A row of red, green and blue for each step.
         under, over, borders: As in a `ColorMap`.
         name, title: The field's name, and what its colour bar says by default.
+        quantity: The title without the field's units.
         has_nan: Whether the field has a NaN.
         bands: How many discrete colours there are, or 0 if the colours blend.
     """
@@ -88,7 +90,8 @@ class ColorScale:
         self._has_integers = not all(type.scalar.is_float for type in types)
         self._is_exact = self._has_integers and (width == 1 or component is not None)
         self._takes_levels = False
-        self.name, self.title = name, f"{name} {suffix}".strip()
+        self.name, self.quantity = name, f"{name} {suffix}".strip()
+        self.title = with_units_shown(self.quantity, color_units(data))
         lows, highs, nans = zip(
             (math.inf, -math.inf, 0), *as_pieces(data).gather(self._range), strict=True
         )

@@ -124,7 +124,9 @@ def _with_cut_field(prepared: Prepared) -> tk.FieldSelection:
     selection, values, names, type = prepared
     for name in names:
         selection.fields[name] = Field(
-            H1(selection.data), values if values.dtype.is_float else array(values, type)
+            H1(selection.data),
+            values if values.dtype.is_float else array(values, type),
+            units=selection.fields[name].units,
         )
     return selection
 

@@ -173,6 +173,8 @@ def level_sets(
     exact = dict.fromkeys(names, _levels_of(points, given or [0], type)) if names else {}
     options = {"id_dtype": id_dtype, "point_values": exact, **options}
     output = tk.assemble(selection, cells, tk.Relation.CUT, points, **options)
+    for name in names:
+        output.fields[name] = output.fields[name].with_units(prepared.selection.fields[name].units)
     return without_hidden(tk.FieldSelection(output)).data
 
 

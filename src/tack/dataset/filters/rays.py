@@ -136,7 +136,7 @@ def _cast(
         sampler = SurfaceSampler(search, skin.data.fields[name])
         samples[name] = new(sampler._dtype)
         _sample(sampler, leaves, weights, samples[name])
-    output = Samples(samples, is_valid).on(starts)
+    output = Samples(samples, is_valid).on(starts, skin.data.fields.units_of)
     for name, values in hits.items():
         add_result(output, name, Field(H1(output), values))
     return output

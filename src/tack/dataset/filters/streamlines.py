@@ -83,7 +83,7 @@ def streamlines(
     limits = step_size, steps, max_length, tolerance
     swarm, count = _traced("streamlines", data, field, seeds, integrator, direction, limits, fields)
     ends = swarm.ends()
-    lines, status = as_polylines(swarm.paths(), ends, count), ends.results["status"]
+    lines, status = as_polylines(swarm.paths(), ends, count, swarm.units), ends.results["status"]
     add_result(lines, "status", Field(Constant(lines), status[:count]))
     if direction == "both":
         add_result(lines, "backward_status", Field(Constant(lines), status[count:]))
@@ -137,7 +137,7 @@ def advect(
     limits = step_size, steps, max_length, tolerance
     swarm, _ = _traced("advect", data, field, seeds, integrator, direction, limits, fields)
     ends = swarm.ends()
-    return ends.add_to(point_cloud(ends.positions)).named_as(swarm.like)
+    return ends.add_to(point_cloud(ends.positions), swarm.units).named_as(swarm.like)
 
 
 def _traced(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -12,7 +12,7 @@ from tack import full
 from tack.algorithms.selection import take
 from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.components import component_names
-from tack.dataset.fields.field import Field
+from tack.dataset.fields.field import Field, with_units_shown
 from tack.dataset.fields.spaces import H1, Constant, Space
 from tack.dataset.locate.clouds import is_cloud
 from tack.dataset.model.collective import AnyDataSet, collective
@@ -40,6 +40,7 @@ def to_pandas(
     The columns are `x`, `y` and `z`, which for a cell are its centroid, and then one for each
     component of each field, as in `U_x` or `stress_xy`. A probed line's `distance` comes first, and
     so does the name of the `block` if there are several. Ghosts and what is hidden have no row.
+    The table's `attrs["units"]` has the units of each column whose field has any.
 
     Args:
         on: "points" or "cells". By default the points, unless only the cells have fields. A warning
@@ -55,18 +56,32 @@ def to_pandas(
         ValueError: `on` is neither of the two.
     """
     pandas = require("pandas", "pandas")
-    return pandas.DataFrame(table_columns(data, on, fields))
+    columns, units = table_columns(data, on, fields)
+    table = pandas.DataFrame(columns)
+    table.attrs["units"] = units
+    return table
+
+
+class Table(NamedTuple):
+    """Columns on the host, and the units of those that have any."""
+
+    columns: dict[str, npt.NDArray[Any]]
+    units: dict[str, str]
+
+    @property
+    def headings(self) -> list[str]:
+        return [with_units_shown(name, self.units.get(name, "")) for name in self.columns]
 
 
 def table_columns(
     data: AnyDataSet, on: str | None = None, fields: Iterable[str] | None = None
-) -> dict[str, npt.NDArray[Any]]:
-    """The columns that `to_pandas` describes, on the host."""
+) -> Table:
+    """The columns that `to_pandas` describes."""
     if on is not None:
         one_of("on", on, _SPACES)
     whole, blocks = _as_one(data)
     if isinstance(data, PartitionedDataSet) and data.comm is not None and data.comm.Get_rank():
-        return {}
+        return Table({}, {})
     labels = {each: whole.fields.pop(name, None) for each, name in _BLOCK.items()}
     on, listed = _listed_fields(whole, on, fields)
     space = _SPACES[on](whole)
@@ -76,12 +91,13 @@ def table_columns(
         return np.asarray(values if ids is None else take(values, ids))
 
     columns: dict[str, npt.NDArray[Any]] = {}
+    units = {name: field.units for name, field in listed.items()}
 
-    def add(name: str, column: npt.NDArray[Any]) -> None:
+    def add(name: str, column: npt.NDArray[Any], its_units: str = "") -> None:
         """A name that is made up gives way to a field's own."""
         while name in columns or name in listed:
             name += "_"
-        columns[name] = column
+        columns[name], units[name] = column, its_units
 
     if (label := labels[on]) is not None:
         add("block", np.array(blocks, object)[rows(label.values)])
@@ -97,8 +113,8 @@ def table_columns(
         for index, suffix in zip(
             np.ndindex(each.shape[1:]), component_names(each.shape[1:]), strict=True
         ):
-            add(f"{name}_{suffix}", each[:, *index])
-    return columns
+            add(f"{name}_{suffix}", each[:, *index], units[name])
+    return Table(columns, {name: units[name] for name in columns if units[name]})
 
 
 def _as_one(data: AnyDataSet) -> tuple[DataSet, list[str]]:

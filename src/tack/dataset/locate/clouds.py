@@ -38,7 +38,7 @@ def _on_points(data: DataSet, field: Field) -> Field:
         return projected(field, H1(data))
     out = empty(data.num_points, field.values.dtype, device=data.device)
     _take_firsts(data.topology.point_cells, field.values, out)
-    return Field(H1(data), out)
+    return Field(H1(data), out, units=field.units)
 
 
 def point_values(data: DataSet, given: str | Field) -> Any:

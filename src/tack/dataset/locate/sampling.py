@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from tack import Array, empty, kernel
@@ -36,10 +36,11 @@ class Samples(NamedTuple):
         values = {name: each[start:stop] for name, each in self.values.items()}
         return Samples(values, self.is_valid[start:stop])
 
-    def on(self, target: DataSet) -> DataSet:
+    def on(self, target: DataSet, units: Callable[[str], str]) -> DataSet:
         """The mesh whose points were sampled, with these fields and `valid` in place of its own."""
         output = FieldSelection(target, ()).as_dataset()
-        output.fields.update({name: Field(H1(output), x) for name, x in self.values.items()})
+        for name, values in self.values.items():
+            output.fields[name] = Field(H1(output), values, units=units(name))
         add_result(output, "valid", Field(H1(output), self.is_valid.astype(bool_)))
         return output
 

@@ -112,7 +112,7 @@ class _Visible:
         numbers = arange(1, space.size + 1, dtype=id_type(space.size + 1), device=whole.device)
         out = full(space.size, math.nan if dtype.scalar.is_float else 0, dtype, device=whole.device)
         _put_back(result.values, self.restricted(Field(space, numbers)).values, out)
-        return Field(space, out)
+        return Field(space, out, units=result.units)
 
     @functools.cached_property
     def _origins(self) -> Origins:

@@ -174,6 +174,10 @@ class _FieldMapper:
         self._boundary_maps: dict[int, tuple[_Marked | None, _Marked | None]] = {}
 
     def field(self, field: Field) -> Field | None:
+        mapped = self._without_units(field)
+        return mapped.with_units(field.units) if mapped is not None and field.units else mapped
+
+    def _without_units(self, field: Field) -> Field | None:
         space, values, origins = field.space, field.values, self.origins
         if isinstance(space, Constant):
             return self._cell_field(field) if self.has_parents else None

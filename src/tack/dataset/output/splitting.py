@@ -104,7 +104,9 @@ def _slices(data: DataSet, first_cells: Array, ids: ScalarType) -> Iterator[Data
         spans = {"points": points, "cells": cells}
         for name, field in data.fields.items():
             part.fields[name] = Field(
-                field.space.on_mesh(part), field.values[spans[field.space.entities]]
+                field.space.on_mesh(part),
+                field.values[spans[field.space.entities]],
+                units=field.units,
             )
         for kind, on, values in marks:
             if values is not None:

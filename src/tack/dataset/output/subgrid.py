@@ -41,7 +41,7 @@ def take_extent(selection: FieldSelection, extent: Extent) -> DataSet:
         output = DataSet(box, picked(data.mesh.nodes, places["points"]) if nodes is None else nodes)
         for name, field in plain.items():
             values = picked(field.values, places[field.space.entities])
-            output.fields[name] = Field(field.space.on_mesh(output), values)
+            output.fields[name] = Field(field.space.on_mesh(output), values, units=field.units)
     for on, taken in (("points", extent), ("cells", cells)):
         flags, ids = getattr(data.ghosts, on), getattr(data.global_ids, on)
         setattr(output.ghosts, on, None if flags is None else picked(flags, places[on]))

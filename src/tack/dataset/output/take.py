@@ -66,7 +66,7 @@ def unshared(selection: FieldSelection) -> DataSet:
             values = (
                 values if space.order == 1 else array(projected(field, space).values, values.dtype)
             )
-            apart.fields[name] = Field(space, values)
+            apart.fields[name] = Field(space, values, units=field.units)
     return apart
 
 

@@ -181,7 +181,7 @@ def _runs(pieces: Sequence[DataSet], by_ids: bool, with_grids: bool) -> Iterator
     """Pieces that have sets, ghost cells or fields on anything but points and cells stay alone."""
 
     def form(piece: DataSet) -> Any:
-        fields = [(name, f.space.kind, f.values.dtype) for name, f in piece.fields.items()]
+        fields = [(name, f.space.kind, f.values.dtype, f.units) for name, f in piece.fields.items()]
         is_plain = (
             piece.mesh.order == 1
             and (with_grids or piece.topology.grid is None)
@@ -300,7 +300,7 @@ def _appended(pieces: Sequence[DataSet], starts: Sequence[int], by_ids: bool) ->
     whole = DataSet(topology, concat(piece.mesh.nodes for piece in pieces))
     for name, field in first.fields.items():
         values = concat(piece.fields[name].values for piece in pieces)
-        whole.fields[name] = Field(field.space.on_mesh(whole), values)
+        whole.fields[name] = Field(field.space.on_mesh(whole), values, units=field.units)
     if any(piece.ghosts.points is not None for piece in pieces):
         whole.ghosts.points = flags = zeros(count, u8, device=first.device)
         for piece, (start, stop) in zip(pieces, itertools.pairwise(starts), strict=True):

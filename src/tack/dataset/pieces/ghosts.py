@@ -146,7 +146,7 @@ def _stored_fields(data: PartitionedDataSet, given: Any) -> tuple[Form, list[Fie
         for piece, filled in zip(data, whole, strict=True):
             field = (piece if given in piece.fields else schema.completed(filled)).fields[given]
             if not (isinstance(field.values, Array) and field.values.writable):
-                field = Field(field.space, field.values.copy(), boundary=field.sparse_boundary)
+                field = field.transformed(lambda values: values.copy())
                 piece.fields.update({given: field} if given in piece.fields else {})
             own.append(field)
         return form, own

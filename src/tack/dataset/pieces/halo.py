@@ -170,7 +170,8 @@ def _move_members(
         for name, (kind, _, outs, _) in fields.items() if output else ():
             on_faces = boundaries.get(name)
             boundary = on_faces and BoundaryValues.among(on_faces.outs[k])
-            output.fields[name] = Field(kind[0](output, *kind[1:]), outs[k], boundary=boundary)
+            space, units = kind[0](output, *kind[1:]), schema.units(name)
+            output.fields[name] = Field(space, outs[k], boundary=boundary, units=units)
         for name, payload in sets.items() if output else ():
             if name in with_sides:
                 output.sets[name] = Set.of_signs(output.mesh, payload.outs[k])

@@ -40,7 +40,8 @@ def completed(
         ]
         _to_owners(layout_of(data).seams, has_it).move([Payload(ON["points"], values, values)])
         for piece, its_values in zip(pieces, values, strict=True):
-            piece.fields[name] = Field(piece.fields[name].space, its_values)
+            field = piece.fields[name]
+            piece.fields[name] = Field(field.space, its_values, units=field.units)
     return pieces
 
 

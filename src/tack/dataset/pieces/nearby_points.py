@@ -106,7 +106,7 @@ def with_values_of(transfer: Transfer, data: PartitionedDataSet) -> list[DataSet
         values = transfer.moved("points", [field.values for field in fields], form.dtype)
         for piece, field, at_points in zip(outputs, fields, values, strict=True):
             rest = field.values[len(at_points) :].astype(at_points.dtype)
-            yield piece, Field(field.space, concat([at_points, rest]))
+            yield piece, Field(field.space, concat([at_points, rest]), units=field.units)
 
     for piece, new in replaced([piece.geometry for piece in outputs], schema.geometry):
         piece.geometry = new

@@ -33,24 +33,25 @@ def as_target(where: Any, like: DataSet) -> AnyDataSet:
 
 def sample_whole(data: DataSet, target: AnyDataSet, sample: Callable[[DataSet], Samples]) -> Any:
     """The target with the samples that one dataset gives at its points, or at each piece's."""
+    units = data.fields.units_of
     if isinstance(target, PartitionedDataSet):
         pieces = (piece.to_device(data.device) for piece in target)
-        return target.with_pieces(sample(piece).on(piece) for piece in pieces)
-    return sample(target).on(target).named_as(data)
+        return target.with_pieces(sample(piece).on(piece, units) for piece in pieces)
+    return sample(target).on(target, units).named_as(data)
 
 
 def sample_pieces(data: PartitionedDataSet, where: Any, query: Query) -> Any:
     """`where` with the pieces' samples. Unless it is in pieces too, every rank gets them all."""
-    like = empty_prototype(data)
+    like, units = empty_prototype(data), data.schema().units
     if not isinstance(where, PartitionedDataSet):
         target = as_dataset("where", where, like)
-        return ask_for_all_ranks(data, query, target.mesh.points).on(target).named_as(like)
+        return ask_for_all_ranks(data, query, target.mesh.points).on(target, units).named_as(like)
     points = [like.mesh.nodes, *(moved_to(piece.mesh.points, like.device) for piece in where)]
     widest = max((each.dtype.scalar for each in points), key=lambda scalar: scalar.bits)
     samples = ask_pieces(data, query, concat([each.astype(widest) for each in points]))
     starts = run_starts([piece.num_points for piece in where])
     return where.with_pieces(
-        moved_to(samples.between(start, start + piece.num_points), piece.device).on(piece)
+        moved_to(samples.between(start, start + piece.num_points), piece.device).on(piece, units)
         for piece, start in zip(where, starts, strict=False)
     )
 

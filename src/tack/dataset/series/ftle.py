@@ -62,7 +62,7 @@ def ftle(series: Series, field: str, seeds: DataSet, **options: Any) -> DataSet:
     _find_exponents(axes, output.mesh.points, ends.positions, status, duration, exponents)
     results = ends.results | {"ftle": exponents, "end_position": ends.positions}
     del results["time"]
-    return ends._replace(results=results).add_to(output)
+    return ends._replace(results=results).add_to(output, swarm.units)
 
 
 class _Axis(NamedTuple):

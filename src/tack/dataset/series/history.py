@@ -76,6 +76,7 @@ def probe_history(
             field, such as `U_x`. Unless `where` is one bare position, each of those has a column
             for each position, so that `table["T"].plot()` draws them all. A value is NaN while its
             position is outside the mesh, and a warning names the positions that always are.
+            The table's `attrs["units"]` has the units of each column whose field has any.
 
     Examples:
         >>> import tack.dataset as td
@@ -94,7 +95,7 @@ def probe_history(
             with at_step(step):
                 step = step if names is None else _with_only(step, names)
                 probes.append(_on_host(probe(step, where, tolerance=tolerance)))
-        found, rows = zip(*allgather(series.comm, probes), strict=True)
+        found, rows, units = zip(*allgather(series.comm, probes), strict=True)
     if len(outside := np.flatnonzero(~np.any(found, axis=0))):
         listed = ", ".join(map(str, outside[:10])) + ", ..." * (len(outside) > 10)
         warn(f"these positions are outside the mesh at every step, so they are NaN: {listed}")
@@ -107,7 +108,13 @@ def probe_history(
         return pandas.DataFrame(index=index)
     table = pandas.concat(columns, axis=1, names=["field", "position"])
     is_bare = not isinstance(where, DataSet) and np.ndim(where) == 1 and len(nothing) == 1
-    return table.droplevel("position", axis=1) if is_bare else table
+    table = table.droplevel("position", axis=1) if is_bare else table
+    table.attrs["units"] = {
+        name: first
+        for name, first in units[0].items()
+        if first and all(each.get(name, first) == first for each in units)
+    }
+    return table
 
 
 def _with_only(step: AnyDataSet, texts: Sequence[str]) -> Any:
@@ -118,15 +125,16 @@ def _with_only(step: AnyDataSet, texts: Sequence[str]) -> Any:
     )
 
 
-def _on_host(samples: DataSet) -> tuple[Any, dict[str, Any]]:
-    """Which positions were found, and the columns of their samples."""
-    is_found, columns = samples.fields.pop("valid").numpy(), {}
+def _on_host(samples: DataSet) -> tuple[Any, dict[str, Any], dict[str, str]]:
+    """Which positions were found, the columns of their samples, and the units of those."""
+    is_found, columns, units = samples.fields.pop("valid").numpy(), {}, {}
     for name, field in samples.fields.items():
         for suffix, values in _components(np.moveaxis(field.numpy(), 0, -1), 1):
+            units[name + suffix] = field.units
             columns[name + suffix] = (
                 values if is_found.all() else np.where(is_found, values, np.nan)
             )
-    return is_found, columns
+    return is_found, columns, units
 
 
 def _components(values: Any, other_axes: int) -> Iterator[tuple[str, Any]]:

@@ -37,7 +37,8 @@ def _move_toward(piece: DataSet, other: DataSet, weight: float) -> None:
         if name in other.fields and _can_blend(field, theirs := other.fields[name]):
             values = _blend(field.values, theirs.values, weight)
             boundary = _blend_boundaries(field, theirs, weight)
-            piece.fields[name] = Field(field.space, values, boundary=boundary)
+            units = field.units if field.units == theirs.units else ""
+            piece.fields[name] = Field(field.space, values, boundary=boundary, units=units)
 
 
 def _blend_boundaries(near: Field, far: Field, weight: float) -> BoundaryValues | None:
@@ -72,7 +73,10 @@ def _move_toward_samples(
             for name in filter(piece.fields.__contains__, names):
                 field = piece.fields[name]
                 values = _blend(field.values, samples[name].values, weight, has_gaps=True)
-                piece.fields[name] = Field(field.space, values, boundary=field.sparse_boundary)
+                units = field.units if field.units == theirs.units(name) else ""
+                piece.fields[name] = Field(
+                    field.space, values, boundary=field.sparse_boundary, units=units
+                )
 
 
 def _blend(near: AnyArray, far: AnyArray, weight: float, *, has_gaps: bool = False) -> Array:

@@ -81,7 +81,7 @@ def pathlines(
     with together(series.comm):
         (swarm,) = transport.run([transport.end], [transport.start], records=True)
         ends = reported(swarm.ends())
-        lines = as_polylines(swarm.paths(), ends, transport.num_seeds)
+        lines = as_polylines(swarm.paths(), ends, transport.num_seeds, swarm.units)
     add_result(lines, "status", Field(Constant(lines), ends.results["status"]))
     return named(lines, swarm)
 
@@ -113,4 +113,4 @@ def flow_map(series: Series, field: str, seeds: Any, **options: Any) -> DataSet:
     with together(series.comm):
         (swarm,) = transport.run([transport.end], [transport.start])
         ends = reported(swarm.ends())
-    return named(ends.add_to(point_cloud(ends.positions)), swarm)
+    return named(ends.add_to(point_cloud(ends.positions), swarm.units), swarm)

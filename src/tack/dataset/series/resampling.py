@@ -31,11 +31,12 @@ def resampled(
     tolerance = _TOLERANCE * extent / max(source.num_cells, 1) ** (1 / dimension)
     samples: Any = probe(source, with_pieces(target, clouds), fields=names, tolerance=tolerance)
 
-    def sample(piece: Any, name: str) -> Any:
-        return piece.fields[f"{name}_sampled" if name == "valid" else name].values
+    def sample(piece: Any, name: str, space: Space) -> Field:
+        field = piece.fields[f"{name}_sampled" if name == "valid" else name]
+        return Field(space, field.values, units=field.units)
 
     return [
-        {name: Field(space, sample(piece, name)) for name in names}
+        {name: sample(piece, name, space) for name in names}
         for piece, space in zip(pieces_of(samples), spaces, strict=True)
     ]
 

@@ -112,7 +112,9 @@ def _on_mesh(piece: DataSet, mesh: Mesh) -> DataSet:
     vars(moved.mesh).update(vars(mesh))
     for name, field in piece.fields.items():
         space = field.space.on_mesh(moved)
-        moved.fields[name] = Field(space, field.values, boundary=field.sparse_boundary)
+        moved.fields[name] = Field(
+            space, field.values, boundary=field.sparse_boundary, units=field.units
+        )
     moved.sets.update({name: each.on_mesh(moved.mesh) for name, each in piece.sets.items()})
     return moved
 

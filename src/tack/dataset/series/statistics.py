@@ -98,11 +98,13 @@ class _FieldMoments:
 
     def __init__(self, like: Field) -> None:
         self.space, self.inner = like.space, _Moments.of_none(like.values)
+        self.units = like.units
         self.faces: Array | None = None
         self.outer: _Moments | None = None
 
     def add_step(self, field: Field, time: float, weight: float, skip_nan: bool) -> None:
         boundary = field.sparse_boundary
+        self.units = self.units if field.units == self.units else ""
         self._include(None if boundary is None else boundary.faces)
         _add_step(self.inner, field.values, time, weight, skip_nan)
         if self.faces is not None:
@@ -118,7 +120,12 @@ class _FieldMoments:
     def fields(self) -> dict[str, Field]:
         outer = {} if self.outer is None else _results(self.outer)
         return {
-            name: Field(self.space, values, boundary=self._boundary(self.faces, outer.get(name)))
+            name: Field(
+                self.space,
+                values,
+                boundary=self._boundary(self.faces, outer.get(name)),
+                units="" if name.startswith("time") else self.units,
+            )
             for name, values in _results(self.inner).items()
         }
 

@@ -66,5 +66,7 @@ class Mapped(Steps):
 def _with_own_fields(data: DataSet) -> DataSet:
     data = copy.copy(data)
     for name, field in [*data.fields.items()]:
-        data.fields[name] = Field(field.space, field.values.copy(), boundary=field.sparse_boundary)
+        data.fields[name] = Field(
+            field.space, field.values.copy(), boundary=field.sparse_boundary, units=field.units
+        )
     return data

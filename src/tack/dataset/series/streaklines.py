@@ -66,7 +66,7 @@ def streaklines(
     offsets, ids = scatter(_join, len(keys) + 1, (i64, i64), take(keys, order), order)
     points = _aged(chosen(present, ids), transport.num_seeds, times)
     owners = take(points.results.pop("seed"), offsets[:-1])
-    lines = points.add_to(polylines(offsets, points.positions))
+    lines = points.add_to(polylines(offsets, points.positions), swarm.units)
     add_result(lines, "seed", Field(Constant(lines), owners))
     named(lines, swarm).metadata["time"] = transport.end
     return lines
@@ -128,7 +128,10 @@ class _Clouds(Steps):
             if is_new or wanted == len(stops) - 1:
                 reported(self._swarm.ends())
             present = _aged(self._swarm.own_present(), transport.num_seeds, self._releases)
-        self._run, cloud = run, named(present.add_to(point_cloud(present.positions)), self._swarm)
+        self._run, cloud = (
+            run,
+            named(present.add_to(point_cloud(present.positions), self._swarm.units), self._swarm),
+        )
         cloud.global_ids.points = cloud.global_ids.cells = present.numbers
         return cloud if self._swarm.comm is None else PartitionedDataSet([cloud], self._swarm.comm)
 

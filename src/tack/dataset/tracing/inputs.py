@@ -40,7 +40,7 @@ class Inputs:
     Attributes:
         like: An empty dataset with the precision, device and name of the output.
         names: What the drivers are called in a dataset that is `prepared`.
-        types: The type of each field's samples.
+        types, units: The type and the units of each field's samples.
     """
 
     def __init__(
@@ -50,6 +50,7 @@ class Inputs:
         self.like, self._forms = empty_prototype(whole), carried_fields(whole, fields)
         self.scalar = self.like.mesh.nodes.dtype.scalar
         self.types = sampled_types(self._forms)
+        self.units = {name: whole.schema().units(name) for name in self.types}
         self.names = [Temporary(f"driver {k}") for k in range(len(drivers))]
         self._user, self._drivers = user, drivers
 

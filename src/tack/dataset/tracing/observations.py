@@ -33,9 +33,10 @@ class Observations(NamedTuple):
     samples: dict[str, Array]
     results: dict[str, Array]
 
-    def add_to(self, output: DataSet) -> DataSet:
+    def add_to(self, output: DataSet, units: dict[str, str]) -> DataSet:
         """Give a mesh whose points these are their fields."""
-        output.fields.update({name: Field(H1(output), x) for name, x in self.samples.items()})
+        for name, values in self.samples.items():
+            output.fields[name] = Field(H1(output), values, units=units.get(name, ""))
         for name, values in self.results.items():
             add_result(output, name, Field(H1(output), values))
         return output

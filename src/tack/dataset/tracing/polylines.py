@@ -15,7 +15,9 @@ from tack.dataset.tracing.observations import Observations
 from tack.dataset.tracing.particles import by_column
 
 
-def as_polylines(rounds: list[Observations], ends: Observations, num_seeds: int) -> DataSet:
+def as_polylines(
+    rounds: list[Observations], ends: Observations, num_seeds: int, units: dict[str, str]
+) -> DataSet:
     """The lines, with their points' fields. `rounds` is emptied on the way.
 
     Args:
@@ -33,7 +35,7 @@ def as_polylines(rounds: list[Observations], ends: Observations, num_seeds: int)
         places = empty(len(seen.numbers), vec(2, offsets.dtype), device=device)
         _find_places(seen.numbers, seen.steps, ends.steps, offsets, places)
         by_column(functools.partial(_put, places), points, seen)
-    return points.add_to(polylines(offsets, points.positions))  # type: ignore[no-any-return]
+    return points.add_to(polylines(offsets, points.positions), units)  # type: ignore[no-any-return]
 
 
 def polylines(offsets: Array, positions: Array) -> DataSet:

@@ -64,7 +64,7 @@ class Swarm:
     ) -> None:
         self._inputs, self._method, self._physics, self._reach = inputs, method, physics, reach
         self._observer, self._records = observer, records
-        self.like, self.comm = inputs.like, comm
+        self.like, self.units, self.comm = inputs.like, inputs.units, comm
         self._nobody = Particles.none(inputs.like, 3 + sum(observer.state.values()))
         self._by_piece: dict[int, Particles] = {}
         self._unplaced: list[Particles] = []

@@ -23,6 +23,7 @@ from tack.interop.vtk.components import name_components
 from tack.interop.vtk.metadata import add_metadata
 from tack.interop.vtk.polydata import LISTS, types_by_size
 from tack.interop.vtk.roles import mark_roles
+from tack.interop.vtk.units import units_metadata
 from tack.notices import warn
 
 _DIMENSIONS = np.array([SHAPES[c].dimension if c in SHAPES else 3 for c in range(256)], np.uint8)
@@ -197,7 +198,7 @@ def _filled(
     target = new_vtk(f"CommonDataModel.{kind}")
     add_arrays(target.GetPointData(), on_points)
     add_arrays(target.GetCellData(), on_cells)
-    metadata = dict(data.metadata)
+    metadata = data.metadata | units_metadata(data)
     if PIECE_OF in metadata:
         warn(f"the name {PIECE_OF!r} is reserved, so that metadata is named '_{PIECE_OF}'")
         metadata[f"_{PIECE_OF}"] = metadata.pop(PIECE_OF)

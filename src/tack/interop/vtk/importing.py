@@ -34,6 +34,7 @@ from tack.interop.vtk.components import component_metadata, in_tensor_order
 from tack.interop.vtk.metadata import metadata_of
 from tack.interop.vtk.polydata import LISTS, types_by_size
 from tack.interop.vtk.roles import role_metadata
+from tack.interop.vtk.units import adopt_units
 from tack.lang.types import DTypeLike
 
 
@@ -105,6 +106,7 @@ def convert_vtk(
         data = with_cells_oriented(data) if source.IsA("vtkStructuredGrid") else data
         data = mirrored(FieldSelection(data), [2]) if is_mirrored else data
     data.metadata.update(metadata_of(source) | component_metadata(source) | role_metadata(source))
+    adopt_units(data, source)
     return data
 
 

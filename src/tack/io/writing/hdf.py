@@ -16,6 +16,7 @@ from tack.interop.vtk.arrays import new_vtk
 from tack.interop.vtk.blocks import distinct_names, tree_of
 from tack.io.checks.containers import check_container
 from tack.io.errors import BadFileError
+from tack.io.hdf5.units import save_units
 from tack.io.vtk_log import silence_hdf5
 from tack.io.writing.common_arrays import unify_arrays
 from tack.io.writing.vtk_writers import TIME, pieces_of, quoted, rename, run
@@ -45,6 +46,8 @@ def save(path: Path, data: PartitionedDataSet) -> None:
     try:
         run(writer, whole, path)
         check_container(path)  # VTK does not notice a failure in closing the file.
+        if not whole.IsA("vtkPartitionedDataSet") and not whole.IsA("vtkUnstructuredGrid"):
+            save_units(path, {legal(x): data.schema().units(x) for x in data.schema().fields})
     except (BadFileError, OSError):
         # HDF5 keeps open a file that it could not finish, so removing that would free no room.
         with suppress(OSError):

@@ -23,13 +23,14 @@ Some also start a new cell after a semicolon, a tab or a line's end, even within
 
 
 def save(path: Path, data: PartitionedDataSet) -> None:
-    columns = table_columns(data[0] if len(data) == 1 else data)
+    table = table_columns(data[0] if len(data) == 1 else data)
+    columns, headings = table.columns, table.headings
     # Excel reads a file as UTF-8 only if it has a byte order mark, which other programs trip over.
-    is_plain = all(name.isascii() for name in [*columns, *(piece.name for piece in data)])
+    is_plain = all(name.isascii() for name in [*headings, *(piece.name for piece in data)])
     encoding = "ascii" if is_plain else "utf-8-sig"
     with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(map(as_text, columns))
+        writer.writerow(map(as_text, headings))
         for start in range(0, max(map(len, columns.values())), _ROWS_AT_ONCE):
             chunk = [_cells(column[start : start + _ROWS_AT_ONCE]) for column in columns.values()]
             writer.writerows(zip(*chunk, strict=True))

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 import tack.dataset as td
 from tack.dataset import DataSet
+from tack.dataset.fields.field import with_units_shown
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.rendering.annotations.pen import printable
@@ -136,6 +137,7 @@ def _series_of(data: AnyDataSet, field: Any, component: int | str | None) -> _Se
     whole = _on_every_rank(shown)
     (found,) = whole.fields.values()
     index, suffix = component_named(component, found.values.dtype.size)
+    label = with_units_shown(f"{name} {suffix}".strip(), found.units)
     if found.values.dtype.shape:
         found = (
             td.magnitude(whole, found) if component is None else td.component(whole, found, index)
@@ -143,9 +145,7 @@ def _series_of(data: AnyDataSet, field: Any, component: int | str | None) -> _Se
     if isinstance(found.space, td.L2):
         found = td.project(whole, found, td.H1(whole))
     values = found.numpy().astype(float)
-    return _Series(
-        printable(f"{name} {suffix}".strip()), values, isinstance(found.space, td.Constant)
-    )
+    return _Series(printable(label), values, isinstance(found.space, td.Constant))
 
 
 def _on_every_rank(data: AnyDataSet) -> DataSet:

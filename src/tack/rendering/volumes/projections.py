@@ -66,7 +66,7 @@ class Projection(Volume):
 
 def integral_scale(scale: ColorScale) -> ColorScale:
     """The scale of a field's integral along rays, with no limits yet."""
-    integral, title = copy.copy(scale), scale.title
+    integral, title = copy.copy(scale), scale.quantity
     is_sum = any(sign in title for sign in "+-")
     integral.title = f"∫ ({title}) ds" if is_sum else f"∫ {title} ds" if title else "integral"
     integral.low, integral.high, integral.has_nan = math.nan, math.nan, False
