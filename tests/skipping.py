@@ -12,6 +12,7 @@ import pytest
 OPTIONAL_MODULES = (
     *("PIL", "matplotlib", "meshio", "mfem", "vtk", "vtkmodules"),
     *("cuda", "pyopencl", "rocm"),
+    *("cftime", "xarray", "zarr"),
     *("aiohttp", "anywidget", "av", "jupyterlab", "playwright"),
     *(
         "gmsh",

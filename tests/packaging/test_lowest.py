@@ -40,6 +40,7 @@ def test_what_calls_the_libraries(lowest, clone):
         *("tests/arrays/test_creation.py", "tests/arrays/test_sharing.py"),
         "tests/cli/test_commands.py",
         "tests/interop",
+        "tests/io/test_netcdf.py",
         *("tests/io/test_read.py", "tests/io/test_write.py"),
         "tests/live/test_server.py::test_bad_and_large_messages_do_no_harm",
         "tests/pieces/test_ranks.py::test_an_error_on_one_rank_is_raised_on_all",

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from tack.interop.host.placement import Placement
 from tack.interop.vtk.importing import convert_vtk
 from tack.io.errors import NoSuchStepError
 
+if TYPE_CHECKING:
+    from tack.interop.xarray.times import Clock
+
 T = TypeVar("T")
 Converter = Callable[[Any, Placement], DataSet]
 
@@ -26,6 +29,7 @@ class Request(NamedTuple):
 
     Attributes:
         may_grow: Whether the file may be one that a simulation has not finished.
+        time_units: Those to give the time in, if the file's own say from which date it counts.
     """
 
     step: int = 0
@@ -33,6 +37,7 @@ class Request(NamedTuple):
     rank: int = 0
     size: int = 1
     may_grow: bool = False
+    time_units: str = ""
 
     def time_among(self, times: Sequence[float]) -> float | None:
         """The time of the step. A file with no times has one step."""
@@ -83,6 +88,7 @@ class Format(NamedTuple):
     """How to load this rank's pieces of a file, and to list its times.
 
     Attributes:
+        clock: The times with their units and calendar, for a format that has those.
         finished_times: The times for a series, if `times` will not do: of the steps that a running
             simulation has finished, and found without a look at the data.
         has_slow_times: Whether listing the times may read the whole file.
@@ -91,6 +97,7 @@ class Format(NamedTuple):
     load: Callable[[Path, Request], Sequence[RawPiece]]
     times: Callable[[Path], list[float]] = lambda path: []
     has_other_files: bool = False
+    clock: Callable[[Path], Clock | None] | None = None
     finished_times: Callable[[Path], list[float]] | None = None
     has_slow_times: bool = False
 

@@ -37,6 +37,8 @@ _FORMATS = {
         ".vtkhdf .hdf .hdf5 .h5": "hdf:FORMAT",
         ".e .ex2 .exii .exo .g .gen": "exodus:FORMAT",
         ".cgns": "cgns:FORMAT",
+        ".cdf .nc .nc4": "cf:NETCDF",
+        ".zarr": "cf:ZARR",
         ".case .encas": "ensight:FORMAT",
         ".foam .openfoam": "openfoam:FORMAT",
         ".stl": "surfaces:STL",
@@ -56,6 +58,8 @@ def of(path: Path) -> Format:
     path.stat()
     if path.is_dir() and _imported("openfoam:is_case")(path):
         return _format_for(".foam")
+    if path.is_dir() and _imported("cf:is_store")(path):
+        return _format_for(".zarr")
     if not path.is_file():
         raise BadFileError("it is a folder" if path.is_dir() else "it is not a regular file")
     name = _NUMBERED.sub(r"\1", path.name.lower())

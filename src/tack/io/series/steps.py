@@ -63,11 +63,12 @@ class Files:
                 return steps_in(*paths)
 
     def request(self, number: int, fields: tuple[str, ...] | None) -> Request:
-        return Request(self.steps[number].step, fields, *rank_and_size(self.comm), may_grow=True)
+        step, ranks = self.steps[number], rank_and_size(self.comm)
+        return Request(step.step, fields, *ranks, may_grow=True, time_units=step.time_units)
 
     def load(self, number: int, request: Request) -> Sequence[Any]:
         """This rank's pieces of a step, in the host's memory."""
-        path, _, time = self.steps[number]
+        path, _, time, _ = self.steps[number]
         with postponing_forks(), as_read_error(path, number), tack.device("cpu"):
             pieces: Sequence[Any]
             try:

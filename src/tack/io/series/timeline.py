@@ -13,6 +13,7 @@ import numpy as np
 
 from tack.io import formats
 from tack.io.errors import as_read_error
+from tack.io.series.clocks import Clocks
 from tack.notices import warn
 
 
@@ -22,6 +23,7 @@ class FileStep(NamedTuple):
     path: Path
     step: int
     time: float | None
+    time_units: str = ""
 
 
 def steps_in(*paths: Path) -> list[list[FileStep]]:
@@ -30,9 +32,15 @@ def steps_in(*paths: Path) -> list[list[FileStep]]:
     Where a file must be read for its times and the first has none, the rest are taken to be alike.
     """
     found, timeless = [], set()
+    clocks = Clocks()
     for path in paths:
         with as_read_error(path):
             format = formats.of(path)
+            if format.clock:
+                times, units = clocks.times_of(format.clock(path))
+                steps = [FileStep(path, step, time, units) for step, time in enumerate(times)]
+                found.append(steps or [FileStep(path, 0, None)])
+                continue
             times = [] if format in timeless else (format.finished_times or format.times)(path)
         if format.has_slow_times and not times:
             timeless.add(format)
