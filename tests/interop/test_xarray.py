@@ -72,6 +72,7 @@ def test_bounds_give_the_cells():
     back = dataset_to_xarray(data)
     assert back["lat"].values.tolist() == [40, 10]
     assert back["lat_bounds"].values.tolist() == [[60, 30], [30, 0]]
+    assert xarray_to_dataset(source["T"]).num_cells == 6
 
 
 def test_bounds_that_do_not_meet_are_named():

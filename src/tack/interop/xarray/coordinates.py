@@ -42,6 +42,7 @@ class Coordinate(NamedTuple):
         role: "longitude" or "latitude", which may have "grid_" before them, or "x", "y" or "z".
         bounds: Each cell's ends or corners, along a last axis, if they are given.
         is_down: Whether it is a level whose values rise downward.
+        is_of_cells: Whether it names bounds, which a `DataArray` cannot hold.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Coordinate(NamedTuple):
     bounds: HostArray | None = None
     units: str = ""
     is_down: bool = False
+    is_of_cells: bool = False
 
 
 class Axes(NamedTuple):
@@ -137,7 +139,8 @@ class Coordinates:
             bounds = None if bounds is None else np.degrees(bounds)
         values = values.astype(np.float32 if values.dtype.str[1:] == "f4" else float, copy=False)
         is_down = axis == "z" and _is_down(name, variable.attrs, units)
-        return Coordinate(name, role, variable.dims, values, bounds, units, is_down)
+        is_of_cells = bool(variable.ndim and _attribute(variable, "bounds"))
+        return Coordinate(name, role, variable.dims, values, bounds, units, is_down, is_of_cells)
 
     def pole_of(self, variable: Any) -> tuple[float, float, float] | None:
         """A rotated pole's longitude and latitude, and the true pole's rotated longitude."""

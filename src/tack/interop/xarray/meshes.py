@@ -21,7 +21,7 @@ def mesh_of(grid: Grid, options: Options, placement: Placement) -> GridMesh:
             raise ValueError(f"the coordinate {each.name!r} has no values")
     grid, orders = _in_order(grid)
     horizontal = [each for each in (grid.x, grid.y) if each and each.dims]
-    has_bounds = any(each.bounds is not None for each in horizontal or filter(None, [grid.z]))
+    has_bounds = any(each.is_of_cells for each in horizontal or filter(None, [grid.z]))
     is_on_cells = options.on == "cells" if options.on else has_bounds or bool(options.radius)
     grid = _unrotated(grid, is_on_cells)
     if options.radius:
