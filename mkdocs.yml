@@ -81,6 +81,7 @@ nav:
       - visualization/reading.md
       - visualization/writing.md
       - visualization/interop.md
+      - visualization/xarray.md
       - visualization/rendering.md
       - visualization/live.md
       - visualization/figures.md

@@ -15,5 +15,6 @@ WIDTH, MAX_BYTES = 880, 100_000
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         run_page((ROOT / "docs/visualization/gallery.md").read_text("utf-8"))
+        run_page((ROOT / "docs/visualization/xarray.md").read_text("utf-8"))
         for path in Path().glob("*.png"):
             save_small(path, ROOT / "docs/images/gallery" / path.name, WIDTH, MAX_BYTES)

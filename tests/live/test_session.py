@@ -176,6 +176,13 @@ def test_a_function_gets_its_controls(tmp_path):
         Function(surface, {}, given | {"level": (1, 0)})
 
 
+def test_a_click_gives_the_units():
+    data = grid()
+    data.fields["T"] = data.fields["T"].with_units("K")
+    found = told(session_of(data), {"type": "pick", "x": 0.5, "y": 0.5})["pick"]["found"]
+    assert "T [K]" in dict(found["values"])
+
+
 def test_a_click_reads_the_position_the_cell_and_its_values():
     session = session_of(grid())
     told(session, {"type": "look", "side": "+z"})
