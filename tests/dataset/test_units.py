@@ -55,7 +55,9 @@ def test_what_is_computed_has_none_until_it_is_given_some():
 
 
 def test_pieces_and_steps_that_disagree_have_none():
-    assert units_in(td.PartitionedDataSet([box(), box("degC")])) == CARRIED | {"T": ""}
+    halves = td.split(box(), 2)
+    halves[1].fields["T"] = halves[1].fields["T"].with_units("degC")
+    assert units_in(halves) == CARRIED | {"T": ""}
     assert units_in(td.Series([box(), box("degC")]).at(0.5)) == CARRIED | {"T": ""}
 
 
