@@ -58,6 +58,7 @@ def test_files_that_count_from_different_dates_are_one_series(tmp_path):
     assert series.times == [0, 180, 360, 362]
     assert misplaced(series[3]) == pytest.approx(48)
     assert series[3].metadata["time_units"] == "days since 2001-01-01"
+    assert "time_units" not in io.open(tmp_path / "run_*.nc", times=range(4))[3].metadata
     written(tmp_path, "run_3.nc", over_time(regular(), [900], calendar="noleap"))
     with pytest.raises(io.ReadError, match=r"run_3.*its calendar is noleap"):
         io.open(tmp_path / "run_*.nc")

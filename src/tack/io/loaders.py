@@ -30,6 +30,7 @@ class Request(NamedTuple):
     Attributes:
         may_grow: Whether the file may be one that a simulation has not finished.
         time_units: Those to give the time in, if the file's own say from which date it counts.
+        keeps_time: Whether the step keeps that time. If it gets another, those units do not hold.
     """
 
     step: int = 0
@@ -38,6 +39,7 @@ class Request(NamedTuple):
     size: int = 1
     may_grow: bool = False
     time_units: str = ""
+    keeps_time: bool = True
 
     def time_among(self, times: Sequence[float]) -> float | None:
         """The time of the step. A file with no times has one step."""

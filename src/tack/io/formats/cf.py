@@ -36,7 +36,7 @@ def _load(engine: str, path: Path, request: Request) -> list[RawPiece]:
         wants = None if request.fields is None else request.wants
         blocks = groups.blocks(request.step, Options(), wants)
     for block in blocks:
-        block.metadata |= clock.metadata if clock else {}
+        block.metadata |= clock.metadata if clock and request.keeps_time else {}
         block.name = block.name if len(blocks) > 1 else ""
     convert = partial(convert_block, options=Options())
     return [RawPiece(x, x.name, time, convert=convert) for x in request.share(blocks)]

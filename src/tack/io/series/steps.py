@@ -47,6 +47,7 @@ class Files:
         # One rank looks, since the ranks would not agree on files that are still being written.
         [files] = allgather(comm, [] if rank_and_size(comm)[0] else [self._listed(source)])
         self.steps, self.times = timeline(files, times)
+        self._keeps_time = [bool(t == x.time) for t, x in zip(self.times, self.steps, strict=True)]
         if comm is not None:
             with collected_warnings():
                 count = len(self.load(0, self.request(0, ())))
@@ -64,7 +65,8 @@ class Files:
 
     def request(self, number: int, fields: tuple[str, ...] | None) -> Request:
         step, ranks = self.steps[number], rank_and_size(self.comm)
-        return Request(step.step, fields, *ranks, may_grow=True, time_units=step.time_units)
+        request = Request(step.step, fields, *ranks, may_grow=True, time_units=step.time_units)
+        return request._replace(keeps_time=self._keeps_time[number])
 
     def load(self, number: int, request: Request) -> Sequence[Any]:
         """This rank's pieces of a step, in the host's memory."""
