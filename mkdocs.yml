@@ -82,6 +82,7 @@ nav:
       - visualization/scans.md
       - visualization/writing.md
       - visualization/interop.md
+      - visualization/xarray.md
       - visualization/rendering.md
       - visualization/live.md
       - visualization/figures.md

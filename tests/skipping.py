@@ -13,6 +13,7 @@ OPTIONAL_MODULES = (
     *("PIL", "matplotlib", "meshio", "mfem", "vtk", "vtkmodules"),
     *("imagecodecs", "nibabel", "nrrd", "pydicom", "tifffile"),
     *("cuda", "pyopencl", "rocm"),
+    *("cftime", "xarray", "zarr"),
     *("aiohttp", "anywidget", "av", "jupyterlab", "playwright"),
     *(
         "gmsh",

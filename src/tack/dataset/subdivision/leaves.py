@@ -102,7 +102,8 @@ class Leaves(NamedTuple):
                 kind: Any = type(field.space)
                 if kind not in sites:
                     sites[kind] = self._at_corners()
-                out.fields[name] = Field(kind(out), self._evaluated(field, *sites[kind]))
+                values = self._evaluated(field, *sites[kind])
+                out.fields[name] = Field(kind(out), values, units=field.units)
             elif name in self.data.fields:
                 out.fields[name] = self.data.fields[name]
         return out

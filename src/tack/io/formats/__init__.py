@@ -38,6 +38,8 @@ _FORMATS = {
         ".vtkhdf .hdf .hdf5 .h5": "hdf:FORMAT",
         ".e .ex2 .exii .exo .g .gen": "exodus:FORMAT",
         ".cgns": "cgns:FORMAT",
+        ".cdf .nc .nc4": "cf:NETCDF",
+        ".zarr": "cf:ZARR",
         ".case .encas": "ensight:FORMAT",
         ".foam .openfoam": "openfoam:FORMAT",
         ".stl": "surfaces:STL",
@@ -62,6 +64,8 @@ def of(path: Path) -> Format:
     path.stat()
     if path.is_dir() and _imported("openfoam:is_case")(path):
         return _format_for(".foam")
+    if path.is_dir() and _imported("cf:is_store")(path):
+        return _format_for(".zarr")
     if path.is_dir() and (suffix := scan_suffix(path)):
         return _format_for(suffix)
     if not path.is_file():
