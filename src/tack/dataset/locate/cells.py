@@ -93,7 +93,7 @@ class CellLocator:
         Raises:
             ValueError: The field is on faces or edges.
         """
-        return self._search.sampler(field).following_changes()
+        return self._search.sampler(field, may_change=True)
 
     @func
     def locate(self, position: Any, hint: int = -1) -> tuple[Any, Any]:
@@ -130,10 +130,12 @@ class CellSearch:
         bounds = data.bounds
         self.within(bounds if np.isfinite(bounds).all() else finite_range(mesh.nodes))
 
-    def sampler(self, field: str | Field) -> Sampler:
+    def sampler(self, field: str | Field, *, may_change: bool = False) -> Sampler:
+        """If the values `may_change` in place, the sampler keeps nothing that follows from them."""
         self.source.check()
         source = field_with_basis("sampling", self.source.data, field)
-        return Sampler(self, source if isinstance(source.space, Constant) else for_means(source))
+        source = source if isinstance(source.space, Constant) else for_means(source)
+        return Sampler(self, source, may_change)
 
     def within(self, bounds: npt.NDArray[Any]) -> CellSearch:
         """A piece allows for as much rounding as its whole does."""
@@ -235,18 +237,14 @@ class Located(NamedTuple):
 class Sampler:
     """A field at the places that a locator finds. An integer field on points gives floats."""
 
-    def __init__(self, locator: CellSearch, field: Field) -> None:
+    def __init__(self, locator: CellSearch, field: Field, may_change: bool = False) -> None:
         is_constant = isinstance(field.space, Constant)
         self._values, self._types = field.values, locator.types
         self._dtype = field.values.dtype if is_constant else float_type(field.values.dtype)
         self._views = None if is_constant else tuple(field.view(cells) for cells in locator.views)
-
-    def following_changes(self) -> Sampler:
-        """This sampler, which now keeps nothing that a change of the values in place outdates."""
         for view in self._views or ():
-            if view.modes:
+            if may_change and view.modes:
                 view.modes.stored = None
-        return self
 
     @func
     def value(self, cell: int, place: Any) -> Any:
