@@ -10,6 +10,7 @@ import netCDF4
 import numpy as np
 import pytest
 
+import tack.dataset as td
 from tack import io
 from tack.io import vtk_log
 from tack.io.series.steps import Files
@@ -106,3 +107,39 @@ def test_a_vtkhdf_file_that_is_being_written(tmp_path):
             print(next(iter(series[::-1])).fields["load"].numpy())
             """
         assert "[2. 3.]" in str(run_script(tmp_path, script, timeout=60))
+
+
+@pytest.mark.parametrize(("fields", "most"), [(None, 2), ([], 3)])
+def test_particles_hold_a_third_step_only_if_it_fits_into_two(tmp_path, monkeypatch, fields, most):
+    box = td.uniform_grid((9, 2))
+    for k in range(6):
+        io.write(
+            tmp_path / f"{k}.vti", box.with_members({"U": [[1.0, 0, 0]] * 18, "V": np.eye(18)})
+        )
+    arrays, held, ahead, load, convert = [], [], [], Files.load, Files.convert
+
+    def spy_on_load(self, number, request):
+        held.append(1 + sum(each() is not None for each in arrays))
+        ahead.append(threading.current_thread() is not threading.main_thread())
+        return load(self, number, request)
+
+    def spy_on_convert(*arguments):
+        arrays.append(weakref.ref((pieces := convert(*arguments))[0].fields["U"].values))
+        return pieces
+
+    monkeypatch.setattr(Files, "load", spy_on_load)
+    monkeypatch.setattr(Files, "convert", spy_on_convert)
+    monkeypatch.setattr(threading.Thread, "start", started_and_joined)
+    gc.disable()
+    try:
+        ends = td.flow_map(io.open(tmp_path / "*.vti"), "U", [[1, 0.5]], fields=fields)
+    finally:
+        gc.enable()
+    assert ends.positions()[0, 0] == pytest.approx(6)
+    assert (max(held), ahead) == (most, [False] + [True] * 5)
+
+
+def started_and_joined(thread, start=threading.Thread.start):
+    start(thread)
+    if thread.name == "tack read-ahead":
+        thread.join()

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tack.dataset import DataSet
+from tack.dataset.series.identity import Evidence
+from tack.interop.host.memory import is_remembering
 from tack.interop.host.placement import Placement
+from tack.interop.vtk.arrays import text_of
 from tack.interop.vtk.blocks import PIECE_OF
 from tack.interop.vtk.importing import adopt_ids_of, convert_vtk
 from tack.io import formats
@@ -34,12 +37,19 @@ def datasets_of(
         data.name = str(data.metadata.pop(PIECE_OF, raw.name)) or path.stem
         if raw.time is not None:
             data.metadata["time"] = raw.time
+        if is_remembering():
+            data.lineage = Evidence(data, raw.stored_cells, _marked_ids(raw))
         if request.fields is not None:
             wanted = data.fields.selected(request.fields)
             data.fields.clear()
             data.fields.update(wanted)
         pieces.append(data)
     return pieces
+
+
+def _marked_ids(raw: RawPiece) -> str | None:
+    ids = raw.mesh.GetPointData().GetGlobalIds() if raw.convert is convert_vtk else None
+    return None if ids is None else text_of(ids.GetName() or "")
 
 
 def _dataset(raw: RawPiece, placement: Placement) -> DataSet:

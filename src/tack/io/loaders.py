@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from tack.dataset import DataSet, ranks
+from tack.dataset.series.identity import ORIGINAL_IDS
 from tack.interop.host import boundary_arrays, set_arrays, truth_arrays
 from tack.interop.host.attributes import EXODUS_IDS, GHOSTS, GLOBAL_IDS, IS_MIRRORED
 from tack.interop.host.placement import Placement
@@ -46,7 +47,8 @@ class Request(NamedTuple):
         """Whether to load an array: it belongs to a wanted field, or perhaps to no field."""
         if (
             self.fields is None
-            or array in (GHOSTS, IS_MIRRORED, *GLOBAL_IDS.values(), *EXODUS_IDS.values())
+            or array
+            in (GHOSTS, IS_MIRRORED, ORIGINAL_IDS, *GLOBAL_IDS.values(), *EXODUS_IDS.values())
             or set_arrays.is_mask(array, np.empty(0, "u1"), "cells")
         ):
             return True
@@ -70,6 +72,7 @@ class RawPiece:
         name: The name of its block, or empty if the file is all one block.
         source: For messages, the file that it came from, if another file lists that one.
         convert: Makes a dataset of `mesh`.
+        stored_cells: It is equal for steps whose file says that they are of one mesh.
     """
 
     mesh: Any
@@ -77,6 +80,7 @@ class RawPiece:
     time: float | None = None
     source: str = ""
     convert: Converter = convert_vtk
+    stored_cells: Any = None
 
 
 class Format(NamedTuple):
@@ -86,6 +90,7 @@ class Format(NamedTuple):
         finished_times: The times for a series, if `times` will not do: of the steps that a running
             simulation has finished, and found without a look at the data.
         has_slow_times: Whether listing the times may read the whole file.
+        has_one_mesh: Whether a file's steps with equal cells are always one mesh, which may move.
     """
 
     load: Callable[[Path, Request], Sequence[RawPiece]]
@@ -93,6 +98,7 @@ class Format(NamedTuple):
     has_other_files: bool = False
     finished_times: Callable[[Path], list[float]] | None = None
     has_slow_times: bool = False
+    has_one_mesh: bool = False
 
     @staticmethod
     def of_one_mesh(

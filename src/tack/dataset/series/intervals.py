@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.series.interpolation import between
 from tack.dataset.series.sharing import have_same_cells
+
+T = TypeVar("T")
 
 
 class Interval(NamedTuple):
@@ -45,16 +47,25 @@ def intervals(steps: Iterator[AnyDataSet], stops: Sequence[float]) -> Iterator[I
         has_new_cells, (first, second) = has_new_cells or pair.has_new_cells, pair.times
         low, high = max(sign * pair.span[0], signed[0]), min(sign * pair.span[1], signed[-1])
         if low > high:
+            del pair
             continue
         inner = signed[bisect.bisect_right(signed, low) : bisect.bisect_left(signed, high)]
+        made = []
         for end in dict.fromkeys([low] * (now is None) + inner + [high] * (high > low)):
             times = sign * (low if now is None else now), sign * end
             start_weight, end_weight = ((t - first) / (second - first or 1) for t in times)
-            yield Interval(
-                pair.steps, pair.others, times, (start_weight, end_weight), has_new_cells
-            )
+            weights = start_weight, end_weight
+            made.append(Interval(pair.steps, pair.others, times, weights, has_new_cells))
             now, has_new_cells = end, False
         del pair
+        yield from _handed_over(made)
+
+
+def _handed_over(items: list[T]) -> Iterator[T]:
+    """The items, of which the list keeps none, so that a step goes when the caller lets it go."""
+    items.reverse()
+    while items:
+        yield items.pop()
 
 
 class _Pair(NamedTuple):
@@ -68,21 +79,22 @@ class _Pair(NamedTuple):
 
 
 def _pairs(steps: Iterator[AnyDataSet]) -> Iterator[_Pair]:
-    """Steps with different cells meet halfway, each on its own mesh, as `Series.at` has them."""
-    later, is_alone = next(steps), True
-    while True:
-        earlier = later
-        if (following := next(steps, None)) is None:
-            break
-        later, is_alone = following, False
-        times = earlier.metadata["time"], later.metadata["time"]
-        if have_same_cells(earlier, later):
-            yield _Pair((earlier, later), times, times)
-            continue
-        old, new = (earlier, between(earlier, later, 1)), (between(later, earlier, 1), later)
-        yield _Pair(old, times, (times[0], sum(times) / 2), new)
-        yield _Pair(new, times, (sum(times) / 2, times[1]), old, has_new_cells=True)
-        del old, new
+    latest, is_alone = next(steps), True
+    for step in steps:
+        pairs, latest, is_alone = _pairs_between(latest, step), step, False
+        yield from _handed_over(pairs)
     if is_alone:
-        times = (later.metadata["time"],) * 2
-        yield _Pair((later, later), times, times)
+        times = (latest.metadata["time"],) * 2
+        yield _Pair((latest, latest), times, times)
+
+
+def _pairs_between(earlier: AnyDataSet, later: AnyDataSet) -> list[_Pair]:
+    """Steps with different cells meet halfway, each on its own mesh, as `Series.at` has them."""
+    times = earlier.metadata["time"], later.metadata["time"]
+    if have_same_cells(earlier, later):
+        return [_Pair((earlier, later), times, times)]
+    old, new = (earlier, between(earlier, later, 1)), (between(later, earlier, 1), later)
+    return [
+        _Pair(old, times, (times[0], sum(times) / 2), new),
+        _Pair(new, times, (sum(times) / 2, times[1]), old, has_new_cells=True),
+    ]

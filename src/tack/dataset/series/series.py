@@ -128,6 +128,10 @@ class Series(SeriesMethods):
         then = self._numbers[following] if 0 <= following < len(self) else None
         return self._steps.load(self._numbers[index], then)
 
+    def start_reading(self, index: int) -> None:
+        """Start to read a step that will be asked for."""
+        self._steps.start(self._numbers[index])
+
     def at(self, time: float) -> Any:
         """Interpolate between the two steps around a time.
 
@@ -225,6 +229,9 @@ class _Adopted(Steps):
         if not isinstance(given, DataSet | PartitionedDataSet):
             return given
         return _at_time(self._mesh.adopt(given), self.times[step])
+
+    def start(self, step: int) -> None:
+        self._source.start(step)
 
     def narrowed(self, fields: Collection[str]) -> _Adopted:
         return _Adopted(self._source.narrowed(fields), self.times, self._mesh)

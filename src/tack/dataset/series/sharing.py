@@ -8,42 +8,51 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
-from tack import kernel
 from tack.arrays import CartesianProduct, UniformCoordinates
-from tack.arrays.computed import AnyArray
 from tack.arrays.frozen import snapshot
-from tack.arrays.reductions import numbers_in
 from tack.dataset.fields.field import Field
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.lineage import Lineage
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.ranks import all_reduce_max
+from tack.dataset.series.equality import are_equal, are_equal_nodes, are_equal_topologies, axes_of
+from tack.dataset.series.identity import Evidence, Motion, Rooted, seen_motion, stated_motion
 from tack.dataset.topology.base import Topology
 from tack.dataset.views.mesh import Mesh
 
 
+class _Known(NamedTuple):
+    """A piece of the latest step with none of the fields, and what its source said of it."""
+
+    piece: DataSet
+    evidence: Evidence
+
+
 class SharedMesh:
-    """The mesh of the latest step, or of each of its pieces, with none of the fields."""
+    """The mesh of the latest step, or of each of its pieces."""
 
     def __init__(self) -> None:
-        self._pieces: Sequence[DataSet] = ()
+        self._known: Sequence[_Known] = ()
         self._memory: dict[str, Any] = {}
 
     def adopt(self, step: AnyDataSet) -> AnyDataSet:
         """A copy of a step that shares what it can with the latest one, and is now the latest."""
-        given, known = pieces_of(step), self._pieces
+        given = pieces_of(step)
+        evidence = [*map(Evidence.of, given)]
+        known = [*self._known, *[None] * len(given)][: len(given)]
         # A file of one block is named after itself, so its name may change with each step.
-        has_blocks = (
-            len(step.schema().blocks) > 1 if isinstance(step, PartitionedDataSet) else False
-        )
-        pieces = [
-            _sharing(piece, known[k] if k < len(known) else None, has_blocks)
-            for k, piece in enumerate(given)
-        ]
-        self._pieces = [piece.with_members({}) for piece in pieces]
+        has_blocks = isinstance(step, PartitionedDataSet) and len(step.schema().blocks) > 1
+        motion = partial(_motion, is_piece=not isinstance(step, DataSet), has_blocks=has_blocks)
+        motions = [*map(motion, given, evidence, known)]
+        # A piece may be clear of its old place only because it is a small part of what has moved.
+        if all_reduce_max(getattr(step, "comm", None), Motion.MOVED in motions):
+            motions = [Motion.MOVED if each is Motion.APART else each for each in motions]
+        pieces = [*map(_adopted, given, evidence, known, motions)]
+        self._known = [*map(_Known, (piece.with_members({}) for piece in pieces), evidence)]
         if isinstance(step, DataSet):
             return pieces[0]
         return step.with_pieces(pieces).caching_in(self._memory)
@@ -68,17 +77,42 @@ def have_same_cells(one: AnyDataSet, other: AnyDataSet) -> bool:
     return not all_reduce_max(getattr(one, "comm", None), not are_alike)
 
 
-def _sharing(piece: DataSet, known: DataSet | None, has_blocks: bool) -> DataSet:
+def _motion(
+    piece: DataSet, evidence: Evidence, known: _Known | None, *, is_piece: bool, has_blocks: bool
+) -> Motion | None:
+    """None if the cells differ."""
+    if known is None or not are_equal_topologies(piece.topology, known.piece.topology):
+        return None
+    if has_blocks and piece.name != known.piece.name:
+        return Motion.OTHER_CELLS
+    if are_equal_nodes(piece.mesh.nodes, known.piece.mesh.nodes):
+        return Motion.NONE
+    stated = stated_motion(known.evidence, evidence, is_piece=is_piece)
+    return seen_motion(known.piece, piece) if stated is Motion.UNKNOWN else stated
+
+
+def _adopted(
+    piece: DataSet, evidence: Evidence, known: _Known | None, motion: Motion | None
+) -> DataSet:
+    """Unless the piece was made of another series' step, its lineage starts in this series."""
+    if known is None or motion is None:
+        adopted = _apart(piece, piece.topology)
+        lineage: Lineage | None = Rooted.of(piece, object())
+    elif motion in (Motion.OTHER_CELLS, Motion.APART):
+        former = getattr(known.piece.lineage, "root", None)
+        adopted = _apart(piece, copy.copy(piece.topology))
+        lineage = Rooted.of(piece, object(), former)
+    else:
+        adopted = _sharing(piece, known.piece, stands_still=motion is Motion.NONE)
+        lineage = known.piece.lineage
+    adopted.lineage = evidence.made_by if isinstance(evidence.made_by, Rooted) else lineage
+    return adopted
+
+
+def _sharing(piece: DataSet, known: DataSet, *, stands_still: bool) -> DataSet:
     mesh = piece.mesh
-    if known is None or not _are_equal_topologies(piece.topology, known.topology):
-        return _apart(piece, mesh.topology)
-    stands_still = _are_equal_nodes(mesh.nodes, known.mesh.nodes)
-    is_other_block = has_blocks and piece.name != known.name
-    if is_other_block or not (stands_still or _may_have_moved(known, piece)):
-        return _apart(piece, copy.copy(mesh.topology))
     nodes = known.mesh.nodes if stands_still else _fixed(mesh.nodes)
     shared = _on_mesh(piece, Mesh(known.topology, nodes, mesh.num_points, mesh.order))
-    shared.lineage = piece.lineage or known.lineage
     if all(are_equal(getattr(piece.ghosts, on), getattr(known.ghosts, on)) for on in _MARKED):
         shared.ghosts.share(known.ghosts)
     for on in _MARKED:
@@ -91,19 +125,8 @@ _MARKED = "points", "cells"
 
 
 def _apart(piece: DataSet, topology: Topology) -> DataSet:
-    """The piece on a mesh of its own. Unless it was made of another step, its lineage starts."""
     mesh = piece.mesh
-    apart = _on_mesh(piece, Mesh(topology, _fixed(mesh.nodes), mesh.num_points, mesh.order))
-    apart.lineage = piece.lineage or Lineage.starting(mesh.num_points, piece.device)
-    return apart
-
-
-def _may_have_moved(known: DataSet, piece: DataSet) -> bool:
-    """Whether nothing says that the points in other places are other points."""
-    if known.lineage and piece.lineage:
-        return are_equal(known.lineage.numbers(), piece.lineage.numbers())
-    have_ids = known.global_ids.has("points") and piece.global_ids.has("points")
-    return not have_ids or are_equal(known.global_ids.points, piece.global_ids.points)
+    return _on_mesh(piece, Mesh(topology, _fixed(mesh.nodes), mesh.num_points, mesh.order))
 
 
 def _on_mesh(piece: DataSet, mesh: Mesh) -> DataSet:
@@ -120,62 +143,5 @@ def _on_mesh(piece: DataSet, mesh: Mesh) -> DataSet:
 def _fixed(nodes: Any) -> Any:
     """Positions that nothing can change, so that steps may share them."""
     if isinstance(nodes, CartesianProduct):
-        return CartesianProduct(*map(snapshot, _axes(nodes)), dtype=nodes.dtype.scalar)
+        return CartesianProduct(*map(snapshot, axes_of(nodes)), dtype=nodes.dtype.scalar)
     return nodes if isinstance(nodes, UniformCoordinates) else snapshot(nodes)
-
-
-def _axes(nodes: CartesianProduct) -> tuple[AnyArray, ...]:
-    return nodes.x, nodes.y, nodes.z
-
-
-def _are_equal_nodes(one: Any, other: Any) -> bool:
-    if one.dtype != other.dtype or getattr(one, "dims", None) != getattr(other, "dims", None):
-        return False
-    if isinstance(one, UniformCoordinates) and isinstance(other, UniformCoordinates):
-        return (one.base, one.first, one.steps) == (other.base, other.first, other.steps)
-    if isinstance(one, CartesianProduct) and isinstance(other, CartesianProduct):
-        return all(map(are_equal, _axes(one), _axes(other)))
-    return are_equal(one, other)
-
-
-def _are_equal_topologies(one: Topology, other: Topology) -> bool:
-    if one is other:
-        return True
-    if _outline(one) != _outline(other):
-        return False
-    return all(map(are_equal, _lists(one), _lists(other)))
-
-
-def _outline(topology: Topology) -> tuple[Any, ...]:
-    grid = topology.grid
-    sizes = topology.num_points, topology.num_cells, topology.dimension
-    return topology.device, topology.shapes, sizes, grid and (grid.point_dims, grid.is_mirrored)
-
-
-def _lists(topology: Topology) -> list[AnyArray]:
-    """The arrays that the outline does not imply."""
-    if topology.grid:
-        return []
-    lists = [topology.connectivity]
-    if not (topology.shape and topology.shape.is_fixed):
-        lists += [topology.offsets, topology.types]
-    if faces := topology.polyhedron_faces:
-        lists += [faces.starts, faces.corners.offsets, faces.corners.values]
-    return lists
-
-
-def are_equal(one: Any, other: Any) -> bool:
-    """Whether two arrays are equal, NaN for NaN. Anything else equals only itself."""
-    if one is other or not (isinstance(one, AnyArray) and isinstance(other, AnyArray)):
-        return one is other
-    are_alike = (len(one), one.dtype, one.device) == (len(other), other.dtype, other.device)
-    return are_alike and not _count_differences(one, other)
-
-
-@kernel
-def _count_differences(one: AnyArray, other: AnyArray) -> int:
-    count = 0
-    for i in range(len(one)):
-        for a, b in zip(numbers_in(one[i]), numbers_in(other[i]), strict=True):
-            count += a != b and (a == a or b == b)
-    return count

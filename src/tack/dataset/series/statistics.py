@@ -15,10 +15,11 @@ from tack.dataset.fields.field import Field, widest_float
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.messages import moved_to
 from tack.dataset.ranks import allgather, rank_and_size, share, together
+from tack.dataset.series.equality import are_equal
 from tack.dataset.series.passes import check_text, fields_in, visit
 from tack.dataset.series.resampling import carried
 from tack.dataset.series.series import Series, check_series, check_step
-from tack.dataset.series.sharing import are_equal, pieces_of, with_pieces
+from tack.dataset.series.sharing import pieces_of, with_pieces
 from tack.lang.types import shaped
 from tack.math import isinf, isnan, sqrt
 

@@ -23,6 +23,9 @@ class Steps:
         """
         raise NotImplementedError
 
+    def start(self, step: int) -> None:
+        """Start on the step that will probably be loaded next, if the source can."""
+
     def narrowed(self, fields: Collection[str]) -> Steps:
         """The same steps, which may lack all fields but these. A name may be no field's."""
         return self
@@ -61,6 +64,9 @@ class Mapped(Steps):
 
     def load(self, step: int, then: int | None = None) -> Any:
         return self._function(self._source.load(step, then))
+
+    def start(self, step: int) -> None:
+        self._source.start(step)
 
 
 def _with_own_fields(data: DataSet) -> DataSet:

@@ -17,7 +17,7 @@ from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.members import nearest
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.dataset.series.intervals import intervals, steps_around
-from tack.dataset.series.passes import at_step, check_text, visit
+from tack.dataset.series.passes import PairedPass, at_step, check_text
 from tack.dataset.series.series import Series, check_series
 from tack.dataset.series.sharing import SharedMesh
 from tack.dataset.series.state import State
@@ -111,8 +111,9 @@ class Transport:
     ) -> Iterator[Swarm]:
         """The particles at each of the stops. Each seed releases one at each of the releases."""
         texts = None if self._fields is None else [*self._drivers, *self._fields]
-        steps = visit(self.series, steps_around(self.series.times, self.start, stops[-1]), texts)
-        first = next(steps)
+        order = steps_around(self.series.times, self.start, stops[-1])
+        reading = PairedPass(self.series, order, texts)
+        first = next(steps := iter(reading))
         self._state.check_fields(as_pieces(first).schema())
         inputs, mesh = Inputs(self._user, first, self._drivers, self._fields), SharedMesh()
 
@@ -134,7 +135,10 @@ class Transport:
                 swarm.release(values, turn * self.num_seeds, abs(time - begin))
             control = Unsteady(flow.times, flow.weights, *self._limits(inputs))
             swarm.run(flow.steps, control, others=flow.others, reports=end in wanted)
+            is_at_step = flow.weights[1] == 1
             del flow
+            if is_at_step:
+                reading.read_on()
             if end in wanted:
                 yield swarm
 

@@ -14,6 +14,7 @@ from typing import Any
 import tack
 from tack.dataset import DataSet
 from tack.dataset.ranks import allgather, rank_and_size, together
+from tack.dataset.series.identity import Evidence
 from tack.dataset.series.steps import Steps
 from tack.interop.host.memory import Memory
 from tack.interop.host.placement import Placement
@@ -76,7 +77,9 @@ class Files:
                     times = [piece.metadata.get("time") for piece in pieces]
                 else:
                     with self._loaded.step():
-                        pieces = formats.of(path).load(path, request)
+                        pieces = (format := formats.of(path)).load(path, request)
+                    for piece in pieces if format.has_one_mesh else ():
+                        piece.stored_cells = path
                     times = [piece.time for piece in pieces]
             except NoSuchStepError:
                 raise BadFileError(_CHANGED) from None
@@ -87,7 +90,10 @@ class Files:
     def convert(self, number: int, request: Request, loaded: Sequence[Any]) -> list[DataSet]:
         path, placement = self.steps[number].path, self._placement
         if self._isolate:
-            return [piece.to_device(placement.device) for piece in loaded]
+            pieces = [piece.to_device(placement.device) for piece in loaded]
+            for piece in pieces if formats.of(path).has_one_mesh else ():
+                piece.lineage = Evidence(piece, path)
+            return pieces
         with postponing_forks(), as_read_error(path, number), self._converted.step():
             return datasets_of(loaded, path, placement, request)
 
@@ -110,7 +116,7 @@ class FileSteps(Steps):
             if ahead is None or (loaded := ahead.result()) is None:
                 loaded = files.load(step, request)
             if then is not None:
-                self._start(then)
+                self.start(then)
             return files.convert(step, request, loaded)
 
         path = files.steps[step].path
@@ -121,7 +127,7 @@ class FileSteps(Steps):
                 error.add_note(f"This was in step {step}, from {path}.")
                 raise
 
-    def _start(self, step: int) -> None:
+    def start(self, step: int) -> None:
         """One step is read ahead at a time."""
         if step not in self._ahead:
             for other in [*self._ahead.values()]:

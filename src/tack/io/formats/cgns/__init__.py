@@ -97,4 +97,4 @@ def _bare(
     return zone, layout, sections, left_out
 
 
-FORMAT = Format(load, times)
+FORMAT = Format(load, times, has_one_mesh=True)

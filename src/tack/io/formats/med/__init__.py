@@ -82,4 +82,4 @@ def _opened(path: Path) -> Iterator[Any]:
             raise BadFileError(f"it is not laid out as a MED file is: {error}") from None
 
 
-FORMAT = Format(load, times)
+FORMAT = Format(load, times, has_one_mesh=True)

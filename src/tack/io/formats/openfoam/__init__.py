@@ -127,4 +127,4 @@ def _or_left_out(name: str, request: Request) -> Iterator[None]:
         warn(f"{name} is left out: {cause}")
 
 
-FORMAT = Format(load, times, has_other_files=True)
+FORMAT = Format(load, times, has_other_files=True, has_one_mesh=True)

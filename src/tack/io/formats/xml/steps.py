@@ -83,7 +83,7 @@ def _add_arrays(
     if len({*names}) < len(names) or not all(names):
         raise UnusualError
     for name, array in zip(names, section, strict=True):
-        if request.wants(name):
+        if request.wants(name) or name == section.get("GlobalIds"):
             arrays.AddArray(document.vtk_array(array, count))
     for role in filter(section.get, ROLES):
         mark(arrays, section.attrib[role], role)
