@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from tack.dataset.shapes import VERTEX, Shape
 from tack.interop.host.attributes import Arrays, attach
 from tack.interop.host.cell_types import Cells
 from tack.interop.host.importing import HostMesh, structured_grid, to_dataset
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, Relation
+from tack.interop.host.memory import is_remembering, recall
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
 from tack.interop.host.winding import with_boundary_cells_outward, with_cells_oriented
@@ -48,6 +52,9 @@ class BrokenField(NamedTuple):
     is_continuous: bool = False
 
 
+_OF_A_STEP = "point_arrays", "cell_arrays", "broken_fields", "metadata"
+
+
 @dataclass
 class ArrayMesh:
     """A mesh with all that a file has on it."""
@@ -76,6 +83,12 @@ class ArrayMesh:
         """The mesh, if it can have broken fields."""
         mesh = self.mesh
         return mesh if isinstance(mesh, Unstructured) and not mesh.cells.polyhedra else None
+
+    def for_one_step(self) -> ArrayMesh:
+        """The same mesh, to add fields to. The steps of a series share no array of a field."""
+        own: Any = copy.deepcopy if is_remembering() else dict
+        arrays = {key: own(getattr(self, key)) for key in _OF_A_STEP}
+        return replace(self, **arrays)
 
     def as_piece(self, name: str, time: float | None, *, is_outward: bool = False) -> RawPiece:
         """With `is_outward`, a mesh that has groups gets its boundary cells wound outward."""
@@ -172,7 +185,12 @@ def _convert(given: ArrayMesh, placement: Placement) -> DataSet:
 
 
 def _convert_outward(given: ArrayMesh, placement: Placement) -> DataSet:
-    return with_boundary_cells_outward(_convert(given, placement))
+    data = _convert(given, placement)
+    stamp = data.topology, data.mesh.nodes
+    turned = recall("outward", stamp, lambda: with_boundary_cells_outward(data.with_members({})))
+    if turned.topology is data.topology:
+        return data
+    return FieldSelection(data).map_onto(turned.topology, Origins(None, None, Relation.REARRANGED))
 
 
 def _grid(given: ArrayMesh, data: DataSet, placement: Placement) -> DataSet:

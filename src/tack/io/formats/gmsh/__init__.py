@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from pathlib import Path
 
+from tack.interop.host.memory import is_remembering, recall
+from tack.io.content import stamp_of
 from tack.io.formats.gmsh import views
 from tack.io.formats.gmsh.mesh import read_mesh
 from tack.io.formats.gmsh.sections import MshFile
@@ -16,22 +19,45 @@ _KNOWN = {
 }
 
 
+class _Index:
+    """What one look through a file has found, for all its steps."""
+
+    def __init__(self, path: Path) -> None:
+        self.file = MshFile(path)
+        self.views = views.Views(self.file)
+        names = dict.fromkeys(section.name for section in self.file.sections)
+        self.file.close()
+        self.unread = [f"${name}" for name in names if name not in _KNOWN]
+
+    @staticmethod
+    def of(path: Path) -> _Index:
+        return recall("Gmsh index", stamp_of(path), lambda: _Index(path))
+
+    @cached_property
+    def stored_mesh(self) -> list[tuple[str, bytes]]:
+        """All that decides the mesh, so that a file for each step has it parsed once too."""
+        own = self.file.named(*_KNOWN.difference(views.KINDS, ["Comments"]))
+        return [*dict.fromkeys((x.name, self.file.content[x.start : x.stop]) for x in own)]
+
+
 def load(path: Path, request: Request) -> list[RawPiece]:
-    file = MshFile(path)
-    found = views.views_in(file)
-    time = request.time_among([*views.steps_of(found).values()])
+    index = _Index.of(path)
+    time = request.time_among(index.views.times)
     if not request.share([path]):
         return []
-    mesh, nodes, elements = read_mesh(file)
-    views.add_fields(mesh, found, request, nodes, elements)
-    if unread := dict.fromkeys(f"${s.name}" for s in file.sections if s.name not in _KNOWN):
-        warn(f"these sections of the file are left out: {', '.join(unread)}")
+    with (file := index.file).opened():
+        stamp = index.stored_mesh if is_remembering() else None
+        mesh, nodes, elements = recall("Gmsh mesh", stamp, lambda: read_mesh(file))
+        mesh = mesh.for_one_step()
+        views.add_fields(file, mesh, index.views, request, nodes, elements)
+    if index.unread:
+        warn(f"these sections of the file are left out: {', '.join(index.unread)}")
     return [mesh.as_piece("", time, is_outward=True)]
 
 
 def times(path: Path) -> list[float]:
     """The list is empty unless some field has several steps."""
-    return [*views.steps_of(views.views_in(MshFile(path))).values()]
+    return _Index.of(path).views.times
 
 
 FORMAT = Format(load, times, has_slow_times=True)

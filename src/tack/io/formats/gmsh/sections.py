@@ -5,6 +5,7 @@ from __future__ import annotations
 import mmap
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,7 +47,7 @@ class MshFile:
     """
 
     def __init__(self, path: Path) -> None:
-        content = _content_of(path)
+        content, self._path = _content_of(path), path
         self.content, self.sections = content, [*_sections(content)]
         self.version, self.byte_order, self.size_width = 1.0, "", 8
         if not self.sections:
@@ -59,6 +60,20 @@ class MshFile:
                 self.byte_order = ">" if match[4] == b"\0\0\0\1" else "<"
         if not (self.version < 3 or self.version in (4, 4.1)):
             raise BadFileError(f"it is in version {self.version:g} of MSH: save it as 4.1 or 2.2")
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """A block that reads the content. A series maps no file between steps, as it may change."""
+        self.content = self.content or _content_of(self._path)
+        try:
+            yield
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        """What was decompressed is kept."""
+        if isinstance(self.content, mmap.mmap):
+            self.content = b""
 
     def named(self, *names: str) -> list[Section]:
         return [section for section in self.sections if section.name in names]
@@ -81,6 +96,10 @@ class Cursor:
             if line:
                 return line
         raise self._too_short()
+
+    def rest(self) -> Section:
+        """What has not been taken yet."""
+        return Section(self.owner[1:], self._at, self._stop)
 
     def count_line(self) -> int:
         if not (line := self.line()).isdigit():

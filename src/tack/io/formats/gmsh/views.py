@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class _Data(NamedTuple):
 
     Attributes:
         scheme: The name of the basis that the values are coefficients in.
-        cursor: It stands at the first row.
+        body: The section from its first row on.
     """
 
     step: int
@@ -34,34 +35,41 @@ class _Data(NamedTuple):
     width: int
     rows: int
     scheme: str
-    cursor: Cursor
+    body: Section
 
 
-Views = dict[tuple[str, str], list[_Data]]
-"""The sections of each view, by its kind and its name."""
+class Views:
+    """The sections of each view, by its kind and its name, and then by step.
 
+    Attributes:
+        times: The time of each step of the views that have several.
+    """
 
-def views_in(file: MshFile) -> Views:
-    views = defaultdict(list)
-    for section in file.named(*KINDS):
-        name, data = _heading(file, section)
-        views[section.name, name].append(data)
-    return views
+    def __init__(self, file: MshFile) -> None:
+        self._views: dict[tuple[str, str], dict[int, list[_Data]]] = defaultdict(dict)
+        for section in file.named(*KINDS):
+            name, data = _heading(file, section)
+            self._views[section.name, name].setdefault(data.step, []).append(data)
+        changing = (now for view in self._views.values() if len(view) > 1 for now in view.values())
+        times = dict(sorted((data.step, data.time) for now in changing for data in now))
+        self._steps, self.times = [*times], [*times.values()]
 
-
-def steps_of(views: Views) -> dict[int, float]:
-    """The time of each step of the views that have several."""
-    changing = filter(_changes, views.values())
-    return dict(sorted((data.step, data.time) for view in changing for data in view))
+    def at(self, index: int) -> Iterator[tuple[str, str, list[_Data]]]:
+        """Each view's kind, name and sections. A view of one step belongs to them all."""
+        for (kind, name), view in self._views.items():
+            yield kind, name, view.get(self._steps[index] if len(view) > 1 else min(view), [])
 
 
 def add_fields(
-    mesh: ArrayMesh, views: Views, request: Request, nodes: Numbering, cells: Numbering
+    file: MshFile,
+    mesh: ArrayMesh,
+    views: Views,
+    request: Request,
+    nodes: Numbering,
+    cells: Numbering,
 ) -> None:
-    """Add the wanted views at the wanted step. A view of one step belongs to them all."""
-    step = [*steps_of(views)][request.step] if steps_of(views) else None
-    for (kind, name), view in views.items():
-        now = [data for data in view if data.step == step] if _changes(view) else view
+    """Add the wanted views at the wanted step."""
+    for kind, name, now in views.at(request.step):
         if not (now and request.wants(name)):
             continue
         sections = [
@@ -70,17 +78,13 @@ def add_fields(
         if len(sections) < len(now):
             warn(f"several views are called {name!r} at one step, and only the last is read")
         if kind == "NodeData":
-            mesh.point_arrays[name] = _by_tag(name, sections, nodes, mesh.num_nodes)
+            mesh.point_arrays[name] = _by_tag(file, name, sections, nodes, mesh.num_nodes)
         elif kind == "ElementData":
-            mesh.cell_arrays[name] = _by_tag(name, sections, cells, mesh.num_cells)
-        elif field := _broken_field(name, sections, cells, mesh):
+            mesh.cell_arrays[name] = _by_tag(file, name, sections, cells, mesh.num_cells)
+        elif field := _broken_field(file, name, sections, cells, mesh):
             mesh.broken_fields[name] = field
         else:
             warn(f"the view {name!r} is left out: its values are not at its elements' nodes")
-
-
-def _changes(view: list[_Data]) -> bool:
-    return len({data.step for data in view}) > 1
 
 
 def _heading(file: MshFile, section: Section) -> tuple[str, _Data]:
@@ -94,13 +98,15 @@ def _heading(file: MshFile, section: Section) -> tuple[str, _Data]:
         raise BadFileError(f"the tags of a ${section.name} are damaged") from None
     if width < 1 or count < 0:
         raise BadFileError(f"a ${section.name} declares {count:,} rows of {width:,} values")
-    return name or section.name, _Data(step, time, width, count, scheme, cursor)
+    return name or section.name, _Data(step, time, width, count, scheme, cursor.rest())
 
 
-def _by_tag(name: str, sections: list[_Data], numbering: Numbering, count: int) -> HostArray:
-    tables = [data.cursor.tagged_rows(data.rows, data.width) for data in sections]
+def _by_tag(file: MshFile, name: str, sections: list[_Data], numbering: Numbering, count: int) -> HostArray:
+    tables = []
     for data in sections:
-        data.cursor.finish()
+        cursor = Cursor(file, data.body)
+        tables.append(cursor.tagged_rows(data.rows, data.width))
+        cursor.finish()
     tags, values = map(np.concatenate, zip(*tables, strict=True))
     rows = _rows(name, tags, numbering)
     return scattered(count, [(rows[rows >= 0], values[rows >= 0])])
@@ -114,12 +120,13 @@ def _rows(name: str, tags: HostArray, numbering: Numbering) -> HostArray:
 
 
 def _broken_field(
-    name: str, sections: list[_Data], cells: Numbering, mesh: ArrayMesh
+    file: MshFile, name: str, sections: list[_Data], cells: Numbering, mesh: ArrayMesh
 ) -> BrokenField | None:
     """A view with values for each element by itself, if it has one at each node."""
     assert mesh.breakable
     types, offsets = mesh.breakable.cells[:2]
-    tags, sizes, values = map(np.concatenate, zip(*map(_element_rows, sections), strict=True))
+    tables = [_element_rows(Cursor(file, data.body), data) for data in sections]
+    tags, sizes, values = map(np.concatenate, zip(*tables, strict=True))
     rows = _rows(name, tags, cells)
     values, sizes, rows = values[np.repeat(rows >= 0, sizes)], sizes[rows >= 0], rows[rows >= 0]
     if sections[0].scheme not in _NODAL_SCHEMES or (sizes != np.diff(offsets)[rows]).any():
@@ -129,9 +136,8 @@ def _broken_field(
     return BrokenField(mesh.breakable.broken(), whole)
 
 
-def _element_rows(data: _Data) -> tuple[HostArray, HostArray, HostArray]:
+def _element_rows(cursor: Cursor, data: _Data) -> tuple[HostArray, HostArray, HostArray]:
     """Each element's tag and number of nodes, and a row of values for each of those nodes."""
-    cursor = data.cursor
     numbers = cursor.words() if cursor.is_text else cursor.ints()
     width = data.width * (1 if cursor.is_text else 2)
 

@@ -12,7 +12,7 @@ from tack.io.checks.containers import check_container
 from tack.io.content import stamp_of
 from tack.io.errors import BadFileError
 from tack.io.formats.med.fields import FieldSteps, add_field, fields_in
-from tack.io.formats.med.meshes import read_mesh, states_of
+from tack.io.formats.med.meshes import mesh_at, states_of
 from tack.io.formats.med.storage import NO_STEP, Step, members
 from tack.io.libraries import opened_hdf5
 from tack.io.loaders import Format, RawPiece, Request
@@ -27,9 +27,9 @@ def load(path: Path, request: Request) -> list[RawPiece]:
         if not (meshes := members(file, "ENS_MAA")):
             raise BadFileError("it has no mesh: its fields are on one that is in another file")
         fields = recall("fields", stamp, lambda: fields_in(file))
-        steps = recall("steps", stamp, lambda: _steps(meshes, fields))
-        time = request.time_among([*steps.values()])
-        step = [*steps][request.step] if steps else NO_STEP
+        steps, times = recall("steps", stamp, lambda: _listed(_steps(meshes, fields)))
+        time = request.time_among(times)
+        step = steps[request.step] if steps else NO_STEP
         if elsewhere := [repr(field.name) for field in fields if field.mesh not in meshes]:
             warn(f"fields on a mesh in another file are left out: {', '.join(elsewhere)}")
         holders = [file, *meshes.values()]
@@ -39,7 +39,7 @@ def load(path: Path, request: Request) -> list[RawPiece]:
             warn(f"the file's {' and '.join(unread)} are left out")
         pieces = []
         for name in request.share([*meshes]):
-            mesh, ranges = read_mesh(file, name, meshes[name], step)
+            mesh, ranges = mesh_at(file, name, meshes[name], step, stamp)
             for field in fields:
                 if field.mesh == name and request.wants(field.name):
                     add_field(file, mesh, ranges, field, step)
@@ -50,6 +50,10 @@ def load(path: Path, request: Request) -> list[RawPiece]:
 def times(path: Path) -> list[float]:
     with _opened(path) as file:
         return [*_steps(members(file, "ENS_MAA"), fields_in(file)).values()]
+
+
+def _listed(steps: dict[Step, float]) -> tuple[list[Step], list[float]]:
+    return [*steps], [*steps.values()]
 
 
 def _steps(meshes: dict[str, Any], fields: list[FieldSteps]) -> dict[Step, float]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from tack.dataset import Polyhedra, shapes
 from tack.interop.host.cell_types import QUADRATIC_POLYGON, Cells
+from tack.interop.host.memory import recall
 from tack.interop.host.ragged import HostArray, offsets_of
 from tack.io.errors import BadFileError
 from tack.io.formats.array_meshes import (
@@ -66,6 +68,10 @@ _MESHIO = "Mesh created with meshio"
 """The description of a mesh whose nodes are in VTK's order."""
 
 
+_Paths = dict[str, dict[str, str]]
+"""For the nodes, `NOE`, and for each type of cell, the paths of its datasets by their names."""
+
+
 class CellRange(NamedTuple):
     """The numbers of the cells of one type, and where the file has VTK's nodes in each."""
 
@@ -81,11 +87,38 @@ def states_of(mesh: Any) -> dict[Step, Any]:
     return dict(sorted(states.items()))
 
 
-def read_mesh(
-    file: Any, name: str, group: Any, step: Step
+def mesh_at(
+    file: Any, name: str, group: Any, step: Step, stamp: Any
 ) -> tuple[ArrayMesh, dict[str, CellRange]]:
-    """The mesh at a step, and its cell ranges by the names that fields use, such as `MAI.TE4`."""
-    stored = _state_at(group, step)
+    """The mesh at a step, and its cell ranges by the names that fields use, such as `MAI.TE4`.
+
+    Args:
+        stamp: That of the file. What the step before had from the same datasets is not read again.
+    """
+    states = recall("MED states", (stamp, name), lambda: _paths_by_state(group))
+    _, paths = states[max(bisect.bisect(states, step, key=lambda state: state[0]) - 1, 0)]
+    if "STR" in paths:
+        raise BadFileError("it has structural elements, which Tack does not read")
+    place = None if group.attrs.get("TYP") else paths["NOE"].get("COO")
+    points = recall("MED points", (stamp, place), lambda: _points_at(file, group, place))
+    others = {key: [x for x in own.values() if x != place] for key, own in paths.items()}
+    mesh, ranges = recall(
+        "MED mesh", (stamp, name, others, len(points)), lambda: _read(file, name, group, paths, points)
+    )
+    mesh = mesh.for_one_step()
+    if isinstance(mesh.mesh, Unstructured):
+        mesh.mesh = mesh.mesh._replace(points=points)
+    return mesh, ranges
+
+
+def _points_at(file: Any, mesh: Any, path: str | None) -> HostArray:
+    return np.empty((0, 3)) if path is None else _points(mesh, {"COO": file[path]})
+
+
+def _read(
+    file: Any, name: str, group: Any, paths: _Paths, points: HostArray
+) -> tuple[ArrayMesh, dict[str, CellRange]]:
+    stored = {key: {x: file[path] for x, path in own.items()} for key, own in paths.items()}
     nodes = stored.pop("NOE", {})
     if "COO" in nodes and (nodes["COO"].attrs.get("REP") or group.attrs.get("REP")):
         raise BadFileError(f"the mesh {name!r} has cylindrical or spherical coordinates")
@@ -94,7 +127,6 @@ def read_mesh(
         key = "MAI." + ("SE2", "QU4", "HE8")[len(grid.dims) - 1]
         ranges = {key: CellRange(range(mesh.num_cells), [])}
     else:
-        points = _points(group, nodes) if "COO" in nodes else np.empty((0, 3))
         cells, ranges = _cells(stored, text_of(group.attrs.get("DES", "")) == _MESHIO)
         mesh = ArrayMesh(Unstructured(points, cells) if ranges else point_cloud(points))
         # Some files number their faces or edges as such, and list the nodes of those as cells.
@@ -122,18 +154,19 @@ def read_mesh(
     return mesh, ranges
 
 
-def _state_at(mesh: Any, step: Step) -> dict[str, dict[str, Any]]:
-    """The latest datasets of the nodes, `NOE`, and of each type of cell."""
-    stored: dict[str, dict[str, Any]] = defaultdict(dict)
-    states = states_of(mesh)
-    for state in [each for at, each in states.items() if at <= step] or [*states.values()][:1]:
-        if members(state, "STR"):
-            raise BadFileError("it has structural elements, which Tack does not read")
-        stored["NOE"] |= members(state, "NOE")
+def _paths_by_state(mesh: Any) -> list[tuple[Step, _Paths]]:
+    """Each state with the latest datasets, which may be an earlier state's."""
+    found: list[tuple[Step, _Paths]] = []
+    paths: _Paths = {"NOE": {}}
+    for step, state in states_of(mesh).items():
+        groups = {"NOE": members(state, "NOE")}
         for entity in _ENTITIES:
-            for type, of_type in members(state, entity).items():
-                stored[f"{entity}.{type}"] |= members(of_type)
-    return stored
+            groups |= {f"{entity}.{x}": members(each) for x, each in members(state, entity).items()}
+        paths = paths | ({"STR": {}} if members(state, "STR") else {})
+        for key, datasets in groups.items():
+            paths[key] = paths.get(key, {}) | {x: each.name for x, each in datasets.items()}
+        found.append((step, paths))
+    return found or [(NO_STEP, paths)]
 
 
 def _points(mesh: Any, nodes: dict[str, Any]) -> HostArray:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left, bisect_right
+from itertools import pairwise
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
 from tack.interop.vtk.blocks import distinct_names
+from tack.interop.host.memory import recall
+from tack.io.content import stamp_of
 from tack.io.errors import BadFileError, faults_in
 from tack.io.formats.tecplot.cells import cells_of
 from tack.io.formats.tecplot.records import records_of
@@ -15,7 +19,7 @@ from tack.io.formats.tecplot.zones import ZoneRecord
 from tack.io.loaders import Format, RawPiece, Request
 from tack.io.variables import load_fields
 from tack.io.zones import Zone, points_of
-from tack.notices import warn
+from tack.notices import collected_warnings, warn
 
 _COORDINATE = re.compile(
     r"(?:coord(?:inate)?|points?|pos(?:ition)?)?[ _-]?([xyz])"
@@ -25,12 +29,35 @@ _COORDINATE = re.compile(
 """Such as `X`, `CoordinateX`, `x [m]` and `x/c`."""
 
 
+class _Index:
+    """A file's records and each time's zones, from one look through it."""
+
+    def __init__(self, path: Path) -> None:
+        self.file = file = records_of(path, warn)
+        self.times = sorted({zone.time for zone in file.zones if zone.time is not None})
+        self.dimension = max(zone.dimension for zone in file.zones)
+        self._zones = _zones_by_time(file.zones, self.times)
+        self._in_use: set[ZoneRecord] = set()
+
+    @staticmethod
+    def of(path: Path) -> _Index:
+        return recall("Tecplot index", stamp_of(path), lambda: _Index(path))
+
+    def turn_to(self, time: float | None) -> list[ZoneRecord]:
+        """The zones at a time. Those that they share nothing with let go of their numbers."""
+        zones = sorted({*self._zones[None], *self._zones[time]}, key=lambda zone: zone.number)
+        earlier, self._in_use = self._in_use, {x for zone in zones for x in zone.sources()}
+        for zone in earlier - self._in_use:
+            zone.forget()
+        return zones
+
+
 def load(path: Path, request: Request) -> list[RawPiece]:
-    file = records_of(path, warn)
-    time = request.time_among(_times(file.zones))
-    records = _shown_at(time, file.zones)
+    index = _Index.of(path)
+    file, time = index.file, request.time_among(index.times)
+    records = index.turn_to(time)
     names = distinct_names([each.title or f"zone_{each.number}" for each in records])
-    axes = _axes(file.variables, max(each.dimension for each in file.zones))
+    axes = _axes(file.variables, index.dimension)
     pieces = []
     for record, name in request.share([*zip(records, names, strict=True)]):
         with faults_in(f"zone {record.number}"):
@@ -44,25 +71,26 @@ def load(path: Path, request: Request) -> list[RawPiece]:
 
 def times(path: Path) -> list[float]:
     """Doubts about the file's values are left for `load` to warn of."""
-    return _times(records_of(path, lambda doubt: None).zones)
+    with collected_warnings():
+        return _Index.of(path).times
 
 
-def _times(zones: list[ZoneRecord]) -> list[float]:
-    return sorted({zone.time for zone in zones if zone.time is not None})
-
-
-def _shown_at(time: float | None, zones: list[ZoneRecord]) -> list[ZoneRecord]:
-    """The static zones, and from each strand that spans this time its latest zones."""
+def _zones_by_time(
+    zones: list[ZoneRecord], times: list[float]
+) -> dict[float | None, list[ZoneRecord]]:
+    """A strand's zones last until its next ones. The static zones are under None."""
     strands = defaultdict(set)
     for zone in zones:
         if zone.strand and zone.time is not None:
             strands[zone.strand].add(zone.time)
-    latest = {
-        strand: max(each for each in times if each <= time)
-        for strand, times in strands.items()
-        if time is not None and min(times) <= time <= max(times)
-    }
-    return [zone for zone in zones if zone.time in (None, latest.get(zone.strand, time))]
+    ends = {(strand, a): b for strand, own in strands.items() for a, b in pairwise(sorted(own))}
+    found = defaultdict(list)
+    for zone in zones:
+        found[zone.time].append(zone)
+        if zone.time is not None and (end := ends.get((zone.strand, zone.time))) is not None:
+            for time in times[bisect_right(times, zone.time) : bisect_left(times, end)]:
+                found[time].append(zone)
+    return found
 
 
 def _axes(variables: list[str], dimension: int) -> list[int | None]:
@@ -92,7 +120,13 @@ def _axes(variables: list[str], dimension: int) -> list[int | None]:
 def _zone(record: ZoneRecord, names: list[str], axes: list[int | None], request: Request) -> Zone:
     if record.on_cells & set(axes):
         raise BadFileError("its coordinates are cell-centred, which Tack does not read")
-    points = points_of([None if axis is None else record.variable(axis) for axis in axes])
+    sizes = record.shape, record.num_points, record.num_cells
+    sources = [(record.source_of(axis), axis in record.passive) for axis in axes if axis is not None]
+    points = recall(
+        "Tecplot points",
+        (sizes, sources),
+        lambda: points_of([None if axis is None else record.variable(axis) for axis in axes]),
+    )
     named = [axis for axis in axes if axis is not None and _COORDINATE.fullmatch(names[axis])]
     on_points, on_cells = (
         {
@@ -103,7 +137,8 @@ def _zone(record: ZoneRecord, names: list[str], axes: list[int | None], request:
         for is_on_cells in (False, True)
     )
     fields = load_fields(on_points, on_cells, sum(axis is not None for axis in axes), request)
-    return Zone(points, cells_of(record), fields)
+    stamp = sizes, record.source_of(None)
+    return Zone(points, recall("Tecplot cells", stamp, lambda: cells_of(record)), fields)
 
 
 FORMAT = Format(load, times, has_slow_times=True)

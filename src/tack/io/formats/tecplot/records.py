@@ -10,10 +10,10 @@ from pathlib import Path
 from tack.interop.vtk.blocks import distinct_names
 from tack.io.checks.ascii_values import check_last_number
 from tack.io.checks.disguises import BINARY_TECPLOT, disguise_of
-from tack.io.content import mapped
+from tack.io.content import BYTE_ORDER_MARK, mapped
 from tack.io.errors import BadFileError, faults_in
 from tack.io.formats.tecplot.numbers import numbers_in
-from tack.io.formats.tecplot.zones import ZoneRecord
+from tack.io.formats.tecplot.zones import Text, ZoneRecord
 
 _GAP = rb"(?:[\s,]|#[^\r\n]*+|(?!))*+"
 _QUOTED = rb""""(?:[^"\\\r\n]|\\.|(?!))*+"|'[^'\r\n]*+'"""
@@ -57,13 +57,14 @@ def records_of(path: Path, warn: Callable[[str], None]) -> Records:
             check_last_number(
                 content, len(content) - len(content[-80:].split()[-1]), "the file", warn
             )
-        records = _Parser(content[:].removeprefix(b"\xef\xbb\xbf")).records()
+        records = _Parser(path, content[:]).records()
     return records
 
 
 class _Parser:
-    def __init__(self, text: bytes) -> None:
-        self._text, self._letters, self._at = text, text.translate(_LETTERS), 0
+    def __init__(self, path: Path, text: bytes) -> None:
+        self._path, self._text, self._letters = path, text, text.translate(_LETTERS)
+        self._at = mark.end() if (mark := BYTE_ORDER_MARK.match(text)) else 0
         self._found = Records()
 
     def records(self) -> Records:
@@ -122,12 +123,12 @@ class _Parser:
             settings[key.upper()] = value
         start = self._at
         self._skip_to_record()
-        text = memoryview(self._text)[start : self._at]
+        text = Text(self._path, start, self._at - start)
         with faults_in(f"zone {len(found.zones) + 1}"):
             if _END.match(self._text, start) and not settings.keys() & {"VARSHARELIST", "D"}:
                 raise BadFileError("it is cut short: it has a header and no numbers")
             if not found.variables:
-                found.variables = _default_names(bytes(text), settings)
+                found.variables = _default_names(text.read(), settings)
             zone = ZoneRecord(settings, text, len(found.variables), found.zones)
         zone.metadata = metadata
         found.zones.append(zone)

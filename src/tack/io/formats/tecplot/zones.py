@@ -6,6 +6,8 @@ import math
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +28,19 @@ _SHAPES = {
 _ASSIGNMENT = re.compile(r"\[([^\]]*)\](?:\s*=\s*(\w+))?")
 
 
+class Text(NamedTuple):
+    """Where a zone's numbers are. They stay in the file, which may have many steps."""
+
+    path: Path
+    start: int
+    size: int
+
+    def read(self, most: int | None = None) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            return file.read(min(self.size, most or self.size))
+
+
 class ZoneRecord:
     """One zone. Variables are known by their indices.
 
@@ -36,7 +51,7 @@ class ZoneRecord:
     """
 
     def __init__(
-        self, settings: dict[str, str], text: memoryview, width: int, earlier: list[ZoneRecord]
+        self, settings: dict[str, str], text: Text, width: int, earlier: list[ZoneRecord]
     ) -> None:
         self._settings, self._text, self._width = settings, text, width
         self.number, self.title = len(earlier) + 1, settings.get("T", "")
@@ -88,9 +103,21 @@ class ZoneRecord:
             return int(value)
         return 0
 
+    def source_of(self, index: int | None) -> ZoneRecord:
+        """The zone that has a variable's numbers, or for None those of the elements."""
+        return (self._shares_cells if index is None else self._shared.get(index)) or self
+
+    def sources(self) -> set[ZoneRecord]:
+        return {self, self.source_of(None), *self._shared.values()}
+
+    def forget(self) -> None:
+        """Let go of the numbers that were parsed."""
+        for name in ("_numbers", "_columns"):
+            vars(self).pop(name, None)
+
     def variable(self, index: int) -> HostArray:
         """A copy of a variable's values."""
-        source = self._shared.get(index, self)
+        source = self.source_of(index)
         values = np.zeros(self.num_points) if index in self.passive else source._columns[index]
         if len(values) != self._length(index):
             raise BadFileError(f"it shares a variable with zone {source.number}, of another size")
@@ -98,7 +125,7 @@ class ZoneRecord:
 
     def connectivity(self) -> HostArray:
         """The numbers after the variables' values."""
-        source = self._shares_cells or self
+        source = self.source_of(None)
         numbers = source._checked_numbers[sum(map(source._length, source._own)) :]
         with np.errstate(invalid="ignore"):
             ids = numbers.astype(np.int64)
@@ -168,7 +195,7 @@ class ZoneRecord:
         # What follows the cells only tells Tecplot which zones are neighbours.
         has_more = self.count("FACENEIGHBORCONNECTIONS") + self.count("NUMCONNECTEDBOUNDARYFACES")
         limit = None if has_more else self._declared
-        numbers = numbers_in(bytes(self._text), limit)
+        numbers = numbers_in(self._text.read(), limit)
         if limit is not None and len(numbers) > limit:
             raise surplus(limit)
         return numbers[: self._declared]
@@ -194,6 +221,6 @@ class ZoneRecord:
             return True
         if packing := self._settings.get("DATAPACKING", self._settings.get("F")):
             return "BLOCK" in packing.upper()
-        lines = bytes(self._text[: 1 << 16]).splitlines()
+        lines = self._text.read(1 << 16).splitlines()
         counts = (len(numbers_in(line, None)) for line in lines)
         return self._declared is not None and next(filter(None, counts), 0) != len(self._own)
