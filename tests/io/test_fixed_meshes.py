@@ -2,7 +2,6 @@
 
 import shutil
 import warnings
-from collections import Counter
 
 import h5py
 import numpy as np
@@ -13,7 +12,6 @@ from vtkmodules.vtkIOHDF import vtkHDFReader
 
 import tack.dataset as td
 from tack import io
-from tack.interop.host.memory import Memory
 from tack.interop.vtk import dataset_to_vtk
 from tack.io.formats import xml
 from tests.io import solvers
@@ -23,18 +21,6 @@ from tests.io.steps import assert_as_read, listed, opened_as_read
 
 MESHES = [(POINTS, CELLS), (POINTS, CELLS), (POINTS * 2, CELLS), (POINTS * 2, CELLS[::-1])]
 """It stays, then moves, and then changes, with all its sizes as they were."""
-
-
-@pytest.fixture
-def work(monkeypatch):
-    """How often each topic's work was done, and not recalled."""
-    counts, recall = Counter(), Memory.recall
-
-    def counting(self, topic, stamp, make):
-        return recall(self, topic, stamp, lambda: [make(), counts.update([topic])][0])
-
-    monkeypatch.setattr(Memory, "recall", counting)
-    return counts
 
 
 def bricks(points, cells, step):
@@ -54,7 +40,7 @@ WRITERS = {
     "a.e": (solvers.exodus, "blocks"),
     "hdf.e": (lambda path: solvers.exodus(path, "NETCDF4", [("a", [0]), ("b", [1])]), "blocks"),
     "a.cgns": (lambda path: solvers.cgns(path, ["a", "b"]), "coordinates"),
-    "a.case": (solvers.ensight, "reader"),
+    "a.case": (solvers.ensight, "EnSight parts"),
     "a.foam": (solvers.openfoam, "polyMesh"),
     "a.vtkhdf": (lambda path: solvers.vtkhdf(path, 2), "HDF cells"),
 }
@@ -68,7 +54,7 @@ def test_a_fixed_mesh_is_read_and_converted_once(tmp_path, name, work):
     first = work.copy()
     steps = assert_as_read(series, [(path, k) for k in range(3)])
     assert series.times == TIMES and first[topic] and first["cells"]
-    assert {*(work - first)} <= {"variables"}
+    assert {*(work - first)} == set()
     for field in pieces_of(steps[0])[0].fields.values():
         field.values[:] = 0
     assert_as_read(series[::-1], [(path, k) for k in (2, 1, 0)])

@@ -25,18 +25,12 @@ def settle():
             thread.join()
 
 
-@pytest.mark.parametrize("name", ["exodus.e", "cgns.cgns", "openfoam.foam", "vtkhdf.vtkhdf"])
-def test_later_steps_are_read_in_another_thread(tmp_path, monkeypatch, name):
-    here, load = [], Files.load
-
-    def spy(self, number, request):
-        if threading.current_thread() is threading.main_thread():
-            here.append(number)
-        return load(self, number, request)
-
-    monkeypatch.setattr(Files, "load", spy)
+@pytest.mark.parametrize(
+    "name", ["exodus.e", "cgns.cgns", "openfoam.foam", "vtkhdf.vtkhdf", "ensight.case"]
+)
+def test_later_steps_are_read_in_another_thread(tmp_path, not_ahead, name):
     assert len(list(io.open(getattr(solvers, name.partition(".")[0])(tmp_path / name)))) == 3
-    assert here == [0]
+    assert not_ahead == [0]
 
 
 def test_vtk_and_netcdf_are_called_by_the_programs_thread_alone(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Checking that the files of an EnSight Gold case hold what they declare.
+"""Finding the sections of an EnSight Gold case's files, and checking that they are whole.
 
 Where one ends early, VTK's reader makes up the values, or leaves out the cells, or crashes.
 """
@@ -8,20 +8,20 @@ from __future__ import annotations
 import math
 import mmap
 import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from tack.interop.host.ragged import HostArray
 from tack.io.checks.ascii_values import check_last_number, skip_values
 from tack.io.content import check_length
 from tack.io.errors import BadFileError
-
-Sizes = dict[tuple[int, str], int]
-"""How many nodes or elements each section has, by its part's number and its keyword."""
+from tack.io.text_rows import parse_numbers
 
 _ELEMENT = re.compile(r"(?:g_)?(?:point|(?:bar|tria|quad|tetra|pyramid|penta|hexa)(\d+)|n(\w+)ed)")
 _LEVELS_OF_COUNTS = {None: 0, "sid": 1, "fac": 2}
 _MORE = re.compile(rb"\s*+\S")
-_BLOCK_CELLS = "block cells"
 
 
 def can_check(content: mmap.mmap) -> bool:
@@ -30,80 +30,158 @@ def can_check(content: mmap.mmap) -> bool:
     return b"fortran binary" not in head and b"begin time step" not in head
 
 
-class Geometry:
-    """The sizes in a geometry file, which is checked as they are found."""
+class Span(NamedTuple):
+    """Where some numbers are.
 
-    def __init__(self, content: mmap.mmap) -> None:
-        self._sizes: Sizes = {}
+    Attributes:
+        form: Their type in NumPy, which starts with a byte order unless they are text.
+    """
+
+    start: int
+    stop: int
+    form: str
+
+    def numbers(self, content: mmap.mmap) -> HostArray:
+        """A copy, as f32 or i32."""
+        type = self.form[-2:]
+        if type != self.form:
+            count = (self.stop - self.start) // 4
+            return np.frombuffer(content, self.form, count, self.start).astype(type)
+        text = content[self.start : self.stop]
+        with np.errstate(over="ignore"):
+            return parse_numbers(text, float if type == "f4" else int, "a section").astype(type)
+
+
+@dataclass
+class Part:
+    """A part of a geometry.
+
+    Attributes:
+        kind: The words that start its nodes, such as `block rectilinear`.
+        size: How many nodes it has.
+        dims: Those of a block, and otherwise none.
+        elements: Each section's keyword, with its counts of faces and nodes if any, and its nodes.
+        counts: How many elements each of those has.
+        has_more: Whether it is a block with ids or ghost flags.
+    """
+
+    name: str
+    kind: list[str]
+    size: int
+    coordinates: Span
+    dims: list[int] = field(default_factory=list)
+    node_ids: Span | None = None
+    iblanks: Span | None = None
+    elements: list[tuple[str, list[Span]]] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
+    has_more: bool = False
+
+    def sizes_of(self, keyword: str, on_nodes: bool) -> list[int]:
+        """How many nodes or elements each section with a keyword has."""
+        if keyword == self.kind[0] and (on_nodes or not self.dims):
+            return [self.size]
+        if keyword == self.kind[0]:
+            return [math.prod(max(n - 1, 1) for n in self.dims) if self.size else 0]
+        return [n for (x, _), n in zip(self.elements, self.counts, strict=True) if x == keyword]
+
+
+class Values(NamedTuple):
+    """A section of a variable: perhaps of some `rows` only, or with a number for `undefined`."""
+
+    keyword: str
+    values: Span
+    rows: Span | None
+    undefined: Span | None
+
+
+class Geometry:
+    """The parts in a geometry file, by their numbers. It is checked as they are found."""
+
+    def __init__(self, content: mmap.mmap, *, may_lack_elements: bool = False) -> None:
+        self.parts: dict[int, Part] = {}
         self._is_binary = content[:8].lower() == b"c binary"
         file = _Cursor(content, self._is_binary)
         for _ in range(2 + self._is_binary):
             file.line()
-        self._node_ids, self._element_ids = (
+        self._has_node_ids, self._has_element_ids = (
             file.keywords()[-1] in ("given", "ignore") for _ in range(2)
         )
-        part, words = 0, file.keywords()
+        number, words = None, file.keywords()
         if words[0] == "extents":
             file.skip_extents()
             words = file.keywords()
         while True:
             if words[0] == "part":
-                part = file.part_number()
-                file.line()
-                self._nodes(file, part, file.keywords())
+                number, name = file.part_number(), file.line().rstrip("\r\n")
+                self.parts[number] = self._part(file, name, file.keywords())
+            elif number is None:
+                raise file.unexpected(words[0])
             else:
-                self._section(file, part, words[0])
+                self._section(file, self.parts[number], words[0])
             if file.is_at_end():
                 break
             words = file.keywords()
-        if words[0] == "part" and self._sizes.get((part, "coordinates")):
-            raise BadFileError(f"it is cut short: part {part} has nodes and no elements")
+        last = self.parts[number]
+        if words[0] == "part" and last.size and not (last.dims or may_lack_elements):
+            raise BadFileError(f"it is cut short: part {number} has nodes and no elements")
 
-    def check_variable(self, content: mmap.mmap, components: int, on_nodes: bool) -> None:
+    def values_in(
+        self, content: mmap.mmap, components: int, on_nodes: bool
+    ) -> dict[int, list[Values]]:
+        """The sections in a variable's file, by the numbers of their parts."""
         file = _Cursor(content, self._is_binary)
         file.line()
-        part = None
-        while part is None or not file.is_at_end():
+        found: dict[int, list[Values]] = {}
+        number, part = None, None
+        while number is None or not file.is_at_end():
             keyword, *options = file.keywords()
             if keyword == "part":
-                part = file.part_number()
-                if file.is_at_end() and self._sizes.get((part, "coordinates"), 1):
+                part = self.parts.get(number := file.part_number())
+                if file.is_at_end() and (part is None or part.size):
                     raise file.cut_short()
                 continue
-            section = _BLOCK_CELLS if keyword == "block" and not on_nodes else keyword
-            if (count := self._sizes.get((part or 0, section))) is None:
-                raise BadFileError(f"it has {keyword!r} in part {part}, and the geometry does not")
+            if number is None or not (sizes := part and part.sizes_of(keyword, on_nodes)):
+                raise BadFileError(
+                    f"it has {keyword!r} in part {number}, and the geometry does not"
+                )
+            earlier = sum(each.keyword == keyword for each in found.setdefault(number, []))
+            count, rows = sizes[min(earlier, len(sizes) - 1)], None
             if "partial" in options:
-                count = file.total(1)
-                file.skip(count)
-            file.skip(("undef" in options) + count * components)
+                rows = file.skip(count := file.total(1), "i4")
+            undefined = file.skip(1) if "undef" in options else None
+            found[number].append(Values(keyword, file.skip(count * components), rows, undefined))
+        return found
 
-    def _nodes(self, file: _Cursor, part: int, words: list[str]) -> None:
+    def _part(self, file: _Cursor, name: str, words: list[str]) -> Part:
         if words[0] == "coordinates":
-            count = self._sizes[part, "coordinates"] = file.total(1)
-            file.skip(count * (3 + self._node_ids))
-            return
+            count = file.total(1)
+            node_ids = file.skip(count, "i4") if self._has_node_ids else None
+            return Part(name, words, count, file.skip(3 * count), node_ids=node_ids)
         if words[0] != "block":
             raise file.unexpected(words[0])
         dims = [file.total(1) for _ in range(3)]
         if "range" in words:
             dims = [1 - file.total(1) + file.total(1) for _ in range(3)]
-        count = self._sizes[part, "block"] = math.prod(dims)
-        self._sizes[part, _BLOCK_CELLS] = math.prod(max(n - 1, 1) for n in dims) if count else 0
-        file.skip(6 if "uniform" in words else sum(dims) if "rectilinear" in words else 3 * count)
-        file.skip(count * ("iblanked" in words))
+        count = math.prod(dims)
+        size = 6 if "uniform" in words else sum(dims) if "rectilinear" in words else 3 * count
+        part = Part(name, words, count, file.skip(size), dims)
+        part.iblanks = file.skip(count, "i4") if "iblanked" in words else None
+        return part
 
-    def _section(self, file: _Cursor, part: int, keyword: str) -> None:
+    def _section(self, file: _Cursor, part: Part, keyword: str) -> None:
         if keyword in ("node_ids", "element_ids", "ghost_flags"):
-            file.skip(self._sizes.get((part, "block" if keyword[0] == "n" else _BLOCK_CELLS), 0))
+            file.skip(sum(part.sizes_of("block", on_nodes=keyword == "node_ids")))
+            part.has_more = True
             return
         if not (element := _ELEMENT.fullmatch(keyword)) or element[2] not in _LEVELS_OF_COUNTS:
             raise file.unexpected(keyword)
-        count = self._sizes[part, keyword] = file.total(1)
-        file.skip(count * self._element_ids)
+        part.counts.append(count := file.total(1))
+        file.skip(count * self._has_element_ids)
+        spans = []
         for _ in range(_LEVELS_OF_COUNTS[element[2]]):
             count = file.total(count)
-        file.skip(count * int(element[1] or 1))
+            spans.append(file.latest)
+        part.elements.append((keyword, [*spans, file.skip(count * int(element[1] or 1), "i4")]))
 
 
 class _Cursor:
@@ -112,6 +190,7 @@ class _Cursor:
     def __init__(self, content: mmap.mmap, is_binary: bool) -> None:
         self._content, self._is_binary, self._at = content, is_binary, 0
         self._order, self._place = "<", "its header"
+        self.latest = Span(0, 0, "f4")
 
     def is_at_end(self) -> bool:
         if self._is_binary:
@@ -143,13 +222,14 @@ class _Cursor:
     def total(self, count: int) -> int:
         """The sum of the next whole numbers."""
         start = self._at
-        self.skip(count, "unsigned")
+        self.skip(count, "i4", "unsigned")
         stored = self._content[start : self._at]
         if self._is_binary:
             return int(np.frombuffer(stored, f"{self._order}u4").sum())
         return sum(map(int, stored.split()))
 
-    def skip(self, count: int, kind: str = "float") -> None:
+    def skip(self, count: int, type: str = "f4", kind: str = "float") -> Span:
+        """Take some numbers, which are then the `latest`. `kind` is how they must be spelled."""
         start, content = self._at, self._content
         if self._is_binary:
             self._at += 4 * count
@@ -158,6 +238,8 @@ class _Cursor:
             self._at = skip_values(content, start, len(content), count, kind, self._place)
             if self._at == len(content):
                 check_last_number(content, start, self._place)
+        self.latest = Span(start, self._at, self._order * self._is_binary + type)
+        return self.latest
 
     def skip_extents(self) -> None:
         if self._is_binary:

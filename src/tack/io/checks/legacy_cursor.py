@@ -5,6 +5,7 @@ from __future__ import annotations
 import mmap
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -36,6 +37,15 @@ _SIZED_TYPES = {
 """The names that meshio writes and VTK's reader does not know, with VTK's own for each."""
 
 
+class Stored(NamedTuple):
+    """Where some values are, how many, and their type's name."""
+
+    start: int
+    stop: int
+    size: int
+    type: str
+
+
 class Cursor:
     """Each method takes what it names from the file, or raises if that is not there.
 
@@ -44,6 +54,7 @@ class Cursor:
         place: For messages, the part of the file that it is in.
         is_binary: Whether arrays are stored so.
         warn: Takes each doubt about the file.
+        stored: The arrays so far.
         respellings: The start and end of each word so far that VTK needs another for, and that one.
     """
 
@@ -51,24 +62,27 @@ class Cursor:
         self.warn = warn
         self.content, self.at, self.place, self.is_binary = content, 0, "its header", False
         self.respellings: list[tuple[int, int, str]] = []
+        self.stored: list[Stored] = []
 
     def is_at_end(self) -> bool:
         return self.at == len(self.content)
 
     def skip_array(self, count: int, type: str) -> None:
-        if type in ("string", "utf8_string"):
+        is_text = type in ("string", "utf8_string")
+        if is_text or (self.is_binary and type != "variant"):
             self.line()
+        start = self.at
+        if is_text:
             self._skip_texts(count)
         elif type == "variant":
             self.skip_words(2 * count, "any", self.place)
         elif self.is_binary:
-            self.line()
             self._skip_bytes((count * _BITS[type] + 7) // 8)
         else:
-            start = self.at
             self.skip_words(count, _kind(type), self.place)
             if self.is_at_end():
                 check_last_number(self.content, start, self.place, self.warn)
+        self.stored.append(Stored(start, self.at, count, type))
 
     def _skip_bytes(self, count: int) -> None:
         if count > (left := len(self.content) - self.at):

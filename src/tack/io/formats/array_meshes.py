@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack.dataset import H1, L2, Constant, DataSet, Field, Set, rectilinear_grid, uniform_grid
+from tack.dataset.output.mapping import FieldSelection
+from tack.dataset.output.origins import Origins, Relation
 from tack.dataset.shapes import VERTEX, Shape
 from tack.interop.host.attributes import Arrays, attach
 from tack.interop.host.cell_types import Cells
 from tack.interop.host.importing import HostMesh, structured_grid, to_dataset
-from tack.dataset.output.mapping import FieldSelection
-from tack.dataset.output.origins import Origins, Relation
 from tack.interop.host.memory import is_remembering, recall
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray

@@ -74,8 +74,15 @@ class Case:
         return self.names.get(zone.id, f"zone_{zone.id}")
 
 
-def mesh_of(case: Case, variables: Iterable[Variable]) -> FaceMesh | HostMesh:
-    """The cells with their solution, or the faces of a mesh that has no cells yet."""
+class Bare(NamedTuple):
+    """A case's cells with no solution, and which of the file's faces they have."""
+
+    mesh: FaceMesh
+    is_kept: HostArray
+
+
+def mesh_of(case: Case) -> Bare | HostMesh:
+    """The cells, or the faces of a mesh that has no cells yet."""
     points, sizes = case.points(), _joined(case.sizes, "faces")
     offsets = offsets_of(sizes)
     corners = np.concatenate([rows for _, rows in sorted(case.corners, key=_first)]) - 1
@@ -99,12 +106,18 @@ def mesh_of(case: Case, variables: Iterable[Variable]) -> FaceMesh | HostMesh:
     mesh = FaceMesh(points, offsets, corners, sides, count)
     if case.cell_types:
         mesh.polyhedra = _filled(case.cell_types, count, 0, "cell types") == POLYHEDRAL
-    kept_before, is_boundary = offsets_of(is_kept), mesh.is_boundary()
+    kept_before = offsets_of(is_kept)
     for zone in case.zones:
         span = [zone.first - 1, zone.last]
         if len(ids := np.arange(*(kept_before[span] if zone.on == "faces" else span))):
             mesh.add_zone(case.name_of(zone), zone.on, ids, is_flipped=True)
-    for (name, on), values in _arrays(variables, count, len(is_kept)).items():
+    return Bare(mesh, is_kept)
+
+
+def with_solution(bare: Bare, variables: Iterable[Variable]) -> FaceMesh:
+    mesh, is_kept = bare.mesh.bare(bare.mesh.points), bare.is_kept
+    is_boundary = mesh.is_boundary()
+    for (name, on), values in _arrays(variables, mesh.num_cells, len(is_kept)).items():
         if on == "cells":
             mesh.cell_arrays[name] = values
         else:

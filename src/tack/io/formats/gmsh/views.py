@@ -101,7 +101,9 @@ def _heading(file: MshFile, section: Section) -> tuple[str, _Data]:
     return name or section.name, _Data(step, time, width, count, scheme, cursor.rest())
 
 
-def _by_tag(file: MshFile, name: str, sections: list[_Data], numbering: Numbering, count: int) -> HostArray:
+def _by_tag(
+    file: MshFile, name: str, sections: list[_Data], numbering: Numbering, count: int
+) -> HostArray:
     tables = []
     for data in sections:
         cursor = Cursor(file, data.body)

@@ -103,7 +103,9 @@ def mesh_at(
     points = recall("MED points", (stamp, place), lambda: _points_at(file, group, place))
     others = {key: [x for x in own.values() if x != place] for key, own in paths.items()}
     mesh, ranges = recall(
-        "MED mesh", (stamp, name, others, len(points)), lambda: _read(file, name, group, paths, points)
+        "MED mesh",
+        (stamp, name, others, len(points)),
+        lambda: _read(file, name, group, paths, points),
     )
     mesh = mesh.for_one_step()
     if isinstance(mesh.mesh, Unstructured):

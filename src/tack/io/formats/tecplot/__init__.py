@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from itertools import pairwise
 from collections import defaultdict
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
-from tack.interop.vtk.blocks import distinct_names
 from tack.interop.host.memory import recall
+from tack.interop.vtk.blocks import distinct_names
 from tack.io.content import stamp_of
 from tack.io.errors import BadFileError, faults_in
 from tack.io.formats.tecplot.cells import cells_of
@@ -64,6 +64,7 @@ def load(path: Path, request: Request) -> list[RawPiece]:
             zone = _zone(record, file.variables, axes, request)
         zone.metadata = file.metadata | record.metadata
         pieces.append(zone.as_piece(name, time))
+        pieces[-1].stored_cells = path, record.source_of(None).number
     if file.annotations:
         warn(f"the file's {' and '.join(sorted(file.annotations))} records are left out")
     return pieces
@@ -121,7 +122,9 @@ def _zone(record: ZoneRecord, names: list[str], axes: list[int | None], request:
     if record.on_cells & set(axes):
         raise BadFileError("its coordinates are cell-centred, which Tack does not read")
     sizes = record.shape, record.num_points, record.num_cells
-    sources = [(record.source_of(axis), axis in record.passive) for axis in axes if axis is not None]
+    sources = [
+        (record.source_of(axis), axis in record.passive) for axis in axes if axis is not None
+    ]
     points = recall(
         "Tecplot points",
         (sizes, sources),

@@ -23,7 +23,6 @@ from tack.io.checks.binary_values import Encoding, declared_size, header_words
 from tack.io.checks.xml import check_text
 from tack.io.errors import BadFileError
 from tack.io.text_rows import parse_numbers
-from tack.io.vtk_log import raising_logged_errors
 from tack.io.vtk_meshes import UnusualError, texts_of
 from tack.runtime.backends.cpu.native import thread_limit
 
@@ -105,7 +104,8 @@ class Document:
             values = stored.view(self._order + dtype.str[1:]).astype(dtype, copy=False)
         return values if width == 1 else values.reshape(-1, width)
 
-    def vtk_array(self, array: Element, tuples: int) -> Any:
+    def vtk_array(self, array: Element, tuples: int, values: HostArray | None = None) -> Any:
+        """With `values`, those of all pieces, the element only describes the array."""
         name = array.attrib["Name"]
         if not name or "TimeStep" in array.attrib or name == "vtkGhostLevels":
             raise UnusualError
@@ -114,7 +114,7 @@ class Document:
             if rest or len(texts) != tuples:
                 raise UnusualError
             return texts_of(texts, name)
-        result = vtk_of(self.values(array, tuples), name)
+        result = vtk_of(self.values(array, tuples) if values is None else values, name)
         for k in range(result.GetNumberOfComponents()):
             if component := array.get(f"ComponentName{k}"):
                 result.SetComponentName(k, component)
@@ -173,7 +173,7 @@ class Document:
                 out = values.data[k * header[1] : (k + 1) * header[1]]
                 self._decompress(stored[starts[k] : starts[k + 1]], out)
 
-        # zlib and lzma let go of the interpreter's lock, and VTK's LZ4 is for one thread.
+        # zlib and lzma let go of the interpreter's lock, and VTK's LZ4 does not.
         blocks, count = range(header[0]), min(thread_limit(), size // _WORTH_A_THREAD)
         if count < 2 or "LZ4" in self._compressor:
             fill(blocks)
@@ -189,10 +189,10 @@ class Document:
         elif self._compressor == "vtkLZMADataCompressor":
             out[:] = lzma.decompress(block)
         elif self._compressor == "vtkLZ4DataCompressor":
-            with raising_logged_errors():
-                decoder = new_vtk("IOCore.vtkLZ4DataCompressor")
-                values = decoder.Uncompress(block, len(block), len(out))
-            if values is None:
+            decoder = new_vtk("IOCore.vtkLZ4DataCompressor")
+            # What an observer hears stays out of VTK's log, so any thread may decode.
+            decoder.AddObserver("ErrorEvent", lambda *heard: None)
+            if (values := decoder.Uncompress(block, len(block), len(out))) is None:
                 raise UnusualError
             out[:] = numbers_of(values).data
         else:

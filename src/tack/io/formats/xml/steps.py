@@ -6,22 +6,24 @@ from those of the step before.
 
 from __future__ import annotations
 
+import itertools
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from tack.dataset.shapes import POLYHEDRON
 from tack.interop.host.memory import recall
+from tack.interop.host.ragged import HostArray
 from tack.interop.vtk.arrays import new_vtk, vtk_of
-from tack.io.checks.xml import extent_in, kind_of
+from tack.io.checks.xml import kind_of
 from tack.io.content import mapped
 from tack.io.formats.xml.arrays import Document, faults_as_unusual
+from tack.io.formats.xml.pieces import LISTS, GridPieces, ListedPieces, Pieces
 from tack.io.loaders import Request
 from tack.io.vtk_meshes import ROLES, UnusualError, cell_array, mark, points_at
 
-_LISTS = {"UnstructuredGrid": ("Cells",), "PolyData": ("Verts", "Lines", "Strips", "Polys")}
 _GRIDS = "ImageData", "RectilinearGrid", "StructuredGrid"
 
 
@@ -40,31 +42,22 @@ def decoded(path: Path, request: Request, read: Any) -> tuple[Any, float | None]
             times = _times(document, body)
         time = request.time_among(times)
         with faults_as_unusual():
-            [piece] = body.findall("Piece")
+            pieces = (GridPieces if body.tag in _GRIDS else ListedPieces)(body)
             mesh = new_vtk(f"CommonDataModel.vtk{body.tag}")
-            if body.tag in _GRIDS:
-                _set_grid(mesh, document, body, piece)
+            if isinstance(pieces, GridPieces):
+                _set_grid(mesh, document, body, pieces)
             else:
-                _set_cells(mesh, document, piece, read)
+                _set_cells(mesh, document, pieces, read)
             mesh.SetFieldData(document.field_data(body.find("FieldData")))
-            for on, count in (
-                ("Point", mesh.GetNumberOfPoints()),
-                ("Cell", mesh.GetNumberOfCells()),
-            ):
-                for section in piece.findall(f"{on}Data")[-1:]:
-                    _add_arrays(getattr(mesh, f"Get{on}Data")(), document, section, count, request)
+            for on in ("Point", "Cell"):
+                _add_arrays(getattr(mesh, f"Get{on}Data")(), document, pieces, on, request)
     return mesh, time
 
 
 def _body(document: Document) -> Element:
     kind = kind_of(document.content)
     body, version = document.root.find(kind), float(document.root.get("version", 0))
-    if (
-        body is None
-        or kind not in (*_LISTS, *_GRIDS)
-        or "TimeValues" in body.attrib
-        or version >= 3
-    ):
+    if body is None or kind not in (*LISTS, *_GRIDS) or "TimeValues" in body.attrib or version >= 3:
         raise UnusualError
     return body
 
@@ -76,38 +69,46 @@ def _times(document: Document, body: Element) -> list[float]:
     return [float(document.values(array, 1).item()) for array in found[-1:]]
 
 
-def _add_arrays(
-    arrays: Any, document: Document, section: Element, count: int, request: Request
-) -> None:
-    names = [array.attrib["Name"] for array in section]
+def _add_arrays(arrays: Any, document: Document, pieces: Pieces, on: str, request: Request) -> None:
+    sections = [(x.findall(f"{on}Data") or [Element("")])[-1] for x in pieces.elements]
+    names = [array.attrib["Name"] for array in sections[0]]
     if len({*names}) < len(names) or not all(names):
         raise UnusualError
-    for name, array in zip(names, section, strict=True):
-        if request.wants(name) or name == section.get("GlobalIds"):
-            arrays.AddArray(document.vtk_array(array, count))
-    for role in filter(section.get, ROLES):
-        mark(arrays, section.attrib[role], role)
+    for name, *own in zip(names, *sections, strict=True):
+        if any(array.get("Name") != name for array in own):
+            raise UnusualError
+        if request.wants(name) or name == sections[0].get("GlobalIds"):
+            values = None if len(own) == 1 else _joined(document, pieces, on, own)
+            arrays.AddArray(document.vtk_array(own[0], pieces.counts[on][0], values))
+    for role in filter(sections[0].get, ROLES):
+        mark(arrays, sections[0].attrib[role], role)
 
 
-def _set_points(mesh: Any, document: Document, piece: Element, count: int) -> None:
-    if not count:
-        return
-    [array] = piece.findall("Points/*")
-    stamp = count, document.stored(array)
-    mesh.SetPoints(recall("XML points", stamp, lambda: points_at(document.values(array, count))))
-
-
-def _set_grid(mesh: Any, document: Document, body: Element, piece: Element) -> None:
-    extent, whole = extent_in(piece.attrib["Extent"], ""), extent_in(body.attrib["WholeExtent"], "")
-    dims = (np.diff(extent).ravel() + 1).tolist()
-    if min(dims) < 1 or (extent != extent.clip(whole[:, :1], whole[:, 1:])).any():
+def _joined(document: Document, pieces: Pieces, on: str, arrays: list[Element]) -> HostArray:
+    values = [document.values(*each) for each in zip(arrays, pieces.counts[on], strict=True)]
+    if len({(each.dtype, each.shape[1:]) for each in values}) > 1:
         raise UnusualError
-    mesh.SetExtent(extent.ravel().tolist())
+    return values[0] if len(values) == 1 else pieces.joined(on, values)
+
+
+def _set_points(mesh: Any, document: Document, pieces: Pieces) -> None:
+    if not sum(pieces.counts["Point"]):
+        return
+    arrays = [array for piece in pieces.elements for array in piece.findall("Points/*")]
+    stamp = [piece.attrib for piece in pieces.elements], [*map(document.stored, arrays)]
+    mesh.SetPoints(
+        recall("XML points", stamp, lambda: points_at(_joined(document, pieces, "Point", arrays)))
+    )
+
+
+def _set_grid(mesh: Any, document: Document, body: Element, pieces: GridPieces) -> None:
+    mesh.SetExtent(pieces.extent.ravel().tolist())
     if body.tag == "StructuredGrid":
-        _set_points(mesh, document, piece, dims[0] * dims[1] * dims[2])
+        _set_points(mesh, document, pieces)
     elif body.tag == "RectilinearGrid":
-        for axis, array, count in zip("XYZ", piece.findall("Coordinates/*"), dims, strict=True):
-            getattr(mesh, f"Set{axis}Coordinates")(vtk_of(document.values(array, count)))
+        stored = [piece.findall("Coordinates/*") for piece in pieces.elements]
+        for axis, *arrays in zip("XYZ", *stored, strict=True):
+            getattr(mesh, f"Set{axis}Coordinates")(vtk_of(_joined(document, pieces, axis, arrays)))
     else:
         for name, count in (("Origin", 3), ("Spacing", 3), ("Direction", 9)):
             if name in body.attrib:
@@ -115,32 +116,60 @@ def _set_grid(mesh: Any, document: Document, body: Element, piece: Element) -> N
                 getattr(mesh, f"Set{name}{'Matrix' * (count == 9)}")(numbers)
 
 
-def _set_cells(mesh: Any, document: Document, piece: Element, read: Any) -> None:
-    kind = mesh.GetClassName().removeprefix("vtk")
-    counts = {name: int(piece.get(f"NumberOf{name}", 0)) for name in _LISTS[kind]}
-    sections = {
-        name: {array.attrib["Name"]: array for array in piece.findall(f"{name}/*")}
-        for name in filter(counts.get, counts)
+class _List(NamedTuple):
+    """One piece's list of cells: its arrays, how many cells it has, and the piece's first point."""
+
+    arrays: dict[str, Element]
+    size: int
+    first: int
+
+
+def _set_cells(mesh: Any, document: Document, pieces: ListedPieces, read: Any) -> None:
+    firsts = [0, *itertools.accumulate(pieces.counts["Point"])]
+    lists = {
+        name: [
+            _List(
+                {array.attrib["Name"]: array for array in piece.findall(f"{name}/*")}, size, first
+            )
+            for piece, size, first in zip(pieces.elements, sizes, firsts, strict=False)
+            if size
+        ]
+        for name, sizes in pieces.lists.items()
+        if any(sizes)
     }
 
     def cells() -> Any:
         structure = mesh.NewInstance()
-        for name, arrays in sections.items():
-            if arrays.keys() - {"connectivity", "offsets", "types"}:
+        for name, own in lists.items():
+            if any(each.arrays.keys() - {"connectivity", "offsets", "types"} for each in own):
                 structure.CopyStructure(read())
                 break
-            ends = document.values(arrays["offsets"], counts[name])
-            ids = document.values(arrays["connectivity"], int(ends[-1]))
-            lists = cell_array(np.insert(ends, 0, 0), ids)
             if name != "Cells":
-                getattr(structure, f"Set{name}")(lists)
+                getattr(structure, f"Set{name}")(_cell_array(document, own))
                 continue
-            types = document.values(arrays["types"], counts[name])
+            types = np.concatenate([document.values(x.arrays["types"], x.size) for x in own])
             if not 0 <= types.min() <= types.max() < 256 or (types == POLYHEDRON.code).any():
                 raise UnusualError
-            structure.SetCells(vtk_of(types.astype(np.uint8)), lists)
+            structure.SetCells(vtk_of(types.astype(np.uint8)), _cell_array(document, own))
         return structure
 
-    stored = {name: [*map(document.stored, arrays.values())] for name, arrays in sections.items()}
-    mesh.CopyStructure(recall("XML cells", (counts, stored), cells))
-    _set_points(mesh, document, piece, int(piece.attrib["NumberOfPoints"]))
+    stamp = {
+        name: [(x.size, x.first, [*map(document.stored, x.arrays.values())]) for x in own]
+        for name, own in lists.items()
+    }
+    mesh.CopyStructure(recall("XML cells", stamp, cells))
+    _set_points(mesh, document, pieces)
+
+
+def _cell_array(document: Document, lists: list[_List]) -> Any:
+    ends = [document.values(each.arrays["offsets"], each.size) for each in lists]
+    ids = [
+        document.values(each.arrays["connectivity"], int(own[-1]))
+        for each, own in zip(lists, ends, strict=True)
+    ]
+    if len(lists) == 1 and not lists[0].first:
+        return cell_array(np.insert(ends[0], 0, 0), ids[0])
+    starts = itertools.accumulate(map(len, ids), initial=0)
+    offsets = [own + np.int64(start) for own, start in zip(ends, starts, strict=False)]
+    ids = [own + np.int64(each.first) for own, each in zip(ids, lists, strict=True)]
+    return cell_array(np.concatenate([np.zeros(1, np.int64), *offsets]), np.concatenate(ids))

@@ -1,4 +1,4 @@
-"""Legacy `.vtk` files. They have no index, so every array is read."""
+"""Legacy `.vtk` files. They have no index, so every array is at least looked through."""
 
 from __future__ import annotations
 
@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from tack import notices
-from tack.interop.host.memory import recall
+from tack.interop.host.memory import is_remembering, recall
 from tack.io.checks.disguises import disguise_of
 from tack.io.checks.legacy import Declarations
 from tack.io.content import mapped, respelled, stamp_of, without_preamble
 from tack.io.errors import BadFileError
+from tack.io.formats.legacy.steps import decoded
 from tack.io.loaders import Format, RawPiece, Request
+from tack.io.vtk_meshes import UnusualError
 from tack.io.vtk_readers import output_of, reader_of
 from tack.notices import collected_warnings
 
@@ -32,13 +34,32 @@ _ATTRIBUTES = ("Scalars", "Vectors", "Normals", "Tensors", "ColorScalars", "TCoo
 _TIME_NAMES = ("TimeValue", "TIME")
 """As ParaView and VisIt name the time among a dataset's own values."""
 
+_START = b"# vtk DataFile Version"
 _HEAD = 1 << 16
 
 
 def load(path: Path, request: Request) -> list[RawPiece]:
     request.time_among([])
-    meshes = [_mesh(path, notices.warn) for _ in request.share([path])]
-    return [RawPiece(mesh, time=_time(mesh)) for mesh in meshes]
+    if not request.share([path]):
+        return []
+    if (mesh := _step(path, request) if is_remembering() else None) is None:
+        mesh = _mesh(path, notices.warn)
+    return [RawPiece(mesh, time=_time(mesh))]
+
+
+def _step(given: Path, request: Request) -> Any:
+    """The mesh, or None if it is left to the full checks and to VTK's reader."""
+    with without_preamble(given) as path, mapped(path) as content:
+        if content[: len(_START)] != _START:
+            return None
+        try:
+            with collected_warnings() as doubts:
+                mesh = decoded(content, request, lambda: _mesh(given, lambda doubt: None))
+        except (UnusualError, BadFileError, LookupError, ValueError, OverflowError, TypeError):
+            return None
+    for doubt in doubts:
+        notices.warn(doubt)
+    return mesh
 
 
 def times(path: Path) -> list[float]:
@@ -65,7 +86,7 @@ def quick_times(path: Path) -> list[float]:
 
 def _mesh(given: Path, warn: Callable[[str], None]) -> Any:
     with without_preamble(given) as path, mapped(path) as content:
-        if content[:22] != b"# vtk DataFile Version":
+        if content[: len(_START)] != _START:
             raise BadFileError(
                 "it does not start with '# vtk DataFile Version', as a .vtk file does"
             )
