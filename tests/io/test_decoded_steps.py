@@ -95,6 +95,7 @@ def test_xml_files_of_several_pieces_in_lz4(tmp_path, kind, work, not_ahead):
     assert (not_ahead, work["XML cells"]) == ([0], kind == "PolyData")
 
 
+@pytest.mark.filterwarnings("ignore:.*inside out")
 @pytest.mark.parametrize("kind", ["Unstructured", "Structured", "Rectilinear", "Poly"])
 def test_xml_pieces_are_joined_as_vtk_joins_them(tmp_path, kind, not_ahead):
     texts = []
@@ -213,3 +214,20 @@ def test_ensight_values_go_to_their_own_elements(tmp_path):
     edit(tmp_path / "c0", first, b"")
     edit(tmp_path / "c0", f"nfaced\n{lines(9.0)}".encode(), first)
     np.testing.assert_equal(pieces_of(io.read(path))[0].fields["c"].numpy(), [0, 5, np.nan])
+
+
+@pytest.mark.filterwarnings("ignore:VTK keeps no metadata")
+@pytest.mark.parametrize("kind", [*MESHES, "pieces", "blocks"])
+def test_a_vtkhdf_file_for_each_step(tmp_path, kind, not_ahead):
+    paths = [tmp_path / f"{k}.vtkhdf" for k in range(2)]
+    for k, path in enumerate(paths):
+        pieces = [
+            MESHES.get(kind, MESHES["Unstructured"])() for _ in range(1 + (kind not in MESHES))
+        ]
+        for index, data in enumerate(pieces):
+            data.fields.update(heat=solvers.heat(k), flow=solvers.flow(index), load=solvers.load(k))
+            data.metadata.update(note="a b", sizes=[[k, 2], [3, 4]])
+            data.name = "ab"[index * (kind == "blocks")]
+        io.write(path, td.PartitionedDataSet(pieces) if kind not in MESHES else data)
+    assert_as_read(io.open(paths), [(path, 0) for path in paths])
+    assert not_ahead == [0]

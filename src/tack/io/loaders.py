@@ -90,6 +90,7 @@ class Format(NamedTuple):
         finished_times: The times for a series, if `times` will not do: of the steps that a running
             simulation has finished, and found without a look at the data.
         has_slow_times: Whether listing the times may read the whole file.
+        prepare: Does beforehand what the thread that reads a file ahead may not do.
         has_one_mesh: Whether a file's steps with equal cells are always one mesh, which may move.
     """
 
@@ -99,6 +100,7 @@ class Format(NamedTuple):
     finished_times: Callable[[Path], list[float]] | None = None
     has_slow_times: bool = False
     has_one_mesh: bool = False
+    prepare: Callable[[Path], object] = lambda path: None
 
     @staticmethod
     def of_one_mesh(

@@ -7,8 +7,9 @@ that asks for the step then converts it, and alone calls the device and the othe
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import tack
@@ -45,6 +46,7 @@ class Files:
     ) -> None:
         self._placement, self._isolate, self.comm = placement, isolate, comm
         self._loaded, self._converted = Memory(), Memory()
+        self._prepared: Path | None = None
         # One rank looks, since the ranks would not agree on files that are still being written.
         [files] = allgather(comm, [] if rank_and_size(comm)[0] else [self._listed(source)])
         self.steps, self.times = timeline(files, times)
@@ -65,6 +67,14 @@ class Files:
 
     def request(self, number: int, fields: tuple[str, ...] | None) -> Request:
         return Request(self.steps[number].step, fields, *rank_and_size(self.comm), may_grow=True)
+
+    def prepare(self, number: int) -> None:
+        """Get ready to read a step ahead. A fault is left for when the step is asked for."""
+        path = self.steps[number].path
+        if not self._isolate and path != self._prepared:
+            self._prepared = path
+            with suppress(Exception):
+                formats.of(path).prepare(path)
 
     def load(self, number: int, request: Request) -> Sequence[Any]:
         """This rank's pieces of a step, in the host's memory."""
@@ -132,6 +142,7 @@ class FileSteps(Steps):
         if step not in self._ahead:
             for other in [*self._ahead.values()]:
                 other.wait()
+            self._files.prepare(step)
             request = self._files.request(step, self._fields)
             self._ahead = {step: ReadAhead(partial(self._files.load, step, request))}
 

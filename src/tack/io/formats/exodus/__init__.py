@@ -18,7 +18,7 @@ from tack.interop.host.memory import is_remembering, recall
 from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError
 from tack.io.formats.exodus.blocks import ElementBlock, blocks_of, cells_of
-from tack.io.formats.exodus.database import Database, opened
+from tack.io.formats.exodus.database import Database, opened, prepare
 from tack.io.formats.exodus.sets import Sets
 from tack.io.loaders import Format, RawPiece, Request
 from tack.io.variables import FieldArrays, Variables, group_components, load_fields
@@ -222,4 +222,4 @@ def _warn_of_the_rest(file: Database, blocks: list[ElementBlock]) -> None:
         warn(f"some of the file is left out: {'; '.join(left)}")
 
 
-FORMAT = Format(load, times)
+FORMAT = Format(load, times, prepare=prepare)

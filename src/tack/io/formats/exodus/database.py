@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ def opened(path: Path) -> Iterator[Database]:
     try:
         if is_remembering() and (container == "netCDF" or find_spec("h5py")):
             stamp = stamp_of(path)
-            catalog = recall("catalog", stamp, lambda: _catalog_at(path))
+            catalog = recall("catalog", stamp, lambda: _catalog_at(path, stamp))
             with direct_reader(path, container, stamp) as read:
                 yield Database(catalog, read)
         else:
@@ -54,7 +55,14 @@ def _netcdf(path: Path) -> Iterator[Any]:
         yield file
 
 
-def _catalog_at(path: Path) -> _Catalog:
+def prepare(path: Path) -> None:
+    """Only netCDF reads the catalog, so the thread that reads ahead must find it ready."""
+    if check_container(path):
+        _catalog_at(path, stamp_of(path))
+
+
+@lru_cache(maxsize=4)
+def _catalog_at(path: Path, stamp: Any) -> _Catalog:
     with _netcdf(path) as file:
         return _Catalog.of(file)
 

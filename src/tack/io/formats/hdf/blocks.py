@@ -121,7 +121,7 @@ class BlockStep:
         for block in filter(None, (self.block.whole, self.block)):
             for array in BlockStep(self._file, block, self._step).field_data():
                 mesh.GetFieldData().AddArray(array)
-        if not any(map(mesh.GetFieldData().HasArray, ("Time", "TimeValue"))):
+        if time is not None and not any(map(mesh.GetFieldData().HasArray, ("Time", "TimeValue"))):
             mesh.GetFieldData().AddArray(vtk_of(np.array([time]), "Time"))  # As VTK's reader does
         return mesh
 
@@ -152,6 +152,8 @@ class BlockStep:
         mesh.SetPoints(recall("HDF points", (self.block, start), points))
 
     def _offset(self, table: str, column: int = 0) -> int:
+        if not self.block.has_steps:
+            return len(self.block.tables["NumberOfPoints"]) if table == "NumberOfParts" else 0
         return int(np.ravel(self.block.tables[f"Steps/{table}"][self._step])[column])
 
     def _array(self, name: str) -> Any:
@@ -196,7 +198,9 @@ class BlockStep:
             return []
         rows, tables = [], self.block.tables
         for offsets, counts in _FACE_TABLES.items():
-            is_by_step = len(tables[f"Steps/{offsets}"]) == len(tables["Steps/NumberOfParts"])
+            is_by_step = not self.block.has_steps or (
+                len(tables[f"Steps/{offsets}"]) == len(tables["Steps/NumberOfParts"])
+            )
             if self._offset("NumberOfParts") > 1 and not is_by_step:
                 raise UnusualError  # VTK's writer has a row for each partition here.
             sizes = tables[counts][part.place - part.number : part.place + 1].tolist()
@@ -234,7 +238,12 @@ class BlockStep:
 
     def field_data(self) -> Iterator[Any]:
         for name in self.block.arrays["Field"]:
-            width, count = self.block.tables[f"Steps/FieldDataSizes/{name}"][self._step].tolist()
+            if self.block.has_steps:
+                width, count = self.block.tables[f"Steps/FieldDataSizes/{name}"][
+                    self._step
+                ].tolist()
+            else:
+                count, width = [*self._array(f"FieldData/{name}").shape, 1][:2]
             if not (width or count):  # This step lacks the array.
                 continue
             rows = _Rows(self._offset(f"FieldDataOffsets/{name}"), count)
@@ -247,4 +256,4 @@ class BlockStep:
     @property
     def _is_lone_grid(self) -> bool:
         """VTK takes one step for no time, so its writers may leave out the axis of steps."""
-        return self._kind in GRIDS and len(self.block.times) == 1
+        return self._kind in GRIDS and len(self.block.times) <= 1

@@ -36,11 +36,12 @@ class Block:
     def __init__(self, name: str, group: Any, whole: Block | None = None) -> None:
         self.name, self.place, self.kind, self.whole = name, group.name, type_of(group), whole
         self.attributes = dict(group.attrs)
-        self.tables = dict(_tables(group["Steps"], "Steps"))
+        self.has_steps = "Steps" in group
+        self.tables = dict(_tables(group.get("Steps", {}), "Steps"))
         for holder in ("", *LISTS) if self.kind == "PolyData" else [""]:
             names = (joined(holder, x) for x in group[holder or "."] if x.startswith("NumberOf"))
             self.tables |= {name: group[name][()] for name in names}
-        count = int(np.ravel(group["Steps"].attrs.get("NSteps", 0))[0])
+        count = int(np.ravel(group["Steps"].attrs.get("NSteps", 0))[0]) if self.has_steps else 0
         self.times = [*map(float, self.tables.get("Steps/Values", ())[:count])]
         self.arrays = {on: _roles(group.get(f"{on}Data", {})) for on in ("Point", "Cell", "Field")}
 

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from tack.interop.host.memory import recall
+from tack.interop.host.memory import is_remembering, recall
 from tack.interop.vtk.blocks import distinct_names
 from tack.io.content import stamp_of
 from tack.io.errors import NoSuchStepError
@@ -30,7 +30,7 @@ def load(path: Path, request: Request) -> list[RawPiece]:
     with _opened(path) as file:
         blocks, times = recall("steps", stamp, lambda: _index(file))
         time = request.time_among(times)
-        steps = [BlockStep(file, block, request.step % len(times)) for block in blocks]
+        steps = [BlockStep(file, block, request.step % (len(times) or 1)) for block in blocks]
         parts = request.share([(step, part) for step in steps for part in step.parts()])
         return [RawPiece(x.mesh(part, request, time), x.block.name, time) for x, part in parts]
 
@@ -71,8 +71,14 @@ def _index(file: Any) -> tuple[list[Block], list[float]]:
     if any(block.kind not in KINDS for block in blocks):
         raise UnusualError
     times = min((block.times for block in blocks), key=len)
-    if not times or any(block.times[: len(times)] != times for block in blocks):
+    if any(block.times[: len(times)] != times for block in blocks):
         raise UnusualError
+    # With no steps, a file may still be one step of a series.
+    has_values = type_of(root) not in KINDS and "FieldData" in root
+    if not times and (has_values or not is_remembering() or any(x.has_steps for x in blocks)):
+        raise UnusualError
+    for block in blocks if not times and type_of(root) not in KINDS else ():
+        block.arrays["Field"] = {}  # As VTK's reader has it, and so `read`.
     return blocks, times
 
 
