@@ -47,6 +47,7 @@ def test_cuts_of_a_fixed_mesh_are_other_cells(before, after):
         np.testing.assert_allclose(between.fields["T"].numpy(), between.positions()[:, 0] ** 2)
 
 
+@pytest.mark.slow
 def test_a_window_in_files_keeps_its_values_and_particles(tmp_path):
     for k in range(3):
         window = cut(*range(k, k + 8))
@@ -69,13 +70,13 @@ def test_a_window_in_files_keeps_its_values_and_particles(tmp_path):
     ],
     ids=["creeps", "runs", "swells onto its own points", "lifts"],
 )
-def test_a_mesh_that_no_cut_could_give_has_moved(backend, move):
+def test_a_mesh_that_no_cut_could_give_has_moved(move):
     bar = cut(*range(8))
     assert is_one_mesh(td.Series([bar, rebuilt(bar, lambda p: move(p).astype(p.dtype))]))
 
 
 def test_points_and_grids():
-    line = np.arange(60.0)[:, None] * [1, 0, 0]
+    line = np.outer(range(60), [1, 0, 0]).astype("f4")
     assert not is_one_mesh(td.Series([td.point_cloud(line[:40]), td.point_cloud(line[5:45])]))
     assert is_one_mesh(td.Series([td.point_cloud(line), td.point_cloud(line + 0.5)]))
     for shift, has_moved in (0.3, False), (0.35, True):

@@ -47,7 +47,8 @@ def fluent(folder):
     (path := folder / "run.cas").write_text(test_fluent.HOUSE)
     for k in STEPS:
         (folder / f"run-{k}.dat").write_text(
-            f'(33 (2 6 5))\n(37 ((flow-time {k + 1})))\n(0 "u")\n(300 (3 2 1 0 1 1 2)\n({k} 1\n))\n'
+            f"(33 (2 6 5))\n(37 ((flow-time {k + 1})))\n"
+            f'(0 "SV_T, domain 1, a zone:")\n(300 (3 2 1 0 1 1 2)\n({k} 1\n))\n'
         )
     return path
 
@@ -60,7 +61,7 @@ def test_later_steps_read_nothing_but_their_fields(tmp_path, write, work):
     first, steps = work.copy(), list(series)
     assert len(first) >= 5 and work == first
     for k, step in zip(STEPS, steps, strict=True):
-        assert step.fields["u"].numpy()[0] == k
+        assert step.fields["SV_T" if write is fluent else "u"].numpy()[0] == k
         assert not any((field.numpy() == 7).any() for field in step.fields.values())
         assert step.topology is steps[0].topology
     opened_as_read(path)

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -182,6 +183,13 @@ class Document:
                 [*pool.map(fill, (blocks[k::count] for k in range(count)))]
         return values
 
+    @cached_property
+    def _lz4(self) -> Any:
+        """What an observer hears stays out of VTK's log, so any thread may decode."""
+        decoder = new_vtk("IOCore.vtkLZ4DataCompressor")
+        decoder.AddObserver("ErrorEvent", lambda *heard: None)
+        return decoder
+
     def _decompress(self, block: memoryview, out: memoryview) -> None:
         """A block of another size than `out` is a `ValueError`."""
         if self._compressor == "vtkZLibDataCompressor":
@@ -189,10 +197,7 @@ class Document:
         elif self._compressor == "vtkLZMADataCompressor":
             out[:] = lzma.decompress(block)
         elif self._compressor == "vtkLZ4DataCompressor":
-            decoder = new_vtk("IOCore.vtkLZ4DataCompressor")
-            # What an observer hears stays out of VTK's log, so any thread may decode.
-            decoder.AddObserver("ErrorEvent", lambda *heard: None)
-            if (values := decoder.Uncompress(block, len(block), len(out))) is None:
+            if (values := self._lz4.Uncompress(block, len(block), len(out))) is None:
                 raise UnusualError
             out[:] = numbers_of(values).data
         else:
