@@ -11,6 +11,7 @@ import tack.dataset as td
 from tack import io
 from tack.interop.vtk import dataset_to_vtk
 from tack.io.formats.ensight import gold
+from tack.io.formats.xml import arrays
 from tack.io.vtk_meshes import UnusualError
 from tests.io import solvers
 from tests.io.files import edit, pieces_of
@@ -122,6 +123,19 @@ def test_xml_pieces_are_joined_as_vtk_joins_them(tmp_path, kind, not_ahead):
     )
     assert_as_read(io.open([path] * 2), [(path, 0)] * 2)
     assert not_ahead == [0]
+
+
+def test_lz4_blocks_are_freed(tmp_path, monkeypatch):
+    counts, numbers_of = [], arrays.numbers_of
+    monkeypatch.setattr(
+        arrays, "numbers_of", lambda x: (counts.append(x.GetReferenceCount()), numbers_of(x))[1]
+    )
+    writer = vtkIOXML.vtkXMLImageDataWriter(file_name=str(tmp_path / "a.vti"))
+    writer.SetInputData(vtkRTAnalyticSource()())
+    writer.SetCompressorTypeToLZ4()
+    writer.Write()
+    io.open(tmp_path / "a.vti")[0]
+    assert counts == [1, 1]
 
 
 def test_a_damaged_lz4_block_is_named_with_its_step(tmp_path, capfd):

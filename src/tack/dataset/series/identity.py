@@ -81,7 +81,8 @@ class Evidence(Lineage):
 
 
 def _ids_in(data: DataSet, name: str) -> AnyArray | None:
-    field = data.fields.get(name)
+    """A miss of `fields.get` would look for a name to suggest, which is slow."""
+    field = data.fields[name] if name in data.fields else None  # noqa: SIM401
     is_ids = field is not None and isinstance(field.space, H1) and not field.values.dtype.shape
     return field.values if field is not None and is_ids else None
 

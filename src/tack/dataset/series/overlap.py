@@ -24,6 +24,9 @@ _CREEP = constant(0.25)
 _ROUNDING = constant(1e-3)
 """Centres that differ by less than this much of that gap are in one place."""
 
+_FIRST_LOOK = 4096
+"""In most moving meshes, one of so many cells shows the motion."""
+
 _SAMPLES = 16
 
 
@@ -41,7 +44,8 @@ def overlap_of(old: DataSet, new: DataSet) -> Overlap:
     corners, before, after = old.topology.cell_points, old.mesh.points, new.mesh.points
     if not (dimension := old.topology.dimension):
         return _overlap_of_points(before, after)
-    if _count_creeping(corners, before, after):
+    strides = dict.fromkeys([len(corners) // _FIRST_LOOK + 1, 1])
+    if any(_count_creeping(corners, stride, before, after) for stride in strides):
         return Overlap.IN_PART
     centres = [empty(len(corners), x.dtype, device=x.device) for x in (before, after)]
     _find_centres(corners, before, centres[0])
@@ -76,9 +80,10 @@ def _count_at(before: AnyArray, after: AnyArray, k: int) -> int:
 
 
 @kernel(lanes=1)
-def _count_creeping(corners: RaggedArray, before: AnyArray, after: AnyArray) -> int:
+def _count_creeping(corners: RaggedArray, stride: int, before: AnyArray, after: AnyArray) -> int:
     count = 0
-    for c in range(len(corners)):
+    for k in range((len(corners) + stride - 1) // stride):
+        c = k * stride
         travel = _travel(corners, c, before, after)
         if travel > 0:
             count += travel < _CREEP * _least_gap(corners, c, before)

@@ -199,6 +199,9 @@ class Document:
         elif self._compressor == "vtkLZ4DataCompressor":
             if (values := self._lz4.Uncompress(block, len(block), len(out))) is None:
                 raise UnusualError
+            # VTK's wrapper does not take over the new array, which would never be freed.
+            if values.GetReferenceCount() > 1:
+                values.UnRegister(None)
             out[:] = numbers_of(values).data
         else:
             raise UnusualError
