@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from tack.dataset import DataSet, ranks
+from tack.dataset.series.identity import ORIGINAL_IDS
 from tack.interop.host import boundary_arrays, set_arrays, truth_arrays
 from tack.interop.host.attributes import EXODUS_IDS, GHOSTS, GLOBAL_IDS, SHAPING
 from tack.interop.host.placement import Placement
@@ -53,7 +54,7 @@ class Request(NamedTuple):
         """Whether to load an array: it belongs to a wanted field, or perhaps to no field."""
         if (
             self.fields is None
-            or array in (GHOSTS, *SHAPING, *GLOBAL_IDS.values(), *EXODUS_IDS.values())
+            or array in (GHOSTS, ORIGINAL_IDS, *SHAPING, *GLOBAL_IDS.values(), *EXODUS_IDS.values())
             or set_arrays.is_mask(array, np.empty(0, "u1"), "cells")
         ):
             return True
@@ -77,6 +78,7 @@ class RawPiece:
         name: The name of its block, or empty if the file is all one block.
         source: For messages, the file that it came from, if another file lists that one.
         convert: Makes a dataset of `mesh`.
+        stored_cells: It is equal for steps whose file says that they are of one mesh.
     """
 
     mesh: Any
@@ -84,6 +86,7 @@ class RawPiece:
     time: float | None = None
     source: str = ""
     convert: Converter = convert_vtk
+    stored_cells: Any = None
 
 
 class Format(NamedTuple):
@@ -94,6 +97,8 @@ class Format(NamedTuple):
         finished_times: The times for a series, if `times` will not do: of the steps that a running
             simulation has finished, and found without a look at the data.
         has_slow_times: Whether listing the times may read the whole file.
+        prepare: Does beforehand what the thread that reads a file ahead may not do.
+        has_one_mesh: Whether a file's steps with equal cells are always one mesh, which may move.
     """
 
     load: Callable[[Path, Request], Sequence[RawPiece]]
@@ -102,6 +107,8 @@ class Format(NamedTuple):
     clock: Callable[[Path], Clock | None] | None = None
     finished_times: Callable[[Path], list[float]] | None = None
     has_slow_times: bool = False
+    has_one_mesh: bool = False
+    prepare: Callable[[Path], object] = lambda path: None
 
     @staticmethod
     def of_one_mesh(

@@ -7,13 +7,15 @@ that asks for the step then converts it, and alone calls the device and the othe
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import tack
 from tack.dataset import DataSet
 from tack.dataset.ranks import allgather, rank_and_size, together
+from tack.dataset.series.identity import Evidence
 from tack.dataset.series.steps import Steps
 from tack.interop.host.memory import Memory
 from tack.interop.host.placement import Placement
@@ -44,6 +46,7 @@ class Files:
     ) -> None:
         self._placement, self._isolate, self.comm = placement, isolate, comm
         self._loaded, self._converted = Memory(), Memory()
+        self._prepared: Path | None = None
         # One rank looks, since the ranks would not agree on files that are still being written.
         [files] = allgather(comm, [] if rank_and_size(comm)[0] else [self._listed(source)])
         self.steps, self.times = timeline(files, times)
@@ -68,6 +71,14 @@ class Files:
         request = Request(step.step, fields, *ranks, may_grow=True, time_units=step.time_units)
         return request._replace(keeps_time=self._keeps_time[number])
 
+    def prepare(self, number: int) -> None:
+        """Get ready to read a step ahead. A fault is left for when the step is asked for."""
+        path = self.steps[number].path
+        if not self._isolate and path != self._prepared:
+            self._prepared = path
+            with suppress(Exception):
+                formats.of(path).prepare(path)
+
     def load(self, number: int, request: Request) -> Sequence[Any]:
         """This rank's pieces of a step, in the host's memory."""
         path, _, time, _ = self.steps[number]
@@ -79,7 +90,9 @@ class Files:
                     times = [piece.metadata.get("time") for piece in pieces]
                 else:
                     with self._loaded.step():
-                        pieces = formats.of(path).load(path, request)
+                        pieces = (format := formats.of(path)).load(path, request)
+                    for piece in pieces if format.has_one_mesh else ():
+                        piece.stored_cells = path
                     times = [piece.time for piece in pieces]
             except NoSuchStepError:
                 raise BadFileError(_CHANGED) from None
@@ -90,7 +103,10 @@ class Files:
     def convert(self, number: int, request: Request, loaded: Sequence[Any]) -> list[DataSet]:
         path, placement = self.steps[number].path, self._placement
         if self._isolate:
-            return [piece.to_device(placement.device) for piece in loaded]
+            pieces = [piece.to_device(placement.device) for piece in loaded]
+            for piece in pieces if formats.of(path).has_one_mesh else ():
+                piece.lineage = Evidence(piece, path)
+            return pieces
         with postponing_forks(), as_read_error(path, number), self._converted.step():
             return datasets_of(loaded, path, placement, request)
 
@@ -113,7 +129,7 @@ class FileSteps(Steps):
             if ahead is None or (loaded := ahead.result()) is None:
                 loaded = files.load(step, request)
             if then is not None:
-                self._start(then)
+                self.start(then)
             return files.convert(step, request, loaded)
 
         path = files.steps[step].path
@@ -124,11 +140,12 @@ class FileSteps(Steps):
                 error.add_note(f"This was in step {step}, from {path}.")
                 raise
 
-    def _start(self, step: int) -> None:
+    def start(self, step: int) -> None:
         """One step is read ahead at a time."""
         if step not in self._ahead:
             for other in [*self._ahead.values()]:
                 other.wait()
+            self._files.prepare(step)
             request = self._files.request(step, self._fields)
             self._ahead = {step: ReadAhead(partial(self._files.load, step, request))}
 
