@@ -1,5 +1,7 @@
 """VTK's cells of any order, against VTK's own shape functions."""
 
+import re
+
 import numpy as np
 import pytest
 from vtkmodules.vtkCommonCore import reference
@@ -118,13 +120,32 @@ def test_a_rational_arc_is_a_circle_whichever_fields_are_read(tmp_path):
     grid = unstructured(np.zeros((3, 3)), [(75, range(3))], on_points)
     grid.GetPoints().SetData(vtk_of(np.array([(1.0, 0, 0), (0, 1, 0), (1, 1, 0)])))
     grid.GetPointData().SetRationalWeights(grid.GetPointData().GetArray("w"))
-    writer = vtkXMLUnstructuredGridWriter(file_name=str(tmp_path / "a.vtu"))
-    writer.SetInputData(grid)
-    writer.Write()
+    saved_by_vtk(tmp_path / "a.vtu", grid)
     with pytest.warns(UserWarning, match="rational .* at order 7"):
         data = io.read(tmp_path / "a.vtu", fields="u")
     assert td.integrate(data) == pytest.approx(np.pi / 2, 1e-6)
     np.testing.assert_allclose(by_tack(data), by_vtk(grid), atol=1e-5)
+
+
+def saved_by_vtk(path, grid):
+    writer = vtkXMLUnstructuredGridWriter(file_name=str(path))
+    writer.SetInputData(grid)
+    writer.SetDataModeToAscii()
+    writer.Write()
+    return path
+
+
+def test_a_series_has_the_degrees_whichever_fields_are_read(tmp_path):
+    grid = side_by_side([(72, 36, (2, 2, 3))])
+    series = io.open([saved_by_vtk(tmp_path / "a.vtu", grid)], fields="u")
+    np.testing.assert_allclose(by_tack(series[0]), by_vtk(grid), atol=1e-9)
+
+
+def test_old_files_have_two_edges_of_a_hexahedron_the_other_way_round(tmp_path):
+    path = saved_by_vtk(tmp_path / "a.vtu", grid := side_by_side([(72, 64, None)]))
+    path.write_text(re.sub(r'version="2\.\d"', 'version="1.0"', path.read_text()))
+    assert not np.allclose(expected := by_vtk(read_by_vtk(path)), by_vtk(grid))
+    np.testing.assert_allclose(by_tack(io.open([path])[0]), expected, atol=1e-9)
 
 
 def test_a_size_that_no_order_has_is_refused():

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from tack.interop.host.attributes import DEGREES, RATIONAL_WEIGHTS
 from tack.interop.host.ragged import HostArray
 from tack.interop.vtk.arrays import new_vtk, vtk_of
 
-ROLES = "Normals", "TCoords", "GlobalIds"
+MESH_ROLES = "GlobalIds", DEGREES, RATIONAL_WEIGHTS
+"""The marks on arrays that belong to the mesh, and so are read whichever fields are wanted."""
+
+ROLES = "Normals", "TCoords", *MESH_ROLES
 """The marks on arrays that a dataset keeps."""
 
 
@@ -37,7 +41,7 @@ def cell_array(offsets: HostArray, ids: HostArray) -> Any:
 
 def mark(arrays: Any, name: str, role: str) -> None:
     """Give an array a role, if it has as many components as the role takes."""
-    widths = {"Normals": (3,), "TCoords": (1, 2, 3), "GlobalIds": (1,)}[role]
+    widths = {"Normals": (3,), "TCoords": (1, 2, 3), DEGREES: (3,)}.get(role, (1,))
     if (array := arrays.GetArray(name)) is not None:
         if array.GetNumberOfComponents() not in widths:
             raise UnusualError

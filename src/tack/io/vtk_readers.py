@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from tack.interop.vtk.blocks import leaves_of
 from tack.io.errors import BadFileError
 from tack.io.loaders import RawPiece, Request
 from tack.io.vtk_log import raising_logged_errors
+from tack.io.vtk_meshes import MESH_ROLES
 
 
 def reader_of(path: Path, name: str) -> Any:
@@ -40,20 +41,20 @@ def output_of(reader: Any, time: float | None = None, rank: int = 0, size: int =
     return reader.GetOutputDataObject(0)
 
 
-def select(request: Request, reader: Any) -> None:
-    """Have a reader load only the arrays that are wanted."""
+def select(request: Request, reader: Any, also: Container[str] = ()) -> None:
+    """Have a reader load only the arrays that are wanted, and those named."""
     for selection in (reader.GetPointDataArraySelection(), reader.GetCellDataArraySelection()):
         for name in map(selection.GetArrayName, range(selection.GetNumberOfArrays())):
-            selection.SetArraySetting(name, request.wants(text_of(name)))
+            selection.SetArraySetting(name, name in also or request.wants(text_of(name)))
 
 
 def drop_unwanted(request: Request, mesh: Any) -> None:
     """Remove the arrays that are not wanted, for readers that load everything."""
     for arrays in (mesh.GetPointData(), mesh.GetCellData()):
         for index in reversed(range(arrays.GetNumberOfArrays())):
-            name, ids = arrays.GetArrayName(index), arrays.GetGlobalIds()
-            is_ids = ids is not None and arrays.GetArray(index) is ids
-            if name and not (is_ids or request.wants(text_of(name))):
+            name, array = arrays.GetArrayName(index), arrays.GetAbstractArray(index)
+            is_marked = any(array is getattr(arrays, f"Get{role}")() for role in MESH_ROLES)
+            if name and not (is_marked or request.wants(text_of(name))):
                 arrays.RemoveArray(index)
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack.interop.host.attributes import DEGREES, RATIONAL_WEIGHTS
 from tack.interop.host.memory import recall
 from tack.interop.host.ragged import HostArray
 from tack.interop.vtk.arrays import new_vtk, vtk_of
@@ -116,8 +117,9 @@ class BlockStep:
                 recall("HDF points", (self.block, part.points), lambda: self._points(part))
             )
         for on, count in (("Point", mesh.GetNumberOfPoints()), ("Cell", mesh.GetNumberOfCells())):
-            for name in filter(request.wants, self.block.arrays[on]):
-                self._add_array(getattr(mesh, f"Get{on}Data")(), on, name, part, count)
+            for name, roles in self.block.arrays[on].items():
+                if request.wants(name) or {DEGREES, RATIONAL_WEIGHTS} & {*roles}:
+                    self._add_array(getattr(mesh, f"Get{on}Data")(), on, name, part, count)
         for block in filter(None, (self.block.whole, self.block)):
             for array in BlockStep(self._file, block, self._step).field_data():
                 mesh.GetFieldData().AddArray(array)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from tack.interop.host.attributes import DEGREES, RATIONAL_WEIGHTS
 from tack.interop.host.memory import is_remembering
 from tack.io.checks.xml import check_mesh, check_names, kind_of
 from tack.io.content import mapped
@@ -34,7 +35,13 @@ def load(path: Path, request: Request) -> list[RawPiece]:
 def _read(path: Path, request: Request) -> RawPiece:
     reader, extent = _open(path)
     time = request.time_among(times_of(reader))
-    select(request, reader)
+    sections = map(
+        reader.GetXMLParser().GetRootElement().LookupElementWithName, ("PointData", "CellData")
+    )
+    roles = DEGREES, RATIONAL_WEIGHTS
+    select(
+        request, reader, [each.GetAttribute(role) for each in sections if each for role in roles]
+    )
     with raising_logged_errors():
         if extent is not None:
             reader.UpdateTimeStep(time or 0, 0, 1, 0, extent.ravel().tolist())

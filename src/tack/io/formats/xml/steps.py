@@ -22,9 +22,12 @@ from tack.io.content import mapped
 from tack.io.formats.xml.arrays import Document, faults_as_unusual
 from tack.io.formats.xml.pieces import LISTS, GridPieces, ListedPieces, Pieces
 from tack.io.loaders import Request
-from tack.io.vtk_meshes import ROLES, UnusualError, cell_array, mark, points_at
+from tack.io.vtk_meshes import MESH_ROLES, ROLES, UnusualError, cell_array, mark, points_at
 
 _GRIDS = "ImageData", "RectilinearGrid", "StructuredGrid"
+
+_RENUMBERED = 72, 79
+"""The hexahedra of any order, whose nodes VTK's reader reorders in files before version 2.1."""
 
 
 def own_times(path: Path) -> list[float]:
@@ -77,7 +80,7 @@ def _add_arrays(arrays: Any, document: Document, pieces: Pieces, on: str, reques
     for name, *own in zip(names, *sections, strict=True):
         if any(array.get("Name") != name for array in own):
             raise UnusualError
-        if request.wants(name) or name == sections[0].get("GlobalIds"):
+        if request.wants(name) or name in map(sections[0].get, MESH_ROLES):
             values = None if len(own) == 1 else _joined(document, pieces, on, own)
             arrays.AddArray(document.vtk_array(own[0], pieces.counts[on][0], values))
     for role in filter(sections[0].get, ROLES):
@@ -150,6 +153,9 @@ def _set_cells(mesh: Any, document: Document, pieces: ListedPieces, read: Any) -
             types = np.concatenate([document.values(x.arrays["types"], x.size) for x in own])
             if not 0 <= types.min() <= types.max() < 256 or (types == POLYHEDRON.code).any():
                 raise UnusualError
+            if np.isin(types, _RENUMBERED).any() and float(document.root.get("version", 0)) < 2.1:
+                structure.CopyStructure(read())
+                break
             structure.SetCells(vtk_of(types.astype(np.uint8)), _cell_array(document, own))
         return structure
 
