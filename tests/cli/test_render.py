@@ -31,6 +31,20 @@ def test_options_mean_what_they_do_in_python(tack):
     assert_shows("a.png", render(io.read("ball.vti"), size=SIZE, **scale, **rest))
 
 
+def test_the_only_field_is_the_default_colour(tack):
+    scan = io.read("ball.vti", fields=["distance"])
+    io.write("scan.vti", scan)
+    cut = td.slice_plane(scan, (0, 0, 5), "z")
+    for line, data, looks in [
+        ("--slice z=5", cut, {"color": "distance"}),
+        ("--slice z=5 --cmap gray", cut, {"color": "distance", "cmap": "gray"}),
+        ("--slice z=5 --color none", cut, {}),
+        ("--contour distance=3", td.contour(scan, "distance", 3), {}),
+    ]:
+        assert tack(f"render scan.vti -o a.png --size 200x150 {line}").status == 0
+        assert_shows("a.png", render(data, size=SIZE, **looks))
+
+
 def test_the_options_of_figures_mean_what_they_do_in_python(tack):
     data = io.read("ball.vti")
     data.fields["v"] = data.positions()

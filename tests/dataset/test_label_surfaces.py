@@ -38,6 +38,14 @@ def check_closed_and_matching(surfaces, none=0):
     assert walls(places, label, neighbor) == walls(places[:, ::-1], neighbor, label)
 
 
+def check_nothing_welds(surfaces):
+    """As a reader of one label's STL file sees it: by positions, each edge has two triangles."""
+    places = np.unique(surfaces.positions().astype("f4"), axis=0, return_inverse=True)[1].ravel()
+    cells, label = places[cells_of(surfaces)], surfaces.fields["label"].numpy()
+    edges = np.column_stack([cells.ravel(), np.roll(cells, -1, axis=1).ravel(), label.repeat(3)])
+    assert len(np.unique(edges, axis=0)) == len(edges)
+
+
 def labelled(data, labels, space=td.H1):
     data.fields["part"] = td.Field(space(data), np.ravel(labels).astype(np.int32))
     return data
@@ -62,6 +70,7 @@ def test_noise_in_a_mirrored_grid_is_closed_and_fills_it(backend):
     assert volumes_of(blocks) == pytest.approx({n: 6 * weights[labels == n].sum() for n in (1, 2)})
     smooth = td.label_surfaces(grid, "part", background=None)
     check_closed_and_matching(smooth, none=-1)
+    check_nothing_welds(smooth)
     assert min(volumes_of(smooth).values()) > 0
     assert sum(volumes_of(smooth).values()) == pytest.approx(8 * 14 * 18)
 
@@ -98,6 +107,16 @@ class TestOnGrids:
         assert [*ball.fields] == ["x", "label", "neighbor"]
         np.testing.assert_allclose(ball.fields["x"].numpy(), ball.positions()[:, 0], atol=1e-5)
 
+    @pytest.mark.parametrize("background", [0, None])
+    def test_bars_that_touch_in_an_edge_are_parted(self, backend, background):
+        labels = np.zeros((8, 8, 8))
+        labels[2:6, 2:4, 2:4] = labels[2:6, 4:6, 4:6] = 1
+        grid = labelled(td.uniform_grid((8, 8, 8)), labels)
+        surfaces = td.label_surfaces(grid, "part", background=background)
+        check_closed_and_matching(surfaces, none=-1 if background is None else 0)
+        own = np.unique(cells_of(surfaces)[surfaces.fields["label"].numpy() == 1])
+        assert len(np.unique(surfaces.positions()[own], axis=0)) == len(own) == 2 * (45 - 3)
+
     def test_a_lone_voxel_does_not_vanish(self, backend):
         grid = labelled(td.uniform_grid((5, 5, 5)), np.arange(125) == 62)
         assert volumes_of(td.label_surfaces(grid, "part"))[1] > 1 / 3
@@ -107,6 +126,7 @@ class TestOnGrids:
         whole = td.label_surfaces(grid, "part", iterations=5)
         joined = td.merge_pieces(td.label_surfaces(td.split(grid, 3), "part", iterations=5))
         check_closed_and_matching(joined)
+        check_nothing_welds(joined)
         ours, theirs = (np.unique(x.positions()[cells_of(x)], axis=0) for x in (joined, whole))
         np.testing.assert_array_equal(ours, theirs)
 

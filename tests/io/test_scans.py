@@ -225,6 +225,31 @@ def test_several_series_are_blocks_and_repeats_are_steps(tmp_path):
         io.read(tmp_path)
 
 
+def test_dicom_files_are_found_in_nested_folders(tmp_path):
+    origins = [(0, 0, z) for z in range(5)]
+    for number in 1, 2:
+        (folder := tmp_path / "patient" / "study" / f"series{number}").mkdir(parents=True)
+        slices(folder, origins, SeriesInstanceUID=f"1.2.{number}", SeriesNumber=number)
+    (tmp_path / "README").write_text("no image")
+    with pytest.warns(UserWarning, match="no DICOM images: README"):
+        first, second = io.read(tmp_path)
+    assert (first.name, second.name) == ("1 CT", "2 CT")
+    check(second, in_slices(origins))
+    check(io.read(folder), in_slices(origins))
+
+
+@pytest.mark.parametrize("name", ["a.mgh", "a.mgz"])
+def test_freesurfer_s_volumes(tmp_path, name):
+    image = nibabel.MGHImage(np.stack([VOXELS, -VOXELS]).T, AFFINE)
+    image.header["tr"] = 2500
+    nibabel.save(image, path := tmp_path / name)
+    check(data := io.read(path, step=1), values=-VOXELS)
+    assert (data.metadata["space"], data.metadata["time"]) == ("RAS", 2.5)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(io.ReadError, match="cut short"):
+        io.read(path, step=1)
+
+
 def test_an_enhanced_file_places_each_compressed_frame(tmp_path):
     origins, voxels = [(1, 2, -3 * k) for k in range(5)], (VOXELS + 100).astype("u2")
     groups = [item(PlanePositionSequence=[item(ImagePositionPatient=[*x])]) for x in origins]

@@ -79,12 +79,18 @@ def test_everything_comes_back(tmp_path, mesh, suffixes, capfd):
 
 
 @pytest.mark.parametrize("kind", GRIDS)
-def test_vtkhdf_keeps_all_of_a_grid_but_its_metadata(tmp_path, kind):
+def test_vtkhdf_keeps_all_of_a_grid(tmp_path, kind):
     data = furnished(GRIDS[kind]())
-    with pytest.warns(UserWarning, match="no metadata of a grid.*'note', 'rows', 'time', 'words'$"):
-        io.write(tmp_path / "a.vtkhdf", data)
-    data.metadata.clear()
+    io.write(tmp_path / "a.vtkhdf", data)
     assert_equal(io.read(tmp_path / "a.vtkhdf", dtype=tack.f32), data)
+
+
+def test_vtkhdf_keeps_each_block_s_metadata(tmp_path):
+    blocks = [td.uniform_grid((2, 2, 2)), triangles()]
+    for block, name, space in zip(blocks, "ab", ["RAS", "LPS"], strict=True):
+        block.name, block.metadata = name, {"space": space, "é/1.5": ["µm", name], "n": 3}
+    io.write(tmp_path / "a.vtkhdf", td.PartitionedDataSet(blocks))
+    assert [x.metadata for x in io.read(tmp_path / "a.vtkhdf")] == [x.metadata for x in blocks]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,11 +11,14 @@ import click
 from tack.cli import options
 from tack.cli.coloring import Limits, Part, bar_options, scale_options
 from tack.cli.fields import names_of
-from tack.cli.filters import Step
+from tack.cli.filters import Contour, Slice, Step
 from tack.notices import warn
 
 if TYPE_CHECKING:
     from tack.rendering import Scene
+
+NO_FIELD = "none"
+"""The --color that asks for the default plain colour."""
 
 
 @dataclass
@@ -61,6 +64,34 @@ class Layer:
             raise click.UsageError(f"{'--shade' if self.shade else '--mode'} needs a --volume")
         if self.opacity and len(self.opacity) > 1:
             raise click.UsageError("only a --volume takes several numbers as its --opacity")
+
+    def colored_for(self, data: Any) -> Layer:
+        """The layer with its colour settled. The default is the only field, if that suits."""
+        names = names_of(data)
+        if self.color == NO_FIELD and NO_FIELD not in names:
+            layer = replace(self, color=None)
+        elif self.color is None and len(names) == 1 and self._takes_field(data, names[0]):
+            layer = replace(self, color=names[0])
+        else:
+            layer = self
+        if layer.color is None and layer.volume is None and (option := layer._scale_option()):
+            raise click.UsageError(f"{option} needs a field: add --color FIELD or --volume FIELD")
+        return layer
+
+    def _takes_field(self, data: Any, name: str) -> bool:
+        """A contour would have one value, and a surface's only vectors are mostly its normals."""
+        from tack.dataset.fields.spaces import Constant
+        from tack.dataset.pieces.ghosts import as_pieces
+
+        form, kinds = as_pieces(data).schema().whole_form(name), {*map(type, self.steps)}
+        if self.volume is not None or not (form.is_nodal or form.kind[0] is Constant):
+            return False
+        if Contour in kinds or self.legend or self.opacity or self.contour_field:
+            return bool(self._scale_option())
+        return bool(self._scale_option()) or Slice in kinds or not form.dtype.shape
+
+    def _scale_option(self) -> str | None:
+        """The first of the given options that need a field."""
         given = {
             "--cmap": self.cmap,
             "--clim": self.clim,
@@ -74,8 +105,7 @@ class Layer:
             "--bar-format": self.bar_format,
             "--contour-lines": self.contour_lines and not self.contour_field,
         }
-        if self.color is None and (option := next(filter(given.get, given), None)):
-            raise click.UsageError(f"{option} needs a field: add --color FIELD or --volume FIELD")
+        return next(filter(given.get, given), None)
 
     def parts(self, whole: Any, filtered: Any) -> Iterator[Part]:
         """What it draws of a file's data and of what the filters made of that.

@@ -99,7 +99,8 @@ _OPTIONS = (
     _layer_option(
         "--color",
         metavar="FIELD|COLOR",
-        help="A field or an expression, with a colour bar, or a colour: orange or '#ffa500'.",
+        help="A field or an expression, with a colour bar, or a colour: orange or '#ffa500'. "
+        "By default the only field, and with none a plain colour.",
     ),
     _layer_option(
         "--volume",

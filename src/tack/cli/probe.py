@@ -52,6 +52,7 @@ def _distance(text: str) -> float:
     metavar="DISTANCE",
     help="A point that is this near to the mesh takes the values at the nearest place.",
 )
+@click.option("--nearest", is_flag=True, help="Take the nearest point's values, as labels need.")
 @table_options
 def probe(
     point: Sequence[options.Point],
@@ -59,6 +60,7 @@ def probe(
     count: int | None,
     field: Sequence[str],
     tolerance: float,
+    nearest: bool,
     **common: Any,
 ) -> None:
     """Sample the fields in FILE at points or along a line, as CSV.
@@ -80,6 +82,7 @@ def probe(
         stored = names_of(data)
         data = with_computed(data, {text: text for text in field if text not in stored})
         chosen: Any = {"fields": [*dict.fromkeys(field)] or None, "tolerance": tolerance}
+        chosen["nearest"] = nearest
         if line:
             samples = td.probe_line(data, *line, count or 100, **chosen)
         else:

@@ -205,6 +205,7 @@ def _filtered(whole: Any, layers: list[Layer], progress: Progress) -> tuple[list
     for layer in layers:
         calcs = _leading_calcs(layer.steps)
         whole, steps = apply_in_order(whole, calcs, progress), layer.steps[len(calcs) :]
+        layer = layer.colored_for(whole)
         results.append(apply_in_order(only_needed(whole, steps, layer), steps, progress))
         parts += layer.parts(whole if steps else results[-1], results[-1])
     return results, parts

@@ -88,6 +88,7 @@ class ViewedFile(Subject):
                 continue
             words += ["--layer"] * (number > min(plan.results))
             words += [*calcs, *(step.flag() for step in layer.steps), *_flags(_for_render(layer))]
+            words += _plain_color_flag(layer)
             calcs = []
         looks = self._looks
         is_first_load = settings.content.layers[0].source is self._layers[0].source
@@ -135,13 +136,13 @@ def _for_view(layers: Sequence[appearance.Layer], source: Source) -> Iterator[La
 def _given(
     layer: appearance.Layer, source: Source, calcs: Sequence[filters.Step]
 ) -> dict[str, Any]:
+    data = filters.apply_in_order(source.data, calcs, Progress(0))
+    layer = layer.colored_for(data)
     given = {name: getattr(layer, name) for name in _LOOKS}
     if layer.volume is None:
         given["opacity"] = layer.opacity[0] if layer.opacity else 1.0
     else:
-        field = layer.volume or appearance.usual_field(
-            filters.apply_in_order(source.data, calcs, Progress(0)), layer.color
-        )
+        field = layer.volume or appearance.usual_field(data, layer.color)
         given |= {"style": "volume", "color": field, "inner_color": layer.color}
         given["is_one_field"] = layer.color == field
     return given
@@ -165,6 +166,13 @@ def _for_render(layer: Layer) -> appearance.Layer:
             own |= dict.fromkeys(_NEED_A_FIELD)
             own["contour_lines"] = own["contour_field"] and own["contour_lines"]
     return appearance.Layer((), **own)
+
+
+def _plain_color_flag(layer: Layer) -> list[str]:
+    """With no --color, `tack render` may take the only field."""
+    looks = replace(_for_render(layer), steps=[*map(as_typed, layer.steps)])
+    is_taken = looks.color is None and looks.colored_for(layer.source.data).color
+    return [f"--color={appearance.NO_FIELD}"] if is_taken else []
 
 
 def _flags(looks: appearance.Layer) -> Iterator[str]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy.typing as npt
 
 from tack.dataset import Field
+from tack.dataset.arguments.anatomy import check_one_space
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.ranks import rank_and_size, together
@@ -420,6 +421,7 @@ class Scene(Frameable):
         comm = self._held.comm if actor.comm is None else actor.comm
         if self._held.comm is not None and comm != self._held.comm:
             raise ValueError("the datasets of a scene must have the same communicator")
+        check_one_space(actor.spaces.union(*(each.spaces for each in self.actors)))
         self._held = replace(self._held, actors=(*self.actors, actor), comm=comm)
         share_scales(self.actors)
         return self

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import copy
 import functools
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import numpy.typing as npt
 
 from tack import Array, empty, kernel, vec3
 from tack.arrays import UniformCoordinates
+from tack.dataset.arguments.anatomy import turn_space
 from tack.dataset.arguments.fields import check_vector, field_with_basis, in_space
 from tack.dataset.arguments.numbers import finite, not_negative
 from tack.dataset.fields.field import Field
@@ -21,6 +22,7 @@ from tack.dataset.filters.orient import mirrored
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.members import Temporary, chosen_among
 from tack.dataset.model.needs import Needs
+from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.numerics.coordinates import (
     Box,
     finite_box,
@@ -38,6 +40,8 @@ from tack.dataset.output.take import unshared
 from tack.dataset.pieces.wrapper import on_pieces
 from tack.dataset.topology.ragged import RaggedArray
 from tack.lang.types import ElementType, f32
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 _DISPLACEMENT = Temporary("the displacement")
 
@@ -86,6 +90,20 @@ def warp(
     return data
 
 
+def _turning_space(function: F) -> F:
+    """A decorator: pieces, and the whole that they are in, each have metadata of their own."""
+
+    @functools.wraps(function)
+    def turning(data: Any, matrix: npt.ArrayLike, **options: Any) -> Any:
+        output = function(data, matrix, **options)
+        for each in (output, *(output if isinstance(output, PartitionedDataSet) else ())):
+            turn_space(each.metadata, np.asarray(matrix, float)[:3, :3])
+        return output
+
+    return cast(F, turning)
+
+
+@_turning_space
 @on_pieces(DataSet, keeps_points=True, needs=needs_for_positions)
 def transform(
     data: DataSet,
@@ -115,6 +133,8 @@ def transform(
     | Ends in `normal` or `normals` | Stays normal to its surface under any stretch or shear |
     | Has `vorticity` or `curl` | Is an axial vector, which a reflection also reverses |
     | Has `RGB`, `RGBA`, `color`, `TCoords`, `eigenvalues` or the like | Does not change |
+
+    A scan's `metadata["space"]` follows a flip of axes, as from LPS to RAS. Other turns drop it.
 
     Args:
         matrix: A 3×3 matrix, or one that also shifts by its last column: 3×4, or 4×4 with the last

@@ -12,6 +12,7 @@ from tack import Array, constant, device_class, empty, func, kernel
 from tack.algorithms.box_tree import empty_box
 from tack.algorithms.tiles import ceil_div
 from tack.arrays.computed import AnyArray
+from tack.dataset.arguments.anatomy import check_same_space
 from tack.dataset.arguments.numbers import finite
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
@@ -62,6 +63,7 @@ def signed_distance(
         [-0.5, 5.0]
     """
     skin = Skin.of(surface, (), tolerance)
+    check_same_space(skin.data, where)
     search_on = skin.closed_search if signed else skin.search
 
     def measure(target: DataSet) -> Field:
@@ -91,7 +93,9 @@ def takes_surface(name: str, *, cuts: bool) -> Callable[[Callable[P, R]], Callab
             bound = signature.bind(*args, **options)
             given = bound.arguments
             level = finite("value", given.get("value", 0.0)) if cuts else None
-            given[name] = _Enclosure(Skin.of(given[name], (), given.get("tolerance")), level)
+            skin = Skin.of(given[name], (), given.get("tolerance"))
+            check_same_space(skin.data, bound.args[0])
+            given[name] = _Enclosure(skin, level)
             return function(*bound.args, **bound.kwargs)
 
         @functools.wraps(function)

@@ -14,7 +14,8 @@ from tack.dataset.arguments.fields import called, scalar_field
 from tack.dataset.arguments.numbers import count_in
 from tack.dataset.cutting.grid_nets import GridLimits, GridNodes, grid_net
 from tack.dataset.cutting.mesh_nets import MeshLimits, mesh_net
-from tack.dataset.cutting.net_sheets import SHIFT, Corners, Neighbours, fans_of
+from tack.dataset.cutting.net_points import Points, points_of, ring_point
+from tack.dataset.cutting.net_sheets import SHIFT, Corners, Neighbours
 from tack.dataset.cutting.nets import BACKGROUND, Labels, Net
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
@@ -37,6 +38,9 @@ MAX_ITERATIONS = 1000
 _PASS_BAND = 0.01
 _LEAST_SIZE = constant(0.7)
 """The share of its width that the surface keeps around any node. Steps lose less than that."""
+
+_PARTING = 0.05
+"""Where a label touches itself, each sheet's point goes this share of the way to its middle."""
 
 _IRREGULAR = "label_surfaces: some piece is no solid grid"
 
@@ -104,13 +108,14 @@ def label_surfaces(
         grid_net(grid, labels, is_on_points) if grid else mesh_net(data.mesh, labels, is_on_points)
     )
     corners = Corners(net)
-    if grid:
-        moves = _smoothed(corners, GridLimits(grid, net.places), iterations)
-        net = net._replace(nodes=GridNodes(grid, net.places, moves))
-    else:
-        limits = MeshLimits(net, corners.links, int(SHIFT), is_on_points)
-        moves = _smoothed(corners, limits, iterations)
-    return _surfaces(selection, net, corners, moves, grid, given.values, background)
+    limits = (
+        GridLimits(grid, net.places)
+        if grid
+        else MeshLimits(net, corners.links, int(SHIFT), is_on_points)
+    )
+    moves = _smoothed(corners, limits, iterations)
+    copies = points_of(corners, limits, moves, _PARTING if iterations else 0.0)
+    return _surfaces(selection, net, moves, copies, grid, given.values, background)
 
 
 def _is_solid_grid(data: DataSet) -> bool:
@@ -146,31 +151,30 @@ def _smoothed(corners: Corners, limits: Any, iterations: int) -> Array:
 def _surfaces(
     selection: tk.FieldSelection,
     net: Net,
-    corners: Corners,
     moves: Array,
+    copies: Points,
     grid: StructuredTopology | None,
     values: AnyArray,
     background: int | None,
 ) -> DataSet:
     """Each polygon for each of its labels, on points that are the label's own."""
     data = selection.data
-    ids, type = tk.id_type(2 * len(net.polygons.values)), _label_type(values)
-    points = empty((len(net.polygons), 2, 4), ids, device=data.device)
-    (copies,) = tk.scatter(_list_copies, len(moves), [vec2(ids)], corners, fans_of(corners), points)
+    ids, type = copies.ids.dtype, _label_type(values)
     is_reversed = grid is not None and _is_left_handed(data, grid)
-    given = net.polygons, net.labels, net.parents, net.places, moves, points, is_reversed
+    given = net.polygons, net.labels, net.parents, net.places, moves, copies.ids, is_reversed
     none = -1 if background is None else background
     types = [ids, net.parents.dtype.scalar, type, type]
     cells, parents, *sides = tk.scatter(_list_cells, len(net.polygons), types, *given, none)
     shape, positions = tk.TRIANGLE if data.topology.dimension == 3 else tk.LINE, None
     if not grid:
-        positions = empty(len(copies), moves.dtype, device=data.device)
-        _place(copies, net.places, moves, positions)
+        positions = empty(len(copies.keys), moves.dtype, device=data.device)
+        _place(copies.places, copies.moves, positions)
+    nodes = GridNodes(grid, copies.places, copies.moves) if grid else net.nodes
     output = tk.assemble(
         selection,
         [tk.CellArray.of_shape(shape, cells, parents)],
         tk.Relation.SAMPLED,
-        _Copies(net.nodes, copies),
+        _CopyOrigins(nodes, copies.keys, are_copied=grid is not None),
         positions=positions,
         uses_all_points=True,
     )
@@ -199,24 +203,27 @@ def _is_left_handed(data: DataSet, grid: StructuredTopology) -> bool:
     return grid.is_mirrored != (inverted is not None and 2 * inverted.sum() > data.num_cells)
 
 
-class _Copies(PointOrigins):
-    """Each point is a node, and a number that tells it from the node's other copies."""
+class _CopyOrigins(PointOrigins):
+    """`nodes` has the origins of the net's nodes, or if those `are_copied`, of each copy."""
 
-    def __init__(self, nodes: Any, copies: Array) -> None:
-        self.nodes, self.copies = nodes, copies
+    def __init__(self, nodes: Any, keys: Array, are_copied: bool) -> None:
+        self.nodes, self.keys, self.are_copied = nodes, keys, are_copied
 
     @func
     def __len__(self) -> int:
-        return len(self.copies)
+        return len(self.keys)
+
+    @func
+    def _node(self, p: int) -> Any:
+        return p if self.are_copied else self.keys[p][0]
 
     @func
     def interpolate(self, p: int, source: Any, context: Any) -> Any:
-        return self.nodes.interpolate(self.copies[p][0], source, context)
+        return self.nodes.interpolate(self._node(p), source, context)
 
     @func
     def global_id(self, p: int, ids: AnyArray) -> Any:
-        node, copy = self.copies[p]
-        return made_id(hash64(self.nodes.global_id(node, ids)) + u64(copy))
+        return made_id(hash64(self.nodes.global_id(self._node(p), ids)) + u64(self.keys[p][1]))
 
 
 @kernel
@@ -263,18 +270,6 @@ def _keep_size(corners: Corners, sizes: Array, moves: Array) -> None:
 
 
 @func
-def _list_copies(p: int, corners: Corners, fans: Array, points: Array, copies: Stream) -> None:
-    """A point for each fan. `points` gets the point at each corner of each side of each polygon."""
-    first = 2 * corners.links.start(p)
-    for slot in corners.slots(p):
-        if fans[slot] == slot - first:
-            point = tk.append(copies, (p, slot - first))
-            for other in corners.slots(p):
-                if fans[other] == slot - first:
-                    points[corners.polygon(other), other & 1, corners.corner(other)] = point
-
-
-@func
 def _list_cells(
     q: int,
     polygons: CSR,
@@ -287,7 +282,7 @@ def _list_cells(
     none: int,
     *streams: Stream,
 ) -> None:
-    """A quad is cut along its shorter diagonal."""
+    """A quad is cut along its shorter diagonal, and a triangle from a split edge's middle."""
     cells, parent_stream, own, beyond = streams
     count, start = polygons.count(q), 0
     if count == 4:
@@ -297,17 +292,30 @@ def _list_cells(
         start = int(other.dot(other) < one.dot(one))
     for side in range(2 if labels[q][1] > BACKGROUND else 1):
         neighbor = labels[q][1 - side]
+        is_turned = is_reversed != (side == 1)
         for half in range(2 if count == 4 else 1):
-            size = min(count, 3)
-            for j in range(size):
-                turn = size - 1 - j if is_reversed != (side == 1) else j
-                tk.append(cells, points[q, side, (start + 2 * half + turn) & 3])
-            tk.append(parent_stream, parents[q][side])
-            tk.append(own, labels[q][side])
-            tk.append(beyond, neighbor if neighbor > BACKGROUND else none)
+            given = points, q, side, start + 2 * half, count
+            hub = 0
+            for j in range(5, 0, -2):
+                hub = j if ring_point(*given, j) >= 0 else hub
+            last = points.dtype(-1)
+            for j in range(1, 6):
+                point = ring_point(*given, (hub + j) % 6)
+                if point < 0:
+                    continue
+                if last >= 0 or count == 2:
+                    first = ring_point(*given, hub)
+                    tk.append(cells, point if is_turned else first)
+                    if count > 2:
+                        tk.append(cells, last)
+                    tk.append(cells, first if is_turned else point)
+                    tk.append(parent_stream, parents[q][side])
+                    tk.append(own, labels[q][side])
+                    tk.append(beyond, neighbor if neighbor > BACKGROUND else none)
+                last = point
 
 
 @kernel(lanes=1)
-def _place(copies: Array, places: Array, moves: Array, positions: Array) -> None:
-    for p in range(len(copies)):
-        positions[p] = places[copies[p][0]] + moves[copies[p][0]]
+def _place(places: Array, moves: Array, positions: Array) -> None:
+    for p in range(len(positions)):
+        positions[p] = places[p] + moves[p]

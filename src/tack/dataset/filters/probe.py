@@ -41,7 +41,12 @@ from tack.lang.types import u8
 
 @collective
 def probe(
-    data: AnyDataSet, where: Any, *, fields: Iterable[str] | None = None, tolerance: float = 0.0
+    data: AnyDataSet,
+    where: Any,
+    *,
+    fields: Iterable[str] | None = None,
+    tolerance: float = 0.0,
+    nearest: bool = False,
 ) -> DataSet | Any:
     """Sample the fields at some positions, each from the cell that holds it.
 
@@ -56,6 +61,8 @@ def probe(
         fields: The names of the fields to sample. By default, all.
         tolerance: The distance from the mesh within which a position takes the values at the
             nearest place. One on a curved surface needs some.
+        nearest: Whether to take the value at the cell's nearest point, in the field's own type, as
+            labels need. In a linear quad or hexahedron, that is the nearest along each of its axes.
 
     Returns:
         A point cloud, or the mesh of `where`, with the samples as point fields. The field `valid`
@@ -63,7 +70,8 @@ def probe(
             field of that name becomes `valid_sampled`.
 
     Raises:
-        ValueError: `where` has another shape, or `tolerance` is negative.
+        ValueError: `where` has another shape, `tolerance` is negative, or the two datasets
+            name different spaces, such as RAS and LPS, in their metadata.
 
     Examples:
         >>> import tack.dataset as td
@@ -75,7 +83,8 @@ def probe(
     """
     tolerance = not_negative("tolerance", tolerance)
     if isinstance(data, PartitionedDataSet):
-        return sample_pieces(data, where, cell_query(data, carried_fields(data, fields), tolerance))
+        forms = carried_fields(data, fields, nearest)
+        return sample_pieces(data, where, cell_query(data, forms, tolerance, nearest=nearest))
     check_dataset(data)
     selection, where = FieldSelection(data, fields), as_target(where, data)
     locator, sampled = CellSearch(data), fields_to_sample(selection.fields)
@@ -85,7 +94,7 @@ def probe(
         found = locate_all(locator, positions, locator.margin_for(positions), tolerance=tolerance)
         is_valid = empty(len(positions), u8, device=data.device)
         _mark_valid(found, is_valid)
-        return Samples(sample_fields(locator, sampled, found), is_valid)
+        return Samples(sample_fields(locator, sampled, found, nearest), is_valid)
 
     return sample_whole(data, where, sample)
 
@@ -99,6 +108,7 @@ def probe_line(
     *,
     fields: Iterable[str] | None = None,
     tolerance: float = 0.0,
+    nearest: bool = False,
 ) -> DataSet:
     """Sample the fields at evenly spaced points on a straight line.
 
@@ -108,6 +118,7 @@ def probe_line(
         count: How many points there are, both ends included.
         fields: The names of the fields to sample. By default, all.
         tolerance: A distance, as in `probe`.
+        nearest: As in `probe`.
 
     Returns:
         A chain of lines with the fields that `probe` gives, and each point's `distance` from
@@ -127,7 +138,7 @@ def probe_line(
     scalar, device = like.mesh.nodes.dtype.scalar, like.device
     positions = np.linspace(first, last, count).astype(scalar.dtype)
     where = DataSet(StructuredTopology([count], device=device), positions)
-    line: DataSet = probe(data, where, fields=fields, tolerance=tolerance)
+    line: DataSet = probe(data, where, fields=fields, tolerance=tolerance, nearest=nearest)
     step = math.dist(first, last) / (count - 1)
     distances = CountingArray(count, 0.0, step, scalar, device=device)
     add_result(line, "distance", Field(H1(line), distances.copy()))

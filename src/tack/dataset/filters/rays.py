@@ -10,6 +10,7 @@ from tack import Array, empty, kernel, vec3
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray
 from tack.arrays.computed import AnyArray
+from tack.dataset.arguments.anatomy import check_same_space
 from tack.dataset.arguments.fields import check_vector
 from tack.dataset.arguments.formulas import field_from
 from tack.dataset.arguments.numbers import as_number, not_negative
@@ -77,6 +78,7 @@ def cast_rays(
         raise ValueError(f"max_distance must be at least {limits[0]}, but is {max_distance!r}")
     fields = fields if fields is None or isinstance(fields, str) else [*fields]
     skin = Skin.of(surface, fields, tolerance)
+    check_same_space(skin.data, origins)
     is_locator = not isinstance(surface, DataSet | PartitionedDataSet)
     names = chosen_among(fields, skin.names, skin.data.fields) if is_locator else skin.names
 

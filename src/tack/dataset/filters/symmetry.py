@@ -13,6 +13,7 @@ import numpy.typing as npt
 
 from tack import Array, arange, empty, kernel
 from tack.algorithms.ids import id_type
+from tack.dataset.arguments.anatomy import keep_space
 from tack.dataset.arguments.numbers import count_in, finite
 from tack.dataset.fields.rotation import widened
 from tack.dataset.filters.deform import transform
@@ -145,6 +146,7 @@ def _copies(
     alike = zip(*map(_with_common_types, zip(*moved, strict=True)), strict=True)
     pieces = [_renumbered(piece, k * stride) for k, own in enumerate(alike) for piece in own]
     joined = source.with_pieces(_with_motions(piece, motions) for piece in pieces)
+    keep_space(joined, data)
     if isinstance(data, PartitionedDataSet):
         return joined
     return merge_pieces(joined).named_as(joined[0])

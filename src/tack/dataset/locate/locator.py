@@ -9,6 +9,7 @@ import numpy.typing as npt
 
 from tack import Device
 from tack.arrays.computed import AnyArray
+from tack.dataset.arguments.anatomy import check_same_space
 from tack.dataset.fields.field import moved
 from tack.dataset.model.dataset import DataSet, check_dataset
 from tack.dataset.sources.grids import point_cloud
@@ -38,6 +39,7 @@ class Source:
 def as_dataset(name: str, where: Any, like: DataSet) -> DataSet:
     """A dataset, or positions as a point cloud, on another's device. Lists take its precision."""
     if isinstance(where, DataSet):
+        check_same_space(like, where)
         return where.to_device(like.device)
     is_placed = isinstance(where, AnyArray)
     if is_placed:

@@ -15,6 +15,7 @@ from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.locate.candidates import TreeSearch
 from tack.dataset.locate.cells import CellSearch, Located, sample_located
 from tack.dataset.locate.nearest import nearest_cell
+from tack.dataset.locate.nearest_nodes import sample_nearest
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.schema import Form
 from tack.dataset.output.mapping import FieldSelection
@@ -70,11 +71,14 @@ def locate_all(
 
 
 def sample_fields(
-    locator: CellSearch, fields: Mapping[str, Field], found: Located
+    locator: CellSearch, fields: Mapping[str, Field], found: Located, nearest: bool = False
 ) -> dict[str, Array]:
     """Each field's value at each position, which on a face may be a boundary value."""
     samples = {
-        name: sample_located(locator.sampler(field), found) for name, field in fields.items()
+        name: sample_nearest(locator, field, found)
+        if nearest and Form.of(field).is_nodal
+        else sample_located(locator.sampler(field), found)
+        for name, field in fields.items()
     }
     boundaries = {
         name: f.sparse_boundary for name, f in fields.items() if f.sparse_boundary is not None
@@ -101,10 +105,10 @@ def fields_to_sample(fields: Mapping[str, Field]) -> dict[str, Field]:
     return {name: fields[name] for name in names}
 
 
-def sampled_types(forms: Mapping[str, Form]) -> dict[str, ElementType]:
+def sampled_types(forms: Mapping[str, Form], nearest: bool = False) -> dict[str, ElementType]:
     """The types of the samples of those fields that have any. A warning names the others."""
     types = {
-        name: float_type(form.dtype) if form.is_nodal else form.dtype
+        name: float_type(form.dtype) if form.is_nodal and not nearest else form.dtype
         for name, form in forms.items()
         if form.is_nodal or form.kind[0] is Constant
     }

@@ -6,6 +6,7 @@ import functools
 
 import numpy as np
 
+from tack.dataset.arguments.anatomy import check_same_space
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -44,6 +45,7 @@ def merge_pieces(pieces: AnyDataSet) -> DataSet:
     if not isinstance(pieces, PartitionedDataSet):
         check_one_piece(pieces)
         return pieces
+    check_same_space(pieces)
     _warn_of_lost_faces(pieces)
     held = []
     if pieces.num_pieces:

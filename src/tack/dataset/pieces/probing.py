@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tack import Array, concat
+from tack.dataset.arguments.anatomy import check_same_space, keep_space
 from tack.dataset.locate.cells import CellSearch, rounding_margin
 from tack.dataset.locate.locator import as_dataset
 from tack.dataset.locate.sampling import Samples, locate_all, sample_fields, sampled_types
@@ -28,6 +29,7 @@ from tack.lang.types import f32, f64, shaped
 
 def as_target(where: Any, like: DataSet) -> AnyDataSet:
     """A filter's `where` as a dataset. Unless it is in pieces, it is on `like`'s device."""
+    check_same_space(like, where)
     return where if isinstance(where, PartitionedDataSet) else as_dataset("where", where, like)
 
 
@@ -37,15 +39,20 @@ def sample_whole(data: DataSet, target: AnyDataSet, sample: Callable[[DataSet], 
     if isinstance(target, PartitionedDataSet):
         pieces = (piece.to_device(data.device) for piece in target)
         return target.with_pieces(sample(piece).on(piece, units) for piece in pieces)
-    return sample(target).on(target, units).named_as(data)
+    output = sample(target).on(target, units).named_as(data)
+    keep_space(output, target)
+    return output
 
 
 def sample_pieces(data: PartitionedDataSet, where: Any, query: Query) -> Any:
     """`where` with the pieces' samples. Unless it is in pieces too, every rank gets them all."""
+    check_same_space(data, where)
     like, units = empty_prototype(data), data.schema().units
     if not isinstance(where, PartitionedDataSet):
         target = as_dataset("where", where, like)
-        return ask_for_all_ranks(data, query, target.mesh.points).on(target, units).named_as(like)
+        output = ask_for_all_ranks(data, query, target.mesh.points).on(target, units).named_as(like)
+        keep_space(output, target)
+        return output
     points = [like.mesh.nodes, *(moved_to(piece.mesh.points, like.device) for piece in where)]
     widest = max((each.dtype.scalar for each in points), key=lambda scalar: scalar.bits)
     samples = ask_pieces(data, query, concat([each.astype(widest) for each in points]))
@@ -62,9 +69,10 @@ def cell_query(
     tolerance: float,
     *,
     among_highest: bool = False,
+    nearest: bool = False,
 ) -> Query:
     """A query for these fields at positions. The nearest cell wins, as in one dataset."""
-    types, pieces = sampled_types(fields), in_forms(data, fields)
+    types, pieces = sampled_types(fields, nearest), in_forms(data, fields)
     dimension, bounds = data.schema().dimension, data.bounds
 
     @functools.cache
@@ -80,13 +88,13 @@ def cell_query(
         reach = locator.margin_for(positions) + among_highest * locator.whole_margin
         found = locate_all(locator, positions, reach, tolerance=tolerance, has_distances=True)
         fields = {name: locator.source.data.fields[name] for name in types}
-        return found.distances, [*sample_fields(locator, fields, found).values()]
+        return found.distances, [*sample_fields(locator, fields, found, nearest).values()]
 
     boxes = boxes_of_highest(data) if among_highest else boxes_of(data)
     return Query(widened(boxes, tolerance + rounding_margin(bounds, f32)), types, answer)
 
 
-def carried_fields(data: PartitionedDataSet, names: Any) -> dict[str, Form]:
+def carried_fields(data: PartitionedDataSet, names: Any, nearest: bool = False) -> dict[str, Form]:
     """The fields that a filter's `fields=` chooses, in the forms in which they are sampled.
 
     Integers that f32 would round have the form of f64, if they are to be interpolated.
@@ -95,7 +103,7 @@ def carried_fields(data: PartitionedDataSet, names: Any) -> dict[str, Form]:
 
     def form_of(name: str) -> Form:
         form = schema.whole_form(name)
-        if form.dtype.scalar.is_float or not form.is_nodal:
+        if nearest or form.dtype.scalar.is_float or not form.is_nodal:
             return form
         are_large = data.gather(
             lambda p: p.num_points and has_large_integers(p.fields[name].values)

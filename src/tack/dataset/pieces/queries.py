@@ -11,6 +11,7 @@ import numpy as np
 from tack import Array, array, concat, empty, full, kernel
 from tack.algorithms.selection import take
 from tack.arrays.computed import AnyArray
+from tack.dataset.arguments.anatomy import keep_space
 from tack.dataset.locate.sampling import Samples
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -79,6 +80,7 @@ def empty_prototype(data: PartitionedDataSet) -> DataSet:
     type = type_on(data.schema().geometry.dtype, device)
     cloud = point_cloud(array(np.empty((0, 3)), type, device=device))
     cloud.name, cloud.metadata = data.name, dict(data.metadata)
+    keep_space(cloud, data)
     return cloud
 
 

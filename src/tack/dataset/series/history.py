@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tack.dataset.arguments.anatomy import check_one_space, spaces_of
 from tack.dataset.fields.components import component_names
 from tack.dataset.fields.field import Field
 from tack.dataset.filters.probe import probe
@@ -61,7 +62,12 @@ def history(series: Series, function: Callable[..., Any], /, *args: Any, **optio
 
 
 def probe_history(
-    series: Series, where: Any, *, fields: Iterable[str] | None = None, tolerance: float = 0.0
+    series: Series,
+    where: Any,
+    *,
+    fields: Iterable[str] | None = None,
+    tolerance: float = 0.0,
+    nearest: bool = False,
 ) -> Any:
     """Tabulate the fields at fixed positions, in one pass. It needs the `pandas` extra.
 
@@ -70,6 +76,7 @@ def probe_history(
         where: One position, several of the shape `(n, 3)` or `(n, 2)`, or a dataset's points.
         fields: The names or expressions to sample. By default, all.
         tolerance: A distance, as in `probe`.
+        nearest: As in `probe`.
 
     Returns:
         A `pandas.DataFrame` whose index is the `time`, with a column for each component of each
@@ -88,13 +95,15 @@ def probe_history(
     check_series(series)
     pandas = require("pandas", "pandas")
     names = None if fields is None else [fields] if isinstance(fields, str) else [*fields]
+    spaces = spaces_of(where)
     where = where.positions() if isinstance(where, PartitionedDataSet) else where
     own, probes = series.own_steps, []
     with together(series.comm):
         for step in visit(own, range(len(own)), names):
             with at_step(step):
+                check_one_space(spaces | spaces_of(step))
                 step = step if names is None else _with_only(step, names)
-                probes.append(_on_host(probe(step, where, tolerance=tolerance)))
+                probes.append(_on_host(probe(step, where, tolerance=tolerance, nearest=nearest)))
         found, rows, units = zip(*allgather(series.comm, probes), strict=True)
     if len(outside := np.flatnonzero(~np.any(found, axis=0))):
         listed = ", ".join(map(str, outside[:10])) + ", ..." * (len(outside) > 10)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tack.dataset.arguments.anatomy import check_same_space
 from tack.dataset.fields.boundary_values import with_nan
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import Space
@@ -25,6 +26,7 @@ def resampled(
     source: AnyDataSet, names: Sequence[str], target: AnyDataSet, spaces: Sequence[Space]
 ) -> list[dict[str, Field]]:
     """For each of the target's pieces, the named fields in its space. Outside they are NaN."""
+    check_same_space(source, target)
     clouds = [point_cloud(space.device_positions()) for space in spaces]
     dimension = max(as_pieces(source).schema().dimension, 1)
     extent = np.nan_to_num(np.ptp(source.bounds, axis=0).max())

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tack.algorithms.bulk import typical_size
+from tack.dataset.arguments.anatomy import check_same_space
 from tack.dataset.arguments.fields import check_vector, field_with_basis
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.field import Field
@@ -46,7 +47,7 @@ class Inputs:
     def __init__(
         self, user: str, data: AnyDataSet, drivers: Sequence[Any], fields: Iterable[str] | None
     ) -> None:
-        whole = as_pieces(data)
+        check_same_space(whole := as_pieces(data))
         self.like, self._forms = empty_prototype(whole), carried_fields(whole, fields)
         self.scalar = self.like.mesh.nodes.dtype.scalar
         self.types = sampled_types(self._forms)
@@ -71,6 +72,7 @@ class Inputs:
 
     def positions_of(self, seeds: Any) -> Any:
         """All the seeds, on every rank."""
+        check_same_space(self.like, seeds)
         if isinstance(seeds, PartitionedDataSet):
             bare = seeds.with_pieces(piece.with_members({}) for piece in seeds)
             seeds = gather_from_ranks(seeds, [merge_pieces(bare).mesh.points])[0]

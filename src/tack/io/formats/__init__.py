@@ -46,6 +46,7 @@ _FORMATS = {
         ".ply": "surfaces:PLY",
         ".obj": "surfaces:OBJ",
         ".nii .nii.gz .hdr .hdr.gz .img .img.gz": "scans.nifti:FORMAT",
+        ".mgh .mgh.gz .mgz": "scans.mgh:FORMAT",
         ".nrrd .nrrd.gz .nhdr": "scans.nrrd:FORMAT",
         ".mha .mha.gz .mhd": "scans.metaimage:FORMAT",
         ".dcm .dcm.gz .dicom .ima": "scans.dicom:FORMAT",

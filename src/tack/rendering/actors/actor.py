@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Self
 
+from tack.dataset.arguments.anatomy import spaces_of
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.wrapper import map_own_pieces
 from tack.dataset.ranks import together
@@ -70,6 +71,7 @@ class Actor:
 
     def __init__(self, data: AnyDataSet, options: Mapping[str, Any]) -> None:
         self.data, self.comm = data, getattr(data, "comm", None)
+        self.spaces = spaces_of(data)
         self._options = {**options, "visible": True}
         self._apply(set(options))
 

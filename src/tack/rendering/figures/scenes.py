@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
+from tack.dataset.arguments.anatomy import check_one_space
 from tack.notices import warn
 from tack.rendering.actors.actor import OutlineActor
 from tack.rendering.camera import Camera
@@ -29,6 +30,8 @@ def plot_stage(
     stage: Stage, ax: Any, camera: Camera | None, shadows: bool, norm: Any = None
 ) -> Axes:
     axes = axes_or_current(ax)
+    stages = [stage, *(image.stage for image in images_in(axes))]
+    check_one_space({space for each in stages for actor in each.actors for space in actor.spaces})
     plane = _plane_in(axes, stage, camera)
     if stage.data_bounds.is_empty:
         warn("there is nothing to plot: the data is empty")

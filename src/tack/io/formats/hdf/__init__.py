@@ -10,6 +10,7 @@ from typing import Any
 from tack.io.checks.containers import check_container
 from tack.io.errors import BadFileError
 from tack.io.formats.hdf import appended, steps
+from tack.io.hdf5.metadata import add_saved_metadata
 from tack.io.hdf5.units import add_saved_units
 from tack.io.libraries import unshared_library
 from tack.io.loaders import Format, RawPiece, Request
@@ -37,6 +38,7 @@ def _load_by_vtk(path: Path, request: Request) -> Sequence[RawPiece]:
         pieces = request.share(list(pieces_of(output_of(reader, time), time)))
     for piece in pieces if known else ():
         appended.drop_reader_s_time(piece.mesh)
+    add_saved_metadata(path, pieces)
     add_saved_units(path, [piece.mesh for piece in pieces])
     return pieces
 

@@ -68,7 +68,7 @@ def _stacks(frames: list[Frame]) -> list[list[Frame]]:
     """The frames of one series, one kind and one size that are parallel."""
     groups: dict[Any, list[list[Frame]]] = defaultdict(list)
     for frame in sorted(frames, key=lambda f: (f.series, f.order)):
-        stacks = groups[frame.series.uid, frame.kind, frame.position is None]
+        stacks = groups[frame.series.uid or frame.file.parent, frame.kind, frame.position is None]
         tolerance = _SAME_PLANE * abs(frame.steps).max()
         parallel = (s for s in stacks if abs(s[0].steps - frame.steps).max() <= tolerance)
         if (stack := next(parallel, None)) is None:

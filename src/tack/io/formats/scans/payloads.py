@@ -11,7 +11,7 @@ import numpy as np
 
 from tack.interop.host.ragged import HostArray
 from tack.io.errors import BadFileError
-from tack.io.formats.scans.recognition import opened
+from tack.io.formats.scans.recognition import is_gzipped, opened
 
 _CHUNK = 1 << 22
 
@@ -19,7 +19,7 @@ _CHUNK = 1 << 22
 def binary_values(file: Path, offset: int, dtype: np.dtype[Any], shape: Sequence[int]) -> HostArray:
     """An array at an offset, or with -1 at the file's end. It is mapped, or else decompressed."""
     size = math.prod(shape) * dtype.itemsize
-    if file.suffix.lower() != ".gz":
+    if not is_gzipped(file):
         length = file.stat().st_size
         offset = max(length - size, 0) if offset < 0 else offset
         check_enough(file, length - offset, size)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import gzip
 import io
 import itertools
+import os
 import re
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,19 +17,27 @@ from tack.io.errors import BadFileError
 DICOM_SUFFIXES = (".dcm", ".dcm.gz", ".dicom", ".ima")
 TIFF_SUFFIXES = (".tif", ".tiff", ".tif.gz", ".tiff.gz")
 
-_MAX_LOOKS = 20
+_MAX_FILES = 200_000
+_MAX_FOLDERS, _MAX_LOOKS = 1000, 20
+"""How many subfolders are searched for slices, and how many files in each."""
+
 _DICOM = re.compile(rb".{128}DICM|[\x02\x08]\0[\0-\x16]\0(?:UL|CS|UI|DA|.\0\0\0)", re.S)
 """The mark after the preamble, or with no preamble one of the first few elements."""
 
 
 def scan_suffix(folder: Path) -> str:
     """The suffix under which Tack lists the format of a folder's slices, if it has any."""
-    if suffix := _suffix_of(files_in(folder)):
+    if suffix := _suffix_of(_own_files(folder)):
         return suffix
-    for inner in itertools.islice(filter(Path.is_dir, folder.iterdir()), _MAX_LOOKS):
+    stack = None
+    for inner, names in itertools.islice(_walk(folder), _MAX_FOLDERS):
         with suppress(OSError):
-            if _suffix_of([*filter(Path.is_file, itertools.islice(inner.iterdir(), _MAX_LOOKS))]):
-                raise BadFileError(f"it is a folder with no slices of its own: try {inner}")
+            suffix = _suffix_of([*filter(Path.is_file, (inner / x for x in names[:_MAX_LOOKS]))])
+            if suffix == ".dcm":
+                return suffix
+            stack = stack or (inner if suffix else None)
+    if stack:
+        raise BadFileError(f"it is a folder with no slices of its own: try {stack}")
     return ""
 
 
@@ -38,16 +48,32 @@ def _suffix_of(files: list[Path]) -> str:
 
 
 def files_in(path: Path) -> list[Path]:
-    """A file itself, or a folder's files that are not hidden. A DICOMDIR adds the subfolders'."""
-    if path.is_dir() and not (path / "DICOMDIR").is_file():
-        top, found = path, path.iterdir()
-    elif path.is_dir() or path.name == "DICOMDIR":
-        top = path if path.is_dir() else path.parent
-        found = top.rglob("*")
+    """A file itself, or a folder's files that are not hidden.
+
+    Those of its subfolders count if it has a DICOMDIR, or no slices of its own.
+    """
+    if path.is_dir():
+        if not (path / "DICOMDIR").is_file() and _suffix_of(own := _own_files(path)):
+            return own
+    elif path.name == "DICOMDIR":
+        path = path.parent
     else:
         return [path] if path.is_file() else []
-    shown = (f for f in found if not any(x.startswith(".") for x in f.relative_to(top).parts))
-    return sorted(filter(Path.is_file, shown))
+    found = (inner / name for inner, names in _walk(path) for name in names)
+    if len(files := [*itertools.islice(found, _MAX_FILES + 1)]) > _MAX_FILES:
+        raise BadFileError(f"its subfolders have over {_MAX_FILES:,} files: name one of those")
+    return sorted(filter(Path.is_file, files))
+
+
+def _own_files(folder: Path) -> list[Path]:
+    return sorted(f for f in folder.iterdir() if not f.name.startswith(".") and f.is_file())
+
+
+def _walk(top: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder in a tree and the names of its files, but for hidden ones."""
+    for folder, inner, names in os.walk(top):
+        inner[:] = sorted(name for name in inner if not name.startswith("."))
+        yield Path(folder), sorted(name for name in names if not name.startswith("."))
 
 
 def is_dicom(file: Path) -> bool:
@@ -60,8 +86,12 @@ def is_dicom(file: Path) -> bool:
 
 
 def opened(file: Path) -> io.BufferedIOBase:
-    """A file's bytes, decompressed if its name ends in `.gz`."""
-    return gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb")
+    """A file's bytes, decompressed if it `is_gzipped`."""
+    return gzip.open(file) if is_gzipped(file) else file.open("rb")
+
+
+def is_gzipped(file: Path) -> bool:
+    return file.suffix.lower() in (".gz", ".mgz")
 
 
 def data_file(header: Path, name: str) -> Path:
