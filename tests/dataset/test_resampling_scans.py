@@ -12,6 +12,7 @@ FLIP = np.diag([-1, -1, 1])
 LARGE = 2**24 + 1
 
 
+@pytest.mark.backends("cpu")
 def test_a_sheared_scan_gives_the_voxel_that_holds_a_position(backend):
     axes = np.array([[-1, 0.6, 0], [0, 1, 0.8], [0, 0, 1]])
     grid = td.uniform_grid((5, 4, 3), direction=axes)

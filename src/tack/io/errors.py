@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tack.io.checks.disguises import disguise_of
+from tack.io.checks.disguises import GZIP_SUFFIXES, disguise_of
 
 
 class ReadError(OSError):
@@ -56,7 +56,7 @@ def as_read_error(path: Path, step: int | None = None) -> Iterator[None]:
 
 def _head_of(path: Path) -> bytes:
     with suppress(OSError):
-        if path.is_file() and path.suffix.lower() != ".gz":
+        if path.is_file() and path.suffix.lower() not in GZIP_SUFFIXES:
             with path.open("rb") as file:
                 return file.read(1024)
     return b""

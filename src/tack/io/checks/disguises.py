@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+GZIP_SUFFIXES = (".gz", ".mgz")
 GZIPPED = "it is compressed with gzip: unpack it first"
 BINARY_TECPLOT = rb"#!(?:TDV|SZPLT)"
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tack.io.checks.disguises import GZIP_SUFFIXES
 from tack.io.errors import BadFileError
 
 DICOM_SUFFIXES = (".dcm", ".dcm.gz", ".dicom", ".ima")
@@ -91,7 +92,7 @@ def opened(file: Path) -> io.BufferedIOBase:
 
 
 def is_gzipped(file: Path) -> bool:
-    return file.suffix.lower() in (".gz", ".mgz")
+    return file.suffix.lower() in GZIP_SUFFIXES
 
 
 def data_file(header: Path, name: str) -> Path:
