@@ -62,6 +62,38 @@ def test_polynomials_are_exact_on_cells_that_are_turned_at_random(order):
 
 
 @on_cpu
+def test_expressions_and_their_gradients_are_integrated_between_the_nodes():
+    data = cube(2, [meshes.TETRA])
+    data.fields["u"] = filled(td.H1(data, 4), lambda p: p[:, 0] ** 4)
+    data.fields["k"] = td.Field(td.Constant(data), np.full(data.num_cells, 2))
+    data.sets["skin"] = td.boundary(data)
+    for each in (data, td.split(data, 3)):
+        assert td.integrate(each, "k * dot(grad(u), grad(u))") == pytest.approx(32 / 7, 1e-12)
+        assert td.integrate(each, "(u - x^5)^2") == pytest.approx(1 / 9 - 2 / 10 + 1 / 11, 1e-10)
+        assert td.integrate(each, "u * u", where="skin") == pytest.approx(1 + 4 / 9, 1e-12)
+    assert td.integrate(data, "u > 1 / 16") == pytest.approx(0.5)
+
+
+@on_cpu
+@pytest.mark.parametrize("radius", [0.1, 0.4])
+def test_a_slice_finds_a_sphere_inside_one_cell(radius):
+    data = td.uniform_grid((2, 2), dtype=tack.f64)
+    data.fields["u"] = filled(td.H1(data, 3), power(3))
+    circle = td.slice(data, td.Sphere((0.45, 0.55, 0), radius), tolerance=1e-4)
+    assert td.integrate(circle) == pytest.approx(2 * np.pi * radius, 1e-3)
+
+
+@on_cpu
+def test_steps_of_different_orders_are_blended():
+    steps = [(grid := td.uniform_grid((2,), dtype=tack.f64)), grid.with_members({})]
+    for order, step in enumerate(steps, 3):
+        step.fields["u"] = filled(td.H1(step, order), lambda p, n=order: p[:, 0] ** n)
+    assert td.integrate(td.Series(steps, [0, 1]).at(0.25), "u") == pytest.approx(
+        0.75 / 4 + 0.25 / 5
+    )
+
+
+@on_cpu
 def test_one_compiled_kernel_serves_every_order():
     @tack.kernel
     def middles(cells, u, out):

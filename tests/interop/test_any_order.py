@@ -144,7 +144,8 @@ def test_a_series_has_the_degrees_whichever_fields_are_read(tmp_path):
 def test_old_files_have_two_edges_of_a_hexahedron_the_other_way_round(tmp_path):
     path = saved_by_vtk(tmp_path / "a.vtu", grid := side_by_side([(72, 64, None)]))
     path.write_text(re.sub(r'version="2\.\d"', 'version="1.0"', path.read_text()))
-    assert not np.allclose(expected := by_vtk(read_by_vtk(path)), by_vtk(grid))
+    expected = by_vtk(read_by_vtk(path))
+    assert not np.allclose(expected, by_vtk(grid))
     np.testing.assert_allclose(by_tack(io.open([path])[0]), expected, atol=1e-9)
 
 
@@ -167,6 +168,11 @@ def test_pyramids_are_shown_as_hexahedra_and_come_back(order, tmp_path):
     assert (back.topology.shapes, list(back.fields)) == (data.topology.shapes, ["u"])
     np.testing.assert_allclose(by_tack(back), by_tack(data), atol=1e-10)
     assert td.integrate(back, where="skin") == pytest.approx(6)
+    pieces = [
+        td.threshold(data, td.Field(td.Constant(data), data.topology.types), t, t) for t in (12, 14)
+    ]
+    io.write(path := tmp_path / "a.pvtu", td.PartitionedDataSet(pieces))
+    assert [piece.topology.shape.code for piece in io.read(path)] == [12, 14]
 
 
 def test_serendipity_cells_are_written_as_they_came(sample, tmp_path):

@@ -89,6 +89,9 @@ def convert_mfem(
     data.fields["attribute"] = Field(Constant(data), placement.adopt("attribute", attributes))
     for name, function in (fields or {}).items():
         order = _order(_checked(function, name, mesh), repr(name))
+        if function.FESpace().FEColl().GetRangeType(mesh.Dimension()) and data.mesh.order > 1:
+            # Piola's map of a curved cell makes a rational function of the polynomial.
+            order = min(order + RATIONAL_ORDERS, MAX_ORDER)
         kind = H1 if _is_continuous(function) else L2
         space = kind(data, order=order) if order else Constant(data)
         values = elements.values(function, order)
@@ -97,6 +100,11 @@ def convert_mfem(
         )
     for attribute, sides in _boundary(mesh, cells if is_torn else None).items():
         data.sets[f"boundary_{attribute}"] = set_of_sides(data, f"boundary_{attribute}", sides)
+    if mesh.Nonconforming():
+        warn(
+            "the mesh may have hanging nodes, at which Tack's cells do not meet: "
+            "for its outside, use the sets boundary_1 and so on"
+        )
     return with_cells_oriented(data)
 
 

@@ -14,7 +14,7 @@ from tack.dataset.fields.expressions import apply
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.operations import FUNCTIONS
 from tack.dataset.fields.operators import Operators
-from tack.dataset.fields.spaces import H1
+from tack.dataset.fields.spaces import H1, L2
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.members import nearest, unknown
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -116,7 +116,7 @@ class Formula:
             raise self._slip(node, str(error)) from None
 
     def _derivative(self, name: str, field: Any, *others: Any) -> Any:
-        """A point field's derivatives are on the points, and any other's on the cells."""
+        """Up to order 2, a point field's derivatives are on points, and any other's on cells."""
         if others or not isinstance(field, Operators):
             raise ValueError(f"{name} takes one field")
         if self._is_section():
@@ -130,7 +130,9 @@ class Formula:
         if wrong := [dtype for _, dtype in forms if dtype.shape not in shapes]:
             wanted = "numbers or vectors" if name == "grad" else "vectors"
             raise ValueError(f"{name} needs {wanted}, not {wrong[0]}")
-        at = "points" if all(kind is H1 for kind, _ in forms) else "cells"
+        at = "points" if all(kind[0] is H1 for kind, _ in forms) else "cells"
+        if any(kind[0] in (H1, L2) and kind[1] > 2 for kind, _ in forms):
+            at = "nodes"
         gradient = self._once(id(field), lambda: (self._data.gradients(field, at=at), field))[0]
         return gradient.apply(_OF_GRADIENT[name]) if _OF_GRADIENT[name] else gradient
 
@@ -143,10 +145,10 @@ class Formula:
         own, source = map(max, zip((0, 0), *found, strict=True))
         return bool(own < source)
 
-    def _forms(self, field: Any) -> list[tuple[type, Any]]:
+    def _forms(self, field: Any) -> list[tuple[Any, Any]]:
         if isinstance(self._data, DataSet):
-            return [(type(field.space), field.values.dtype)]
-        return self._data.allgather([(type(each.space), each.values.dtype) for each in field])
+            return [(field.space.kind, field.values.dtype)]
+        return self._data.allgather([(each.space.kind, each.values.dtype) for each in field])
 
     def _on_points(self, constant: Any) -> Any:
         def on(piece: DataSet) -> Any:

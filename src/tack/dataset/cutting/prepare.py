@@ -15,6 +15,7 @@ from tack.dataset.numerics.precision import for_means, needs_f64
 from tack.dataset.output.blanking import projected_from_visible, without_hidden
 from tack.dataset.output.mapping import FieldSelection
 from tack.dataset.output.take import unshared
+from tack.dataset.subdivision.errors import Cut
 from tack.dataset.subdivision.linearize import (
     check_tolerance,
     has_higher_order,
@@ -60,7 +61,7 @@ def prepare(
     """
     data, names, is_wide = _with_cut_field(user, selection, by, tolerance)
     if has_higher_order(data):
-        data = linearized(data, tolerance, None if keeps_cells else (_CUT, levels))
+        data = linearized(data, tolerance, _cut(by, levels, keeps_cells))
         if is_implicit(by):
             data.fields[_CUT] = evaluate_function(by, H1(data))
     values = data.fields.pop(_CUT).values
@@ -84,7 +85,14 @@ def needs_for_preparing(
     if not (has_higher_order(selection.as_dataset()) or order > 1):
         return needs
     data = _with_cut_field(user, selection, by, tolerance)[0]
-    return needs | needs_for_linearizing(data, tolerance, None if keeps_cells else (_CUT, levels))
+    return needs | needs_for_linearizing(data, tolerance, _cut(by, levels, keeps_cells))
+
+
+def _cut(by: Any, levels: Sequence[float], keeps_cells: bool) -> Cut | None:
+    """A field that is clipped must be near linear everywhere, and a function only at its level."""
+    if is_implicit(by):
+        return Cut(_CUT, levels, keeps_cells, by)
+    return None if keeps_cells else Cut(_CUT, levels, keeps_cells)
 
 
 def _with_cut_field(

@@ -74,13 +74,13 @@ class LazyField(Field):
 
     @functools.cached_property
     def _values(self) -> Any:
-        return self._bound(lambda leaf: values_in(self._space, leaf), self._space.size)
+        return self.of_arrays(lambda leaf: values_in(self._space, leaf), self._space.size)
 
     @functools.cached_property
     def sparse_boundary(self) -> BoundaryValues | None:  # type: ignore[override]
         if (faces := boundary_faces(self.term.fields)) is None:
             return None
-        stored = self._bound(lambda leaf: values_on_faces(leaf, faces), len(faces)).copy()
+        stored = self.of_arrays(lambda leaf: values_on_faces(leaf, faces), len(faces)).copy()
         return self._checked_boundary(
             BoundaryValues(faces, stored, self._space.mesh.count("faces"))
         )
@@ -93,8 +93,11 @@ class LazyField(Field):
             "|, as in (0 < p) & (p < 1), or ask whether two are one object with `is`"
         )
 
-    def _bound(self, array_of: Callable[[Field], AnyArray], size: int) -> AnyArray:
-        device, array_of = self._space.topology.device, functools.cache(array_of)
+    def of_arrays(
+        self, array_of: Callable[[Field], AnyArray], size: int, device: Device | None = None
+    ) -> AnyArray:
+        """The expression of other values, which a function gives for each of its fields."""
+        device, array_of = device or self._space.topology.device, functools.cache(array_of)
 
         def steps(operand: Any, scalar: ScalarType) -> list[_Read | _Step]:
             if isinstance(operand, Field):

@@ -5,16 +5,18 @@ from __future__ import annotations
 import functools
 from typing import Any, ClassVar
 
-from tack import Array, device_class, empty, func, kernel, ndindex, vec2, vec3, zeros
+from tack import Array, array, device_class, empty, func, kernel, ndindex, vec2, vec3, zeros
 from tack.arrays import CartesianProduct, UniformCoordinates
 from tack.arrays.computed import AnyArray
 from tack.arrays.reductions import numbers_in
 from tack.dataset.fields.field import Field
+from tack.dataset.fields.spaces import L2
 from tack.dataset.shapes import Shape
+from tack.dataset.shapes.elements import element
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.topology.ragged import RaggedArray
 from tack.dataset.views.cells import CellView
-from tack.dataset.views.launch import view_of
+from tack.dataset.views.launch import PerShape, launch, view_of
 from tack.dataset.views.mesh import Mesh
 from tack.dataset.views.vectors import difference, duals, frame, near_unit, outer
 from tack.lang.types import ElementType, i32
@@ -36,6 +38,35 @@ def mean_corner_gradients(field: Field, in_cells: Array) -> Array:
         _add_corners(cells, field.view(cells), corners, links, types, in_cells, tallies, out)
     _divide(tallies, out)
     return out
+
+
+def gradients_at_nodes(field: Field, dtype: ElementType) -> Field:
+    """Each cell's gradient at its own nodes. Where its map is affine, that is exact between."""
+    mesh = field.space.mesh
+    space = L2(mesh, max(mesh.order, field.space.kind[1]))
+    out = empty(space.size, dtype, device=mesh.topology.device)
+
+    def places(shape: Shape) -> Array | None:
+        nodes = element(shape, space.order).coordinates if shape.is_fixed else None
+        return None if nodes is None else array(nodes, vec3(dtype.scalar), device=out.device)
+
+    launch(_at_nodes, mesh, "cells", field, PerShape(places), space.offsets, out)
+    return Field(space, out)
+
+
+@kernel(lanes=1)
+def _at_nodes(cells: Any, u: Any, places: Array | None, offsets: AnyArray, out: Array) -> None:
+    """Where a cell has collapsed, the gradient is that just inside."""
+    for c in cells:
+        for n in range(offsets[c + 1] - offsets[c]):
+            if places is None:
+                out[offsets[c] + n] = u.gradient(c)
+                continue
+            for attempt in range(2):
+                gradient = u.gradient(c, places[n] + attempt * 2**-10 * (cells.MIDDLE - places[n]))
+                out[offsets[c] + n] = gradient + 0 * gradient.sum()
+                if not isnan(out[offsets[c] + n].sum()):
+                    break
 
 
 def central_differences(mesh: Mesh, values: AnyArray, dtype: ElementType) -> Array | None:

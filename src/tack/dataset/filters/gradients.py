@@ -9,7 +9,11 @@ from tack.dataset.arguments.fields import called, field_with_basis
 from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields import value_math
 from tack.dataset.fields.field import Field
-from tack.dataset.fields.point_gradients import central_differences, mean_corner_gradients
+from tack.dataset.fields.point_gradients import (
+    central_differences,
+    gradients_at_nodes,
+    mean_corner_gradients,
+)
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.model.dataset import DataSet
@@ -46,13 +50,14 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
     Args:
         field: A field of numbers or vectors on points or cells, or its name.
         at: "cells" for the gradient in the middle of each cell, or "points" for the mean of the
-            gradients that a point's cells have there. A grid uses central differences.
+            gradients that a point's cells have there. A grid uses central differences. Or "nodes"
+            for each cell's own gradient at its nodes, in `L2` of the field's or the mesh's order.
 
     Returns:
         A field of three components. For vectors it has matrices, in which `[i, j]` is ∂uᵢ/∂xⱼ.
 
     Raises:
-        ValueError: The field holds matrices or is on faces or edges, or `at` is neither choice.
+        ValueError: The field holds matrices or is on faces or edges, or `at` is no such choice.
 
     Examples:
         >>> import tack.dataset as td
@@ -62,7 +67,7 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
         [1.0, 2.0, 4.0, 5.0]
     """
     source = field_with_basis("gradients", data, field)
-    one_of("at", at, ("cells", "points"))
+    one_of("at", at, ("cells", "points", "nodes"))
     if len(source.values.dtype.shape) > 1:
         raise ValueError(f"{called(field)} holds matrices: take the gradient of each component()")
     type = shaped((*source.values.dtype.shape, 3), scalar_with_lengths(data.mesh, source))
@@ -74,6 +79,8 @@ def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:
         values = central_differences(data.mesh, source.values, type)
         if values is not None:
             return Field(H1(data), values)
+    if at == "nodes":
+        return gradients_at_nodes(source, type)
     in_cells = empty(data.num_cells, type, device=data.device)
     for_each(_cell_gradients, data, "cells", source, in_cells)
     if at == "cells":

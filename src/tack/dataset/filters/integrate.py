@@ -22,6 +22,7 @@ from tack.dataset.pieces.wrapper import map_all_pieces
 from tack.dataset.reductions.degenerate import past_degenerate_cells
 from tack.dataset.reductions.missing import cells_without_nan
 from tack.dataset.reductions.ownership import counted_ids, needs_for_faces
+from tack.dataset.reductions.quadrature import Integrand, taken_apart
 from tack.dataset.reductions.totals import carrying, sum_highest_dimension
 from tack.dataset.views.cells import CellView
 from tack.dataset.views.launch import launch
@@ -38,8 +39,9 @@ def integrate(
 ) -> Any:
     """Integrate a field over the cells of the highest dimension, or measure those cells.
 
-    The quadrature is exact for the field's order. Ghost cells and cells with no measure add
-    nothing, and a NaN in any other makes the result NaN, unless it is skipped.
+    The quadrature is exact for the field's order. An expression of fields above order 2 is sampled
+    by a rule that is exact for their products. Ghost cells and cells with no measure add nothing,
+    and a NaN in any other makes the result NaN, unless it is skipped.
 
     Args:
         field: A field on points or cells, or its name. It may be on faces if `where` is. With None,
@@ -59,7 +61,8 @@ def integrate(
         >>> td.integrate(box), td.integrate(box, where=td.boundary(box))
         (8.0, 24.0)
     """
-    return sum_highest_dimension(map_all_pieces(_terms, data, field, where, skip_nan, needs=_needs))
+    given = field, where, skip_nan, *taken_apart(data, field)
+    return sum_highest_dimension(map_all_pieces(_terms, data, *given, needs=_needs))
 
 
 def _needs(data: DataSet, where: str | Set | None) -> Needs:
@@ -69,15 +72,21 @@ def _needs(data: DataSet, where: str | Set | None) -> Needs:
 
 @past_degenerate_cells
 def _terms(
-    data: DataSet, field: str | Field | None, where: str | Set | None, skip_nan: bool
+    data: DataSet,
+    field: str | Field | None,
+    where: str | Set | None,
+    skip_nan: bool,
+    integrand: Integrand | None = None,
+    *operands: Any,
 ) -> list[tuple[int, Any]]:
     """Terms of the integral, each with the dimension of the cells that it is over."""
+    operands = tuple(map(data.fields.resolve, operands))
     source = None if field is None else data.fields.resolve(field)
     chosen = None if where is None else data.sets.resolve(where)
     if chosen is not None and chosen.on == "points":
         raise ValueError("a set of points has nothing to integrate over: use statistics()")
     if chosen is not None and chosen.on == "faces":
-        return _over_faces(carrying(data).data, source, chosen, skip_nan)
+        return _over_faces(carrying(data).data, source, chosen, skip_nan, integrand, operands)
     if source is not None:
         source = for_means(_with_basis(source))
 
@@ -86,26 +95,36 @@ def _terms(
     if skip_nan and source is not None:
         ids = cells_without_nan(source, ids)
     # This gives the result its shape even if there is no cell.
-    nothing = (0, np.zeros(source.values.dtype.shape if source else ()))
-    is_plain = source is None or source.space.kind in ((H1, 1), (Constant,))
+    nothing = (0, np.zeros(() if source is None else source.values.dtype.shape))
+    is_plain = source is None or (source.space.kind in ((H1, 1), (Constant,)) and not integrand)
     if data.mesh.is_uniform and is_plain and ids is None and data.num_cells:
         return [nothing, (topology.dimension, _over_uniform_grid(data, source))]
     lowest = topology.dimension if chosen is None else 0
     return [nothing] + [
         (dimension, total)
         for dimension in range(lowest, topology.dimension + 1)
-        for total in _over_cells(data.mesh, source, ids, dimension)
+        for total in (
+            integrand.integrals(operands, ids, dimension)
+            if integrand
+            else _over_cells(data.mesh, source, ids, dimension)
+        )
     ]
 
 
 @on_visible_cells
 def _over_faces(
-    data: DataSet, field: Field | None, chosen: Set, skip_nan: bool
+    data: DataSet,
+    field: Field | None,
+    chosen: Set,
+    skip_nan: bool,
+    integrand: Integrand | None,
+    operands: tuple[Field, ...],
 ) -> list[tuple[int, Any]]:
     fields = {} if field is None else {"u": field}
+    fields |= {str(k): each for k, each in enumerate(operands)}
     faces = take_faces(carrying(data, **fields), chosen.ids, chosen.sides)
     on_faces = None if field is None else _with_basis(faces.fields.get("u"))
-    return _terms(faces, on_faces, None, skip_nan)
+    return _terms(faces, on_faces, None, skip_nan, integrand, *map(str, range(len(operands))))
 
 
 def _over_cells(mesh: Mesh, field: Field | None, ids: Array | None, dimension: int) -> list[Any]:

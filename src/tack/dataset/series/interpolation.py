@@ -10,7 +10,8 @@ from tack import Array, empty, kernel, select
 from tack.arrays.computed import AnyArray
 from tack.dataset.fields.boundary_values import BoundaryValues, faces_of_any, on_faces
 from tack.dataset.fields.field import Field
-from tack.dataset.fields.spaces import Constant
+from tack.dataset.fields.projection import projected
+from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.pieces.ghosts import as_pieces
@@ -34,11 +35,23 @@ def _move_toward(piece: DataSet, other: DataSet, weight: float) -> None:
     if piece.mesh.nodes is not other.mesh.nodes:
         piece.mesh.nodes = _blend(piece.mesh.nodes, other.mesh.nodes, weight)
     for name, field in [*piece.fields.items()]:
-        if name in other.fields and _can_blend(field, theirs := other.fields[name]):
+        if name not in other.fields:
+            continue
+        field, theirs = _in_one_order(field, other.fields[name])
+        if _can_blend(field, theirs):
             values = _blend(field.values, theirs.values, weight)
             boundary = _blend_boundaries(field, theirs, weight)
             units = field.units if field.units == theirs.units else ""
             piece.fields[name] = Field(field.space, values, boundary=boundary, units=units)
+
+
+def _in_one_order(*fields: Field) -> list[Field]:
+    """An adaptive solver may change a field's order from step to step."""
+    kinds = {field.space.kind for field in fields}
+    if len(kinds) == 1 or {kind[0] for kind in kinds} not in ({H1}, {L2}):
+        return [*fields]
+    kind, order = max(kinds, key=lambda each: each[1])
+    return [projected(field, kind(field.space.mesh, order)) for field in fields]
 
 
 def _blend_boundaries(near: Field, far: Field, weight: float) -> BoundaryValues | None:
@@ -64,7 +77,7 @@ def _move_toward_samples(
     by_space: dict[Any, list[str]] = defaultdict(list)
     for name in filter(theirs.__contains__, ours.fields):
         form, other = ours.form(name), theirs.form(name)
-        is_alike = (form.kind, form.dtype.shape) == (other.kind, other.dtype.shape)
+        is_alike = (form.kind[0], form.dtype.shape) == (other.kind[0], other.dtype.shape)
         if is_alike and form.dtype.scalar.is_float and (form.is_nodal or form.kind[0] is Constant):
             by_space[form.kind].append(name)
     for (kind, *options), names in by_space.items():

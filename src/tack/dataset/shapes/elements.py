@@ -34,7 +34,8 @@ SHARED_ENTITIES = {"edges": LINE, "triangles": TRIANGLE, "quads": QUAD}
 
 def checked_order(order: Any) -> int:
     if order not in range(1, MAX_ORDER + 1):
-        raise ValueError(f"order must be an integer from 1 to {MAX_ORDER}, not {order!r}")
+        advice = ": Constant has one value for each cell" if order == 0 else ""
+        raise ValueError(f"order must be an integer from 1 to {MAX_ORDER}, not {order!r}{advice}")
     return int(order)
 
 

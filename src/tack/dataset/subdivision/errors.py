@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from tack import Array, Device, array, constant, device_class, func, kernel, local_array, vec2
 from tack.arrays.computed import AnyArray
@@ -30,28 +33,88 @@ OUT_OF_REACH = constant(-1.0)
 """In place of the error of a leaf in which a field reaches none of some levels."""
 
 
+class Cut(NamedTuple):
+    """What is about to be cut.
+
+    Attributes:
+        name: That of the field being cut.
+        keeps_cells: Whether the cells that reach none of the levels are wanted.
+        function: The implicit function that the field has the nodes' values of, or None.
+    """
+
+    name: str
+    levels: Sequence[float]
+    keeps_cells: bool
+    function: Any = None
+
+
 def measure(
-    leaves: Leaves, ids: Array, depth: int, field: Field, size: float, levels: Any, errors: Array
+    leaves: Leaves,
+    ids: Array,
+    depth: int,
+    field: Field,
+    size: float,
+    cut: Cut | None,
+    errors: Array,
 ) -> None:
     """Raise the `errors` of some leaves to a field's, as a share of `size`.
 
     Args:
         ids: Leaves that have been halved `depth` times, and never split otherwise.
-        levels: An array of the field's values that are of interest, or None if all are.
+        cut: If given, the field counts only where it may reach one of these levels.
         errors: For each leaf its error, and a bound on its children's, or else infinity.
     """
     mesh, topology, order = leaves.source.mesh, leaves.data.topology, field.space.kind[1]
     type, scale = float_type(field.values.dtype), MARGIN / size if size else 0.0
     # On a small leaf the terms of high degree have died away.
     samples = min(order, max(3, math.ceil(2 * order / 2**depth)))
+    levels, unreached = None, 0.0 if cut and cut.keeps_cells else float(OUT_OF_REACH)
+    if cut:
+        with np.errstate(over="ignore"):
+            levels = array(np.array(cut.levels, type.scalar.dtype), device=topology.device)
     tree = topology.cell_points, leaves.roots, leaves.places if depth else None, mesh.topology.types
     for shape, chosen in group_by_shape(topology, ids).items():
         lattice = _lattice(shape, samples, type.scalar, topology.device)
         reach = max(MARGIN, element(shape, samples).lebesgue_constant if order > 2 else 0.0)
         for root in mesh.topology.shapes:
             if root is shape or (depth and (root, shape) == (PYRAMID, TETRAHEDRON)):
-                u = field.view(view_of(root)(mesh, None))
-                _measure(u, type, lattice, *tree, chosen, scale, levels, float(reach), errors)
+                cells = view_of(root)(mesh, None)
+                u = (
+                    _Implicit(cut.function, cells)
+                    if depth and cut and cut.function
+                    else field.view(cells)
+                )
+                _measure(
+                    u, type, lattice, *tree, chosen, scale, levels, float(reach), unreached, errors
+                )
+
+
+@device_class
+class _Implicit:
+    """A function of position, as a field with a basis. Between the nodes it is no polynomial."""
+
+    def __init__(self, function: Any, cells: Any) -> None:
+        self.cells, self.basis = cells, _ImplicitBasis(function, cells)
+
+    @func
+    def first(self, c: int) -> Any:
+        return 0.0
+
+    @func
+    def relatives(self, c: int) -> Any:
+        return self.cells.geometry.node_values(c)
+
+
+@device_class
+class _ImplicitBasis:
+    IS_TABULATED, IS_LINEAR = True, False
+
+    def __init__(self, function: Any, cells: Any) -> None:
+        self.function, self.geometry = getattr(function, "value", function), cells.geometry.basis
+
+    @func
+    def value(self, nodes: Any, pc: Any) -> Any:
+        return self.function(self.geometry.value(nodes, pc))
 
 
 @device_class
@@ -157,6 +220,7 @@ def _measure(
     scale: float,
     levels: Array | None,
     reach: float,
+    unreached: float,
     errors: Array,
 ) -> None:
     """A sample is held against its corners' mean, and a quad against its pairs of triangles."""
@@ -183,4 +247,4 @@ def _measure(
             for k in range(len(levels)):
                 is_reached |= low <= levels[k] <= high
             if not is_reached:
-                errors[leaf] = OUT_OF_REACH
+                errors[leaf] = unreached

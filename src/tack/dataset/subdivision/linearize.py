@@ -9,13 +9,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack import Array, array, empty, full, kernel, vec2
+from tack import Array, empty, full, kernel, vec2
 from tack.algorithms.selection import take
 from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.numbers import as_number
@@ -23,10 +23,9 @@ from tack.dataset.fields.field import Field
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import Needs, Total, is_known, known_max
 from tack.dataset.numerics.ranges import finite_range
-from tack.dataset.subdivision.errors import OUT_OF_REACH, measure
+from tack.dataset.subdivision.errors import OUT_OF_REACH, Cut, measure
 from tack.dataset.subdivision.leaves import DROP, HALVE, KEEP, Leaves, Splitting, highest_order
 from tack.dataset.subdivision.refinement import check_count
-from tack.dataset.topology.averaging import float_type
 from tack.dataset.topology.groups import DIMENSIONS
 from tack.dataset.topology.masks import Equals, flagged
 from tack.lang.types import f32, u8
@@ -50,8 +49,6 @@ _ADVICE = (
     "or carry fewer such fields with fields="
 )
 
-_Near: TypeAlias = tuple[str, Sequence[float]] | None
-
 
 def check_tolerance(tolerance: float | None) -> None:
     if tolerance is not None and not 1e-6 <= as_number("tolerance", tolerance) < math.inf:
@@ -66,15 +63,15 @@ def has_higher_order(data: DataSet) -> bool:
 
 
 def linearized(
-    data: DataSet, tolerance: float | None, near: _Near = None, *, is_drawn: bool = False
+    data: DataSet, tolerance: float | None, cut: Cut | None = None, *, is_drawn: bool = False
 ) -> DataSet:
     """Linear cells on which each field and the geometry stray by at most that share of its range.
 
-    `near` is a field and some levels: cells that cannot reach a level are dropped on the way. With
-    no tolerance, the subdivision also stops at `CELL_BUDGET`, and a warning gives the error left.
+    Cells that the `cut` has no use for are dropped on the way. With no tolerance, the subdivision
+    also stops at `CELL_BUDGET`, and a warning gives the error that is left.
     """
     with _naming_subdivision():
-        (last,) = deque(_rounds(data, tolerance, near, is_drawn), maxlen=1)
+        (last,) = deque(_rounds(data, tolerance, cut, is_drawn), maxlen=1)
         if tolerance is None and last.error > TOLERANCE:
             warn(
                 f"cells of higher order are subdivided to within {last.error:.1%} of the fields' "
@@ -85,7 +82,7 @@ def linearized(
 
 
 def needs_for_linearizing(
-    data: DataSet, tolerance: float | None, near: _Near = None, *, is_drawn: bool = False
+    data: DataSet, tolerance: float | None, cut: Cut | None = None, *, is_drawn: bool = False
 ) -> Needs:
     """What `linearized` needs: the fields' ranges, and then one round's measures at a time."""
     maxima: dict[Any, Any] = {
@@ -95,7 +92,7 @@ def needs_for_linearizing(
         return Needs()
     if all(map(is_known, maxima)):
         with _naming_subdivision():
-            for each in _rounds(data, tolerance, near, is_drawn):
+            for each in _rounds(data, tolerance, cut, is_drawn):
                 maxima |= each.measures
                 if not all(map(is_known, each.measures)):
                     break
@@ -133,7 +130,7 @@ class _Survey(NamedTuple):
 
 
 def _rounds(
-    data: DataSet, tolerance: float | None, near: _Near, is_drawn: bool
+    data: DataSet, tolerance: float | None, cut: Cut | None, is_drawn: bool
 ) -> Iterator[_Round]:
     """The leaves before each splitting, and after the last."""
     aim, budget = tolerance or TOLERANCE, CELL_BUDGET if tolerance is None else math.inf
@@ -141,9 +138,10 @@ def _rounds(
     fields = {name: (field, _range(name, field)) for name, field in _higher_fields(data).items()}
     if is_drawn and tolerance is None and None in fields:
         fields[None] = data.geometry, fields[None][1] * _DRAWN_TOLERANCE / TOLERANCE
+    is_near = cut is not None and not cut.keeps_cells
     for depth in itertools.count():
-        _measure_new_leaves(leaves, depth, fields, near, aim, errors)
-        wishes, survey = _surveyed(leaves, errors, aim, bool(near))
+        _measure_new_leaves(leaves, depth, fields, cut, aim, errors)
+        wishes, survey = _surveyed(leaves, errors, aim, is_near)
         if tolerance is not None:
             _check_room(survey.expected, data)
         if survey.dropped:
@@ -159,7 +157,7 @@ def _rounds(
             return
         if splitting:
             leaves, parents = splitting.done()
-        if not next_error or (next_error < math.inf and next_count > budget and not near):
+        if not next_error or (next_error < math.inf and next_count > budget and not is_near):
             yield _Round(leaves, {}, next_error)
             return
         if splitting:
@@ -170,7 +168,7 @@ def _measure_new_leaves(
     leaves: Leaves,
     depth: int,
     fields: dict[str | None, tuple[Field, float]],
-    near: _Near,
+    cut: Cut | None,
     aim: float,
     errors: Array,
 ) -> None:
@@ -179,14 +177,11 @@ def _measure_new_leaves(
     _reset_errors(errors, aim, is_new)
     if not len(ids := flagged(Equals(is_new, 1))):
         return
-    if near:
-        field = leaves.source.fields[near[0]]
-        with np.errstate(over="ignore"):
-            levels = np.array(near[1], float_type(field.values.dtype).scalar.dtype)
-        size = fields[near[0]][1] if near[0] in fields else 0.0
-        measure(leaves, ids, depth, field, size, array(levels, device=errors.device), errors)
+    if cut:
+        size = fields[cut.name][1] if cut.name in fields else 0.0
+        measure(leaves, ids, depth, leaves.source.fields[cut.name], size, cut, errors)
     for name, (field, size) in fields.items():
-        if size and not (near and name == near[0]):
+        if size and not (cut and name == cut.name):
             measure(leaves, ids, depth, field, size, None, errors)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack.dataset.ranks import allgather
-from tack.interop.host.attributes import GHOSTS, GLOBAL_IDS
+from tack.interop.host.attributes import GHOSTS, GLOBAL_IDS, IS_PYRAMID
 from tack.interop.host.boundary_arrays import PREFIX
 from tack.interop.host.ragged import HostArray
 from tack.interop.host.set_arrays import is_mask
@@ -65,7 +65,9 @@ def _match_arrays(collections: Sequence[Any], counts: Sequence[int], comm: Any) 
 
 
 def column_of(name: str, values: HostArray) -> Column:
-    can_pad = name == GHOSTS or name.startswith(PREFIX) or is_mask(name, values, "cells")
+    can_pad = (
+        name in (GHOSTS, IS_PYRAMID) or name.startswith(PREFIX) or is_mask(name, values, "cells")
+    )
     return Column(values.dtype, math.prod(values.shape[1:]), can_pad)
 
 
