@@ -131,6 +131,9 @@ def test_blocks_are_hidden(viewing, tmp_path):
     session = viewing("blocks.vtm")
     assert controls(session)["0/blocks"]["choices"] == ["near", "far, away"]
     told(session, setting("0/blocks", [0]))
+    assert shows(session, render(near, color="T", size=SIZE, camera=session.camera))
+    assert shows(session, by_shell(session, tmp_path))
+    told(session, setting("0/field", 0))
     assert shows(session, render(near, size=SIZE, camera=session.camera))
     assert shows(session, by_shell(session, tmp_path))
 

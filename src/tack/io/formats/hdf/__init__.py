@@ -21,6 +21,13 @@ from tack.io.vtk_readers import output_of, pieces_of, reader_of, select, times_o
 
 def load(path: Path, request: Request) -> Sequence[RawPiece]:
     _check(path)
+    pieces = _load_vtk_s_group(path, request)
+    add_saved_metadata(path, pieces)
+    add_saved_units(path, [piece.mesh for piece in pieces])
+    return pieces
+
+
+def _load_vtk_s_group(path: Path, request: Request) -> Sequence[RawPiece]:
     with suppress(UnusualError):
         return steps.load(path, request)
     with appended.held_open(path):
@@ -38,8 +45,6 @@ def _load_by_vtk(path: Path, request: Request) -> Sequence[RawPiece]:
         pieces = request.share(list(pieces_of(output_of(reader, time), time)))
     for piece in pieces if known else ():
         appended.drop_reader_s_time(piece.mesh)
-    add_saved_metadata(path, pieces)
-    add_saved_units(path, [piece.mesh for piece in pieces])
     return pieces
 
 
