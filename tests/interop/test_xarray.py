@@ -75,9 +75,9 @@ def test_bounds_give_the_cells():
     assert xarray_to_dataset(source["T"]).num_cells == 6
 
 
-def test_bounds_that_do_not_meet_are_named():
-    with pytest.warns(UserWarning, match="bounds of 'lon' do not meet"):
-        data = xarray_to_dataset(with_bounds(regular([0, 20, 40]), lon=5, lat=5))
+def test_bounds_that_overlap_are_named():
+    with pytest.warns(UserWarning, match="bounds of 'lon' overlap"):
+        data = xarray_to_dataset(with_bounds(regular([0, 20, 40]), lon=15, lat=5))
     assert data.bounds[:, 0].tolist() == [-10, 50]
 
 

@@ -13,7 +13,15 @@ from tack.cli import options
 from tack.cli.filters import Step, apply_in_order
 from tack.cli.messages import Progress, report_written
 from tack.cli.ordered import FilteringCommand
-from tack.cli.series import check_choice, in_step, open_series, read_step, span_option, time_option
+from tack.cli.series import (
+    check_choice,
+    in_step,
+    open_series,
+    read_step,
+    span_option,
+    sphere_option,
+    time_option,
+)
 from tack.paths import user_path
 
 
@@ -26,6 +34,7 @@ from tack.paths import user_path
 @options.step_option
 @time_option
 @span_option
+@sphere_option
 @options.device_option
 def convert(
     file: str,
@@ -35,6 +44,7 @@ def convert(
     step: int | None,
     time: float | None,
     span: slice | None,
+    sphere: bool,
     device: tack.Device,
 ) -> None:
     """Write the data in FILE to OUT, in the format that its suffix names.
@@ -60,12 +70,17 @@ def convert(
     check_choice(step, time, span=span)
     with tack.device(device):
         if span:
-            return _convert_series(open_series(file, span=span), Path(file).name, out, steps)
-        if not is_chosen and holds_steps(out) and len(series := open_series(file)) > 1:
+            series = open_series(file, span=span, sphere=sphere)
+            return _convert_series(series, Path(file).name, out, steps)
+        if (
+            not is_chosen
+            and holds_steps(out)
+            and len(series := open_series(file, sphere=sphere)) > 1
+        ):
             return _convert_series(series, Path(file).name, out, steps)
         with Progress(len(steps) + 2) as progress:
             progress.step(f"Reading {Path(file).name}")
-            data, times = read_step(file, step, time)
+            data, times = read_step(file, step, time, sphere)
             if len(times) > 1:
                 _check_choice(file, out, is_chosen, len(times))
             data = apply_in_order(data, steps, progress)

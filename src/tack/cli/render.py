@@ -27,6 +27,7 @@ from tack.cli.series import (
     open_series,
     read_step,
     span_option,
+    sphere_option,
     time_option,
     time_shown,
     which_step,
@@ -77,6 +78,7 @@ from tack.cli.series import (
 @options.step_option
 @time_option
 @span_option
+@sphere_option
 @options.device_option
 def render(
     file: str,
@@ -93,6 +95,7 @@ def render(
     step: int | None,
     time: float | None,
     span: slice | None,
+    sphere: bool,
     device: tack.Device,
     **appearance_values: Any,
 ) -> None:
@@ -126,7 +129,7 @@ def render(
     appearance, stack = Appearance(**appearance_values), layers_of(layers)
     check_one_camera(camera, view, orbit)
     with tack.device(device):
-        series = open_series(file, "--all-steps", span) if all_steps else None
+        series = open_series(file, "--all-steps", span, sphere) if all_steps else None
     times = series.times if series else []
     placed = Camera(*camera, parallel=parallel) if camera else None
     frames = Frames(size, view, parallel, shadows, orbit, len(times), placed)
@@ -136,7 +139,7 @@ def render(
         nonlocal results, times, time
         progress.step(f"Reading {Path(file).name}")
         if series is None or number is None:
-            whole, times = read_step(file, step, time)
+            whole, times = read_step(file, step, time, sphere)
             time = time_shown(whole, time)
         else:
             whole = on_all_ranks(series, lambda: series.reading_on(number, 1))

@@ -23,6 +23,13 @@ time_option = click.option(
 )
 
 
+sphere_option = click.option(
+    "--sphere",
+    is_flag=True,
+    help="Put a netCDF or zarr file's longitudes and latitudes on a globe.",
+)
+
+
 def _as_slice(context: click.Context, parameter: click.Parameter, text: str | None) -> slice | None:
     if text is None:
         return None
@@ -48,11 +55,13 @@ def check_choice(
         raise click.UsageError(f"{names[0]} and {names[1]} exclude each other")
 
 
-def open_series(file: str, option: str = "", span: slice | None = None) -> Any:
+def open_series(
+    file: str, option: str = "", span: slice | None = None, sphere: bool = False
+) -> Any:
     """The series of a file or a pattern. For an `option` that needs steps, it must have times."""
     from tack import io
 
-    series, option = io.open(file, comm=world()), "--steps" if span else option
+    series, option = io.open(file, comm=world(), sphere=sphere), "--steps" if span else option
     if option and len(series) == 1 and not _is_pattern(file) and not io.times(file):
         raise ValueError(f"{file} has no time steps: leave out {option}")
     if span and not len(series[span]):
@@ -60,7 +69,9 @@ def open_series(file: str, option: str = "", span: slice | None = None) -> Any:
     return series[span] if span else series
 
 
-def read_step(file: str, step: int | None, time: float | None = None) -> tuple[Any, list[float]]:
+def read_step(
+    file: str, step: int | None, time: float | None = None, sphere: bool = False
+) -> tuple[Any, list[float]]:
     """The data at a step or a time, by default the first step, and the times of all steps.
 
     Under `mpiexec` it is in pieces on all ranks, as `tack.io.read` gives it.
@@ -69,15 +80,15 @@ def read_step(file: str, step: int | None, time: float | None = None) -> tuple[A
 
     check_choice(step, time)
     if time is not None:
-        series = open_series(file, "--time")
+        series = open_series(file, "--time", sphere=sphere)
         time = series.within("--time", time)
         return on_all_ranks(series, lambda: series.at(time)), series.times
     if _is_pattern(file):
-        series = open_series(file)
+        series = open_series(file, sphere=sphere)
         if not -len(series) <= (step or 0) < len(series):
             raise ValueError(f"there is no step {step}: the steps are 0 to {len(series) - 1}")
         return on_all_ranks(series, lambda: series[step or 0]), series.times
-    data = io.read(file, step=step or 0, comm=world())
+    data = io.read(file, step=step or 0, comm=world(), sphere=sphere)
     # Listing the times may read the file again.
     return data, io.times(file) if "time" in data.metadata else []
 

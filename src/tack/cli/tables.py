@@ -23,6 +23,7 @@ from tack.cli.series import (
     open_series,
     read_step,
     span_option,
+    sphere_option,
     time_option,
     time_shown,
     which_step,
@@ -46,6 +47,7 @@ _OPTIONS = (
     time_option,
     click.option("--all-steps", is_flag=True, help="Give rows for every time step."),
     span_option,
+    sphere_option,
     options.device_option,
 )
 
@@ -64,6 +66,7 @@ def tabulate(
     time: float | None,
     all_steps: bool,
     span: slice | None,
+    sphere: bool,
     device: tack.Device,
 ) -> None:
     """Read and filter each chosen time step, and write the rows that `rows_of` gives for it."""
@@ -71,13 +74,13 @@ def tabulate(
     all_steps = all_steps or span is not None
     with tack.device(device):
         if all_steps:
-            series = open_series(file, "--all-steps", span)
+            series = open_series(file, "--all-steps", span, sphere)
             rows = _history(rows_of, series, steps, Path(file).name)
             origin = f", from {len(series):,} steps"
         else:
             with Progress(len(steps) + 2) as progress:
                 progress.step(f"Reading {Path(file).name}")
-                data, times = read_step(file, step, time)
+                data, times = read_step(file, step, time, sphere)
                 with in_step(times, step, time := time_shown(data, time)):
                     rows = _measured(rows_of, data, steps, progress)
             origin = which_step(times, step, time)
@@ -94,6 +97,7 @@ def tabulate(
 def _history(rows_of: RowsOf, series: Any, steps: Sequence[Step], name: str) -> list[Row]:
     """The rows of all time steps. Ranks share the time steps, unless those are in pieces."""
     from tack.dataset.ranks import allgather
+    from tack.dataset.series.calendar import dates_of, time_heading
 
     own, times, rows = series.own_steps, series.times, list[Row]()
     numbers, datasets = {time: number for number, time in enumerate(times)}, iter(own)
@@ -101,8 +105,12 @@ def _history(rows_of: RowsOf, series: Any, steps: Sequence[Step], name: str) -> 
         for time in own.times:
             progress.step(f"Reading {name} at time {time:g}")
             with in_step(times, numbers[time]):
-                measured = _measured(rows_of, next(datasets), steps, progress)
-            rows += [joined({"time": time}, row) for row in measured]
+                measured = _measured(rows_of, data := next(datasets), steps, progress)
+            when: Row = {time_heading(data): time}
+            if dates := dates_of([time], data.metadata):
+                when["date"] = str(dates[0])
+            rows += [joined(when, row) for row in measured]
+            del data
     return allgather(series.comm, rows)
 
 

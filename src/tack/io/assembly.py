@@ -14,7 +14,7 @@ from tack.interop.vtk.blocks import PIECE_OF
 from tack.interop.vtk.importing import adopt_ids_of, convert_vtk
 from tack.io import formats
 from tack.io.errors import BadFileError, faults_in
-from tack.io.loaders import RawPiece, Request
+from tack.io.loaders import NO_SPHERE, RawPiece, Request
 from tack.io.vtk_readers import drop_unwanted
 
 
@@ -26,6 +26,8 @@ def datasets_in(path: Path, placement: Placement, request: Request) -> list[Data
 def datasets_of(
     loaded: Sequence[RawPiece], path: Path, placement: Placement, request: Request
 ) -> list[DataSet]:
+    if request.sphere and not formats.of(path).has_longitudes:
+        raise BadFileError(NO_SPHERE)
     pieces = []
     for raw in loaded:
         if raw.convert is convert_vtk:

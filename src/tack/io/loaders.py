@@ -25,6 +25,9 @@ T = TypeVar("T")
 Converter = Callable[[Any, Placement], DataSet]
 
 
+NO_SPHERE = "only netCDF files and zarr stores with longitudes and latitudes go on a sphere"
+
+
 class Request(NamedTuple):
     """A time step, the fields that must be loaded if not all, and this process among others.
 
@@ -32,6 +35,7 @@ class Request(NamedTuple):
         may_grow: Whether the file may be one that a simulation has not finished.
         time_units: Those to give the time in, if the file's own say from which date it counts.
         keeps_time: Whether the step keeps that time. If it gets another, those units do not hold.
+        sphere: Whether longitudes and latitudes go on a sphere.
     """
 
     step: int = 0
@@ -41,6 +45,7 @@ class Request(NamedTuple):
     may_grow: bool = False
     time_units: str = ""
     keeps_time: bool = True
+    sphere: bool = False
 
     def time_among(self, times: Sequence[float]) -> float | None:
         """The time of the step. A file with no times has one step."""
@@ -99,6 +104,7 @@ class Format(NamedTuple):
         has_slow_times: Whether listing the times may read the whole file.
         prepare: Does beforehand what the thread that reads a file ahead may not do.
         has_one_mesh: Whether a file's steps with equal cells are always one mesh, which may move.
+        has_longitudes: Whether it heeds a request for a sphere.
     """
 
     load: Callable[[Path, Request], Sequence[RawPiece]]
@@ -108,6 +114,7 @@ class Format(NamedTuple):
     finished_times: Callable[[Path], list[float]] | None = None
     has_slow_times: bool = False
     has_one_mesh: bool = False
+    has_longitudes: bool = False
     prepare: Callable[[Path], object] = lambda path: None
 
     @staticmethod

@@ -27,6 +27,7 @@ def open(
     comm: Any = None,
     isolate: bool = False,
     times: npt.ArrayLike | None = None,
+    sphere: bool = False,
 ) -> Series:
     """Open the time steps of a file, or of several, as a series that reads each when it is needed.
 
@@ -45,6 +46,7 @@ def open(
         isolate: Whether to read each step in a child process, as for `read`.
         times: A time for each step, in place of the files' own. Files that have no distinct times
             get 0, 1, 2 and on.
+        sphere: Whether longitudes and latitudes go on a sphere, as for `read`.
 
     Raises:
         ReadError: A file is missing, damaged or of another kind. A fault in a step's data is raised
@@ -61,6 +63,6 @@ def open(
         [4, 18, 20]
     """
     names = field_list(fields)
-    files = Files(source, times, Placement(dtype, device), comm, isolate)
+    files = Files(source, times, Placement(dtype, device), comm, isolate, sphere)
     sharing_steps = comm if files.comm is None else None
     return Series.of_steps(FileSteps(files, names, names or ()), files.times, sharing_steps)

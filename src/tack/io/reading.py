@@ -40,6 +40,7 @@ def read(
     device: str | Device | None = None,
     comm: Any = None,
     isolate: bool = False,
+    sphere: bool = False,
 ) -> DataSet | PartitionedDataSet:
     """Read a mesh and its fields from a file.
 
@@ -60,6 +61,8 @@ def read(
             or all raise the same error.
         isolate: Whether to read in a child process with limited memory and time, so that a damaged
             file cannot crash this one.
+        sphere: Whether the longitudes and latitudes of a netCDF file or a zarr store go on a sphere
+            of the Earth's radius, as in `xarray_to_dataset`.
 
     Returns:
         A `DataSet` for a file with one mesh. A `PartitionedDataSet` for one with several pieces or
@@ -82,7 +85,7 @@ def read(
     path, placement = user_path(path), Placement(dtype, device)
     names = field_list(fields)
     rank, size = rank_and_size(comm)
-    request = Request(operator.index(step), names, rank, size)
+    request = Request(operator.index(step), names, rank, size, sphere=sphere)
 
     def load(request: Request) -> list[DataSet]:
         with postponing_forks(), as_read_error(path):

@@ -254,7 +254,7 @@ class Scene(Frameable):
         Only its far walls are drawn, so it never hides the data. Flat data gets a frame.
 
         Args:
-            titles: The titles of x, y and z.
+            titles: The titles of x, y and z. By default, a netCDF file's axes have their own names.
             grid: Whether the walls have lines at the ticks.
 
         Returns:

@@ -12,7 +12,7 @@ import numpy as np
 
 import tack
 from tack.arrays.array import Array
-from tack.dataset.fields.field import widest_float
+from tack.dataset.fields.field import widest_float, with_units_shown
 from tack.dataset.ranks import rank_and_size
 from tack.rendering.actors.actor import Actor
 from tack.rendering.annotations.axes_box import AxesBox, BoxLayout
@@ -37,6 +37,18 @@ _FRAME_WIDTH, _GRID_WIDTH = 1.25, 1.0
 
 _GRID_INK = 0.2
 """How far the box's grid is from the background's colour towards the ink's."""
+
+
+def _title_of(axis: str, stated: Sequence[dict[str, Any]]) -> str:
+    keys = f"{axis}_name", f"{axis}_units"
+    titles = {
+        with_units_shown(str(each.get(keys[0], axis)), str(each.get(keys[1], "")))
+        for each in stated
+        if not each.keys().isdisjoint(keys)
+    }
+    title = titles.pop() if len(titles) == 1 else axis
+    is_down = title != axis and any(each.get(f"{axis}_positive") == "down" for each in stated)
+    return "−" * is_down + title
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,14 @@ class Stage(Frameable):
     @property
     def legend(self) -> list[LegendEntry]:
         return [*dict.fromkeys(filter(None, (actor.legend_entry for actor in self.visible)))]
+
+    @property
+    def axis_titles(self) -> tuple[str, ...]:
+        """The box's own titles, or else the names and units on which the datasets agree."""
+        if self.box and self.box.titles != tuple("xyz"):
+            return self.box.titles
+        stated = [actor.data.metadata for actor in self.visible]
+        return tuple(_title_of(axis, stated) for axis in "xyz")
 
     @cached_property
     def data_bounds(self) -> Bounds:
@@ -125,10 +145,13 @@ class Stage(Frameable):
     def box_in(self, view: View, em: int) -> BoxLayout | None:
         if self.box is None or self.data_bounds.is_empty:
             return None
-        return BoxLayout(self.box, self.data_bounds, view, em)
+        return BoxLayout(self._titled(self.box), self.data_bounds, view, em)
 
     def box_margins(self, em: int) -> Margins:
         return self.box.margins(self.data_bounds, em) if self.box and em else Margins()
+
+    def _titled(self, box: AxesBox) -> AxesBox:
+        return AxesBox(self.axis_titles, box.has_grid)
 
     @cached_property
     def bounds(self) -> Bounds:

@@ -15,6 +15,7 @@ from tack.dataset.arguments.numbers import count_in, not_negative
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.locate.cells import CellSearch, Located
+from tack.dataset.locate.geographic import sagitta, sample_around
 from tack.dataset.locate.sampling import (
     Samples,
     add_result,
@@ -51,6 +52,8 @@ def probe(
     pieces, a position goes to the one that holds it. Every rank passes the same positions and gets
     the whole result, unless `where` is in pieces too.
 
+    On a map from netCDF or xarray, longitudes wrap. A globe holds the positions on its sphere.
+
     Args:
         where: Positions of the shape `(n, 3)` or `(n, 2)`, or a dataset to sample at its points.
         fields: The names of the fields to sample. By default, all.
@@ -75,19 +78,20 @@ def probe(
     """
     tolerance = not_negative("tolerance", tolerance)
     if isinstance(data, PartitionedDataSet):
-        return sample_pieces(data, where, cell_query(data, carried_fields(data, fields), tolerance))
+        query = cell_query(data, carried_fields(data, fields), max(tolerance, sagitta(data)))
+        return sample_pieces(data, where, query, wraps=True)
     check_dataset(data)
+    tolerance = max(tolerance, sagitta(data))
     selection, where = FieldSelection(data, fields), as_target(where, data)
     locator, sampled = CellSearch(data), fields_to_sample(selection.fields)
 
-    def sample(target: DataSet) -> Samples:
-        positions = target.mesh.points
+    def sample(positions: Any) -> Samples:
         found = locate_all(locator, positions, locator.margin_for(positions), tolerance=tolerance)
         is_valid = empty(len(positions), u8, device=data.device)
         _mark_valid(found, is_valid)
         return Samples(sample_fields(locator, sampled, found), is_valid)
 
-    return sample_whole(data, where, sample)
+    return sample_whole(data, where, lambda target: sample_around(data, sample, target.mesh.points))
 
 
 @collective

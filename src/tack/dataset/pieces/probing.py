@@ -9,6 +9,7 @@ from typing import Any
 
 from tack import Array, concat
 from tack.dataset.locate.cells import CellSearch, rounding_margin
+from tack.dataset.locate.geographic import sample_around
 from tack.dataset.locate.locator import as_dataset
 from tack.dataset.locate.sampling import Samples, locate_all, sample_fields, sampled_types
 from tack.dataset.model.collective import AnyDataSet
@@ -40,15 +41,26 @@ def sample_whole(data: DataSet, target: AnyDataSet, sample: Callable[[DataSet], 
     return sample(target).on(target, units).named_as(data)
 
 
-def sample_pieces(data: PartitionedDataSet, where: Any, query: Query) -> Any:
-    """`where` with the pieces' samples. Unless it is in pieces too, every rank gets them all."""
+def sample_pieces(
+    data: PartitionedDataSet, where: Any, query: Query, *, wraps: bool = False
+) -> Any:
+    """`where` with the pieces' samples. Unless it is in pieces too, every rank gets them all.
+
+    Args:
+        wraps: Whether to look for a position at whole turns of longitude from it too.
+    """
+
+    def sampled(asking: Callable[..., Samples], positions: Any) -> Samples:
+        ask = functools.partial(asking, data, query)
+        return sample_around(data, ask, positions) if wraps else ask(positions)
+
     like, units = empty_prototype(data), data.schema().units
     if not isinstance(where, PartitionedDataSet):
         target = as_dataset("where", where, like)
-        return ask_for_all_ranks(data, query, target.mesh.points).on(target, units).named_as(like)
+        return sampled(ask_for_all_ranks, target.mesh.points).on(target, units).named_as(like)
     points = [like.mesh.nodes, *(moved_to(piece.mesh.points, like.device) for piece in where)]
     widest = max((each.dtype.scalar for each in points), key=lambda scalar: scalar.bits)
-    samples = ask_pieces(data, query, concat([each.astype(widest) for each in points]))
+    samples = sampled(ask_pieces, concat([each.astype(widest) for each in points]))
     starts = run_starts([piece.num_points for piece in where])
     return where.with_pieces(
         moved_to(samples.between(start, start + piece.num_points), piece.device).on(piece, units)

@@ -14,6 +14,7 @@ from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.ranks import allgather, together
+from tack.dataset.series.calendar import time_heading
 from tack.dataset.series.passes import at_step, fields_in, visit
 from tack.dataset.series.series import Series, check_series
 from tack.dataset.series.sharing import pieces_of, with_pieces
@@ -51,13 +52,14 @@ def history(series: Series, function: Callable[..., Any], /, *args: Any, **optio
     pandas = require("pandas", "pandas")
     if not callable(function):
         raise TypeError(f"history takes a function of a step, not {type(function).__name__}")
-    rows = []
+    rows, headings = [], set()
     with together(series.comm):
         for step in series.own_steps:
             with at_step(step):
+                headings.add(time_heading(step))
                 rows.append(dict(_numbers_in("", function(step, *args, **options))))
-        rows = allgather(series.comm, rows)
-    return pandas.DataFrame(rows, index=pandas.Index(series.times, name="time"))
+        rows, index = allgather(series.comm, rows), _index(series, headings)
+    return pandas.DataFrame(rows, index=index)
 
 
 def probe_history(
@@ -89,17 +91,19 @@ def probe_history(
     pandas = require("pandas", "pandas")
     names = None if fields is None else [fields] if isinstance(fields, str) else [*fields]
     where = where.positions() if isinstance(where, PartitionedDataSet) else where
-    own, probes = series.own_steps, []
+    own, probes, headings = series.own_steps, [], set()
     with together(series.comm):
         for step in visit(own, range(len(own)), names):
             with at_step(step):
+                headings.add(time_heading(step))
                 step = step if names is None else _with_only(step, names)
                 probes.append(_on_host(probe(step, where, tolerance=tolerance)))
         found, rows, units = zip(*allgather(series.comm, probes), strict=True)
+        index = _index(series, headings)
     if len(outside := np.flatnonzero(~np.any(found, axis=0))):
         listed = ", ".join(map(str, outside[:10])) + ", ..." * (len(outside) > 10)
         warn(f"these positions are outside the mesh at every step, so they are NaN: {listed}")
-    index, nothing = pandas.Index(series.times, name="time"), np.full(len(found[0]), np.nan)
+    nothing = np.full(len(found[0]), np.nan)
     columns = {
         name: pandas.DataFrame(np.stack([row.get(name, nothing) for row in rows]), index=index)
         for name in dict.fromkeys(name for row in rows for name in row)
@@ -115,6 +119,12 @@ def probe_history(
         if first and all(each.get(name, first) == first for each in units)
     }
     return table
+
+
+def _index(series: Series, headings: set[str]) -> Any:
+    """The times, whose name has their units if all ranks' steps agree on those."""
+    first, *others = {*allgather(series.comm, [*headings])}
+    return require("pandas", "pandas").Index(series.times, name="time" if others else first)
 
 
 def _with_only(step: AnyDataSet, texts: Sequence[str]) -> Any:

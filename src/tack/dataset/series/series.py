@@ -18,6 +18,7 @@ from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.methods import SeriesMethods
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.ranks import rank_and_size, share
+from tack.dataset.series.calendar import TIME_BOUNDS, dates_of
 from tack.dataset.series.interpolation import between
 from tack.dataset.series.progress import with_progress
 from tack.dataset.series.sharing import SharedMesh, pieces_of, with_pieces
@@ -90,6 +91,18 @@ class Series(SeriesMethods):
         return [self._steps.times[number] for number in self._numbers]
 
     @property
+    def dates(self) -> list[Any]:
+        """Each step's date: a `datetime`, or cftime's in a model's calendar. It reads one step.
+
+        Raises:
+            ValueError: The steps have no `metadata["time_units"]` such as "days since 2001-01-01".
+        """
+        dates = dates_of(self.times, check_step(self[0]).metadata) if len(self) else []
+        if dates is None:
+            raise ValueError('the steps have no time_units such as "days since 2001-01-01"')
+        return dates
+
+    @property
     def comm(self) -> Any:
         """The ranks that share the steps, or None. Steps in pieces have their own `comm`."""
         return self._comm
@@ -159,6 +172,7 @@ class Series(SeriesMethods):
         blended = between(held[near], held[far], min(weight, 1 - weight))
         for each in (blended, *pieces_of(blended)):
             each.metadata.pop("TimeValue", None)
+            each.metadata.pop(TIME_BOUNDS, None)
         return _at_time(blended, time)
 
     def map(self, function: Callable[..., Any], /, *args: Any, **options: Any) -> Series:

@@ -10,11 +10,13 @@ import numpy as np
 from tack import Array, concat, empty, full, func, kernel, select
 from tack.algorithms import sort, unique
 from tack.arrays.computed import AnyArray
+from tack.dataset.arguments.numbers import one_of
 from tack.dataset.fields.boundary_values import BoundaryValues, on_faces, with_nan
 from tack.dataset.fields.field import Field, widest_float
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.messages import moved_to
 from tack.dataset.ranks import allgather, rank_and_size, share, together
+from tack.dataset.series.calendar import TIME_BOUNDS, interval_of
 from tack.dataset.series.equality import are_equal
 from tack.dataset.series.passes import check_text, fields_in, visit
 from tack.dataset.series.resampling import carried
@@ -24,18 +26,22 @@ from tack.lang.types import shaped
 from tack.math import isinf, isnan, sqrt
 
 
-def time_statistics(series: Series, field: str, *, skip_nan: bool = False) -> Any:
+def time_statistics(
+    series: Series, field: str, *, skip_nan: bool = False, weights: str = "time"
+) -> Any:
     """Summarize a field over time, at each of its points or cells, in one pass.
 
-    Steps are weighted by the trapezoid rule, so they need not be even. Vectors and matrices are
-    summarized by component. On a moving mesh the values follow the nodes. A step with other cells
-    than the first is probed on the first one's mesh, and is NaN where it has no cell.
+    A step that stands for an interval, as a monthly mean or a scan's frame does, is weighted by the
+    length of its `metadata["time_bounds"]`. Instants are weighted by the trapezoid rule. Vectors
+    and matrices are summarized by component. On a moving mesh the values follow the nodes. A step
+    with other cells than the first is probed on the first one's mesh, and is NaN where it has none.
 
     Args:
         series: The steps. Slice it to leave out a start-up.
         field: A field's name, or an expression such as `"mag(U)"`.
         skip_nan: Whether to leave out the steps in which a value is NaN. By default, that makes
             all its results NaN.
+        weights: "time" for those weights, or "equal" to count each step once.
 
     Returns:
         The first step's mesh and sets, with the fields `mean`, `std`, `min`, `max`, `time_of_min`
@@ -52,15 +58,22 @@ def time_statistics(series: Series, field: str, *, skip_nan: bool = False) -> An
     """
     check_series(series)
     series, text = series.rising(), check_text(field)
+    one_of("weights", weights, ("time", "equal"))
     times, comm = series.times, series.comm
     gaps = np.diff(times, prepend=times[0], append=times[-1])
-    weights = (gaps[:-1] + gaps[1:]) / (2 * gaps.sum()) if len(times) > 1 else [1.0]
+
+    def weight_of(index: int, step: AnyDataSet) -> float:
+        if weights == "equal" or len(times) == 1:
+            return 1 / len(times)
+        start, end = interval_of(step.metadata) or (-gaps[index] / 2, gaps[index + 1] / 2)
+        return float(end - start) / (times[-1] - times[0])
+
     own: Any = share(range(len(series)), *rank_and_size(comm))
     with together(comm):
         summary = None if 0 in own else _Summary(check_step(series[0]), text)
         for index, step in zip(own, visit(series, own, [text]), strict=True):
             summary = summary or _Summary(step, text)
-            summary.add(step, text, times[index], float(weights[index]), skip_nan)
+            summary.add(step, text, times[index], weight_of(index, step), skip_nan)
         assert summary
         if comm is not None:
             summary.combine(comm)
@@ -177,6 +190,7 @@ class _Summary:
             piece.fields.update(moments.fields())
         for each in (self._mesh, *pieces_of(self._mesh)):
             each.metadata.pop("time", None)
+            each.metadata.pop(TIME_BOUNDS, None)
         return self._mesh  # type: ignore[no-any-return]
 
 

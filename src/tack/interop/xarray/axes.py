@@ -85,14 +85,23 @@ def edges_of(axis: Coordinate) -> HostArray:
     return edges.clip(-90, 90) if is_latitude else edges
 
 
-def _from_bounds(name: str, values: HostArray, bounds: HostArray) -> HostArray | None:
-    ends = np.sort(bounds)[:, :: 1 if values[-1] >= values[0] else -1]
-    widths = abs(ends[:, -1] - ends[:, 0])
+def spaces_between(values: HostArray, bounds: HostArray) -> tuple[HostArray, HostArray]:
+    """Each cell's start and end, and the space to the next: 0 if they meet, and less if overlap."""
+    direction = 1 if values[-1] >= values[0] else -1
+    ends = np.sort(bounds)[:, [0, -1][::direction]]
+    widths, spaces = abs(ends[:, 1] - ends[:, 0]), direction * (ends[1:, 0] - ends[:-1, 1])
     slack = 0.01 * widths[1:] + 2.0**-22 * abs(ends[1:, 0])
-    if (widths > 0).all() and (abs(ends[1:, 0] - ends[:-1, -1]) <= slack).all():
+    return ends, np.where(abs(spaces) <= slack, 0, spaces)
+
+
+def _from_bounds(name: str, values: HostArray, bounds: HostArray) -> HostArray | None:
+    ends, spaces = spaces_between(values, bounds)
+    if (abs(ends[:, 1] - ends[:, 0]) > 0).all() and not spaces.any():
         return np.append(ends[:, 0], ends[-1, -1])
     if len(values) > 1:
-        warn(f"the bounds of {name!r} do not meet, so its cells end halfway between its values")
+        warn(
+            f"the bounds of {name!r} overlap or are empty, so its cells end halfway between values"
+        )
     return None
 
 

@@ -78,9 +78,7 @@ class Coordinates:
     def __init__(self, source: Any, chosen: Axes, prefers_maps: bool) -> None:
         self._variables, self._sizes = dict(source.variables), dict(source.sizes)
         self._chosen, self._prefers_maps = chosen, prefers_maps
-        self.bounds = {
-            _attribute(each, key) for each in self._variables.values() for key in _BOUNDS
-        }
+        self.bounds = {attribute(each, key) for each in self._variables.values() for key in _BOUNDS}
         roles = {
             name: _role_of(name, each.attrs, name in source.coords)
             for name, each in self._variables.items()
@@ -103,7 +101,7 @@ class Coordinates:
 
     def axes_of(self, variable: Any, dims: Collection[str]) -> Axes:
         """Those for a variable with these dimensions, as far as CF or their names tell."""
-        listed = _attribute(variable, "coordinates").split()
+        listed = attribute(variable, "coordinates").split()
         fitting = [name for name in self.roles if {*self.dims_of(name)} <= {*dims}]
         fitting.sort(key=lambda n: (not self.dims_of(n), n not in listed and n not in dims))
         x, y, z = (n if n and {*self.dims_of(n)} <= {*dims} else None for n in self._chosen)
@@ -129,7 +127,7 @@ class Coordinates:
             (dim,) = self.dims_of(name)
             return Coordinate(name, axis, (dim,), np.arange(self._sizes[dim], dtype=float))
         values, units = variable.values, str(variable.attrs.get("units", "")).strip()
-        bounds = self._variables.get(_attribute(variable, "bounds"))
+        bounds = self._variables.get(attribute(variable, "bounds"))
         if bounds is not None:
             fits = variable.ndim and len({*bounds.dims} - {*variable.dims}) == 1
             fits = fits and bounds.ndim == variable.ndim + 1 and bounds.dtype.kind in "iuf"
@@ -139,12 +137,12 @@ class Coordinates:
             bounds = None if bounds is None else np.degrees(bounds)
         values = values.astype(np.float32 if values.dtype.str[1:] == "f4" else float, copy=False)
         is_down = axis == "z" and _is_down(name, variable.attrs, units)
-        is_of_cells = bool(variable.ndim and _attribute(variable, "bounds"))
+        is_of_cells = bool(variable.ndim and attribute(variable, "bounds"))
         return Coordinate(name, role, variable.dims, values, bounds, units, is_down, is_of_cells)
 
     def pole_of(self, variable: Any) -> tuple[float, float, float] | None:
         """A rotated pole's longitude and latitude, and the true pole's rotated longitude."""
-        named = self._variables.get(_attribute(variable, "grid_mapping"))
+        named = self._variables.get(attribute(variable, "grid_mapping"))
         for each in self._variables.values() if named is None else [named]:
             if {"grid_north_pole_longitude", "grid_north_pole_latitude"} <= each.attrs.keys():
                 return (
@@ -212,7 +210,7 @@ def horizontal_dims(source: Any) -> set[str]:
     }
 
 
-def _attribute(variable: Any, key: str) -> str:
+def attribute(variable: Any, key: str) -> str:
     """xarray moves the attributes that name other variables to the encoding."""
     return str(variable.attrs.get(key) or variable.encoding.get(key) or "")
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from tack.dataset import DataSet, PartitionedDataSet, Series, merge_pieces
 from tack.dataset.model.dataset import check_dataset
+from tack.dataset.series.calendar import TIME_BOUNDS, interval_of
 from tack.dataset.series.series import check_series
 from tack.extras import require
 from tack.interop.host import truth_arrays
@@ -18,13 +19,15 @@ from tack.interop.host.placement import on_host
 from tack.interop.host.ragged import HostArray
 from tack.interop.vtk.exporting import axes_of, is_plain_grid
 from tack.interop.xarray.layers import quads_of
+from tack.interop.xarray.restoring import restored
 from tack.interop.xarray.variables import CELL_LISTS, CELL_SUFFIX, FACE_LISTS
 
 Variables = dict[str, tuple[Any, ...]]
 """Dimensions, values and perhaps attributes, by name."""
 
-_OF_AXES = [f"{axis}_{key}" for axis in "xyz" for key in ("name", "units", "centers", "positive")]
-_OF_TIME = "time", "time_units", "calendar", "TimeValue"
+_OF_AN_AXIS = "name", "units", "centers", "positive", "given", "placed", "period", "seam"
+_OF_AXES = [f"{axis}_{key}" for axis in "xyz" for key in _OF_AN_AXIS]
+_OF_TIME = "time", "time_units", "calendar", "TimeValue", TIME_BOUNDS
 
 
 def dataset_to_xarray(data: DataSet | PartitionedDataSet | Series) -> Any:
@@ -59,7 +62,13 @@ def _with_dates(result: Any, xarray: Any) -> Any:
     if "time" in result.coords:
         with suppress(ValueError):
             coder = xarray.coders.CFDatetimeCoder()
-            return result.assign_coords(time=coder.decode(result["time"].variable, "time").load())
+            time = result["time"].variable
+            dates = {"time": coder.decode(time, "time").load()}
+            if "bounds" in time.attrs and "units" in time.attrs:
+                ends = result[TIME_BOUNDS].variable.copy()
+                ends.attrs = {key: text for key, text in time.attrs.items() if key != "bounds"}
+                dates[TIME_BOUNDS] = coder.decode(ends, TIME_BOUNDS).load()
+            return result.assign_coords(dates)
     return result
 
 
@@ -77,6 +86,9 @@ def _of_series(series: Series) -> Any:
             )
     bounds = [each.attrs.get("bounds") for each in first.coords.values()]
     fields = [name for name in first.data_vars if name not in lists + bounds]
+    if not all(TIME_BOUNDS in step.coords for step in steps):
+        for step in (step for step in steps if "bounds" in step["time"].attrs):
+            del step[TIME_BOUNDS], step["time"].attrs["bounds"]
     return require("xarray", "xarray").concat(
         steps, "time", data_vars=fields, coords="different", compat="equals", join="exact"
     )
@@ -94,6 +106,9 @@ def _of_step(data: DataSet | PartitionedDataSet) -> Any:
             "units": data.metadata.get("time_units"),
             "calendar": data.metadata.get("calendar"),
         }
+        ends = interval_of(data.metadata)
+        if ends and ends[0] <= time <= ends[1] and TIME_BOUNDS not in variables:
+            given["bounds"], coordinates[TIME_BOUNDS] = TIME_BOUNDS, (("ends",), [*ends])
         coordinates["time"] = (), time, {key: text for key, text in given.items() if text}
         if "time" in variables:
             variables["time_"] = variables.pop("time")
@@ -102,7 +117,10 @@ def _of_step(data: DataSet | PartitionedDataSet) -> Any:
         for name, value in data.metadata.items()
         if name not in _OF_AXES and not (name in _OF_TIME and "time" in coordinates)
     }
-    return require("xarray", "xarray").Dataset(variables, coordinates, attrs)
+    result = require("xarray", "xarray").Dataset(variables, coordinates, attrs)
+    for axis, name in zip("xyz", names.axes, strict=True):
+        result = restored(result, name, axis, data.metadata)
+    return result
 
 
 class _Names:

@@ -9,10 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack.dataset import DataSet, point_cloud
+from tack.dataset.model.ghosts import HIDDEN_CELL, HIDDEN_POINT
+from tack.interop.host.attributes import GHOSTS
 from tack.interop.host.placement import Placement
 from tack.interop.host.ragged import HostArray
 from tack.interop.xarray.coordinates import Axes, Coordinate
 from tack.notices import warn
+
+EARTH_RADIUS = 6_371_000.0
 
 
 class Options(NamedTuple):
@@ -21,6 +25,7 @@ class Options(NamedTuple):
     axes: Axes = Axes()
     on: str | None = None
     radius: float | None = None
+    finds_gaps: bool = True
 
 
 class Grid(NamedTuple):
@@ -92,6 +97,7 @@ class GridMesh(NamedTuple):
         is_on_cells: Whether the grid's values go on the cells, and not on the points.
         sources: For each of those in one level, its value's place there. None means the same.
         orders: For the dimensions that were sorted, by their numbers, the old place of each item.
+        is_filler: For each point or cell, whether it only fills a gap. None means that none does.
     """
 
     data: DataSet
@@ -99,6 +105,15 @@ class GridMesh(NamedTuple):
     sources: HostArray | None = None
     has_levels: bool = False
     orders: tuple[tuple[int, HostArray], ...] = ()
+    is_filler: HostArray | None = None
+
+    def with_fillers_hidden(self, arrays: dict[str, HostArray]) -> dict[str, HostArray]:
+        """Arranged arrays, which are copies, with NaN in the gaps and with their ghost flags."""
+        assert self.is_filler is not None
+        for values in arrays.values():
+            values[self.is_filler] = np.nan if values.dtype.kind == "f" else 0
+        flag = HIDDEN_CELL if self.is_on_cells else HIDDEN_POINT
+        return arrays | {GHOSTS: self.is_filler * np.uint8(flag)}
 
     def arranged(self, values: HostArray, rank: int) -> HostArray:
         """Values whose first `rank` axes are the grid's, with a row for each point or cell."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from tack.dataset.model.members import unknown
 from tack.extras import require
-from tack.interop.xarray.coordinates import Axes
+from tack.interop.xarray.coordinates import Axes, attribute
 from tack.interop.xarray.grids import Options
 from tack.interop.xarray.times import Clock, clock_of
 from tack.interop.xarray.variables import Block, blocks_of
@@ -57,7 +57,8 @@ class Groups:
             clock = self._clocks[path]
             if clock and self.clock and _agree(clock, self.clock):
                 source = source.isel({clock.dim: step} if clock.dim else {})
-                bounds = source[clock.name].attrs.get("bounds") if clock.name in source else None
+                time = source.variables.get(clock.name)
+                bounds = attribute(time, "bounds") if time is not None else None
                 source = source.drop_vars([clock.name, bounds], errors="ignore")
             blocks = blocks_of(source, options, wants)
             for block in blocks:

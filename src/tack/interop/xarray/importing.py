@@ -28,7 +28,7 @@ from tack.interop.host.importing import HostMesh, to_dataset
 from tack.interop.host.memory import Memory, recall
 from tack.interop.host.placement import Placement
 from tack.interop.xarray.coordinates import Axes
-from tack.interop.xarray.grids import Options
+from tack.interop.xarray.grids import EARTH_RADIUS, Options
 from tack.interop.xarray.groups import Groups
 from tack.interop.xarray.meshes import mesh_of
 from tack.interop.xarray.variables import Block
@@ -41,7 +41,7 @@ def xarray_to_dataset(
     *,
     fields: str | Iterable[str] | None = None,
     sphere: bool = False,
-    radius: float = 6_371_000.0,
+    radius: float = EARTH_RADIUS,
     on: str | None = None,
     x: str | None = None,
     y: str | None = None,
@@ -169,9 +169,10 @@ class _Steps(Steps):
         blocks = self._groups.blocks(number, self._options, _wanting(fields))
         with self._memory.step():
             pieces = [convert_block(block, self._placement, self._options) for block in blocks]
-        if clock and self._has_own_times:
+        if clock:
             for piece in pieces:
-                piece.metadata |= {"time": clock.times[number], **clock.metadata}
+                piece.metadata |= {"time": clock.times[number]} if self._has_own_times else {}
+                piece.metadata |= clock.metadata_of(number, keeps_time=bool(self._has_own_times))
         return pieces
 
 
@@ -206,6 +207,7 @@ def convert_block(block: Block, placement: Placement, options: Options) -> DataS
         data = to_dataset(mesh, placement)
     else:
         options = options._replace(on="points") if between else options
+        options = options._replace(finds_gaps=not (between or GHOSTS in own))
         built = recall(
             "grid", (grid, options, placement), lambda: mesh_of(grid, options, placement)
         )
@@ -213,6 +215,8 @@ def convert_block(block: Block, placement: Placement, options: Options) -> DataS
             raise ValueError("the points are out of order, so they have no cells between them")
         data = built.data.with_members({})
         own = {name: built.arranged(values, rank) for name, values in own.items()}
+        if built.is_filler is not None:
+            own = built.with_fillers_hidden(own)
         on_points, on_cells = ({}, own) if built.is_on_cells else (own, between)
         points = Arrays(on_points, H1(data), data.num_points)
         attach(data, points, Arrays(on_cells, Constant(data), data.num_cells), placement, None)

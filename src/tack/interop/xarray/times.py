@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tack.dataset.series.calendar import TIME_BOUNDS
 from tack.extras import require
-from tack.interop.xarray.coordinates import horizontal_dims
+from tack.interop.host.ragged import HostArray
+from tack.interop.xarray.coordinates import attribute, horizontal_dims
 
 EPOCH = "seconds since 1970-01-01"
 """The units of dates that did not come from a file."""
@@ -20,6 +22,7 @@ class Clock(NamedTuple):
 
     Attributes:
         dim: The dimension that the steps are along, or None if there is one step with a time.
+        bounds: The start and the end of each step, if the steps stand for intervals.
     """
 
     name: str
@@ -27,20 +30,26 @@ class Clock(NamedTuple):
     times: list[float]
     units: str = ""
     calendar: str = ""
+    bounds: HostArray | None = None
 
-    @property
-    def metadata(self) -> dict[str, str]:
+    def metadata_of(self, step: int, *, keeps_time: bool) -> dict[str, Any]:
+        """A step that is given another time loses the units, but weighs as much as before."""
+        interval = {} if self.bounds is None else {TIME_BOUNDS: self.bounds[step].copy()}
         given = {"time_units": self.units, "calendar": self.calendar}
-        return {key: text for key, text in given.items() if text}
+        return interval | {key: text for key, text in given.items() if text and keeps_time}
 
     def in_units(self, units: str) -> Clock:
         """The same dates, counted in other units or from another date."""
         if not units or units == self.units:
             return self
         cftime, calendar = require("cftime", "xarray"), self.calendar or "standard"
-        dates = cftime.num2date(self.times, self.units, calendar)
-        times: Any = np.ma.asarray(cftime.date2num(dates, units, calendar), float).filled(np.nan)
-        return self._replace(times=times.tolist(), units=units)
+
+        def converted(times: Any) -> Any:
+            dates = cftime.num2date(times, self.units, calendar)
+            return np.ma.asarray(cftime.date2num(dates, units, calendar), float).filled(np.nan)
+
+        bounds = None if self.bounds is None else converted(self.bounds)
+        return self._replace(times=converted(self.times).tolist(), units=units, bounds=bounds)
 
 
 def clock_of(source: Any) -> Clock | None:
@@ -58,7 +67,31 @@ def clock_of(source: Any) -> Clock | None:
     bare = [dim for dim in uses if str(dim).lower() == "time" and uses[dim] > best[0]]
     if bare:
         return Clock(bare[0], bare[0], [*map(float, range(source.sizes[bare[0]]))])
-    return None if name is None else _clock(name, source.variables[name])
+    if name is None:
+        return None
+    clock = _clock(name, source.variables[name])
+    return clock._replace(bounds=_intervals(source, clock))
+
+
+def _intervals(source: Any, clock: Clock) -> HostArray | None:
+    """The time's bounds. Steps that are known to be intervals but have none are equally long."""
+    time = source.variables[clock.name]
+    methods = " ".join(str(each.attrs.get("cell_methods")) for each in source.variables.values())
+    kinds = {*re.findall(rf"\b(?:time|{re.escape(clock.name)}): +(?:\w+: +)*(\w+)", methods)}
+    if kinds == {"point"} or not clock.times:
+        return None
+    given = source.variables.get(named := attribute(time, "bounds"))
+    if given is not None and {*time.dims} < {*given.dims} and given.size == 2 * time.size:
+        given = given.transpose(*time.dims, ...).to_base_variable()
+        if _holds_dates(given) == _holds_dates(time) and given.dtype.kind != "U":
+            given.encoding = {"units": clock.units, "calendar": clock.calendar or "standard"}
+            ends = np.sort(np.reshape(_clock(named, given).times, (-1, 2)))
+            if np.isfinite(ends).all():
+                return ends if (ends[:, 1] > ends[:, 0]).all() else None
+    steps = np.diff(np.unique(clock.times))
+    if not (len(steps) and (named or kinds or attribute(time, "climatology"))):
+        return None
+    return np.asarray(np.add.outer(clock.times, np.array([-0.5, 0.5]) * steps.min()))
 
 
 def _likeness(name: Any, variable: Any, is_coordinate: bool) -> tuple[bool, ...] | None:

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from tack.extras import MissingExtraError, require
-from tack.interop.xarray.grids import Options
+from tack.interop.host.memory import recall
+from tack.interop.xarray.grids import EARTH_RADIUS, Options
 from tack.interop.xarray.groups import Groups
 from tack.interop.xarray.importing import convert_block
 from tack.interop.xarray.times import Clock
+from tack.interop.xarray.variables import Block
 from tack.io.checks.containers import check_container
+from tack.io.content import stamp_of
 from tack.io.errors import BadFileError, NoSuchStepError
 from tack.io.formats import exodus
 from tack.io.libraries import NotAheadError, unshared_library
-from tack.io.loaders import Format, RawPiece, Request
+from tack.io.loaders import NO_SPHERE, Format, RawPiece, Request
+from tack.io.series.batches import Batches
 
 _MARKS = "zarr.json", ".zgroup"
 
@@ -26,20 +31,70 @@ def is_store(path: Path) -> bool:
 
 
 def _load(engine: str, path: Path, request: Request) -> list[RawPiece]:
-    if _is_exodus(engine, path):
+    stamp = _stamp(engine, path)
+    if recall("is Exodus", stamp, partial(_is_exodus, engine, path)):
+        if request.sphere:
+            raise BadFileError(NO_SPHERE)
         return [*exodus.FORMAT.load(path, request)]
-    with _opened(engine, path) as groups:
-        clock = groups.clock and groups.clock.in_units(request.time_units)
-        time = request.time_among(clock.times if clock else [])
+    if engine == "zarr":
+        # A store has no handle to hold, and its chunks are read anew in each step.
+        with _as_faults():
+            groups = recall("store", stamp, partial(_groups_of_store, path))
+            return _reader(groups, request)(request.step)
+
+    @contextmanager
+    def opened() -> Iterator[Callable[[int], list[RawPiece]]]:
+        with _opened(engine, path) as groups:
+            yield _reader(groups, request)
+
+    stamp = stamp, request._replace(step=0)
+    return recall("batches", stamp, lambda: Batches(opened, _size_of)).take(request.step)
+
+
+def _reader(groups: Groups, request: Request) -> Callable[[int], list[RawPiece]]:
+    """A function that loads a step."""
+    clock = groups.clock and groups.clock.in_units(request.time_units)
+    options = Options(radius=EARTH_RADIUS if request.sphere else None)
+    wants = None if request.fields is None else cache(request.wants)
+    convert = partial(convert_block, options=options)
+
+    def read(step: int) -> list[RawPiece]:
+        time = request._replace(step=step).time_among(clock.times if clock else [])
         if clock and time is None:
             raise BadFileError(f"it has no steps, since its dimension {clock.dim!r} is empty")
-        wants = None if request.fields is None else request.wants
-        blocks = groups.blocks(request.step, Options(), wants)
-    for block in blocks:
-        block.metadata |= clock.metadata if clock and request.keeps_time else {}
-        block.name = block.name if len(blocks) > 1 else ""
-    convert = partial(convert_block, options=Options())
-    return [RawPiece(x, x.name, time, convert=convert) for x in request.share(blocks)]
+        blocks = groups.blocks(step, options, wants)
+        for block in blocks:
+            if clock:
+                block.metadata |= clock.metadata_of(step, keeps_time=request.keeps_time)
+            block.name = block.name if len(blocks) > 1 else ""
+        return [RawPiece(x, x.name, time, convert=convert) for x in request.share(blocks)]
+
+    return read
+
+
+def _size_of(pieces: list[RawPiece]) -> int:
+    blocks: list[Block] = [piece.mesh for piece in pieces]
+    axes = [axis for x in blocks for axis in (x.grid.x, x.grid.y, x.grid.z) if axis]
+    arrays = [each.values for block in blocks for each in block.members.values()]
+    arrays += [x for axis in axes for x in (axis.values, axis.bounds) if x is not None]
+    arrays += [x for block in blocks for x in (*block.grid.lists, *block.metadata.values())]
+    return sum(getattr(each, "nbytes", 0) for each in arrays)
+
+
+def _stamp(engine: str, path: Path) -> Any:
+    """Of a file, or of what a store's groups and their arrays are described by."""
+    if engine != "zarr" or not path.is_dir():
+        return stamp_of(path)
+    found = []
+    for member in sorted(path.iterdir()):
+        marks = [member / name for name in ("zarr.json", ".zarray", ".zattrs", "c")]
+        found += [stamp_of(x) for x in (member, *marks) if x.exists()]
+    return found
+
+
+def _groups_of_store(path: Path) -> Groups:
+    with _opened("zarr", path) as groups:
+        return groups
 
 
 def _clock(engine: str, path: Path) -> Clock | None:
@@ -110,6 +165,7 @@ NETCDF, ZARR = (
         partial(_times, engine),
         engine == "zarr",
         clock=partial(_clock, engine),
+        has_longitudes=True,
     )
     for engine in ("netcdf4", "zarr")
 )

@@ -42,9 +42,10 @@ class Files:
     """
 
     def __init__(
-        self, source: Any, times: Any, placement: Placement, comm: Any, isolate: bool
+        self, source: Any, times: Any, placement: Placement, comm: Any, isolate: bool, sphere: bool
     ) -> None:
         self._placement, self._isolate, self.comm = placement, isolate, comm
+        self._sphere = sphere
         self._loaded, self._converted = Memory(), Memory()
         self._prepared: Path | None = None
         # One rank looks, since the ranks would not agree on files that are still being written.
@@ -69,7 +70,7 @@ class Files:
     def request(self, number: int, fields: tuple[str, ...] | None) -> Request:
         step, ranks = self.steps[number], rank_and_size(self.comm)
         request = Request(step.step, fields, *ranks, may_grow=True, time_units=step.time_units)
-        return request._replace(keeps_time=self._keeps_time[number])
+        return request._replace(keeps_time=self._keeps_time[number], sphere=self._sphere)
 
     def prepare(self, number: int) -> None:
         """Get ready to read a step ahead. A fault is left for when the step is asked for."""

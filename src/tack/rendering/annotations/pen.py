@@ -14,7 +14,8 @@ from tack.extras import require
 from tack.rendering.annotations.fonts import font, runs, warn_of_missing, width_of
 from tack.rendering.types import Floats, Pixels
 
-_WORD = re.compile(r"[^ _/,]+[ _/,]*|[ _/,]+")
+_WORD = re.compile(r"(?:\[[^][]{1,24}\]|[^ _/,])+[ _/,]*|[ _/,]+")
+"""Units in brackets are one word."""
 
 
 def printable(text: str) -> str:

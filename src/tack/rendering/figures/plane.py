@@ -86,10 +86,11 @@ class PlanePanel:
         return view.stretched(height / size[1] * size[0] / width), extent
 
     def annotate(self, ink: Any) -> None:
-        titles = self.stage.box.titles if self.stage.box else tuple("xyz")
+        titles, box = self.stage.axis_titles, self.stage.box
+        are_given = box is not None and box.titles != tuple("xyz")
         for number, axis in enumerate((self.ax.xaxis, self.ax.yaxis)):
             title = self.plane.name_of(number, titles)
-            if titles != tuple("xyz") or not axis.get_label_text():
+            if are_given or not axis.get_label_text():
                 axis.set_label_text(title, **properties_of(title))
         if type(self.ax.xaxis.get_major_locator()) is AutoLocator:
             self.ax.xaxis.set_major_locator(SpacedLocator())

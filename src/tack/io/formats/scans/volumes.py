@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack.dataset import H1, DataSet, Field, rectilinear_grid, uniform_grid
+from tack.dataset.series.calendar import TIME_BOUNDS
 from tack.interop.host.importing import structured_grid
 from tack.interop.host.memory import recall
 from tack.interop.host.placement import Placement
@@ -81,6 +82,9 @@ def scan_format(describe: Callable[[Path], list[Volume]]) -> Format:
             with library_faults():
                 fields = volume.load(step if volume.times else 0)
             name = volume.name if len(volumes) > 1 else ""
+            if times and request.keeps_time:
+                frame = {TIME_BOUNDS: _frame(times, step)}
+                volume = volume._replace(metadata=volume.metadata | frame)
             pieces.append(RawPiece((volume, fields), name, time, convert=_dataset))
         return pieces
 
@@ -126,6 +130,12 @@ def scaled(values: HostArray, slope: float, intercept: float) -> HostArray:
 def check_sizes(sizes: Sequence[int]) -> None:
     if not len(sizes) or min(sizes) < 1:
         raise BadFileError(f"its sizes should be positive, but are {[*map(int, sizes)]}")
+
+
+def _frame(times: Sequence[float], step: int) -> list[float]:
+    """A frame lasts until the next one starts, and the last as long as the one before it."""
+    before = min(step, len(times) - 2)
+    return [times[step], times[step] + times[before + 1] - times[before]]
 
 
 def _times_of(volumes: Sequence[Volume]) -> list[float]:
