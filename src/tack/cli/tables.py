@@ -31,7 +31,7 @@ from tack.cli.series import (
 from tack.notices import warn
 
 Row = dict[str, Any]
-"""Text and numbers, by their columns' names."""
+"""Text, numbers and dates, by their columns' names."""
 
 RowsOf = Callable[[Any], Iterable[Row]]
 
@@ -108,7 +108,7 @@ def _history(rows_of: RowsOf, series: Any, steps: Sequence[Step], name: str) -> 
                 measured = _measured(rows_of, data := next(datasets), steps, progress)
             when: Row = {time_heading(data): time}
             if dates := dates_of([time], data.metadata):
-                when["date"] = str(dates[0])
+                when["date"] = dates[0]
             rows += [joined(when, row) for row in measured]
             del data
     return allgather(series.comm, rows)
@@ -147,6 +147,8 @@ def _write(stream: Any, rows: list[Row], *, escapes: bool) -> None:
     def cell(value: Any) -> str:
         if isinstance(value, str):
             return as_text(repr(value)[1:-1] if escapes and not value.isprintable() else value)
+        if hasattr(value, "strftime"):
+            return str(value)
         return "" if value is None or value != value else str(value + 0)
 
     names = [*dict.fromkeys(name for row in rows for name in row)]
