@@ -80,6 +80,11 @@ def test_no_cell_bridges_a_gap(lat, has_bounds):
     assert (abs(back["lat_bounds"] - back["lat"]) == 5).all() and [*back.data_vars] == ["T"]
 
 
+def test_points_come_back_without_what_filled_their_gap():
+    source = regular(lat=[-85, -75, -65, 65, 75])
+    xr.testing.assert_equal(dataset_to_xarray(xarray_to_dataset(source)), source)
+
+
 def test_a_change_of_resolution_is_no_gap():
     lat = [-60, -40, -20, -10, -5, 0, 5, 10, 20, 40, 60]
     assert not xarray_to_dataset(regular(lat=lat), on="cells").ghosts

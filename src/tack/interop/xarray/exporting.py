@@ -10,10 +10,12 @@ import numpy as np
 
 from tack.dataset import DataSet, PartitionedDataSet, Series, merge_pieces
 from tack.dataset.model.dataset import check_dataset
+from tack.dataset.model.ghosts import blanked
 from tack.dataset.series.calendar import TIME_BOUNDS, interval_of
 from tack.dataset.series.series import check_series
 from tack.extras import require
 from tack.interop.host import truth_arrays
+from tack.interop.host.attributes import GHOSTS
 from tack.interop.host.exporting import grid_arrays, node_space, to_host_mesh
 from tack.interop.host.placement import on_host
 from tack.interop.host.ragged import HostArray
@@ -182,6 +184,11 @@ class _Names:
 def _of_grid(data: DataSet, names: _Names) -> tuple[Variables, Variables]:
     grid: Any = data.topology.grid
     on_points, on_cells = grid_arrays(data)
+    if [*on_cells] == [GHOSTS] and (
+        implied := blanked(None, data.ghosts.points, data.mesh)
+    ) is not None:
+        # The flags of the cells around hidden points need no dimensions of their own.
+        on_cells = {} if np.array_equal(on_host(implied), on_cells[GHOSTS]) else on_cells
     used = [axis for axis in (2, 1, 0) if grid.point_dims[axis] != 1]
     axes = axes_of(data)
     points = {(names.axes if axes else "ijk")[axis]: grid.point_dims[axis] for axis in used}
