@@ -64,6 +64,7 @@ def view(
     step: int | None,
     time: float | None,
     span: slice | None,
+    sphere: bool,
     device: tack.Device,
     no_browser: bool,
     port: int,
@@ -99,7 +100,8 @@ def view(
         try:
             if server:
                 click.echo(server.url)
-            session = Session(ViewedFile(file, stack, appearance, step, time, span, device), setup)
+            viewed = ViewedFile(file, stack, appearance, step, time, span, device, sphere)
+            session = Session(viewed, setup)
         except BaseException:
             if server:
                 server.close()

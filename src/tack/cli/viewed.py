@@ -39,13 +39,15 @@ class ViewedFile(Subject):
         time: float | None,
         span: slice | None,
         device: tack.Device,
+        sphere: bool = False,
     ) -> None:
+        self._sphere = sphere
         self._path, self._looks, self._device = str(user_path(file).absolute()), looks, device
         self.name, self._series, self._time = Path(self._path).name, None, time
         if span:
             open_series(file, span=span)  # It refuses a span that has no steps.
             step = range(len(open_series(file)))[span][0]
-        whole, times = read_step(file, step, time)
+        whole, times = read_step(file, step, time, sphere)
         self.times, self._steps = times[span or slice(None)], range(len(times))[span or slice(None)]
         number = (step or 0) % max(len(times), 1)
         if time is not None:
@@ -58,7 +60,7 @@ class ViewedFile(Subject):
         return self._first
 
     def load(self, step: int, values: Mapping[str, Any]) -> Content:
-        series = self._series = self._series or open_series(self._path)
+        series = self._series = self._series or open_series(self._path, sphere=self._sphere)
         whole = on_all_ranks(series, lambda: series[self._steps[step]])
         source = self._source(whole, f"[{self._steps[step]}]")
         return Content(tuple(replace(layer, source=source) for layer in self._layers))
@@ -80,7 +82,7 @@ class ViewedFile(Subject):
     def command(self, settings: Settings, plan: Plan) -> tuple[list[str], str]:
         if not plan.results:
             return [], "No command draws a picture with no layer."
-        words, calcs = [self._path], list[str]()
+        words, calcs = [self._path, *flags({"sphere": self._sphere})], list[str]()
         for number, layer in enumerate(settings.content.layers):
             if not layer.options["visible"]:
                 # Later layers may use its fields.
@@ -105,8 +107,9 @@ class ViewedFile(Subject):
 
     def _source(self, whole: Any, choice: str) -> Source:
         device = f", device={self._device_name!r}" if self._device_name else ""
+        sphere = ", sphere=True" * self._sphere
         reader, choice = ("open", choice) if self.times else ("read", "")
-        return Source(whole, "data", f"tack.io.{reader}({self._path!r}{device}){choice}")
+        return Source(whole, "data", f"tack.io.{reader}({self._path!r}{device}{sphere}){choice}")
 
 
 def _needed(whole: Source, steps: Sequence[Step], looks: appearance.Layer, plan: Plan) -> Source:
