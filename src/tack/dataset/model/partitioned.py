@@ -15,6 +15,7 @@ from tack import Device
 from tack.dataset.fields.field import html_table
 from tack.dataset.model.blocks import Blocks
 from tack.dataset.model.dataset import DataSet
+from tack.dataset.model.hierarchy import Hierarchy, is_same_box
 from tack.dataset.model.members import unknown
 from tack.dataset.model.methods import Methods
 from tack.dataset.model.per_piece import PerPiece as PerPiece
@@ -61,6 +62,8 @@ class PartitionedDataSet(Methods):
         self.first_pieces = list(itertools.accumulate(counts, initial=0))
         self.num_pieces, self.num_points, self.num_cells = sum(counts), sum(points), sum(cells)
         self._memory: dict[str, tuple[Any, Any]] = {}
+        self._hierarchy: Hierarchy | None = None
+        self._box_nodes: list[Any] = []
         self.metadata: dict[str, Any] = {}
         self.name = ""
 
@@ -104,6 +107,19 @@ class PartitionedDataSet(Methods):
         """The box around all pieces. It is collective."""
         boxes = np.array([np.full((2, 3), math.nan), *self.gather(lambda piece: piece.bounds)])
         return np.array([np.fmin.reduce(boxes[:, 0]), np.fmax.reduce(boxes[:, 1])])
+
+    @property
+    def hierarchy(self) -> Hierarchy | None:
+        """The levels and index boxes of an AMR dataset, or None. It is collective."""
+        if self._hierarchy is None:
+            return None
+        has_moved = [piece.mesh.nodes for piece in self.pieces] != self._box_nodes
+        return None if all_reduce_max(self.comm, has_moved) else self._hierarchy
+
+    def as_boxes_of(self, hierarchy: Hierarchy) -> PartitionedDataSet:
+        """This dataset, whose pieces the caller has made to be a hierarchy's boxes."""
+        self._hierarchy, self._box_nodes = hierarchy, [piece.mesh.nodes for piece in self]
+        return self
 
     def positions(self) -> npt.NDArray[Any]:
         """The points of `merge_pieces`, as `(n, 3)` on the host. It is collective."""
@@ -159,9 +175,16 @@ class PartitionedDataSet(Methods):
         return allgather(self.comm, local)
 
     def with_pieces(self, pieces: Iterable[DataSet]) -> PartitionedDataSet:
-        """A dataset of other pieces, with the same ranks, name and metadata. It is collective."""
+        """A dataset of other pieces, with the same ranks, name and metadata. It is collective.
+
+        It keeps the `hierarchy` if the pieces are the same grids, in the same places.
+        """
         result = PartitionedDataSet(pieces, self.comm)
         result.name, result.metadata = self.name, dict(self.metadata)
+        if hierarchy := self.hierarchy:
+            are_same = len(result) == len(self) and all(map(is_same_box, self, result))
+            if not all_reduce_max(self.comm, not are_same):
+                return result.as_boxes_of(hierarchy)
         return result
 
     def cached(self, topic: str, causes: list[Any], make: Callable[[], T]) -> T:
