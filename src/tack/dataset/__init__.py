@@ -7,6 +7,7 @@
 """
 
 from tack.dataset import toolkit
+from tack.dataset.amr.building import amr
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant, Values
@@ -68,6 +69,7 @@ from tack.dataset.locate.cells import CellLocator
 from tack.dataset.locate.points import PointLocator
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
+from tack.dataset.model.hierarchy import Hierarchy
 from tack.dataset.model.methods import add_methods
 from tack.dataset.model.partitioned import PartitionedDataSet
 from tack.dataset.pieces.ghosts import ghost_cells, remove_ghosts, update_ghosts
@@ -101,6 +103,7 @@ __all__ = [
     "Cylinder",
     "DataSet",
     "Field",
+    "Hierarchy",
     "Particle",
     "PartitionedDataSet",
     "Plane",
@@ -116,6 +119,7 @@ __all__ = [
     "UnstructuredTopology",
     "Values",
     "advect",
+    "amr",
     "as_polyhedra",
     "as_tensor",
     "boundary",

@@ -22,6 +22,7 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.filters.conditions import takes_condition
 from tack.dataset.filters.distance import takes_surface
+from tack.dataset.filters.on_boxes import clip_boxes, on_boxes
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.blanking import visible_among
 from tack.dataset.output.mapping import interpolated
@@ -43,6 +44,7 @@ def _needs(
 
 @takes_surface("by", cuts=True)
 @takes_condition
+@on_boxes(clip_boxes)
 @tk.on_pieces(DataSet, needs=_needs, batches=True)
 def clip(
     data: DataSet,

@@ -13,6 +13,8 @@ from tack.algorithms.selection import take
 from tack.algorithms.streams import is_counting, reserve
 from tack.arrays.computed import AnyArray
 from tack.dataset import toolkit as tk
+from tack.dataset.amr.cuts import along_levels
+from tack.dataset.amr.leaves import leaves_of
 from tack.dataset.cutting.cut_cells import CutCells
 from tack.dataset.cutting.face_contour import FaceContour, FacesInLevel
 from tack.dataset.cutting.flying_edges import cut_grid
@@ -99,10 +101,10 @@ def contour_at(
     id_dtype: DTypeLike | None = None,
 ) -> Any:
     """The contour at levels that have been checked. A warning calls the field `subject`."""
-    span = Span()
-    surface = _contour(
-        data, field, levels, span, fields=fields, tolerance=tolerance, id_dtype=id_dtype
-    )
+    span, cut, by = Span(), data, field
+    if leaves := leaves_of(data):
+        (cut, by), fields = along_levels("contour", data, leaves, field, levels, fields), None
+    surface = _contour(cut, by, levels, span, fields=fields, tolerance=tolerance, id_dtype=id_dtype)
     # Within another filter, this is only one piece, which a level may well miss.
     if running_piece() or not (levels and data.num_cells):
         return surface

@@ -16,6 +16,7 @@ from tack.dataset.fields.point_gradients import (
 )
 from tack.dataset.fields.projection import projected
 from tack.dataset.fields.spaces import H1, Constant
+from tack.dataset.filters.on_boxes import differentiate_boxes, on_boxes
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.for_each import for_each
 from tack.dataset.model.needs import Needs
@@ -38,6 +39,7 @@ def _gradient_needs(data: DataSet, field: str | Field, at: str) -> Needs:
     return Needs(layers) | needs_for_lengths(data.mesh)
 
 
+@on_boxes(differentiate_boxes)
 @on_pieces(Field, needs=_gradient_needs, batches=True)
 @on_visible_cells
 def gradients(data: DataSet, field: str | Field, *, at: str = "cells") -> Field:

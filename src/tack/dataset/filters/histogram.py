@@ -11,6 +11,7 @@ import numpy.typing as npt
 from tack import algorithms
 from tack.algorithms.selection import take
 from tack.arrays.computed import AnyArray
+from tack.dataset.amr.reductions import counted_once
 from tack.dataset.arguments.fields import check_scalar
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
@@ -64,6 +65,7 @@ def histogram(
         >>> td.histogram(line, "u", 2)
         Histogram(counts=array([3, 1]), edges=array([0., 2., 4.]))
     """
+    data, where, field = counted_once(data, where, field)
     if range is None and np.ndim(bins) == 0:
         found = map_all_pieces(_range, data, field, where, needs=needs_for_counting)
         ranges = np.array([(math.nan, math.nan), *found])

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from tack import Array, kernel, ndindex
+from tack.dataset.amr.leaves import leaves_of
+from tack.dataset.amr.reductions import box_integral, on_leaf_mesh
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, L2, Constant
@@ -61,6 +63,10 @@ def integrate(
         >>> td.integrate(box), td.integrate(box, where=td.boundary(box))
         (8.0, 24.0)
     """
+    if leaves := leaves_of(data):
+        if where is None and (total := box_integral(data, leaves, field, skip_nan)) is not None:
+            return total
+        data, where, field = on_leaf_mesh(data, leaves, where, field)
     given = field, where, skip_nan, *taken_apart(data, field)
     return sum_highest_dimension(map_all_pieces(_terms, data, *given, needs=_needs))
 

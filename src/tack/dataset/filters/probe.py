@@ -14,6 +14,7 @@ from tack.arrays import CountingArray
 from tack.dataset.arguments.numbers import count_in, not_negative
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
+from tack.dataset.filters.on_boxes import on_boxes, probe_boxes
 from tack.dataset.locate.cells import CellSearch, Located
 from tack.dataset.locate.geographic import sagitta, sample_around
 from tack.dataset.locate.sampling import (
@@ -40,6 +41,7 @@ from tack.dataset.topology.structured import StructuredTopology
 from tack.lang.types import u8
 
 
+@on_boxes(probe_boxes)
 @collective
 def probe(
     data: AnyDataSet,

@@ -8,6 +8,7 @@ from typing import Any
 from tack.dataset.fields.evaluation import evaluate_function
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant, Space
+from tack.dataset.filters.on_boxes import on_boxes, project_boxes
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.needs import Needs
 from tack.dataset.numerics.precision import for_means
@@ -21,6 +22,7 @@ def _needs(data: DataSet, field: str | Field, space: Space) -> Needs:
     return Needs(not (is_in_cells or source == target))
 
 
+@on_boxes(project_boxes)
 @on_pieces(Field, needs=_needs, batches=True)
 def project(data: DataSet, field: str | Field, space: Space) -> Field:
     """Move a field to another space of the same mesh.

@@ -7,6 +7,9 @@ from typing import Any
 
 from tack import concat
 from tack.algorithms.selection import take
+from tack.dataset.amr.cuts import cut_field
+from tack.dataset.amr.leaves import leaves_of
+from tack.dataset.amr.reductions import counted_once
 from tack.dataset.arguments.fields import scalar_field
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
@@ -25,11 +28,14 @@ def value_range(data: AnyDataSet, field: str | Field) -> list[Any]:
 
     Boundary values count, and hidden values do not.
     """
+    data, _, field = counted_once(data, None, field)
     return _outermost(map_all_pieces(_stored_ends, data, field))
 
 
 def cut_range(data: AnyDataSet, field: str | Field) -> list[Any]:
     """`value_range` of what a contour cuts, which for a cell field is its mean at the points."""
+    if leaves := leaves_of(data):
+        return value_range(data, cut_field("contour", data, leaves, field))
     return _outermost(map_all_pieces(_cut_ends, data, field, needs=_averaging_needs))
 
 

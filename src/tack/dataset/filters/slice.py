@@ -17,6 +17,7 @@ from tack.dataset.fields.evaluation import evaluate_function
 from tack.dataset.fields.spaces import H1
 from tack.dataset.filters.contour import level_sets
 from tack.dataset.filters.distance import takes_surface
+from tack.dataset.filters.on_boxes import on_boxes, slice_boxes
 from tack.dataset.model.collective import D, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.output.blanking import has_hidden_cells
@@ -34,6 +35,7 @@ def _needs(
 
 
 @takes_surface("function", cuts=True)
+@on_boxes(slice_boxes)
 @tk.on_pieces(DataSet, needs=_needs, batches=True)
 def slice(
     data: DataSet,

@@ -11,6 +11,7 @@ import numpy as np
 from tack import Array, func, kernel, ndindex, select
 from tack.algorithms.statistics import scale_for
 from tack.arrays.reductions import numbers_in
+from tack.dataset.amr.reductions import counted_once
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.model.collective import AnyDataSet
@@ -116,6 +117,7 @@ def statistics(
           sum     4
           nans    1
     """
+    data, where, field, weights = counted_once(data, where, field, weights)
     pieces = map_all_pieces(_moments, data, field, where, weights, needs=needs_for_counting)
     if not pieces:
         return Statistics(0, math.nan, math.nan, math.nan, math.nan, 0.0, 0)

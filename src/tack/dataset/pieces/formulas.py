@@ -12,6 +12,7 @@ from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.pieces.lacking import completed
+from tack.dataset.ranks import all_reduce_max
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -36,7 +37,10 @@ def name_or_field(data: Any, given: Any) -> Any:
     if not isinstance(given, str):
         return given
     if isinstance(data, PartitionedDataSet):
-        return evaluated(data, given) if data.num_pieces and given not in data.schema() else given
+        # This costs far less than the schema of many pieces does.
+        if not data.num_pieces or all_reduce_max(data.comm, any(given in p.fields for p in data)):
+            return given
+        return given if given in data.schema() else evaluated(data, given)
     is_expression = isinstance(data, DataSet) and given not in data.fields
     return evaluated(data, given) if is_expression else given
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from tack import Array
+from tack.dataset.amr.leaf_mesh import on_leaves
 from tack.dataset.arguments.numbers import count_in
 from tack.dataset.fields.field import Field
 from tack.dataset.model.collective import AnyDataSet, collective, own_item
@@ -22,6 +23,7 @@ D = TypeVar("D", DataSet, PartitionedDataSet)
 
 
 @collective
+@on_leaves
 def ghost_cells(pieces: AnyDataSet, layers: int = 1) -> PartitionedDataSet:
     """Give each piece copies of the other pieces' cells around it, in place of any that it had.
 

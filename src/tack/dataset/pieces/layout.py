@@ -17,6 +17,11 @@ from tack.dataset.pieces.tiling import Tiling
 
 
 def layout_of(data: PartitionedDataSet) -> Layout:
+    if data.hierarchy:
+        raise ValueError(
+            "the boxes of an AMR dataset overlap, so they have no seams to work across: "
+            "use the mesh of its finest cells, which ghost_cells(data, 0) gives"
+        )
     causes = [cause for piece in data for cause in _causes(piece)]
     return data.cached("layout", causes, lambda: Layout(data))
 

@@ -6,6 +6,7 @@ import functools
 
 import numpy as np
 
+from tack.dataset.amr.leaf_mesh import on_leaves
 from tack.dataset.arguments.anatomy import check_same_space
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
@@ -20,6 +21,7 @@ from tack.notices import warn
 
 
 @collective
+@on_leaves
 def merge_pieces(pieces: AnyDataSet) -> DataSet:
     """Make one dataset of all pieces' own cells, welded at the seams.
 

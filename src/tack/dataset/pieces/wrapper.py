@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar, overload
 
+from tack.dataset.amr.leaf_mesh import LeafMesh, on_leaves
+from tack.dataset.amr.leaves import leaves_of
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.model.collective import AnyDataSet, Arguments, D, collective
@@ -15,6 +17,7 @@ from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.pieces.batches import Batches
 from tack.dataset.pieces.formulas import takes_expressions
 from tack.dataset.pieces.runs import Call, Declaration, Run
+from tack.dataset.ranks import together
 from tack.runtime.dispatch import job
 
 P = ParamSpec("P")
@@ -75,6 +78,8 @@ def on_pieces(
             if not isinstance(data, PartitionedDataSet):
                 return _on_one(call, data)
             call = call.listed()
+            if (leaves := leaves_of(data)) and (gives is DataSet or _looks_across(call, data)):
+                return LeafMesh(data, leaves).call(lifted, call.given)
             if gives is DataSet:
                 return _datasets(call, data, batches, keeps_points)
             members = _members(call, data, count, batches)
@@ -101,6 +106,11 @@ def map_all_pieces(
         >>> tk.map_all_pieces(lambda piece: piece.num_cells, td.split(td.uniform_grid((5,)), 2))
         [2, 2]
     """
+    if needs is not None and isinstance(data, PartitionedDataSet) and data.hierarchy:
+        with together(data.comm):
+            if _looks_across(Call(function, needs, Arguments(args, {})), data):
+                on_mesh = on_leaves(functools.partial(map_all_pieces, function, needs=needs))
+                return on_mesh(data, *args)
     results = map_own_pieces(function, data, *args, needs=needs)
     return data.allgather(results) if isinstance(data, PartitionedDataSet) else results
 
@@ -127,6 +137,14 @@ def _on_one(call: Call, data: DataSet) -> Any:
             )
     with job(data.num_points + data.num_cells):
         return call.function(data, *call.given.args, **call.given.options)
+
+
+def _looks_across(call: Call, data: PartitionedDataSet) -> bool:
+    if call.needs is None:
+        return False
+    run = Run(call, data, carries=False)
+    needs = run.agreed_needs(run.pieces, call.given)
+    return bool(needs.ghost_layers or needs.owners)
 
 
 def _datasets(

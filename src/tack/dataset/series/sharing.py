@@ -74,6 +74,7 @@ def have_same_cells(one: AnyDataSet, other: AnyDataSet) -> bool:
         a.mesh.is_like(b.mesh) and a.mesh.order == b.mesh.order
         for a, b in zip(ours, theirs, strict=True)
     )
+    are_alike &= getattr(one, "hierarchy", None) == getattr(other, "hierarchy", None)
     return not all_reduce_max(getattr(one, "comm", None), not are_alike)
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tack.algorithms.bulk import typical_size
+from tack.dataset.amr.leaves import leaves_of
+from tack.dataset.amr.tracing import for_tracing
 from tack.dataset.arguments.anatomy import check_same_space
 from tack.dataset.arguments.fields import check_vector, field_with_basis
 from tack.dataset.arguments.numbers import as_number
@@ -57,11 +59,11 @@ class Inputs:
 
     def prepared(self, data: AnyDataSet) -> AnyDataSet:
         """The dataset with those fields alone, the drivers on points. Pieces lose their ghosts."""
-        whole, velocity = as_pieces(data), _velocity(data, self._drivers[0], self._user)
-        drivers: Any = [
-            velocity,
-            *(_on_points(data, each, self._user) for each in self._drivers[1:]),
-        ]
+        given = self._drivers
+        if leaves := leaves_of(data):
+            data, given = for_tracing(data, leaves, given, self.types)
+        whole, velocity = as_pieces(data), _velocity(data, given[0], self._user)
+        drivers: Any = [velocity, *(_on_points(data, each, self._user) for each in given[1:])]
         forms = {name: self._forms[name] for name in self.types if name in whole.schema()}
         pieces = []
         for k, piece in enumerate(in_forms(whole, forms)):

@@ -1,0 +1,72 @@
+"""What a contour, a slice or a clip of an AMR dataset is given in its place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tack.dataset.amr.leaf_cells import leaves_along
+from tack.dataset.amr.leaf_mesh import LeafMesh, member_names
+from tack.dataset.amr.leaves import Leaves
+from tack.dataset.amr.packing import packing_of
+from tack.dataset.amr.point_values import at_points
+from tack.dataset.amr.selection import AtLevels, AtZero
+from tack.dataset.amr.values import BoxValues, box_field
+from tack.dataset.arguments.fields import called
+from tack.dataset.model.members import Temporary
+from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.sources.implicit import Plane
+
+_CUT = Temporary("the field being cut")
+
+
+def along_levels(
+    user: str,
+    data: Any,
+    leaves: Leaves,
+    field: Any,
+    levels: Sequence[float] | None,
+    fields: Iterable[str] | None,
+) -> tuple[PartitionedDataSet, Any]:
+    """The leaves that some levels cross, or with None all, and the field on their points."""
+    values = _cut_values(user, data, leaves, field)
+    cells = None if levels is None else leaves_along(leaves, AtLevels(values, levels))
+    mesh = LeafMesh(data, leaves, cells)
+    # As on any mesh, the output has the field that is cut on its points.
+    name, carried = _name_of(data, field), member_names(data, fields)
+    is_carried = name in carried
+    whole = mesh.with_members(carried, {name if is_carried else _CUT: values})
+    return whole, name if is_carried else PerPiece([whole[0].fields.pop(_CUT)])
+
+
+def along_zero(
+    data: PartitionedDataSet, leaves: Leaves, function: Any, fields: Iterable[str] | None
+) -> PartitionedDataSet:
+    """The leaves near the zeros of an implicit function."""
+    cut = AtZero(function, leaves.boxes, is_linear=type(function) is Plane)
+    return LeafMesh(data, leaves, leaves_along(leaves, cut)).with_members(fields)
+
+
+def cut_field(user: str, data: Any, leaves: Leaves, field: Any) -> PerPiece:
+    """What a contour of a field cuts."""
+    return packing_of(leaves.boxes, "points").fields(
+        data, _cut_values(user, data, leaves, field).flat
+    )
+
+
+def _cut_values(user: str, data: PartitionedDataSet, leaves: Leaves, field: Any) -> BoxValues:
+    source = box_field(data, leaves.boxes, field)
+    if not source or source.values.dtype.shape:
+        advice = "take its magnitude() or a component()" if source else "project() it first"
+        raise ValueError(
+            f"{user} needs a scalar field on points or cells, and {called(field)} is not: {advice}"
+        )
+    return at_points(leaves, source)
+
+
+def _name_of(data: PartitionedDataSet, field: Any) -> str | None:
+    """The name under which the boxes hold a field."""
+    if isinstance(field, str):
+        return field
+    names = [n for p in data.pieces[:1] for n, f in p.fields.items() if f.values is field[0].values]
+    return next(iter(data.allgather(names)), None)

@@ -1,0 +1,213 @@
+"""An AMR dataset as a mesh of its leaves, on which any filter gives the right answer."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, ParamSpec, TypeVar
+
+from tack import Array, empty, full, kernel
+from tack.algorithms.selection import take
+from tack.dataset.amr.leaf_cells import LeafCells, all_leaves
+from tack.dataset.amr.leaves import Leaves, leaves_of
+from tack.dataset.amr.packing import packing_of
+from tack.dataset.amr.point_values import owners_of
+from tack.dataset.amr.values import ON, BoxValues, box_field
+from tack.dataset.fields.field import Field
+from tack.dataset.fields.sets import Set
+from tack.dataset.fields.spaces import H1, Constant, Space
+from tack.dataset.model.collective import Arguments
+from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
+from tack.dataset.ranks import together
+from tack.dataset.topology.masks import flagged
+from tack.notices import warn
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_ONLY_POINTS_AND_CELLS = (
+    "the faces of an AMR dataset's boxes do not match across levels, so only fields and sets on "
+    "points or cells will do here: use the mesh that ghost_cells(data, 0) or merge_pieces gives"
+)
+
+
+def as_leaf_mesh(data: Any, fields: Iterable[str] | None = None) -> Any:
+    """An AMR dataset's leaves as a piece on each rank. Any other dataset stays as it is."""
+    return LeafMesh(data, leaves).with_members(fields) if (leaves := leaves_of(data)) else data
+
+
+def member_names(data: PartitionedDataSet, names: str | Iterable[str] | None) -> dict[str, str]:
+    """What a filter's `fields=` stands for: each name, with "field" or "set". It is collective."""
+    if names is not None:
+        names = [names] if isinstance(names, str) else [*names]
+        if all(data.allgather([all(name in p.fields for p in data.pieces[:1] for name in names)])):
+            return dict.fromkeys(names, "field")
+    own = {name: "field" for piece in data.pieces for name in piece.fields}
+    own |= {name: "set" for piece in data.pieces for name in piece.sets}
+    known = dict(data.allgather([*own.items()]))
+    if names is None:
+        return known
+    return {name: known.get(name, "field") for name in data.schema().chosen(names)}
+
+
+def on_leaves(function: Callable[P, R]) -> Callable[P, R]:
+    """A decorator that gives a filter the leaf mesh of an AMR dataset, which is its first argument.
+
+    Fields, sets and spaces among the arguments go to that mesh, and those it gives come back.
+    """
+
+    @functools.wraps(function)
+    def on_leaf_mesh(*args: Any, **options: Any) -> Any:
+        if not args:
+            bound = inspect.signature(function).bind(**options)
+            args, options = bound.args, bound.kwargs
+        with together(getattr(args[0], "comm", None)):
+            if leaves := leaves_of(args[0]):
+                return LeafMesh(args[0], leaves).call(function, Arguments(args[1:], options))
+        return function(*args, **options)
+
+    return on_leaf_mesh
+
+
+class LeafMesh:
+    """Some or all of the leaves, and the maps of fields and sets to and from them.
+
+    All its methods are collective.
+    """
+
+    def __init__(
+        self, data: PartitionedDataSet, leaves: Leaves, cells: LeafCells | None = None
+    ) -> None:
+        self._data, self._leaves = data, leaves
+        self._cells = cells or leaves.derived(all_leaves, True)
+        self._piece = self._cells.bare.with_members({})
+        self._piece.name, self._piece.metadata = data.name, dict(data.metadata)
+        if len(data):
+            self._piece.named_as(data[0]).source_dimension = data[0].source_dimension
+
+    def call(self, function: Callable[..., Any], given: Arguments) -> Any:
+        """A filter's result. With `fields=`, it gets only those and the fields that it names."""
+        given = given.mapped(lambda each: [*each] if inspect.isgenerator(each) else each)
+        if (names := given.options.get("fields")) is not None:
+            known = member_names(self._data, None)
+            texts = [each for each in given.every() if isinstance(each, str)]
+            names = [names] if isinstance(names, str) else [*names]
+            # Other text may be an expression, which can name any field.
+            names = [*names, *texts] if all(text in known for text in texts) else None
+        mesh = self.with_members(names)
+        args, options = given.mapped(self.restricted)
+        return self.extended(function(mesh, *args, **options))
+
+    def with_members(
+        self, names: Iterable[str] | None, on_points: dict[Any, BoxValues] | None = None
+    ) -> PartitionedDataSet:
+        """The mesh with these fields and sets, or with all.
+
+        Args:
+            on_points: By name, packed values to add, or to take in place of a field's own.
+        """
+        data, piece, on_points, lost = self._data, self._piece, on_points or {}, []
+        wanted = member_names(data, names)
+        for name in dict.fromkeys([*wanted, *on_points]):
+            if name in on_points:
+                piece.fields[name] = Field(
+                    H1(piece), take(on_points[name].flat, self._cells.points)
+                )
+            elif wanted[name] == "set":
+                if (chosen := self._set(data.sets[name])) is not None:
+                    piece.sets[name] = chosen
+            elif (field := self._field(name)) is not None:
+                piece.fields[name] = field
+            if name not in piece.fields and name not in piece.sets:
+                lost.append(name)
+        if lost:
+            warn(f"left out, since they are not on points or cells: {', '.join(map(repr, lost))}")
+        whole = PartitionedDataSet([piece], data.comm)
+        whole.name, whole.metadata = data.name, dict(data.metadata)
+        return whole
+
+    def restricted(self, given: Any) -> Any:
+        """A field, a set or a space of the boxes, on the mesh. Anything else stays as it is."""
+        if not isinstance(given, PerPiece):
+            return given
+        kinds = self._data.allgather([*map(_kind_of, given[:1])])
+        if kinds[0] not in (Field, Set):
+            return PerPiece([kinds[0][0](self._piece, *kinds[0][1:])])
+        if (member := self._set(given) if kinds[0] is Set else self._field(given)) is None:
+            raise ValueError(_ONLY_POINTS_AND_CELLS)
+        return PerPiece([member])
+
+    def extended(self, result: Any) -> Any:
+        """A filter's fields or sets, on the boxes. A covered cell gets NaN, or else 0."""
+        is_named = isinstance(result, tuple) and hasattr(result, "_fields")
+        if is_named and all(isinstance(each, PerPiece) for each in result):
+            return type(result)(*map(self.extended, result))
+        if not isinstance(result, PerPiece):
+            return result
+        member = result[0]
+        if isinstance(member, Set) and member.on != "faces":
+            masks = self._spread(member.mask(), member.on)
+            pairs = zip(self._data, masks, strict=True)
+            sets = (Set.unchecked(p.mesh, member.on, flagged(mask.values)) for p, mask in pairs)
+            return PerPiece(sets, self._data)
+        if isinstance(member, Set) or member.space.kind not in ON:
+            raise ValueError(_ONLY_POINTS_AND_CELLS)
+        return self._spread(member.values, ON[member.space.kind])
+
+    def _field(self, given: Any) -> Field | None:
+        boxes = self._leaves.boxes
+        if not (field := box_field(self._data, boxes, given)):
+            return None
+        values, is_on_cells = field.values, field.on == "cells"
+        if not is_on_cells and boxes.comm is not None:
+            points = packing_of(boxes, "points")
+            values = points.fill(points.empty(values.dtype), values)
+        places = self._cells.cells if is_on_cells else self._point_places
+        out = empty(len(places), values.dtype, device=boxes.device)
+        _gather(values, places, out)
+        return Field((Constant if is_on_cells else H1)(self._piece), out)
+
+    def _set(self, given: PerPiece) -> Set | None:
+        kinds = {*self._data.allgather([each.on for each in given if each is not None])}
+        if (on := kinds.pop()) == "faces" or kinds:
+            return None
+        space, masks = Constant if on == "cells" else H1, []
+        for piece, own in zip(self._data, given, strict=True):
+            chosen = Set(piece, on, []) if own is None else piece.sets.resolve(own)
+            masks.append(Field(space(piece), chosen.mask()))
+        mask: Any = self._field(PerPiece(masks))
+        return Set.unchecked(self._piece.mesh, on, flagged(mask.values))
+
+    @cached_property
+    def _point_places(self) -> Array:
+        owners = take(self._leaves.derived(owners_of), self._cells.points)
+        return packing_of(self._leaves.boxes, "points").places_at(owners)
+
+    def _spread(self, values: Any, on: str) -> PerPiece:
+        boxes, dtype = self._leaves.boxes, values.dtype
+        packing = packing_of(boxes, on)
+        blank = math.nan if dtype.scalar.is_float else 0
+        out = full(packing.size, blank, dtype, device=boxes.device)
+        _put(values, self._cells.cells if on == "cells" else self._point_places, packing.over(out))
+        if on == "points":
+            out = take(out, self._leaves.derived(owners_of))
+        return packing.fields(self._data, out)
+
+
+def _kind_of(member: Any) -> Any:
+    return member.kind if isinstance(member, Space) else Set if isinstance(member, Set) else Field
+
+
+@kernel(lanes=1)
+def _gather(values: BoxValues, places: Array, out: Array) -> None:
+    for n in range(len(out)):
+        out[n] = values.at(places[n])
+
+
+@kernel(lanes=1)
+def _put(values: Array, places: Array, out: BoxValues) -> None:
+    for n in range(len(places)):
+        out.flat[out.offset(places[n])] = values[n]
