@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
+from tack.dataset.model.dataset import DataSet
 from tack import Array, empty, full, kernel
 from tack.algorithms.selection import take
 from tack.dataset.amr.leaf_cells import LeafCells, all_leaves
@@ -70,6 +71,18 @@ def on_leaves(function: Callable[P, R]) -> Callable[P, R]:
         return function(*args, **options)
 
     return on_leaf_mesh
+
+
+def run_on(function: Callable[..., Any], mesh: PartitionedDataSet, /, *args: Any, **options: Any) -> Any:
+    """Call a filter that has `on_pieces`. The one piece of a lone process has no seams to find."""
+    if mesh.comm is not None:
+        return function(mesh, *args, **options)
+    result = Arguments(args, options).call(function, mesh.pieces, 0)
+    if isinstance(result, DataSet):
+        return mesh.with_pieces([result])
+    if isinstance(result, tuple):
+        return type(result)(*(PerPiece([each]) for each in result))
+    return PerPiece([result])
 
 
 class LeafMesh:

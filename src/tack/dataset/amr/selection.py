@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from tack import Array, array, device_class, empty, func, vec3, vec4
+from tack import Array, array, device_class, empty, func, kernel, vec3, vec4, zeros
 from tack.algorithms.streams import Emitter, ScatterPlan, Stream, append
 from tack.dataset.amr.boxes import Boxes, parts_of, shifted
 from tack.dataset.amr.index import BoxIndex
 from tack.dataset.amr.leaves import NO_LEAF, TRANSITION, Leaves
+from tack.dataset.amr.packing import packing_of
 from tack.dataset.amr.values import BoxValues
-from tack.lang.types import DTypeLike, i32, i64
+from tack.dataset.topology.masks import flagged
+from tack.lang.types import DTypeLike, i32, i64, u8
 
 
 def scatter_jobs(
@@ -31,13 +33,15 @@ def scatter_jobs(
 
 def listed_leaves(leaves: Leaves, mask: int = 0, bits: int = 0) -> Array:
     """The places of the leaves whose flags have these bits within a mask."""
-    return scatter_jobs(_list, leaves.jobs, [vec4(i32)], leaves.flags, mask | NO_LEAF, bits)[0]
+    operands = leaves.flags, int(mask | NO_LEAF), int(bits)
+    return scatter_jobs(_list, leaves.jobs, [vec4(i32)], *operands)[0]
 
 
 def crossed_leaves(leaves: Leaves, cut: Cut) -> Array:
     """The places of the leaves that a cut may cross, but for the transitions."""
-    operands = leaves.flags, leaves.boxes.index, cut
-    return scatter_jobs(_list_crossed, leaves.jobs, [vec4(i32)], *operands)[0]
+    marks = zeros(len(leaves.flags.flat), u8, device=leaves.boxes.device)
+    _mark_crossed(leaves.jobs, leaves.flags, leaves.boxes.index, cut, marks)
+    return packing_of(leaves.boxes, "cells").places_at(flagged(marks))
 
 
 @device_class
@@ -47,7 +51,12 @@ class Cut:
     dtype: Any
 
     @func
-    def value(self, place: Any, i: int, j: int, k: int) -> Any:
+    def cursor(self, place: Any) -> Any:
+        """What `value` needs to know of a place."""
+        raise NotImplementedError
+
+    @func
+    def value(self, cursor: Any, i: int, j: int, k: int) -> Any:
         """The value at the point that is so far from a place."""
         raise NotImplementedError
 
@@ -56,9 +65,9 @@ class Cut:
         raise NotImplementedError
 
     @func
-    def steps(self, dims: Any) -> Any:
-        """How far apart the points may be that are looked at, to find the range in a box."""
-        return vec3(i64(1))
+    def may_cross(self, cursor: Any, first: Any, dims: Any) -> bool:
+        """A quick test of the points from `first` to so many further along each axis."""
+        raise NotImplementedError
 
 
 class AtLevels(Cut):
@@ -67,21 +76,37 @@ class AtLevels(Cut):
     def __init__(self, values: BoxValues, levels: Sequence[float]) -> None:
         self._values, self.dtype = values, values.dtype
         with np.errstate(over="ignore"):
-            rising = np.sort(np.array([*levels, math.inf], self.dtype.scalar.dtype))
-        self._levels = array(rising, device=values.flat.device)
+            rising = np.sort(np.array(levels or [math.inf], self.dtype.scalar.dtype))
+        self._levels, self._ends = array(rising, device=values.flat.device), (rising[0], rising[-1])
 
     @func
-    def value(self, place: Any, i: int, j: int, k: int) -> Any:
-        _, row, layer = self._values.strides(place)
-        return self._values.flat[self._values.offset(place) + i + j * row + k * layer]
+    def cursor(self, place: Any) -> Any:
+        return self._values.offset(place), self._values.strides(place)
+
+    @func
+    def value(self, cursor: Any, i: int, j: int, k: int) -> Any:
+        offset, strides = cursor
+        return self._values.flat[offset + i + j * strides.y + k * strides.z]
 
     @func
     def crosses(self, lowest: Any, highest: Any) -> bool:
+        if not (lowest < self._ends[1] and self._ends[0] <= highest):
+            return False
         low, high = 0, i32(len(self._levels) - 1)
         while low < high:
             middle = low + high >> 1
             low, high = (low, middle) if lowest < self._levels[middle] else (middle + 1, high)
         return self._levels[low] <= highest  # type: ignore[no-any-return]
+
+    @func
+    def may_cross(self, cursor: Any, first: Any, dims: Any) -> bool:
+        """Whole layers are consecutive, and so are the two rows of a layer around a row of cells."""
+        under = over = i64(0)
+        for k in range(dims.z + 1):
+            for i in range(dims.x + 1 + dims.y * cursor[1].y):
+                value = self.value(cursor, i, first.y, first.z + k)
+                under, over = under + (value < self._ends[1]), over + (value >= self._ends[0])
+        return under > 0 and over > 0  # type: ignore[no-any-return]
 
 
 class AtZero(Cut):
@@ -89,20 +114,33 @@ class AtZero(Cut):
 
     def __init__(self, function: Any, boxes: Boxes, *, is_linear: bool) -> None:
         self._function, self._index, self._lattice = function, boxes.index, boxes.lattice
-        self.dtype, self._is_linear = boxes.lattice.dtype.scalar, is_linear
+        self.dtype, self._is_linear = boxes.lattice.dtype.scalar, is_linear or None
 
     @func
-    def value(self, place: Any, i: int, j: int, k: int) -> Any:
-        position = self._lattice.position(self._index.point(shifted(place, [i, j, k])))
+    def cursor(self, place: Any) -> Any:
+        wide = self._lattice.wide
+        return wide(self._index.point(place)), wide(self._index.scale(place[0]))
+
+    @func
+    def value(self, cursor: Any, i: int, j: int, k: int) -> Any:
+        point, scale = cursor
+        position = self._lattice.position(point + self._lattice.wide([i, j, k]) * scale)
         return self.dtype(self._function.value(position))
 
     @func
     def crosses(self, lowest: Any, highest: Any) -> bool:
-        return max(lowest, -highest) <= (highest - lowest) / 32  # type: ignore[no-any-return]
+        return max(lowest, -highest) <= (highest - lowest) / 256  # type: ignore[no-any-return]
 
     @func
-    def steps(self, dims: Any) -> Any:
-        return max(dims, 1) if self._is_linear else vec3(i64(1))
+    def may_cross(self, cursor: Any, first: Any, dims: Any) -> bool:
+        lowest, highest = self.dtype(math.inf), self.dtype(-math.inf)
+        step, count = (1, dims + 1) if self._is_linear is None else (dims, vec3(2))
+        for k in range(count.z):
+            for j in range(count.y):
+                for i in range(count.x):
+                    value = self.value(cursor, *(first + step * i64([i, j, k])))
+                    lowest, highest = min(lowest, value), max(highest, value)
+        return self.crosses(lowest, highest)
 
 
 @func
@@ -116,33 +154,36 @@ def _list(n: int, jobs: Array, flags: BoxValues, mask: int, bits: int, out: Stre
                     append(out, shifted(place, [i, j, k]))
 
 
-@func
-def _is_crossed(cut: Cut, place: Any, dims: Any) -> bool:
-    """Whether the values are cut, at the points from a place to so many further along each axis."""
-    lowest, highest, (x, y, z) = cut.dtype(math.inf), cut.dtype(-math.inf), cut.steps(dims)
-    for k in range(dims.z // z + 1):
-        for j in range(dims.y // y + 1):
-            low, high = cut.dtype(math.inf), cut.dtype(-math.inf)
-            for i in range(dims.x // x + 1):
-                value = cut.value(place, i * x, j * y, k * z)
-                low, high = value if value < low else low, value if value > high else high
-            lowest, highest = min(lowest, low), max(highest, high)
-    return cut.crosses(lowest, highest)
-
-
-@func
-def _list_crossed(
-    n: int, jobs: Array, flags: BoxValues, index: BoxIndex, cut: Cut, out: Stream
-) -> None:
+@kernel(lanes=1)
+def _mark_crossed(jobs: Array, flags: BoxValues, index: BoxIndex, cut: Cut, marks: Array) -> None:
     """A job's whole range rules out most jobs, and a row's most rows of the others."""
-    place, _, dims = parts_of(jobs[n])
     thick = vec3(*index.thick)
-    for k in range(dims.z if _is_crossed(cut, place, dims * thick) else 0):
-        for j in range(dims.y):
-            row = shifted(place, [0, j, k])
-            for i in range(dims.x if _is_crossed(cut, row, thick * [dims.x, 1, 1]) else 0):
-                values = [cut.value(row, *(index.corner(c) + [i, 0, 0])) for c in range(8)]  # noqa: RUF005
-                cell = shifted(row, [i, 0, 0])
-                is_plain = not flags.at(cell) & (NO_LEAF | TRANSITION)
-                if is_plain and cut.crosses(values.min(), values.max()):  # type: ignore[attr-defined]
-                    append(out, cell)
+    for n in range(len(jobs)):
+        place, _, dims = parts_of(jobs[n])
+        cursor, start, strides = cut.cursor(place), flags.offset(place), flags.strides(place)
+        for k in range(dims.z if cut.may_cross(cursor, 0 * dims, dims * thick) else 0):
+            for j in range(dims.y):
+                if not cut.may_cross(cursor, i64([0, j, k]), thick * [dims.x, 1, 1]):
+                    continue
+                low = high = cut.dtype(0)
+                for i in range(dims.x + 1):
+                    a, b, c, d = (
+                        cut.value(cursor, i * thick.x, j + y * thick.y, k + z * thick.z)
+                        for y, z in ((0, 0), (1, 0), (0, 1), (1, 1))
+                    )
+                    # A value that is NaN leaves its cells out of the cut, whatever it does here.
+                    least, most = _lower(_lower(a, b), _lower(c, d)), _higher(_higher(a, b), _higher(c, d))
+                    cell = start + i - 1 + j * strides.y + k * strides.z
+                    if i and cut.crosses(_lower(low, least), _higher(high, most)):
+                        marks[cell] = not flags.flat[cell] & (NO_LEAF | TRANSITION)
+                    low, high = least, most
+
+
+@func
+def _lower(a: Any, b: Any) -> Any:
+    return a if a < b else b  # noqa: FURB136
+
+
+@func
+def _higher(a: Any, b: Any) -> Any:
+    return a if a > b else b  # noqa: FURB136

@@ -73,7 +73,7 @@ def _places_of_points(leaves: Leaves) -> Array:
 def _list_crossed(n: int, transitions: Transitions, places: Array, cut: Cut, out: Stream) -> None:
     lowest, highest = cut.dtype(math.inf), cut.dtype(-math.inf)
     for m in range(transitions.point_starts[n], transitions.point_starts[n + 1]):
-        value = cut.value(i64(places[m]), 0, 0, 0)
+        value = cut.value(cut.cursor(i64(places[m])), 0, 0, 0)
         lowest, highest = min(lowest, value), max(highest, value)
     if cut.crosses(lowest, highest):
         append(out, n)

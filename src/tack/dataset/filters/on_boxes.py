@@ -12,7 +12,7 @@ import numpy as np
 from tack import Array, empty, kernel
 from tack.dataset.amr.cuts import along_levels, along_zero
 from tack.dataset.amr.gradients import box_gradients
-from tack.dataset.amr.leaf_mesh import as_leaf_mesh, member_names
+from tack.dataset.amr.leaf_mesh import as_leaf_mesh, member_names, run_on
 from tack.dataset.amr.leaves import Leaves, leaves_of
 from tack.dataset.amr.packing import packing_of
 from tack.dataset.amr.point_values import at_points
@@ -64,14 +64,15 @@ def slice_boxes(data: Any, leaves: Leaves, run: Any, function: Any, **options: A
     # A surface as the function is exact only near the mesh that it is suited to.
     if not is_implicit(function) or hasattr(function, "suited_to"):
         return None
-    return run(along_zero(data, leaves, function, options.pop("fields", None)), function, **options)
+    mesh = along_zero(data, leaves, function, options.pop("fields", None))
+    return run_on(run, mesh, function, **options)
 
 
 def clip_boxes(data: Any, leaves: Leaves, run: Any, by: Any, *args: Any, **options: Any) -> Any:
     if not isinstance(by, str | PerPiece):
         return None
     mesh, by = along_levels("clip", data, leaves, by, None, options.pop("fields", None))
-    return run(mesh, by, *args, **options)
+    return run_on(run, mesh, by, *args, **options)
 
 
 def project_boxes(data: Any, leaves: Leaves, _: Any, field: Any, space: Any) -> Any:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar, overload
 
-from tack.dataset.amr.leaf_mesh import LeafMesh, on_leaves
+from tack.dataset.amr.leaf_mesh import LeafMesh, on_leaves, run_on
 from tack.dataset.amr.leaves import leaves_of
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
@@ -79,7 +79,7 @@ def on_pieces(
                 return _on_one(call, data)
             call = call.listed()
             if (leaves := leaves_of(data)) and (gives is DataSet or _looks_across(call, data)):
-                return LeafMesh(data, leaves).call(lifted, call.given)
+                return LeafMesh(data, leaves).call(functools.partial(run_on, lifted), call.given)
             if gives is DataSet:
                 return _datasets(call, data, batches, keeps_points)
             members = _members(call, data, count, batches)
