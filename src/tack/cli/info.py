@@ -72,6 +72,9 @@ def _mesh(data: PartitionedDataSet) -> Rows:
         yield "Pieces", f"{data.num_pieces:,}"
     else:
         yield from data.gather(_grid)[0]
+    if hierarchy := data.hierarchy:
+        counts = " + ".join(f"{count:,}" for count in np.bincount(hierarchy.levels))
+        yield "Levels", f"{len(hierarchy.ratios) + 1}, of {counts} boxes"
     ghosts = sum(data.gather(lambda piece: piece.num_points)) - data.num_points
     yield "Points", f"{data.num_points:,}" + _besides(ghosts)
     shapes = sum(data.gather(_shapes), Counter[str]())

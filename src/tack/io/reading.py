@@ -18,6 +18,7 @@ from tack.dataset.ranks import allgather, rank_and_size
 from tack.interop.host.attributes import field_list
 from tack.interop.host.placement import Placement
 from tack.io import formats
+from tack.io.amr_boxes import as_hierarchy, hierarchy_among
 from tack.io.assembly import datasets_in
 from tack.io.errors import as_read_error
 from tack.io.forks import postponing_forks
@@ -49,8 +50,9 @@ def read(
     `metadata`. Displacements are never applied. A warning names whatever is left out or changed.
 
     Args:
-        path: The file, or an OpenFOAM case's folder. Its suffix gives the format: VTK's, Exodus,
-            CGNS, EnSight, Fluent, Tecplot, XDMF, MED, Gmsh, Abaqus, Nastran, STL and more.
+        path: The file, or the folder of an OpenFOAM case or of an AMReX plotfile. A suffix gives
+            the format: VTK's, Exodus, CGNS, EnSight, Fluent, Tecplot, XDMF, MED, Gmsh, Abaqus,
+            Nastran, STL and more.
             A scan is a NIfTI, NRRD, MetaImage, DICOM or TIFF file, or a folder of slices.
         step: An index into `times(path)`, so -1 is the last. That time becomes `metadata["time"]`.
         fields: The names of the fields to keep. By default, all.
@@ -66,7 +68,7 @@ def read(
 
     Returns:
         A `DataSet` for a file with one mesh. A `PartitionedDataSet` for one with several pieces or
-            blocks, and always with `comm`.
+            blocks, for AMR, and always with `comm`.
 
     Raises:
         ReadError: The file is missing, cut short, damaged or of another kind.
@@ -105,17 +107,20 @@ def assembled(
 ) -> DataSet | PartitionedDataSet:
     """The dataset of the pieces that each rank loads, some of which have each required field."""
     pieces = load(request)
+    with as_read_error(path):
+        hierarchy = hierarchy_among(pieces, comm)
     found = _summary_of_all(comm, pieces, required)
     if missing := [name for name in required if name not in found.fields]:
         with collected_warnings():
             found = _summary_of_all(comm, load(request._replace(fields=None)))
         raise unknown("field", missing[0], found.fields)
-    if comm is None and len(pieces) == 1:
+    if comm is None and len(pieces) == 1 and not hierarchy:
         pieces[0].name = _name_of(path)
         return pieces[0]
     whole = PartitionedDataSet(pieces, comm=comm)
     whole.name, whole.metadata = _name_of(path), found.metadata
-    return whole
+    with as_read_error(path):
+        return as_hierarchy(whole, hierarchy) if hierarchy else whole
 
 
 def times(path: str | os.PathLike[str]) -> list[float]:

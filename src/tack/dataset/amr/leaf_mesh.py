@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
-from tack.dataset.model.dataset import DataSet
 from tack import Array, empty, full, kernel
 from tack.algorithms.selection import take
+from tack.dataset.amr.faces import faces_on, sides_in
 from tack.dataset.amr.leaf_cells import LeafCells, all_leaves
 from tack.dataset.amr.leaves import Leaves, leaves_of
 from tack.dataset.amr.packing import packing_of
@@ -21,6 +21,7 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, Constant, Space
 from tack.dataset.model.collective import Arguments
+from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.ranks import together
 from tack.dataset.topology.masks import flagged
@@ -29,9 +30,12 @@ from tack.notices import warn
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_MARKED = {"points": "points", "cells": "cells", "faces": "cells"}
+"""Where the marks are that stand for a set."""
+
 _ONLY_POINTS_AND_CELLS = (
-    "the faces of an AMR dataset's boxes do not match across levels, so only fields and sets on "
-    "points or cells will do here: use the mesh that ghost_cells(data, 0) or merge_pieces gives"
+    "the faces of an AMR dataset's boxes do not match across levels, so only fields on points or "
+    "cells and sets with no sides will do here: use the mesh that ghost_cells(data, 0) gives"
 )
 
 
@@ -73,7 +77,9 @@ def on_leaves(function: Callable[P, R]) -> Callable[P, R]:
     return on_leaf_mesh
 
 
-def run_on(function: Callable[..., Any], mesh: PartitionedDataSet, /, *args: Any, **options: Any) -> Any:
+def run_on(
+    function: Callable[..., Any], mesh: PartitionedDataSet, /, *args: Any, **options: Any
+) -> Any:
     """Call a filter that has `on_pieces`. The one piece of a lone process has no seams to find."""
     if mesh.comm is not None:
         return function(mesh, *args, **options)
@@ -137,7 +143,7 @@ class LeafMesh:
             if name not in piece.fields and name not in piece.sets:
                 lost.append(name)
         if lost:
-            warn(f"left out, since they are not on points or cells: {', '.join(map(repr, lost))}")
+            warn(f"left out, since the leaves have no place for them: {', '.join(map(repr, lost))}")
         whole = PartitionedDataSet([piece], data.comm)
         whole.name, whole.metadata = data.name, dict(data.metadata)
         return whole
@@ -161,11 +167,10 @@ class LeafMesh:
         if not isinstance(result, PerPiece):
             return result
         member = result[0]
-        if isinstance(member, Set) and member.on != "faces":
-            masks = self._spread(member.mask(), member.on)
-            pairs = zip(self._data, masks, strict=True)
-            sets = (Set.unchecked(p.mesh, member.on, flagged(mask.values)) for p, mask in pairs)
-            return PerPiece(sets, self._data)
+        if isinstance(member, Set) and member.sides is None:
+            marks = self._spread(_as_marks(self._piece, member).values, _MARKED[member.on])
+            pairs = zip(self._data, marks, strict=True)
+            return PerPiece((_as_set(piece, member.on, each) for piece, each in pairs), self._data)
         if isinstance(member, Set) or member.space.kind not in ON:
             raise ValueError(_ONLY_POINTS_AND_CELLS)
         return self._spread(member.values, ON[member.space.kind])
@@ -184,15 +189,16 @@ class LeafMesh:
         return Field((Constant if is_on_cells else H1)(self._piece), out)
 
     def _set(self, given: PerPiece) -> Set | None:
-        kinds = {*self._data.allgather([each.on for each in given if each is not None])}
-        if (on := kinds.pop()) == "faces" or kinds:
+        own = [(each.on, each.sides is not None) for each in given if each is not None]
+        kinds = {*self._data.allgather([*{*own}])}
+        on, has_sides = kinds.pop()
+        if has_sides or kinds:
             return None
-        space, masks = Constant if on == "cells" else H1, []
-        for piece, own in zip(self._data, given, strict=True):
-            chosen = Set(piece, on, []) if own is None else piece.sets.resolve(own)
-            masks.append(Field(space(piece), chosen.mask()))
-        mask: Any = self._field(PerPiece(masks))
-        return Set.unchecked(self._piece.mesh, on, flagged(mask.values))
+        marks = (
+            _as_marks(piece, Set(piece, on, []) if each is None else piece.sets.resolve(each))
+            for piece, each in zip(self._data, given, strict=True)
+        )
+        return _as_set(self._piece, on, self._field(PerPiece(marks)))
 
     @cached_property
     def _point_places(self) -> Array:
@@ -208,6 +214,18 @@ class LeafMesh:
         if on == "points":
             out = take(out, self._leaves.derived(owners_of))
         return packing.fields(self._data, out)
+
+
+def _as_marks(data: DataSet, chosen: Set) -> Field:
+    if chosen.on == "faces":
+        return Field(Constant(data), sides_in(data, chosen))
+    return Field((Constant if chosen.on == "cells" else H1)(data), chosen.mask())
+
+
+def _as_set(data: DataSet, on: str, marks: Any) -> Set:
+    if on == "faces":
+        return faces_on(data, marks.values)
+    return Set.unchecked(data.mesh, on, flagged(marks.values))
 
 
 def _kind_of(member: Any) -> Any:

@@ -172,7 +172,10 @@ def _mark_crossed(jobs: Array, flags: BoxValues, index: BoxIndex, cut: Cut, mark
                         for y, z in ((0, 0), (1, 0), (0, 1), (1, 1))
                     )
                     # A value that is NaN leaves its cells out of the cut, whatever it does here.
-                    least, most = _lower(_lower(a, b), _lower(c, d)), _higher(_higher(a, b), _higher(c, d))
+                    least, most = (
+                        _lower(_lower(a, b), _lower(c, d)),
+                        _higher(_higher(a, b), _higher(c, d)),
+                    )
                     cell = start + i - 1 + j * strides.y + k * strides.z
                     if i and cut.crosses(_lower(low, least), _higher(high, most)):
                         marks[cell] = not flags.flat[cell] & (NO_LEAF | TRANSITION)

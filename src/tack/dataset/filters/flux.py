@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tack import Array, empty, func, kernel, vec3
+from tack.dataset.amr.leaf_mesh import on_leaves
 from tack.dataset.arguments.fields import called, check_vector, field_with_basis, in_space
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
@@ -35,6 +36,7 @@ from tack.math import isnan
 
 
 @takes_expressions
+@on_leaves
 def flux(
     surface: AnyDataSet,
     field: str | Field,

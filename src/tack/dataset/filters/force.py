@@ -11,6 +11,7 @@ import numpy.typing as npt
 
 from tack import func, kernel, vec3
 from tack.algorithms.statistics import scale_for
+from tack.dataset.amr.leaf_mesh import on_leaves
 from tack.dataset.arguments.fields import (
     called,
     check_scalar,
@@ -73,6 +74,7 @@ class Load(NamedTuple):
 
 
 @collective
+@on_leaves
 def force(
     data: AnyDataSet,
     pressure: str | Field | None,

@@ -10,6 +10,7 @@ import numpy.typing as npt
 
 from tack import Array
 from tack.algorithms.selection import take
+from tack.dataset.amr.leaf_mesh import on_leaves
 from tack.dataset.arguments.numbers import count_in, not_negative
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
@@ -103,6 +104,7 @@ def seeds_in_sphere(
 
 
 @collective
+@on_leaves
 def seeds_on_patch(
     data: AnyDataSet, where: str | Set | None = None, count: int = 100
 ) -> npt.NDArray[np.float64]:
@@ -150,6 +152,7 @@ def seeds_on_patch(
 
 
 @takes_expressions
+@on_leaves
 def seeds_in_flow(
     data: AnyDataSet, velocity: str | Field, count: int = 100
 ) -> npt.NDArray[np.float64]:

@@ -13,6 +13,7 @@ from tack.algorithms import compress
 from tack.algorithms.search import count_under
 from tack.algorithms.selection import take
 from tack.dataset import toolkit as tk
+from tack.dataset.amr.leaf_mesh import on_leaves
 from tack.dataset.arguments.fields import check_implicit, scalar_field
 from tack.dataset.arguments.numbers import as_number
 from tack.dataset.fields.evaluation import evaluate_function
@@ -85,6 +86,7 @@ def threshold(
 
 
 @collective
+@on_leaves
 def extract_cells(data: D, cells: Any, *, fields: Iterable[str] | None = None) -> D | Any:
     """Keep some cells.
 

@@ -13,6 +13,7 @@ from tack.algorithms.bulk import typical_size
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.arrays.computed import AnyArray
+from tack.dataset.amr.leaf_mesh import as_leaf_mesh
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, L2, Constant
 from tack.dataset.filters.merge_points import merge_points
@@ -55,7 +56,7 @@ def skin_of(surface: AnyDataSet, fields: Iterable[str] | None, tolerance: float 
     if surface.num_cells and dimension < 2:
         raise ValueError("the surface must have flat cells or solids, but has only lines or points")
     if isinstance(surface, PartitionedDataSet):
-        outside = merge_pieces(extract_surface(_as_one_body(surface, fields)))
+        outside = merge_pieces(extract_surface(_as_one_body(as_leaf_mesh(surface, fields), fields)))
         return _on_all_ranks(surface, _as_triangles(outside, tolerance))
     ids = arange(surface.num_cells, dtype=id_type(surface.num_cells), device=surface.device)
     labelled = _labelled(FieldSelection(surface, fields), ids)

@@ -13,6 +13,7 @@ import numpy.typing as npt
 
 from tack import Array, arange, empty, kernel
 from tack.algorithms.ids import id_type
+from tack.dataset.amr.leaf_mesh import on_leaves
 from tack.dataset.arguments.anatomy import keep_space
 from tack.dataset.arguments.numbers import count_in, finite
 from tack.dataset.fields.rotation import widened
@@ -32,6 +33,7 @@ _MOST_COPIES = 3600
 
 
 @collective
+@on_leaves
 def reflect(
     data: D,
     origin: npt.ArrayLike,
@@ -73,6 +75,7 @@ def reflect(
 
 
 @collective
+@on_leaves
 def rotated_copies(
     data: D,
     count: int,

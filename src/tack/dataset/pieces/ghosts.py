@@ -80,6 +80,9 @@ def update_ghosts(pieces: D, *fields: str | PerPiece) -> D:
         [[1.0, 2.0, 3.0], [2.0, 3.0, 4.0]]
     """
     data = as_pieces(pieces)
+    if data.hierarchy:
+        data.schema().chosen([name for name in fields if isinstance(name, str)])
+        return pieces  # Boxes have no ghosts.
     payloads, layout = [], layout_of(data)
     for given in fields or data.schema().fields:
         form, own = _stored_fields(data, given)

@@ -10,6 +10,7 @@ from tack import Array, Device, array, concat, empty, full
 from tack.algorithms import searchsorted, sort, unique
 from tack.algorithms.selection import take
 from tack.arrays import ConstantArray, Strided
+from tack.dataset.amr.leaf_mesh import on_leaves
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.model.partitioned import PartitionedDataSet
@@ -27,6 +28,7 @@ _SAMPLES = 64
 
 
 @collective
+@on_leaves
 def generate_global_ids(pieces: AnyDataSet) -> PartitionedDataSet:
     """Number the points and the cells of all pieces from 0, with no gaps.
 

@@ -13,6 +13,7 @@ from tack.algorithms import argsort
 from tack.algorithms.tiles import ceil_div
 from tack.arrays import CountingArray, Strided
 from tack.arrays.computed import AnyArray
+from tack.dataset.amr.leaf_mesh import on_leaves
 from tack.dataset.arguments.numbers import count_in
 from tack.dataset.model.collective import AnyDataSet, collective
 from tack.dataset.model.dataset import DataSet, check_dataset
@@ -38,6 +39,7 @@ MAX_PIECES = 1_000_000
 
 
 @collective
+@on_leaves
 def split(
     data: AnyDataSet, pieces: int, ghost_layers: int = 0, *, comm: Any = None
 ) -> PartitionedDataSet:

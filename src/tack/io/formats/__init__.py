@@ -34,6 +34,7 @@ _FORMATS = {
         ".vtk": "legacy:FORMAT",
         ".vti .vtr .vts .vtu .vtp": "xml:FORMAT",
         ".pvti .pvtr .pvts .pvtu .pvtp .vtm .vtmb .vtpd .vtpc .pvd": "indexes:FORMAT",
+        ".vth .vthb": "vthb:FORMAT",
         ".series": "file_series:FORMAT",
         ".vtkhdf .hdf .hdf5 .h5": "hdf:FORMAT",
         ".e .ex2 .exii .exo .g .gen": "exodus:FORMAT",
@@ -65,6 +66,8 @@ def of(path: Path) -> Format:
     path.stat()
     if path.is_dir() and _imported("openfoam:is_case")(path):
         return _format_for(".foam")
+    if (path / "Header").is_file():
+        return _imported("amrex:FORMAT")  # type: ignore[no-any-return]
     if path.is_dir() and _imported("cf:is_store")(path):
         return _format_for(".zarr")
     if path.is_dir() and (suffix := scan_suffix(path)):

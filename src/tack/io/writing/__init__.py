@@ -34,7 +34,7 @@ def write(path: str | os.PathLike[str], data: DataSet | PartitionedDataSet | Ser
             or `.vti`, `.vtr`, `.vts`, `.vtp`, their parallel forms such as `.pvtu`, `.vtkhdf`,
             `.vtk`, `.stl` or `.ply`, or `.csv` for a table of the points or the cells. For a
             series, `.vtkhdf` stores a fixed mesh once, and `.pvd` or such as `.vtu.series` lists a
-            file for each step.
+            file for each step. `.vthb` and `.vtkhdf` keep the levels of AMR.
         data: A dataset, its pieces, or a series, whose steps are made one at a time.
 
     Raises:

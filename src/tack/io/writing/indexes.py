@@ -32,23 +32,23 @@ def save_blocks(path: Path, data: PartitionedDataSet) -> None:
     pieces, first = pieces_of(data), data.piece_numbers.start
     labels = distinct_names(data.allgather([piece.name for piece in pieces]))
     files = [
-        _save_piece(path, number, labelled(dataset_to_vtk(piece), piece.name, labels[number]))
+        save_piece(path, number, labelled(dataset_to_vtk(piece), piece.name, labels[number]))
         for number, piece in enumerate(pieces, first)
     ]
-    root, body = _elements("vtkMultiBlockDataSet")
+    root, body = elements("vtkMultiBlockDataSet")
     for index, (label, file) in enumerate(zip(labels, data.allgather(files), strict=True)):
         SubElement(body, "DataSet", index=str(index), name=xml.legal(label), file=file)
-    _add_time(root, data, pieces)
-    _save(path, root, data)
+    add_time(root, data, pieces)
+    save_index(path, root, data)
 
 
 def save_pieces(path: Path, data: PartitionedDataSet) -> None:
     suffix = f".{path.suffix[2:].lower()}"
     data.schema().chosen(None)
     warn_of_blocks(data)
-    root, body = _elements(f"P{xml.KINDS[suffix].name}")
+    root, body = elements(f"P{xml.KINDS[suffix].name}")
     pieces, is_grid = pieces_of(data), suffix in (".vti", ".vtr", ".vts")
-    _add_time(body, data, pieces)
+    add_time(body, data, pieces)
     if is_grid and data.num_points:
         numbered, extents, whole = placed_in_one_grid(data, pieces, suffix)
     else:
@@ -66,15 +66,15 @@ def save_pieces(path: Path, data: PartitionedDataSet) -> None:
     has_ghosts = any(data.gather(lambda piece: len(piece.ghosts.duplicates("cells"))))
     body.set("GhostLevel", str(int(has_ghosts)))
     entries = [
-        {"Source": _save_piece(path, number, mesh)}
-        | ({"Extent": _numbers(extents[number])} if is_grid else {})
+        {"Source": save_piece(path, number, mesh)}
+        | ({"Extent": numbers(extents[number])} if is_grid else {})
         for number, mesh in numbered.items()
     ]
     for entry in data.allgather(entries):
         SubElement(body, "Piece", entry)
     if is_grid:
-        body.set("WholeExtent", _numbers(whole))
-    _save(path, root, data)
+        body.set("WholeExtent", numbers(whole))
+    save_index(path, root, data)
 
 
 def _declarations(mesh: Any) -> Element:
@@ -92,9 +92,9 @@ def _declarations(mesh: Any) -> Element:
 
 def _declare_geometry(body: Element, first: Any) -> None:
     if first.IsA("vtkImageData"):
-        body.set("Origin", _numbers(first.GetOrigin()))
-        body.set("Spacing", _numbers(first.GetSpacing()))
-        body.set("Direction", _numbers(first.GetDirectionMatrix().GetData()))
+        body.set("Origin", numbers(first.GetOrigin()))
+        body.set("Spacing", numbers(first.GetSpacing()))
+        body.set("Direction", numbers(first.GetDirectionMatrix().GetData()))
         if not first.GetDirectionMatrix().IsIdentity():
             warn("VTK's own reader of .pvti files ignores a grid's direction: .pvts would keep it")
     elif first.IsA("vtkRectilinearGrid"):
@@ -111,29 +111,29 @@ def _declare(section: Element, arrays: Iterable[tuple[str, Any]]) -> None:
         SubElement(section, "PDataArray", type=type, Name=name, NumberOfComponents=width)
 
 
-def _add_time(parent: Element, data: PartitionedDataSet, pieces: list[DataSet]) -> None:
+def add_time(parent: Element, data: PartitionedDataSet, pieces: list[DataSet]) -> None:
     time = data.allgather([piece.metadata.get(TIME) for piece in pieces[:1]])[0]
     if isinstance(time, float):
         attributes = {"type": "Float64", "Name": TIME, "NumberOfTuples": "1", "format": "ascii"}
         SubElement(SubElement(parent, "FieldData"), "DataArray", attributes).text = repr(time)
 
 
-def _save_piece(path: Path, index: int, mesh: Any) -> str:
+def save_piece(path: Path, index: int, mesh: Any) -> str:
     file = piece_path(path, index, xml.suffix_of(mesh))
     xml.save_mesh(file, mesh)
     return file.relative_to(path.parent).as_posix()
 
 
-def _elements(kind: str) -> tuple[Element, Element]:
+def elements(kind: str) -> tuple[Element, Element]:
     root = Element("VTKFile", type=kind, version="1.0")
     return root, SubElement(root, kind)
 
 
-def _save(path: Path, root: Element, data: PartitionedDataSet) -> None:
+def save_index(path: Path, root: Element, data: PartitionedDataSet) -> None:
     ElementTree.indent(root)
     if rank_and_size(data.comm)[0] == 0:
         path.write_bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
 
 
-def _numbers(values: Any) -> str:
+def numbers(values: Any) -> str:
     return " ".join(map(repr, np.ravel(values).tolist()))

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from tack.dataset import PartitionedDataSet
+from tack.dataset.amr.leaf_mesh import as_leaf_mesh
 from tack.dataset.ranks import allgather, exchange, rank_and_size, together
 from tack.io.errors import BadFileError
-from tack.io.writing import hdf, indexes, legacy, surfaces, table, xml
+from tack.io.writing import amr, indexes, legacy, surfaces, table, xml
 from tack.io.writing.staging import staged
 
 Saver = Callable[[Path, PartitionedDataSet], None]
@@ -21,14 +22,16 @@ SAVERS: dict[str, Saver] = {
     **dict.fromkeys(xml.KINDS, xml.save),
     **{f".p{suffix[1:]}": indexes.save_pieces for suffix in xml.KINDS},
     ".vtm": indexes.save_blocks,
-    ".vtkhdf": hdf.save,
-    ".hdf": hdf.save,
+    ".vthb": amr.save_vthb,
+    ".vtkhdf": amr.save_hdf,
+    ".hdf": amr.save_hdf,
     ".vtk": legacy.save,
     ".stl": surfaces.save_stl,
     ".ply": surfaces.save_ply,
     ".csv": table.save,
 }
-_IN_PARALLEL = indexes.save_pieces, indexes.save_blocks
+_IN_PARALLEL = indexes.save_pieces, indexes.save_blocks, amr.save_vthb
+_KEEPING_LEVELS = amr.save_vthb, amr.save_hdf
 
 LISTS_OF_STEPS = ".pvd", ".series"
 
@@ -62,6 +65,7 @@ def write_file(path: Path, data: PartitionedDataSet) -> None:
 
 def share_to_save(data: PartitionedDataSet, save: Saver) -> PartitionedDataSet | None:
     """What this rank passes to a saver, if it calls it."""
+    data = data if save in _KEEPING_LEVELS else as_leaf_mesh(data)
     return data if save in _IN_PARALLEL else gathered(data)
 
 
@@ -69,11 +73,12 @@ def gathered(data: PartitionedDataSet) -> PartitionedDataSet | None:
     """All ranks' pieces on the first rank, and None on the others."""
     if data.comm is None:
         return data
+    hierarchy = data.hierarchy
     if not (sent := exchange(data.comm, {0: [piece.to_device("cpu") for piece in data]})):
         return None
     whole = PartitionedDataSet(piece for pieces in sent.values() for piece in pieces)
     whole.name, whole.metadata = data.name, data.metadata
-    return whole
+    return whole.as_boxes_of(hierarchy) if hierarchy else whole
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.interop.vtk import exporting
 from tack.interop.vtk.components import restore_order
-from tack.io.writing import indexes, xml
+from tack.io.writing import amr, indexes, xml
 from tack.io.writing.savers import SAVERS, share_to_save
 from tack.io.writing.staging import folder_of
 from tack.io.writing.vtk_writers import one_mesh
@@ -100,6 +100,8 @@ def save_step(draft: Path, name: str, step: AnyDataSet, previous: Entry | None) 
         file = folder / f"{name}{(suffix := Path(draft.stem).suffix.lower())}"
         if (own := share_to_save(data, SAVERS[suffix])) is not None:
             SAVERS[suffix](file, own)
+    elif data.hierarchy:
+        amr.save_vthb(file := folder / f"{name}.vthb", data)
     elif isinstance(step, PartitionedDataSet):
         indexes.save_blocks(file := folder / f"{name}.vtm", data)
     else:

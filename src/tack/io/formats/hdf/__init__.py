@@ -9,6 +9,7 @@ from typing import Any
 
 from tack.io.checks.containers import check_container
 from tack.io.errors import BadFileError
+from tack.io.formats.hdf import amr, appended, steps
 from tack.io.formats.hdf import appended, steps
 from tack.io.hdf5.metadata import add_saved_metadata
 from tack.io.hdf5.units import add_saved_units
@@ -21,6 +22,8 @@ from tack.io.vtk_readers import output_of, pieces_of, reader_of, select, times_o
 
 def load(path: Path, request: Request) -> Sequence[RawPiece]:
     _check(path)
+    if amr.is_amr(path):
+        return amr.load(path, request)
     pieces = _load_vtk_s_group(path, request)
     add_saved_metadata(path, pieces)
     add_saved_units(path, [piece.mesh for piece in pieces])
@@ -39,6 +42,8 @@ def _load_by_vtk(path: Path, request: Request) -> Sequence[RawPiece]:
     time = request.time_among((known := times_of(reader)) or appended.lone_time(path))
     select(request, reader)
     pieces: Sequence[RawPiece]
+    if reader.GetOutputDataObject(0).IsA("vtkOverlappingAMR"):
+        return amr.load(path, request)  # It names the extra that h5py is in.
     if reader.GetOutputDataObject(0).IsA("vtkPartitionedDataSet"):
         pieces = list(pieces_of(output_of(reader, time, request.rank, request.size), time))
     else:
@@ -50,6 +55,8 @@ def _load_by_vtk(path: Path, request: Request) -> Sequence[RawPiece]:
 
 def times(path: Path) -> list[float]:
     _check(path)
+    if amr.is_amr(path):
+        return amr.times(path)
     with suppress(UnusualError):
         return steps.times(path)
     with appended.held_open(path):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from tack.dataset import DataSet, PartitionedDataSet
+from tack.dataset.amr.leaf_mesh import as_leaf_mesh
 from tack.dataset.pieces.ghosts import as_pieces
 from tack.interop.vtk import exporting
 from tack.interop.vtk.arrays import named_arrays, new_vtk
@@ -50,7 +51,7 @@ class StepFile:
 
     def add(self, data: PartitionedDataSet) -> None:
         """Add a step, which has its time and all its pieces in this process."""
-        pieces, notes = pieces_of(data), self._store.notes
+        pieces, notes = pieces_of(as_leaf_mesh(data)), self._store.notes
         old = Layout(*notes["layout"]) if self.count else None
         layout = layout_for(pieces, old, has_points=notes.get("has_points", False))
         if old and layout != old:
