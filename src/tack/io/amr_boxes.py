@@ -1,4 +1,4 @@
-"""What the readers of AMR files share: a hierarchy from a file's levels, and its boxes as pieces."""
+"""What the readers of AMR files share: a hierarchy from the levels, and the boxes as pieces."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _HIERARCHY = Temporary("the hierarchy")
 
 
 class Level(NamedTuple):
-    """A level's cell size, and for each box the indices of its first and last cell, as `(n, 2, 3)`."""
+    """A level's cell size, and the indices of each box's first and last cell, as `(n, 2, 3)`."""
 
     spacing: Any
     boxes: Any

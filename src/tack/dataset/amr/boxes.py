@@ -100,7 +100,7 @@ class Boxes:
         return BoxIndex(*tables, self.device)
 
     def finer_within(self, reach: Integers) -> tuple[Integers, Integers, Integers, Integers]:
-        """Each box with each finer one within reach, and the first and stop of its cells that are."""
+        """Pairs of a box and a finer one, with the first and stop of the cells within reach."""
         one, other = (
             each[self.levels[self.pairs[0]] < self.levels[self.pairs[1]]] for each in self.pairs
         )

@@ -61,7 +61,7 @@ def amr(
         ghost_layers: How many ghost cells the arrays have at each end, of all axes or of each.
             They are never read.
         axes: The order of the arrays' axes: "zyx", or "xyz" as in Fortran and AMReX.
-        dtype: The positions' type. By default f64 if an array has it or if f32 would blur the cells.
+        dtype: The positions' type. By default f64 if an array has it, or if f32 would blur cells.
         device: By default that of the first Tack array, or else the default device.
         comm: An mpi4py communicator, all of whose ranks make this call.
 
@@ -150,7 +150,7 @@ def grids_of(
         ).max()
         cell = uniform_grid(thick + 1, abs(origin) + reach, spacings[-1], device=device)
         dtype = cell.mesh.nodes.dtype.scalar
-    grids, patterns = [], {}
+    grids, patterns = [], hierarchy.memory.setdefault(("grids", dtype, device), {})
     for number in numbers:
         level, lower = int(hierarchy.levels[number]), hierarchy.lower[number]
         dims = tuple((hierarchy.upper[number] - lower + 1 + thick).tolist())

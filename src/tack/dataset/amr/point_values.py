@@ -45,7 +45,7 @@ def at_points(leaves: Leaves, field: BoxField) -> BoxValues:
 
 
 def owners_of(leaves: Leaves) -> Array:
-    """For each packed point, the offset of its copy in the first of the finest boxes that have it."""
+    """For each packed point, the offset of its copy in the first of its finest boxes."""
     boxes = leaves.boxes
     points, (one, other) = packing_of(boxes, "points"), boxes.pairs
     rank = np.argsort(np.lexsort((-boxes.numbers, boxes.levels)))

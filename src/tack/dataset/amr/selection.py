@@ -100,7 +100,7 @@ class AtLevels(Cut):
 
     @func
     def may_cross(self, cursor: Any, first: Any, dims: Any) -> bool:
-        """Whole layers are consecutive, and so are the two rows of a layer around a row of cells."""
+        """A job has whole rows, so its points in each layer are consecutive."""
         under = over = i64(0)
         for k in range(dims.z + 1):
             for i in range(dims.x + 1 + dims.y * cursor[1].y):
@@ -184,9 +184,9 @@ def _mark_crossed(jobs: Array, flags: BoxValues, index: BoxIndex, cut: Cut, mark
 
 @func
 def _lower(a: Any, b: Any) -> Any:
-    return a if a < b else b  # noqa: FURB136
+    return a if a < b else b
 
 
 @func
 def _higher(a: Any, b: Any) -> Any:
-    return a if a > b else b  # noqa: FURB136
+    return a if a > b else b

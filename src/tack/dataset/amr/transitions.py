@@ -125,7 +125,7 @@ def _trace(
 
 @func
 def _next_point(index: BoxIndex, point: Any, along: Any, box: int, most: int) -> tuple[Any, Any]:
-    """The finest of the four boxes around an edge ahead of a point, and how far its cell reaches."""
+    """The finest of the boxes around the edge ahead of a point, and how far its cell reaches."""
     finest = box
     for c in range(8 if index.levels[box] < len(index.scales) - 1 else 0):
         behind = index.corner(c)

@@ -68,7 +68,7 @@ def _parsed(path: Path) -> tuple[Element, Element]:
         raise BadFileError(f"its XML is damaged: {error}") from None
     if (body := root.find(kind)) is None:
         raise BadFileError(f"it has no <{kind}>")
-    if body.find("DataSet") is not None:
+    if root.get("version", "1.1") < "1.1":
         raise BadFileError(
             "it has the layout from before version 1.1, which gives no spacings: convert it with "
             "VTK's vtkXMLHierarchicalBoxDataFileConverter"

@@ -60,7 +60,9 @@ def save_hdf(path: Path, data: PartitionedDataSet) -> None:
             root["Steps"].attrs["NSteps"] = 1
         for level, (spacing, own, boxes) in enumerate(_levels(hierarchy)):
             group = root.create_group(f"Level{level}")
-            group.attrs["Spacing"], group["AMRBox"] = spacing, boxes
+            # VTK reads every box as a solid, so a flat one is a cell thick, and that has no size.
+            is_thick = np.isin(range(3), hierarchy.axes)
+            group.attrs["Spacing"], group["AMRBox"] = spacing * is_thick, boxes * is_thick.repeat(2)
             starts = {"AMRBoxOffsets": 0, "NumberOfAMRBoxes": len(own)}
             for on in "Point", "Cell":
                 section = group.create_group(f"{on}Data")
@@ -91,16 +93,18 @@ def _image(piece: Any) -> Any:
 def _joined(images: list[Any], on: str) -> dict[str, Any]:
     """Each array of some boxes. One that lacks ghost flags or a set's mask has zeros there."""
     own = [dict(named_arrays(getattr(image, f"Get{on}Data")())) for image in images]
-    sizes = [getattr(image, f"GetNumberOf{on}s")() for image in images]
     models = {name: numbers_of(array) for arrays in own for name, array in arrays.items()}
+
+    def part(image: Any, array: Any, model: Any) -> Any:
+        dims, tail = np.array(image.GetDimensions()[::-1]), model.shape[1:]
+        shape = dims if on == "Point" else np.maximum(dims - 1, 1)
+        values = 0 if array is None else numbers_of(array).reshape(*shape, *tail)
+        solid = np.maximum(shape, 1 + (on == "Point"))
+        return np.broadcast_to(np.asarray(values, model.dtype), (*solid, *tail)).reshape(-1, *tail)
+
     return {
         name: np.concatenate(
-            [
-                numbers_of(arrays[name])
-                if name in arrays
-                else np.zeros_like(model, shape=(size, *model.shape[1:]))
-                for arrays, size in zip(own, sizes, strict=True)
-            ]
+            [part(x, arrays.get(name), model) for x, arrays in zip(images, own, strict=True)]
         )
         for name, model in models.items()
     }

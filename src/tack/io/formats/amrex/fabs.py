@@ -72,7 +72,7 @@ class MultiFab:
             raise BadFileError(f"it has {count} components, and Header {self._count} variables")
         ghosts = lines.parsed(
             "the ghost cells",
-            lambda x: np.zeros(d, int) + [*map(natural, x.strip("()").split(","))],
+            lambda x: np.full(d, [*map(natural, x.strip("()").split(","))]),
         )
         self._ghosts = np.pad(ghosts, (0, 3 - d))
         count = lines.parsed("the number of boxes", lambda text: natural(text[1:].split()[0]))

@@ -60,7 +60,7 @@ def natural(text: str) -> int:
 
 
 def boxes_in(text: str, dimension: int) -> Any:
-    """For each box in some text, three rows: its lower and upper ends, and 1 for each nodal axis."""
+    """Three rows for each box in some text: its two ends, and 1 for each nodal axis."""
     rows = [[part.split(",") for part in match] for match in _BOX.findall(text)]
     boxes = np.array(rows, np.int64).reshape(len(rows), 3, dimension)
     return np.pad(boxes, [(0, 0), (0, 0), (0, 3 - dimension)])

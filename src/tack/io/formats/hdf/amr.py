@@ -21,6 +21,8 @@ from tack.notices import warn
 
 KIND = "OverlappingAMR"
 
+_Axes = tuple[int, ...]
+
 
 def is_amr(path: Path) -> bool:
     """Whatever h5py cannot tell is left to VTK's reader."""
@@ -44,16 +46,21 @@ def load(path: Path, request: Request) -> list[RawPiece]:
         step = request.step % len(known) if known else None
         names = sorted((n for n in root if n.startswith("Level")), key=lambda n: int(n[5:]))
         levels = [level for name in names if len((level := _Level(root, name, step)).boxes)]
-        axes, origin = _axes(levels), np.ravel(root.attrs["Origin"])
+        (axes, stored), origin = _axes(levels), np.ravel(root.attrs["Origin"])
         hierarchy = hierarchy_in(axes, origin, [Level(x.spacing, x.boxes) for x in levels])
         if left := sorted({name for x in levels for name in x.group.get("FieldData", ())}):
             warn(f"the boxes' own field data is left out: {', '.join(map(repr, left))}")
-        own, first = request.share(range(len(hierarchy.levels))), 0
+        share, first = request.share(range(len(hierarchy.levels))), 0
         pieces = []
         for level in levels:
-            numbers = [n for n in range(first, first + len(level.boxes)) if n in own]
+            numbers = [n for n in range(first, first + len(level.boxes)) if n in share]
             run = range(numbers[0] - first, numbers[-1] - first + 1) if numbers else range(0)
-            points, cells = (level.arrays(on, axes, run, request) for on in ("Point", "Cell"))
+            points, cells = (level.arrays(on, stored, run, request) for on in ("Point", "Cell"))
+            if stored != axes:
+                points = [
+                    level.flattened(own, k, axes, stored)
+                    for k, own in zip(run, points, strict=True)
+                ]
             boxes = map(
                 HostBox, itertools.repeat(hierarchy), numbers, points, cells, itertools.repeat({})
             )
@@ -114,15 +121,23 @@ class _Level:
             first = 0 if self._step is None else self._offset(f"{on}DataOffset", "s", name)
             spare = len(array) - first - starts[-1]
             if first < 0 or spare < 0 or (spare and self._step is None):
-                raise BadFileError(
-                    f"{array.name} has {len(array):,} values, and its boxes need {first + starts[-1]:,}"
-                )
+                needed = f"its boxes need {first + starts[-1]:,}"
+                raise BadFileError(f"{array.name} has {len(array):,} values, and {needed}")
             if run and request.wants(name):
                 values = array[first + starts[run.start] : first + starts[run.stop]]
                 cuts = np.subtract(starts[run.start + 1 : run.stop], starts[run.start]).astype(int)
                 for own, part in zip(found, np.split(values, cuts), strict=True):
                     own[name] = part
         return found
+
+    def flattened(self, arrays: Any, k: int, axes: _Axes, stored: _Axes) -> dict[str, Any]:
+        """The first layer of a flat box's points, which the file has twice."""
+        dims = [np.ptp(self.boxes[k, :, axis]) + 2 for axis in reversed(stored)]
+        layer = tuple(slice(None) if axis in axes else 0 for axis in reversed(stored))
+        return {
+            name: x.reshape(*dims, *x.shape[1:])[layer].reshape(-1, *x.shape[1:])
+            for name, x in arrays.items()
+        }
 
     def fits_points(self, axes: tuple[int, ...]) -> bool | None:
         """Whether the arrays on points suit boxes along these axes, or None if there are none."""
@@ -145,18 +160,22 @@ class _Level:
         return int(self._table(name, plural, array)[self._step])
 
 
-def _axes(levels: list[_Level]) -> tuple[int, ...]:
-    """The axes that the boxes span. Along another, a box has no cells, or the one cell 0."""
+def _axes(levels: list[_Level]) -> tuple[_Axes, _Axes]:
+    """The axes that the boxes span, and those along which the file has more than one point.
+
+    Along another axis a box has no cell, or the one cell 0, since VTK reads every box as a solid.
+    """
     if not levels:
         raise BadFileError("it has no boxes")
-    boxes, spacings = (
-        np.concatenate([x.boxes for x in levels]),
-        np.array([x.spacing for x in levels]),
-    )
-    is_flat = (boxes[:, 1] < boxes[:, 0]).all(axis=0) | ~spacings.any(axis=0)
-    is_thin = ~boxes.any(axis=(0, 1))
-    thick, flat = (tuple(np.flatnonzero(~x).tolist()) for x in (is_flat, is_flat | is_thin))
-    # One cell of each level cannot be equally thick, unless the levels' spacings are equal.
-    may_be_thick = not np.ptp(spacings[:, is_thin & ~is_flat], axis=0).any()
-    fits = levels[0].fits_points(thick)
-    return thick if not flat or (may_be_thick and fits is not False) else flat
+    boxes = np.concatenate([level.boxes for level in levels])
+    spacings = np.array([level.spacing for level in levels])
+    is_empty, is_thin = (boxes[:, 1] < boxes[:, 0]).all(axis=0), ~boxes.any(axis=(0, 1))
+
+    def without(is_flat: Any) -> _Axes:
+        return tuple(np.flatnonzero(~is_flat).tolist())
+
+    if levels[0].fits_points(without(is_empty)) is False:
+        return without(is_empty | is_thin), without(is_empty | is_thin)
+    # The one cell is a thickness only if all levels agree on its size.
+    has_no_size = ~spacings.any(axis=0) | (np.ptp(spacings, axis=0) > 0)
+    return without(is_empty | (is_thin & has_no_size)), without(is_empty)
