@@ -15,6 +15,7 @@ from tack.arrays import Transform
 from tack.arrays.array import Array
 from tack.arrays.computed import AnyArray
 from tack.dataset import DataSet
+from tack.dataset.amr.leaf_mesh import as_leaf_mesh
 from tack.dataset.model.collective import AnyDataSet
 from tack.dataset.model.ghosts import HIDDEN_CELL, REFINED_CELL
 from tack.dataset.model.members import Temporary
@@ -70,7 +71,7 @@ def simplices_of(
 
     All ranks make this call. `fields` are the names of those that `paint` reads.
     """
-    data = _without_hidden(data)
+    data = _without_hidden(as_leaf_mesh(data))
     dimension = max(map_all_pieces(lambda piece: piece.topology.dimension, data), default=0)
     data, is_solid = welded_batches(data) if dimension >= 2 else data, dimension == 3
     data = td.extract_surface(data) if is_solid else data
