@@ -30,7 +30,9 @@ class Nest:
         """With z, y and x as the first axes."""
         level, lower, upper = self.boxes[number]
         ends = zip(lower, upper, self.counts[level], strict=True)
-        axes = [(np.arange(a, b + 1 + (on == "points")) + (on == "cells") / 2) / n for a, b, n in ends]
+        axes = [
+            (np.arange(a, b + 1 + (on == "points")) + (on == "cells") / 2) / n for a, b, n in ends
+        ]
         grids = np.meshgrid(*axes[::-1], indexing="ij")[::-1]
         return np.stack([*grids, *[0 * grids[0]] * (3 - self.dimension)], axis=-1)
 
