@@ -133,7 +133,7 @@ class Boxes:
         ends = self.first[: self.count].min(axis=0), self.stop[: self.count].max(axis=0)
         return np.array(ends) * self.thick * self.lattice.spacing + self.lattice.origin
 
-    def dims_on(self, on: str) -> Integers:
+    def dims_on(self, on: str) -> Any:
         return self.dims + self.thick * (on == "points")
 
     def on_device(self, jobs: Integers) -> Array:
@@ -180,7 +180,7 @@ class Lattice:
 
     Attributes:
         dtype: The type of a position.
-        bounds: On the host, the box around all levels.
+        wide: The type in which positions are worked out.
     """
 
     def __init__(
@@ -196,11 +196,16 @@ class Lattice:
         self.origin: Any = tuple(hierarchy.origin.astype(wide.dtype))
         self.spacing: Any = tuple(spacing.astype(wide.dtype))
         ends = np.array([first, stop]) * np.isin(range(3), hierarchy.axes)
-        self.bounds = hierarchy.origin + ends * spacing
+        self._bounds = (hierarchy.origin + ends * spacing).tolist()
         nx, ny, nz = (stop - first + 1).tolist()
         self._first: Any = tuple(first)
         is_small = math.prod((nx, ny, nz)) < MADE
         self._strides: Any = tuple(map(np.int64, (1, nx, nx * ny) if is_small else (0, 0, 0)))
+
+    @property
+    def bounds(self) -> Any:
+        """On the host, the box around all levels."""
+        return np.array(self._bounds)
 
     @func
     def position(self, point: Any) -> Any:

@@ -148,7 +148,7 @@ def grids_of(
         reach = (
             np.maximum(-hierarchy.lower, hierarchy.upper + 1) * spacings[hierarchy.levels]
         ).max()
-        cell = uniform_grid(thick + 1, abs(origin) + reach, spacings[-1], device=device)
+        cell = uniform_grid([*thick + 1], abs(origin) + reach, spacings[-1], device=device)
         dtype = cell.mesh.nodes.dtype.scalar
     grids, patterns = [], hierarchy.memory.setdefault(("grids", dtype, device), {})
     for number in numbers:

@@ -47,7 +47,7 @@ def along_zero(
     return LeafMesh(data, leaves, leaves_along(leaves, cut)).with_members(fields)
 
 
-def cut_field(user: str, data: Any, leaves: Leaves, field: Any) -> PerPiece:
+def cut_field(user: str, data: Any, leaves: Leaves, field: Any) -> Any:
     """What a contour of a field cuts."""
     return packing_of(leaves.boxes, "points").fields(
         data, _cut_values(user, data, leaves, field).flat

@@ -16,7 +16,7 @@ class BoxTree:
     def __init__(self, first: Integers, stop: Integers) -> None:
         count, depth = len(first), max(len(first) - 1, 0).bit_length()
         order, places = np.arange(count), np.arange(count)
-        axes = np.flatnonzero(np.ptp(first, axis=0)) if count else []
+        axes = np.flatnonzero((first != first[:1]).any(axis=0))
         for level in range(depth if len(axes) else 0):
             keys = first[order, axes[level % len(axes)]]
             order = order[np.lexsort((keys, places >> depth - level))]

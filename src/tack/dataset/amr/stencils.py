@@ -122,7 +122,7 @@ def _list_weights(
         if axis >= 0:
             if flat_axes >> axis & 1 or present >> (octant ^ 1 << axis) & 1:
                 continue
-            along = [i64(a == axis) for a in range(3)]
+            along = i64([a == axis for a in range(3)])
             behind = index.point(place) + (-along if octant >> axis & 1 else index.scale(place[0]))
             beside = point - index.corner(octant)
             place = _leaf_at(index, flags, along * behind + (1 - along) * beside, hint)
@@ -152,7 +152,7 @@ def _list_weights(
 @func
 def _solved(x: Any, y: Any, z: Any, right: Any) -> Any:
     """Solve by the rows of a covariance matrix. An axis on which the cells do not spread gets 0."""
-    least = 1e-4 * [x.x, y.y, z.z] + 1e-9 * (x.x + y.y + z.z)
+    least = 1e-4 * vec3(x.x, y.y, z.z) + 1e-9 * (x.x + y.y + z.z)
     a = 1 / x.x if x.x > least.x else 0
     ry, rz = right.y - y.x * a * right.x, right.z - z.x * a * right.x
     y, z = y - y.x * a * x, z - z.x * a * x

@@ -42,7 +42,7 @@ def transitions_of(leaves: Leaves) -> Transitions | None:
     if not len(cells):
         return None
     packing = packing_of(boxes, "points")
-    types = [i64, i64, id_type(packing.size), vec2(i64)]
+    types: list[Any] = [i64, i64, id_type(packing.size), vec2(i64)]
     operands = cells, boxes.index, boxes.lattice, packing.over(leaves.flags.flat)
     face_starts, corner_starts, offsets, keys = scatter(_trace, len(cells), types, *operands)
     distinct = HashSet(keys)

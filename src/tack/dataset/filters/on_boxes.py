@@ -46,7 +46,7 @@ def on_boxes(special: Callable[..., Any]) -> Callable[[Callable[P, R]], Callable
         @functools.wraps(function)
         def on_amr(data: Any, *args: Any, **options: Any) -> Any:
             result = special(data, leaves_of(data), function, *args, **options)
-            return function(data, *args, **options) if result is None else result  # type: ignore[call-arg, arg-type]
+            return function(data, *args, **options) if result is None else result
 
         @functools.wraps(function)
         def on_any(data: Any, *args: Any, **options: Any) -> Any:
