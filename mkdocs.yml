@@ -78,6 +78,7 @@ nav:
       - visualization/mesh-kernels.md
       - visualization/own-filters.md
       - visualization/pieces.md
+      - visualization/amr.md
       - visualization/reading.md
       - visualization/scans.md
       - visualization/writing.md
@@ -90,6 +91,7 @@ nav:
       - visualization/command-line.md
   - File formats:
       - formats/vtk.md
+      - formats/amr.md
       - formats/exodus.md
       - formats/cgns.md
       - formats/openfoam.md
@@ -143,6 +145,7 @@ nav:
       - design/memory.md
       - design/datasets.md
       - design/pieces.md
+      - design/amr.md
       - design/time.md
       - design/renderer.md
       - design/live.md

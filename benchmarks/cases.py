@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from benchmarks import (
     algorithms,
+    amr,
     expressions,
     figures,
     first_pictures,
@@ -131,6 +132,7 @@ def groups(cache_folder: str) -> list[Group]:
         Group("ranks", "Two ranks of one thread", pieces.on_ranks(), True),
         Group("pieces", "What pieces cost", pieces.costs()),
         Group("many_pieces", "A thousand small pieces", pieces.many()),
+        Group("amr", "A thousand boxes of AMR", amr.cases()),
         Group("ghosts", "Making ghosts", pieces.ghosts(), True),
         Group("import", "Importing", {"import_tack": _importing()}),
         Group("start", "A new process to its first contour", _first_contours(cached)),

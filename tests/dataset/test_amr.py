@@ -156,6 +156,17 @@ def test_the_hierarchy_lasts_while_the_boxes_do():
     assert data.hierarchy is None
 
 
+def test_units_are_carried():
+    data = SOLID.dataset(u=linear)
+    data.fields["u"] = data.fields["u"].with_units("K")
+    for output in (
+        td.contour(data, "u", 4.0)[0],
+        td.threshold(data, "u")[0],
+        td.probe(data, inside(SOLID)),
+    ):
+        assert output.fields["u"].units == "K"
+
+
 def test_hidden_cells_are_left_out():
     data = HALVES.dataset(u=linear)
     data[1].ghosts.cells = 32 * (np.arange(256) == 3)
@@ -261,7 +272,7 @@ def test_ranks_give_what_one_process_does(tmp_path):
         from tests.dataset.test_amr import SOLID, inside, radius
 
         own = [range(20), [], range(20, len(SOLID.boxes))][comm.rank]
-        data, alone = (SOLID.dataset(u=linear, r=radius, **x) for x in ({"own": own, "comm": comm}, {}))
+        data, alone = SOLID.dataset(u=linear, r=radius, own=own, comm=comm), SOLID.dataset(r=radius)
         assert td.integrate(data, "r") == td.integrate(alone, "r")
         assert td.statistics(data, "r").std == pytest.approx(td.statistics(alone, "r").std)
         data.fields["w"] = td.project(data, "u", td.H1(data))

@@ -11,7 +11,7 @@ from tack.dataset.model import methods
 from tests.dataset.flows import SERIES_FUNCTIONS
 
 TAKE_NO_DATASET_FIRST = """
-    for_each from_cell_faces point_cloud rectilinear_grid seeds_in_sphere seeds_on_line tangle
+    amr for_each from_cell_faces point_cloud rectilinear_grid seeds_in_sphere seeds_on_line tangle
     uniform_grid wavelet"""
 
 

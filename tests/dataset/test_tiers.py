@@ -102,7 +102,7 @@ FILTERS = {
     "warp": lambda d: td.warp(d, "v", 0.1),
 }
 NOT_FILTERS = {"for_each", "point_cloud", "rectilinear_grid", "tangle", "uniform_grid", "wavelet"}
-NOT_FILTERS |= {"seeds_in_sphere", "seeds_on_line", "to_pandas"}
+NOT_FILTERS |= {"amr", "seeds_in_sphere", "seeds_on_line", "to_pandas"}
 
 
 def updated(pieces):

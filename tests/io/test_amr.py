@@ -100,11 +100,11 @@ def test_plotfiles_of_other_kinds(tmp_path, nest, options):
 def test_the_levels_are_written_and_read_again(tmp_path, nest, suffix):
     data = nest.dataset(u=linear)
     data.fields["p"] = [piece.positions() for piece in data]
-    data.metadata["time"] = 1.5
+    data.metadata["time"], data.fields["u"] = 1.5, data.fields["u"].with_units("K")
     data.save(path := tmp_path / f"out{suffix}")
     again = tack.io.read(path)
     assert again.hierarchy == data.hierarchy
-    assert again.metadata["time"] == 1.5
+    assert (again.metadata["time"], again[0].fields["u"].units) == (1.5, "K")
     for ours, theirs in zip(data, again, strict=True):
         assert all(np.array_equal(ours.fields[name], theirs.fields[name]) for name in "up")
     if nest is NEST:
@@ -175,7 +175,8 @@ def test_a_format_of_one_mesh_gets_the_leaves(tmp_path):
 def test_a_damaged_file_is_refused(tmp_path, file, old, new, message):
     write_plotfile(tmp_path / "plt", NEST, {"u": linear})
     NEST.dataset(u=linear).save(tmp_path / "out.vthb")
-    assert old in (content := (tmp_path / file).read_bytes())
+    content = (tmp_path / file).read_bytes()
+    assert old in content
     (tmp_path / file).write_bytes(content.replace(old, new, 1))
     with pytest.raises(tack.io.ReadError, match=message):
         tack.io.read(tmp_path / file.partition("/")[0])

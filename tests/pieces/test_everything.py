@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:left out, since the output has n
 def test_every_filter_is_among_the_calls():
     makers = {"point_cloud", "rectilinear_grid", "tangle", "uniform_grid", "wavelet", "for_each"}
     own = {"generate_global_ids", "ghost_cells", "merge_pieces", "remove_ghosts", "split"}
-    makers |= {"seeds_in_sphere", "seeds_on_line"}
+    makers |= {"amr", "seeds_in_sphere", "seeds_on_line"}
     own |= {"to_pandas", *SERIES_FUNCTIONS}
     functions = {name for name in td.__all__ if inspect.isfunction(getattr(td, name))}
     assert functions - makers - own - {"update_ghosts"} == {

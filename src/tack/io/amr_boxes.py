@@ -69,6 +69,7 @@ class HostBox(NamedTuple):
     on_points: Mapping[str, HostArray]
     on_cells: Mapping[str, HostArray]
     metadata: Mapping[str, Any]
+    units: Mapping[str, str]
 
 
 def convert_box(box: HostBox, placement: Placement) -> DataSet:
@@ -76,6 +77,8 @@ def convert_box(box: HostBox, placement: Placement) -> DataSet:
     points = Arrays(box.on_points, H1(data), data.num_points)
     attach(data, points, Arrays(box.on_cells, Constant(data), data.num_cells), placement, None)
     data.metadata.update(box.metadata)
+    for name in filter(data.fields.__contains__, box.units):
+        data.fields[name] = data.fields[name].with_units(str(box.units[name]))
     return data
 
 

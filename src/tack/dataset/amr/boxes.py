@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
@@ -91,6 +92,8 @@ class Boxes:
         )
         self.sent = exchange(self.comm, {r: wanted[ranks == r] for r in np.unique(ranks).tolist()})
         self.memory: dict[Any, Any] = {}
+        # What is kept there refers back to this object, and would wait for the garbage collector.
+        weakref.finalize(hierarchy, self.memory.clear)
 
     @cached_property
     def index(self) -> BoxIndex:

@@ -9,9 +9,9 @@ from tack.dataset.amr.leaf_cells import leaves_along
 from tack.dataset.amr.leaf_mesh import LeafMesh, member_names
 from tack.dataset.amr.leaves import Leaves
 from tack.dataset.amr.packing import packing_of
-from tack.dataset.amr.point_values import at_points
+from tack.dataset.amr.point_values import on_points
 from tack.dataset.amr.selection import AtLevels, AtZero
-from tack.dataset.amr.values import BoxValues, box_field
+from tack.dataset.amr.values import BoxField, box_field
 from tack.dataset.arguments.fields import called
 from tack.dataset.model.members import Temporary
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
@@ -30,7 +30,7 @@ def along_levels(
 ) -> tuple[PartitionedDataSet, Any]:
     """The leaves that some levels cross, or with None all, and the field on their points."""
     values = _cut_values(user, data, leaves, field)
-    cells = None if levels is None else leaves_along(leaves, AtLevels(values, levels))
+    cells = None if levels is None else leaves_along(leaves, AtLevels(values.values, levels))
     mesh = LeafMesh(data, leaves, cells)
     # As on any mesh, the output has the field that is cut on its points.
     name, carried = _name_of(data, field), member_names(data, fields)
@@ -50,18 +50,18 @@ def along_zero(
 def cut_field(user: str, data: Any, leaves: Leaves, field: Any) -> Any:
     """What a contour of a field cuts."""
     return packing_of(leaves.boxes, "points").fields(
-        data, _cut_values(user, data, leaves, field).flat
+        data, _cut_values(user, data, leaves, field).values.flat
     )
 
 
-def _cut_values(user: str, data: PartitionedDataSet, leaves: Leaves, field: Any) -> BoxValues:
+def _cut_values(user: str, data: PartitionedDataSet, leaves: Leaves, field: Any) -> BoxField:
     source = box_field(data, leaves.boxes, field)
     if not source or source.values.dtype.shape:
         advice = "take its magnitude() or a component()" if source else "project() it first"
         raise ValueError(
             f"{user} needs a scalar field on points or cells, and {called(field)} is not: {advice}"
         )
-    return at_points(leaves, source)
+    return on_points(leaves, source)
 
 
 def _name_of(data: PartitionedDataSet, field: Any) -> str | None:

@@ -16,7 +16,7 @@ from tack.dataset.amr.leaf_cells import LeafCells, all_leaves
 from tack.dataset.amr.leaves import Leaves, leaves_of
 from tack.dataset.amr.packing import packing_of
 from tack.dataset.amr.point_values import owners_of
-from tack.dataset.amr.values import ON, BoxValues, box_field
+from tack.dataset.amr.values import ON, BoxField, BoxValues, box_field
 from tack.dataset.fields.field import Field
 from tack.dataset.fields.sets import Set
 from tack.dataset.fields.spaces import H1, Constant, Space
@@ -121,20 +121,19 @@ class LeafMesh:
         return self.extended(function(mesh, *args, **options))
 
     def with_members(
-        self, names: Iterable[str] | None, on_points: dict[Any, BoxValues] | None = None
+        self, names: Iterable[str] | None, on_points: dict[Any, BoxField] | None = None
     ) -> PartitionedDataSet:
         """The mesh with these fields and sets, or with all.
 
         Args:
-            on_points: By name, packed values to add, or to take in place of a field's own.
+            on_points: By name, packed fields to add, or to take in place of a field's own.
         """
         data, piece, on_points, lost = self._data, self._piece, on_points or {}, []
         wanted = member_names(data, names)
         for name in dict.fromkeys([*wanted, *on_points]):
             if name in on_points:
-                piece.fields[name] = Field(
-                    H1(piece), take(on_points[name].flat, self._cells.points)
-                )
+                values = take(on_points[name].values.flat, self._cells.points)
+                piece.fields[name] = Field(H1(piece), values, units=on_points[name].units)
             elif wanted[name] == "set":
                 if (chosen := self._set(data.sets[name])) is not None:
                     piece.sets[name] = chosen
@@ -173,7 +172,7 @@ class LeafMesh:
             return PerPiece((_as_set(piece, member.on, each) for piece, each in pairs), self._data)
         if isinstance(member, Set) or member.space.kind not in ON:
             raise ValueError(_ONLY_POINTS_AND_CELLS)
-        return self._spread(member.values, ON[member.space.kind])
+        return self._spread(member.values, ON[member.space.kind], member.units)
 
     def _field(self, given: Any) -> Field | None:
         boxes = self._leaves.boxes
@@ -186,7 +185,7 @@ class LeafMesh:
         places = self._cells.cells if is_on_cells else self._point_places
         out = empty(len(places), values.dtype, device=boxes.device)
         _gather(values, places, out)
-        return Field((Constant if is_on_cells else H1)(self._piece), out)
+        return Field((Constant if is_on_cells else H1)(self._piece), out, units=field.units)
 
     def _set(self, given: PerPiece) -> Set | None:
         own = [(each.on, each.sides is not None) for each in given if each is not None]
@@ -205,7 +204,7 @@ class LeafMesh:
         owners = take(self._leaves.derived(owners_of), self._cells.points)
         return packing_of(self._leaves.boxes, "points").places_at(owners)
 
-    def _spread(self, values: Any, on: str) -> PerPiece:
+    def _spread(self, values: Any, on: str, units: str = "") -> PerPiece:
         boxes, dtype = self._leaves.boxes, values.dtype
         packing = packing_of(boxes, on)
         blank = math.nan if dtype.scalar.is_float else 0
@@ -213,7 +212,7 @@ class LeafMesh:
         _put(values, self._cells.cells if on == "cells" else self._point_places, packing.over(out))
         if on == "points":
             out = take(out, self._leaves.derived(owners_of))
-        return packing.fields(self._data, out)
+        return packing.fields(self._data, out, units)
 
 
 def _as_marks(data: DataSet, chosen: Set) -> Field:

@@ -75,10 +75,10 @@ class Packing:
         starts = self.starts[: self._boxes.count + 1].tolist()
         return [flat[a:b] for a, b in itertools.pairwise(starts)]
 
-    def fields(self, data: PartitionedDataSet, flat: Array) -> PerPiece:
+    def fields(self, data: PartitionedDataSet, flat: Array, units: str = "") -> PerPiece:
         space = Constant if self._on == "cells" else H1
         pairs = zip(data.pieces, self.views(flat), strict=True)
-        return PerPiece((Field(space(piece), values) for piece, values in pairs), data)
+        return PerPiece((Field(space(piece), values, units=units) for piece, values in pairs), data)
 
     def places_at(self, offsets: Array) -> Array:
         out = empty(len(offsets), vec4(i32), device=offsets.device)

@@ -26,6 +26,10 @@ def float_for(dtype: ElementType, boxes: Boxes) -> ElementType:
     return shaped(dtype.shape, widest_float(boxes.device))
 
 
+def on_points(leaves: Leaves, field: BoxField) -> BoxField:
+    return BoxField("points", at_points(leaves, field), field.units)
+
+
 def at_points(leaves: Leaves, field: BoxField) -> BoxValues:
     """A field as floats on the packed points. It is collective.
 

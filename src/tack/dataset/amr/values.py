@@ -95,6 +95,7 @@ class BoxField(NamedTuple):
 
     on: str
     values: BoxValues
+    units: str = ""
 
 
 def box_field(data: PartitionedDataSet, boxes: Boxes, given: Any) -> BoxField | None:
@@ -106,7 +107,10 @@ def box_field(data: PartitionedDataSet, boxes: Boxes, given: Any) -> BoxField | 
     held = known.get(id(arrays[0])) if arrays else None
     if held and not all(map(operator.is_, held[0], references)):
         held = None
-    forms = set(data.allgather([*(held[1] if held else {*map(Form.of, fields)})]))
+    told = data.allgather(
+        [(held[1] if held else {*map(Form.of, fields)}, f.units) for f in fields[:1]]
+    )
+    forms, units = {form for own, _ in told for form in own}, told[0][1]
     if len(forms) > 1:
         listed = " and ".join(sorted(f"{f.dtype} in {f.kind[0].__name__}" for f in forms))
         raise ValueError(f"a field must be alike in all boxes, but is {listed}")
@@ -114,17 +118,19 @@ def box_field(data: PartitionedDataSet, boxes: Boxes, given: Any) -> BoxField | 
         return None
     on = ON[form.kind]
     if held:
-        return BoxField(on, held[2])
+        return BoxField(on, held[2], units)
     dims = boxes.dims_on(on)[: boxes.count]
     if not (arrays and boxes.device.type == "cpu"):
         flat = concat(arrays) if arrays else empty(0, form.dtype, device=boxes.device)
         rows = rows_of(dims, starts_of(dims.prod(axis=1))[:-1], boxes)
-        return BoxField(on, BoxValues(flat, rows, form.dtype))
+        return BoxField(on, BoxValues(flat, rows, form.dtype), units)
     values = _in_place(arrays, dims, form.dtype)
     if not values.owners:
         key = id(arrays[0])
         known[key] = references, [form], values, weakref.ref(arrays[0], lambda _: known.pop(key, 0))
-    return BoxField(on, BoxValues(values.flat, values.rows, form.dtype, [arrays, values.owners]))
+    return BoxField(
+        on, BoxValues(values.flat, values.rows, form.dtype, [arrays, values.owners]), units
+    )
 
 
 def _fields_of(data: PartitionedDataSet, given: Any) -> list[Field]:

@@ -20,6 +20,7 @@ from tack.dataset.amr.sampling import sample_boxes, sampled_type
 from tack.dataset.amr.values import box_field
 from tack.dataset.arguments.fields import is_implicit
 from tack.dataset.arguments.numbers import one_of
+from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1
 from tack.dataset.locate.cells import rounding_margin
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
@@ -83,7 +84,9 @@ def project_boxes(data: Any, leaves: Leaves, _: Any, field: Any, space: Any) -> 
         is_linear and (source := box_field(data, leaves.boxes, field)) and source.on == "cells"
     ):
         return None
-    return packing_of(leaves.boxes, "points").fields(data, at_points(leaves, source).flat)
+    return packing_of(leaves.boxes, "points").fields(
+        data, at_points(leaves, source).flat, source.units
+    )
 
 
 def differentiate_boxes(data: Any, leaves: Leaves, _: Any, field: Any, *, at: str = "cells") -> Any:
@@ -109,6 +112,11 @@ def probe_boxes(
         return run(as_leaf_mesh(data, names), where, tolerance=tolerance)
     like = point_cloud(empty(0, boxes.lattice.dtype, device=boxes.device))
     like.name, like.metadata = data.name, dict(data.metadata)
+    types = {name: sampled_type(leaves, field) for name, field in sampled.items()}
+    for name, field in sampled.items():  # The samples take their units from these.
+        like.fields[name] = Field(
+            H1(like), empty(0, types[name], device=like.device), units=field.units
+        )
     if data.comm is None:
         target = as_target(where, like)
         return sample_whole(like, target, lambda t: sample_boxes(leaves, sampled, t.mesh.points))
@@ -122,7 +130,6 @@ def probe_boxes(
     reach = widened(
         np.array(data.allgather([boxes.own_bounds()])), rounding_margin(boxes.lattice.bounds, f32)
     )
-    types = {name: sampled_type(leaves, field) for name, field in sampled.items()}
     return sample_pieces(data.with_pieces([like]), where, Query(reach, types, answer))
 
 

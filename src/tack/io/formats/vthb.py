@@ -120,7 +120,8 @@ def _as_box(hierarchy: Hierarchy, number: int, mesh: Any, placement: Placement) 
     if (stored != dims).any():
         data = take_extent(FieldSelection(data), Extent.between(first, first + dims))
     box = grid_of(hierarchy, number, placement)
-    box.fields.update({n: Field(f.space.on_mesh(box), f.values) for n, f in data.fields.items()})
+    for name, field in data.fields.items():
+        box.fields[name] = Field(field.space.on_mesh(box), field.values, units=field.units)
     box.sets.update({name: chosen.on_mesh(box.mesh) for name, chosen in data.sets.items()})
     box.ghosts.cells = data.ghosts.cells
     box.metadata.update(data.metadata)

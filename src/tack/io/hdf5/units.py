@@ -30,12 +30,16 @@ def save_units(path: Path, units: Mapping[str, str]) -> None:
         file.create_group(_GROUP).attrs.update(known)
 
 
+def saved_units(file: Any) -> dict[str, str]:
+    return dict(file[_GROUP].attrs) if _GROUP in file else {}
+
+
 def add_saved_units(path: Path, meshes: Iterable[Any]) -> None:
     if not find_spec("h5py"):
         return
     try:
         with opened_hdf5(path) as file:
-            units = dict(file[_GROUP].attrs) if _GROUP in file else {}
+            units = saved_units(file)
     except (KeyError, RuntimeError) as fault:
         raise BadFileError(f"its units are damaged: {fault}") from None
     for mesh in meshes:

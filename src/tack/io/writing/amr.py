@@ -13,6 +13,7 @@ from tack.dataset.amr.boxes import scales_of
 from tack.extras import require
 from tack.interop.vtk import dataset_to_vtk
 from tack.interop.vtk.arrays import named_arrays, numbers_of
+from tack.io.hdf5.units import save_units
 from tack.io.libraries import unshared_library
 from tack.io.writing import hdf, indexes
 from tack.io.writing.vtk_writers import pieces_of, quoted, rename, time_of
@@ -71,6 +72,7 @@ def save_hdf(path: Path, data: PartitionedDataSet) -> None:
                     starts[f"{on}DataOffsets/{name}"] = 0
             for name, value in starts.items() if time is not None else ():
                 root[f"Steps/Level{level}/{name}"] = [value]
+    save_units(path, {hdf.legal(name): data.schema().units(name) for name in data.schema().fields})
 
 
 def _levels(hierarchy: Hierarchy) -> list[tuple[Any, Any, Any]]:

@@ -39,7 +39,7 @@ def load(path: Path, request: Request) -> list[RawPiece]:
             }
             given = (variables, {}) if fab.is_nodal else ({}, variables)
             arrays = load_fields(given[0], given[1], header.dimension, request)
-        box = HostBox(hierarchy, number, *arrays, {"step": header.step})
+        box = HostBox(hierarchy, number, *arrays, {"step": header.step}, {})
         pieces.append(RawPiece(box, time=time, convert=convert_box))
     return pieces
 

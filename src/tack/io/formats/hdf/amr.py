@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -15,6 +14,7 @@ from tack.dataset.amr.overlaps import starts_of
 from tack.io.amr_boxes import HostBox, Level, convert_box, hierarchy_in
 from tack.io.errors import BadFileError, NoSuchStepError
 from tack.io.formats.hdf.index import type_of
+from tack.io.hdf5.units import saved_units
 from tack.io.libraries import opened_hdf5
 from tack.io.loaders import RawPiece, Request
 from tack.notices import warn
@@ -51,7 +51,7 @@ def load(path: Path, request: Request) -> list[RawPiece]:
         if left := sorted({name for x in levels for name in x.group.get("FieldData", ())}):
             warn(f"the boxes' own field data is left out: {', '.join(map(repr, left))}")
         share, first = request.share(range(len(hierarchy.levels))), 0
-        pieces = []
+        pieces, units = [], saved_units(root.file)
         for level in levels:
             numbers = [n for n in range(first, first + len(level.boxes)) if n in share]
             run = range(numbers[0] - first, numbers[-1] - first + 1) if numbers else range(0)
@@ -61,9 +61,8 @@ def load(path: Path, request: Request) -> list[RawPiece]:
                     level.flattened(own, k, axes, stored)
                     for k, own in zip(run, points, strict=True)
                 ]
-            boxes = map(
-                HostBox, itertools.repeat(hierarchy), numbers, points, cells, itertools.repeat({})
-            )
+            arrays = zip(numbers, points, cells, strict=True)
+            boxes = (HostBox(hierarchy, n, p, c, {}, units) for n, p, c in arrays)
             pieces += [RawPiece(box, time=time, convert=convert_box) for box in boxes]
             first += len(level.boxes)
         return pieces
