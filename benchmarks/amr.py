@@ -41,7 +41,8 @@ def problem(job: str, on: str, layout: str) -> Problem:
         "probe": ((_positions() - CENTRE) ** 2).sum(axis=1).mean(),
         "gradients": 1 + 4 * ((CENTRE - 0.5) ** 2).sum(),
     }
-    return Problem((job, on, layout), lambda: answers[job], 1e-2)
+    # In the cells on its boundary, a plain grid finds only half of a cell field's slope.
+    return Problem((job, on, layout), lambda: answers[job], 3e-2 if job == "gradients" else 1e-2)
 
 
 def trial(job: str, on: str, layout: str) -> Trial:

@@ -14,7 +14,7 @@ WIDTH, MAX_BYTES = 880, 100_000
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for page in ("gallery", "datasets", "scans", "xarray"):
+        for page in ("gallery", "datasets", "scans", "xarray", "amr"):
             run_page((ROOT / f"docs/visualization/{page}.md").read_text("utf-8"))
         for path in Path().glob("*.png"):
             save_small(path, ROOT / "docs/images/gallery" / path.name, WIDTH, MAX_BYTES)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tack import Array, arange, array, kernel, vec3
+from tack import Array, arange, array, empty, kernel, vec3
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.dataset.amr.boxes import Boxes, parts_of
@@ -16,7 +16,8 @@ from tack.dataset.amr.stencils import apply_stencils, stencils_of
 from tack.dataset.amr.values import BoxField, BoxValues
 from tack.dataset.fields.field import widest_float
 from tack.dataset.topology.averaging import float_type
-from tack.lang.types import ElementType, i64, shaped
+from tack.dataset.topology.masks import flagged
+from tack.lang.types import ElementType, i64, shaped, u8
 
 
 def float_for(dtype: ElementType, boxes: Boxes) -> ElementType:
@@ -40,7 +41,8 @@ def at_points(leaves: Leaves, field: BoxField) -> BoxValues:
     points, dtype = packing_of(boxes, "points"), float_for(field.values.dtype, boxes)
     if field.on == "points":
         copies = points.fill(points.empty(dtype), field.values)
-        return points.over(take(copies.flat, leaves.derived(owners_of)))
+        _copy_within(*leaves.derived(_duplicates_of), copies.flat)
+        return copies
     padded, out = packing_of(boxes, "cells", 1), points.empty(dtype)
     cells = padded.fill(padded.empty(dtype), field.values)
     _average(points.jobs, cells, boxes.index, out)
@@ -60,6 +62,27 @@ def owners_of(leaves: Leaves) -> Array:
     tables = (array(each, i64, device=boxes.device) for each in (starts, others))
     _find_owners(*tables, boxes.index, points.over(owners))
     return owners
+
+
+def _duplicates_of(leaves: Leaves) -> tuple[Array, Array]:
+    """The offsets of the copies that are not their point's owner, and those of their owners."""
+    owners = leaves.derived(owners_of)
+    is_duplicate = empty(len(owners), u8, device=owners.device)
+    flag_duplicates(owners, is_duplicate)
+    duplicates = flagged(is_duplicate)
+    return duplicates, take(owners, duplicates)
+
+
+@kernel
+def flag_duplicates(owners: Array, flags: Array) -> None:
+    for p in range(len(flags)):
+        flags[p] = owners[p] != p
+
+
+@kernel(lanes=1)
+def _copy_within(targets: Array, sources: Array, values: Array) -> None:
+    for n in range(len(targets)):
+        values[targets[n]] = values[sources[n]]
 
 
 @kernel(lanes=1)

@@ -15,7 +15,7 @@ from tack.dataset.amr.leaf_mesh import LeafMesh
 from tack.dataset.amr.leaves import NO_LEAF, Leaves, leaves_of, unflagged_counts
 from tack.dataset.amr.overlaps import starts_of
 from tack.dataset.amr.packing import packing_of, run_of
-from tack.dataset.amr.point_values import owners_of
+from tack.dataset.amr.point_values import flag_duplicates, owners_of
 from tack.dataset.amr.values import BoxValues, box_field
 from tack.dataset.fields.field import Field, widest_float
 from tack.dataset.fields.spaces import Constant
@@ -88,7 +88,7 @@ class _Counted(ComputedArray):
         if on == "points":
             points = packing_of(boxes, on)
             self.jobs, self.flags = points.jobs, points.empty(u8)
-            _flag_copies(leaves.derived(owners_of), self.flags.flat)
+            flag_duplicates(leaves.derived(owners_of), self.flags.flat)
             counts = unflagged_counts(self.jobs, self.flags)[0]
         self.starts = array(starts_of(counts), i64, device=boxes.device)
         self._index, self._lattice, self._middle = boxes.index, boxes.lattice, int(on == "cells")
@@ -105,12 +105,6 @@ class _Counted(ComputedArray):
         lattice, boxes = self._lattice, self._index
         half = lattice.wide(self._middle * boxes.scale(place[0]) * vec3(*boxes.thick)) / 2
         return lattice.position(lattice.wide(boxes.point(place)) + half)
-
-
-@kernel
-def _flag_copies(owners: Array, flags: Array) -> None:
-    for p in range(len(flags)):
-        flags[p] = owners[p] != p
 
 
 @kernel(lanes=1)
