@@ -34,6 +34,11 @@ class ApiReference(griffe.Extension):
                 elif inspect.isroutine(value) and value.__doc__:
                     mod.set_member(name, _function(name, value))
 
+    def on_package(self, *, pkg: griffe.Module, **_: Any) -> None:
+        """`td.amr` is the function, which hides the package that it is from."""
+        function = pkg["dataset.amr.building.amr"]
+        function.parent, pkg["dataset"].members["amr"] = pkg["dataset"], function
+
     def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
         cls.members.pop("__getstate__", None)
         if cls.parent.is_module and cls.path.startswith(("tack.dataset.", "tack.arrays.")):
