@@ -10,7 +10,6 @@ from typing import Any
 from tack.io.checks.containers import check_container
 from tack.io.errors import BadFileError
 from tack.io.formats.hdf import amr, appended, steps
-from tack.io.formats.hdf import appended, steps
 from tack.io.hdf5.metadata import add_saved_metadata
 from tack.io.hdf5.units import add_saved_units
 from tack.io.libraries import unshared_library
