@@ -82,6 +82,25 @@ def test_a_linear_field_is_reproduced(nest, on):
         assert td.integrate(surface) == pytest.approx(14**0.5 / 3)
 
 
+def test_a_density_is_not_extrapolated_below_zero():
+    data = td.amr([(0, (0,), (1,), {"rho": np.array([1.0, 100.0]), "u": np.array([-1.0, 1.0])})])
+    assert td.project(data, "rho", td.H1(data)).numpy().tolist() == [0, 50.5, 149.5]
+    assert td.project(data, "u", td.H1(data)).numpy().tolist() == [-2, 0, 2]
+
+
+def test_gradients_in_cgs_units_of_arrays_as_fits_has_them():
+    data = td.amr([(0, (0,), (2,), {"rho": np.array([1e-27, 2e-27, 3e-27], ">f4")})], spacing=1e24)
+    assert td.gradients(data, "rho").numpy()[:, 0] * 1e51 == pytest.approx(1, 1e-5)
+
+
+@on_either
+def test_a_line_is_probed_across_levels(on):
+    data, ends = HALVES.dataset(on, u=linear), ((0.07, 0.07, 0.07), (0.97, 0.07, 0.07))
+    found = td.probe_line(data, *ends, 2, nearest=True).fields["u"].numpy()
+    places = {"cells": [[1 / 16] * 3, [7 / 8, 1 / 8, 1 / 8]], "points": [[1 / 8] * 3, [1, 0, 0]]}
+    assert found == pytest.approx(linear(np.array(places[on])))
+
+
 def test_a_probe_takes_the_finest_cell_up_to_the_boundary():
     data = SOLID.dataset(u=linear)
     positions = np.vstack([inside(SOLID), [[1, 1, 1], [0, 0, 0], [1.01, 0, 0], [np.nan] * 3]])

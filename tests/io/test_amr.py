@@ -165,6 +165,7 @@ def test_a_format_of_one_mesh_gets_the_leaves(tmp_path):
         ("plt/Level_0/Cell_H", b"(0,0,0))", b"(1,0,0))", "on faces or edges"),
         ("plt/Level_1/Cell_D_00000", b"(5,5,7)", b"(5,5,8)", "not the one that"),
         ("plt/Level_0/Cell_D_00000", np.float64(1.75).tobytes(), b"", "it is cut short"),
+        ("plt/Level_0/Cell_D_00000", np.float64(1.75).tobytes(), b"\0" * 11, "stray bytes"),
         ("out.vthb", b"</VTKFile>", b"", "cut short"),
         ("out.vthb", b' amr_box="0 3 0 3 0 3"', b"", "no amr_box"),
         ("out.vthb", b"2 5 2 5 4 7", b"2 5 2 5 2 5", "not where its amr_box says"),

@@ -211,6 +211,8 @@ def _per_axis(name: str, given: Any, axes: tuple[int, ...], padding: int, kind: 
 def _cropped(name: str, box: _Box, layers: Any, axes: str, device: Device) -> tuple[Any, Any]:
     """The kind of space that a box's array is in, and its values without the ghosts."""
     given, count = box.fields[name], len(box.lower)
+    if isinstance(given, np.ndarray) and not given.dtype.isnative:
+        given = given.astype(given.dtype.newbyteorder("="))
     values = from_dlpack(given if hasattr(given, "__dlpack__") else np.asarray(given))
     values = values.view(values.dtype.scalar)
     order = [*range(count)][:: 1 if axes == "xyz" else -1]

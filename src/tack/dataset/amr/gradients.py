@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from tack import Array, kernel, vec3
 from tack.dataset.amr.boxes import Lattice, parts_of
 from tack.dataset.amr.index import BoxIndex
@@ -10,14 +12,17 @@ from tack.dataset.amr.packing import packing_of
 from tack.dataset.amr.point_values import at_points
 from tack.dataset.amr.values import BoxField, BoxValues
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
-from tack.lang.types import shaped
+from tack.dataset.numerics.precision import is_extreme
+from tack.lang.types import f64, shaped
 
 
 def box_gradients(data: PartitionedDataSet, leaves: Leaves, field: BoxField, at: str) -> PerPiece:
     """The gradient in each cell, from the values at its corners, or its average at the points."""
     boxes, corners = leaves.boxes, at_points(leaves, field)
     cells = packing_of(boxes, "cells")
-    out = cells.empty(shaped((*corners.dtype.shape, 3), corners.dtype.scalar))
+    width = float(np.ptp(boxes.lattice.bounds, axis=0).max())
+    is_wide = boxes.lattice.dtype.scalar is f64 and is_extreme(width)
+    out = cells.empty(shaped((*corners.dtype.shape, 3), f64 if is_wide else corners.dtype.scalar))
     _differences(cells.jobs, corners, boxes.index, boxes.lattice, out)
     if at == "points":
         out = at_points(leaves, BoxField("cells", out))

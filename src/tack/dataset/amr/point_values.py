@@ -12,7 +12,7 @@ from tack.dataset.amr.index import BoxIndex
 from tack.dataset.amr.leaves import Leaves
 from tack.dataset.amr.overlaps import starts_of
 from tack.dataset.amr.packing import packing_of
-from tack.dataset.amr.stencils import apply_stencils, stencils_of
+from tack.dataset.amr.stencils import apply_stencils, keep_sign, stencils_of
 from tack.dataset.amr.values import BoxField, BoxValues
 from tack.dataset.fields.field import widest_float
 from tack.dataset.topology.averaging import float_type
@@ -47,6 +47,7 @@ def at_points(leaves: Leaves, field: BoxField) -> BoxValues:
     cells = padded.fill(padded.empty(dtype), field.values)
     _average(points.jobs, cells, boxes.index, out)
     apply_stencils(leaves.derived(stencils_of), cells.flat, out.flat)
+    keep_sign(leaves, cells, out.flat)
     return points.fetch(out, out)
 
 

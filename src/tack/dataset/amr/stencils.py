@@ -18,6 +18,7 @@ from tack.dataset.amr.packing import packing_of
 from tack.dataset.amr.selection import scatter_jobs
 from tack.dataset.amr.values import BoxValues
 from tack.dataset.fields.field import widest_float
+from tack.dataset.ranks import all_reduce_max
 from tack.lang.types import ScalarType, i32, i64, u8
 
 _ABSENT = constant(128)
@@ -67,6 +68,37 @@ def apply_stencils(stencils: Stencils, cells: Array, out: Array) -> None:
                 change += scalar(stencils.weights[m]) * (cells[stencils.cells[m]] - first)
             value = first + change
         out[stencils.points[n]] = value
+
+
+def keep_sign(leaves: Leaves, cells: BoxValues, out: Array) -> None:
+    """If no leaf's value is negative, as with a density, let none be extrapolated below zero."""
+    points, comm = leaves.derived(stencils_of).points, leaves.boxes.comm
+    if out.dtype.shape or not all_reduce_max(comm, _count_negative(points, out, False)):
+        return
+    if not all_reduce_max(comm, _has_negative(leaves.jobs, leaves.flags, cells)):
+        _count_negative(points, out, True)
+
+
+@kernel(lanes=1)
+def _count_negative(points: Array, values: Array, clears: bool) -> int:
+    count = 0
+    for n in range(len(points)):
+        if values[points[n]] < 0:
+            count += 1
+            if clears:
+                values[points[n]] = 0
+    return count
+
+
+@kernel(lanes=1)
+def _has_negative(jobs: Array, flags: BoxValues, cells: BoxValues) -> int:
+    found = 0
+    for n in range(len(jobs)):
+        first, _, (nx, ny, nz) = parts_of(jobs[n])
+        for m in range(nx * ny * nz):
+            place = shifted(first, [m % nx, m // nx % ny, m // (nx * ny)])
+            found = max(found, int(cells.at(place) < 0 and not flags.at(place) & NO_LEAF))
+    return found
 
 
 @func

@@ -104,12 +104,14 @@ def probe_boxes(
     *,
     fields: Iterable[str] | None = None,
     tolerance: float = 0.0,
+    nearest: bool = False,
 ) -> Any:
     boxes, names = leaves.boxes, member_names(data, fields)
     found = {name: box_field(data, boxes, name) for name in names if names[name] == "field"}
     sampled = {name: field for name, field in found.items() if field}
-    if tolerance != 0 or len(sampled) < len(found):
-        return run(as_leaf_mesh(data, names), where, tolerance=tolerance)
+    takes_points = nearest and any(field.on == "points" for field in sampled.values())
+    if tolerance != 0 or takes_points or len(sampled) < len(found):
+        return run(as_leaf_mesh(data, names), where, tolerance=tolerance, nearest=nearest)
     like = point_cloud(empty(0, boxes.lattice.dtype, device=boxes.device))
     like.name, like.metadata = data.name, dict(data.metadata)
     types = {name: sampled_type(leaves, field) for name, field in sampled.items()}

@@ -58,6 +58,8 @@ class FieldPerPiece(Operators, PerPiece):
                 for piece, field in zip(data, self, strict=True)
             )
             dtype, merged = holder.schema().whole_form("").dtype, holder.merge_pieces()
+            if data.hierarchy and merged.num_cells and "" not in merged.fields:
+                raise ValueError("AMR's leaves have no place for this field: take each box's own")
         if "" not in merged.fields:
             return np.empty((0, *dtype.shape), dtype.scalar.dtype)
         return np.asarray(merged.fields[""])

@@ -71,7 +71,12 @@ def needs_for_lengths(mesh: Mesh) -> Needs:
 
 
 def _has_extreme_size(mesh: Mesh) -> bool:
-    return 0 < (width := _width(mesh)) < 1e-9 or width > 1e12
+    return is_extreme(_width(mesh))
+
+
+def is_extreme(width: float) -> bool:
+    """Whether a mesh's lengths and their inverses would take a field out of f32's range."""
+    return 0 < width < 1e-9 or width > 1e12
 
 
 def has_large_integers(values: AnyArray) -> bool:

@@ -55,6 +55,9 @@ class MultiFab:
                 raise BadFileError(
                     f"it is cut short: it has {length:,} bytes, and needs {needed:,}"
                 )
+            file.seek(needed)
+            if self._dtype is None and file.read(3) not in (b"", b"FAB"):
+                raise BadFileError(f"it has stray bytes after the box that ends at byte {needed:,}")
             valid = tuple(map(slice, (lower - stored[0])[::-1], (upper - stored[0] + 1)[::-1]))
 
             def component(c: int) -> HostArray:
