@@ -56,7 +56,7 @@ def tetrahedralize(data: DataSet, *, fields: Iterable[str] | None = None) -> Dat
     Neighbours split their shared faces alike. A solid with flat faces needs no new point. A
     polyhedron, or a solid with a warped face, gains points in its middle and in such faces', so
     that every cell keeps its volume. A solid that hides a face from that middle is first cut by
-    planes. Cells of higher order are first halved, until they have as many points as nodes.
+    planes. Unless all are simplices, cells of higher order are first halved into linear ones.
 
     Args:
         fields: The names of the fields and sets to carry to the output. By default, all.
