@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tack.dataset.amr.leaf_cells import leaves_along
+from tack.dataset.amr.across_levels import across_levels
+from tack.dataset.amr.leaf_cells import some_leaves
 from tack.dataset.amr.leaf_mesh import LeafMesh, member_names
 from tack.dataset.amr.leaves import Leaves
+from tack.dataset.amr.near_zero import near_zero
 from tack.dataset.amr.packing import packing_of
-from tack.dataset.amr.point_values import on_points
-from tack.dataset.amr.selection import AtLevels, AtZero
+from tack.dataset.amr.point_values import at_points, on_points
 from tack.dataset.amr.values import BoxField, box_field
 from tack.dataset.arguments.fields import called
 from tack.dataset.model.members import Temporary
@@ -29,8 +30,11 @@ def along_levels(
     fields: Iterable[str] | None,
 ) -> tuple[PartitionedDataSet, Any]:
     """The leaves that some levels cross, or with None all, and the field on their points."""
-    values = _cut_values(user, data, leaves, field)
-    cells = None if levels is None else leaves_along(leaves, AtLevels(values.values, levels))
+    source, cells = _scalar_field(user, data, leaves, field), None
+    values = on_points(leaves, source)
+    if levels is not None:
+        crossed = across_levels(leaves, values.values, levels, is_settled=source.on == "cells")
+        cells = some_leaves(leaves, *crossed)
     mesh = LeafMesh(data, leaves, cells)
     # As on any mesh, the output has the field that is cut on its points.
     name, carried = _name_of(data, field), member_names(data, fields)
@@ -43,25 +47,24 @@ def along_zero(
     data: PartitionedDataSet, leaves: Leaves, function: Any, fields: Iterable[str] | None
 ) -> PartitionedDataSet:
     """The leaves near the zeros of an implicit function."""
-    cut = AtZero(function, leaves.boxes, is_linear=type(function) is Plane)
-    return LeafMesh(data, leaves, leaves_along(leaves, cut)).with_members(fields)
+    near = near_zero(leaves, function, is_linear=type(function) is Plane)
+    return LeafMesh(data, leaves, some_leaves(leaves, *near)).with_members(fields)
 
 
 def cut_field(user: str, data: Any, leaves: Leaves, field: Any) -> Any:
     """What a contour of a field cuts."""
-    return packing_of(leaves.boxes, "points").fields(
-        data, _cut_values(user, data, leaves, field).values.flat
-    )
+    values = at_points(leaves, _scalar_field(user, data, leaves, field))
+    return packing_of(leaves.boxes, "points").fields(data, values.flat)
 
 
-def _cut_values(user: str, data: PartitionedDataSet, leaves: Leaves, field: Any) -> BoxField:
+def _scalar_field(user: str, data: PartitionedDataSet, leaves: Leaves, field: Any) -> BoxField:
     source = box_field(data, leaves.boxes, field)
     if not source or source.values.dtype.shape:
         advice = "take its magnitude() or a component()" if source else "project() it first"
         raise ValueError(
             f"{user} needs a scalar field on points or cells, and {called(field)} is not: {advice}"
         )
-    return on_points(leaves, source)
+    return source
 
 
 def _name_of(data: PartitionedDataSet, field: Any) -> str | None:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack import Array, arange, array, concat, empty, func, kernel, vec3
-from tack.algorithms import HashSet
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.algorithms.streams import Stream, append, reserve, scatter
@@ -15,9 +14,10 @@ from tack.arrays.frozen import frozen
 from tack.dataset.amr.boxes import Lattice
 from tack.dataset.amr.index import BoxIndex
 from tack.dataset.amr.leaves import TRANSITION, Leaves
-from tack.dataset.amr.packing import Places, packing_of
-from tack.dataset.amr.selection import Cut, crossed_leaves, listed_leaves
-from tack.dataset.amr.transitions import Transitions, crossed_transitions, transitions_of
+from tack.dataset.amr.packing import packing_of
+from tack.dataset.amr.point_values import owners_of
+from tack.dataset.amr.selection import listed_leaves
+from tack.dataset.amr.transitions import Transitions, transitions_of
 from tack.dataset.amr.values import BoxValues
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.shapes import HEXAHEDRON, LINE, POLYGON, POLYHEDRON, QUAD
@@ -32,7 +32,7 @@ class LeafCells(NamedTuple):
 
     Attributes:
         cells: Each cell's place.
-        points: For each point, the offset of one of its copies among the packed points.
+        points: The place of each point's owner.
     """
 
     bare: DataSet
@@ -48,10 +48,11 @@ def all_leaves(leaves: Leaves, conforms: bool) -> LeafCells:
     return _mesh_of(leaves, listed_leaves(leaves, TRANSITION), transitions, every)
 
 
-def leaves_along(leaves: Leaves, cut: Cut) -> LeafCells:
-    transitions = leaves.derived(transitions_of)
-    chosen = crossed_transitions(leaves, transitions, cut) if transitions else None
-    return _mesh_of(leaves, crossed_leaves(leaves, cut), transitions, chosen)
+def some_leaves(leaves: Leaves, cells: Array, chosen: Array | None) -> LeafCells:
+    """The plain leaves at some places, and the transitions that have some numbers."""
+    made = _mesh_of(leaves, cells, leaves.derived(transitions_of), chosen)
+    made.bare.mesh.declare_boxes()
+    return made
 
 
 def _mesh_of(
@@ -76,25 +77,23 @@ def _mesh_of(
         cells = concat([cells, take(transitions.cells, chosen)])
         offsets = concat([offsets.astype(ids), more])
 
-    # Only the copies that cells use are hashed, each once.
-    used = flagged(mask_of(offsets, packing.size))
-    keys = empty(len(used), i64, device=device)
+    owners = take(leaves.derived(owners_of), offsets)
+    used, numbers = flagged(mask_of(owners, packing.size)), empty(packing.size, ids, device=device)
+    places, keys = packing.places_at(used), empty(len(used), i64, device=device)
     positions = empty(len(used), boxes.lattice.dtype, device=device)
-    _describe_points(used, packing.places, boxes.index, boxes.lattice, keys, positions)
-    distinct, numbers = HashSet(keys), empty(packing.size, ids, device=device)
-    _put(distinct.numbers, used, numbers)
-    connectivity, size = take(numbers, offsets), len(distinct)
+    _describe_points(used, places, boxes.index, boxes.lattice, numbers, keys, positions)
+    connectivity, size = take(numbers, owners), len(used)
     if is_mixed:
         held = faces[0], CSR(*faces[1:])
         topology = UnstructuredTopology.unchecked(codes, CSR(starts, connectivity), size, held)
     else:
         topology = UnstructuredTopology.of_shape(shape, connectivity, size)
-    bare = DataSet(topology, frozen(take(positions, distinct.firsts)))
-    bare.global_ids.points = take(keys, distinct.firsts)
+    bare = DataSet(topology, frozen(positions))
+    bare.global_ids.points = keys
     bare.global_ids.cells = cell_ids = empty(len(cells), i64, device=device)
     shifts = boxes.first_cells - packing_of(boxes, "cells").starts[: boxes.count]
     _number_cells(cells, leaves.flags, array(shifts, i64, device=device), cell_ids)
-    return LeafCells(bare, cells, take(used, distinct.firsts))
+    return LeafCells(bare, cells, places)
 
 
 @kernel(lanes=1)
@@ -130,17 +129,18 @@ def _list_mixed(
 
 @kernel(lanes=1)
 def _describe_points(
-    used: Array, places: Places, index: BoxIndex, lattice: Lattice, keys: Array, positions: Array
+    used: Array,
+    places: Array,
+    index: BoxIndex,
+    lattice: Lattice,
+    numbers: Array,
+    keys: Array,
+    positions: Array,
 ) -> None:
     for p in range(len(used)):
-        point = index.point(places.of(used[p]))
+        point = index.point(places[p])
         keys[p], positions[p] = lattice.global_id(point), lattice.position(point)
-
-
-@kernel(lanes=1)
-def _put(values: Array, offsets: Array, out: Array) -> None:
-    for n in range(len(values)):
-        out[offsets[n]] = values[n]
+        numbers[used[p]] = p
 
 
 @kernel(lanes=1)

@@ -6,7 +6,6 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import Any, ParamSpec, TypeVar
 
 from tack import Array, empty, full, kernel
@@ -126,13 +125,13 @@ class LeafMesh:
         """The mesh with these fields and sets, or with all.
 
         Args:
-            on_points: By name, packed fields to add, or to take in place of a field's own.
+            on_points: By name, what `on_points` gave, to add or to take in place of a field.
         """
         data, piece, on_points, lost = self._data, self._piece, on_points or {}, []
         wanted = member_names(data, names)
         for name in dict.fromkeys([*wanted, *on_points]):
             if name in on_points:
-                values = take(on_points[name].values.flat, self._cells.points)
+                values = _values_at(on_points[name].values, self._cells.points)
                 piece.fields[name] = Field(H1(piece), values, units=on_points[name].units)
             elif wanted[name] == "set":
                 if (chosen := self._set(data.sets[name])) is not None:
@@ -182,9 +181,7 @@ class LeafMesh:
         if not is_on_cells and boxes.comm is not None:
             points = packing_of(boxes, "points")
             values = points.fill(points.empty(values.dtype), values)
-        places = self._cells.cells if is_on_cells else self._point_places
-        out = empty(len(places), values.dtype, device=boxes.device)
-        _gather(values, places, out)
+        out = _values_at(values, self._cells.cells if is_on_cells else self._cells.points)
         return Field((Constant if is_on_cells else H1)(self._piece), out, units=field.units)
 
     def _set(self, given: PerPiece) -> Set | None:
@@ -199,20 +196,21 @@ class LeafMesh:
         )
         return _as_set(self._piece, on, self._field(PerPiece(marks)))
 
-    @cached_property
-    def _point_places(self) -> Array:
-        owners = take(self._leaves.derived(owners_of), self._cells.points)
-        return packing_of(self._leaves.boxes, "points").places_at(owners)
-
     def _spread(self, values: Any, on: str, units: str = "") -> PerPiece:
         boxes, dtype = self._leaves.boxes, values.dtype
         packing = packing_of(boxes, on)
         blank = math.nan if dtype.scalar.is_float else 0
         out = full(packing.size, blank, dtype, device=boxes.device)
-        _put(values, self._cells.cells if on == "cells" else self._point_places, packing.over(out))
+        _put(values, self._cells.cells if on == "cells" else self._cells.points, packing.over(out))
         if on == "points":
             out = take(out, self._leaves.derived(owners_of))
         return packing.fields(self._data, out, units)
+
+
+def _values_at(values: BoxValues, places: Array) -> Array:
+    out = empty(len(places), values.dtype, device=places.device)
+    _gather(values, places, out)
+    return out
 
 
 def _as_marks(data: DataSet, chosen: Set) -> Field:

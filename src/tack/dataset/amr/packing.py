@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tack import Array, array, device_class, empty, func, kernel, vec3, vec4
+from tack import Array, array, constant, device_class, empty, func, kernel, vec3, vec4
 from tack.arrays.generated import grid_indices
 from tack.dataset.amr.boxes import Boxes, parts_of, places_of
 from tack.dataset.amr.overlaps import Integers, starts_of
@@ -18,6 +18,8 @@ from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.ranks import exchange
 from tack.lang.types import ElementType, i32, i64
+
+_BITS = constant(10)
 
 
 def packing_of(boxes: Boxes, on: str, layers: int = 0) -> Packing:
@@ -50,7 +52,7 @@ class Packing:
     def over(self, flat: Array) -> BoxValues:
         return BoxValues(flat, self.rows, flat.dtype)
 
-    def fill(self, out: BoxValues, values: BoxValues) -> BoxValues:
+    def fill(self, out: BoxValues, values: Any) -> BoxValues:
         """Copy the own boxes' values, and fetch the other ranks'. It is collective."""
         _copy(self._copies[0], values, out)
         return self.fetch(out, values)
@@ -97,6 +99,9 @@ class Packing:
         is_beside = (boxes.levels[target] == boxes.levels[source]) & (target < boxes.count)
         is_copied = (target == source) | (is_beside & self._pad.any())
         target, source = target[is_copied], source[is_copied]
+        # A box is filled in one go, its layers last, while it is in the cache.
+        order = np.lexsort((target != source, target))
+        target, source = target[order], source[order]
         dims = boxes.dims_on(self._on)
         shift = (boxes.first[source] - boxes.first[target]) // boxes.scale[target]
         first = np.maximum(shift, -self._pad)
@@ -126,18 +131,23 @@ class Places:
     def __init__(self, starts: Integers, dims: Integers, boxes: Boxes) -> None:
         self._starts = array(starts, i64, device=boxes.device)
         self._dims = array(dims, vec3(i64), device=boxes.device)
+        # The box at every so many offsets, which leaves few boxes to search.
+        marks = np.arange((starts[-1] >> _BITS) + 2) << _BITS
+        hints = np.searchsorted(starts[:-1], marks, side="right") - 1
+        self._hints = array(hints, i32, device=boxes.device)
 
     @func
     def of(self, offset: int) -> Any:
-        box = run_of(self._starts, offset)
+        first, last = (self._hints[(offset >> _BITS) + end] for end in (0, 1))
+        box = run_of(self._starts, offset, first, last + 1)
         nx, ny, _ = self._dims[box]
         return vec4(box, *grid_indices(offset - self._starts[box], nx, ny))
 
 
 @func
-def run_of(starts: Array, item: int) -> int:
-    """The last run that starts at or before an item."""
-    low, count = i64(0), i64(len(starts) - 1)
+def run_of(starts: Array, item: int, first: int, stop: int) -> int:
+    """The last of some runs that starts at or before an item."""
+    low, count = i64(first), i64(stop - first)
     while count > 1:
         half = count >> 1
         low += half if starts[low + half] <= item else 0
@@ -151,6 +161,11 @@ def _copy(jobs: Array, values: BoxValues, out: BoxValues) -> None:
         source, target, (nx, ny, nz) = parts_of(jobs[n])
         first, (x, y, z) = values.offset(source), values.strides(source)
         start, (_, row, layer) = out.offset(target), out.strides(target)
+        # Rows that follow each other on both sides are one long row, which fills the lanes.
+        if y == nx * x and row == nx:
+            nx, ny = nx * ny, i64(1)
+            if z == nx * x and layer == nx:
+                nx, nz = nx * nz, i64(1)
         for k in range(nz):
             for j in range(ny):
                 for i in range(nx):

@@ -28,7 +28,8 @@ def float_for(dtype: ElementType, boxes: Boxes) -> ElementType:
 
 
 def on_points(leaves: Leaves, field: BoxField) -> BoxField:
-    return BoxField("points", at_points(leaves, field), field.units)
+    """What a leaf mesh reads a field's values at its points from. It is collective."""
+    return BoxField("points", at_owners(leaves, field), field.units)
 
 
 def at_points(leaves: Leaves, field: BoxField) -> BoxValues:
@@ -40,14 +41,29 @@ def at_points(leaves: Leaves, field: BoxField) -> BoxValues:
     boxes = leaves.boxes
     points, dtype = packing_of(boxes, "points"), float_for(field.values.dtype, boxes)
     if field.on == "points":
-        copies = points.fill(points.empty(dtype), field.values)
-        _copy_within(*leaves.derived(_duplicates_of), copies.flat)
-        return copies
+        return settle(leaves, points.fill(points.empty(dtype), field.values))
     padded, out = packing_of(boxes, "cells", 1), points.empty(dtype)
     cells = padded.fill(padded.empty(dtype), field.values)
     _average(points.jobs, cells, boxes.index, out)
     apply_stencils(leaves.derived(stencils_of), cells.flat, out.flat)
     return points.fetch(out, out)
+
+
+def at_owners(leaves: Leaves, field: BoxField) -> BoxValues:
+    """As `at_points`, but right only at the points' owners, which may spare a copy."""
+    boxes, dtype = leaves.boxes, float_for(field.values.dtype, leaves.boxes)
+    if field.on == "cells":
+        return at_points(leaves, field)
+    if boxes.comm is None and dtype == field.values.dtype:
+        return field.values
+    points = packing_of(boxes, "points")
+    return points.fill(points.empty(dtype), field.values)
+
+
+def settle(leaves: Leaves, packed: BoxValues) -> BoxValues:
+    """Give all copies of a packed point its owner's value."""
+    _copy_within(*leaves.derived(_duplicates_of), packed.flat)
+    return packed
 
 
 def owners_of(leaves: Leaves) -> Array:

@@ -96,7 +96,7 @@ class _Counted(ComputedArray):
 
     @func
     def element(self, index: int) -> Any:
-        n = run_of(self.starts, index)
+        n = run_of(self.starts, index, 0, len(self.jobs))
         first, _, (nx, ny, _) = parts_of(self.jobs[n])
         place, left, m = first, index - self.starts[n], i64(0)
         while left >= 0:

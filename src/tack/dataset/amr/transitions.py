@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 from tack import Array, empty, func, kernel, vec2, vec3
@@ -14,7 +13,7 @@ from tack.dataset.amr.boxes import Lattice
 from tack.dataset.amr.index import BoxIndex
 from tack.dataset.amr.leaves import TRANSITION, Leaves
 from tack.dataset.amr.packing import packing_of
-from tack.dataset.amr.selection import Cut, listed_leaves
+from tack.dataset.amr.selection import listed_leaves
 from tack.dataset.amr.values import BoxValues
 from tack.dataset.topology.polyhedra import MAX_CORNERS
 from tack.lang.types import i64, u16
@@ -56,27 +55,6 @@ def transitions_of(leaves: Leaves) -> Transitions | None:
             f"and the limit is {MAX_CORNERS:,}: add boxes of the levels between"
         )
     return made
-
-
-def crossed_transitions(leaves: Leaves, transitions: Transitions, cut: Cut) -> Array:
-    """The numbers of the transitions that a cut may cross."""
-    places = leaves.derived(_places_of_points)
-    return scatter(_list_crossed, len(transitions.cells), [i64], transitions, places, cut)[0]
-
-
-def _places_of_points(leaves: Leaves) -> Array:
-    transitions: Any = leaves.derived(transitions_of)
-    return packing_of(leaves.boxes, "points").places_at(transitions.points)
-
-
-@func
-def _list_crossed(n: int, transitions: Transitions, places: Array, cut: Cut, out: Stream) -> None:
-    lowest, highest = cut.dtype(math.inf), cut.dtype(-math.inf)
-    for m in range(transitions.point_starts[n], transitions.point_starts[n + 1]):
-        value = cut.value(cut.cursor(i64(places[m])), 0, 0, 0)
-        lowest, highest = min(lowest, value), max(highest, value)
-    if cut.crosses(lowest, highest):
-        append(out, n)
 
 
 @func

@@ -48,7 +48,7 @@ class ShapeTables:
         mesh = mesh_of(data, "ShapeTables")
         self._points, self._types = mesh.topology.cell_points, mesh.topology.types
         # Boxes are convex, and a grid's corners are in an order that keeps them right side out.
-        self._nodes = None if mesh.is_rectilinear else mesh.nodes
+        self._nodes = None if mesh.is_rectilinear or mesh.is_of_boxes else mesh.nodes
         self._cases = _cases_of(table_shapes(mesh.topology), mesh.topology.device)
 
     @func
@@ -139,7 +139,7 @@ class ShapeTables:
     def is_collapsed(self, c: int) -> bool:
         """Whether a cell has some point twice."""
         repeats = 0
-        for j in range(self.num_points(c)):
+        for j in range(0 if self._nodes is None else self.num_points(c)):
             for k in range(j):
                 repeats |= self.point_id(c, j) == self.point_id(c, k)
         return repeats != 0

@@ -22,6 +22,8 @@ def cell_normals(mesh: Mesh) -> Array:
 
 def inverted_among(mesh: Mesh, cells: Array | None) -> Array | None:
     """1 for each of the mesh's cells that is one of these and inside out, or None if none is."""
+    if mesh.is_of_boxes:
+        return None
     marks = zeros(mesh.topology.num_cells, u8, device=mesh.topology.device)
     found = launch(_mark_inverted, mesh, "cells", marks, ids=cells, dimension=3)
     return marks if any(found) else None

@@ -46,6 +46,15 @@ class Mesh:
         is_computed = isinstance(nodes, UniformCoordinates | CartesianProduct)
         return grid is not None and is_computed and nodes.dims == grid.point_dims
 
+    @property
+    def is_of_boxes(self) -> bool:
+        """Whether `declare_boxes` was called while the mesh had these nodes."""
+        return self.topology.memory.get("box nodes", False) is self.nodes
+
+    def declare_boxes(self) -> None:
+        """Vouch that at these frozen nodes every cell is a box, right side out."""
+        self.topology.memory["box nodes"] = self.nodes
+
     def cell_nodes(self, order: int) -> CSR:
         return self.topology.nodes(order).of_cells
 
