@@ -104,6 +104,20 @@ def test_contours_have_no_cracks(name, on):
     assert are_on_the_outside(open_ends(td.contour(data, "noise", 0.5, fields=[])))
 
 
+@pytest.mark.parametrize("count", [1, 3, 300])
+def test_a_contour_has_a_point_on_each_crossed_edge(count):
+    """The boxes have rows of several words, and layers of several jobs, most of them uncut."""
+    values = np.zeros((4, 101, 111))
+    spikes = np.random.default_rng(0).integers(values.size, size=12)
+    values.flat[spikes] = np.linspace(0.11, 0.97, len(spikes))
+    values[-1, -1, -1] = values[1, 50, 93] = 1
+    ends = (0, 93), (93, 110)
+    data = td.amr([(0, (a, 0, 0), (b - 1, 99, 2), {"u": values[..., a : b + 1]}) for a, b in ends])
+    levels = np.random.default_rng(1).random(count)
+    crossed = sum(np.diff(values >= level, axis=a).sum() for level in levels for a in range(3))
+    assert td.contour(data, "u", levels, fields=[]).num_points == crossed
+
+
 def test_a_slice_has_no_cracks_and_shows_the_finest_cells():
     data = SOLID.dataset(u=radius)
     for height in 0.33, 0.4:  # The second is on the faces of cells.

@@ -14,7 +14,7 @@ from tack.algorithms.streams import Stream, append
 from tack.dataset.amr.boxes import parts_of, shifted
 from tack.dataset.amr.index import BoxIndex
 from tack.dataset.amr.leaves import NO_LEAF, TRANSITION, Leaves
-from tack.dataset.amr.packing import packing_of
+from tack.dataset.amr.packing import packing_of, run_of
 from tack.dataset.amr.point_values import settle
 from tack.dataset.amr.selection import scatter_jobs
 from tack.dataset.amr.transitions import Transitions, transitions_of
@@ -61,8 +61,8 @@ class _Reached:
         with np.errstate(over="ignore"):
             rising = np.sort(np.array(levels or [math.inf], values.dtype.scalar.dtype))
         self._values, self.dtype = values, u8 if len(rising) <= u8.max else u32
-        self._lowest = rising[0]
-        self._others = array(rising[1:], device=values.flat.device) if len(rising) > 1 else None
+        self._lowest, self._highest = rising[0], rising[-1]
+        self._rising = array(rising, device=values.flat.device) if len(rising) > 1 else None
 
     @func
     def offset(self, place: Any) -> int:
@@ -75,14 +75,13 @@ class _Reached:
     @func
     def read(self, place: Any, offset: int) -> Any:
         value = self._values.read(place, offset)
-        if self._others is None:
+        if self._rising is None:
             return self.dtype(value >= self._lowest)
-        low, count = i64(0), i64(len(self._others) + 1)
-        while count > 1:
-            half = count >> 1
-            low += half if value >= self._others[low + half - 1] else 0
-            count -= half
-        return self.dtype(low + (value >= self._lowest))
+        if value >= self._highest:
+            return self.dtype(len(self._rising))
+        if value >= self._lowest:
+            return self.dtype(run_of(self._rising, value, 0, len(self._rising) - 1) + 1)
+        return self.dtype(0)
 
 
 @func

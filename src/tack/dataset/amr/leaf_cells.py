@@ -58,31 +58,30 @@ def some_leaves(leaves: Leaves, cells: Array, chosen: Array | None) -> LeafCells
 def _mesh_of(
     leaves: Leaves, cells: Array, transitions: Transitions | None, chosen: Any
 ) -> LeafCells:
-    """The plain cells, and then the chosen transitions."""
+    """The plain cells, and then the chosen transitions. A point's owner stands for its copies."""
     boxes, device = leaves.boxes, leaves.boxes.device
     packing, axes = packing_of(boxes, "points"), np.flatnonzero(boxes.thick)
     shape = (LINE, QUAD, HEXAHEDRON)[len(axes) - 1]
     steps = np.zeros((len(shape.corners), 3), np.int64)
     steps[:, axes] = np.array(shape.corners)[:, : len(axes)]
     count, ids = len(cells), id_type(max(packing.size, 2 * len(steps) * len(cells)))
-    offsets = empty(count * len(steps), ids, device=device)
-    _list_corners(cells, array(steps, vec3(i64), device=device), packing.over(offsets))
+    owners, offsets = leaves.derived(owners_of), empty(count * len(steps), ids, device=device)
+    _list_corners(cells, array(steps, vec3(i64), device=device), packing.over(owners), offsets)
     is_mixed = transitions is not None and len(chosen) > 0
     if transitions and is_mixed:
         ids = id_type(max(packing.size, len(offsets) + len(transitions.corners)))
         kinds = shape.code, (POLYHEDRON if len(axes) == 3 else POLYGON).code, len(steps)
         types = [u8, ids, ids, ids, ids, u16]
-        operands = count, kinds, transitions, chosen
+        operands = count, kinds, transitions, chosen, owners
         codes, starts, more, *faces = scatter(_list_mixed, count + len(chosen), types, *operands)
         cells = concat([cells, take(transitions.cells, chosen)])
         offsets = concat([offsets.astype(ids), more])
 
-    owners = take(leaves.derived(owners_of), offsets)
-    used, numbers = flagged(mask_of(owners, packing.size)), empty(packing.size, ids, device=device)
+    used, numbers = flagged(mask_of(offsets, packing.size)), empty(packing.size, ids, device=device)
     places, keys = packing.places_at(used), empty(len(used), i64, device=device)
     positions = empty(len(used), boxes.lattice.dtype, device=device)
     _describe_points(used, places, boxes.index, boxes.lattice, numbers, keys, positions)
-    connectivity, size = take(numbers, owners), len(used)
+    connectivity, size = take(numbers, offsets), len(used)
     if is_mixed:
         held = faces[0], CSR(*faces[1:])
         topology = UnstructuredTopology.unchecked(codes, CSR(starts, connectivity), size, held)
@@ -97,16 +96,22 @@ def _mesh_of(
 
 
 @kernel(lanes=1)
-def _list_corners(cells: Array, steps: Array, out: BoxValues) -> None:
+def _list_corners(cells: Array, steps: Array, owners: BoxValues, out: Array) -> None:
     for c in range(len(cells)):
-        first, strides = out.offset(cells[c]), out.strides(cells[c])
+        first, strides = owners.offset(cells[c]), owners.strides(cells[c])
         for j in range(len(steps)):
-            out.flat[c * len(steps) + j] = first + strides.dot(steps[j])
+            out[c * len(steps) + j] = owners.flat[first + strides.dot(steps[j])]
 
 
 @func
 def _list_mixed(
-    c: int, count: int, kinds: Any, transitions: Transitions, chosen: Array, *streams: Stream
+    c: int,
+    count: int,
+    kinds: Any,
+    transitions: Transitions,
+    chosen: Array,
+    owners: Array,
+    *streams: Stream,
 ) -> None:
     """The arrays of a topology, but for the points of its first `count` cells, which are plain."""
     codes, starts, points, face_starts, corner_starts, corners = streams
@@ -117,7 +122,7 @@ def _list_mixed(
     if c >= count:
         n = chosen[c - count]
         for m in range(transitions.point_starts[n], transitions.point_starts[n + 1]):
-            append(points, transitions.points[m])
+            append(points, owners[transitions.points[m]])
         for face in range(transitions.face_starts[n], transitions.face_starts[n + 1]):
             for m in range(transitions.corner_starts[face], transitions.corner_starts[face + 1]):
                 append(corners, transitions.corners[m])

@@ -17,7 +17,7 @@ from tack.dataset.fields.field import Field
 from tack.dataset.fields.spaces import H1, Constant
 from tack.dataset.model.partitioned import PartitionedDataSet, PerPiece
 from tack.dataset.ranks import exchange
-from tack.lang.types import ElementType, i32, i64
+from tack.lang.types import ElementType, i32, i64, u64
 
 _BITS = constant(10)
 
@@ -141,7 +141,7 @@ class Places:
         first, last = (self._hints[(offset >> _BITS) + end] for end in (0, 1))
         box = run_of(self._starts, offset, first, last + 1)
         nx, ny, _ = self._dims[box]
-        return vec4(box, *grid_indices(offset - self._starts[box], nx, ny))
+        return vec4(box, *i64(grid_indices(u64(offset - self._starts[box]), u64(nx), u64(ny))))
 
 
 @func
@@ -167,7 +167,10 @@ def _copy(jobs: Array, values: BoxValues, out: BoxValues) -> None:
             if z == nx * x and layer == nx:
                 nx, nz = nx * nz, i64(1)
         for k in range(nz):
-            for j in range(ny):
+            # A loop over one value costs several times what the value does.
+            for j in range(ny if nx == 1 else 0):
+                out.flat[start + j * row + k * layer] = values.read(source, first + j * y + k * z)
+            for j in range(0 if nx == 1 else ny):
                 for i in range(nx):
                     value = values.read(source, first + i * x + j * y + k * z)
                     out.flat[start + i + j * row + k * layer] = value

@@ -87,8 +87,9 @@ class _Counted(ComputedArray):
         self.jobs, self.flags, counts = leaves.jobs, leaves.flags, leaves.counts
         if on == "points":
             points = packing_of(boxes, on)
-            self.jobs, self.flags = points.jobs, points.empty(u8)
+            self.jobs, self.flags = points.jobs.copy(), points.empty(u8)
             flag_duplicates(leaves.derived(owners_of), self.flags.flat)
+            _trim(self.jobs, self.flags)
             counts = unflagged_counts(self.jobs, self.flags)[0]
         self.starts = array(starts_of(counts), i64, device=boxes.device)
         self._index, self._lattice, self._middle = boxes.index, boxes.lattice, int(on == "cells")
@@ -105,6 +106,22 @@ class _Counted(ComputedArray):
         lattice, boxes = self._lattice, self._index
         half = lattice.wide(self._middle * boxes.scale(place[0]) * vec3(*boxes.thick)) / 2
         return lattice.position(lattice.wide(boxes.point(place)) + half)
+
+
+@kernel(lanes=1)
+def _trim(jobs: Array, flags: BoxValues) -> None:
+    """Shrink each job to the box around what counts. Most then hold nothing else."""
+    for n in range(len(jobs)):
+        place, _, dims = parts_of(jobs[n])
+        first, stop = dims, 0 * dims
+        for k in range(dims.z):
+            for j in range(dims.y):
+                for i in range(dims.x):
+                    item = i64([i, j, k])
+                    if not flags.at(shifted(place, item)):
+                        first, stop = min(first, item), max(stop, item + 1)
+        place, dims = shifted(place, first), max(stop - first, 0 * dims)
+        jobs[n] = [*place, *place, *dims]
 
 
 @kernel(lanes=1)
@@ -143,16 +160,20 @@ def _add_up(
         first, strides = values.offset(place), values.strides(place)
         start, (_, row, layer) = flags.offset(place), flags.strides(place)
         total = sums.dtype(0)
+        steps = strides if corners is None else strides * vec3(*corners.thick)
         for k in range(nz):
             for j in range(ny):
-                in_row = sums.dtype(0)
+                in_row, offset = sums.dtype(0), first + j * strides.y + k * strides.z
+                if corners is not None:
+                    behind = _sum_on_face(values, place, offset, steps, scalar)
                 for i in range(nx):
-                    offset = first + strides.dot([i, j, k])
-                    value = scalar(values.read(place, offset))
-                    if corners is not None:
-                        steps = (strides.dot(corners.corner(c)) for c in range(1, 8))
-                        value += sum(scalar(values.read(place, offset + step)) for step in steps)
-                        value /= 8
+                    if corners is None:
+                        value = scalar(values.read(place, offset + i * strides.x))
+                    else:
+                        ahead = _sum_on_face(
+                            values, place, offset + (i + 1) * steps.x, steps, scalar
+                        )
+                        value, behind = (behind + ahead) / 8, ahead
                     counts = not flags.flat[start + i + j * row + k * layer] & NO_LEAF
                     if skips_nan is not None:
                         counts = counts and not any(isnan(x) for x in numbers_in(value))
@@ -160,3 +181,11 @@ def _add_up(
                         in_row += value
                 total += in_row
         sums[n] = total
+
+
+@func
+def _sum_on_face(values: BoxValues, place: Any, offset: int, steps: Any, scalar: Any) -> Any:
+    """The sum of the four values on a face across x, which two cells share."""
+    _, y, z = steps
+    a, b, c, d = (scalar(values.read(place, offset + step)) for step in (0, y, z, y + z))
+    return (a + b) + (c + d)
