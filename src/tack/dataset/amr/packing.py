@@ -145,7 +145,7 @@ class Places:
 
 
 @func
-def run_of(starts: Array, item: int, first: int, stop: int) -> int:
+def run_of(starts: Array, item: Any, first: int, stop: int) -> int:
     """The last of some runs that starts at or before an item."""
     low, count = i64(first), i64(stop - first)
     while count > 1:
