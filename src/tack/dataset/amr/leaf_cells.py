@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tack import Array, arange, array, concat, empty, func, kernel, vec3
-from tack.algorithms import HashSet
 from tack.algorithms.ids import id_type
 from tack.algorithms.selection import take
 from tack.algorithms.streams import Stream, append, reserve, scatter
@@ -15,9 +14,10 @@ from tack.arrays.frozen import frozen
 from tack.dataset.amr.boxes import Lattice
 from tack.dataset.amr.index import BoxIndex
 from tack.dataset.amr.leaves import TRANSITION, Leaves
-from tack.dataset.amr.packing import Places, packing_of
-from tack.dataset.amr.selection import Cut, crossed_leaves, listed_leaves
-from tack.dataset.amr.transitions import Transitions, crossed_transitions, transitions_of
+from tack.dataset.amr.packing import packing_of
+from tack.dataset.amr.point_values import owners_of
+from tack.dataset.amr.selection import listed_leaves
+from tack.dataset.amr.transitions import Transitions, transitions_of
 from tack.dataset.amr.values import BoxValues
 from tack.dataset.model.dataset import DataSet
 from tack.dataset.shapes import HEXAHEDRON, LINE, POLYGON, POLYHEDRON, QUAD
@@ -32,7 +32,7 @@ class LeafCells(NamedTuple):
 
     Attributes:
         cells: Each cell's place.
-        points: For each point, the offset of one of its copies among the packed points.
+        points: The place of each point's owner.
     """
 
     bare: DataSet
@@ -48,66 +48,70 @@ def all_leaves(leaves: Leaves, conforms: bool) -> LeafCells:
     return _mesh_of(leaves, listed_leaves(leaves, TRANSITION), transitions, every)
 
 
-def leaves_along(leaves: Leaves, cut: Cut) -> LeafCells:
-    transitions = leaves.derived(transitions_of)
-    chosen = crossed_transitions(leaves, transitions, cut) if transitions else None
-    return _mesh_of(leaves, crossed_leaves(leaves, cut), transitions, chosen)
+def some_leaves(leaves: Leaves, cells: Array, chosen: Array | None) -> LeafCells:
+    """The plain leaves at some places, and the transitions that have some numbers."""
+    made = _mesh_of(leaves, cells, leaves.derived(transitions_of), chosen)
+    made.bare.mesh.declare_boxes()
+    return made
 
 
 def _mesh_of(
     leaves: Leaves, cells: Array, transitions: Transitions | None, chosen: Any
 ) -> LeafCells:
-    """The plain cells, and then the chosen transitions."""
+    """The plain cells, and then the chosen transitions. A point's owner stands for its copies."""
     boxes, device = leaves.boxes, leaves.boxes.device
     packing, axes = packing_of(boxes, "points"), np.flatnonzero(boxes.thick)
     shape = (LINE, QUAD, HEXAHEDRON)[len(axes) - 1]
     steps = np.zeros((len(shape.corners), 3), np.int64)
     steps[:, axes] = np.array(shape.corners)[:, : len(axes)]
     count, ids = len(cells), id_type(max(packing.size, 2 * len(steps) * len(cells)))
-    offsets = empty(count * len(steps), ids, device=device)
-    _list_corners(cells, array(steps, vec3(i64), device=device), packing.over(offsets))
+    owners, offsets = leaves.derived(owners_of), empty(count * len(steps), ids, device=device)
+    _list_corners(cells, array(steps, vec3(i64), device=device), packing.over(owners), offsets)
     is_mixed = transitions is not None and len(chosen) > 0
     if transitions and is_mixed:
         ids = id_type(max(packing.size, len(offsets) + len(transitions.corners)))
         kinds = shape.code, (POLYHEDRON if len(axes) == 3 else POLYGON).code, len(steps)
         types = [u8, ids, ids, ids, ids, u16]
-        operands = count, kinds, transitions, chosen
+        operands = count, kinds, transitions, chosen, owners
         codes, starts, more, *faces = scatter(_list_mixed, count + len(chosen), types, *operands)
         cells = concat([cells, take(transitions.cells, chosen)])
         offsets = concat([offsets.astype(ids), more])
 
-    # Only the copies that cells use are hashed, each once.
-    used = flagged(mask_of(offsets, packing.size))
-    keys = empty(len(used), i64, device=device)
+    used, numbers = flagged(mask_of(offsets, packing.size)), empty(packing.size, ids, device=device)
+    places, keys = packing.places_at(used), empty(len(used), i64, device=device)
     positions = empty(len(used), boxes.lattice.dtype, device=device)
-    _describe_points(used, packing.places, boxes.index, boxes.lattice, keys, positions)
-    distinct, numbers = HashSet(keys), empty(packing.size, ids, device=device)
-    _put(distinct.numbers, used, numbers)
-    connectivity, size = take(numbers, offsets), len(distinct)
+    _describe_points(used, places, boxes.index, boxes.lattice, numbers, keys, positions)
+    connectivity, size = take(numbers, offsets), len(used)
     if is_mixed:
         held = faces[0], CSR(*faces[1:])
         topology = UnstructuredTopology.unchecked(codes, CSR(starts, connectivity), size, held)
     else:
         topology = UnstructuredTopology.of_shape(shape, connectivity, size)
-    bare = DataSet(topology, frozen(take(positions, distinct.firsts)))
-    bare.global_ids.points = take(keys, distinct.firsts)
+    bare = DataSet(topology, frozen(positions))
+    bare.global_ids.points = keys
     bare.global_ids.cells = cell_ids = empty(len(cells), i64, device=device)
     shifts = boxes.first_cells - packing_of(boxes, "cells").starts[: boxes.count]
     _number_cells(cells, leaves.flags, array(shifts, i64, device=device), cell_ids)
-    return LeafCells(bare, cells, take(used, distinct.firsts))
+    return LeafCells(bare, cells, places)
 
 
 @kernel(lanes=1)
-def _list_corners(cells: Array, steps: Array, out: BoxValues) -> None:
+def _list_corners(cells: Array, steps: Array, owners: BoxValues, out: Array) -> None:
     for c in range(len(cells)):
-        first, strides = out.offset(cells[c]), out.strides(cells[c])
+        first, strides = owners.offset(cells[c]), owners.strides(cells[c])
         for j in range(len(steps)):
-            out.flat[c * len(steps) + j] = first + strides.dot(steps[j])
+            out[c * len(steps) + j] = owners.flat[first + strides.dot(steps[j])]
 
 
 @func
 def _list_mixed(
-    c: int, count: int, kinds: Any, transitions: Transitions, chosen: Array, *streams: Stream
+    c: int,
+    count: int,
+    kinds: Any,
+    transitions: Transitions,
+    chosen: Array,
+    owners: Array,
+    *streams: Stream,
 ) -> None:
     """The arrays of a topology, but for the points of its first `count` cells, which are plain."""
     codes, starts, points, face_starts, corner_starts, corners = streams
@@ -118,7 +122,7 @@ def _list_mixed(
     if c >= count:
         n = chosen[c - count]
         for m in range(transitions.point_starts[n], transitions.point_starts[n + 1]):
-            append(points, transitions.points[m])
+            append(points, owners[transitions.points[m]])
         for face in range(transitions.face_starts[n], transitions.face_starts[n + 1]):
             for m in range(transitions.corner_starts[face], transitions.corner_starts[face + 1]):
                 append(corners, transitions.corners[m])
@@ -130,17 +134,18 @@ def _list_mixed(
 
 @kernel(lanes=1)
 def _describe_points(
-    used: Array, places: Places, index: BoxIndex, lattice: Lattice, keys: Array, positions: Array
+    used: Array,
+    places: Array,
+    index: BoxIndex,
+    lattice: Lattice,
+    numbers: Array,
+    keys: Array,
+    positions: Array,
 ) -> None:
     for p in range(len(used)):
-        point = index.point(places.of(used[p]))
+        point = index.point(places[p])
         keys[p], positions[p] = lattice.global_id(point), lattice.position(point)
-
-
-@kernel(lanes=1)
-def _put(values: Array, offsets: Array, out: Array) -> None:
-    for n in range(len(values)):
-        out[offsets[n]] = values[n]
+        numbers[used[p]] = p
 
 
 @kernel(lanes=1)
