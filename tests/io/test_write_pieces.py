@@ -53,10 +53,10 @@ def test_blocks_keep_their_kinds_names_and_metadata(tmp_path):
     with pytest.warns(UserWarning) as caught:
         io.write(tmp_path / "a.vtkhdf", data)
     lost = [str(warning.message).partition(": ")[2] for warning in caught]
-    assert lost == ["'own', 'time'", "'pump/1.5', 'wall'"]
-    for piece, given in zip(io.read(tmp_path / "a.vtkhdf"), data, strict=True):
-        given.metadata.clear()
-        assert_equal(piece, given)
+    assert lost == ["'pump/1.5', 'wall'"]
+    assert_equal(back := io.read(tmp_path / "a.vtkhdf"), data)
+    assert back.metadata["time"] == 2.5
+    assert [piece.metadata["own"] for piece in back] == [piece.name for piece in data]
 
 
 def test_vtkhdf_s_partitions_may_differ_in_their_cells(tmp_path):
