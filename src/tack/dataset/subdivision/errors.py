@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -19,7 +19,6 @@ from tack.dataset.shapes.halving import TETRAHEDRON_DIAGONAL
 from tack.dataset.shapes.tables import with_tables
 from tack.dataset.subdivision.leaves import Leaves, parametric
 from tack.dataset.topology.averaging import float_type
-from tack.dataset.topology.groups import group_by_shape
 from tack.dataset.topology.ragged import CSR
 from tack.dataset.views.launch import view_of
 from tack.dataset.views.vectors import rounding_of
@@ -50,7 +49,7 @@ class Cut(NamedTuple):
 
 def measure(
     leaves: Leaves,
-    ids: Array,
+    groups: Mapping[Shape, Array | None],
     depth: int,
     field: Field,
     size: float,
@@ -60,7 +59,7 @@ def measure(
     """Raise the `errors` of some leaves to a field's, as a share of `size`.
 
     Args:
-        ids: Leaves that have been halved `depth` times, and never split otherwise.
+        groups: By shape, leaves that have been halved `depth` times, and never split otherwise.
         cut: If given, the field counts only where it may reach one of these levels.
         errors: For each leaf its error, and a bound on its children's, or else infinity.
     """
@@ -73,7 +72,7 @@ def measure(
         with np.errstate(over="ignore"):
             levels = array(np.array(cut.levels, type.scalar.dtype), device=topology.device)
     tree = topology.cell_points, leaves.roots, leaves.places if depth else None, mesh.topology.types
-    for shape, chosen in group_by_shape(topology, ids).items():
+    for shape, chosen in groups.items():
         lattice = _lattice(shape, samples, type.scalar, topology.device)
         reach = max(MARGIN, element(shape, samples).lebesgue_constant if order > 2 else 0.0)
         for root in mesh.topology.shapes:
@@ -216,7 +215,7 @@ def _measure(
     roots: Array,
     places: Array | None,
     root_types: AnyArray,
-    ids: Array,
+    ids: Array | None,
     scale: float,
     levels: Array | None,
     reach: float,
@@ -224,8 +223,8 @@ def _measure(
     errors: Array,
 ) -> None:
     """A sample is held against its corners' mean, and a quad against its pairs of triangles."""
-    for i in range(len(ids)):
-        leaf, count = ids[i], lattice.CORNERS
+    for i in range(len(roots if ids is None else ids)):
+        leaf, count = i if ids is None else ids[i], lattice.CORNERS
         c = roots[leaf]
         if root_types[c] != u.cells.code or errors[leaf][0] == OUT_OF_REACH:
             continue

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tack import Array, empty, full, kernel, vec2
+from tack import Array, empty, kernel, vec2, zeros
 from tack.algorithms.selection import take
 from tack.arrays.computed import AnyArray
 from tack.dataset.arguments.numbers import as_number
@@ -26,7 +26,7 @@ from tack.dataset.numerics.ranges import finite_range
 from tack.dataset.subdivision.errors import OUT_OF_REACH, Cut, measure
 from tack.dataset.subdivision.leaves import DROP, HALVE, KEEP, Leaves, Splitting, highest_order
 from tack.dataset.subdivision.refinement import check_count
-from tack.dataset.topology.groups import DIMENSIONS
+from tack.dataset.topology.groups import DIMENSIONS, groups_of
 from tack.dataset.topology.masks import Equals, flagged
 from tack.lang.types import f32, u8
 from tack.math import ceil, exp2, log2
@@ -134,7 +134,7 @@ def _rounds(
 ) -> Iterator[_Round]:
     """The leaves before each splitting, and after the last."""
     aim, budget = tolerance or TOLERANCE, CELL_BUDGET if tolerance is None else math.inf
-    leaves, errors = Leaves.of(data), full(data.num_cells, math.inf, vec2(f32), device=data.device)
+    leaves, errors = Leaves.of(data), zeros(data.num_cells, vec2(f32), device=data.device)
     fields = {name: (field, _range(name, field)) for name, field in _higher_fields(data).items()}
     if is_drawn and tolerance is None and None in fields:
         fields[None] = data.geometry, fields[None][1] * _DRAWN_TOLERANCE / TOLERANCE
@@ -173,16 +173,18 @@ def _measure_new_leaves(
     errors: Array,
 ) -> None:
     """The leaves whose parents strayed too far get errors of their own."""
-    is_new = empty(len(errors), u8, device=errors.device)
-    _reset_errors(errors, aim, is_new)
-    if not len(ids := flagged(Equals(is_new, 1))):
-        return
+    new = None
+    if depth:
+        is_new = empty(len(errors), u8, device=errors.device)
+        _reset_errors(errors, aim, is_new)
+        new = flagged(Equals(is_new, 1))
+    groups = groups_of(leaves.data.topology, new)
     if cut:
         size = fields[cut.name][1] if cut.name in fields else 0.0
-        measure(leaves, ids, depth, leaves.source.fields[cut.name], size, cut, errors)
+        measure(leaves, groups, depth, leaves.source.fields[cut.name], size, cut, errors)
     for name, (field, size) in fields.items():
         if size and not (cut and name == cut.name):
-            measure(leaves, ids, depth, field, size, None, errors)
+            measure(leaves, groups, depth, field, size, None, errors)
 
 
 def _surveyed(leaves: Leaves, errors: Array, aim: float, is_near: bool) -> tuple[Array, _Survey]:
