@@ -71,6 +71,8 @@ def test_expressions_and_their_gradients_are_integrated_between_the_nodes():
         assert td.integrate(each, "k * dot(grad(u), grad(u))") == pytest.approx(32 / 7, 1e-12)
         assert td.integrate(each, "(u - x^5)^2") == pytest.approx(1 / 9 - 2 / 10 + 1 / 11, 1e-10)
         assert td.integrate(each, "u * u", where="skin") == pytest.approx(1 + 4 / 9, 1e-12)
+    data.fields["q"] = filled(td.H1(data, 2), lambda p: p[:, 0] ** 2)
+    assert td.integrate(data, "(q - x^3)^2") == pytest.approx(1 / 5 - 2 / 6 + 1 / 7, 1e-12)
     assert td.integrate(data, "u > 1 / 16") == pytest.approx(0.5)
 
 

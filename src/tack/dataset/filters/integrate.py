@@ -41,7 +41,7 @@ def integrate(
 ) -> Any:
     """Integrate a field over the cells of the highest dimension, or measure those cells.
 
-    The quadrature is exact for the field's order. An expression of fields above order 2 is sampled
+    The quadrature is exact for the field's order. An expression of fields above order 1 is sampled
     by a rule that is exact for their products. Ghost cells and cells with no measure add nothing,
     and a NaN in any other makes the result NaN, unless it is skipped.
 

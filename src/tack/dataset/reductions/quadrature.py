@@ -1,4 +1,4 @@
-"""Integrating an expression of fields above order 2 where a Gauss rule samples it.
+"""Integrating an expression of fields of higher order where a Gauss rule samples it.
 
 An expression is no polynomial of its operands' order. Its values at their nodes would give an error
 norm that is far too small, since an interpolant is exact just there.
@@ -42,7 +42,7 @@ def taken_apart(data: AnyDataSet, field: Any) -> tuple[Any, ...]:
 def _count_operands(field: Field | None) -> int:
     spaces = [each.space for each in field.term.fields] if isinstance(field, LazyField) else []
     have_bases = all(isinstance(space, H1 | L2 | Constant) for space in spaces)
-    return len(spaces) if have_bases and max(map(_order, spaces), default=0) > 2 else 0
+    return len(spaces) if have_bases and max(map(_order, spaces), default=0) > 1 else 0
 
 
 def _order(space: Space) -> int:
