@@ -340,12 +340,23 @@ def parametric(cells: Any, place: Any) -> Any:
     return place
 
 
+@func
+def _corner_at(cells: Any, place: Any) -> int:
+    for j in range(1, cells.CORNERS):
+        if all(place == cells.BETWEEN[j * (cells.CORNERS + 1)]):
+            return j
+    return 0
+
+
 @kernel(lanes=1)
 def _evaluate(u: Any, types: AnyArray, roots: Array, places: Array, out: Array) -> None:
     """What differs from a corner's value only by rounding is that value, so walls stay flat."""
     for i in range(len(out)):
         c, scalar = roots[i], out.dtype.scalar
         if types[c] == u.cells.code:
+            if all((places[i] == 0) | (places[i] == 1)):
+                out[i] = u.corner_value(c, _corner_at(u.cells, places[i]))
+                continue
             relatives, first = u.relatives(c), scalar(u.first(c))
             value = scalar(first + u.basis.value(relatives, parametric(u.cells, places[i])))
             corners = tuple(scalar(u.corner_value(c, j)) for j in range(u.cells.CORNERS))
